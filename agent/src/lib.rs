@@ -1,0 +1,1 @@
+//! Brings a host to the state that its catalog declares.

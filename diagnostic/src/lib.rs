@@ -1,0 +1,131 @@
+//! Source positions, and errors and warnings as plain data that can cross the wire.
+//!
+//! Invariant: no text in a [`Diagnostic`] holds a secret's value, and neither does a source line
+//! that its [`Excerpt`] allows to be shown.
+
+mod position;
+mod suggest;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use position::{FileName, Location, Position};
+pub use suggest::{closest, did_you_mean};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// How much of the source line may be shown beside the message.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Excerpt {
+    #[default]
+    Line,
+    /// The line may hold a secret: only its key and punctuation are shown.
+    Masked,
+}
+
+/// What is wrong, where, and what to do about it. Boxed, so that a `Result` stays small.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Details {
+    pub severity: Severity,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    #[serde(default)]
+    pub excerpt: Excerpt,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message.into())
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message.into())
+    }
+
+    fn new(severity: Severity, message: String) -> Self {
+        Self(Box::new(Details {
+            severity,
+            message,
+            location: None,
+            excerpt: Excerpt::Line,
+            notes: Vec::new(),
+            hint: None,
+        }))
+    }
+
+    /// Points at `position`, unless the diagnostic already points somewhere: the innermost place
+    /// is the most exact one.
+    pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
+        if self.0.location.is_none() {
+            self.0.location = position.into().map(Location::from);
+        }
+        self
+    }
+
+    pub fn masked(mut self) -> Self {
+        self.0.excerpt = Excerpt::Masked;
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.0.notes.push(note.into());
+        self
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        self.maybe_hint(Some(hint.into()))
+    }
+
+    pub fn maybe_hint(mut self, hint: Option<String>) -> Self {
+        self.0.hint = hint.or(self.0.hint.take());
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.0.severity == Severity::Error
+    }
+}
+
+impl std::ops::Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+/// The plain form, for logs and for programs that have no source files to quote.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let label = if self.is_error() { "error" } else { "warning" };
+        write!(f, "{label}: {}", self.message)?;
+        if let Some(location) = &self.location {
+            write!(f, "\n --> {location}")?;
+        }
+        for note in &self.notes {
+            write!(f, "\n  = note: {note}")?;
+        }
+        if let Some(hint) = &self.hint {
+            write!(f, "\n  = hint: {hint}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,1 @@
+//! Throwaway hosts with a real systemd, apt and private network.

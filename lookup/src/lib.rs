@@ -1,0 +1,1 @@
+//! Hiera 5: the YAML reader, hierarchy, merges, interpolation and eyaml.

@@ -1,0 +1,1 @@
+//! Compiles catalogs and serves them to enrolled nodes.

@@ -1,0 +1,1 @@
+//! The one file writer, command runner, lock and settings reader.
