@@ -1,1 +1,15 @@
-//! The contract between server and agent.
+//! The contract between server and agent: catalog, resource attributes, facts and report.
+//!
+//! No I/O happens here. Everything that is serialized is part of what a release promises to keep.
+
+pub mod attribute;
+mod catalog;
+mod digest;
+mod node;
+mod resource;
+pub mod types;
+
+pub use catalog::{Catalog, CatalogFormat, Edge, EdgeKind, REDACTED};
+pub use digest::{Digest, Hasher, InvalidDigest};
+pub use node::{Facts, InvalidNodeName, NodeName};
+pub use resource::Resource;

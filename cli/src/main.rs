@@ -1,1 +1,21 @@
-fn main() {}
+//! `cm`: the commands of operators and module authors. Data goes to stdout and talk to stderr.
+
+mod commands;
+mod failure;
+mod snippet;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Configuration management: Hiera data and modules in, hosts in a declared state out.
+#[derive(Parser)]
+#[command(name = "cm", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|failure| failure.report())
+}

@@ -1,0 +1,168 @@
+//! All that one node should be: typed resources in apply order, and the edges between them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::attribute::Blob;
+use crate::{NodeName, Resource};
+
+/// What stands in place of a secret.
+pub const REDACTED: &str = "[redacted]";
+
+/// Serializes with its secrets, for its own node. Anyone else gets [`Catalog::redacted`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Catalog {
+    pub format: CatalogFormat,
+    pub node: NodeName,
+    pub environment: String,
+    /// Names the repo content that it was compiled from.
+    pub revision: String,
+    pub classes: Vec<Arc<str>>,
+    pub resources: Vec<Resource>,
+    pub edges: Vec<Edge>,
+}
+
+/// Every resource of `to` depends on every resource of `from`. Both are ascending indexes into
+/// [`Catalog::resources`], and all of `from` come before all of `to`. As sets, an edge between two
+/// classes costs the sum of their sizes and not the product.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Edge {
+    pub kind: EdgeKind,
+    pub from: Vec<usize>,
+    pub to: Vec<usize>,
+}
+
+/// What a change in `from` asks of `to`. A later kind supersedes an earlier one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EdgeKind {
+    /// Nothing: `require` and `before`.
+    Order,
+    /// `reload`.
+    Reload,
+    /// `notify` and `subscribe`.
+    Restart,
+}
+
+/// The version of the catalog's JSON form. A value of this type is the one that this build knows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+pub struct CatalogFormat;
+
+impl From<CatalogFormat> for u32 {
+    fn from(_: CatalogFormat) -> Self {
+        1
+    }
+}
+
+impl TryFrom<u32> for CatalogFormat {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, String> {
+        match u32::from(Self) {
+            known if known == found => Ok(Self),
+            known => Err(format!(
+                "the catalog has format {found}, and this version of cm knows format {known}: \
+                 upgrade the agent"
+            )),
+        }
+    }
+}
+
+impl Catalog {
+    /// The content that this catalog names by hash, which is all that its node may fetch.
+    pub fn blobs(&self) -> Vec<Blob> {
+        let sources = self.resources.iter().filter_map(|resource| resource.attributes.source());
+        sources.flat_map(|source| source.blobs()).collect()
+    }
+
+    /// The JSON form, with [`REDACTED`] for each secret attribute.
+    pub fn redacted(&self) -> serde_json::Result<serde_json::Value> {
+        let mut json = serde_json::to_value(self)?;
+        let listed = json["resources"].as_array_mut().into_iter().flatten();
+        for (resource, json) in self.resources.iter().zip(listed) {
+            for name in &resource.sensitive {
+                if let Some(value) = json["attributes"].get_mut(name) {
+                    *value = REDACTED.into();
+                }
+            }
+        }
+        Ok(json)
+    }
+
+    fn edges_run_forward(&self) -> bool {
+        self.edges.iter().all(|Edge { from, to, .. }| {
+            let indexes = || from.iter().chain(to);
+            indexes().is_sorted_by(|a, b| a < b) && indexes().all(|i| *i < self.resources.len())
+        })
+    }
+}
+
+impl Serialize for Catalog {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Catalog {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let catalog = Self::deserialize(deserializer)?;
+        if !catalog.edges_run_forward() {
+            return Err(serde::de::Error::custom("an edge does not fit the order of resources"));
+        }
+        Ok(catalog)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn sample() -> Value {
+        let blob = json!({"sha256": crate::Digest::of("x"), "size": 1});
+        json!({
+            "format": 1, "node": "web1", "environment": "production", "revision": "r1",
+            "classes": ["app"],
+            "resources": [
+                {"type": "file", "title": "/etc/key", "attributes": {"content": "hunter2", "mode": "0600"},
+                 "sensitive": ["content"], "class": "app", "position": "init.yaml:2"},
+                {"type": "file", "title": "/opt/app", "attributes": {"source": blob}, "position": "init.yaml:5"},
+                {"type": "service", "title": "app", "attributes": {"ensure": "running"}, "position": "init.yaml:7"},
+            ],
+            "edges": [{"kind": "restart", "from": [0, 1], "to": [2]}],
+        })
+    }
+
+    fn refusal(pointer: &str, value: Value) -> String {
+        let mut json = sample();
+        *json.pointer_mut(pointer).unwrap() = value;
+        serde_json::from_value::<Catalog>(json).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn reads_back_what_it_writes_and_redacts_on_request() {
+        let catalog: Catalog = serde_json::from_value(sample()).unwrap();
+        assert_eq!(serde_json::to_value(&catalog).unwrap(), sample());
+        assert_eq!(catalog.blobs().len(), 1);
+        assert!(!format!("{catalog:?} {}", catalog.redacted().unwrap()).contains("hunter2"));
+    }
+
+    #[test]
+    fn r8_what_a_newer_server_sends_is_an_error_not_a_gap() {
+        assert!(refusal("/format", json!(2)).contains("format 2"));
+        assert!(refusal("/resources/2/type", json!("warp")).contains("type `warp`"));
+        assert!(
+            refusal("/resources/2/attributes", json!({"warp": 9})).contains("attribute `warp`")
+        );
+    }
+
+    #[test]
+    fn edges_must_run_forward_inside_the_catalog() {
+        assert!(refusal("/edges/0/to", json!([1])).contains("edge"));
+        assert!(refusal("/edges/0/to", json!([3])).contains("edge"));
+    }
+}

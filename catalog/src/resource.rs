@@ -1,0 +1,158 @@
+//! One resource of a catalog.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::attribute::{Input, SetError};
+use crate::types::{Attributes, Kind};
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Received")]
+pub struct Resource {
+    /// The name of what is managed, in its one spelling. Never a secret.
+    pub title: Arc<str>,
+    pub attributes: Attributes,
+    /// The attributes whose values are secret.
+    pub sensitive: Vec<&'static str>,
+    /// The class that it belongs to; none for one from Hiera's `resources`.
+    pub class: Option<Arc<str>>,
+    /// The instance of a define that declared it, as `Lb::Pool[web]`.
+    pub instance: Option<Arc<str>>,
+    pub tags: Vec<Arc<str>>,
+    /// Only ever observed, also in a real run.
+    pub noop: bool,
+    /// `file:line` of its declaration.
+    pub position: Arc<str>,
+}
+
+impl Resource {
+    pub fn new(title: impl Into<Arc<str>>, attributes: impl Into<Attributes>) -> Self {
+        Self {
+            title: title.into(),
+            attributes: attributes.into(),
+            sensitive: Vec::new(),
+            class: None,
+            instance: None,
+            tags: Vec::new(),
+            noop: false,
+            position: Arc::default(),
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.attributes.kind()
+    }
+
+    pub fn is_sensitive(&self, attribute: &str) -> bool {
+        self.sensitive.contains(&attribute)
+    }
+
+    /// Besides its written tags, a resource has its type, its class and that class's namespaces.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        let is_namespace_of = |class: &str| {
+            class.strip_prefix(tag).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+        };
+        self.kind().name() == tag
+            || self.tags.iter().any(|own| &**own == tag)
+            || self.class.as_deref().is_some_and(is_namespace_of)
+    }
+}
+
+/// The reference, such as `File[/etc/motd]`.
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}]", self.kind(), self.title)
+    }
+}
+
+/// Leaves out the attributes, which may be secret.
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Serialize)]
+struct Sent<'a> {
+    r#type: &'static str,
+    title: &'a str,
+    attributes: &'a Attributes,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    sensitive: &'a [&'static str],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instance: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tags: &'a [Arc<str>],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    noop: bool,
+    position: &'a str,
+}
+
+impl Serialize for Resource {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Sent {
+            r#type: self.kind().name(),
+            title: &self.title,
+            attributes: &self.attributes,
+            sensitive: &self.sensitive,
+            class: self.class.as_deref(),
+            instance: self.instance.as_deref(),
+            tags: &self.tags,
+            noop: self.noop,
+            position: &self.position,
+        }
+        .serialize(serializer)
+    }
+}
+
+#[derive(Deserialize)]
+struct Received {
+    r#type: String,
+    title: Arc<str>,
+    attributes: Input,
+    #[serde(default)]
+    sensitive: Vec<String>,
+    class: Option<Arc<str>>,
+    instance: Option<Arc<str>>,
+    #[serde(default)]
+    tags: Vec<Arc<str>>,
+    #[serde(default)]
+    noop: bool,
+    #[serde(default)]
+    position: Arc<str>,
+}
+
+impl TryFrom<Received> for Resource {
+    type Error = String;
+
+    fn try_from(received: Received) -> Result<Self, String> {
+        const UPGRADE: &str = "which this version of cm does not know: upgrade the agent";
+        let Received { r#type, title, class, instance, tags, noop, position, .. } = received;
+        let kind = Kind::named(&r#type)
+            .ok_or_else(|| format!("the resource {title:?} has the type `{type}`, {UPGRADE}"))?;
+        let Input::Map(given) = received.attributes else {
+            return Err(format!("the attributes of {kind}[{title}] are not a hash"));
+        };
+        let mut attributes = kind.no_attributes();
+        for (name, value) in &given {
+            attributes.set(name, value).map_err(|error| match error {
+                SetError::Unknown => {
+                    format!("{kind}[{title}] has the attribute `{name}`, {UPGRADE}")
+                }
+                SetError::Invalid { expected, .. } => {
+                    format!("`{name}` of {kind}[{title}] must be {expected}")
+                }
+            })?;
+        }
+        let invalid = |problem| format!("{kind}[{title}] is not valid: {problem}");
+        let title = kind.title(&title).map_err(invalid)?;
+        attributes.check(&title).map_err(invalid)?;
+        let names = kind.specs().iter().map(|spec| spec.name);
+        let sensitive = names.filter(|name| received.sensitive.iter().any(|s| s == name)).collect();
+        Ok(Self { title, attributes, sensitive, class, instance, tags, noop, position })
+    }
+}

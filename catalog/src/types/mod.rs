@@ -1,0 +1,206 @@
+//! The built-in resource types: a file each, and one line in the list below.
+
+mod exec;
+mod file;
+mod notice;
+mod package;
+mod service;
+mod unit;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use exec::*;
+pub use file::*;
+pub use notice::*;
+pub use package::*;
+pub use service::*;
+pub use unit::*;
+
+use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source};
+
+/// What a type knows beyond its list of attributes. No message quotes an attribute's value, which
+/// may be a secret.
+pub trait ResourceType: AttributeSet {
+    /// The attribute that names what is managed in place of the title, as `path` does for a file.
+    /// The compiler makes it the title, and keeps the written title as an alias for edges.
+    const NAMED_BY: Option<&'static str> = None;
+
+    /// The one spelling of a title, or what is wrong with it.
+    fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
+        Ok(written.clone())
+    }
+
+    /// Refuses attributes that make no sense together. It runs after duplicates are merged.
+    fn check(&self, _title: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// What this resource comes after, if the catalog manages it.
+    fn implied(&self, _title: &Arc<str>, _edges: &mut Vec<Implied>) {}
+
+    /// Whether it is to be removed, so that implied edges to it reverse.
+    fn is_absent(&self) -> bool {
+        false
+    }
+
+    fn source(&self) -> Option<&Source> {
+        None
+    }
+}
+
+/// A prerequisite that needs no written edge.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Implied {
+    Resource(Kind, Arc<str>),
+    /// The nearest managed directory above this path.
+    Parent(Arc<str>),
+    /// Every resource of a type.
+    All(Kind),
+    /// The unit's file and drop-ins, which also refresh this resource. One that is `stopping` goes
+    /// before its file is removed or masked.
+    Units {
+        unit: String,
+        stopping: bool,
+    },
+}
+
+impl Implied {
+    /// The managed user and group of these names.
+    pub fn accounts<'a>(
+        user: Option<&'a Account>,
+        group: Option<&'a Account>,
+    ) -> impl Iterator<Item = Self> {
+        [("user", user), ("group", group)].into_iter().filter_map(|(kind, account)| {
+            Some(Self::Resource(Kind::named(kind)?, account?.name()?.clone()))
+        })
+    }
+}
+
+macro_rules! resource_types {
+    ($($type:ident = $name:literal,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Kind {
+            $($type,)+
+        }
+
+        /// A resource's type, with the attributes that were given.
+        #[derive(Debug, Clone, PartialEq, serde::Serialize)]
+        #[serde(untagged)]
+        pub enum Attributes {
+            $($type(Box<$type>),)+
+        }
+
+        $(impl From<$type> for Attributes {
+            fn from(attributes: $type) -> Self {
+                Self::$type(Box::new(attributes))
+            }
+        })+
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$type),+];
+
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$type),)+
+                    _ => None,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$type => $name,)+ }
+            }
+
+            pub fn doc(self) -> &'static str {
+                match self { $(Self::$type => $type::DOC,)+ }
+            }
+
+            pub fn specs(self) -> &'static [AttributeSpec] {
+                match self { $(Self::$type => $type::SPECS,)+ }
+            }
+
+            /// See [`ResourceType::NAMED_BY`].
+            pub fn named_by(self) -> Option<&'static str> {
+                match self { $(Self::$type => $type::NAMED_BY,)+ }
+            }
+
+            /// The one spelling of a title, or what is wrong with it.
+            pub fn title(self, written: &Arc<str>) -> Result<Arc<str>, String> {
+                if written.is_empty() {
+                    return Err("its title is empty".into());
+                }
+                match self { $(Self::$type => $type::title(written),)+ }
+            }
+
+            pub fn no_attributes(self) -> Attributes {
+                match self { $(Self::$type => $type::default().into(),)+ }
+            }
+        }
+
+        impl Attributes {
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$type(_) => Kind::$type,)+ }
+            }
+
+            pub fn set(&mut self, name: &str, input: &Input) -> Result<(), SetError> {
+                match self { $(Self::$type(own) => own.set(name, input),)+ }
+            }
+
+            /// See [`AttributeSet::merge`].
+            pub fn merge(&mut self, other: Self) -> Result<(), &'static str> {
+                match (self, other) {
+                    $((Self::$type(own), Self::$type(other)) => own.merge(*other),)+
+                    _ => Err("type"),
+                }
+            }
+
+            pub fn check(&self, title: &str) -> Result<(), String> {
+                match self { $(Self::$type(own) => own.check(title),)+ }
+            }
+
+            pub fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
+                match self { $(Self::$type(own) => own.implied(title, edges),)+ }
+            }
+
+            pub fn is_absent(&self) -> bool {
+                match self { $(Self::$type(own) => own.is_absent(),)+ }
+            }
+
+            pub fn source(&self) -> Option<&Source> {
+                match self { $(Self::$type(own) => ResourceType::source(&**own),)+ }
+            }
+        }
+    };
+}
+
+resource_types! {
+    Exec = "exec",
+    File = "file",
+    Notice = "notice",
+    Package = "package",
+    Service = "service",
+    Unit = "unit",
+}
+
+impl Kind {
+    pub fn spec(self, attribute: &str) -> Option<&'static AttributeSpec> {
+        self.specs().iter().find(|spec| spec.name == attribute)
+    }
+}
+
+/// As in a reference: `File`, `Ssh_authorized_key`.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (first, rest) = self.name().split_at(1);
+        write!(f, "{}{rest}", first.to_ascii_uppercase())
+    }
+}
+
+/// Refuses the second of two attributes that exclude each other.
+fn at_most_one(given: &[(&str, bool)]) -> Result<(), String> {
+    let mut names = given.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| name);
+    match (names.next(), names.next()) {
+        (Some(one), Some(other)) => Err(format!("give `{one}` or `{other}`, not both")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,56 @@
+//! Why a command did not do its job.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use cm_diagnostic::Diagnostic;
+
+pub type Outcome<T = ExitCode> = Result<T, Failure>;
+
+/// Any error converts to one with `?`.
+pub struct Failure {
+    diagnostics: Vec<Diagnostic>,
+    repo: Option<PathBuf>,
+    exit_code: u8,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::all(vec![Diagnostic::error(message)])
+    }
+
+    pub fn all(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics, repo: None, exit_code: 2 }
+    }
+
+    /// Has the source lines quoted from the files of `repo`.
+    pub fn in_repo(self, repo: &Path) -> Self {
+        Self { repo: Some(repo.to_owned()), ..self }
+    }
+
+    pub fn exit_code(self, exit_code: u8) -> Self {
+        Self { exit_code, ..self }
+    }
+
+    pub fn report(&self) -> ExitCode {
+        crate::snippet::print(&self.diagnostics, self.repo.as_deref());
+        ExitCode::from(self.exit_code)
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error: &dyn std::error::Error = &error;
+        if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
+            return Self::all(vec![diagnostic.clone()]);
+        }
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+            let cause = cause.to_string();
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        Self::new(message)
+    }
+}
