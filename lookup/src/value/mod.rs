@@ -1,0 +1,303 @@
+//! Data, with the place it was written and its secret taint.
+//!
+//! Invariant: a value is immutable, and its summary (taint, weight, depth) covers all that is in
+//! it. So asking costs nothing, and subtrees are shared by pointer.
+
+mod json;
+mod map;
+mod text;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use cm_diagnostic::Position;
+
+pub use map::Map;
+pub use text::{float_text, holds_private_key};
+
+use crate::limits::NODE_WEIGHT;
+
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[redacted]";
+
+/// Whether output may hold secrets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    Redact,
+    Show,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(Arc<str>),
+    Array(Arc<[Value]>),
+    Hash(Arc<Map>),
+}
+
+/// Equality ignores positions, taint and the order of a hash's keys. `1` and `1.0` differ.
+#[derive(Clone)]
+pub struct Value {
+    kind: Kind,
+    position: Option<Position>,
+    weight: u32,
+    depth: u8,
+    flags: u8,
+}
+
+/// This value itself is secret. The only flag that a container does not take from its members.
+const SECRET: u8 = 1;
+const HAS_SECRET: u8 = 1 << 1;
+/// Holds `%{` that interpolation may act on.
+const HAS_TOKEN: u8 = 1 << 2;
+/// Holds `ENC[`.
+const HAS_CIPHERTEXT: u8 = 1 << 3;
+/// Holds a hash with a key that is neither text nor a number.
+const HAS_ODD_KEY: u8 = 1 << 4;
+/// Holds a hash with a key that is not text.
+const HAS_NON_TEXT_KEY: u8 = 1 << 5;
+
+impl Value {
+    pub const NULL: Self =
+        Self { kind: Kind::Null, position: None, weight: NODE_WEIGHT, depth: 0, flags: 0 };
+
+    pub fn new(kind: Kind) -> Self {
+        let mut value = Self::NULL;
+        match &kind {
+            Kind::Str(text) => {
+                let length = u32::try_from(text.len()).unwrap_or(u32::MAX);
+                value.weight = value.weight.saturating_add(length);
+                value.flags = text_flags(text);
+            }
+            Kind::Array(items) => {
+                value.depth = 1;
+                items.iter().for_each(|item| value.absorb(item));
+            }
+            Kind::Hash(map) => {
+                value.depth = 1;
+                for (key, item) in map.iter() {
+                    value.absorb(key);
+                    value.absorb(item);
+                    value.flags |= match key.kind {
+                        Kind::Str(_) => 0,
+                        Kind::Int(_) | Kind::Float(_) => HAS_NON_TEXT_KEY,
+                        _ => HAS_NON_TEXT_KEY | HAS_ODD_KEY,
+                    };
+                }
+            }
+            Kind::Null | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => {}
+        }
+        value.kind = kind;
+        value
+    }
+
+    fn absorb(&mut self, member: &Self) {
+        self.weight = self.weight.saturating_add(member.weight);
+        self.depth = self.depth.max(member.depth.saturating_add(1));
+        self.flags |= member.flags & !SECRET;
+    }
+
+    pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
+        self.position = position.into();
+        self
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        self.position
+    }
+
+    /// Roughly the bytes that this would take if nothing in it were shared.
+    pub fn weight(&self) -> u32 {
+        self.weight
+    }
+
+    /// How deep lists and hashes nest in this; 0 for a scalar.
+    pub fn depth(&self) -> u8 {
+        self.depth
+    }
+
+    /// Whether this is a secret leaf, or a container that was made secret as a whole.
+    pub fn is_secret(&self) -> bool {
+        self.flags & SECRET != 0
+    }
+
+    /// Whether this or anything in it, keys included, is secret.
+    pub fn has_secret(&self) -> bool {
+        self.flags & HAS_SECRET != 0
+    }
+
+    /// Makes this and every value in it secret. A hash's keys stay as they are.
+    pub fn into_secret(self) -> Self {
+        if self.is_secret() {
+            return self;
+        }
+        let kind = match &self.kind {
+            Kind::Array(items) => {
+                Kind::Array(items.iter().cloned().map(Self::into_secret).collect())
+            }
+            Kind::Hash(map) => Kind::Hash(Arc::new(
+                map.iter().map(|(key, item)| (key.clone(), item.clone().into_secret())).collect(),
+            )),
+            scalar => scalar.clone(),
+        };
+        Self { kind, flags: self.flags | SECRET | HAS_SECRET, ..self }
+    }
+
+    pub fn secret_if(self, secret: bool) -> Self {
+        if secret { self.into_secret() } else { self }
+    }
+
+    /// Lifts the taint from this and all that is in it.
+    pub fn into_unwrapped(self) -> Self {
+        if !self.has_secret() {
+            return self;
+        }
+        let lift = |value: &Self| value.clone().into_unwrapped();
+        let kind = match &self.kind {
+            Kind::Array(items) => Kind::Array(items.iter().map(lift).collect()),
+            Kind::Hash(map) => Kind::Hash(Arc::new(
+                map.iter().map(|(key, item)| (lift(key), lift(item))).collect(),
+            )),
+            scalar => scalar.clone(),
+        };
+        Self { kind, flags: self.flags & !(SECRET | HAS_SECRET), ..self }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Kind::Bool(flag) = self.kind { Some(flag) } else { None }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        if let Kind::Int(number) = self.kind { Some(number) } else { None }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Kind::Str(text) = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn as_array(&self) -> Option<&[Self]> {
+        if let Kind::Array(items) = &self.kind { Some(items) } else { None }
+    }
+
+    pub fn as_hash(&self) -> Option<&Map> {
+        if let Kind::Hash(map) = &self.kind { Some(map) } else { None }
+    }
+
+    /// The member of a hash that has this text as its key.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.as_hash()?.get(key)
+    }
+}
+
+fn text_flags(text: &str) -> u8 {
+    let when = |found: bool, flags: u8| if found { flags } else { 0 };
+    when(text.contains("%{"), HAS_TOKEN)
+        | when(text.contains("ENC["), HAS_CIPHERTEXT)
+        | when(holds_private_key(text), SECRET | HAS_SECRET)
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (Kind::Null, Kind::Null) => true,
+            (Kind::Bool(a), Kind::Bool(b)) => a == b,
+            (Kind::Int(a), Kind::Int(b)) => a == b,
+            (Kind::Float(a), Kind::Float(b)) => a.to_bits() == b.to_bits(),
+            (Kind::Str(a), Kind::Str(b)) => a == b,
+            (Kind::Array(a), Kind::Array(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Kind::Hash(a), Kind::Hash(b)) => Arc::ptr_eq(a, b) || a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.kind {
+            Kind::Null => {}
+            Kind::Bool(flag) => flag.hash(state),
+            Kind::Int(number) => number.hash(state),
+            Kind::Float(number) => number.to_bits().hash(state),
+            // Exactly as `str` does, so that a map can be asked with one.
+            Kind::Str(text) => text.hash(state),
+            Kind::Array(items) => items.hash(state),
+            Kind::Hash(map) => map.hash(state),
+        }
+    }
+}
+
+/// Never shows a secret.
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            _ if self.is_secret() => f.write_str(REDACTED),
+            Kind::Null => f.write_str("null"),
+            Kind::Bool(flag) => flag.fmt(f),
+            Kind::Int(number) => number.fmt(f),
+            Kind::Float(number) => number.fmt(f),
+            Kind::Str(text) => text.fmt(f),
+            Kind::Array(items) => items.fmt(f),
+            Kind::Hash(map) => map.fmt(f),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),* $(,)?) => {$(
+        impl From<$source> for Value {
+            fn from(source: $source) -> Self {
+                Self::new(Kind::$variant(source.into()))
+            }
+        }
+    )*};
+}
+
+value_from! {
+    bool => Bool, i64 => Int, f64 => Float, &str => Str, String => Str, Arc<str> => Str,
+    Vec<Value> => Array, Map => Hash,
+}
+
+impl FromIterator<Value> for Value {
+    fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
+        Self::new(Kind::Array(items.into_iter().collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_private_key_taints_its_leaf_only() {
+        let key = format!("-----BEGIN EC {}-----\ncanary\n", "PRIVATE KEY");
+        let value = Value::from(&json!({"tls": {"key": key, "port": 443}}));
+        assert!(value.has_secret() && !value.is_secret());
+        assert_eq!(format!("{value:?}"), r#"{"tls": {"key": [redacted], "port": 443}}"#);
+        assert_eq!(value.to_json(Secrets::Redact), json!({"tls": {"key": REDACTED, "port": 443}}));
+        assert_eq!(value.to_json(Secrets::Show)["tls"]["key"], json!(key));
+    }
+
+    #[test]
+    fn taint_reaches_every_leaf_and_can_be_lifted() {
+        let value = Value::from(&json!({"a": [1]})).into_secret();
+        assert!(value.get("a").unwrap().as_array().unwrap()[0].is_secret());
+        assert_eq!(value.describe(), "a secret hash");
+        assert_eq!(format!("{:?}", value.into_unwrapped()), r#"{"a": [1]}"#);
+    }
+}

@@ -1,0 +1,136 @@
+//! Values as text: for interpolation, and for messages.
+
+use std::borrow::Cow;
+
+use super::{Kind, REDACTED, Secrets, Value};
+
+/// How much of a string a message quotes.
+const QUOTED_CHARS: usize = 60;
+
+impl Value {
+    /// A scalar as interpolation prints it, secret or not. Null, lists and hashes have no text.
+    pub fn scalar_text(&self) -> Option<Cow<'_, str>> {
+        match &self.kind {
+            Kind::Str(text) => Some(Cow::Borrowed(text)),
+            Kind::Bool(flag) => Some(flag.to_string().into()),
+            Kind::Int(number) => Some(number.to_string().into()),
+            Kind::Float(number) => Some(float_text(*number).into()),
+            Kind::Null | Kind::Array(_) | Kind::Hash(_) => None,
+        }
+    }
+
+    /// Any value as Puppet puts it into a string: null is empty, and lists and hashes look like
+    /// Ruby's.
+    pub fn to_text(&self, secrets: Secrets) -> Cow<'_, str> {
+        match &self.kind {
+            _ if self.is_hidden(secrets) => REDACTED.into(),
+            Kind::Array(_) | Kind::Hash(_) => self.inspect(secrets).into(),
+            _ => self.scalar_text().unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn is_hidden(&self, secrets: Secrets) -> bool {
+        self.is_secret() && secrets == Secrets::Redact
+    }
+
+    fn inspect(&self, secrets: Secrets) -> String {
+        match &self.kind {
+            _ if self.is_hidden(secrets) => REDACTED.to_owned(),
+            Kind::Null => "nil".to_owned(),
+            Kind::Str(text) => serde_json::Value::from(&**text).to_string(),
+            Kind::Array(items) => {
+                let items: Vec<_> = items.iter().map(|item| item.inspect(secrets)).collect();
+                format!("[{}]", items.join(", "))
+            }
+            Kind::Hash(map) => {
+                let entry = |(key, item): (&Self, &Self)| {
+                    format!("{}=>{}", key.inspect(secrets), item.inspect(secrets))
+                };
+                format!("{{{}}}", map.iter().map(entry).collect::<Vec<_>>().join(", "))
+            }
+            _ => self.to_text(secrets).into_owned(),
+        }
+    }
+
+    /// `null`, `boolean`, `integer`, `float`, `string`, `list` or `hash`.
+    pub fn type_name(&self) -> &'static str {
+        match self.kind {
+            Kind::Null => "null",
+            Kind::Bool(_) => "boolean",
+            Kind::Int(_) => "integer",
+            Kind::Float(_) => "float",
+            Kind::Str(_) => "string",
+            Kind::Array(_) => "list",
+            Kind::Hash(_) => "hash",
+        }
+    }
+
+    /// The kind alone, for a message about a value that may yet become secret: `an integer`.
+    pub fn describe_kind(&self) -> String {
+        match self.kind {
+            Kind::Null => "null".to_owned(),
+            Kind::Int(_) => "an integer".to_owned(),
+            _ => format!("a {}", self.type_name()),
+        }
+    }
+
+    /// For a message: `the string "four"`, `a list`, `a secret string`. Never shows a secret.
+    pub fn describe(&self) -> String {
+        match (&self.kind, self.scalar_text()) {
+            _ if self.is_secret() => format!("a secret {}", self.type_name()),
+            (Kind::Str(text), _) if text.chars().count() > QUOTED_CHARS => {
+                format!("the string {:?}...", text.chars().take(QUOTED_CHARS).collect::<String>())
+            }
+            (Kind::Str(text), _) => format!("the string {text:?}"),
+            (_, Some(text)) => format!("the {} {text}", self.type_name()),
+            (_, None) => self.describe_kind(),
+        }
+    }
+}
+
+/// A float as Ruby prints it: always with a fraction, and with an exponent when large or tiny.
+pub fn float_text(number: f64) -> String {
+    if number.is_nan() {
+        return "NaN".to_owned();
+    }
+    if number.is_infinite() {
+        return if number > 0.0 { "Infinity" } else { "-Infinity" }.to_owned();
+    }
+    // Rust changes to an exponent at the same magnitudes, but writes `1e16` for `1.0e+16`.
+    let shortest = format!("{number:?}");
+    let Some((digits, exponent)) = shortest.split_once('e') else { return shortest };
+    let fraction = if digits.contains('.') { "" } else { ".0" };
+    match exponent.strip_prefix('-') {
+        Some(exponent) => format!("{digits}{fraction}e-{exponent:0>2}"),
+        None => format!("{digits}{fraction}e+{exponent:0>2}"),
+    }
+}
+
+/// Whether `text` holds the first line of a PEM, OpenSSH or PGP private key.
+pub fn holds_private_key(text: &str) -> bool {
+    text.contains("PRIVATE KEY")
+        && text.split("-----BEGIN ").skip(1).any(|rest| {
+            rest.split_once("-----").is_some_and(|(label, _)| label.contains("PRIVATE KEY"))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_print_as_in_ruby() {
+        let printed = [1.0, 1.1, 1e15, 1e16, 0.0001, 0.00001, -1.5e300].map(float_text);
+        let ruby =
+            ["1.0", "1.1", "1000000000000000.0", "1.0e+16", "0.0001", "1.0e-05", "-1.5e+300"];
+        assert_eq!(printed, ruby);
+    }
+
+    #[test]
+    fn only_private_keys_count_as_such() {
+        for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
+            assert!(holds_private_key(&format!("bundle\n-----BEGIN {label}-----\nAAAA")));
+        }
+        assert!(!holds_private_key("-----BEGIN CERTIFICATE-----\nnot a PRIVATE KEY-----"));
+    }
+}

@@ -1,0 +1,55 @@
+//! Turns libyaml's complaints into messages that name the usual causes.
+
+use cm_diagnostic::{Diagnostic, FileName};
+
+use super::events::{Failure, Mark};
+
+pub(super) fn explain(failure: &Failure, text: &str, file: FileName) -> Diagnostic {
+    let (line, column) = failure.byte_offset.map_or(failure.mark, |offset| mark_at(text, offset));
+    let source = text.lines().nth(line as usize - 1).unwrap_or_default();
+    let indentation = &source[..source.len() - source.trim_start_matches([' ', '\t']).len()];
+    let mut error = if indentation.contains('\t') && column as usize <= indentation.len() {
+        Diagnostic::error("a tab is used for indentation, which YAML does not allow")
+            .hint("indent with spaces")
+    } else {
+        let found = source.chars().nth(column as usize - 1);
+        Diagnostic::error(format!("invalid YAML: {}", failure.problem))
+            .maybe_hint(hint(failure, source, found).map(str::to_owned))
+    };
+    if let Some((context, (start, _))) = &failure.context
+        && *start != line
+    {
+        error = error.note(format!("{context} that starts on line {start}"));
+    }
+    error.at(file.at(line, column)).masked()
+}
+
+fn hint(failure: &Failure, source: &str, found: Option<char>) -> Option<&'static str> {
+    let context = failure.context.as_ref().map_or("", |(context, _)| context);
+    Some(match failure.problem.as_str() {
+        "found character that cannot start any token" if found == Some('%') => {
+            "put quotes around a value that starts with `%`"
+        }
+        "found character that cannot start any token" => "put quotes around this value",
+        "found unknown escape character" => "write `\\\\` for a backslash, or use single quotes",
+        "mapping values are not allowed in this context" => {
+            "check the indentation, and put quotes around a value that holds `: `"
+        }
+        "could not find expected ':'" => "a key needs a colon and a space after it",
+        _ if context.contains("quoted scalar") => "a closing quote may be missing",
+        _ if source.contains(": {{") || source.contains("- {{") => {
+            "put quotes around a value that starts with `{{`"
+        }
+        _ if context.contains("flow") => "a comma or a closing bracket may be missing",
+        _ if context.contains("block") => "check the indentation and the quotes on this line",
+        _ => return None,
+    })
+}
+
+fn mark_at(text: &str, offset: usize) -> Mark {
+    let before = text.char_indices().take_while(|(index, _)| *index < offset);
+    before.fold((1, 1), |(line, column), (_, character)| match character {
+        '\n' => (line + 1, 1),
+        _ => (line, column + 1),
+    })
+}
