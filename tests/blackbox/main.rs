@@ -1,1 +1,8 @@
 //! Black-box tests of the real binaries. One test binary, so that lab nodes can be shared.
+
+// A panic is how a test fails, in helpers as well.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod support;
+
+mod lab_nodes;

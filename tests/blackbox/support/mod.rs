@@ -1,0 +1,44 @@
+//! What the black-box tests share: the real binaries, control repos, and lab nodes.
+
+mod converge;
+pub mod lab;
+mod programs;
+mod repo;
+mod run;
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+pub use converge::converges;
+pub use lab::Host;
+pub use programs::{checkout, cm, program, programs_dir};
+pub use repo::Repo;
+pub use run::{Output, Run};
+
+/// Waits until `condition` holds, and fails the test if that takes two minutes.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// Whether this is root. If not, the test is to return: that is said loudly, and fails in CI.
+#[must_use]
+pub fn have_root() -> bool {
+    if cm_lab::is_root() {
+        return true;
+    }
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    assert!(std::env::var_os("CI").is_none(), "{test} needs root, and CI may skip no test");
+    say(&format!("SKIPPED {test}: it needs root, which scripts/test gets with sudo"));
+    false
+}
+
+/// Writes past the harness's capture, which only `print!` and its kin go through.
+fn say(text: &str) {
+    std::io::stderr().write_all(format!("\n{text}\n").as_bytes()).unwrap();
+}

@@ -1,0 +1,52 @@
+//! The binaries under test.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// The root of this project, which is also its example control repo.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The directory of `cm`, `cm-agent` and `cm-server`, built from the present sources.
+pub fn programs_dir() -> &'static Path {
+    static DIR: LazyLock<PathBuf> = LazyLock::new(build);
+    &DIR
+}
+
+/// A command for one of the three programs.
+pub fn program(name: &str) -> Command {
+    let mut command = Command::new(programs_dir().join(name));
+    command.env_remove("CM_CONFIG").env("NO_COLOR", "1");
+    command
+}
+
+/// `cm` with these arguments, which are split at spaces. `.arg` adds one that has a space.
+pub fn cm(arguments: &str) -> Command {
+    let mut command = program("cm");
+    command.args(arguments.split_whitespace());
+    command
+}
+
+/// `cargo test` does not build the binaries of other packages, and a stale one would mislead.
+fn build() -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let dir = test.ancestors().nth(2).unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    // Naming this test gives the dependencies the features that they were just built with.
+    cargo.args(["build", "--quiet", "--workspace", "--bins", "--test", "blackbox"]);
+    cargo.arg("--target-dir").arg(dir.parent().unwrap()).current_dir(checkout());
+    if dir.ends_with("release") {
+        cargo.arg("--release");
+    }
+    // Build scripts that watch the variables which cargo gave this test would run again.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|p| name.to_string_lossy().starts_with(p)) {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    dir.to_owned()
+}
