@@ -6,10 +6,12 @@ pub mod attribute;
 mod catalog;
 mod digest;
 mod node;
+pub mod report;
 mod resource;
 pub mod types;
 
 pub use catalog::{Catalog, CatalogFormat, Edge, EdgeKind, REDACTED};
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use node::{Facts, InvalidNodeName, NodeName};
+pub use report::Report;
 pub use resource::Resource;
