@@ -1,1 +1,4 @@
 //! Brings a host to the state that its catalog declares.
+
+pub mod facts;
+pub mod mount_table;

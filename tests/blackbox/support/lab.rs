@@ -18,13 +18,15 @@ use cm_lab::{Image, Lab, Node, NodeSpec, Programs};
 use super::{Output, Repo, Run, converge, have_root, programs_dir, say};
 
 /// What the nodes' offline apt repository offers, with all that these depend on.
-const PACKAGES: [&str; 22] = [
+const PACKAGES: &[&str] = &[
     "acl",
+    "apt-utils",
     "attr",
     "bzip2",
     "createrepo-c",
     "cron",
     "dnf",
+    "dnf-plugins-core",
     "e2fsprogs",
     "etcd-client",
     "etcd-server",
@@ -33,6 +35,7 @@ const PACKAGES: [&str; 22] = [
     "gnupg",
     "libcap2-bin",
     "libnss-extrausers",
+    "lsb-release",
     "openssh-client",
     "rpm",
     "sqlite3",
@@ -40,6 +43,7 @@ const PACKAGES: [&str; 22] = [
     "sudo",
     "unzip",
     "xz-utils",
+    "zip",
     "zstd",
 ];
 
@@ -62,7 +66,7 @@ pub fn boot<const N: usize>(specs: [NodeSpec; N]) -> Option<[Host; N]> {
 /// A lab that has no node yet.
 pub fn empty() -> Option<Lab> {
     static IMAGE: LazyLock<Image> = LazyLock::new(|| {
-        or_fail(Image::get(&PACKAGES, &|layer| say(&format!("building {layer}, once"))))
+        or_fail(Image::get(PACKAGES, &|layer| say(&format!("building {layer}, once"))))
     });
     have_root().then(|| or_fail(Lab::owned(&IMAGE, &Programs::find(programs_dir()))))
 }
