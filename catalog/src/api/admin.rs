@@ -1,0 +1,126 @@
+//! What operators send and receive.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Labels, NameGlob};
+use crate::report::Report;
+use crate::{Facts, NodeName};
+
+/// `admin.yaml`: all that `cm` needs to reach a server. The certificates and the key are PEM.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AdminConfig {
+    pub version: u32,
+    pub server: String,
+    pub ca: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+impl AdminConfig {
+    pub const VERSION: u32 = 1;
+}
+
+/// `POST /v1/tokens`. An unknown field is refused, as it may be meant to narrow the token.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TokenRequest {
+    pub uses: u32,
+    pub ttl_seconds: u64,
+    pub certname: Option<NameGlob>,
+    pub labels: Labels,
+}
+
+impl Default for TokenRequest {
+    fn default() -> Self {
+        Self { uses: 1, ttl_seconds: 3600, certname: None, labels: Labels::new() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TokenCreated {
+    pub token: String,
+    pub expires: Timestamp,
+}
+
+/// The query of a listing.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Page<Cursor> {
+    /// The last item of the page before: a node's `name`, or a report's `number`.
+    pub after: Option<Cursor>,
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeStatus {
+    #[display("unchanged")]
+    Unchanged,
+    #[display("changed")]
+    Changed,
+    #[display("pending")]
+    Pending,
+    #[display("failed")]
+    Failed,
+    /// It has run, and has since stopped reporting.
+    #[display("stale")]
+    Stale,
+    /// It has not yet reported a real run.
+    #[display("new")]
+    New,
+}
+
+/// An item of `GET /v1/nodes`. Times are by the server's clock.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NodeSummary {
+    pub name: NodeName,
+    pub status: NodeStatus,
+    pub environment: String,
+    /// The revision that its last real run applied.
+    pub revision: Option<String>,
+    /// When its last real run ended.
+    pub last_run: Option<Timestamp>,
+    /// When it last delivered a report, a noop one too.
+    pub last_report: Option<Timestamp>,
+    pub enrolled: Timestamp,
+    pub certificate_expires: Timestamp,
+    pub revoked: bool,
+    pub labels: Labels,
+}
+
+/// `GET /v1/nodes/NAME`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NodeDetail {
+    #[serde(flatten)]
+    pub summary: NodeSummary,
+    /// Those of its latest catalog request.
+    pub facts: Option<Facts>,
+}
+
+/// An item of `GET /v1/nodes/NAME/reports`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoredReport {
+    pub number: i64,
+    /// When the run ended, by the server's clock.
+    pub ended: Timestamp,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// `POST /v1/nodes/NAME/revoke`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Revoked {
+    pub name: NodeName,
+    /// The certificates that this request revoked: none if it is a repeat.
+    pub serials: Vec<String>,
+}
+
+/// `POST /v1/deploy`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Deployed {
+    pub environment: String,
+    pub revision: String,
+    /// What was served before.
+    pub previous: Option<String>,
+    pub warnings: Vec<cm_diagnostic::Diagnostic>,
+}

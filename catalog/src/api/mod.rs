@@ -1,0 +1,83 @@
+//! The HTTP API's routes and messages, shared by the server and its clients.
+//!
+//! Invariant: `/v1` only grows. Readers ignore fields that they do not know, and a new field is
+//! optional.
+
+mod admin;
+mod certificate;
+mod node;
+mod period;
+mod token;
+
+use cm_diagnostic::Diagnostic;
+use serde::{Deserialize, Serialize};
+
+pub use admin::{
+    AdminConfig, Deployed, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport,
+    TokenCreated, TokenRequest,
+};
+pub use certificate::{Certificate, InvalidCertificate, Role};
+pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
+pub use period::Period;
+pub use token::{InvalidToken, NameGlob, Token};
+
+pub const DEFAULT_PORT: u16 = 8140;
+pub const MAX_NODES_PER_PAGE: u32 = 1000;
+pub const MAX_REPORTS_PER_PAGE: u32 = 100;
+
+/// What a token says about the nodes that it enrols. They see it as `trusted.extensions`.
+pub type Labels = std::collections::BTreeMap<String, String>;
+
+/// The body of every answer that is not a success.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// Why a compile failed or a deploy was refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
+    /// With [`Code::FactFilesOutdated`], the files that the node should have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fact_files: Option<FactFiles>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    BadRequest,
+    TooLarge,
+    NotFound,
+    MethodNotAllowed,
+    CertificateRequired,
+    CertificateExpired,
+    CertificateRevoked,
+    Forbidden,
+    TokenRefused,
+    NameTaken,
+    UnknownEnvironment,
+    FactFilesOutdated,
+    CompileFailed,
+    DeployRefused,
+    NotDeployed,
+    /// The server is busy or its store is failing. The request may be repeated.
+    Unavailable,
+    /// A fault in the server, or a code from a newer one.
+    #[serde(other)]
+    Internal,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None, diagnostics: vec![], fact_files: None }
+    }
+
+    /// The causes if there are any, and otherwise the problem itself.
+    pub fn into_diagnostics(self) -> Vec<Diagnostic> {
+        if self.diagnostics.is_empty() {
+            return vec![Diagnostic::error(self.message).maybe_hint(self.hint)];
+        }
+        self.diagnostics
+    }
+}

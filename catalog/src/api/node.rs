@@ -1,0 +1,67 @@
+//! What nodes send and receive.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Facts};
+
+/// `POST /v1/enrol`.
+#[derive(Serialize, Deserialize)]
+pub struct EnrolRequest {
+    pub token: String,
+    pub name: String,
+    /// A PEM signing request. Only its key is used.
+    pub csr: String,
+}
+
+/// The answer to `POST /v1/enrol` and `POST /v1/renew`, in PEM.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Issued {
+    pub certificate: String,
+    pub ca: String,
+}
+
+/// `POST /v1/catalog`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CatalogRequest {
+    pub facts: Facts,
+    #[serde(default)]
+    pub noop: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// The [`FactFiles::digest`] of the files that the facts were collected with. If it is given
+    /// and out of date, the server answers with the present list and compiles nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fact_files: Option<Digest>,
+}
+
+/// The query of `POST /v1/reports`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Delivery {
+    /// How long the report has waited on the node. The server orders runs by its own clock less
+    /// this, so neither a late report nor a node's wrong clock can hide a newer run.
+    #[serde(default)]
+    pub age_ms: u64,
+}
+
+/// One file of a module's `facts.d`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FactFile {
+    pub module: String,
+    pub name: String,
+    pub executable: bool,
+    pub digest: Digest,
+}
+
+/// The `facts.d` files of all the modules of an environment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FactFiles(pub std::collections::BTreeSet<FactFile>);
+
+impl FactFiles {
+    pub fn digest(&self) -> Digest {
+        let entries = self.0.iter().map(|FactFile { module, name, executable, digest }| {
+            format!("{module}\0{name}\0{executable}\0{digest}\n")
+        });
+        Digest::of(entries.collect::<String>().as_bytes())
+    }
+}
