@@ -1,7 +1,9 @@
 //! `cm`: the commands of operators and module authors. Data goes to stdout and talk to stderr.
 
+mod admin;
 mod commands;
 mod failure;
+mod listing;
 mod snippet;
 
 use std::process::ExitCode;

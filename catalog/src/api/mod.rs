@@ -22,6 +22,7 @@ pub use period::Period;
 pub use token::{InvalidToken, NameGlob, Token};
 
 pub const DEFAULT_PORT: u16 = 8140;
+pub const MAX_REPORT_KIB: usize = 16 * 1024;
 pub const MAX_NODES_PER_PAGE: u32 = 1000;
 pub const MAX_REPORTS_PER_PAGE: u32 = 100;
 

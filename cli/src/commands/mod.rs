@@ -1,6 +1,11 @@
 //! One file for each command: its `Args`, and a `run` that takes them.
 
+mod ca;
+mod deploy;
 mod facts;
+mod nodes;
+mod reports;
+mod token;
 mod types;
 
 use crate::failure::Outcome;
@@ -8,6 +13,11 @@ use crate::failure::Outcome;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Facts(facts::Args),
+    Ca(ca::Args),
+    Deploy(deploy::Args),
+    Nodes(nodes::Args),
+    Reports(reports::Args),
+    Token(token::Args),
     Types(types::Args),
 }
 
@@ -15,6 +25,11 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Facts(args) => facts::run(args),
+            Self::Ca(args) => ca::run(args),
+            Self::Deploy(args) => deploy::run(args),
+            Self::Nodes(args) => nodes::run(args),
+            Self::Reports(args) => reports::run(args),
+            Self::Token(args) => token::run(args),
             Self::Types(args) => types::run(args),
         }
     }

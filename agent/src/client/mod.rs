@@ -1,0 +1,262 @@
+//! A blocking client of cm-server's API, for the agent and for `cm`.
+//!
+//! Invariants: it trusts cm's own CA and no other, follows no redirect and uses no proxy. Every
+//! request has a deadline, and an answer counts only if it arrived whole.
+
+mod error;
+mod tls;
+mod url;
+
+use std::io::Write;
+use std::time::Duration;
+
+use cm_catalog::api::{Code, Problem};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Method, Response, StatusCode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
+
+pub use error::Error;
+pub use tls::{Credentials, Trust};
+pub use url::ServerUrl;
+
+/// Includes the TLS handshake.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// For an answer that has begun to arrive.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Less than the server lets a connection idle.
+const KEEP_CONNECTION: Duration = Duration::from_secs(20);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
+/// What a request still gets once the program is told to stop: enough to deliver a report.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+const MAX_ANSWER_BYTES: u64 = 256 << 20;
+const MAX_PROBLEM_BYTES: u64 = 16 << 20;
+/// A download may take as long as it would at this speed.
+const SLOWEST_BYTES_PER_SECOND: u64 = 32 << 10;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub struct Client {
+    // Dropped before the runtime that its connections live in.
+    http: reqwest::Client,
+    runtime: Runtime,
+    server: ServerUrl,
+    timeout: Duration,
+    should_stop: Box<dyn Fn() -> bool + Send + Sync>,
+}
+
+struct Request<'a> {
+    method: Method,
+    path: &'a str,
+    body: Option<Vec<u8>>,
+    timeout: Duration,
+    max_bytes: u64,
+}
+
+impl Client {
+    /// Connects only when it is first used. `timeout` bounds each request with all its retries.
+    pub fn new(
+        server: &ServerUrl,
+        trust: Trust,
+        credentials: Option<Credentials>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls::config(trust, credentials)?)
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(KEEP_CONNECTION)
+            .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+            .build();
+        Ok(Self {
+            http: http.map_err(Error::local)?,
+            runtime: Runtime(Some(runtime.map_err(Error::local)?)),
+            server: server.clone(),
+            timeout,
+            should_stop: Box::new(|| false),
+        })
+    }
+
+    /// Has requests cut short soon after `should_stop` turns true.
+    pub fn stopping_when(self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { should_stop: Box::new(should_stop), ..self }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.parse(&self.get_bytes(path)?)
+    }
+
+    pub fn get_bytes(&self, path: &str) -> Result<Vec<u8>> {
+        self.bytes(Method::GET, path, None)
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.parse(&self.post_bytes(path, serde_json::to_vec(body).map_err(Error::local)?)?)
+    }
+
+    pub fn post_bytes(&self, path: &str, json: Vec<u8>) -> Result<Vec<u8>> {
+        self.bytes(Method::POST, path, Some(json))
+    }
+
+    /// Streams at most `size` bytes. After an error, `into` may hold a part of them.
+    pub fn download(&self, path: &str, size: u64, into: &mut dyn Write) -> Result<()> {
+        let timeout = self.timeout + Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND);
+        self.send(
+            &Request { method: Method::GET, path, body: None, timeout, max_bytes: size },
+            into,
+        )
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, answer: &[u8]) -> Result<T> {
+        serde_json::from_slice(answer).map_err(|error| self.invalid(error))
+    }
+
+    fn bytes(&self, method: Method, path: &str, body: Option<Vec<u8>>) -> Result<Vec<u8>> {
+        let mut answer = Vec::new();
+        let request =
+            Request { method, path, body, timeout: self.timeout, max_bytes: MAX_ANSWER_BYTES };
+        self.send(&request, &mut answer).map(|()| answer)
+    }
+
+    fn send(&self, request: &Request, into: &mut dyn Write) -> Result<()> {
+        let stopped = async {
+            while !(self.should_stop)() {
+                sleep(Duration::from_millis(200)).await;
+            }
+            sleep(STOP_GRACE).await;
+        };
+        let exchange = async {
+            let deadline = Instant::now() + request.timeout;
+            let whole = async {
+                let response = self.accepted(request, deadline).await?;
+                self.receive(response, request.max_bytes, into).await
+            };
+            tokio::select! {
+                result = tokio::time::timeout_at(deadline, whole) => result.unwrap_or_else(|_| {
+                    Err(self.away(format!("no whole answer in {}s", request.timeout.as_secs())))
+                }),
+                () = stopped => Err(self.away("the run was stopped before an answer came")),
+            }
+        };
+        match &self.runtime.0 {
+            Some(runtime) => runtime.block_on(exchange),
+            None => Err(Error::local("the client is closed")),
+        }
+    }
+
+    /// The start of a successful answer. A busy server is asked again for as long as time allows.
+    async fn accepted(&self, request: &Request<'_>, deadline: Instant) -> Result<Response> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let url = format!("{}{}", self.server, request.path);
+            let mut builder = self.http.request(request.method.clone(), url);
+            if let Some(body) = &request.body {
+                builder = builder.header(CONTENT_TYPE, "application/json").body(body.clone());
+            }
+            let response = match builder.send().await {
+                Ok(response) if response.status().is_success() => return Ok(response),
+                Ok(response) => response,
+                // A kept connection may have been closed while nothing here was reading it.
+                Err(error) if attempts == 1 && error::is_lost_connection(&error) => continue,
+                Err(error) => return Err(self.away(error::describe(&error))),
+            };
+            let wait = retry_after(&response).map(|asked| retry_delay(asked, attempts));
+            let refusal = self.refusal(response).await;
+            match wait {
+                Some(wait) if Instant::now() + wait < deadline => sleep(wait).await,
+                _ => return Err(refusal),
+            }
+        }
+    }
+
+    async fn refusal(&self, response: Response) -> Error {
+        let status = response.status();
+        let mut body = Vec::new();
+        if let Err(error) = self.receive(response, MAX_PROBLEM_BYTES, &mut body).await {
+            return error;
+        }
+        match serde_json::from_slice::<Problem>(&body) {
+            Ok(problem) if problem.code == Code::Unavailable => self.away(problem.message),
+            Ok(problem) => Error::Refused(Box::new(problem)),
+            Err(_) => self.away(format!("it answered {status}")),
+        }
+    }
+
+    async fn receive(&self, mut response: Response, max: u64, into: &mut dyn Write) -> Result<()> {
+        let mut received = 0;
+        loop {
+            let chunk = match timeout(IDLE_TIMEOUT, response.chunk()).await {
+                Ok(Ok(Some(chunk))) => chunk,
+                Ok(Ok(None)) => return Ok(()),
+                Ok(Err(_)) => return Err(self.away("its answer was cut off")),
+                Err(_) => return Err(self.away("its answer stalled")),
+            };
+            received += chunk.len() as u64;
+            if received > max {
+                return Err(self.invalid(format!("it is over {max} bytes")));
+            }
+            into.write_all(&chunk).map_err(Error::local)?;
+        }
+    }
+
+    fn away(&self, why: impl ToString) -> Error {
+        Error::Away { server: self.server.clone(), why: why.to_string() }
+    }
+
+    pub fn invalid(&self, why: impl ToString) -> Error {
+        Error::Invalid { server: self.server.clone(), why: why.to_string() }
+    }
+}
+
+/// Does not wait, when dropped, for a name lookup that hangs.
+struct Runtime(Option<tokio::runtime::Runtime>);
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let busy = [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS];
+    busy.contains(&response.status()).then_some(())?;
+    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds))
+}
+
+/// At least what the server asked for, within reason. The random part grows with each attempt, so
+/// that agents which were turned away together do not come back together.
+fn retry_delay(asked: Duration, attempts: u32) -> Duration {
+    let spread = Duration::from_millis(500) * 2u32.pow(attempts.min(5));
+    asked.min(MAX_RETRY_AFTER) + jitter(spread)
+}
+
+/// A random time from zero to `limit`.
+pub(crate) fn jitter(limit: Duration) -> Duration {
+    use std::hash::BuildHasher;
+    let random = std::hash::RandomState::new().hash_one(()) as u32;
+    limit.mul_f64(f64::from(random) / f64::from(u32::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn n3_retry_after_is_obeyed_with_jitter_and_capped() {
+        let two = Duration::from_secs(2);
+        let delays: BTreeSet<_> = (0..100).map(|_| retry_delay(two, 1)).collect();
+        assert!(delays.len() > 90);
+        assert!(delays.iter().all(|delay| (two..=two * 3 / 2).contains(delay)));
+        let longest = retry_delay(Duration::MAX, u32::MAX);
+        assert!((MAX_RETRY_AFTER..Duration::from_secs(47)).contains(&longest));
+    }
+}

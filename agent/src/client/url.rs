@@ -1,0 +1,54 @@
+//! Where a server is.
+
+use std::str::FromStr;
+
+use cm_catalog::api::DEFAULT_PORT;
+use serde::{Deserialize, Serialize};
+
+/// `https://HOST:PORT`. The scheme may be left out, and the port, which is then cm's own.
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ServerUrl(String);
+
+impl FromStr for ServerUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str = "a server's address is https://HOST:PORT";
+        let address = text.strip_prefix("https://").unwrap_or(text).trim_end_matches('/');
+        if address.contains(['/', '@', '?', '#', '\\']) {
+            return Err(FORM);
+        }
+        let url = reqwest::Url::parse(&format!("https://{address}")).map_err(|_| FORM)?;
+        // The parser drops a port that is the scheme's default.
+        let port = url.port().unwrap_or(if address.ends_with(":443") { 443 } else { DEFAULT_PORT });
+        Ok(Self(format!("https://{}:{port}", url.host_str().ok_or(FORM)?)))
+    }
+}
+
+impl TryFrom<String> for ServerUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ServerUrl;
+
+    #[test]
+    fn an_address_has_one_spelling_and_is_always_https() {
+        for (text, expected) in [
+            ("CM.example.com", "https://cm.example.com:8140"),
+            ("https://cm:443/", "https://cm:443"),
+            ("[::1]:9000", "https://[::1]:9000"),
+        ] {
+            assert_eq!(text.parse::<ServerUrl>().unwrap().to_string(), expected);
+        }
+        for bad in ["", "http://cm:8140", "https://me:word@cm", "https://cm/v1", "cm:port", "a b"] {
+            assert!(bad.parse::<ServerUrl>().is_err(), "{bad}");
+        }
+    }
+}

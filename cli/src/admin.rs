@@ -1,0 +1,140 @@
+//! The operator's connection to a server.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cm_agent::client::{self, Client, Credentials, ServerUrl, Trust};
+use cm_catalog::NodeName;
+use cm_catalog::api::{
+    AdminConfig, Deployed, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary,
+    Revoked, StoredReport, TokenCreated, TokenRequest,
+};
+use cm_diagnostic::Diagnostic;
+
+use crate::failure::{Failure, Outcome};
+
+/// Where the packaged server writes it.
+const SERVERS_OWN: &str = "/var/lib/cm-server/admin.yaml";
+/// A deploy copies new content before it answers.
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArgs {
+    /// The server's admin.yaml [default: ~/.config/cm/admin.yaml, or the one of this host's server]
+    #[arg(long, env = "CM_CONFIG", value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// Reach the server at this address instead of the one in admin.yaml
+    #[arg(long, env = "CM_SERVER", value_name = "URL", global = true)]
+    pub server: Option<ServerUrl>,
+}
+
+impl ServerArgs {
+    /// The admin.yaml that would be used, if there is one.
+    pub fn config_file(&self) -> Option<PathBuf> {
+        let own = std::env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| std::env::home_dir().map(|home| home.join(".config")))
+            .map(|dir| dir.join("cm/admin.yaml"));
+        let mut defaults = own.into_iter().chain([SERVERS_OWN.into()]);
+        self.config.clone().or_else(|| defaults.find(|path| path.exists()))
+    }
+}
+
+pub struct Admin(Client);
+
+impl Admin {
+    pub fn connect(args: &ServerArgs) -> Outcome<Self> {
+        let path = args.config_file().ok_or_else(|| {
+            Diagnostic::error("no server is configured").hint(
+                "set CM_CONFIG or --config to the admin.yaml in the server's state directory, \
+                 which on the server's own host needs root",
+            )
+        })?;
+        let config = read(&path)?;
+        let server = match &args.server {
+            Some(server) => server.clone(),
+            None => config.server.parse().map_err(|problem| {
+                Failure::new(format!("`server` in {} is not valid: {problem}", path.display()))
+            })?,
+        };
+        let credentials = Credentials { certificate: &config.certificate, key: &config.key };
+        Ok(Self(Client::new(&server, Trust::Pinned(&config.ca), Some(credentials), TIMEOUT)?))
+    }
+
+    pub fn create_token(&self, request: &TokenRequest) -> Outcome<TokenCreated> {
+        self.0.post("/v1/tokens", request).map_err(failure)
+    }
+
+    pub fn nodes(&self) -> Outcome<Vec<NodeSummary>> {
+        let mut nodes: Vec<NodeSummary> = Vec::new();
+        loop {
+            let after = nodes.last().map_or("", |node| node.name.as_str());
+            let path = format!("/v1/nodes?limit={MAX_NODES_PER_PAGE}&after={after}");
+            let page: Vec<NodeSummary> = self.0.get(&path).map_err(failure)?;
+            let is_last = page.len() < MAX_NODES_PER_PAGE as usize;
+            nodes.extend(page);
+            if is_last {
+                return Ok(nodes);
+            }
+        }
+    }
+
+    /// With its labels and its latest facts.
+    pub fn node(&self, name: &NodeName) -> Outcome<NodeDetail> {
+        self.0.get(&format!("/v1/nodes/{name}")).map_err(failure)
+    }
+
+    /// The newest `count`, newest first.
+    pub fn reports(&self, name: &NodeName, count: usize) -> Outcome<Vec<StoredReport>> {
+        let mut reports: Vec<StoredReport> = Vec::new();
+        while reports.len() < count {
+            let limit = (count - reports.len()).min(MAX_REPORTS_PER_PAGE as usize);
+            let after = reports.last().map(|last| format!("&after={}", last.number));
+            let path =
+                format!("/v1/nodes/{name}/reports?limit={limit}{}", after.unwrap_or_default());
+            let page: Vec<StoredReport> = self.0.get(&path).map_err(failure)?;
+            let is_last = page.len() < limit;
+            reports.extend(page);
+            if is_last {
+                break;
+            }
+        }
+        Ok(reports)
+    }
+
+    pub fn revoke(&self, name: &NodeName) -> Outcome<Revoked> {
+        self.0.post(&format!("/v1/nodes/{name}/revoke"), &()).map_err(failure)
+    }
+
+    pub fn deploy(&self) -> Outcome<Deployed> {
+        self.0.post("/v1/deploy", &()).map_err(failure)
+    }
+}
+
+fn read(path: &Path) -> Outcome<AdminConfig> {
+    let config: AdminConfig =
+        cm_system::settings::read(path).map_err(|error| match error.kind() {
+            // The parser would quote the file, which may be a key.
+            std::io::ErrorKind::InvalidData => {
+                Failure::new(format!("{} is not an admin.yaml of cm-server", path.display()))
+            }
+            _ => error.into(),
+        })?;
+    if config.version != AdminConfig::VERSION {
+        let message = format!("{} is from a newer cm-server: upgrade cm", path.display());
+        return Err(Failure::new(message));
+    }
+    Ok(config)
+}
+
+/// The causes of a refusal, and then what it means.
+fn failure(error: client::Error) -> Failure {
+    let outcome = match &error {
+        client::Error::Refused(problem) if !problem.diagnostics.is_empty() => {
+            Some(Diagnostic::error(&problem.message))
+        }
+        _ => None,
+    };
+    Failure::all(error.into_diagnostics().into_iter().chain(outcome).collect())
+}

@@ -1,0 +1,71 @@
+//! `cm reports`: what a node's runs did.
+
+use cm_catalog::NodeName;
+use cm_catalog::api::StoredReport;
+use cm_catalog::report::{Event, Outcome as EventOutcome};
+
+use crate::admin::{Admin, ServerArgs};
+use crate::failure::Outcome;
+use crate::listing::{self, inert};
+
+/// Show a node's reports, newest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// The node's name
+    node: NodeName,
+    /// How many to show
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+    /// Print the whole reports as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let reports = Admin::connect(&args.server)?.reports(&args.node, args.limit)?;
+    if args.json {
+        return listing::print_json(&reports);
+    }
+    if reports.is_empty() {
+        eprintln!("{} has not reported yet", args.node);
+    }
+    listing::print(&reports.iter().map(describe).collect::<String>())
+}
+
+fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
+    let heading = format!(
+        "{ended:.0}  {}{}  {} resources in {} ms, revision {}",
+        report.status,
+        if report.noop { " (noop)" } else { "" },
+        report.counts.total,
+        report.duration_ms,
+        listing::short(report.revision.as_deref()),
+    );
+    let details = (report.cached_catalog.iter().map(|why| format!("cached catalog: {why}")))
+        .chain(report.interrupted.then(|| "interrupted".to_owned()))
+        .chain(report.errors.iter().map(ToString::to_string))
+        .chain(report.warnings.iter().map(|warning| format!("warning: {warning}")))
+        .chain(report.events.iter().map(event))
+        .chain(report.orphans.iter().map(|orphan| format!("{orphan}  no longer managed")));
+    let mut text = inert(&heading) + "\n";
+    for detail in details {
+        text.extend(detail.lines().map(|line| format!("    {}\n", inert(line))));
+    }
+    text
+}
+
+fn event(event: &Event) -> String {
+    let outcome = match event.outcome {
+        EventOutcome::Changed => "changed",
+        EventOutcome::WouldChange => "would change",
+        EventOutcome::Pending => "pending",
+        EventOutcome::Skipped => "skipped",
+        EventOutcome::Failed => "failed",
+        EventOutcome::Notice => "notice",
+    };
+    let steps = event.changes.iter().map(ToString::to_string);
+    let parts: Vec<_> = steps.chain(event.message.clone()).collect();
+    format!("{}  {outcome}: {}", event.resource, parts.join(", "))
+}

@@ -1,0 +1,53 @@
+//! `cm token`: what lets a host enrol.
+
+use cm_catalog::api::{NameGlob, Period, TokenRequest};
+
+use crate::admin::{Admin, ServerArgs};
+use crate::failure::Outcome;
+use crate::listing;
+
+/// Make tokens with which hosts enrol
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print a new token
+    Create {
+        /// How many hosts may enrol with it
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+        uses: u32,
+        /// How long it lasts, such as 90s, 30m, 12h or 7d
+        #[arg(long, value_name = "TIME", default_value = "1h")]
+        ttl: Period,
+        /// The names that it may claim: `*` is any characters and `?` any one [default: any]
+        #[arg(long, value_name = "GLOB")]
+        certname: Option<NameGlob>,
+        /// Becomes trusted.extensions.K of its nodes; may be repeated
+        #[arg(long = "label", value_name = "K=V", value_parser = label)]
+        labels: Vec<(String, String)>,
+    },
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Command::Create { uses, ttl, certname, labels } = args.command;
+    let labels = labels.into_iter().collect();
+    let request = TokenRequest { uses, ttl_seconds: ttl.0.as_secs(), certname, labels };
+    let created = Admin::connect(&args.server)?.create_token(&request)?;
+    if request.certname.is_none() {
+        eprintln!("note: this token may claim any unused name; --certname GLOB narrows that");
+    }
+    listing::print(&format!("{}\n", created.token))
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
+        _ => Err("a label is KEY=VALUE, such as role=web"),
+    }
+}

@@ -1,0 +1,63 @@
+//! Printing what a server knows: as JSON, or as a table for people.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+
+use crate::failure::Outcome;
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Outcome {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Outcome {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows = rows.map(|row| row.map(|cell| inert(&cell)));
+    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Text from a node, in a form that cannot steer the terminal or pose as another line.
+pub fn inert(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().collect() } else { c.to_string() })
+        .collect()
+}
+
+pub fn ago(then: Timestamp) -> String {
+    match Timestamp::now().duration_since(then).as_secs().max(0) {
+        seconds @ ..120 => format!("{seconds}s ago"),
+        seconds @ ..7200 => format!("{}m ago", seconds / 60),
+        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
+}
+
+/// Enough of a revision to tell it from others.
+pub fn short(revision: Option<&str>) -> String {
+    revision.unwrap_or("-").chars().take(12).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_line_up_and_control_characters_are_shown() {
+        let rows = [["web1", "a\u{1b}[2J\nb"], ["é", ""]].map(|row| row.map(String::from));
+        let expected = "N     NOTE\nweb1  a\\u{1b}[2J\\nb\né\n";
+        assert_eq!(super::table(["N", "NOTE"], rows.into_iter()), expected);
+    }
+}
