@@ -1,9 +1,31 @@
 //! Hiera 5: the YAML reader, hierarchy, merges, interpolation and eyaml.
+//!
+//! A [`Tree`] holds a repo's files behind the walls of an [`Access`]. [`Hiera`] parses each of them
+//! once, and is shared by all nodes. A [`Session`] answers the lookups of one node, whose
+//! variables are a [`Scope`], and remembers what it read.
 
+mod access;
+mod data_file;
+pub mod eyaml;
+mod hiera;
+mod hierarchy;
+mod json;
+mod key;
 pub mod limits;
+pub mod merge;
+mod scope;
+mod session;
 #[cfg(test)]
 mod testing;
+mod token;
+mod tree;
 pub mod value;
 pub mod yaml;
 
+pub use access::{Access, Keys, Outside};
+pub use hiera::Hiera;
+pub use merge::{Deep, Merge};
+pub use scope::Scope;
+pub use session::{Explanation, Finding, KeyRead, Reads, Session, Step};
+pub use tree::{Content, Entry, File, Tree};
 pub use value::{Kind, Map, REDACTED, Secrets, Value};

@@ -14,3 +14,9 @@ pub(crate) const NODE_WEIGHT: u32 = 64;
 
 /// How many lookups may wait for one another through interpolation.
 pub const LOOKUP_DEPTH: usize = 50;
+
+/// How many patterns the braces of one glob may stand for.
+pub const GLOB_ALTERNATIVES: usize = 1000;
+
+/// How many files one level of a hierarchy may name for one node.
+pub const LEVEL_FILES: usize = 10_000;

@@ -60,6 +60,8 @@ const HAS_CIPHERTEXT: u8 = 1 << 3;
 const HAS_ODD_KEY: u8 = 1 << 4;
 /// Holds a hash with a key that is not text.
 const HAS_NON_TEXT_KEY: u8 = 1 << 5;
+/// Holds text from a node that could be taken for a token, or for part of one.
+const HAS_INERT_TEXT: u8 = 1 << 6;
 
 impl Value {
     pub const NULL: Self =
@@ -169,6 +171,31 @@ impl Value {
             scalar => scalar.clone(),
         };
         Self { kind, flags: self.flags & !(SECRET | HAS_SECRET), ..self }
+    }
+
+    /// Marks a string that interpolation must never act on, wherever it is put.
+    pub(crate) fn inert_if(self, inert: bool) -> Self {
+        if inert { Self { flags: self.flags & !HAS_TOKEN | HAS_INERT_TEXT, ..self } } else { self }
+    }
+
+    pub(crate) fn has_inert_text(&self) -> bool {
+        self.flags & HAS_INERT_TEXT != 0
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        self.flags & HAS_TOKEN != 0
+    }
+
+    pub(crate) fn has_ciphertext(&self) -> bool {
+        self.flags & HAS_CIPHERTEXT != 0
+    }
+
+    pub(crate) fn has_odd_key(&self) -> bool {
+        self.flags & HAS_ODD_KEY != 0
+    }
+
+    pub(crate) fn has_non_text_key(&self) -> bool {
+        self.flags & HAS_NON_TEXT_KEY != 0
     }
 
     pub fn is_null(&self) -> bool {

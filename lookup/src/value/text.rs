@@ -74,6 +74,11 @@ impl Value {
         }
     }
 
+    /// A hash's key for a message, in backticks. Never shows a secret.
+    pub fn describe_key(&self) -> String {
+        format!("`{}`", self.to_text(Secrets::Redact))
+    }
+
     /// For a message: `the string "four"`, `a list`, `a secret string`. Never shows a secret.
     pub fn describe(&self) -> String {
         match (&self.kind, self.scalar_text()) {

@@ -1,0 +1,34 @@
+//! Values that hiera-eyaml encrypts: `ENC[PKCS7,…]`.
+//!
+//! Invariant: only ciphertext from the repo is decrypted, never any that a node sent. PKCS#1 v1.5
+//! would let a node that could try its own learn the plaintext of another.
+
+mod keyring;
+mod keys;
+mod pkcs7;
+mod token;
+
+use cm_diagnostic::Diagnostic;
+use zeroize::Zeroizing;
+
+pub(crate) use keyring::{KeySource, Keyring};
+pub use keys::{PrivateKey, PublicKey};
+pub use token::{Token, tokens};
+
+/// Where hiera-eyaml keeps the keys unless it is told otherwise.
+pub const DEFAULT_PRIVATE_KEY: &str = "keys/private_key.pkcs7.pem";
+pub const DEFAULT_PUBLIC_KEY: &str = "keys/public_key.pkcs7.pem";
+
+/// `text` with each token replaced by its plaintext, or `None` if it has no token.
+pub(crate) fn decrypt_all<T: AsRef<Zeroizing<String>>>(
+    text: &str,
+    mut decrypt: impl FnMut(&Token) -> Result<T, Diagnostic>,
+) -> Result<Option<String>, Diagnostic> {
+    let (mut plain, mut done) = (String::new(), 0);
+    for token in tokens(text) {
+        plain.push_str(&text[done..token.range.start]);
+        plain.push_str(decrypt(&token)?.as_ref());
+        done = token.range.end;
+    }
+    Ok((done > 0).then(|| plain + &text[done..]))
+}

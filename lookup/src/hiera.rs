@@ -1,0 +1,94 @@
+//! What all nodes share: the hierarchies, compiled patterns and decrypted values of one tree.
+
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use cm_diagnostic::Diagnostic;
+use foldhash::HashMap;
+use regex::Regex;
+
+use crate::eyaml::Keyring;
+use crate::hierarchy::Config;
+use crate::scope::Scope;
+use crate::session::Session;
+use crate::tree::Tree;
+
+/// Facts can be interpolated into patterns, so the cache must not grow with every node.
+const CACHED_PATTERNS: usize = 4096;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Hiera(Arc<Shared>);
+
+type Loaded = OnceLock<Result<Option<Config>, Diagnostic>>;
+
+struct Shared {
+    tree: Arc<Tree>,
+    environment: Loaded,
+    modules: OnceLock<Result<HashMap<String, Loaded>, Diagnostic>>,
+    patterns: RwLock<HashMap<String, Arc<Regex>>>,
+    keyring: Keyring,
+}
+
+impl Hiera {
+    /// Reads nothing yet: a broken file fails only the lookups that reach it.
+    pub fn new(tree: Arc<Tree>) -> Self {
+        Self(Arc::new(Shared {
+            tree,
+            environment: Loaded::new(),
+            modules: OnceLock::new(),
+            patterns: RwLock::default(),
+            keyring: Keyring::default(),
+        }))
+    }
+
+    pub fn session(&self, scope: &Scope) -> Session {
+        Session::new(self.clone(), scope.clone())
+    }
+
+    pub fn tree(&self) -> &Arc<Tree> {
+        &self.0.tree
+    }
+
+    pub(crate) fn keyring(&self) -> &Keyring {
+        &self.0.keyring
+    }
+
+    /// The hiera.yaml of a module, or of the environment.
+    pub(crate) fn config(&self, module: Option<&str>) -> Result<Option<&Config>, Diagnostic> {
+        let tree = self.tree();
+        let loaded = match module {
+            None => self.0.environment.get_or_init(|| Config::load(tree, "")),
+            Some(name) => match self.modules()?.get(name) {
+                Some(slot) => slot.get_or_init(|| Config::load(tree, &format!("modules/{name}"))),
+                None => return Ok(None),
+            },
+        };
+        loaded.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    fn modules(&self) -> Result<&HashMap<String, Loaded>, Diagnostic> {
+        let modules = self.0.modules.get_or_init(|| {
+            let entries = self.tree().entries("modules")?;
+            Ok(entries.iter().map(|entry| (entry.name.clone(), Loaded::new())).collect())
+        });
+        modules.as_ref().map_err(Clone::clone)
+    }
+
+    /// A pattern of `lookup_options`.
+    pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Regex>, Diagnostic> {
+        let patterns = &self.0.patterns;
+        if let Some(found) = patterns.read().unwrap_or_else(PoisonError::into_inner).get(source) {
+            return Ok(found.clone());
+        }
+        let regex = Arc::new(Regex::new(&source.replace(r"\Z", r"\z")).map_err(|error| {
+            let error = error.to_string();
+            let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Diagnostic::error(format!("this pattern is not a regular expression: {reason}"))
+        })?);
+        let mut patterns = patterns.write().unwrap_or_else(PoisonError::into_inner);
+        if patterns.len() < CACHED_PATTERNS {
+            patterns.insert(source.to_owned(), regex.clone());
+        }
+        Ok(regex)
+    }
+}

@@ -1,0 +1,153 @@
+//! JSON data files, with positions. Comments are allowed, as Puppet allows them.
+
+use cm_diagnostic::{Diagnostic, FileName, Position};
+
+use crate::limits::{NESTING, NODE_WEIGHT, WEIGHT};
+use crate::value::{Map, Value};
+use crate::yaml::{Document, Remark};
+
+pub(crate) fn read(text: &str, file: FileName) -> Result<Document, Diagnostic> {
+    let mut reader = Reader { rest: text, position: file.at(1, 1), values: 0, remarks: Vec::new() };
+    let root = reader.value(0)?;
+    reader.skip_blanks();
+    if !reader.rest.is_empty() {
+        return Err(reader.expected("the end of the file"));
+    }
+    Ok(Document { root, remarks: reader.remarks })
+}
+
+struct Reader<'a> {
+    rest: &'a str,
+    position: Position,
+    values: u32,
+    remarks: Vec<Remark>,
+}
+
+impl Reader<'_> {
+    fn advance(&mut self, bytes: usize) {
+        let (passed, rest) = self.rest.split_at(bytes);
+        for character in passed.chars() {
+            let Position { line, column, .. } = &mut self.position;
+            (*line, *column) =
+                if character == '\n' { (*line + 1, 1) } else { (*line, *column + 1) };
+        }
+        self.rest = rest;
+    }
+
+    fn skip_blanks(&mut self) {
+        loop {
+            let rest = self.rest;
+            self.advance(match rest.as_bytes() {
+                [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
+                [b'/', b'/', ..] => rest.find('\n').unwrap_or(rest.len()),
+                [b'/', b'*', ..] => match rest[2..].find("*/") {
+                    Some(end) => end + 4,
+                    None => return,
+                },
+                _ => return,
+            });
+        }
+    }
+
+    fn take(&mut self, word: &str) -> bool {
+        self.skip_blanks();
+        let found = self.rest.starts_with(word);
+        self.advance(if found { word.len() } else { 0 });
+        found
+    }
+
+    fn fail(&self, message: String) -> Diagnostic {
+        Diagnostic::error(message).at(self.position).masked()
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        self.fail(format!("invalid JSON: expected {what}"))
+    }
+
+    fn value(&mut self, level: u8) -> Result<Value, Diagnostic> {
+        self.skip_blanks();
+        self.values += 1;
+        if self.values > WEIGHT / NODE_WEIGHT {
+            return Err(self.fail("this file holds more than a million values".to_owned()));
+        }
+        if level == NESTING && self.rest.starts_with(['[', '{']) {
+            return Err(self.fail(format!("lists and hashes nest more than {NESTING} deep")));
+        }
+        let position = self.position;
+        let value = if self.take("[") {
+            self.list(level + 1)?
+        } else if self.take("{") {
+            self.hash(level + 1)?
+        } else {
+            self.scalar()?
+        };
+        Ok(value.at(position))
+    }
+
+    fn list(&mut self, level: u8) -> Result<Value, Diagnostic> {
+        let mut items = Vec::new();
+        while !self.take("]") {
+            if !items.is_empty() && !self.take(",") {
+                return Err(self.expected("`,` or `]`"));
+            }
+            items.push(self.value(level)?);
+        }
+        Ok(items.into())
+    }
+
+    fn hash(&mut self, level: u8) -> Result<Value, Diagnostic> {
+        let mut map = Map::new();
+        while !self.take("}") {
+            if !map.is_empty() && !self.take(",") {
+                return Err(self.expected("`,` or `}`"));
+            }
+            self.skip_blanks();
+            if !self.rest.starts_with('"') {
+                return Err(self.expected("a key in double quotes"));
+            }
+            let key = self.value(level)?;
+            if !self.take(":") {
+                return Err(self.expected("`:`"));
+            }
+            if let Some((earlier, _)) = map.find(&key) {
+                let earlier = earlier.position();
+                self.remarks.push(Remark::RepeatedKey { key: key.clone(), earlier });
+            }
+            map.insert(key, self.value(level)?);
+        }
+        Ok(map.into())
+    }
+
+    fn scalar(&mut self) -> Result<Value, Diagnostic> {
+        let rest = self.rest;
+        let (length, wanted) = if rest.starts_with('"') {
+            (string_length(rest), "a string that ends on its line, with valid escapes")
+        } else {
+            let ends = |found: char| !found.is_ascii_alphanumeric() && !"+-.".contains(found);
+            (rest.find(ends).unwrap_or(rest.len()), "a value")
+        };
+        let typed = &rest[..length];
+        let json: serde_json::Value =
+            serde_json::from_str(typed).map_err(|_| self.expected(wanted))?;
+        self.advance(length);
+        // As in YAML, an integer past 64 bits is text, which keeps every digit.
+        let is_integer = json.is_number() && !typed.contains(['.', 'e', 'E']);
+        Ok(match typed.parse::<i64>() {
+            Ok(number) => number.into(),
+            Err(_) if is_integer => typed.into(),
+            Err(_) => Value::from(&json),
+        })
+    }
+}
+
+/// With both quotes.
+fn string_length(text: &str) -> usize {
+    let mut escaped = false;
+    for (index, byte) in text.bytes().enumerate().skip(1) {
+        if byte == b'"' && !escaped {
+            return index + 1;
+        }
+        escaped = byte == b'\\' && !escaped;
+    }
+    text.len()
+}

@@ -1,0 +1,52 @@
+//! How a lookup came to its answer.
+
+use cm_diagnostic::{Diagnostic, Position};
+
+use super::{Search, Session};
+use crate::hierarchy::Level;
+use crate::merge::Merge;
+use crate::value::Value;
+
+pub struct Explanation {
+    pub merge: Merge,
+    /// The entry of `lookup_options` that holds for the key.
+    pub options: Option<Position>,
+    /// Each file that was tried, in order.
+    pub steps: Vec<Step>,
+    pub answer: Result<Option<Value>, Diagnostic>,
+}
+
+pub struct Step {
+    /// The directory of the level's hiera.yaml: empty for the environment's.
+    pub home: String,
+    pub level: String,
+    /// For a level that names no file, its glob or mapped path.
+    pub path: String,
+    pub finding: Finding,
+}
+
+pub enum Finding {
+    NoFile,
+    NoKey,
+    /// The position of the key, and its value for this node.
+    Found(Option<Position>, Value),
+}
+
+impl Session {
+    pub fn explain(&mut self, key: &str, merge: Option<&Merge>) -> Explanation {
+        let mut explanation =
+            Explanation { merge: Merge::First, options: None, steps: Vec::new(), answer: Ok(None) };
+        self.work = 0;
+        explanation.answer = self.lookup_key(key, merge, false, Some(&mut explanation));
+        explanation
+    }
+}
+
+impl Search<'_> {
+    pub(super) fn note(&mut self, level: &Level, path: &str, finding: impl FnOnce() -> Finding) {
+        if let Some(explanation) = &mut self.explanation {
+            let (home, level) = (level.home.clone(), level.name.clone());
+            explanation.steps.push(Step { home, level, path: path.to_owned(), finding: finding() });
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Turns a value as it is written into the value for one node: decrypted, then interpolated.
+//!
+//! Invariants: text from the node is inserted but never acted on, however many lookups it passes
+//! through; and a string that takes in a secret is one.
+
+use cm_diagnostic::{Diagnostic, did_you_mean};
+
+use super::{Session, quoted};
+use crate::eyaml;
+use crate::hierarchy::Level;
+use crate::limits::{NESTING, NODE_WEIGHT, WEIGHT};
+use crate::scope::Origin;
+use crate::token::{FUNCTIONS, Piece, pieces};
+use crate::value::{Kind, Map, Secrets, Value};
+
+type Expanded = Result<Value, Diagnostic>;
+
+impl Session {
+    /// `eyaml` is the level whose key decrypts the value. What needs no change is shared.
+    pub(super) fn expand(&mut self, value: &Value, eyaml: Option<&Level>) -> Expanded {
+        let eyaml = eyaml.filter(|_| value.has_ciphertext());
+        if !value.has_token() && eyaml.is_none() {
+            return Ok(value.clone());
+        }
+        // Counted across lookups, as they all share one stack.
+        if self.nesting == NESTING {
+            return Err(too_deep().at(value.position()).masked());
+        }
+        self.nesting += 1;
+        let expanded = self.expand_members(value, eyaml);
+        self.nesting -= 1;
+        expanded.map_err(|error| match error.location {
+            None if value.is_secret() => error.at(value.position()).masked(),
+            _ => error.at(value.position()),
+        })
+    }
+
+    fn expand_members(&mut self, value: &Value, eyaml: Option<&Level>) -> Expanded {
+        let expanded: Value = match (value.kind(), eyaml) {
+            (Kind::Array(items), _) => {
+                self.spend(items.len() * NODE_WEIGHT as usize)?;
+                items.iter().map(|item| self.expand(item, eyaml)).collect::<Expanded>()?
+            }
+            (Kind::Hash(map), _) => {
+                self.spend(map.len() * NODE_WEIGHT as usize)?;
+                let mut expanded = Map::with_capacity(map.len());
+                for (key, item) in map.iter() {
+                    expanded.insert(self.expand(key, None)?, self.expand(item, eyaml)?);
+                }
+                expanded.into()
+            }
+            (Kind::Str(text), Some(level)) => {
+                let plain = self.decrypt(value, text, level)?;
+                return self.expand(&plain, None);
+            }
+            (Kind::Str(text), None) => return self.interpolate(value, text),
+            _ => return Ok(value.clone()),
+        };
+        check_size(&expanded)?;
+        Ok(expanded.at(value.position()).secret_if(value.is_secret()))
+    }
+
+    fn decrypt(&mut self, value: &Value, text: &str, level: &Level) -> Expanded {
+        let tree = self.hiera.tree();
+        let key = eyaml::KeySource::of(level, tree, |name| self.variables.text(name))?;
+        let decrypt = |token: &eyaml::Token| self.hiera.keyring().decrypt(&key, token);
+        let Some(plain) = eyaml::decrypt_all(text, decrypt)? else { return Ok(value.clone()) };
+        // Puppet drops one line end, as a folded block leaves one after the ciphertext.
+        let plain = plain.strip_suffix('\n').unwrap_or(&plain);
+        let plain = plain.strip_suffix('\r').unwrap_or(plain);
+        Ok(Value::from(plain).at(value.position()).into_secret())
+    }
+
+    fn interpolate(&mut self, subject: &Value, text: &str) -> Expanded {
+        let mut result = String::with_capacity(text.len());
+        let (mut secret, mut inert) = (subject.is_secret(), false);
+        for piece in pieces(text) {
+            self.spend(NODE_WEIGHT as usize)?;
+            let (inserted, from_node) = match piece {
+                Piece::Empty => continue,
+                Piece::Text(text) => {
+                    result.push_str(text);
+                    continue;
+                }
+                Piece::Call { function: "alias", argument } => {
+                    return self.alias(subject, text, argument);
+                }
+                Piece::Call { function: "literal", argument } => (argument.into(), false),
+                Piece::Call { function: "lookup" | "hiera", argument } => {
+                    let found = self.referred(subject, argument)?;
+                    (self.expand_again(argument, subject, found)?, false)
+                }
+                Piece::Variable(name) | Piece::Call { function: "scope", argument: name } => {
+                    self.variable(subject, name)?
+                }
+                Piece::Call { function, .. } => {
+                    return Err(unknown_function(function, subject.is_secret()));
+                }
+            };
+            let text = inserted.to_text(Secrets::Show);
+            self.spend(text.len())?;
+            secret |= inserted.has_secret();
+            inert |= inserted.has_inert_text() || from_node && text.contains(['%', '{', '}']);
+            result.push_str(&text);
+        }
+        Ok(Value::from(result).at(subject.position()).secret_if(secret).inert_if(inert))
+    }
+
+    fn alias(&mut self, subject: &Value, text: &str, key: &str) -> Expanded {
+        if pieces(text).nth(1).is_some() {
+            return Err(Diagnostic::error("`alias` must be the whole string")
+                .hint("`lookup` puts a value inside other text"));
+        }
+        Ok(self.referred(subject, key)?.secret_if(subject.is_secret()))
+    }
+
+    /// The value of a key that `subject` names. One that is not found is empty.
+    fn referred(&mut self, subject: &Value, key: &str) -> Expanded {
+        if let Some(found) = self.lookup_once(key, subject.is_secret())? {
+            return Ok(found);
+        }
+        self.warn_empty(subject, "key", key, "is not found");
+        Ok(Value::from("").at(subject.position()))
+    }
+
+    /// Also says whether the text may have come from the node.
+    fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
+        let (value, origin) = self.variables.get(name, subject.is_secret())?;
+        if value.is_null() {
+            self.warn_empty(subject, "variable", name, "is not set");
+        }
+        match origin {
+            Origin::Site if value.has_token() => {
+                Ok((self.expand_again(&format!("%{{{name}}}"), subject, value)?, false))
+            }
+            _ => Ok((value, origin != Origin::Site)),
+        }
+    }
+
+    /// Hiera interpolates what it inserts, too.
+    fn expand_again(&mut self, name: &str, subject: &Value, value: Value) -> Expanded {
+        if !value.has_token() {
+            return Ok(value);
+        }
+        self.guarded(name, subject.is_secret(), |session| session.expand(&value, None))
+    }
+
+    fn warn_empty(&mut self, subject: &Value, what: &str, name: &str, why: &str) {
+        let secret = subject.is_secret() || self.sensitive;
+        let name = quoted(name, secret);
+        let warning = Diagnostic::warning(format!("the {what} {name} {why}, so it is empty here"))
+            .at(subject.position())
+            .hint("if the text is meant as it stands, write its `%` as `%{literal('%')}`");
+        self.variables.warn(if secret { warning.masked() } else { warning });
+    }
+
+    fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {
+        self.work = self.work.saturating_add(work);
+        if self.work > WEIGHT as usize { Err(too_large()) } else { Ok(()) }
+    }
+}
+
+pub(super) fn check_size(value: &Value) -> Result<(), Diagnostic> {
+    match value {
+        _ if value.depth() > NESTING => Err(too_deep()),
+        _ if value.weight() > WEIGHT => Err(too_large()),
+        _ => Ok(()),
+    }
+}
+
+fn too_deep() -> Diagnostic {
+    Diagnostic::error(format!("with its lookups followed, this nests more than {NESTING} deep"))
+}
+
+fn too_large() -> Diagnostic {
+    Diagnostic::error(format!(
+        "with its lookups followed, this holds more than a million values or {} MiB",
+        WEIGHT >> 20
+    ))
+}
+
+pub(crate) fn unknown_function(function: &str, in_secret: bool) -> Diagnostic {
+    Diagnostic::error(format!("interpolation has no function {}", quoted(function, in_secret)))
+        .hint(format!("it has {}", FUNCTIONS.join(", ")))
+        .maybe_hint(did_you_mean(function, FUNCTIONS).filter(|_| !in_secret))
+}

@@ -1,0 +1,319 @@
+//! The lookups of one node.
+//!
+//! A key is sought in the environment's hierarchy, then in that of the module that its name starts
+//! with, and last in that module's `default_hierarchy`. Each is resolved to its files once.
+
+mod convert;
+mod explain;
+mod interpolate;
+mod options;
+mod reads;
+mod variables;
+
+use std::sync::Arc;
+
+use cm_diagnostic::Diagnostic;
+use foldhash::HashMap;
+
+pub use explain::{Explanation, Finding, Step};
+pub use reads::{KeyRead, Reads};
+pub(crate) use variables::Variables;
+
+use crate::hiera::Hiera;
+use crate::hierarchy::{Backend, Level, Resolved, Source};
+use crate::key::{Key, NotDiggable, SYNTAX_HINT};
+use crate::limits::LOOKUP_DEPTH;
+use crate::merge::Merge;
+use crate::scope::Scope;
+use crate::value::{REDACTED, Value};
+use convert::Conversion;
+use options::{LOOKUP_OPTIONS, Options};
+
+type Answer = Result<Option<Value>, Diagnostic>;
+
+pub struct Session {
+    hiera: Hiera,
+    variables: Variables,
+    environment: Option<Arc<Layer>>,
+    /// `None` for a name that is not that of a module with data.
+    modules: HashMap<Box<str>, Option<Arc<Layer>>>,
+    module_defaults: HashMap<Box<str>, Arc<Layer>>,
+    /// The answers that interpolation asked for, which it may do many times over.
+    referred: HashMap<Box<str>, Option<Value>>,
+    log: reads::Log,
+    /// What is being expanded, outermost first, and whether a secret named it.
+    waiting: Vec<(Box<str>, bool)>,
+    /// Whether the value being expanded is about to be converted to Sensitive.
+    sensitive: bool,
+    nesting: u8,
+    /// Roughly the bytes that interpolation made for the present lookup.
+    work: usize,
+}
+
+/// A hierarchy as it is for this node.
+struct Layer {
+    levels: Vec<Resolved>,
+    options: Options,
+}
+
+struct Search<'a> {
+    /// As it was asked for.
+    name: &'a str,
+    root: &'a str,
+    merge: &'a Merge,
+    in_secret: bool,
+    explanation: Option<&'a mut Explanation>,
+}
+
+impl Session {
+    pub(crate) fn new(hiera: Hiera, scope: Scope) -> Self {
+        Self {
+            hiera,
+            variables: Variables::new(scope),
+            environment: None,
+            modules: HashMap::default(),
+            module_defaults: HashMap::default(),
+            referred: HashMap::default(),
+            log: reads::Log::default(),
+            waiting: Vec::new(),
+            sensitive: false,
+            nesting: 0,
+            work: 0,
+        }
+    }
+
+    /// `None` if no level has the key; null is a value. Without `merge`, `lookup_options` decide.
+    pub fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Answer {
+        self.work = 0;
+        self.lookup_key(key, merge, false, None)
+    }
+
+    /// What Puppet passes over in silence, such as a variable that is not set inside a value.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.variables.warnings.iter().cloned().collect()
+    }
+
+    fn lookup_once(&mut self, key: &str, in_secret: bool) -> Answer {
+        if let Some(answer) = self.referred.get(key) {
+            return Ok(answer.clone());
+        }
+        let answer = self.lookup_key(key, None, in_secret, None)?;
+        self.referred.insert(key.into(), answer.clone());
+        Ok(answer)
+    }
+
+    fn lookup_key(
+        &mut self,
+        name: &str,
+        merge: Option<&Merge>,
+        in_secret: bool,
+        mut explanation: Option<&mut Explanation>,
+    ) -> Answer {
+        let key = Key::parse(name).ok_or_else(|| {
+            let name = quoted(name, in_secret);
+            Diagnostic::error(format!("{name} is not a valid key")).hint(SYNTAX_HINT)
+        })?;
+        if key.root == LOOKUP_OPTIONS {
+            return Ok(None);
+        }
+        let environment = self.environment()?;
+        let module = key.module().map(|name| self.module(name)).transpose()?.flatten();
+        let entry = environment.options.entry(module.as_ref().map(|m| &m.options), key.root);
+        entry.map(options::check_entry).transpose()?;
+        let merge = match merge {
+            Some(merge) => merge,
+            None => &options::merge_of(entry)?,
+        };
+        if let Some(explanation) = &mut explanation {
+            explanation.merge = merge.clone();
+            explanation.options = entry.and_then(Value::position);
+        }
+        let conversion = Conversion::of(entry);
+        let sensitive = conversion.as_ref().is_some_and(Conversion::is_sensitive);
+        let outer = std::mem::replace(&mut self.sensitive, sensitive);
+        let search = Search { name, root: key.root, merge, in_secret, explanation };
+        let found = self.search(search, &key, [Some(&environment), module.as_ref()]);
+        self.sensitive = outer;
+        match (found.map_err(|error| if sensitive { error.masked() } else { error })?, conversion) {
+            (Some(value), Some(conversion)) => conversion.apply(value).map(Some),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn search(
+        &mut self,
+        mut search: Search,
+        key: &Key,
+        layers: [Option<&Arc<Layer>>; 2],
+    ) -> Answer {
+        let (name, in_secret, merge) = (search.name, search.in_secret, search.merge);
+        let dig = |found: Option<Value>| match found {
+            Some(value) if !key.rest.is_empty() => match key.dig(&value) {
+                Ok(member) => Ok(member.cloned()),
+                Err(NotDiggable(value)) => Err(not_diggable(name, in_secret, value)),
+            },
+            found => Ok(found),
+        };
+        let mut found = dig(merge.fold(layers.into_iter(), |layer| match layer {
+            Some(layer) => self.search_levels(&mut search, &layer.levels),
+            None => Ok(None),
+        })?)?;
+        if let (None, Some(_), Some(module)) = (&found, layers[1], key.module()) {
+            let defaults = self.module_defaults(module)?;
+            let merge = &options::merge_of(defaults.options.entry(None, key.root))?;
+            let explanation = search.explanation.as_deref_mut();
+            let mut search = Search { name, root: key.root, merge, in_secret, explanation };
+            found = dig(self.search_levels(&mut search, &defaults.levels)?)?;
+        }
+        match &found {
+            Some(value) => interpolate::check_size(value).map_err(|e| e.at(value.position()))?,
+            None if in_secret => {}
+            None => self.log.record(key.root, None),
+        }
+        Ok(found)
+    }
+
+    fn search_levels(&mut self, search: &mut Search, levels: &[Resolved]) -> Answer {
+        let merge = search.merge;
+        merge.fold(levels.iter(), |Resolved { level, sources }| {
+            if sources.is_empty() {
+                for template in level.templates() {
+                    search.note(level, &template.text, || Finding::NoFile);
+                }
+            }
+            merge.fold(sources.iter(), |source| self.search_file(search, level, source))
+        })
+    }
+
+    fn search_file(&mut self, search: &mut Search, level: &Level, source: &Source) -> Answer {
+        let Some(data) = &source.data else {
+            search.note(level, &source.path, || Finding::NoFile);
+            return Ok(None);
+        };
+        let Some((key, written)) = data.get_entry(search.root) else {
+            search.note(level, &source.path, || Finding::NoKey);
+            return Ok(None);
+        };
+        self.log.record(search.root, key.position());
+        if written.has_odd_key() {
+            return Err(odd_key(written));
+        }
+        let eyaml = matches!(level.backend, Backend::Eyaml).then_some(level);
+        let value = if written.has_token() || eyaml.is_some() && written.has_ciphertext() {
+            self.guarded(search.name, search.in_secret, |session| session.expand(written, eyaml))?
+        } else {
+            written.clone()
+        };
+        let shown = || Finding::Found(key.position(), value.clone().secret_if(self.sensitive));
+        search.note(level, &source.path, shown);
+        Ok(Some(value))
+    }
+
+    /// Refuses to expand `name` while it is being expanded, or under too many others.
+    fn guarded<T>(
+        &mut self,
+        name: &str,
+        in_secret: bool,
+        expand: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        if let Some(start) = self.waiting.iter().position(|(waiting, _)| **waiting == *name) {
+            let chain = self.waiting[start..].iter().map(|(name, secret)| quoted(name, *secret));
+            let chain: Vec<_> = chain.chain([quoted(name, in_secret)]).collect();
+            return Err(Diagnostic::error(format!("lookups form a loop: {}", chain.join(" -> ")))
+                .hint("a value cannot refer to itself, nor a hash to one of its own members"));
+        }
+        if self.waiting.len() == LOOKUP_DEPTH {
+            let message = format!("lookups refer to one another more than {LOOKUP_DEPTH} deep");
+            return Err(Diagnostic::error(message));
+        }
+        self.waiting.push((name.into(), in_secret));
+        let expanded = expand(self);
+        self.waiting.pop();
+        expanded
+    }
+
+    fn environment(&mut self) -> Result<Arc<Layer>, Diagnostic> {
+        if let Some(layer) = &self.environment {
+            return Ok(layer.clone());
+        }
+        let hiera = self.hiera.clone();
+        let levels = hiera.config(None)?.map_or(&[][..], |config| &config.hierarchy);
+        let layer = self.layer(levels, None)?;
+        Ok(self.environment.insert(layer).clone())
+    }
+
+    fn module(&mut self, name: &str) -> Result<Option<Arc<Layer>>, Diagnostic> {
+        if let Some(layer) = self.modules.get(name) {
+            return Ok(layer.clone());
+        }
+        let hiera = self.hiera.clone();
+        let config = hiera.config(Some(name))?;
+        let layer = config.map(|config| self.layer(&config.hierarchy, Some(name))).transpose()?;
+        self.modules.insert(name.into(), layer.clone());
+        Ok(layer)
+    }
+
+    fn module_defaults(&mut self, name: &str) -> Result<Arc<Layer>, Diagnostic> {
+        if let Some(layer) = self.module_defaults.get(name) {
+            return Ok(layer.clone());
+        }
+        let hiera = self.hiera.clone();
+        let levels = hiera.config(Some(name))?.map_or(&[][..], |config| &config.default_hierarchy);
+        let layer = self.layer(levels, Some(name))?;
+        self.module_defaults.insert(name.into(), layer.clone());
+        Ok(layer)
+    }
+
+    fn layer(
+        &mut self,
+        levels: &[Arc<Level>],
+        module: Option<&str>,
+    ) -> Result<Arc<Layer>, Diagnostic> {
+        let tree = self.hiera.tree();
+        let levels = levels.iter().map(|level| level.resolve(tree, &mut self.variables));
+        let levels = levels.collect::<Result<Vec<_>, _>>()?;
+        let (name, merge) = (LOOKUP_OPTIONS, &Merge::Hash);
+        let mut search = Search { name, root: name, merge, in_secret: false, explanation: None };
+        let options = match self.search_levels(&mut search, &levels)? {
+            Some(options) => Options::new(&self.hiera, &options, module)?,
+            None => Options::default(),
+        };
+        Ok(Arc::new(Layer { levels, options }))
+    }
+}
+
+/// A name for a message. One that is written in a secret is a part of that secret.
+fn quoted(name: &str, in_secret: bool) -> String {
+    if in_secret { REDACTED.to_owned() } else { format!("`{name}`") }
+}
+
+fn not_diggable(name: &str, in_secret: bool, value: &Value) -> Diagnostic {
+    let (name, found) = (quoted(name, in_secret), value.describe_kind());
+    let error = Diagnostic::error(format!("{name} asks {found} for a member that it cannot have"))
+        .hint(
+            "a hash's members have names and a list's have numbers; quote a key that holds a dot",
+        );
+    match value.position() {
+        Some(position) => error.at(position).masked(),
+        None => error,
+    }
+}
+
+/// The error for the first key in `value` that is neither text nor a number.
+pub(crate) fn odd_key(value: &Value) -> Diagnostic {
+    let map = value.as_hash().into_iter().flatten();
+    let is_odd = |key: &&Value| key.as_bool().is_some() || key.scalar_text().is_none();
+    let key = map.clone().map(|(key, _)| key).find(is_odd);
+    let mut members = map.map(|(_, member)| member).chain(value.as_array().unwrap_or_default());
+    if let (None, Some(inner)) = (key, members.find(|member| member.has_odd_key())) {
+        return odd_key(inner);
+    }
+    let key = key.unwrap_or(value);
+    Diagnostic::error(format!(
+        "a key must be text or a number, but this is {}",
+        key.describe_kind()
+    ))
+    .at(key.position())
+    .masked()
+    .hint("put quotes around it: YAML reads `on`, `no` and `null` as other things")
+}

@@ -1,0 +1,71 @@
+//! What a session read. Its answers stay the same for as long as all of this does.
+
+use std::collections::BTreeSet;
+
+use cm_diagnostic::Position;
+
+use super::Session;
+use crate::key::{Key, Segment};
+use crate::scope::Origin;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reads {
+    /// Each key once, in the order of asking, with those that interpolation asked for.
+    pub keys: Vec<KeyRead>,
+    /// The paths into the facts that were used, whether or not the node has them. An empty path
+    /// is all the facts.
+    pub facts: BTreeSet<Vec<String>>,
+    /// Likewise for the other variables: `trusted`, `environment` and those of the site.
+    pub variables: BTreeSet<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeyRead {
+    /// The first part of a dotted key.
+    pub key: String,
+    /// Where it is written, in each file that had a part in the answer. Empty if none has it.
+    pub found: Vec<Position>,
+}
+
+impl Session {
+    pub fn reads(&self) -> Reads {
+        let mut keys = indexmap::IndexMap::<&str, Vec<Position>>::new();
+        for asked in &self.log.asked {
+            let found = keys.entry(&self.log.names[asked.name.clone()]).or_default();
+            found.extend(asked.found.filter(|position| !found.contains(position)));
+        }
+        let keys = keys.into_iter().map(|(key, found)| KeyRead { key: key.to_owned(), found });
+        let mut reads = Reads { keys: keys.collect(), ..Reads::default() };
+        for (name, (_, origin)) in &self.variables.used {
+            let Some(key) = Key::parse(name) else { continue };
+            let root = Some(key.root.trim_start_matches("::")).filter(|root| *root != "facts");
+            let rest = key.rest.iter().map(|segment| match segment {
+                Segment::Name(name) => (*name).to_owned(),
+                Segment::Index(index) => index.to_string(),
+            });
+            let set = if *origin == Origin::Fact { &mut reads.facts } else { &mut reads.variables };
+            set.insert(root.map(str::to_owned).into_iter().chain(rest).collect());
+        }
+        reads
+    }
+}
+
+/// Written on every lookup and seldom read, so it only appends.
+#[derive(Default)]
+pub(super) struct Log {
+    names: String,
+    asked: Vec<Asked>,
+}
+
+struct Asked {
+    name: std::ops::Range<usize>,
+    found: Option<Position>,
+}
+
+impl Log {
+    pub fn record(&mut self, key: &str, found: Option<Position>) {
+        let start = self.names.len();
+        self.names.push_str(key);
+        self.asked.push(Asked { name: start..self.names.len(), found });
+    }
+}

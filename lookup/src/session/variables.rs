@@ -1,0 +1,59 @@
+//! A node's variables as a session sees them: every use is recorded.
+
+use cm_diagnostic::Diagnostic;
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::key::{Key, NotDiggable, SYNTAX_HINT};
+use crate::scope::{Origin, Scope};
+use crate::value::{Secrets, Value};
+
+pub(crate) struct Variables {
+    scope: Scope,
+    /// By the names that were written, so a second use is neither parsed nor dug for.
+    pub(super) used: IndexMap<Box<str>, (Value, Origin), RandomState>,
+    pub(super) warnings: IndexSet<Diagnostic, RandomState>,
+}
+
+impl Variables {
+    pub(super) fn new(scope: Scope) -> Self {
+        Self { scope, used: IndexMap::default(), warnings: IndexSet::default() }
+    }
+
+    /// Null if it is not set. A name that stood in a secret is kept out of the error.
+    pub fn get(&mut self, name: &str, in_secret: bool) -> Result<(Value, Origin), Diagnostic> {
+        if let Some(found) = self.used.get(name) {
+            return Ok(found.clone());
+        }
+        let key = Key::parse(name).ok_or_else(|| {
+            let name = super::quoted(name, in_secret);
+            Diagnostic::error(format!("{name} is not the name of a variable")).hint(SYNTAX_HINT)
+        })?;
+        let (root, origin) = self.scope.get(key.root);
+        let value = Self::member(&key, root, name, in_secret)?;
+        self.used.insert(name.into(), (value.clone(), origin));
+        Ok((value, origin))
+    }
+
+    /// For a path, which is no place for a secret.
+    pub fn text(&mut self, name: &str) -> Result<String, Diagnostic> {
+        Ok(self.get(name, false)?.0.to_text(Secrets::Redact).into_owned())
+    }
+
+    pub fn member(
+        key: &Key,
+        root: Option<&Value>,
+        name: &str,
+        in_secret: bool,
+    ) -> Result<Value, Diagnostic> {
+        match root.map(|root| key.dig(root)) {
+            None | Some(Ok(None)) => Ok(Value::NULL),
+            Some(Ok(Some(value))) => Ok(value.clone()),
+            Some(Err(NotDiggable(value))) => Err(super::not_diggable(name, in_secret, value)),
+        }
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.insert(warning);
+    }
+}

@@ -1,0 +1,167 @@
+//! A repo's files, each read at most once.
+//!
+//! Paths are relative to the repo, with `/` between their parts; one outside it is absolute.
+//!
+//! Invariant: an answer never changes, and a file that cannot be read is never a missing one.
+
+mod disk;
+mod file;
+pub(crate) mod path;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cm_diagnostic::Diagnostic;
+use foldhash::HashMap;
+
+pub use file::{Content, File};
+
+use crate::access::{Access, Keys, Outside};
+use crate::hierarchy;
+use disk::Disk;
+
+/// A name in a directory.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    pub name: String,
+    pub is_dir: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Node {
+    Missing,
+    File(Arc<File>),
+    Dir(Arc<[Entry]>),
+}
+
+type Found = Result<Node, Diagnostic>;
+
+pub struct Tree {
+    disk: Disk,
+    keys: Keys,
+    /// All that there is of the repo, once captured. It takes no lock to read.
+    captured: Option<HashMap<String, Found>>,
+    on_demand: Mutex<HashMap<String, Found>>,
+}
+
+impl Tree {
+    /// Reads each file when it is first asked for.
+    pub fn lazy(root: &Path, access: &Access) -> Result<Self, Diagnostic> {
+        let disk = Disk::new(root, &access.outside)?;
+        Ok(Self { disk, keys: access.keys.clone(), captured: None, on_demand: Mutex::default() })
+    }
+
+    /// Reads these files and directories now, with hiera.yaml and all the data that it can name.
+    /// No other file of the repo exists for the tree. A file that could not be read is an error
+    /// for whoever asks for it.
+    pub fn capture(root: &Path, access: &Access, paths: &[&str]) -> Result<Self, Diagnostic> {
+        let mut tree = Self::lazy(root, access)?;
+        for path in paths {
+            tree.walk(path, &|_| true, &mut |_| {});
+        }
+        hierarchy::read_reachable(&tree);
+        let read = tree.on_demand.get_mut().unwrap_or_else(PoisonError::into_inner);
+        tree.captured = Some(std::mem::take(read));
+        Ok(tree)
+    }
+
+    /// The repo's directory, with its links followed.
+    pub fn root(&self) -> &Path {
+        &self.disk.root
+    }
+
+    /// `None` if there is no such file, or if it is a directory.
+    pub fn file(&self, path: &str) -> Result<Option<Arc<File>>, Diagnostic> {
+        Ok(if let Node::File(file) = self.node(path)? { Some(file) } else { None })
+    }
+
+    pub fn is_dir(&self, path: &str) -> bool {
+        matches!(self.node(path), Ok(Node::Dir(_)))
+    }
+
+    /// Sorted by name, and empty if there is no such directory.
+    pub fn entries(&self, dir: &str) -> Result<Arc<[Entry]>, Diagnostic> {
+        Ok(if let Node::Dir(entries) = self.node(dir)? { entries } else { Arc::default() })
+    }
+
+    /// The files at any depth, each directory in the order of its names.
+    pub fn files_under(&self, dir: &str) -> Result<Vec<Arc<File>>, Diagnostic> {
+        let mut files = Vec::new();
+        self.walk(dir, &|_| true, &mut |file| files.push(file));
+        files.into_iter().collect()
+    }
+
+    /// All that was captured, or for a lazy tree all that was read so far. Sorted by name.
+    pub fn files(&self) -> Vec<Arc<File>> {
+        let on_demand = self.on_demand.lock().unwrap_or_else(PoisonError::into_inner);
+        let nodes = self.captured.as_ref().unwrap_or(&on_demand).values().flatten();
+        let mut files: Vec<_> = nodes
+            .filter_map(|node| if let Node::File(file) = node { Some(file.clone()) } else { None })
+            .collect();
+        files.sort_by_key(|file| file.name());
+        files
+    }
+
+    pub(crate) fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    pub(crate) fn outside(&self) -> &Outside {
+        &self.disk.outside
+    }
+
+    pub(crate) fn on_disk(&self, path: &str) -> PathBuf {
+        self.disk.root.join(path)
+    }
+
+    /// `path` as seen from the directory `base`, by the one name that the tree has for it.
+    pub(crate) fn join(&self, base: &str, path: &str) -> String {
+        path::join(&self.disk.root_names, base, path)
+    }
+
+    pub(crate) fn node(&self, path: &str) -> Found {
+        if !path::is_normal(path) {
+            return self.normal_node(&self.join("", path));
+        }
+        self.normal_node(path)
+    }
+
+    fn normal_node(&self, path: &str) -> Found {
+        if let Some(captured) = &self.captured {
+            match captured.get(path) {
+                Some(found) => return found.clone(),
+                None if !path.starts_with('/') => return Ok(Node::Missing),
+                // Only a local command may read anywhere, and that is too much to capture.
+                None if self.disk.outside == Outside::Anywhere => {}
+                None => return self.disk.check_name(path).map(|()| Node::Missing),
+            }
+        }
+        let mut read = self.on_demand.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = read.get(path) {
+            return found.clone();
+        }
+        read.entry(path.to_owned()).or_insert(self.disk.read(path)).clone()
+    }
+
+    /// Visits the file at `path`, or those below it whose paths are `wanted`.
+    pub(crate) fn walk(
+        &self,
+        path: &str,
+        wanted: &dyn Fn(&str) -> bool,
+        visit: &mut dyn FnMut(Result<Arc<File>, Diagnostic>),
+    ) {
+        match self.node(path) {
+            Err(error) => visit(Err(error)),
+            Ok(Node::Missing) => {}
+            Ok(Node::File(file)) => visit(Ok(file)),
+            Ok(Node::Dir(entries)) => {
+                for entry in entries.iter() {
+                    let path = path::child(path, &entry.name);
+                    if entry.is_dir || wanted(&path) {
+                        self.walk(&path, wanted, visit);
+                    }
+                }
+            }
+        }
+    }
+}
