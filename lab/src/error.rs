@@ -16,12 +16,24 @@ pub enum Error {
     NoCgroup,
     #[error("`{0}` is not the name of a Debian package")]
     PackageName(String),
+    #[error("{} has no lab.yaml: run this in a control repo, or give --repo; `cm init DIR` makes one", .0.display())]
+    NoConfig(PathBuf),
+    #[error("lab.yaml {0}")]
+    Config(String),
+    #[error("a lab needs {}, beside `cm` or on the PATH", .0.join(" and "))]
+    MissingPrograms(Vec<&'static str>),
+    #[error("the lab was started with other {0} than lab.yaml now has: run `cm lab down` first")]
+    Outdated(String),
     #[error("the lab is already up")]
     AlreadyUp,
-    #[error("the lab is not up")]
+    #[error("the lab is not up: start it with `cm lab up`")]
     Down,
     #[error("the lab has no node `{name}`; it has {}", known.join(", "))]
     NoSuchNode { name: String, known: Vec<String> },
+    #[error("lab.yaml has no node `{name}`; it has {}", known.join(", "))]
+    NoSuchAgent { name: String, known: Vec<String> },
+    #[error("the node `{0}` is new in lab.yaml: boot it with `cm lab up`")]
+    NotBooted(String),
     #[error("the node `{0}` is not running")]
     NotRunning(String),
     #[error("two nodes are named `{0}`")]

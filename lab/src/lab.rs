@@ -73,7 +73,7 @@ impl Lab {
             .map(|(index, spec)| Node::start(&self.hub, index, spec, &hosts))
             .collect::<Result<Vec<_>>>()?;
         new.iter().try_for_each(Node::wait_until_booted)?;
-        for node in old.iter().filter(|node| node.pid().is_some()) {
+        for node in old.iter().filter(|node| node.is_running()) {
             node.run(
                 "add to /etc/hosts",
                 &["sh", "-c", "printf %s \"$0\" >>/etc/hosts", &lines(specs)],
@@ -81,6 +81,12 @@ impl Lab {
         }
         drop(lock);
         Ok(new)
+    }
+
+    /// Whether the nodes start from this image.
+    pub(crate) fn has_image(&self, image: &Image) -> Result<bool> {
+        let layers = cm_system::fs::read(self.hub.dir.join("layers"))?;
+        Ok(layers == Some(image.layers().into_bytes()))
     }
 
     /// The nodes, in the order that they were booted in.

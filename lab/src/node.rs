@@ -44,6 +44,11 @@ impl Node {
         create_dirs(upper.join("etc"), 0o755)?;
         write(upper.join("etc/hostname"), format!("{}\n", spec.name.hostname()), 0o644)?;
         write(upper.join("etc/hosts"), hosts, 0o644)?;
+        for (path, text) in &spec.files {
+            let path = upper.join(path.trim_start_matches('/'));
+            create_dirs(path.parent().unwrap_or(&upper), 0o755)?;
+            write(path, text, 0o644)?;
+        }
         let mut binds = spec.binds.clone();
         if spec.programs {
             Programs::link_into(&upper)?;
@@ -142,8 +147,16 @@ impl Node {
         self.run("finish booting", &["timeout", "120", "sh", "-c", settled])
     }
 
+    pub fn is_running(&self) -> bool {
+        self.pid().is_some()
+    }
+
     pub(crate) fn run(&self, action: &str, arguments: &[&str]) -> Result<()> {
-        host::run(&format!("{action} on {}", self.name), self.command_line(arguments)?).map(drop)
+        self.output(action, arguments).map(drop)
+    }
+
+    pub(crate) fn output(&self, action: &str, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        host::run(&format!("{action} on {}", self.name), self.command_line(arguments)?)
     }
 
     pub(crate) fn spec(&self) -> NodeSpec {

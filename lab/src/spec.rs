@@ -14,6 +14,8 @@ pub struct NodeSpec {
     pub name: NodeName,
     pub address: Ipv4Addr,
     pub binds: Vec<Bind>,
+    /// Paths, and the text that they have before the first boot.
+    pub files: Vec<(&'static str, String)>,
     /// Whether the lab's `cm`, `cm-agent` and `cm-server` are on the node's PATH.
     pub programs: bool,
 }
@@ -27,7 +29,7 @@ pub struct Bind {
 
 impl NodeSpec {
     pub fn new(name: NodeName, address: Ipv4Addr) -> Self {
-        Self { name, address, binds: Vec::new(), programs: true }
+        Self { name, address, binds: Vec::new(), files: Vec::new(), programs: true }
     }
 
     #[must_use]

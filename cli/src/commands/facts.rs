@@ -1,8 +1,6 @@
 //! `cm facts`: what this host would tell a server about itself.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use cm_agent::facts::{self, Settings};
 use cm_catalog::Facts;
@@ -58,8 +56,7 @@ pub fn run(args: Args) -> Outcome {
         }
         scalar => format!("{scalar}\n"),
     };
-    std::io::stdout().write_all(text.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    crate::listing::print(&text)
 }
 
 fn find<'a>(all: &'a Value, name: &str) -> Outcome<&'a Value> {

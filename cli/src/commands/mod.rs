@@ -3,6 +3,7 @@
 mod ca;
 mod deploy;
 mod facts;
+mod lab;
 mod nodes;
 mod reports;
 mod token;
@@ -15,6 +16,7 @@ pub enum Command {
     Facts(facts::Args),
     Ca(ca::Args),
     Deploy(deploy::Args),
+    Lab(lab::Args),
     Nodes(nodes::Args),
     Reports(reports::Args),
     Token(token::Args),
@@ -27,6 +29,7 @@ impl Command {
             Self::Facts(args) => facts::run(args),
             Self::Ca(args) => ca::run(args),
             Self::Deploy(args) => deploy::run(args),
+            Self::Lab(args) => lab::run(args),
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
             Self::Token(args) => token::run(args),

@@ -9,16 +9,18 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The directory of `cm`, `cm-agent` and `cm-server`, built from the present sources.
+/// The directory of `cm`, `cm-agent` and `cm-server`: `CM_PROGRAMS`, or else a build of the
+/// present sources.
 pub fn programs_dir() -> &'static Path {
-    static DIR: LazyLock<PathBuf> = LazyLock::new(build);
+    static DIR: LazyLock<PathBuf> =
+        LazyLock::new(|| std::env::var_os("CM_PROGRAMS").map_or_else(build, PathBuf::from));
     &DIR
 }
 
 /// A command for one of the three programs.
 pub fn program(name: &str) -> Command {
     let mut command = Command::new(programs_dir().join(name));
-    command.env_remove("CM_CONFIG").env("NO_COLOR", "1");
+    command.env_remove("CM_CONFIG").env_remove("CM_SERVER").env("NO_COLOR", "1");
     command
 }
 

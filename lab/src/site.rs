@@ -1,0 +1,156 @@
+//! The lab of a control repo: a server that serves the repo, and nodes that enrol with it.
+
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use cm_system::command::{Command, Identity};
+use nix::unistd::User;
+
+use crate::config::SERVER;
+use crate::error::At;
+use crate::{Config, Error, Image, Lab, Node, NodeSpec, Programs, Result, host};
+
+/// Where the server's node sees the repo.
+const REPO: &str = "/srv/repo";
+const CERTIFICATE: &str = "/var/lib/cm/ssl/cert.pem";
+
+const SERVER_UNIT: &str = "\
+[Unit]
+Description=The lab's cm server
+
+[Service]
+Type=notify
+ExecStart=/usr/local/bin/cm-server --repo /srv/repo --name server
+
+[Install]
+WantedBy=multi-user.target
+";
+
+pub struct Site {
+    config: Config,
+    lab: Lab,
+}
+
+impl Site {
+    /// Boots whichever of the nodes are not there yet. `announce` is told of each slow step.
+    pub fn up(config: Config, programs: &Programs, announce: &dyn Fn(&str)) -> Result<Self> {
+        host::check()?;
+        match programs.missing() {
+            missing if missing.is_empty() => prepare(&config)?,
+            missing => return Err(Error::MissingPrograms(missing)),
+        }
+        for bind in config.specs().flat_map(|spec| &spec.binds) {
+            bind.host.metadata().at(&bind.host)?;
+        }
+        let image =
+            Image::get(&config.packages, &|layer| announce(&format!("building {layer}, once")))?;
+        if let Some(lab) = Lab::find(&config.repo)? {
+            if !lab.has_image(&image)? {
+                return Err(Error::Outdated("packages".into()));
+            }
+            let site = Self { config, lab };
+            return site.boot().map(|()| site);
+        }
+        let site = Self { lab: Lab::detached(&config.repo, &image, programs)?, config };
+        match site.boot() {
+            Ok(()) => Ok(site),
+            Err(error) => site.lab.down().and(Err(error)),
+        }
+    }
+
+    /// The lab that [`Site::up`] left running.
+    pub fn find(config: Config) -> Result<Self> {
+        let lab = Lab::find(&config.repo)?.ok_or(Error::Down)?;
+        Ok(Self { config, lab })
+    }
+
+    pub fn lab(&self) -> &Lab {
+        &self.lab
+    }
+
+    pub fn server(&self) -> Result<Node> {
+        self.lab.node(SERVER)
+    }
+
+    /// The named nodes of `lab.yaml`, or all of them.
+    pub fn agents(&self, names: &[String]) -> Result<Vec<Node>> {
+        let known: Vec<String> =
+            self.config.agents.iter().map(|a| a.spec.name.to_string()).collect();
+        if let Some(name) = names.iter().find(|name| !known.contains(name)) {
+            return Err(Error::NoSuchAgent { name: name.clone(), known });
+        }
+        let wanted = known.iter().filter(|name| names.is_empty() || names.contains(name));
+        let booted = |name: &String| match self.lab.node(name) {
+            Err(Error::NoSuchNode { name, .. }) => Err(Error::NotBooted(name)),
+            found => found,
+        };
+        wanted.map(booted).collect()
+    }
+
+    /// The command line of one agent run on `node`, with a token if it has yet to enrol.
+    pub fn agent_line(&self, node: &Node) -> Result<Vec<OsString>> {
+        let name = node.name().as_str();
+        let mut line: Vec<OsString> =
+            ["cm-agent", "--server", "https://server:8140", "--certname", name]
+                .map(Into::into)
+                .into();
+        let probe = ["sh", "-c", "test ! -e \"$0\" || echo enrolled", CERTIFICATE];
+        if node.output("look for a certificate", &probe)?.is_empty() {
+            let mut create: Vec<String> =
+                ["cm", "token", "create", "--certname", name].map(Into::into).into();
+            let agent = self.config.agents.iter().filter(|agent| agent.spec.name == *node.name());
+            create.extend(
+                agent.flat_map(|agent| &agent.labels).map(|(k, v)| format!("--label={k}={v}")),
+            );
+            let token = self.server()?.output("create a token", &create)?;
+            line.extend(["--token", token.trim()].map(OsString::from));
+        }
+        Ok(line)
+    }
+
+    fn boot(&self) -> Result<()> {
+        let booted = self.lab.nodes()?;
+        let mut new: Vec<NodeSpec> = Vec::new();
+        for spec in self.config.specs() {
+            match booted.iter().find(|node| *node.name() == spec.name) {
+                Some(node) if node.address() == spec.address => {}
+                Some(_) => return Err(Error::Outdated("addresses".into())),
+                None if spec.name == self.config.server.name => {
+                    let mut server = spec.clone().bind(&self.config.repo, REPO);
+                    server
+                        .files
+                        .push(("/etc/systemd/system/cm-server.service", SERVER_UNIT.into()));
+                    new.push(server);
+                }
+                None => new.push(spec.clone()),
+            }
+        }
+        self.lab.boot(&new)?;
+        let start = "systemctl --quiet enable --now cm-server || \
+                     { journalctl --output=cat --unit=cm-server; exit 1; }";
+        self.server()?.run("start cm-server", &["sh", "-c", start])
+    }
+}
+
+/// Runs as the repo's owner: that is whose command it is, and who must be able to edit what it writes.
+fn prepare(config: &Config) -> Result<()> {
+    let Some(script) = &config.prepare else { return Ok(()) };
+    let command = Command::shell(script).inherit_env().current_dir(&config.repo);
+    let owner = owner(&config.repo)?;
+    let status = command.env("HOME", &owner.home).identity(owner).interactive()?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(Error::Config(format!("has a `prepare` command that {status}")))
+    }
+}
+
+fn owner(dir: &Path) -> Result<Identity> {
+    let found = dir.metadata().at(dir)?;
+    let (uid, gid) = (found.uid(), found.gid());
+    match User::from_uid(uid.into()) {
+        Ok(Some(user)) => Ok(Identity::of(&user)?),
+        _ => Ok(Identity { name: uid.to_string(), home: dir.into(), uid, gid, groups: vec![gid] }),
+    }
+}

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. They source it from the root of the checkout.
+
+# Debian and Ubuntu packages, beyond Rust itself.
+# shellcheck disable=SC2034 # each script uses some of these
+{
+    BUILD_PACKAGES=(gcc libc6-dev)
+    LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 openssl systemd-container)
+    TEST_PACKAGES=(curl git)
+}
+
+die() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# install_packages PACKAGE...: install those that are missing, with sudo if this is not root.
+install_packages() {
+    local missing as_root=()
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    # One broken source of the machine's need not stop an install from the others.
+    "${apt[@]}" update || :
+    "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null </dev/null ||
+        die "cannot install ${missing[*]}"
+}
+
+# Prints those of the packages that are not installed. Other systems are left to their owners.
+missing_packages() {
+    local package
+    command -v dpkg-query >/dev/null || return 0
+    for package; do
+        [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            echo "$package"
+    done
+}
+
+# Whether this is root by way of sudo, in a checkout of the user who typed it.
+under_sudo() {
+    ((EUID == 0)) && [[ ${SUDO_USER:-root} != root && $(stat --format=%U .) == "$SUDO_USER" ]]
+}
+
+# Runs a command as the checkout's owner, who has the Rust toolchain and is to own target/.
+as_owner() {
+    # shellcheck disable=SC2016 # for the inner shell
+    local with_cargo=(sh -c 'PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin exec "$@"' sh)
+    if under_sudo; then
+        sudo --user="$SUDO_USER" --set-home -- "${with_cargo[@]}" "$@"
+    else
+        "${with_cargo[@]}" "$@"
+    fi
+}
+
+need_rust() {
+    as_owner cargo --version >/dev/null 2>&1 ||
+        die "cargo is not on the PATH: install Rust $(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml) or later with rustup"
+}
+
+target_dir() {
+    as_owner cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
+}
