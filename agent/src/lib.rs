@@ -1,5 +1,10 @@
 //! Brings a host to the state that its catalog declares.
 
 pub mod client;
+pub mod engine;
 pub mod facts;
+pub mod host;
 pub mod mount_table;
+pub mod output;
+pub mod state;
+pub mod types;

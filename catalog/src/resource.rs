@@ -49,6 +49,11 @@ impl Resource {
         self.sensitive.contains(&attribute)
     }
 
+    /// Whether what it writes into a file may hold a secret.
+    pub fn has_secret_content(&self) -> bool {
+        self.sensitive.iter().any(|name| !["owner", "group", "mode", "validate_cmd"].contains(name))
+    }
+
     /// Besides its written tags, a resource has its type, its class and that class's namespaces.
     pub fn has_tag(&self, tag: &str) -> bool {
         let is_namespace_of = |class: &str| {

@@ -1,7 +1,12 @@
 use std::sync::Arc;
 
-use super::{Implied, ResourceType};
-use crate::attribute::{AbsolutePath, Account, CommandLine, List, Seconds, Text, attributes};
+use indexmap::IndexMap;
+
+use super::{Implied, Kind, ResourceType};
+use crate::attribute::{
+    AbsolutePath, Account, Attribute, CommandLine, Input, Line, List, Mode, Rejected, Seconds,
+    Text, attributes, keywords,
+};
 
 attributes! {
     /// A command, run when its guards say that it is needed. Guards also run under noop.
@@ -18,7 +23,7 @@ attributes! {
         onlyif: CommandLine,
         /// Run it only when another resource refreshes it.
         refreshonly: bool,
-        /// How long it, and each guard, may take. Defaults to 5 minutes.
+        /// How long it, and each guard, may take. Defaults to 5 minutes; 0 is no limit.
         timeout: Seconds,
         /// The user to run it and its guards as.
         user: Account,
@@ -26,11 +31,83 @@ attributes! {
         group: Account,
         /// The directory to run it and its guards in.
         cwd: AbsolutePath,
+        /// The directories in which programs are looked for. Defaults to the system's `bin` and
+        /// `sbin` directories.
+        path: List<Line>,
+        /// Variables for it and its guards, besides `PATH`, `LANG`, `HOME`, `USER` and `LOGNAME`.
+        environment: Environment,
+        /// The umask for it and its guards. Defaults to `022`.
+        umask: Mode,
+        /// The exit statuses that mean success. Defaults to 0.
+        returns: List<u8>,
+        /// How often to try it before it counts as failed. Defaults to once.
+        tries: u32,
+        /// How long to wait between tries.
+        try_sleep: Seconds,
+        /// When the end of its output is shown and reported. Defaults to `on_failure`. The output
+        /// of a command that has a secret never is.
+        logoutput: LogOutput,
+        /// Accepted as in Puppet, and without effect: text always runs in `/bin/sh`, and a list
+        /// never does.
+        provider: ExecProvider,
+    }
+}
+
+keywords! {
+    pub enum LogOutput {
+        Always = "true",
+        Never = "false",
+        OnFailure = "on_failure",
+    }
+}
+
+keywords! {
+    pub enum ExecProvider {
+        Posix = "posix",
+        Shell = "shell",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Environment(pub IndexMap<Arc<str>, Text>);
+
+impl Attribute for Environment {
+    fn expected() -> String {
+        "a hash of variables, or a list of `NAME=value`".into()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        let split = |pair: &Text| pair.split_once('=').map(|(name, to)| (name.into(), to.into()));
+        let variables: IndexMap<Arc<str>, Text> = match input {
+            Input::Map(_) => IndexMap::parse(input)?,
+            _ => (List::<Text>::parse(input)?.iter().map(split).collect::<Option<_>>())
+                .ok_or_else(Rejected::default)?,
+        };
+        let is_valid = |(name, value): (&Arc<str>, &Text)| {
+            !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
+        };
+        variables.iter().all(is_valid).then_some(Self(variables)).ok_or_else(Rejected::default)
     }
 }
 
 impl ResourceType for Exec {
+    fn check(&self, _title: &str) -> Result<(), String> {
+        match (&self.umask, self.tries) {
+            (Some(Mode::Symbolic(_)), _) => Err("`umask` must be octal, such as `027`".into()),
+            (_, Some(0)) => Err("`tries` must be at least 1".into()),
+            _ => Ok(()),
+        }
+    }
+
     fn implied(&self, _title: &Arc<str>, edges: &mut Vec<Implied>) {
         edges.extend(Implied::accounts(self.user.as_ref(), self.group.as_ref()));
+        // As in Puppet: its directory, and the programs that it names by their path.
+        let lines = [&self.command, &self.unless, &self.onlyif].into_iter().flatten();
+        let programs = lines.filter_map(|line| match line {
+            CommandLine::Shell(script) => script.split_whitespace().next(),
+            CommandLine::Arguments(words) => words.first().map(|word| &**word),
+        });
+        let paths = programs.chain(self.cwd.as_deref()).filter(|path| path.starts_with('/'));
+        edges.extend(paths.map(|path| Implied::Resource(Kind::File, path.into())));
     }
 }

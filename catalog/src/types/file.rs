@@ -2,7 +2,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Implied, ResourceType, at_most_one};
-use crate::attribute::{AbsolutePath, Account, Line, Mode, Source, Text, attributes, keywords};
+use crate::Digest;
+use crate::attribute::{
+    AbsolutePath, Account, Attribute, CommandLine, Input, Line, List, Mode, Rejected, Source, Text,
+    attributes, keywords,
+};
 
 attributes! {
     /// A file, a directory or a symbolic link, or its absence. The title is its absolute path.
@@ -22,8 +26,35 @@ attributes! {
         owner: Account,
         /// The group that owns it.
         group: Account,
-        /// Its permissions.
+        /// Its permissions. A directory can be searched by whoever may read it, so `0644` gives it
+        /// `0755`. Without this, a new file gets `0644`, or `0600` if its content is secret.
         mode: Mode,
+        /// Also manage what is below a directory: copy the `source` there, and set the owner and
+        /// mode of everything (`true`) or only of the copies (`remote`).
+        recurse: Recurse,
+        /// With `recurse`, remove the files below it that neither the `source` nor another resource
+        /// accounts for. Directories go only with `force`.
+        purge: bool,
+        /// Names that `recurse` and `purge` pass over. `*` and `?` are wildcards.
+        ignore: List<Line>,
+        /// Remove a directory that is not empty, or a link where a directory should be.
+        force: bool,
+        /// If `false`, a file or link that exists keeps its content or target.
+        replace: bool,
+        /// With `follow`, a link at the path is kept, and what it leads to is managed instead.
+        links: Links,
+        /// `false` hides its diff. `true` shows it also for a private file that cm did not write.
+        /// A secret is never shown.
+        show_diff: bool,
+        /// Whether the old content is kept in the agent's state directory, as it is by default. A
+        /// suffix keeps it beside the file instead.
+        backup: FileBackup,
+        /// A command that must accept new content before it is put in place. `%` stands for the
+        /// path of the staged copy.
+        validate_cmd: CommandLine,
+        /// The SHA-256 that the `source` must have. With it, a URL is fetched only when the file
+        /// differs.
+        checksum_value: Digest,
     }
 }
 
@@ -34,6 +65,59 @@ keywords! {
         Directory = "directory",
         Link = "link",
         Absent = "absent",
+    }
+}
+
+keywords! {
+    pub enum Recurse {
+        All = "true",
+        No = "false",
+        Remote = "remote",
+    }
+}
+
+keywords! {
+    pub enum Links {
+        Manage = "manage",
+        Follow = "follow",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum FileBackup {
+    Enabled(bool),
+    Suffix(Arc<str>),
+}
+
+impl Attribute for FileBackup {
+    fn expected() -> String {
+        "`true`, `false` or a suffix such as `.orig`".into()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        match Line::parse(input) {
+            Ok(text) if text.len() > 1 && text.starts_with('.') && !text.contains('/') => {
+                Ok(Self::Suffix(text.into()))
+            }
+            _ => bool::parse(input).map(Self::Enabled),
+        }
+    }
+}
+
+impl Attribute for Digest {
+    fn expected() -> String {
+        "a SHA-256 digest in hexadecimal".into()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        input.text().and_then(|text| text.parse().ok()).ok_or_else(Rejected::default)
+    }
+}
+
+impl File {
+    pub fn recurses(&self) -> bool {
+        matches!(self.recurse, Some(Recurse::All | Recurse::Remote))
     }
 }
 
@@ -53,7 +137,19 @@ impl ResourceType for File {
         let (content, source, target) =
             (self.content.is_some(), self.source.is_some(), self.target.is_some());
         at_most_one(&[("content", content), ("source", source), ("target", target)])?;
+        let is_tree = matches!(self.source, Some(Source::Tree { .. }));
         match self.ensure {
+            Some(FileEnsure::Absent) => Ok(()),
+            _ if self.purge == Some(true) && !self.recurses() => {
+                Err("`purge` needs `recurse: true`".into())
+            }
+            Some(FileEnsure::File) if is_tree => Err("its `source` is a directory".into()),
+            _ if is_tree && !self.recurses() => {
+                Err("its `source` is a directory, so it needs `recurse: true`".into())
+            }
+            _ if self.checksum_value.is_some() && (!source || self.recurses()) => {
+                Err("`checksum_value` is for a `source` that is one file".into())
+            }
             Some(FileEnsure::Link) if !target => Err("a link needs a `target`".into()),
             Some(FileEnsure::Directory) if content => Err("a directory has no `content`".into()),
             Some(FileEnsure::File | FileEnsure::Directory) if target => {

@@ -1,0 +1,116 @@
+//! What a resource type implements: observe, diff, apply.
+//!
+//! Invariant: noop cannot write. Every mutation is a method of [`Writer`], only the methods that a
+//! real run calls get one, and a noop run cannot build one. The exception: [`Reader::query`] runs
+//! programs, which for `exec` guards are the user's own.
+
+use std::path::PathBuf;
+
+use cm_catalog::Resource;
+use cm_catalog::report::Step;
+
+use crate::host::{Foresight, Reader, Result, Writer};
+use crate::state::Refresh;
+
+/// Implemented by a type's attributes, and listed in [`crate::types`].
+pub trait Converge: Sized + 'static {
+    type State;
+    /// Reports, noop output and `apply` all use this one value, so they cannot disagree.
+    type Change: Change;
+
+    /// Whether [`Declared::refresh`] means anything to this type.
+    const REFRESHES: bool = false;
+
+    /// Reads the host. State that is fetched in bulk belongs in [`Reader::cached`].
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State>;
+
+    /// Pure, so it is tested as a table. `None` means in sync.
+    fn diff(&self, it: &Declared, state: Self::State) -> Result<Option<Self::Change>>;
+
+    /// The refreshes that the change owes are on disk by now. If it fails they are withdrawn,
+    /// unless it got as far as [`Writer::touched`].
+    fn apply(&self, it: &Declared, change: &Self::Change, host: &mut Writer) -> Result<Applied>;
+
+    /// Stands in for `apply` under noop: tells later resources what would be there by then.
+    fn foresee(&self, _it: &Declared, _change: &Self::Change, _future: &mut Foresight) {}
+
+    /// The paths that this resource manages, which purging and pruning must leave alone.
+    fn paths(&self, _title: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether this change may share [`Converge::apply_together`] with its neighbours in the
+    /// catalog. They are of one type, and no edge runs between them.
+    fn joins(_change: &Self::Change) -> bool {
+        false
+    }
+
+    /// Gives one result for each member, in order.
+    fn apply_together(batch: &[Planned<Self>], host: &mut Writer) -> Vec<Result<Applied>> {
+        batch.iter().map(|one| one.attributes.apply(&one.it, &one.change, host)).collect()
+    }
+
+    /// Clears up after a run that was killed. Every real run starts with it, whatever its catalog
+    /// holds, so it must cost next to nothing when there is nothing to do.
+    fn recover(_host: &mut Writer) -> Result<()> {
+        Ok(())
+    }
+
+    /// Finishes what earlier resources put off and `observe` depends on. Only in a real run.
+    fn prepare(_host: &mut Writer) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a type is told besides its attributes.
+pub struct Declared<'a> {
+    pub title: &'a str,
+    pub resource: &'a Resource,
+    /// It counts as delivered once the resource is in sync or applied.
+    pub refresh: Option<Refresh>,
+}
+
+/// A change that is about to be applied.
+pub struct Planned<'a, T: Converge> {
+    pub attributes: &'a T,
+    pub it: Declared<'a>,
+    pub change: T::Change,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Applied {
+    Done,
+    /// It was set going and has not finished, for this reason. Its dependents are put off.
+    Pending(String),
+}
+
+pub trait Change {
+    fn describe(&self) -> Description;
+}
+
+/// A change as people read it. The engine hides the values of a step that is named after a secret
+/// attribute.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Description {
+    pub sign: Sign,
+    pub steps: Vec<Step>,
+    /// For the terminal only: it never reaches a report.
+    pub diff: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Create,
+    Update,
+    Remove,
+}
+
+impl Description {
+    pub fn new(sign: Sign, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self { sign, steps: steps.into_iter().collect(), diff: None }
+    }
+
+    pub fn with_diff(self, diff: Option<String>) -> Self {
+        Self { diff, ..self }
+    }
+}

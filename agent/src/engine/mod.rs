@@ -1,0 +1,77 @@
+//! Applies a catalog. The engine, and not the types, owns order, noop, skipping, refreshes and
+//! redaction.
+//!
+//! Invariant: a refresh is on disk before the change that owes it is made, and stays there until
+//! it has been delivered. So a run may be killed at any point.
+
+mod converge;
+mod graph;
+mod options;
+mod orphans;
+mod redact;
+mod run;
+
+use std::time::Instant;
+
+use cm_catalog::report::Event;
+use cm_catalog::{Catalog, Report};
+use cm_diagnostic::Diagnostic;
+
+use crate::host::{ContentSource, OwnRestart, Reader};
+use crate::state::StateDir;
+
+pub use converge::{Applied, Change, Converge, Declared, Description, Planned, Sign};
+pub use options::{Options, RunArgs, stop_on_signals};
+pub(crate) use run::Run;
+
+/// Hears of each event as it happens, after redaction.
+pub trait Observer {
+    fn event(&mut self, event: &Event, sign: Sign, diff: Option<&str>);
+}
+
+#[must_use]
+pub struct Finished {
+    pub report: Report,
+    /// The catalog asked to restart or stop the unit that this process runs in. The caller does
+    /// that last, once the report is safe.
+    pub own_restart: Option<OwnRestart>,
+}
+
+/// The report of a run that starts now and has done nothing yet.
+pub fn new_report(noop: bool) -> Report {
+    let started = jiff::Timestamp::now();
+    // The standard library seeds these from the kernel, which is much quicker than starting the
+    // cryptographic generator for a run that needs no other randomness.
+    let half = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), started);
+    Report::new(format!("{:016x}{:016x}", half(), half()), started, noop)
+}
+
+/// Brings the host to the state of `catalog`. Whatever goes wrong is in the report.
+///
+/// It blocks, and drives runtimes of its own: do not call it from async code.
+pub fn apply(
+    catalog: &Catalog,
+    content: &dyn ContentSource,
+    state: &StateDir,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Finished {
+    let started = Instant::now();
+    let mut report = new_report(options.noop);
+    report.environment = Some(catalog.environment.clone());
+    report.revision = Some(catalog.revision.clone());
+    let mut own_restart = None;
+    let begun = options
+        .replaced(catalog)
+        .and_then(|replaced| Ok((replaced, Reader::new(catalog, content, state, options)?)));
+    match begun {
+        Ok((replaced, host)) => {
+            Run::new(&host, options, replaced, &mut report, observer).all();
+            own_restart = host.take_own_restart();
+        }
+        Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
+    }
+    report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+    report.conclude();
+    Finished { report, own_restart }
+}

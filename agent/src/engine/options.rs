@@ -1,0 +1,115 @@
+//! What the operator asks of one run.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use cm_catalog::types::Kind;
+use cm_catalog::{Catalog, Resource};
+use cm_diagnostic::did_you_mean;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::host::{Error, Result};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub noop: bool,
+    /// Show diffs in a real run too. A noop run always does.
+    pub diff: bool,
+    /// If there are any, only resources with one of these tags are applied.
+    pub tags: Vec<String>,
+    pub skip_tags: Vec<String>,
+    /// References such as `Service[etcd]`.
+    pub replace: Vec<String>,
+    /// Remove the files and units that cm created, once they have left the catalog.
+    pub prune: bool,
+    /// Once it is set, the run ends after the resource that it is at.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// The flags that `cm apply` and `cm-agent` share.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct RunArgs {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub noop: bool,
+    /// Exit with 0 for no change, 2 for changes, 4 for failures, 6 for both, and 1 if no run was made
+    #[arg(long)]
+    pub detailed_exitcodes: bool,
+    /// Show the diff of each changed file, as --noop does
+    #[arg(long)]
+    pub diff: bool,
+    /// Apply only the resources that have one of these tags, classes or types
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub tags: Vec<String>,
+    /// Leave out the resources that have one of these tags, classes or types
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub skip_tags: Vec<String>,
+    /// Restart this service even if nothing changed
+    #[arg(long, value_name = "TYPE[TITLE]")]
+    pub replace: Vec<String>,
+    /// Remove the files and units that cm created, once they have left the catalog
+    #[arg(long)]
+    pub prune: bool,
+}
+
+impl RunArgs {
+    pub fn options(&self, stop: Arc<AtomicBool>) -> Options {
+        let Self { noop, diff, tags, skip_tags, replace, prune, .. } = self.clone();
+        Options { noop, diff, tags, skip_tags, replace, prune, stop }
+    }
+}
+
+/// A flag for [`Options::stop`] that SIGTERM and SIGINT set. A second Ctrl-C ends the process.
+pub fn stop_on_signals() -> std::io::Result<Arc<AtomicBool>> {
+    let stop = Arc::<AtomicBool>::default();
+    signal_hook::flag::register_conditional_default(SIGINT, stop.clone())?;
+    for signal in [SIGTERM, SIGINT] {
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
+}
+
+impl Options {
+    pub(super) fn selects(&self, resource: &Resource) -> bool {
+        let has_any = |tags: &[String]| tags.iter().any(|tag| resource.has_tag(tag));
+        (self.tags.is_empty() || has_any(&self.tags)) && !has_any(&self.skip_tags)
+    }
+
+    /// A warning for each tag that matches nothing, which is most often a slip of the finger.
+    pub(super) fn idle_tags(&self, catalog: &Catalog) -> impl Iterator<Item = String> {
+        let is_idle = |tag: &&String| !catalog.resources.iter().any(|it| it.has_tag(tag));
+        let tags = self.tags.iter().chain(&self.skip_tags);
+        tags.filter(is_idle).map(|tag| format!("no resource has the tag `{tag}`"))
+    }
+
+    /// The indexes of the resources that `replace` names.
+    pub(super) fn replaced(&self, catalog: &Catalog) -> Result<Vec<usize>> {
+        let find = |reference: &String| {
+            self.replaceable(reference, catalog)
+                .map_err(|why| Error::new(format!("cannot replace {reference}: {why}")))
+        };
+        self.replace.iter().map(find).collect()
+    }
+
+    fn replaceable(&self, reference: &str, catalog: &Catalog) -> Result<usize, String> {
+        let (kind, title) = reference
+            .strip_suffix(']')
+            .and_then(|reference| reference.split_once('['))
+            .ok_or("write it as `Type[title]`, such as 'Service[etcd]'")?;
+        if Kind::named(&kind.to_ascii_lowercase()) != Some(Kind::Service) {
+            return Err("only a service can be replaced".into());
+        }
+        let title = Kind::Service.title(&title.trim_matches(['\'', '"']).into())?;
+        let services =
+            || catalog.resources.iter().enumerate().filter(|(_, it)| it.kind() == Kind::Service);
+        match services().find(|(_, it)| it.title == title) {
+            Some((index, it)) if self.selects(it) => Ok(index),
+            Some(_) => Err("`--tags` or `--skip-tags` leaves it out of this run".into()),
+            None => {
+                let hint = did_you_mean(&title, services().map(|(_, it)| &*it.title));
+                let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+                Err(format!("this node's catalog has no such service{hint}"))
+            }
+        }
+    }
+}

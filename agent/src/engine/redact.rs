@@ -1,0 +1,102 @@
+//! Keeps secrets out of events. Every event passes through here before anything else sees it.
+
+use std::cell::OnceCell;
+
+use cm_catalog::report::Step;
+use cm_catalog::{Catalog, REDACTED, Resource};
+use serde_json::Value;
+
+/// Shorter pieces of a secret attribute, such as `-c` or `}`, would match by chance.
+const SHORTEST_OWN: usize = 4;
+const SHORTEST_OTHER: usize = 8;
+
+pub(super) struct Redactor<'a> {
+    catalog: &'a Catalog,
+    /// The secrets of the whole catalog. Most runs never need them.
+    all: OnceCell<Vec<String>>,
+}
+
+impl<'a> Redactor<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, all: OnceCell::new() }
+    }
+
+    pub fn steps(&self, resource: &Resource, steps: &mut [Step]) {
+        let own = pieces([resource], SHORTEST_OWN);
+        for step in steps {
+            let is_secret = resource.is_sensitive(&step.what);
+            for value in [&mut step.from, &mut step.to].into_iter().flatten() {
+                *value = if is_secret { REDACTED.into() } else { scrub(value, &own) };
+            }
+            step.note = step.note.as_deref().map(|note| scrub(note, &own));
+        }
+    }
+
+    /// For cm's own words, which may quote an attribute.
+    pub fn message(&self, resource: &Resource, text: &str) -> String {
+        scrub(text, &pieces([resource], SHORTEST_OWN))
+    }
+
+    /// For what a program printed. One that was given a secret may echo any part of it in any
+    /// form, so none of its output is kept.
+    pub fn output(&self, resource: &Resource, text: &str) -> String {
+        if !resource.sensitive.is_empty() || crate::host::holds_private_key(text.as_bytes()) {
+            return REDACTED.into();
+        }
+        scrub(text, self.all.get_or_init(|| pieces(&self.catalog.resources, SHORTEST_OTHER)))
+    }
+}
+
+/// The lines of all secret attributes, longest first.
+fn pieces<'a>(resources: impl IntoIterator<Item = &'a Resource>, shortest: usize) -> Vec<String> {
+    fn collect(value: &Value, into: &mut Vec<String>) {
+        match value {
+            Value::String(text) => into.extend(text.lines().map(|line| line.trim().to_owned())),
+            Value::Number(number) => into.push(number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| collect(item, into)),
+            Value::Object(entries) => entries.values().for_each(|item| collect(item, into)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+    let mut pieces = Vec::new();
+    for resource in resources.into_iter().filter(|resource| !resource.sensitive.is_empty()) {
+        let attributes = serde_json::to_value(&resource.attributes).unwrap_or_default();
+        resource.sensitive.iter().for_each(|name| collect(&attributes[name], &mut pieces));
+    }
+    pieces.retain(|piece| piece.len() >= shortest);
+    pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
+    pieces
+}
+
+fn scrub(text: &str, secrets: &[String]) -> String {
+    let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED));
+    without_credentials(&text)
+}
+
+/// Hides the `user:password` of each URL.
+pub(super) fn without_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut clean = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let end = part.find(|c: char| c == '/' || c.is_whitespace()).unwrap_or(part.len());
+        clean.push_str("://");
+        match part[..end].rfind('@') {
+            Some(at) => clean.extend([REDACTED, &part[at..]]),
+            None => clean.push_str(part),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_credentials;
+
+    #[test]
+    fn k3_a_url_loses_its_credentials_and_nothing_else() {
+        assert_eq!(
+            without_credentials("https://ada:p@ss@example.com/a@b and http://example.com/ x@y"),
+            "https://[redacted]@example.com/a@b and http://example.com/ x@y"
+        );
+    }
+}

@@ -1,0 +1,343 @@
+//! One pass over a catalog's resources.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cm_catalog::report::{Event, Outcome, Step};
+use cm_catalog::types::Attributes;
+use cm_catalog::{Report, Resource};
+
+use super::graph::{Blocker, Graph};
+use super::redact::{Redactor, without_credentials};
+use super::{Applied, Change, Converge, Declared, Description, Observer, Options, Planned, Sign};
+use crate::host::{Error, Foresight, Reader, Remarks, Result, Writer};
+use crate::state::{Debt, Refresh, RefreshKind};
+use crate::types;
+
+pub(crate) struct Run<'a> {
+    pub(super) host: &'a Reader<'a>,
+    pub(super) options: &'a Options,
+    pub(super) report: &'a mut Report,
+    resources: &'a [Resource],
+    replaced: Vec<usize>,
+    observer: &'a mut dyn Observer,
+    graph: Graph<'a>,
+    redactor: Redactor<'a>,
+    /// Which resources have had their turn, perhaps early as part of a batch.
+    visited: Vec<bool>,
+    /// Which of them are now as declared, or under noop would be.
+    settled: Vec<bool>,
+}
+
+/// Finds a type's attributes in a resource of that type.
+pub(crate) type Select<T> = fn(&Attributes) -> Option<&T>;
+
+/// How a resource's turn ended.
+pub(super) enum Verdict {
+    InSync,
+    Applied(Applied),
+    WouldChange,
+    Failed(Error),
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        host: &'a Reader<'a>,
+        options: &'a Options,
+        replaced: Vec<usize>,
+        report: &'a mut Report,
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        let catalog = host.catalog();
+        Self {
+            host,
+            options,
+            report,
+            resources: &catalog.resources,
+            replaced,
+            observer,
+            graph: Graph::new(catalog),
+            redactor: Redactor::new(catalog),
+            visited: vec![false; catalog.resources.len()],
+            settled: vec![false; catalog.resources.len()],
+        }
+    }
+
+    pub(super) fn all(mut self) {
+        self.report.warnings.extend(self.options.idle_tags(self.host.catalog()));
+        if let Some(mut writer) = Writer::new(self.host) {
+            for error in types::recover(&mut writer) {
+                self.host.warn(format!("cannot clear up after an earlier run: {error}"));
+            }
+        }
+        for index in 0..self.resources.len() {
+            if self.host.is_stopping() {
+                self.report.interrupted = true;
+                break;
+            }
+            if !self.visited[index] {
+                self.visit(index);
+            }
+        }
+        if !self.report.interrupted {
+            self.deliver_late_refreshes();
+            self.settle_orphans(self.settled.iter().all(|settled| *settled));
+        }
+        if let Some(mut writer) = Writer::new(self.host)
+            && let Err(error) = writer.finish()
+        {
+            let systemd = Resource::new("daemon-reload", cm_catalog::types::Unit::default());
+            self.record(&systemd, Verdict::Failed(error), None, Remarks::default());
+        }
+        for warning in self.host.take_warnings() {
+            self.report.warnings.push(without_credentials(&warning));
+        }
+    }
+
+    fn visit(&mut self, index: usize) {
+        let resource = &self.resources[index];
+        let blocker = self.graph.blocker(index);
+        if let Some(blocker) = blocker {
+            self.graph.block_after(index, blocker);
+        }
+        if !self.options.selects(resource) {
+            return;
+        }
+        self.count(index);
+        let (outcome, message) = match blocker {
+            None => return types::converge(self, index, resource.kind()),
+            Some(Blocker::Failed(cause)) => {
+                (Outcome::Skipped, format!("it depends on {}, which failed", self.resources[cause]))
+            }
+            Some(Blocker::Pending(cause)) => {
+                (Outcome::Pending, format!("it waits for {}", self.resources[cause]))
+            }
+        };
+        self.emit(resource, outcome, None, Some(without_credentials(&message)));
+    }
+
+    fn count(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.visited[index], true) {
+            self.report.counts.total += 1;
+        }
+    }
+
+    /// A package can come to owe a restart to a service that has already had its turn.
+    fn deliver_late_refreshes(&mut self) {
+        for index in self.host.take_restarted() {
+            let resource = &self.resources[index];
+            let is_owed = self.host.owed().refresh(&resource.to_string()).is_some();
+            if is_owed && self.settled[index] && !resource.noop {
+                self.settled[index] = false;
+                self.visit(index);
+            }
+        }
+    }
+
+    fn refresh(&self, index: usize) -> Option<Refresh> {
+        if self.replaced.contains(&index) {
+            return Some(Refresh { kind: RefreshKind::Restart, causes: vec!["--replace".into()] });
+        }
+        self.host.owed().refresh(&self.resources[index].to_string())
+    }
+
+    /// Brings the resource at `first` to its state, and with it the neighbours that join it.
+    pub(crate) fn converge<T: Converge>(&mut self, first: usize, select: Select<T>) {
+        let resource = &self.resources[first];
+        let Some(attributes) = select(&resource.attributes) else { return };
+        let planned = match self.plan(first, attributes) {
+            Ok(Some(planned)) => planned,
+            Ok(None) => return self.conclude::<T>(first, Verdict::InSync, None),
+            Err(error) if error.is_missing() && self.host.is_uncertain() => {
+                let step = Step::action("apply").note(format!("cannot be checked yet: {error}"));
+                self.owe(first);
+                let description = Description::new(Sign::Update, [step]);
+                return self.conclude::<T>(first, Verdict::WouldChange, Some(description));
+            }
+            Err(error) => return self.conclude::<T>(first, Verdict::Failed(error), None),
+        };
+        match Writer::new(self.host).filter(|_| !resource.noop) {
+            Some(writer) => self.enforce(first, planned, select, writer),
+            None => {
+                // A real run would leave a `noop: true` resource alone too.
+                if let Some(mut future) = Foresight::new(self.host).filter(|_| !resource.noop) {
+                    attributes.foresee(&planned.it, &planned.change, &mut future);
+                    self.owe(first);
+                }
+                self.conclude::<T>(first, Verdict::WouldChange, Some(planned.change.describe()));
+            }
+        }
+    }
+
+    pub(crate) fn fail(&mut self, index: usize, error: Error) {
+        self.graph.block_after(index, Blocker::Failed(index));
+        self.record(&self.resources[index], Verdict::Failed(error), None, Remarks::default());
+    }
+
+    fn plan<T: Converge>(&self, index: usize, attributes: &'a T) -> Result<Option<Planned<'a, T>>> {
+        let resource = &self.resources[index];
+        let refresh = if T::REFRESHES { self.refresh(index) } else { None };
+        let it = Declared { title: &resource.title, resource, refresh };
+        self.host.turn_to(Some(index));
+        let change = guarded(|| {
+            if let Some(mut writer) = Writer::new(self.host) {
+                T::prepare(&mut writer)?;
+            }
+            attributes.diff(&it, attributes.observe(&it, self.host)?)
+        })?;
+        Ok(change.map(|change| Planned { attributes, it, change }))
+    }
+
+    fn enforce<T: Converge>(
+        &mut self,
+        first: usize,
+        planned: Planned<'a, T>,
+        select: Select<T>,
+        mut writer: Writer,
+    ) {
+        let joins = T::joins(&planned.change);
+        let (mut indexes, mut batch) = (vec![first], vec![planned]);
+        if joins {
+            self.gather(select, &mut indexes, &mut batch);
+        }
+        self.host.turn_to(Some(first));
+        let debts: Vec<Vec<Debt>> = indexes.iter().map(|index| self.owe(*index)).collect();
+        let recorded = self.host.owed().save().map_err(|error| {
+            Error::new(format!("not changed, as the refresh it owes cannot be recorded: {error}"))
+        });
+        let results = recorded
+            .and_then(|()| guarded(|| Ok(T::apply_together(&batch, &mut writer))))
+            .unwrap_or_else(|error| vec![Err(error); batch.len()]);
+        let mut results = results.into_iter();
+        for ((index, planned), debts) in indexes.into_iter().zip(&batch).zip(debts) {
+            let verdict = match results.next() {
+                Some(Ok(applied)) => Verdict::Applied(applied),
+                Some(Err(error)) => Verdict::Failed(error),
+                None => Verdict::Failed(Error::new("it was left out of its transaction")),
+            };
+            if matches!(verdict, Verdict::Failed(_)) && !writer.has_touched() {
+                self.host.owed().withdraw(debts);
+            }
+            self.conclude::<T>(index, verdict, Some(planned.change.describe()));
+        }
+    }
+
+    /// Adds the changes that directly follow a batch and may be applied with it.
+    fn gather<T: Converge>(
+        &mut self,
+        select: Select<T>,
+        indexes: &mut Vec<usize>,
+        batch: &mut Vec<Planned<'a, T>>,
+    ) {
+        let first = indexes[0];
+        for (index, resource) in self.resources.iter().enumerate().skip(first + 1) {
+            let Some(attributes) = select(&resource.attributes) else { break };
+            if self.graph.depends_from(index, first) || self.graph.blocker(index).is_some() {
+                break;
+            }
+            if resource.noop || !self.options.selects(resource) {
+                continue;
+            }
+            match self.plan(index, attributes) {
+                Ok(Some(planned)) if T::joins(&planned.change) => {
+                    self.count(index);
+                    indexes.push(index);
+                    batch.push(planned);
+                }
+                // It is looked at again in its turn, when the batch may have changed it.
+                Ok(None) => {}
+                Ok(Some(_)) | Err(_) => break,
+            }
+        }
+    }
+
+    /// Notes, in memory, the refreshes that a change of this resource owes.
+    fn owe(&self, index: usize) -> Vec<Debt> {
+        let cause = without_credentials(&self.resources[index].to_string());
+        let mut owed = self.host.owed();
+        let targets = self.graph.refreshed_by(index).into_iter();
+        targets.map(|(to, kind)| owed.add(self.resources[to].to_string(), &cause, kind)).collect()
+    }
+
+    fn conclude<T: Converge>(&mut self, index: usize, verdict: Verdict, what: Option<Description>) {
+        let resource = &self.resources[index];
+        match verdict {
+            Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),
+            Verdict::Applied(Applied::Pending(_)) => {
+                self.graph.block_after(index, Blocker::Pending(index));
+            }
+            _ => self.settled[index] = true,
+        }
+        let remarks = self.host.take_remarks();
+        let delivered = match verdict {
+            Verdict::Failed(_) => false,
+            Verdict::WouldChange => !resource.noop,
+            Verdict::InSync | Verdict::Applied(_) => !remarks.keeps_refresh,
+        };
+        if T::REFRESHES && delivered {
+            self.host.owed().clear(&resource.to_string());
+        }
+        if !matches!(verdict, Verdict::InSync) || T::REFRESHES {
+            // What stays on disk is delivered once more, which is the safe way to be wrong.
+            self.host.owed().save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        }
+        self.record(resource, verdict, what, remarks);
+    }
+
+    pub(super) fn record(
+        &mut self,
+        resource: &Resource,
+        verdict: Verdict,
+        mut what: Option<Description>,
+        remarks: Remarks,
+    ) {
+        let said = remarks.said.map(|text| self.redactor.output(resource, &text));
+        let (outcome, message) = match verdict {
+            Verdict::InSync if said.is_none() => return,
+            Verdict::InSync => (Outcome::Notice, said),
+            Verdict::WouldChange => (Outcome::WouldChange, said),
+            Verdict::Applied(Applied::Done) => (Outcome::Changed, said),
+            Verdict::Applied(Applied::Pending(why)) => {
+                (Outcome::Pending, Some(self.redactor.message(resource, &why)))
+            }
+            Verdict::Failed(error) => {
+                let mut message = self.redactor.message(resource, &error.to_string());
+                if let Some(output) = error.output() {
+                    message = format!("{message}:\n{}", self.redactor.output(resource, output));
+                }
+                (Outcome::Failed, Some(message))
+            }
+        };
+        if let Some(what) = &mut what {
+            what.steps.extend(remarks.steps);
+            self.redactor.steps(resource, &mut what.steps);
+            what.diff.take_if(|_| resource.has_secret_content());
+        }
+        self.emit(resource, outcome, what, message);
+    }
+
+    fn emit(
+        &mut self,
+        resource: &Resource,
+        outcome: Outcome,
+        what: Option<Description>,
+        message: Option<String>,
+    ) {
+        let Description { sign, steps, diff } =
+            what.unwrap_or_else(|| Description::new(Sign::Update, []));
+        let event = Event {
+            resource: without_credentials(&resource.to_string()),
+            outcome,
+            changes: steps,
+            message,
+            position: resource.position.to_string(),
+        };
+        self.observer.event(&event, sign, diff.as_deref());
+        self.report.record(event);
+    }
+}
+
+/// A fault in one type fails its resource, and not the run.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::new("cm panicked, which is a bug: please report it")))
+}

@@ -1,0 +1,124 @@
+//! The bytes that a file should hold, wherever they come from. They are streamed, never loaded.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cm_catalog::attribute::{Blob, Source};
+use cm_catalog::{Digest, Hasher};
+
+use super::{Error, Reader, Result};
+
+/// Where the content that a catalog names by its hash is to be had: the server, or the repo.
+pub trait ContentSource {
+    /// Writes the content into `into`. The caller checks it against the hash.
+    fn fetch(&self, blob: &Blob, into: &mut dyn Write) -> io::Result<()>;
+}
+
+/// For when there is nowhere to fetch from.
+pub struct NoContent;
+
+impl ContentSource for NoContent {
+    fn fetch(&self, _: &Blob, _: &mut dyn Write) -> io::Result<()> {
+        Err(io::Error::other("there is no server to fetch it from"))
+    }
+}
+
+/// Not `Debug`: it may be secret.
+#[derive(Clone, PartialEq)]
+pub enum Body {
+    Text(Arc<str>),
+    Bytes(Arc<[u8]>),
+    Blob(Blob),
+    /// A file on this node.
+    Local(PathBuf),
+    Url(Arc<str>),
+}
+
+impl Body {
+    pub fn text(text: impl Into<Arc<str>>) -> Self {
+        Self::Text(text.into())
+    }
+
+    /// Fails for a source that is a module's directory.
+    pub fn of(source: &Source) -> Result<Self> {
+        match source {
+            Source::Blob(blob) => Ok(Self::Blob(*blob)),
+            Source::Local(path) => Ok(Self::Local(PathBuf::from(&**path))),
+            Source::Url(url) => Ok(Self::Url(url.clone().into())),
+            Source::Tree { .. } => Err(Error::new("its `source` is a directory, not a file")),
+        }
+    }
+
+    pub(super) fn in_memory(&self) -> Option<&[u8]> {
+        match self {
+            Self::Text(text) => Some(text.as_bytes()),
+            Self::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+}
+
+impl Reader<'_> {
+    /// Writes `body` into `into`, and gives its hash and size. Content that is named by its hash
+    /// is checked, so use what was written only if this succeeds.
+    pub fn stream(&self, body: &Body, into: &mut dyn Write) -> Result<Blob> {
+        let mut into = Measured { into, hasher: Hasher::default(), size: 0 };
+        match body {
+            Body::Text(text) => into.write_all(text.as_bytes())?,
+            Body::Bytes(bytes) => into.write_all(bytes)?,
+            Body::Blob(blob) => self
+                .content
+                .fetch(blob, &mut into)
+                .map_err(|error| Error::from(error).context("cannot fetch its content"))?,
+            Body::Local(path) => self.copy_file(path, &mut into)?,
+            Body::Url(url) => super::download::download(url, &mut into)?,
+        }
+        let found = Blob { sha256: into.hasher.finish(), size: into.size };
+        match body {
+            Body::Blob(blob) if *blob != found => Err(Error::new(
+                "the content that arrived is damaged or cut short: its checksum is wrong",
+            )),
+            _ => Ok(found),
+        }
+    }
+
+    /// The hash and size of `body`, which is fetched only if there is no other way to know them.
+    pub(super) fn measure(&self, body: &Body) -> Result<Blob> {
+        match body {
+            Body::Blob(blob) => Ok(*blob),
+            _ => self.stream(body, &mut io::sink()),
+        }
+    }
+
+    pub(super) fn digest_of(&self, entry: &super::Entry) -> Result<Digest> {
+        let mut hasher = Hasher::default();
+        self.copy_entry(entry, &mut hasher)?;
+        Ok(hasher.finish())
+    }
+}
+
+struct Measured<'a> {
+    into: &'a mut dyn Write,
+    hasher: Hasher,
+    size: u64,
+}
+
+impl Write for Measured<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.into.write_all(bytes)?;
+        self.hasher.update(bytes);
+        self.size += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.into.flush()
+    }
+}
+
+/// Whether there is a PEM private key in `bytes`, which is a secret wherever it came from.
+pub(crate) fn holds_private_key(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----")
+}

@@ -1,0 +1,37 @@
+//! Fetches a `source` that is a URL, trusting the system's certificate authorities.
+
+use std::io::Write;
+use std::time::Duration;
+
+use super::{Error, Result};
+
+const CONNECT: Duration = Duration::from_secs(30);
+const IDLE: Duration = Duration::from_secs(60);
+const TOTAL: Duration = Duration::from_secs(3600);
+
+pub(super) fn download(url: &str, into: &mut dyn Write) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let failed = |error: reqwest::Error| {
+        // A query often holds a token.
+        let shown = url.split('?').next().unwrap_or_default();
+        Error::from(error.without_url()).context(format_args!("cannot download {shown}"))
+    };
+    // It fails only if a provider has been installed already.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    runtime.block_on(async {
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+            .https_only(url.starts_with("https://"))
+            .connect_timeout(CONNECT)
+            .read_timeout(IDLE)
+            .timeout(TOTAL)
+            .build()
+            .map_err(failed)?;
+        let response = client.get(url).send().await.map_err(failed)?;
+        let mut response = response.error_for_status().map_err(failed)?;
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            into.write_all(&chunk)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,72 @@
+//! Why one resource failed.
+
+use std::fmt;
+
+use cm_system::command::Output;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error converts to one with `?`. It displays without its [`Error::output`], which only the
+/// engine may show, since only it knows whether that could hold a secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    message: String,
+    output: Option<String>,
+    missing: bool,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), output: None, missing: false }
+    }
+
+    /// Something that the resource needs is not there. Under noop, after a change whose effects
+    /// cannot be foreseen, the engine reads this as "would change" and not as a failure.
+    pub fn missing(message: impl Into<String>) -> Self {
+        Self { missing: true, ..Self::new(message) }
+    }
+
+    /// Reads as "`what` exited with status 3", and then the end of what it printed.
+    pub fn command(what: impl fmt::Display, output: &Output) -> Self {
+        Self::new(format!("{what} {}", output.status)).with_output(output.tail())
+    }
+
+    /// Adds text that came from another program.
+    pub fn with_output(self, output: impl Into<String>) -> Self {
+        Self { output: Some(output.into()).filter(|output| !output.is_empty()), ..self }
+    }
+
+    /// Puts `context: ` in front.
+    pub fn context(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.missing
+    }
+
+    pub fn output(&self) -> Option<&str> {
+        self.output.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        let error: &dyn std::error::Error = &error;
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+            let cause = cause.to_string();
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        let missing = error.downcast_ref().is_some_and(cm_system::Error::is_not_found);
+        Self { missing, ..Self::new(message) }
+    }
+}

@@ -1,0 +1,226 @@
+//! Observes all that is needed to decide about one path.
+
+use std::path::{Path, PathBuf};
+
+use cm_catalog::Digest;
+use cm_system::fs::{Kind, Permissions};
+
+use super::preview::Preview;
+use super::{Entry, FileChange, ManagedFile, Shape};
+use crate::host::{Body, Error, Reader, Result, holds_private_key};
+use crate::state::Secrecy;
+
+pub struct FileState {
+    pub(super) file: ManagedFile,
+    pub(super) found: Option<Entry>,
+    /// The declared owner and group.
+    pub(super) ids: Permissions,
+    /// The names of the present owner and group, where they differ from those.
+    pub(super) old_owner: Option<String>,
+    pub(super) old_group: Option<String>,
+    /// Set if the content is managed, and is not what is there.
+    pub(super) new_content: Option<NewContent>,
+    /// A directory that is in the way holds something.
+    pub(super) occupied: bool,
+}
+
+pub(super) struct NewContent {
+    /// What it hashed to when it was compared, for content that could change before it is written.
+    pub digest: Option<Digest>,
+    pub preview: Preview,
+    /// It is an edit of the old content, so it keeps whatever secrets that had.
+    pub is_edit: bool,
+}
+
+impl FileState {
+    pub fn found(&self) -> Option<&Entry> {
+        self.found.as_ref()
+    }
+}
+
+impl Reader<'_> {
+    pub fn inspect(&self, file: ManagedFile) -> Result<FileState> {
+        let found = self.entry(&file.path)?;
+        if found.is_none() && file.shape != Shape::Absent && !file.parents {
+            self.check_parent(&file.path)?;
+        }
+        self.inspect_found(file, found)
+    }
+
+    /// For a path whose entry is known already, or whose directory this same change will make.
+    pub fn inspect_found(&self, mut file: ManagedFile, found: Option<Entry>) -> Result<FileState> {
+        let (owner, group) = match file.shape {
+            Shape::Absent => (None, None),
+            _ => (file.owner.as_ref(), file.group.as_ref()),
+        };
+        let uid = owner.map(|owner| self.user_id(owner)).transpose()?;
+        let gid = group.map(|group| self.group_id(group)).transpose()?;
+        file.secret |= self.is_secret_now();
+        let new_content = self.compare(&mut file, found.as_ref())?;
+        self.note_secrecy(&file, found.as_ref(), new_content.is_none());
+        let is_in_the_way = !matches!(file.shape, Shape::Directory | Shape::Present);
+        let occupied = match &found {
+            Some(found) if found.kind == Kind::Directory && is_in_the_way => {
+                !self.names(found)?.is_empty()
+            }
+            _ => false,
+        };
+        let differing = |wanted: Option<u32>, found: Option<u32>| {
+            found.filter(|found| wanted.is_some_and(|wanted| wanted != *found))
+        };
+        Ok(FileState {
+            old_owner: differing(uid, found.as_ref().map(|it| it.uid)).map(|id| self.user_name(id)),
+            old_group: differing(gid, found.as_ref().map(|it| it.gid))
+                .map(|id| self.group_name(id)),
+            ids: Permissions { uid, gid, mode: None },
+            file,
+            found,
+            new_content,
+            occupied,
+        })
+    }
+
+    fn is_secret_now(&self) -> bool {
+        self.current().is_some_and(cm_catalog::Resource::has_secret_content)
+    }
+
+    fn check_parent(&self, path: &Path) -> Result<()> {
+        let parent = self.resolve(path.parent().unwrap_or(path))?;
+        if parent.file_name().is_none() {
+            return Ok(());
+        }
+        let shown = parent.display();
+        match self.entry(&parent)? {
+            Some(entry) if entry.kind == Kind::Directory => Ok(()),
+            Some(entry) => Err(Error::new(format!("{shown} is a {}, not a directory", entry.kind))),
+            None if self.is_uncertain() => Ok(()),
+            None => Err(Error::missing(format!(
+                "the directory {shown} does not exist: declare it, with `ensure: directory`"
+            ))),
+        }
+    }
+
+    fn compare(&self, file: &mut ManagedFile, found: Option<&Entry>) -> Result<Option<NewContent>> {
+        let Some(body) = file.body().filter(|_| file.replace || found.is_none()).cloned() else {
+            return Ok(None);
+        };
+        let old = found.filter(|found| found.kind == Kind::File);
+        // Files in /proc and /sys have content, and a size of 0 or of a page.
+        let may_have = |old: &Entry, size: u64| {
+            old.size().is_none_or(|found| found == size || found == 0 || found == 4096)
+        };
+        let mut digest = file.checksum;
+        let same = match (old, body.in_memory(), file.checksum) {
+            (None, ..) if matches!(body, Body::Local(_)) => self.measure(&body).map(|_| false)?,
+            (None, ..) => false,
+            (Some(old), Some(bytes), _) => {
+                may_have(old, bytes.len() as u64) && self.holds(old, bytes)?
+            }
+            (Some(old), None, Some(checksum)) => self.digest_of(old)? == checksum,
+            (Some(old), None, None) => {
+                let wanted = self.measure(&body)?;
+                digest = Some(wanted.sha256);
+                may_have(old, wanted.size) && self.digest_of(old)? == wanted.sha256
+            }
+        };
+        if same {
+            return Ok(None);
+        }
+        file.secret |= self.is_private_source(&body)?;
+        Ok(Some(NewContent { digest, preview: self.preview(file, old, &body), is_edit: false }))
+    }
+
+    /// A copy of a private key, or of a file that only its owner may read, is as secret as that.
+    fn is_private_source(&self, body: &Body) -> Result<bool> {
+        let Body::Local(path) = body else {
+            return Ok(body.in_memory().is_some_and(holds_private_key));
+        };
+        let (path, entry) = self.readable(path)?;
+        Ok(entry.is_some_and(|entry| entry.is_private())
+            || self.ledger().secrecy(&path) == Some(Secrecy::Secret))
+    }
+
+    /// Remembers that a file holds a secret, so that its removal is not shown in a diff either.
+    fn note_secrecy(&self, file: &ManagedFile, found: Option<&Entry>, in_sync: bool) {
+        let mut ledger = self.ledger();
+        if ledger.knows(&file.path) {
+            self.inspected.borrow_mut().insert(file.path.clone());
+        }
+        match found {
+            None => ledger.forget(&file.path),
+            Some(found) if in_sync && file.replace && file.body().is_some() => {
+                ledger.set_secrecy(&file.path, Secrecy::of(file.secret, found.is_private()));
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// Reads a file that is managed in part, such as `/etc/hosts`. Trusted links are followed.
+    pub fn text_file(&self, path: impl AsRef<Path>) -> Result<TextFile> {
+        let (path, found) = self.readable(path.as_ref())?;
+        let mut bytes = Vec::new();
+        if let Some(found) = &found {
+            self.copy_entry(found, &mut bytes)?;
+        }
+        let secret = self.is_secret_now();
+        if secret && found.is_some() {
+            self.ledger().set_secrecy(&path, Some(Secrecy::Secret));
+        }
+        self.inspected.borrow_mut().insert(path.clone());
+        let file = ManagedFile { secret, ..ManagedFile::new(&path, Shape::Present) };
+        let hidden = self.hidden(&file, found.as_ref());
+        Ok(TextFile { path, bytes, found, secret, hidden })
+    }
+}
+
+/// A file as it is now, from which its edited form can be worked out without the host.
+pub struct TextFile {
+    /// With links resolved.
+    pub path: PathBuf,
+    bytes: Vec<u8>,
+    found: Option<Entry>,
+    secret: bool,
+    hidden: Option<Preview>,
+}
+
+impl TextFile {
+    pub fn exists(&self) -> bool {
+        self.found.is_some()
+    }
+
+    /// Empty if the file is missing.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Empty if the file is missing. It is an error if it is not UTF-8.
+    pub fn text(&self) -> Result<&str> {
+        std::str::from_utf8(&self.bytes)
+            .map_err(|_| Error::new(format!("{} is not UTF-8 text", self.path.display())))
+    }
+
+    /// The change that gives it this content, if that is new. It keeps its owner and mode, or is
+    /// created with `new_mode`. The diff shows no context, which others may have put there.
+    pub fn rewrite(&self, content: impl AsRef<[u8]>, new_mode: u32) -> Result<Option<FileChange>> {
+        let content = content.as_ref();
+        if content == self.bytes {
+            return Ok(None);
+        }
+        let preview = self.hidden.clone().unwrap_or_else(|| Preview::of(&self.bytes, content, 0));
+        let body = Body::Bytes(content.into());
+        let state = FileState {
+            file: ManagedFile {
+                secret: self.secret,
+                new_mode: Some(if self.secret { new_mode & 0o700 } else { new_mode }),
+                ..ManagedFile::file(&self.path, body)
+            },
+            found: self.found.clone(),
+            ids: Permissions::default(),
+            old_owner: None,
+            old_group: None,
+            new_content: Some(NewContent { digest: None, preview, is_edit: true }),
+            occupied: false,
+        };
+        state.diff()
+    }
+}

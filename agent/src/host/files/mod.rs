@@ -1,0 +1,110 @@
+//! One managed path, for every type that has one: [`Reader::inspect`] observes it,
+//! [`FileState::diff`] says what differs, and [`Writer::change_file`] or, under noop,
+//! [`Foresight::change_file`] carries that out. Backups, diffs and secrecy come with it.
+//!
+//! [`Reader::inspect`]: super::Reader::inspect
+//! [`Writer::change_file`]: super::Writer::change_file
+//! [`Foresight::change_file`]: super::Foresight::change_file
+
+mod change;
+mod entry;
+mod inspect;
+mod preview;
+mod write;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cm_catalog::Digest;
+use cm_catalog::attribute::{Account, CommandLine, Mode};
+
+use super::Body;
+
+pub use change::FileChange;
+pub use entry::Entry;
+pub use inspect::{FileState, TextFile};
+
+/// What a path should be. Start from a constructor: `ManagedFile { mode, ..ManagedFile::file(…) }`.
+#[derive(Clone)]
+pub struct ManagedFile {
+    pub path: PathBuf,
+    pub shape: Shape,
+    pub owner: Option<Account>,
+    pub group: Option<Account>,
+    pub mode: Option<Mode>,
+    /// The mode to create it with, when `mode` is not managed. The default is 0644 for a file, 0600
+    /// for a secret one and 0755 for a directory.
+    pub new_mode: Option<u32>,
+    /// The content is secret. That of a resource with a secret attribute is so without this.
+    pub secret: bool,
+    /// Without this, a diff is shown unless the file is private and cm did not write it.
+    pub show_diff: Option<bool>,
+    pub backup: Backup,
+    /// Must accept the new content, at the path that stands for `%`, before it is put in place.
+    pub validate: Option<CommandLine>,
+    /// What the content must hash to.
+    pub checksum: Option<Digest>,
+    /// Remove even a directory that is not empty, if it is in the way.
+    pub force: bool,
+    /// If false, whatever is there keeps its content.
+    pub replace: bool,
+    /// Make the missing directories above it, with mode 0755.
+    pub parents: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Shape {
+    Absent,
+    /// Whatever is there, or else an empty file.
+    Present,
+    /// Without a body, the content is not managed.
+    File(Option<Body>),
+    Directory,
+    Link(PathBuf),
+}
+
+/// Where the old content of a replaced or removed file is kept.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Backup {
+    None,
+    /// In the agent's state directory.
+    Kept,
+    /// Beside the file, under its name with this suffix.
+    Beside(Arc<str>),
+}
+
+impl ManagedFile {
+    pub fn new(path: impl Into<PathBuf>, shape: Shape) -> Self {
+        Self {
+            path: path.into(),
+            shape,
+            owner: None,
+            group: None,
+            mode: None,
+            new_mode: None,
+            secret: false,
+            show_diff: None,
+            backup: Backup::Kept,
+            validate: None,
+            checksum: None,
+            force: false,
+            replace: true,
+            parents: false,
+        }
+    }
+
+    pub fn file(path: impl Into<PathBuf>, body: Body) -> Self {
+        Self::new(path, Shape::File(Some(body)))
+    }
+
+    pub fn absent(path: impl Into<PathBuf>) -> Self {
+        Self::new(path, Shape::Absent)
+    }
+
+    fn body(&self) -> Option<&Body> {
+        match &self.shape {
+            Shape::File(body) => body.as_ref(),
+            _ => None,
+        }
+    }
+}

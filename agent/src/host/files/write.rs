@@ -1,0 +1,216 @@
+//! Carries out the change to one path.
+//!
+//! Invariant: the new content is staged, checked and given its owner and mode before anything
+//! that was there is touched.
+
+use std::ffi::{OsStr, OsString};
+use std::io::BufWriter;
+use std::path::Path;
+
+use cm_catalog::attribute::CommandLine;
+use cm_catalog::report::Step;
+use cm_system::command::Command;
+use cm_system::fs::{Dir, Kind, Metadata, Placed, Staged};
+
+use super::change::Action;
+use super::entry::Place;
+use super::{Backup, FileChange, Shape};
+use crate::host::{Error, Reader, Result, Writer};
+use crate::state::{self, Secrecy};
+
+const BUFFER_BYTES: usize = 128 * 1024;
+
+impl FileChange {
+    pub(super) fn secrecy_after(&self, host: &Reader) -> Option<Secrecy> {
+        let before = host.ledger().secrecy(&self.file.path);
+        match (self.action, &self.content) {
+            (Action::Make(Kind::File), Some(_)) if self.file.secret => Some(Secrecy::Secret),
+            (Action::Make(Kind::File), Some(content)) if !content.is_edit => {
+                Secrecy::of(false, self.permissions.mode.is_some_and(|mode| mode & 0o044 == 0))
+            }
+            (Action::Make(Kind::File) | Action::SetPermissions, _) => before,
+            (Action::Make(_) | Action::Remove, _) => None,
+        }
+    }
+
+    /// Whether it makes something from nothing that is wholly cm's, and so not somebody's data.
+    fn creates_own(&self) -> bool {
+        let is_whole = self.content.as_ref().is_some_and(|content| !content.is_edit);
+        self.found.is_none()
+            && self.file.replace
+            && (is_whole || self.action == Action::Make(Kind::Link))
+    }
+}
+
+/// The place of a change, opened once so that nothing can be swapped while it is made.
+struct Site<'a> {
+    dir: Dir,
+    name: &'a OsStr,
+    found: Option<Metadata>,
+}
+
+impl<'a> Site<'a> {
+    fn open(change: &'a FileChange) -> Result<Self> {
+        let path = &change.file.path;
+        if let Some(parent) = path.parent().filter(|_| change.file.parents) {
+            cm_system::fs::create_dirs(parent, 0o755)?;
+        }
+        let (dir, name) = Dir::holding(path)?;
+        let found = dir.metadata(name)?;
+        let is_as_seen = match (&found, change.found.as_ref().map(|seen| &seen.place)) {
+            (Some(found), Some(Place::Disk(seen))) => {
+                (found.kind, found.uid) == (seen.kind, seen.uid)
+                    && (seen.hard_linked || !dir.may_be_planted(found)?)
+            }
+            (found, seen) => found.is_none() && (seen.is_none() || change.action == Action::Remove),
+        };
+        if !is_as_seen {
+            let path = path.display();
+            return Err(Error::new(format!("{path} was changed by something else just now")));
+        }
+        Ok(Self { dir, name, found })
+    }
+
+    /// The regular file that is there, if it may be read.
+    fn old_file(&self) -> Result<Option<(std::fs::File, &Metadata)>> {
+        match &self.found {
+            Some(found) if found.kind == Kind::File && !self.dir.may_be_planted(found)? => {
+                Ok(Some((self.dir.open_file(self.name, found)?, found)))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub fn change_file(&mut self, change: &FileChange) -> Result<()> {
+        let (file, secrecy) = (&change.file, change.secrecy_after(self));
+        if change.action != Action::SetPermissions {
+            self.before_changing(&file.path)?;
+        }
+        if secrecy == Some(Secrecy::Secret) {
+            self.ledger().set_secrecy(&file.path, secrecy);
+            self.ledger().save()?;
+        }
+        let site = Site::open(change)?;
+        match (change.action, &file.shape, &site.found) {
+            (Action::SetPermissions, _, Some(found)) => {
+                site.dir.set_permissions(site.name, found, change.permissions)?;
+            }
+            (Action::Remove | Action::SetPermissions, ..) => self.clear(change, &site, None)?,
+            (Action::Make(_), Shape::Link(target), _) => {
+                self.clear(change, &site, Some(Kind::Link))?;
+                site.dir.write_link(site.name, target, change.permissions)?;
+            }
+            (Action::Make(Kind::Directory), ..) => {
+                self.clear(change, &site, None)?;
+                site.dir.create_dir(site.name, change.permissions)?;
+            }
+            (Action::Make(_), ..) => self.write(change, &site)?,
+        }
+        self.touched();
+        let mut ledger = self.ledger();
+        ledger.set_secrecy(&file.path, secrecy);
+        match self.current() {
+            _ if change.action == Action::Remove => ledger.forget(&file.path),
+            Some(resource) if change.creates_own() => ledger.created(&file.path, resource),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, change: &FileChange, site: &Site) -> Result<()> {
+        let file = &change.file;
+        let mut staged = Staged::new(site.dir.clone(), site.name)?;
+        if let Some(body) = file.body() {
+            let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut staged);
+            let written = self.stream(body, &mut buffered)?;
+            buffered.into_inner().map_err(|error| error.into_error())?;
+            let expected = change.content.as_ref().and_then(|content| content.digest);
+            if expected.is_some_and(|expected| expected != written.sha256) {
+                return Err(Error::new(match file.checksum {
+                    Some(_) => "its content does not have the declared checksum",
+                    None => "its source changed while it was being copied",
+                }));
+            }
+        }
+        match site.old_file()? {
+            Some((old, _)) => staged.inherit(&old, change.permissions)?,
+            None => staged.set_permissions(change.permissions)?,
+        }
+        if let Some(validate) = &file.validate {
+            self.query_checked("`validate_cmd`", validation(validate, &staged.complete()?))
+                .map_err(|error| error.context("the new content was refused"))?;
+        }
+        self.clear(change, site, Some(Kind::File))?;
+        if staged.commit()? == Placed::InPlace {
+            self.also(Step::action("write in place").note("a mount point, so not atomic"));
+        }
+        Ok(())
+    }
+
+    /// Backs up what is there, and removes it unless a `successor` can be renamed over it.
+    fn clear(&mut self, change: &FileChange, site: &Site, successor: Option<Kind>) -> Result<()> {
+        let Some(found) = &site.found else { return Ok(()) };
+        self.back_up(change, site)
+            .map_err(|error| error.context("not changed, as it cannot be backed up"))?;
+        match found.kind {
+            Kind::Directory if change.file.force => {
+                let path = &change.file.path;
+                let mut below = self.claims().range(path.clone()..).skip_while(|it| *it == path);
+                let wanted = |claim: &&std::path::PathBuf| claim.symlink_metadata().is_ok();
+                if let Some(claim) =
+                    below.by_ref().take_while(|it| it.starts_with(path)).find(wanted)
+                {
+                    let claim = claim.display();
+                    return Err(Error::new(format!("it holds {claim}, which is also managed")));
+                }
+                self.touched();
+                site.dir.remove_tree(site.name)?;
+            }
+            Kind::Directory => site.dir.remove_dir(site.name)?,
+            _ if successor.is_some() => return Ok(()),
+            _ => site.dir.remove_file(site.name)?,
+        }
+        self.touched();
+        Ok(())
+    }
+
+    fn back_up(&mut self, change: &FileChange, site: &Site) -> Result<()> {
+        if change.file.backup == Backup::None {
+            return Ok(());
+        }
+        let Some((mut old, found)) = site.old_file()? else { return Ok(()) };
+        if let Backup::Beside(suffix) = &change.file.backup {
+            let name = OsString::from_iter([site.name, OsStr::new(&**suffix)]);
+            let mut copy = Staged::new(site.dir.clone(), &name)?;
+            std::io::copy(&mut old, &mut copy)?;
+            // An old version of a program must not keep its privileges.
+            copy.inherit(&old, Metadata::permissions(found))?;
+            copy.set_permissions(cm_system::fs::Permissions::mode(found.mode & 0o777))?;
+            copy.commit()?;
+        } else if found.size > state::backups::MAX_BYTES {
+            self.also(Step::action("no backup").note("too large"));
+        } else {
+            state::backups::keep(self.state(), &change.file.path, &mut old, found)?;
+        }
+        Ok(())
+    }
+}
+
+/// The shell gets the path as a parameter, so nothing in it can be taken for syntax.
+fn validation(command: &CommandLine, staged: &Path) -> Command {
+    match command {
+        CommandLine::Shell(script) => {
+            let script = script.replace("'%'", "%").replace("\"%\"", "%").replace('%', "\"$1\"");
+            Command::shell(script).arg("sh").arg(staged)
+        }
+        CommandLine::Arguments(words) => {
+            let mut words = words.iter().map(|word| {
+                let parts: Vec<&OsStr> = word.split('%').map(OsStr::new).collect();
+                parts.join(staged.as_os_str())
+            });
+            Command::new(words.next().unwrap_or_default()).args(words)
+        }
+    }
+}

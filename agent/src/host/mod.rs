@@ -1,0 +1,22 @@
+//! The host, as resource types see it: a [`Reader`] to look, a [`Writer`] to change, and under
+//! noop a [`Foresight`] to note what would have changed. Types reach it in no other way.
+
+mod accounts;
+mod content;
+mod download;
+mod error;
+mod files;
+mod foresight;
+mod reader;
+pub mod systemd;
+mod writer;
+
+pub(crate) use content::holds_private_key;
+pub use content::{Body, ContentSource, NoContent};
+pub use error::{Error, Result};
+pub use files::{Backup, Entry, FileChange, FileState, ManagedFile, Shape, TextFile};
+pub use foresight::Foresight;
+pub use reader::Reader;
+pub(crate) use reader::Remarks;
+pub use systemd::OwnRestart;
+pub use writer::Writer;

@@ -1,0 +1,73 @@
+//! What only a real run may do.
+
+use std::ops::Deref;
+
+use cm_catalog::report::Step;
+use cm_system::command::{Command, Output};
+
+use super::reader::checked;
+use super::{Reader, Result};
+use crate::state::RefreshKind;
+
+/// It is also a [`Reader`]. Work for which it has no method, such as unpacking an archive, goes
+/// through `cm_system::fs` in a function that takes a `Writer` as its permit.
+pub struct Writer<'a> {
+    reader: &'a Reader<'a>,
+    touched: bool,
+}
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        self.reader
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// There is none under noop.
+    pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
+        (!reader.options.noop).then_some(Self { reader, touched: false })
+    }
+
+    /// Runs a program that may change anything. Only a failure to start it is an error.
+    pub fn run(&mut self, command: Command) -> Result<Output> {
+        self.forget_all();
+        Ok(command.run()?)
+    }
+
+    /// Like [`Writer::run`], but it must succeed. `what` names it in the error.
+    pub fn run_checked(&mut self, what: &str, command: Command) -> Result<Output> {
+        checked(what, self.run(command)?)
+    }
+
+    /// Says that the host has changed, so the refreshes stay owed even if the rest of this change
+    /// fails. [`Writer::change_file`] says so itself.
+    pub fn touched(&mut self) {
+        self.touched = true;
+    }
+
+    pub(crate) fn has_touched(&self) -> bool {
+        self.touched
+    }
+
+    /// Adds a step that could not be known beforehand to the resource's event.
+    pub fn also(&mut self, step: Step) {
+        self.remarks.borrow_mut().steps.push(step);
+    }
+
+    /// Durably owes a refresh to a service (`etcd` or `etcd.service`), if the catalog manages it.
+    /// It is delivered in this run, also when the service has had its turn. `cause` is a reference.
+    pub fn owe_refresh(&mut self, service: &str, kind: RefreshKind, cause: &str) -> Result<()> {
+        self.note_refresh(service, kind, cause);
+        Ok(self.owed().save()?)
+    }
+
+    /// Does what was put off until the end of the run. The error is that of reloading systemd.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        let reloaded = self.reload_systemd_if_owed();
+        let saved = [self.owed().save(), self.ledger().save()];
+        saved.into_iter().filter_map(Result::err).for_each(|error| self.warn(error.to_string()));
+        reloaded
+    }
+}

@@ -1,0 +1,147 @@
+//! `exec`: a command, run at most once in a run, and only when its guards say that it is needed.
+
+use std::time::Duration;
+
+use cm_catalog::attribute::CommandLine;
+use cm_catalog::report::Step;
+use cm_catalog::types::{Exec, LogOutput};
+use cm_system::command::{Command, DEFAULT_TIMEOUT, Output, Status};
+
+use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::host::{Error, Foresight, Reader, Result, Writer};
+
+const KEPT_OUTPUT_BYTES: usize = 64 * 1024;
+
+/// What `timeout: 0` stands for.
+const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 86_400);
+
+pub struct Execution {
+    reason: Option<String>,
+}
+
+impl Change for Execution {
+    fn describe(&self) -> Description {
+        Description::new(Sign::Update, [Step { note: self.reason.clone(), ..Step::action("run") }])
+    }
+}
+
+impl Converge for Exec {
+    /// Whether it is needed.
+    type State = bool;
+    type Change = Execution;
+
+    const REFRESHES: bool = true;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<bool> {
+        for attribute in ["command", "unless", "onlyif"] {
+            if it.resource.is_sensitive(attribute) {
+                host.warn(format!(
+                    "{} has a secret in `{attribute}`, where any user of the node can see it while \
+                     it runs: pass it in `stdin` or `environment`",
+                    it.resource
+                ));
+            }
+        }
+        if self.refreshonly == Some(true) && it.refresh.is_none() {
+            return Ok(false);
+        }
+        for path in self.creates.as_deref().unwrap_or_default() {
+            if host.exists(path)? {
+                return Ok(false);
+            }
+        }
+        for (name, guard, wanted) in
+            [("unless", &self.unless, false), ("onlyif", &self.onlyif, true)]
+        {
+            if let Some(guard) = guard
+                && ask(self, name, guard, host)? != wanted
+            {
+                return Ok(false);
+            }
+        }
+        host.identity(self.user.as_ref(), self.group.as_ref()).map(|_| true)
+    }
+
+    fn diff(&self, it: &Declared, is_needed: bool) -> Result<Option<Execution>> {
+        Ok(is_needed.then(|| Execution { reason: it.refresh.as_ref().map(|it| it.reason()) }))
+    }
+
+    fn apply(&self, it: &Declared, _: &Execution, host: &mut Writer) -> Result<Applied> {
+        let title = CommandLine::Shell(it.title.into());
+        let line = self.command.as_ref().unwrap_or(&title);
+        let mut tries_left = self.tries.unwrap_or(1);
+        let output = loop {
+            let mut command = command(self, line, host)?;
+            if let Some(stdin) = &self.stdin {
+                command = command.stdin(stdin.as_bytes());
+            }
+            let output = host.run(command)?;
+            tries_left = tries_left.saturating_sub(1);
+            let pause = self.try_sleep.map_or(Duration::ZERO, Duration::from);
+            if has_succeeded(self, &output) || tries_left == 0 || !host.pause(pause) {
+                break output;
+            }
+        };
+        match (has_succeeded(self, &output), self.logoutput) {
+            (false, Some(LogOutput::Never)) => Err(Error::new(format!("it {}", output.status))),
+            (false, _) => Err(Error::command("it", &output)),
+            (true, Some(LogOutput::Always)) if !output.tail().is_empty() => {
+                host.say(output.tail());
+                Ok(Applied::Done)
+            }
+            (true, _) => Ok(Applied::Done),
+        }
+    }
+
+    fn foresee(&self, _: &Declared, _: &Execution, future: &mut Foresight) {
+        future.anything();
+    }
+}
+
+fn has_succeeded(exec: &Exec, output: &Output) -> bool {
+    let accepted = exec.returns.as_deref().unwrap_or(&[0]);
+    accepted.iter().any(|code| output.status == Status::Exited((*code).into()))
+}
+
+/// Whether a guard succeeds. One that cannot give an answer is an error, and never a "no".
+fn ask(exec: &Exec, name: &str, guard: &CommandLine, host: &Reader) -> Result<bool> {
+    let what = format!("its `{name}` command");
+    let output = host.query(command(exec, guard, host)?).map_err(|error| error.context(&what))?;
+    match output.status {
+        // The shell's words for a program that it could not start, or that a signal ended.
+        Status::Exited(126 | 127) if matches!(guard, CommandLine::Shell(_)) => {
+            let message = format!("{what} names a program that cannot be run");
+            Err(Error::missing(message).with_output(output.tail()))
+        }
+        Status::Exited(129..=159) if matches!(guard, CommandLine::Shell(_)) => {
+            Err(Error::command(what, &output))
+        }
+        Status::Exited(code) => Ok(code == 0),
+        Status::Signalled(_) | Status::TimedOut(_) => Err(Error::command(what, &output)),
+    }
+}
+
+fn command(exec: &Exec, line: &CommandLine, host: &Reader) -> Result<Command> {
+    let mut words = line.argv().into_iter();
+    let timeout = exec.timeout.map_or(DEFAULT_TIMEOUT, Duration::from);
+    let mut command = Command::new(words.next().unwrap_or_default())
+        .args(words)
+        .timeout(if timeout.is_zero() { FOR_EVER } else { timeout })
+        .output_limit(KEPT_OUTPUT_BYTES);
+    if let Some(identity) = host.identity(exec.user.as_ref(), exec.group.as_ref())? {
+        command = command.identity(identity);
+    }
+    if let Some(path) = &exec.path {
+        command = command.env("PATH", path.iter().map(|it| &**it).collect::<Vec<_>>().join(":"));
+    }
+    for (name, value) in exec.environment.iter().flat_map(|environment| &environment.0) {
+        command = command.env(&**name, &**value);
+    }
+    if let Some(cwd) = &exec.cwd {
+        command = command.current_dir(cwd);
+    }
+    if let Some(umask) = &exec.umask {
+        command = command.umask(umask.resolve(0, false));
+    }
+    Ok(command)
+}

@@ -1,0 +1,140 @@
+//! `file`: a file, link or directory, and on request all that is below the directory.
+
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use cm_catalog::attribute::Source;
+use cm_catalog::report::Step;
+use cm_catalog::types::{File, FileBackup, FileEnsure, Links};
+use cm_system::fs::Kind;
+
+use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::host::{
+    Backup, Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Shape,
+    Writer,
+};
+
+/// How many of a tree's changes are named. The rest are counted.
+const NAMED_CHANGES: usize = 20;
+
+/// In the order in which they are made.
+pub struct Changes {
+    root: PathBuf,
+    changes: Vec<FileChange>,
+}
+
+impl Change for Changes {
+    fn describe(&self) -> Description {
+        let mut whole = Description::new(Sign::Update, []);
+        for change in self.changes.iter().take(NAMED_CHANGES) {
+            let part = change.describe();
+            let name = change.path().strip_prefix(&self.root).unwrap_or(change.path()).display();
+            if change.path() == self.root {
+                whole = part;
+                continue;
+            }
+            if let Some(diff) = part.diff {
+                whole.diff.get_or_insert_default().push_str(&format!("=== {name}\n{diff}"));
+            }
+            let named = |step: Step| Step { what: format!("{name}: {}", step.what), ..step };
+            whole.steps.extend(part.steps.into_iter().map(named));
+        }
+        if let more @ 1.. = self.changes.len().saturating_sub(NAMED_CHANGES) {
+            whole.steps.push(Step::action(format!("and {more} more paths")));
+        }
+        whole
+    }
+}
+
+impl Converge for File {
+    /// The path itself, and then what is below it.
+    type State = (PathBuf, Vec<FileState>);
+    type Change = Changes;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
+        let shape = shape(self, host)?;
+        let follows =
+            self.links == Some(Links::Follow) && !matches!(shape, Shape::Link(_) | Shape::Absent);
+        let root = if follows { host.resolve(it.title)? } else { it.title.into() };
+        let is_directory = shape == Shape::Directory;
+        let mut states = vec![host.inspect(managed(self, &root, shape))?];
+        let found = states[0].found().filter(|found| found.kind == Kind::Directory).cloned();
+        let may_be_either = matches!(self.ensure, None | Some(FileEnsure::Present));
+        if is_directory || may_be_either && found.is_some() && self.target.is_none() {
+            tree::observe(self, &root, found, host, &mut states)?;
+        }
+        Ok((root, states))
+    }
+
+    fn diff(&self, _: &Declared, (root, states): Self::State) -> Result<Option<Changes>> {
+        let changes = states.into_iter().filter_map(|state| state.diff().transpose());
+        let changes = changes.collect::<Result<Vec<_>>>()?;
+        Ok((!changes.is_empty()).then_some(Changes { root, changes }))
+    }
+
+    fn apply(&self, _: &Declared, change: &Changes, host: &mut Writer) -> Result<Applied> {
+        change.changes.iter().try_for_each(|change| host.change_file(change))?;
+        Ok(Applied::Done)
+    }
+
+    fn foresee(&self, _: &Declared, change: &Changes, future: &mut Foresight) {
+        change.changes.iter().for_each(|change| future.change_file(change));
+    }
+
+    fn paths(&self, title: &str) -> Vec<PathBuf> {
+        let beside = match &self.backup {
+            Some(FileBackup::Suffix(suffix)) => Some(format!("{title}{suffix}").into()),
+            _ => None,
+        };
+        [Some(title.into()), beside].into_iter().flatten().collect()
+    }
+}
+
+fn shape(file: &File, host: &Reader) -> Result<Shape> {
+    let ensure = file.ensure.unwrap_or(FileEnsure::Present);
+    Ok(match (ensure, &file.content, &file.source, &file.target) {
+        (FileEnsure::Absent, ..) => Shape::Absent,
+        (FileEnsure::Directory, ..) => Shape::Directory,
+        (.., Some(target)) => Shape::Link(PathBuf::from(&**target)),
+        (_, Some(content), ..) => Shape::File(Some(Body::Text(content.clone()))),
+        (FileEnsure::Present, _, Some(source), _) if is_directory(source, host)? => {
+            Shape::Directory
+        }
+        (_, _, Some(source), _) => Shape::File(Some(Body::of(source)?)),
+        (FileEnsure::File, ..) => Shape::File(None),
+        (FileEnsure::Present, ..) if file.recurses() => Shape::Directory,
+        (FileEnsure::Present, ..) => Shape::Present,
+        (FileEnsure::Link, ..) => return Err(Error::new("a link needs a `target`")),
+    })
+}
+
+fn is_directory(source: &Source, host: &Reader) -> Result<bool> {
+    Ok(match source {
+        Source::Tree { .. } => true,
+        Source::Local(path) => {
+            host.entry(host.resolve(path)?)?.is_some_and(|found| found.kind == Kind::Directory)
+        }
+        Source::Blob(_) | Source::Url(_) => false,
+    })
+}
+
+/// One path of the resource, with the attributes that hold for all of them.
+fn managed(file: &File, path: &Path, shape: Shape) -> ManagedFile {
+    ManagedFile {
+        owner: file.owner.clone(),
+        group: file.group.clone(),
+        mode: file.mode.clone(),
+        show_diff: file.show_diff,
+        backup: match &file.backup {
+            None | Some(FileBackup::Enabled(true)) => Backup::Kept,
+            Some(FileBackup::Enabled(false)) => Backup::None,
+            Some(FileBackup::Suffix(suffix)) => Backup::Beside(suffix.clone()),
+        },
+        validate: file.validate_cmd.clone(),
+        checksum: file.checksum_value,
+        force: file.force == Some(true),
+        replace: file.replace != Some(false),
+        ..ManagedFile::new(path, shape)
+    }
+}

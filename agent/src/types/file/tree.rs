@@ -1,0 +1,184 @@
+//! What lies below a directory with `recurse`: copies of its source, and what is there besides.
+//!
+//! Invariants: the source is listed in full before anything is decided; and the walk follows no
+//! link, enters no mount point, and leaves alone what another resource manages.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use cm_catalog::attribute::{Content, Source, TreeItem};
+use cm_catalog::types::{File, Recurse};
+use cm_system::fs::{Dir, Kind};
+
+use super::managed;
+use crate::host::{Backup, Body, Entry, Error, FileState, ManagedFile, Reader, Result, Shape};
+
+/// An entry of the source.
+struct Wanted {
+    shape: Shape,
+    executable: bool,
+    children: Listing,
+}
+
+type Listing = BTreeMap<OsString, Wanted>;
+
+struct Walk<'a> {
+    file: &'a File,
+    host: &'a Reader<'a>,
+    states: &'a mut Vec<FileState>,
+}
+
+/// Adds the states below `root`, in an order in which their changes can be made.
+pub(super) fn observe(
+    file: &File,
+    root: &Path,
+    found: Option<Entry>,
+    host: &Reader,
+    states: &mut Vec<FileState>,
+) -> Result<()> {
+    if !file.recurses() {
+        return Ok(());
+    }
+    let listing = match &file.source {
+        None => Listing::new(),
+        Some(Source::Tree { entries }) => from_module(entries),
+        Some(Source::Local(path)) => {
+            let path = host.resolve(path)?;
+            if root.starts_with(&path) {
+                return Err(Error::new("it lies inside its own `source`"));
+            }
+            let source = host.entry(&path)?.filter(|source| source.kind == Kind::Directory);
+            let missing = || Error::missing(format!("there is no directory {}", path.display()));
+            from_node(&source.ok_or_else(missing)?, host, 0)?
+        }
+        Some(_) => return Err(Error::new("its `source` is a file, not a directory")),
+    };
+    Walk { file, host, states }.directory(root, found.as_ref(), listing, 0).map(drop)
+}
+
+fn from_module(entries: &[cm_catalog::attribute::TreeEntry]) -> Listing {
+    let directory =
+        || Wanted { shape: Shape::Directory, executable: false, children: Listing::new() };
+    let mut root = directory();
+    for entry in entries {
+        let wanted = entry.path.split('/').fold(&mut root, |parent, name| {
+            parent.children.entry(name.into()).or_insert_with(directory)
+        });
+        if let TreeItem::File { executable, content } = &entry.item {
+            wanted.executable = *executable;
+            wanted.shape = Shape::File(Some(match content {
+                Content::Inline { content } => Body::Text(content.clone()),
+                Content::Blob(blob) => Body::Blob(*blob),
+            }));
+        }
+    }
+    root.children
+}
+
+fn from_node(source: &Entry, host: &Reader, depth: usize) -> Result<Listing> {
+    check_depth(&source.path, depth)?;
+    let mut listing = Listing::new();
+    for name in host.names(source)? {
+        let Some(entry) = host.entry(source.path.join(&name))? else { continue };
+        let (shape, children) = match (entry.kind, &entry.target) {
+            (_, Some(target)) => (Shape::Link(target.clone()), Listing::new()),
+            (Kind::Directory, _) => (Shape::Directory, from_node(&entry, host, depth + 1)?),
+            (Kind::File, _) => (Shape::File(Some(Body::Local(entry.path.clone()))), Listing::new()),
+            _ => continue,
+        };
+        let executable = entry.kind == Kind::File && entry.mode & 0o100 != 0;
+        listing.insert(name, Wanted { shape, executable, children });
+    }
+    Ok(listing)
+}
+
+fn check_depth(path: &Path, depth: usize) -> Result<()> {
+    if depth > Dir::MAX_DEPTH {
+        return Err(Error::new(format!("{} is nested too deeply", path.display())));
+    }
+    Ok(())
+}
+
+impl Walk<'_> {
+    /// Whether nothing that is in the directory now will be left.
+    fn directory(
+        &mut self,
+        path: &Path,
+        found: Option<&Entry>,
+        listing: Listing,
+        depth: usize,
+    ) -> Result<bool> {
+        check_depth(path, depth)?;
+        let file = self.file;
+        let has_permissions = file.owner.is_some() || file.group.is_some() || file.mode.is_some();
+        let looks_at_others =
+            file.purge == Some(true) || has_permissions && file.recurse == Some(Recurse::All);
+        let mut is_emptied = true;
+        if let Some(found) = found.filter(|_| looks_at_others) {
+            for name in self.host.names(found)?.iter().filter(|name| !listing.contains_key(*name)) {
+                is_emptied &= self.other(&path.join(name), depth)?;
+            }
+        }
+        for (name, wanted) in listing {
+            let path = path.join(name);
+            if self.is_left_alone(&path) {
+                continue;
+            }
+            let entry = if found.is_some() { self.host.entry(&path)? } else { None };
+            let inside = entry.clone().filter(|entry| entry.kind == Kind::Directory);
+            let is_directory = wanted.shape == Shape::Directory;
+            let copy = ManagedFile {
+                new_mode: wanted.executable.then_some(0o755),
+                ..managed(file, &path, wanted.shape)
+            };
+            self.add(copy, entry)?;
+            if is_directory {
+                self.directory(&path, inside.as_ref(), wanted.children, depth + 1)?;
+            }
+        }
+        Ok(is_emptied)
+    }
+
+    /// Deals with an entry that the source does not have. Gives whether it will be gone.
+    fn other(&mut self, path: &Path, depth: usize) -> Result<bool> {
+        let Some(entry) = self.host.entry(path)? else { return Ok(true) };
+        if self.is_left_alone(path) || self.host.is_mount_point(&entry)? {
+            return Ok(false);
+        }
+        let purges = self.file.purge == Some(true);
+        let is_gone = if entry.kind == Kind::Directory {
+            let is_emptied = self.directory(path, Some(&entry), Listing::new(), depth + 1)?;
+            purges && is_emptied && self.file.force == Some(true) && !self.holds_claim(path)
+        } else {
+            purges
+        };
+        if is_gone {
+            let gone = managed(self.file, path, Shape::Absent);
+            // A copy beside it would only be purged in turn.
+            let backup = if gone.backup == Backup::None { Backup::None } else { Backup::Kept };
+            self.add(ManagedFile { backup, ..gone }, Some(entry))?;
+        } else if entry.kind != Kind::Special && self.file.recurse == Some(Recurse::All) {
+            self.add(managed(self.file, path, Shape::Present), Some(entry))?;
+        }
+        Ok(is_gone)
+    }
+
+    fn add(&mut self, file: ManagedFile, entry: Option<Entry>) -> Result<()> {
+        self.states.push(self.host.inspect_found(file, entry)?);
+        Ok(())
+    }
+
+    fn is_left_alone(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut ignored = self.file.ignore.as_deref().unwrap_or_default().iter();
+        self.host.claims().contains(path)
+            || path == self.host.state_dir()
+            || ignored.any(|pattern| wildmatch::WildMatch::new(pattern).matches(&name))
+    }
+
+    fn holds_claim(&self, path: &Path) -> bool {
+        let next = self.host.claims().range(path.to_owned()..).next();
+        next.is_some_and(|claim| claim.starts_with(path))
+    }
+}

@@ -1,0 +1,49 @@
+//! The resource types: each implements [`Converge`], and has one line in the list below.
+
+mod exec;
+mod file;
+mod notice;
+
+use std::path::PathBuf;
+
+use cm_catalog::Resource;
+use cm_catalog::types::{self, Attributes, Kind};
+
+use crate::engine::{Converge, Run};
+use crate::host::{Error, Writer};
+
+macro_rules! implemented {
+    ($($type:ident,)+) => {
+        #[allow(unreachable_patterns, reason = "the compiler may know types that it expands")]
+        pub(crate) fn converge(run: &mut Run, index: usize, kind: Kind) {
+            match kind {
+                $(Kind::$type => run.converge::<types::$type>(index, |found| match found {
+                    Attributes::$type(attributes) => Some(attributes),
+                    _ => None,
+                }),)+
+                _ => run.fail(index, Error::new("this agent cannot apply that type: upgrade it")),
+            }
+        }
+
+        pub(crate) fn refreshes(kind: Kind) -> bool {
+            $((kind == Kind::$type && types::$type::REFRESHES))||+
+        }
+
+        pub(crate) fn paths(resource: &Resource) -> Vec<PathBuf> {
+            $(if let Attributes::$type(attributes) = &resource.attributes {
+                return Converge::paths(&**attributes, &resource.title);
+            })+
+            Vec::new()
+        }
+
+        pub(crate) fn recover(host: &mut Writer) -> Vec<Error> {
+            [$(types::$type::recover(host)),+].into_iter().filter_map(Result::err).collect()
+        }
+    };
+}
+
+implemented! {
+    Exec,
+    File,
+    Notice,
+}

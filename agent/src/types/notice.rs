@@ -1,0 +1,32 @@
+//! `notice`: a message in every run, which is never a change.
+
+use std::convert::Infallible;
+
+use cm_catalog::types::Notice;
+
+use crate::engine::{Applied, Change, Converge, Declared, Description};
+use crate::host::{Reader, Result, Writer};
+
+impl Change for Infallible {
+    fn describe(&self) -> Description {
+        match *self {}
+    }
+}
+
+impl Converge for Notice {
+    type State = ();
+    type Change = Infallible;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<()> {
+        host.say(self.message.as_deref().unwrap_or(it.title));
+        Ok(())
+    }
+
+    fn diff(&self, _: &Declared, (): ()) -> Result<Option<Infallible>> {
+        Ok(None)
+    }
+
+    fn apply(&self, _: &Declared, change: &Infallible, _: &mut Writer) -> Result<Applied> {
+        match *change {}
+    }
+}
