@@ -66,10 +66,21 @@ impl Hiera {
         loaded.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
+    /// The names in modules/, sorted.
+    pub(crate) fn module_names(&self) -> Result<Vec<&str>, Diagnostic> {
+        let mut names: Vec<_> = self.modules()?.keys().map(String::as_str).collect();
+        names.sort_unstable();
+        Ok(names)
+    }
+
     fn modules(&self) -> Result<&HashMap<String, Loaded>, Diagnostic> {
         let modules = self.0.modules.get_or_init(|| {
             let entries = self.tree().entries("modules")?;
-            Ok(entries.iter().map(|entry| (entry.name.clone(), Loaded::new())).collect())
+            Ok(entries
+                .iter()
+                .filter(|entry| entry.is_dir)
+                .map(|entry| (entry.name.clone(), Loaded::new()))
+                .collect())
         });
         modules.as_ref().map_err(Clone::clone)
     }

@@ -5,6 +5,7 @@
 //! variables are a [`Scope`], and remembers what it read.
 
 mod access;
+mod check;
 mod data_file;
 pub mod eyaml;
 mod hiera;
@@ -23,9 +24,10 @@ pub mod value;
 pub mod yaml;
 
 pub use access::{Access, Keys, Outside};
+pub use check::{DataCheck, DataKey, Declared};
 pub use hiera::Hiera;
 pub use merge::{Deep, Merge};
 pub use scope::Scope;
-pub use session::{Explanation, Finding, KeyRead, Reads, Session, Step};
+pub use session::{Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
 pub use tree::{Content, Entry, File, Tree};
 pub use value::{Kind, Map, REDACTED, Secrets, Value};

@@ -7,6 +7,7 @@ use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 use zeroize::Zeroizing;
 
+use super::edit::first_success;
 use super::{DEFAULT_PRIVATE_KEY, PrivateKey, Token};
 use crate::access::Keys;
 use crate::hierarchy::{Level, Template};
@@ -68,7 +69,7 @@ impl Keyring {
             Some(loaded) => loaded,
             None => {
                 // No key would help with a value that is damaged, or that is not PKCS7.
-                token.ciphertext()?;
+                token.check()?;
                 let loaded =
                     Arc::new(Loaded { keys: source.load()?, decrypted: RwLock::default() });
                 let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
@@ -86,13 +87,7 @@ impl Loaded {
         {
             return Ok(plain.clone());
         }
-        let mut outcome =
-            Err(Diagnostic::error("this environment has no key to decrypt this value")
-                .hint("grant it one with the server's `eyaml_keys` setting"));
-        for key in &self.keys {
-            outcome = outcome.or_else(|_| key.decrypt_text(token));
-        }
-        let plain = Arc::new(outcome?);
+        let plain = Arc::new(first_success(&self.keys, |key| key.decrypt_text(token))?);
         let mut decrypted = self.decrypted.write().unwrap_or_else(PoisonError::into_inner);
         decrypted.insert(body.to_owned(), plain.clone());
         Ok(plain)

@@ -11,8 +11,8 @@ use cms::cert::x509::Certificate;
 use cms::cert::x509::der::{Decode, Encode};
 use zeroize::Zeroizing;
 
-use super::pkcs7::{self, Envelope};
-use super::token::{Token, damaged, decode_base64};
+use super::pkcs7;
+use super::token::{Token, decode_base64};
 
 pub struct PrivateKey {
     key: rsa::Pkcs1PrivateDecryptingKey,
@@ -24,6 +24,26 @@ pub struct PrivateKey {
 pub struct PublicKey {
     key: rsa::Pkcs1PublicEncryptingKey,
     recipient: IssuerAndSerialNumber,
+}
+
+/// The contents of the two files of a new key.
+pub struct KeyPair {
+    pub private_pem: Zeroizing<String>,
+    pub public_pem: String,
+}
+
+impl KeyPair {
+    /// The certificate has no name and the serial number 1, like hiera-eyaml's own.
+    pub fn generate() -> Result<Self, Diagnostic> {
+        let fail = |error| Diagnostic::error(format!("cannot make a key: {error}"));
+        let size = rcgen::RsaKeySize::_2048;
+        let key = rcgen::KeyPair::generate_rsa_for(&rcgen::PKCS_RSA_SHA256, size).map_err(fail)?;
+        let mut params = rcgen::CertificateParams::default();
+        params.distinguished_name = rcgen::DistinguishedName::new();
+        params.serial_number = Some(1.into());
+        let public_pem = params.self_signed(&key).map_err(fail)?.pem();
+        Ok(Self { private_pem: key.serialize_pem().into(), public_pem })
+    }
 }
 
 impl PrivateKey {
@@ -49,8 +69,7 @@ impl PrivateKey {
     }
 
     pub fn decrypt(&self, token: &Token) -> Result<Zeroizing<Vec<u8>>, Diagnostic> {
-        let envelope = Envelope::parse(&token.ciphertext()?).ok_or_else(damaged)?;
-        envelope.open(&self.key).ok_or_else(|| {
+        token.envelope()?.open(&self.key).ok_or_else(|| {
             Diagnostic::error(format!("this value cannot be decrypted with {}", self.name))
                 .hint("it was encrypted for another key, or is damaged")
         })

@@ -6,6 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, GeneralPurposeConfig};
 use cm_diagnostic::Diagnostic;
 
+use super::pkcs7::Envelope;
+
 pub struct Token<'a> {
     /// From `ENC[` to `]`.
     pub range: Range<usize>,
@@ -39,7 +41,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 }
 
 impl Token<'_> {
-    pub fn ciphertext(&self) -> Result<Vec<u8>, Diagnostic> {
+    /// Refuses a token that no key could decrypt.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        self.envelope().map(drop)
+    }
+
+    pub(super) fn envelope(&self) -> Result<Envelope, Diagnostic> {
         if !self.method.eq_ignore_ascii_case("PKCS7") {
             let method = self.method;
             return Err(Diagnostic::error(format!(
@@ -47,11 +54,11 @@ impl Token<'_> {
             ))
             .hint("decrypt it with hiera-eyaml, and encrypt it again with `cm secret encrypt`"));
         }
-        self.body.and_then(decode_base64).ok_or_else(damaged)
+        self.body.and_then(decode_base64).and_then(|der| Envelope::parse(&der)).ok_or_else(damaged)
     }
 }
 
-pub(super) fn damaged() -> Diagnostic {
+fn damaged() -> Diagnostic {
     Diagnostic::error("this encrypted value is damaged or cut short")
         .hint("restore it from version control, or encrypt it again with `cm secret encrypt`")
 }

@@ -179,6 +179,7 @@ fn eyaml_options(options: Option<&Value>) -> Checked<EyamlOptions> {
     Ok(EyamlOptions {
         private_key: option("pkcs7_private_key")?,
         private_key_env_var: option("pkcs7_private_key_env_var")?,
+        public_key: option("pkcs7_public_key")?,
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod config;
 mod glob;
+mod near_miss;
 mod reach;
 mod resolve;
 mod template;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, Position};
 
+pub(crate) use near_miss::{misnamed, misnamed_config, misnamed_sources, other_spelling};
 pub(crate) use reach::read_reachable;
 pub(crate) use resolve::{Resolved, Source};
 pub(crate) use template::Template;
@@ -57,6 +59,7 @@ pub(crate) enum Locations {
 pub(crate) struct EyamlOptions {
     pub private_key: Option<Template>,
     pub private_key_env_var: Option<Template>,
+    pub public_key: Option<Template>,
 }
 
 impl Level {

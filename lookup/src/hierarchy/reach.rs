@@ -12,9 +12,13 @@ use crate::tree::{File, Tree, path};
 /// Stands for any text. No path holds it.
 const ANY: char = '\0';
 
+const OWN: [&str; 4] = ["hiera.yaml", "site.yaml", "modules.yaml", "lab.yaml"];
+
 /// Has the tree read all the data of the environment. A broken hiera.yaml names none, and is
 /// reported by whoever uses it.
 pub(crate) fn read_reachable(tree: &Tree) {
+    // The listing shows a hiera.yml.
+    drop(tree.entries(""));
     let Ok(Some(config)) = Config::load(tree, "") else { return };
     for level in config.levels() {
         for template in level.templates() {
@@ -27,6 +31,32 @@ pub(crate) fn read_reachable(tree: &Tree) {
 pub(crate) struct Shape(String);
 
 impl Level {
+    /// The files that `template` names for some node. A variable may hold any text, even a `/`.
+    pub fn reach(&self, tree: &Tree, template: &Template) -> Vec<Result<Arc<File>, Diagnostic>> {
+        let is_fixed = template.variables().chain(self.datadir.variables()).next().is_none();
+        let datadir = tree.join(&self.home, &self.datadir.with_each_variable_as(ANY));
+        let shapes = self.shapes(tree, template);
+        if let Some(error) = shapes.iter().find_map(|shape| self.check_wall(shape.dir()).err()) {
+            return vec![Err(error)];
+        }
+        if is_fixed && matches!(self.locations, Locations::Globs(_)) {
+            return match glob::expand(tree, &datadir, &template.with_each_variable_as(ANY)) {
+                Ok(paths) => paths.iter().filter_map(|path| tree.file(path).transpose()).collect(),
+                Err(error) => vec![Err(error)],
+            };
+        }
+        // With the repo itself as the datadir, `%{role}.yaml` would fit what is plainly not data.
+        let is_data = |shape: &Shape, name: &str| {
+            let is_code = name.starts_with("modules/") || name.starts_with("templates/");
+            shape.dir() != self.home || !shape.0.contains(ANY) || !is_code && !OWN.contains(&name)
+        };
+        let files = shapes.iter().flat_map(|shape| {
+            let files = shape.files(tree).into_iter();
+            files.filter(|file| file.as_ref().map_or(true, |f| is_data(shape, f.name().as_str())))
+        });
+        files.collect()
+    }
+
     pub fn shapes(&self, tree: &Tree, template: &Template) -> Vec<Shape> {
         let datadir = tree.join(&self.home, &self.datadir.with_each_variable_as(ANY));
         let path = template.with_each_variable_as(ANY);
@@ -80,6 +110,22 @@ impl Shape {
     /// The directory that holds all that fits.
     pub fn dir(&self) -> &str {
         path::split(self.0.split(ANY).next().unwrap_or_default()).0
+    }
+
+    /// The paths below [`Self::dir`], down to where something could fit. None of them is read.
+    pub fn neighbours(&self, tree: &Tree) -> Vec<String> {
+        let (mut paths, mut dirs) = (Vec::new(), vec![self.dir().to_owned()]);
+        let descends = self.0.contains(ANY) && self.dir() != "/";
+        while let Some(dir) = dirs.pop() {
+            for entry in tree.entries(&dir).unwrap_or_default().iter() {
+                let path = path::child(&dir, &entry.name);
+                match entry.is_dir {
+                    true => dirs.extend(descends.then_some(path)),
+                    false => paths.push(path),
+                }
+            }
+        }
+        paths
     }
 
     pub fn files(&self, tree: &Tree) -> Vec<Result<Arc<File>, Diagnostic>> {

@@ -8,6 +8,7 @@ use crate::merge::Merge;
 use crate::value::Value;
 
 pub struct Explanation {
+    pub key: String,
     pub merge: Merge,
     /// The entry of `lookup_options` that holds for the key.
     pub options: Option<Position>,
@@ -34,8 +35,13 @@ pub enum Finding {
 
 impl Session {
     pub fn explain(&mut self, key: &str, merge: Option<&Merge>) -> Explanation {
-        let mut explanation =
-            Explanation { merge: Merge::First, options: None, steps: Vec::new(), answer: Ok(None) };
+        let mut explanation = Explanation {
+            key: key.to_owned(),
+            merge: Merge::First,
+            options: None,
+            steps: Vec::new(),
+            answer: Ok(None),
+        };
         self.work = 0;
         explanation.answer = self.lookup_key(key, merge, false, Some(&mut explanation));
         explanation

@@ -3,14 +3,15 @@
 //! Invariants: text from the node is inserted but never acted on, however many lookups it passes
 //! through; and a string that takes in a secret is one.
 
-use cm_diagnostic::{Diagnostic, did_you_mean};
+use cm_diagnostic::Diagnostic;
 
-use super::{Session, quoted};
+use super::Session;
+use super::errors::{Gap, partial_alias, unknown_function};
 use crate::eyaml;
 use crate::hierarchy::Level;
 use crate::limits::{NESTING, NODE_WEIGHT, WEIGHT};
 use crate::scope::Origin;
-use crate::token::{FUNCTIONS, Piece, pieces};
+use crate::token::{Piece, pieces};
 use crate::value::{Kind, Map, Secrets, Value};
 
 type Expanded = Result<Value, Diagnostic>;
@@ -108,8 +109,7 @@ impl Session {
 
     fn alias(&mut self, subject: &Value, text: &str, key: &str) -> Expanded {
         if pieces(text).nth(1).is_some() {
-            return Err(Diagnostic::error("`alias` must be the whole string")
-                .hint("`lookup` puts a value inside other text"));
+            return Err(partial_alias());
         }
         Ok(self.referred(subject, key)?.secret_if(subject.is_secret()))
     }
@@ -119,7 +119,7 @@ impl Session {
         if let Some(found) = self.lookup_once(key, subject.is_secret())? {
             return Ok(found);
         }
-        self.warn_empty(subject, "key", key, "is not found");
+        self.warn_empty(subject, Gap::MissingKey, key);
         Ok(Value::from("").at(subject.position()))
     }
 
@@ -127,7 +127,9 @@ impl Session {
     fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
         let (value, origin) = self.variables.get(name, subject.is_secret())?;
         if value.is_null() {
-            self.warn_empty(subject, "variable", name, "is not set");
+            self.warn_empty(subject, Gap::UnsetVariable, name);
+        } else if value.as_str() == Some("") && origin != Origin::Site {
+            self.warn_empty(subject, Gap::EmptyVariable, name);
         }
         match origin {
             Origin::Site if value.has_token() => {
@@ -145,13 +147,8 @@ impl Session {
         self.guarded(name, subject.is_secret(), |session| session.expand(&value, None))
     }
 
-    fn warn_empty(&mut self, subject: &Value, what: &str, name: &str, why: &str) {
-        let secret = subject.is_secret() || self.sensitive;
-        let name = quoted(name, secret);
-        let warning = Diagnostic::warning(format!("the {what} {name} {why}, so it is empty here"))
-            .at(subject.position())
-            .hint("if the text is meant as it stands, write its `%` as `%{literal('%')}`");
-        self.variables.warn(if secret { warning.masked() } else { warning });
+    fn warn_empty(&mut self, subject: &Value, gap: Gap, name: &str) {
+        self.variables.warn(gap.warning(subject, name, subject.is_secret() || self.sensitive));
     }
 
     fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {
@@ -177,10 +174,4 @@ fn too_large() -> Diagnostic {
         "with its lookups followed, this holds more than a million values or {} MiB",
         WEIGHT >> 20
     ))
-}
-
-pub(crate) fn unknown_function(function: &str, in_secret: bool) -> Diagnostic {
-    Diagnostic::error(format!("interpolation has no function {}", quoted(function, in_secret)))
-        .hint(format!("it has {}", FUNCTIONS.join(", ")))
-        .maybe_hint(did_you_mean(function, FUNCTIONS).filter(|_| !in_secret))
 }

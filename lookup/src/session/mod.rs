@@ -3,10 +3,12 @@
 //! A key is sought in the environment's hierarchy, then in that of the module that its name starts
 //! with, and last in that module's `default_hierarchy`. Each is resolved to its files once.
 
-mod convert;
+pub(crate) mod convert;
+pub(crate) mod errors;
 mod explain;
 mod interpolate;
-mod options;
+mod leaves;
+pub(crate) mod options;
 mod reads;
 mod variables;
 
@@ -16,17 +18,19 @@ use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
 pub use explain::{Explanation, Finding, Step};
+pub use leaves::Leaf;
 pub use reads::{KeyRead, Reads};
 pub(crate) use variables::Variables;
 
 use crate::hiera::Hiera;
-use crate::hierarchy::{Backend, Level, Resolved, Source};
-use crate::key::{Key, NotDiggable, SYNTAX_HINT};
+use crate::hierarchy::{self, Backend, Level, Resolved, Source};
+use crate::key::{Key, NotDiggable};
 use crate::limits::LOOKUP_DEPTH;
 use crate::merge::Merge;
 use crate::scope::Scope;
-use crate::value::{REDACTED, Value};
+use crate::value::Value;
 use convert::Conversion;
+use errors::{bad_name, not_diggable, odd_key, quoted};
 use options::{LOOKUP_OPTIONS, Options};
 
 type Answer = Result<Option<Value>, Diagnostic>;
@@ -109,10 +113,7 @@ impl Session {
         in_secret: bool,
         mut explanation: Option<&mut Explanation>,
     ) -> Answer {
-        let key = Key::parse(name).ok_or_else(|| {
-            let name = quoted(name, in_secret);
-            Diagnostic::error(format!("{name} is not a valid key")).hint(SYNTAX_HINT)
-        })?;
+        let key = Key::parse(name).ok_or_else(|| bad_name("key", name, in_secret))?;
         if key.root == LOOKUP_OPTIONS {
             return Ok(None);
         }
@@ -199,6 +200,9 @@ impl Session {
             return Err(odd_key(written));
         }
         let eyaml = matches!(level.backend, Backend::Eyaml).then_some(level);
+        if eyaml.is_none() && written.has_ciphertext() {
+            self.variables.warnings.extend(crate::eyaml::left_encrypted(written));
+        }
         let value = if written.has_token() || eyaml.is_some() && written.has_ciphertext() {
             self.guarded(search.name, search.in_secret, |session| session.expand(written, eyaml))?
         } else {
@@ -238,6 +242,9 @@ impl Session {
         }
         let hiera = self.hiera.clone();
         let levels = hiera.config(None)?.map_or(&[][..], |config| &config.hierarchy);
+        if levels.is_empty() {
+            self.variables.warnings.extend(hierarchy::misnamed_config(hiera.tree(), ""));
+        }
         let layer = self.layer(levels, None)?;
         Ok(self.environment.insert(layer).clone())
     }
@@ -272,6 +279,7 @@ impl Session {
         let tree = self.hiera.tree();
         let levels = levels.iter().map(|level| level.resolve(tree, &mut self.variables));
         let levels = levels.collect::<Result<Vec<_>, _>>()?;
+        self.variables.warnings.extend(hierarchy::misnamed_sources(tree, &levels));
         let (name, merge) = (LOOKUP_OPTIONS, &Merge::Hash);
         let mut search = Search { name, root: name, merge, in_secret: false, explanation: None };
         let options = match self.search_levels(&mut search, &levels)? {
@@ -280,40 +288,4 @@ impl Session {
         };
         Ok(Arc::new(Layer { levels, options }))
     }
-}
-
-/// A name for a message. One that is written in a secret is a part of that secret.
-fn quoted(name: &str, in_secret: bool) -> String {
-    if in_secret { REDACTED.to_owned() } else { format!("`{name}`") }
-}
-
-fn not_diggable(name: &str, in_secret: bool, value: &Value) -> Diagnostic {
-    let (name, found) = (quoted(name, in_secret), value.describe_kind());
-    let error = Diagnostic::error(format!("{name} asks {found} for a member that it cannot have"))
-        .hint(
-            "a hash's members have names and a list's have numbers; quote a key that holds a dot",
-        );
-    match value.position() {
-        Some(position) => error.at(position).masked(),
-        None => error,
-    }
-}
-
-/// The error for the first key in `value` that is neither text nor a number.
-pub(crate) fn odd_key(value: &Value) -> Diagnostic {
-    let map = value.as_hash().into_iter().flatten();
-    let is_odd = |key: &&Value| key.as_bool().is_some() || key.scalar_text().is_none();
-    let key = map.clone().map(|(key, _)| key).find(is_odd);
-    let mut members = map.map(|(_, member)| member).chain(value.as_array().unwrap_or_default());
-    if let (None, Some(inner)) = (key, members.find(|member| member.has_odd_key())) {
-        return odd_key(inner);
-    }
-    let key = key.unwrap_or(value);
-    Diagnostic::error(format!(
-        "a key must be text or a number, but this is {}",
-        key.describe_kind()
-    ))
-    .at(key.position())
-    .masked()
-    .hint("put quotes around it: YAML reads `on`, `no` and `null` as other things")
 }

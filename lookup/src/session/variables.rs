@@ -4,7 +4,8 @@ use cm_diagnostic::Diagnostic;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::key::{Key, NotDiggable, SYNTAX_HINT};
+use super::errors::{bad_name, not_diggable};
+use crate::key::{Key, NotDiggable};
 use crate::scope::{Origin, Scope};
 use crate::value::{Secrets, Value};
 
@@ -25,10 +26,7 @@ impl Variables {
         if let Some(found) = self.used.get(name) {
             return Ok(found.clone());
         }
-        let key = Key::parse(name).ok_or_else(|| {
-            let name = super::quoted(name, in_secret);
-            Diagnostic::error(format!("{name} is not the name of a variable")).hint(SYNTAX_HINT)
-        })?;
+        let key = Key::parse(name).ok_or_else(|| bad_name("variable", name, in_secret))?;
         let (root, origin) = self.scope.get(key.root);
         let value = Self::member(&key, root, name, in_secret)?;
         self.used.insert(name.into(), (value.clone(), origin));
@@ -49,7 +47,7 @@ impl Variables {
         match root.map(|root| key.dig(root)) {
             None | Some(Ok(None)) => Ok(Value::NULL),
             Some(Ok(Some(value))) => Ok(value.clone()),
-            Some(Err(NotDiggable(value))) => Err(super::not_diggable(name, in_secret, value)),
+            Some(Err(NotDiggable(value))) => Err(not_diggable(name, in_secret, value)),
         }
     }
 

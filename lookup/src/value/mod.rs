@@ -222,6 +222,20 @@ impl Value {
         if let Kind::Hash(map) = &self.kind { Some(map) } else { None }
     }
 
+    /// A list's items, or a hash's keys and values in turn.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Self> {
+        let entries = self.as_hash().into_iter().flatten().flat_map(|(key, item)| [key, item]);
+        entries.chain(self.as_array().unwrap_or_default())
+    }
+
+    /// The first string, at any depth, that is `wanted`.
+    pub(crate) fn find_text(&self, wanted: &dyn Fn(&str) -> bool) -> Option<&Self> {
+        match self.as_str() {
+            Some(text) => wanted(text).then_some(self),
+            None => self.parts().find_map(|part| part.find_text(wanted)),
+        }
+    }
+
     /// The member of a hash that has this text as its key.
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.as_hash()?.get(key)
