@@ -47,6 +47,11 @@ pub fn gather_with(settings: &Settings, module_dirs: &[PathBuf]) -> Gathered {
     gathered
 }
 
+/// One fact below `os`, named by a JSON pointer, as this host's own files give it.
+pub(crate) fn os_fact(pointer: &str) -> Option<String> {
+    Some(os::os("").pointer(pointer)?.as_str()?.to_owned())
+}
+
 /// The built-in facts alone.
 pub fn builtin() -> Facts {
     let mut facts = structured();

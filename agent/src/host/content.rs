@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cm_catalog::attribute::{Blob, Source};
+use cm_catalog::attribute::{Blob, Checksum, Source};
 use cm_catalog::{Digest, Hasher};
 
 use super::{Error, Reader, Result};
@@ -83,8 +83,26 @@ impl Reader<'_> {
         }
     }
 
+    /// Like [`Reader::stream`], for content whose publisher may have given a checksum.
+    pub fn stream_checked(
+        &self,
+        body: &Body,
+        checksum: Option<&Checksum>,
+        into: &mut dyn Write,
+    ) -> Result<()> {
+        let Some(expected) = checksum else { return self.stream(body, into).map(drop) };
+        let mut measuring = expected.measure(into);
+        self.stream(body, &mut measuring)?;
+        match measuring.finish() {
+            found if found == *expected => Ok(()),
+            found => Err(Error::new(format!(
+                "what was fetched has the checksum {found}, and not the declared one"
+            ))),
+        }
+    }
+
     /// The hash and size of `body`, which is fetched only if there is no other way to know them.
-    pub(super) fn measure(&self, body: &Body) -> Result<Blob> {
+    pub fn measure(&self, body: &Body) -> Result<Blob> {
         match body {
             Body::Blob(blob) => Ok(*blob),
             _ => self.stream(body, &mut io::sink()),

@@ -7,8 +7,10 @@ mod download;
 mod error;
 mod files;
 mod foresight;
+pub mod packages;
 mod reader;
 pub mod systemd;
+mod unfinished;
 mod writer;
 
 pub(crate) use content::holds_private_key;

@@ -1,8 +1,13 @@
 //! The resource types: each implements [`Converge`], and has one line in the list below.
 
+mod archive;
 mod exec;
 mod file;
+mod file_line;
+mod git;
 mod notice;
+mod package;
+mod repository;
 
 use std::path::PathBuf;
 
@@ -43,7 +48,12 @@ macro_rules! implemented {
 }
 
 implemented! {
+    Archive,
     Exec,
     File,
+    FileLine,
+    Git,
     Notice,
+    Package,
+    Repository,
 }

@@ -3,12 +3,14 @@
 //! Invariant: a value enters an attribute only through [`Attribute::parse`], whether it comes from
 //! a manifest or from a catalog on the wire. So what compiles is what the agent accepts.
 
+mod checksum;
 mod command;
 mod input;
 mod mode;
 mod scalars;
 mod source;
 
+pub use checksum::{Checksum, Measuring};
 pub use command::CommandLine;
 pub use input::Input;
 pub use mode::Mode;

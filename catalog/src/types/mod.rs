@@ -1,23 +1,31 @@
 //! The built-in resource types: a file each, and one line in the list below.
 
+mod archive;
 mod exec;
 mod file;
+mod file_line;
+mod git;
 mod notice;
 mod package;
+mod repository;
 mod service;
 mod unit;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use archive::*;
 pub use exec::*;
 pub use file::*;
+pub use file_line::*;
+pub use git::*;
 pub use notice::*;
 pub use package::*;
+pub use repository::*;
 pub use service::*;
 pub use unit::*;
 
-use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source};
+use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source, keywords};
 
 /// What a type knows beyond its list of attributes. No message quotes an attribute's value, which
 /// may be a secret.
@@ -46,6 +54,14 @@ pub trait ResourceType: AttributeSet {
 
     fn source(&self) -> Option<&Source> {
         None
+    }
+}
+
+keywords! {
+    /// The `ensure` of a type that is either there or not.
+    pub enum Presence {
+        Present = "present",
+        Absent = "absent",
     }
 }
 
@@ -174,10 +190,14 @@ macro_rules! resource_types {
 }
 
 resource_types! {
+    Archive = "archive",
     Exec = "exec",
     File = "file",
+    FileLine = "file_line",
+    Git = "git",
     Notice = "notice",
     Package = "package",
+    Repository = "repository",
     Service = "service",
     Unit = "unit",
 }

@@ -3,16 +3,63 @@ use std::sync::Arc;
 use derive_more::Display;
 use serde::{Serialize, Serializer};
 
-use super::ResourceType;
-use crate::attribute::{Attribute, Input, Line, Rejected, Version, attributes};
+use super::{Implied, Kind, ResourceType};
+use crate::attribute::{
+    Attribute, Checksum, Input, Line, List, Rejected, Seconds, Source, Version, attributes,
+    keywords,
+};
 
 attributes! {
-    /// A package of the system's package manager. The title is its name.
+    /// A package of apt or dnf. The title is its name, with an architecture where that matters:
+    /// `libc6:i386`, `glibc.i686`. It comes after every `repository`. Its scripts cannot start or
+    /// restart a service that the catalog manages: that service is refreshed in its own place.
     pub struct Package {
-        /// `present`, the default, never upgrades. A version is installed exactly.
+        /// `present`, the default, never upgrades. `latest` is the newest version in the package
+        /// lists that the node has. A version is installed exactly, also if that is a downgrade.
+        /// `purged` is `absent` with the package's configuration files removed too.
         ensure: PackageEnsure,
         /// The package's name, when the title is only a name for edges.
         name: Line,
+        /// The package manager. Defaults to that of the node's OS family.
+        provider: PackageProvider,
+        /// A `.deb` or `.rpm` file to install from. Its dependencies come from the repositories.
+        source: Source,
+        /// What `source` must hash to.
+        checksum: Checksum,
+        /// `hold` keeps every other program from changing the package, and `none` lifts a hold.
+        /// Without this, a hold stays, and a change that it forbids fails. dnf needs its
+        /// versionlock plugin.
+        mark: PackageMark,
+        /// Whether the change may remove other packages, which conflict with this one or depend on
+        /// it. Defaults to `false`: only those that the catalog declares absent may go.
+        allow_removals: bool,
+        /// Whether an installed package that provides this name counts as `present`. Defaults to
+        /// `true`.
+        allow_virtual: bool,
+        /// More arguments for `apt-get install` or `dnf install`, such as `--no-install-recommends`.
+        install_options: List<Line>,
+        /// More arguments for `apt-get remove` or `dnf remove`.
+        uninstall_options: List<Line>,
+        /// How long to wait for another program that is using the package manager. Defaults to 5
+        /// minutes.
+        lock_wait: Seconds,
+        /// How long to wait for the change. After that the resource fails, and the package manager
+        /// is left to finish. Defaults to 1 hour.
+        timeout: Seconds,
+    }
+}
+
+keywords! {
+    pub enum PackageProvider {
+        Apt = "apt" | "dpkg",
+        Dnf = "dnf" | "yum" | "rpm",
+    }
+}
+
+keywords! {
+    pub enum PackageMark {
+        Hold = "hold",
+        None = "none",
     }
 }
 
@@ -64,10 +111,56 @@ impl ResourceType for Package {
                         letter or digit, and does not end in `-`"
                 .into());
         }
+        if written.ends_with(".deb") || written.ends_with(".rpm") {
+            return Err("its title is the package's name: give the file as `source`".into());
+        }
         Ok(written.clone())
+    }
+
+    fn check(&self, _title: &str) -> Result<(), String> {
+        let is_latest = self.ensure == Some(PackageEnsure::Latest);
+        let problem = match &self.source {
+            Some(Source::Tree { .. }) => "its `source` is a directory: name the package's file",
+            Some(Source::Blob(_) | Source::Url(_)) if is_latest => {
+                "`latest` would fetch the `source` on every run: give the version that it holds"
+            }
+            None if self.checksum.is_some() => "a `checksum` needs a `source`",
+            _ if self.is_absent() && self.mark == Some(PackageMark::Hold) => {
+                "a package that is absent cannot be held"
+            }
+            _ => return Ok(()),
+        };
+        Err(problem.into())
+    }
+
+    fn implied(&self, _title: &Arc<str>, edges: &mut Vec<Implied>) {
+        edges.push(Implied::All(Kind::Repository));
+        if let Some(Source::Local(path)) = &self.source {
+            edges.push(Implied::Resource(Kind::File, path.clone().into()));
+            edges.push(Implied::Resource(Kind::Archive, path.clone().into()));
+        }
+    }
+
+    fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
     }
 
     fn is_absent(&self) -> bool {
         matches!(self.ensure, Some(PackageEnsure::Absent | PackageEnsure::Purged))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn p9_a_title_is_only_ever_a_name() {
+        for name in ["g++", "python3.11", "libc6:i386", "glibc.i686", "NetworkManager", "0ad"] {
+            assert!(Package::title(&name.into()).is_ok(), "{name}");
+        }
+        for name in ["vim-", "-y", "vim*", "@core", "/a.deb", "a.rpm", "a=1", "?name(a)", "a b"] {
+            assert!(Package::title(&name.into()).is_err(), "{name}");
+        }
     }
 }

@@ -1,0 +1,105 @@
+//! Reads dpkg's database without starting dpkg, so that a run with nothing to do stays cheap.
+
+use std::path::{Path, PathBuf};
+
+use cm_system::{Error, Result};
+
+use super::inventory::{Instance, Inventory, State};
+
+const STATUS: &str = "/var/lib/dpkg/status";
+/// Holds what dpkg has done since it last wrote the status file.
+const JOURNAL: &str = "/var/lib/dpkg/updates";
+
+pub(super) fn read() -> Result<Inventory> {
+    // The journal goes first: dpkg writes the status file before it empties the journal.
+    let journal: Vec<_> = journal()?.iter().map(cm_system::fs::read).collect::<Result<_>>()?;
+    let status = std::fs::read(STATUS).map_err(|error| Error::new("read", STATUS, error))?;
+    let mut inventory = Inventory::default();
+    inventory.interrupted = !journal.is_empty();
+    for text in std::iter::once(&status).chain(journal.iter().flatten()) {
+        records(&String::from_utf8_lossy(text)).for_each(|record| inventory.update(record));
+    }
+    Ok(inventory)
+}
+
+fn journal() -> Result<Vec<PathBuf>> {
+    let failed = |error| Error::new("list", JOURNAL, error);
+    let mut paths = Vec::new();
+    if !Path::new(JOURNAL).exists() {
+        return Ok(paths);
+    }
+    for entry in std::fs::read_dir(JOURNAL).map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        if entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// The packages in a status file, or in the control file of a `.deb`.
+pub(super) fn records(text: &str) -> impl Iterator<Item = Instance> {
+    text.split("\n\n").filter_map(record)
+}
+
+fn record(paragraph: &str) -> Option<Instance> {
+    let [mut name, mut status, mut architecture, mut version, mut provides] = [""; 5];
+    for line in paragraph.lines().filter(|line| !line.starts_with(' ')) {
+        match line.split_once(": ") {
+            Some(("Package", value)) => name = value,
+            Some(("Status", value)) => status = value,
+            Some(("Architecture", value)) => architecture = value,
+            Some(("Version", value)) => version = value,
+            Some(("Provides", value)) => provides = value,
+            _ => {}
+        }
+    }
+    let mut words = status.split(' ');
+    let held = words.next() == Some("hold");
+    let state = match (words.next(), words.next()) {
+        (Some("reinstreq"), _) | (_, Some("half-installed")) => State::HalfInstalled,
+        (_, Some("installed")) => State::Installed,
+        (_, Some("config-files")) => State::ConfigFiles,
+        (_, Some("not-installed") | None) => State::Missing,
+        (_, Some(_)) => State::Unconfigured,
+    };
+    let provided = provides.split(',').filter_map(|item| item.split_whitespace().next());
+    (!name.is_empty()).then(|| Instance {
+        name: name.into(),
+        architecture: architecture.into(),
+        version: version.into(),
+        state,
+        held,
+        provides: provided.map(String::from).collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn p4_the_third_status_word_decides() {
+        for (status, state, held) in [
+            ("install ok installed", State::Installed, false),
+            ("hold ok installed", State::Installed, true),
+            ("deinstall ok installed", State::Installed, false),
+            ("deinstall ok config-files", State::ConfigFiles, false),
+            ("hold ok not-installed", State::Missing, true),
+            ("install ok unpacked", State::Unconfigured, false),
+            ("install ok half-configured", State::Unconfigured, false),
+            ("install ok triggers-pending", State::Unconfigured, false),
+            ("install ok half-installed", State::HalfInstalled, false),
+            ("install reinstreq unpacked", State::HalfInstalled, false),
+        ] {
+            let text = format!(
+                "Package: a\nStatus: {status}\nVersion: 1:2\nProvides: b (= 1), c\n\
+                 Description: A\n Version: 9\n\n"
+            );
+            let [found] = &records(&text).collect::<Vec<_>>()[..] else { panic!("{text}") };
+            assert_eq!((found.state, found.held), (state, held), "{status}");
+            assert_eq!((&*found.version, found.provides.join(" ")), ("1:2", "b c".into()));
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What a package database holds, in one form for both families.
+
+use std::collections::HashMap;
+
+/// One instance of a package. A name may have several, for other architectures or versions.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Instance {
+    pub name: String,
+    pub architecture: String,
+    /// `[epoch:]version[-release]`, without an epoch of 0.
+    pub version: String,
+    pub state: State,
+    pub held: bool,
+    pub provides: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Installed,
+    /// The database has only a selection for it, such as a hold.
+    Missing,
+    /// Removed, but not purged.
+    ConfigFiles,
+    /// Its files are in place, and its scripts have yet to succeed.
+    Unconfigured,
+    /// It has to be unpacked again.
+    HalfInstalled,
+}
+
+impl Instance {
+    /// Whether its files are on the host, working or not.
+    pub fn has_files(&self) -> bool {
+        !matches!(self.state, State::Missing | State::ConfigFiles)
+    }
+
+    pub fn is_broken(&self) -> bool {
+        matches!(self.state, State::Unconfigured | State::HalfInstalled)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    by_name: HashMap<String, Vec<Instance>>,
+    /// The package manager was stopped with its journal open.
+    pub interrupted: bool,
+}
+
+impl Inventory {
+    pub fn add(&mut self, instance: Instance) {
+        self.by_name.entry(instance.name.clone()).or_default().push(instance);
+    }
+
+    /// Adds `instance` in place of an older record of it.
+    pub fn update(&mut self, instance: Instance) {
+        if let Some(known) = self.by_name.get_mut(&instance.name) {
+            known.retain(|old| old.architecture != instance.architecture);
+        }
+        self.add(instance);
+    }
+
+    pub fn named(&self, name: &str) -> &[Instance] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// A working package that provides `name`.
+    pub fn provider(&self, name: &str) -> Option<&Instance> {
+        let working = self.by_name.values().flatten().filter(|it| it.state == State::Installed);
+        working.filter(|it| it.provides.iter().any(|it| it == name)).min_by_key(|it| &it.name)
+    }
+
+    pub fn needs_repair(&self) -> bool {
+        self.interrupted || self.by_name.values().flatten().any(Instance::is_broken)
+    }
+}

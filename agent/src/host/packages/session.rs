@@ -1,0 +1,177 @@
+//! Runs a package manager: unattended, in its turn, and so that nothing cuts it short.
+
+use std::cell::Cell;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use cm_catalog::attribute::Seconds;
+use cm_system::command::{Command, DEFAULT_PATH, Output, Status};
+
+use super::held_back::{HoldBack, home};
+use super::manager::{Manager, program};
+use crate::host::{Error, Result, Writer};
+
+const LOCK_WAIT: Seconds = Seconds(300);
+const TIMEOUT: Seconds = Seconds(3600);
+const LOCK_POLL: Duration = Duration::from_millis(200);
+/// How much of the end of a command's output is read back.
+const LOG_LIMIT: u64 = 16 * 1024 * 1024;
+const QUOTED_LINES: usize = 15;
+
+const UNATTENDED: [(&str, &str); 5] = [
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("APT_LISTCHANGES_FRONTEND", "none"),
+    ("APT_LISTBUGS_FRONTEND", "none"),
+    ("UCF_FORCE_CONFFOLD", "1"),
+    // needrestart would restart services unasked.
+    ("NEEDRESTART_SUSPEND", "1"),
+];
+
+/// One wait for a lock has run out, so the rest of the run does not wait again.
+#[derive(Default)]
+struct OutOfPatience(Cell<bool>);
+
+pub struct Session<'s, 'a> {
+    pub host: &'s mut Writer<'a>,
+    pub manager: &'static dyn Manager,
+    pub hold_back: HoldBack,
+    lock_wait: Duration,
+    timeout: Duration,
+}
+
+impl<'s, 'a> Session<'s, 'a> {
+    pub fn new(
+        host: &'s mut Writer<'a>,
+        manager: &'static dyn Manager,
+        lock_wait: Option<Seconds>,
+        timeout: Option<Seconds>,
+    ) -> Self {
+        let (lock_wait, timeout) = (lock_wait.unwrap_or(LOCK_WAIT), timeout.unwrap_or(TIMEOUT));
+        let hold_back = HoldBack::default();
+        Self { host, manager, hold_back, lock_wait: lock_wait.into(), timeout: timeout.into() }
+    }
+
+    /// A private directory for packages' files and notes, which exists.
+    pub fn home(&self) -> Result<PathBuf> {
+        let home = home(self.host)?;
+        cm_system::fs::create_dirs(&home, 0o700)?;
+        Ok(home)
+    }
+
+    /// Returns when no other program is using the package manager.
+    pub fn take_turn(&mut self) -> Result<()> {
+        self.wait_for_lock(Instant::now())
+    }
+
+    fn wait_for_lock(&self, since: Instant) -> Result<()> {
+        let given_up = self.host.kept::<OutOfPatience>();
+        while let Some(holder) = self.manager.lock_holder() {
+            if given_up.0.get() || since.elapsed() >= self.lock_wait || self.host.is_stopping() {
+                given_up.0.set(true);
+                return Err(Error::new(format!(
+                    "the package manager is busy: {holder}. Run again when it has finished, or \
+                     raise `lock_wait`"
+                )));
+            }
+            self.host.pause(LOCK_POLL);
+            self.host.forget_packages();
+        }
+        Ok(())
+    }
+
+    pub(super) fn run(&mut self, name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+        succeeded(name, self.run_unchecked(name, arguments)?)
+    }
+
+    pub(super) fn run_unchecked(
+        &mut self,
+        name: &str,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<Output> {
+        self.run_in_turn(|| program(name).args(arguments))
+    }
+
+    /// Runs a command that runs packages' scripts. `arguments` is given the PATH that they are to
+    /// have. Whatever happens to the agent, the command goes on to its end.
+    pub(super) fn run_scripts<A: AsRef<OsStr>>(
+        &mut self,
+        name: &str,
+        arguments: impl Fn(&str) -> Vec<A>,
+    ) -> Result<()> {
+        let stand_in = self.hold_back.arm(self.host)?;
+        let offline = stand_in.is_some() && self.hold_back.all_direct_calls;
+        let prefix = stand_in.map(|dir| dir + ":").unwrap_or_default();
+        let path = format!("{prefix}{DEFAULT_PATH}");
+        // Scripts write units, and may have been kept from telling systemd.
+        self.host.owe_systemd_reload()?;
+        let output = self.run_in_turn(|| {
+            let command = outside_own_unit(name).args(arguments(&path)).never_kill();
+            let command = command.env("PATH", &path).env("CM_SCRIPT_PATH_PREFIX", &prefix);
+            if offline { command.env("SYSTEMD_OFFLINE", "1") } else { command }
+        });
+        HoldBack::collect(self.host, &self.hold_back.cause)?;
+        match output? {
+            Output { status: status @ Status::TimedOut(_), .. } => {
+                self.host.kept::<OutOfPatience>().0.set(true);
+                self.host.touched();
+                Err(Error::new(format!(
+                    "{name} {status}, and was left to finish: its output is in {}",
+                    self.home()?.join("last.log").display()
+                )))
+            }
+            output => succeeded(name, output).map(drop),
+        }
+    }
+
+    /// Both streams come back as `stdout`.
+    fn run_in_turn(&mut self, command: impl Fn() -> Command) -> Result<Output> {
+        let (started, path) = (Instant::now(), self.home()?.join("last.log"));
+        loop {
+            self.wait_for_lock(started)?;
+            // A new file, since a command that was left to finish may still write to the old one.
+            cm_system::fs::write(&path, "", 0o600)?;
+            let log = File::options().append(true).open(&path)?;
+            let command = command().log_to(log).timeout(self.timeout);
+            let command = UNATTENDED.iter().fold(command, |it, (name, value)| it.env(name, value));
+            let mut output = self.host.run(command)?;
+            let mut log = File::open(&path)?;
+            log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LOG_LIMIT)))?;
+            log.take(LOG_LIMIT).read_to_end(&mut output.stdout)?;
+            let was_overtaken = !output.success() && self.manager.lost_lock(&output);
+            if !was_overtaken || started.elapsed() >= self.lock_wait || self.host.is_stopping() {
+                return Ok(output);
+            }
+            self.host.pause(LOCK_POLL);
+        }
+    }
+}
+
+/// Stopping the agent's service kills all of its cgroup, so the command gets a scope of its own.
+fn outside_own_unit(name: &str) -> Command {
+    let cgroups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let in_service = cgroups.lines().any(|line| line.ends_with(".service"));
+    if in_service && std::path::Path::new("/run/systemd/system").exists() {
+        program("systemd-run").args(["--scope", "--quiet", "--collect", "--", name])
+    } else {
+        program(name)
+    }
+}
+
+fn succeeded(name: &str, output: Output) -> Result<Output> {
+    if output.success() { Ok(output) } else { Err(failure(name, &output)) }
+}
+
+/// The failure of a package manager, without the lines that it prints every time.
+pub(super) fn failure(name: &str, output: &Output) -> Error {
+    const ROUTINE: [&str; 7] =
+        ["Reading ", "Building dep", "(Reading ", "Last metadata", "Hit:", "Get:", "Ign:"];
+    let text = [output.stdout_text(), output.stderr_text()].join("\n");
+    let is_news =
+        |line: &&str| !line.trim().is_empty() && !ROUTINE.iter().any(|it| line.starts_with(it));
+    let lines: Vec<&str> = text.lines().filter(is_news).collect();
+    let quoted = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
+    Error::new(format!("{name} {}", output.status)).with_output(quoted)
+}
