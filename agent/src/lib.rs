@@ -1,10 +1,13 @@
 //! Brings a host to the state that its catalog declares.
 
 pub mod client;
+mod daemon;
 pub mod engine;
 pub mod facts;
 pub mod host;
 pub mod mount_table;
 pub mod output;
+pub mod program;
+mod session;
 pub mod state;
 pub mod types;

@@ -107,6 +107,10 @@ impl Admin {
         self.0.post(&format!("/v1/nodes/{name}/revoke"), &()).map_err(failure)
     }
 
+    pub fn replace_admin(&self) -> Outcome<Revoked> {
+        self.0.post("/v1/admin/replace", &()).map_err(failure)
+    }
+
     pub fn deploy(&self) -> Outcome<Deployed> {
         self.0.post("/v1/deploy", &()).map_err(failure)
     }

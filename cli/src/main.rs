@@ -19,5 +19,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|failure| failure.report())
+    let is_a_run =
+        std::env::args_os().nth(1).is_some_and(|name| name == "agent" || name == "apply");
+    match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(|failure| failure.report()),
+        Err(error) if is_a_run => cm_agent::program::usage(&error),
+        Err(error) => error.exit(),
+    }
 }

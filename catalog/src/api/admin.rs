@@ -107,10 +107,9 @@ pub struct StoredReport {
     pub report: Report,
 }
 
-/// `POST /v1/nodes/NAME/revoke`.
+/// `POST /v1/nodes/NAME/revoke` and `POST /v1/admin/replace`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Revoked {
-    pub name: NodeName,
     /// The certificates that this request revoked: none if it is a repeat.
     pub serials: Vec<String>,
 }

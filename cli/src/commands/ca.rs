@@ -7,7 +7,7 @@ use cm_catalog::NodeName;
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 
-/// Manage the certificates of nodes
+/// Manage the certificates of nodes and operators
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -23,14 +23,21 @@ enum Command {
         /// The node's name
         node: NodeName,
     },
+    /// Revoke every copy of admin.yaml, and have the server write a new one in its state directory
+    ReplaceAdmin,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Command::Revoke { node } = args.command;
-    if Admin::connect(&args.server)?.revoke(&node)?.serials.is_empty() {
-        eprintln!("{node} was already revoked");
-    } else {
-        eprintln!("revoked {node}");
+    let admin = Admin::connect(&args.server)?;
+    match args.command {
+        Command::Revoke { node } => match admin.revoke(&node)?.serials[..] {
+            [] => eprintln!("{node} was already revoked"),
+            _ => eprintln!("revoked {node}"),
+        },
+        Command::ReplaceAdmin => {
+            admin.replace_admin()?;
+            eprintln!("the server wrote a new admin.yaml, and no copy of an old one works now");
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -8,12 +8,14 @@ mod nodes;
 mod reports;
 mod token;
 mod types;
+mod write_manual;
 
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Facts(facts::Args),
+    Agent(Box<cm_agent::program::Args>),
     Ca(ca::Args),
     Deploy(deploy::Args),
     Lab(lab::Args),
@@ -21,12 +23,15 @@ pub enum Command {
     Reports(reports::Args),
     Token(token::Args),
     Types(types::Args),
+    #[command(hide = true)]
+    WriteManual(write_manual::Args),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Facts(args) => facts::run(args),
+            Self::Agent(args) => Ok(cm_agent::program::run(&args)),
             Self::Ca(args) => ca::run(args),
             Self::Deploy(args) => deploy::run(args),
             Self::Lab(args) => lab::run(args),
@@ -34,6 +39,7 @@ impl Command {
             Self::Reports(args) => reports::run(args),
             Self::Token(args) => token::run(args),
             Self::Types(args) => types::run(args),
+            Self::WriteManual(args) => write_manual::run(args),
         }
     }
 }

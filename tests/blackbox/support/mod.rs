@@ -1,19 +1,23 @@
 //! What the black-box tests share: the real binaries, control repos, and lab nodes.
 
 mod converge;
+pub mod https;
 pub mod lab;
 mod programs;
 mod repo;
 mod run;
+mod server;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use converge::converges;
+pub use https::Connection;
 pub use lab::Host;
 pub use programs::{checkout, cm, program, programs_dir};
 pub use repo::Repo;
 pub use run::{Output, Run};
+pub use server::{Agent, Background, Server};
 
 /// Waits until `condition` holds, and fails the test if that takes two minutes.
 #[track_caller]

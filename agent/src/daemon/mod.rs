@@ -1,0 +1,258 @@
+//! `cm-agent --daemon`: runs on a schedule, as a systemd service.
+//!
+//! The main thread only waits: for a signal, for the next turn, or for the thread that does a run.
+//! So it answers the watchdog for just as long as runs keep to their time limit.
+
+mod journal;
+mod log;
+mod schedule;
+mod upgrade;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use cm_catalog::report::Status;
+use sd_notify::NotifyState;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
+
+use crate::session::{self, Cache, Cause, Failure, Identity, Link, Result, Session, Settings};
+use journal::Priority;
+use log::Log;
+use schedule::{Schedule, Turn};
+use upgrade::Upgrade;
+
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
+/// What a run that is over its limit gets to finish its resource, before the watchdog is let loose.
+const OVERTIME: Duration = Duration::from_secs(15 * 60);
+const STACK_BYTES: usize = 8 << 20;
+
+enum Wake {
+    Signal(i32),
+    RunEnded,
+}
+
+/// What a run asks of the daemon.
+#[derive(Clone, Copy, PartialEq)]
+enum After {
+    Rest,
+    Retry,
+    /// It asked systemd to restart or stop this service.
+    Leave,
+}
+
+struct Daemon<'a> {
+    read_settings: &'a dyn Fn() -> Result<Settings>,
+    settings: Settings,
+    /// Why `settings` are not those of the file.
+    outdated: Option<String>,
+    schedule: Schedule,
+    log: Log,
+    wakes: Receiver<Wake>,
+    waker: Sender<Wake>,
+    heartbeat: Duration,
+    stopping: bool,
+    run_now: bool,
+}
+
+/// Returns after SIGTERM or SIGINT, once the run at hand has reported.
+pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
+    let settings = read_settings()?;
+    if settings.token.is_none() {
+        // Says now, and not at the first turn, if this host can never run.
+        Link::open(&settings, Arc::default())?;
+    }
+    let (waker, wakes) = mpsc::channel();
+    let mut upgrade = forward_signals(waker.clone())
+        .and_then(|()| Upgrade::watch())
+        .map_err(|error| Failure::new(format!("cannot handle signals: {error}")))?;
+    let is_new = !settings.run.noop && !Cache::of(&settings.state_dir).exists();
+    let mut daemon = Daemon {
+        schedule: Schedule::new(Instant::now(), settings.interval, settings.splay, is_new),
+        heartbeat: sd_notify::watchdog_enabled()
+            .map_or(LONGEST_SLEEP, |t| LONGEST_SLEEP.min(t / 3)),
+        log: Log::open(),
+        outdated: None,
+        stopping: false,
+        run_now: false,
+        read_settings,
+        settings,
+        wakes,
+        waker,
+    };
+    notify(NotifyState::Ready);
+    daemon.announce(concat!("cm-agent ", env!("CARGO_PKG_VERSION"), " started"));
+    while !daemon.stopping {
+        let (due, turn) = daemon.schedule.next();
+        let after = match due.checked_duration_since(Instant::now()) {
+            _ if daemon.run_now => daemon.turn(Turn::Regular),
+            None => daemon.turn(turn),
+            Some(time) => {
+                daemon.wait(time, true);
+                After::Rest
+            }
+        };
+        // A new program would not have the last valid settings.
+        if after != After::Leave && !daemon.stopping && upgrade.is_installed() && daemon.reload() {
+            daemon.log.say(Priority::Notice, "switching to the newly installed program");
+            let failure = upgrade.switch();
+            daemon.log.say(Priority::Warning, &format!("cannot switch: {failure}"));
+        }
+    }
+    notify(NotifyState::Stopping);
+    Ok(())
+}
+
+impl Daemon<'_> {
+    /// Says whether the run has ended.
+    fn wait(&mut self, at_most: Duration, healthy: bool) -> bool {
+        if healthy {
+            notify(NotifyState::Watchdog);
+        }
+        match self.wakes.recv_timeout(at_most.min(self.heartbeat)) {
+            Ok(Wake::RunEnded) => return true,
+            Ok(Wake::Signal(SIGUSR1)) => self.run_now = true,
+            Ok(Wake::Signal(SIGHUP)) => {
+                if self.reload() {
+                    self.announce("read the settings again");
+                }
+            }
+            Ok(Wake::Signal(_)) => self.stopping = true,
+            Err(_) => {}
+        }
+        false
+    }
+
+    fn turn(&mut self, turn: Turn) -> After {
+        self.run_now = false;
+        self.reload();
+        notify(NotifyState::Status("running"));
+        let (after, summary) = self.supervise(turn);
+        self.schedule.ran(Instant::now(), after == After::Retry);
+        if !self.stopping && after != After::Leave {
+            // The run may have changed them.
+            self.reload();
+            self.announce(&summary);
+        }
+        after
+    }
+
+    fn supervise(&mut self, turn: Turn) -> (After, String) {
+        let (settings, stop) = (self.settings.clone(), Arc::<AtomicBool>::default());
+        let session = Session {
+            settings: &settings,
+            stop: stop.clone(),
+            warnings: self.outdated.iter().cloned().collect(),
+            is_retry: turn == Turn::Retry,
+        };
+        let farewell = Farewell(self.waker.clone());
+        let limit = Instant::now() + settings.run_timeout;
+        let outcome = std::thread::scope(|scope| {
+            let work = move || {
+                let _farewell = farewell;
+                one_run(session)
+            };
+            let thread =
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            loop {
+                let left = limit.checked_duration_since(Instant::now());
+                if (self.stopping || left.is_none()) && !stop.swap(true, Ordering::Relaxed) {
+                    let why = if self.stopping { "told to stop" } else { "over run_timeout" };
+                    let message = format!("{why}: the run ends after the resource that it is at");
+                    self.log.say(Priority::Warning, &message);
+                }
+                if self.wait(left.unwrap_or(LONGEST_SLEEP), Instant::now() < limit + OVERTIME) {
+                    return thread.ok()?.join().ok();
+                }
+            }
+        });
+        outcome.unwrap_or_else(|| {
+            self.log.say(Priority::Error, "the run crashed, or could not be started");
+            (After::Retry, "the last run crashed".into())
+        })
+    }
+
+    /// Takes the file's settings if they work, and says whether they did.
+    fn reload(&mut self) -> bool {
+        let vetted = (self.read_settings)().and_then(|new| self.vet(&new).map(|()| new));
+        let outdated = vetted.as_ref().err().map(|failure| {
+            format!("the daemon keeps its last valid settings: {}", failure.summary())
+        });
+        if let Some(warning) = outdated.as_ref().filter(|_| outdated != self.outdated) {
+            self.log.say(Priority::Warning, warning);
+        }
+        self.outdated = outdated;
+        let Ok(settings) = vetted else { return false };
+        self.schedule.set_interval(Instant::now(), settings.interval);
+        self.settings = settings;
+        true
+    }
+
+    /// Settings that cut the node off could never be mended by a catalog.
+    fn vet(&self, new: &Settings) -> Result<()> {
+        if new.state_dir != self.settings.state_dir {
+            return Err(Failure::new("`state_dir` changes only with a restart"));
+        }
+        let moved = session::server_of(new) != session::server_of(&self.settings);
+        if (moved || new.certname != self.settings.certname)
+            && Identity::load(&new.state_dir)?.is_some()
+        {
+            let brief = Settings { request_timeout: PROBE_TIMEOUT, ..new.clone() };
+            let link = Link::open(&brief, Arc::default())?;
+            return if moved { link.probe() } else { Ok(()) };
+        }
+        Ok(())
+    }
+
+    fn announce(&self, what: &str) {
+        let wait = self.schedule.next().0.saturating_duration_since(Instant::now());
+        let seconds = i64::try_from(wait.as_secs()).unwrap_or(i64::MAX);
+        let next = format!("next run in {:#}", jiff::SignedDuration::from_secs(seconds));
+        notify(NotifyState::Status(&format!("{}; {next}", what.replace('\n', " "))));
+        self.log.say(Priority::Info, &next);
+    }
+}
+
+/// Gives a line for `systemctl status` too.
+fn one_run(session: Session) -> (After, String) {
+    let mut log = Log::open();
+    let ended = match session.run(&mut log) {
+        Ok(ended) => ended,
+        Err(failure) => {
+            log.no_run(&failure);
+            let passes = matches!(failure.cause, Cause::Away | Cause::Busy);
+            return (if passes { After::Retry } else { After::Rest }, failure.summary());
+        }
+    };
+    let report = &ended.finished.report;
+    let summary = log.report(report);
+    let unfinished = ended.server_was_away || report.status == Status::Pending && !report.noop;
+    match ended.restart_if_owed() {
+        Ok(true) => return (After::Leave, summary),
+        Ok(false) => {}
+        Err(failure) => log.say(Priority::Error, &failure.summary()),
+    }
+    (if unfinished { After::Retry } else { After::Rest }, summary)
+}
+
+/// Tells the main thread that the run has ended, also by a panic.
+struct Farewell(Sender<Wake>);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        let _ = self.0.send(Wake::RunEnded);
+    }
+}
+
+fn forward_signals(waker: Sender<Wake>) -> std::io::Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP, SIGUSR1])?;
+    let forward = move || signals.forever().try_for_each(|signal| waker.send(Wake::Signal(signal)));
+    std::thread::Builder::new().spawn(forward).map(drop)
+}
+
+/// Without systemd nobody listens, which is no error.
+fn notify(state: NotifyState) {
+    let _ = sd_notify::notify(&[state]);
+}

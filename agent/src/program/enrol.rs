@@ -1,0 +1,35 @@
+//! `cm-agent enrol`: all that a host needs after its package.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cm_diagnostic::Diagnostic;
+use cm_system::command::Command;
+
+use super::tell;
+use crate::session::{Link, Result, Settings};
+use crate::state::StateDir;
+
+const UNIT: &str = "cm-agent.service";
+const PACKAGED_UNIT: &str = "/usr/lib/systemd/system/cm-agent.service";
+
+/// On a host that is enrolled it only checks that the server agrees, so it can be repeated.
+pub fn run(settings: &Settings, start_service: bool) -> Result<()> {
+    let state = StateDir::lock_within(&settings.state_dir, settings.request_timeout)?;
+    let mut link = Link::open(settings, Arc::default())?;
+    link.confirm()?;
+    tell(format_args!("enrolled as {}", link.identity.name));
+    drop(state);
+    if !start_service || !Path::new(PACKAGED_UNIT).exists() {
+        return Ok(());
+    }
+    // In an image that is being built, the service starts with the first boot.
+    let is_booted = sd_notify::booted().unwrap_or(false);
+    let enable =
+        Command::new("systemctl").args(["enable", UNIT]).args(is_booted.then_some("--now"));
+    enable.run_checked().map_err(|error| {
+        Diagnostic::error(error.to_string()).hint(format!("`journalctl -u {UNIT}` may say why"))
+    })?;
+    tell(format_args!("{UNIT} is enabled; `journalctl -fu cm-agent` follows its runs"));
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! An enrolled node's connection to its server.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cm_catalog::api::{CatalogRequest, Code, Issued, Token};
+use cm_catalog::attribute::Blob;
+use cm_catalog::{Catalog, NodeName};
+use cm_diagnostic::Diagnostic;
+
+use super::records::{Enrolment, Record};
+use super::{Cause, Failure, Identity, Result, Settings, fact_files};
+use crate::client::{self, Client, Credentials, ServerUrl, Trust};
+use crate::facts;
+use crate::host::ContentSource;
+
+/// One to learn that the fact files changed, and more for deploys that land meanwhile.
+const CATALOG_ATTEMPTS: usize = 4;
+const GET_A_TOKEN: &str = "make a token with `cm token create`, and run here \
+                           `cm-agent enrol --server URL --token TOKEN`";
+
+pub struct Link<'a> {
+    pub identity: Identity,
+    pub client: Client,
+    route: Route<'a>,
+}
+
+/// What it takes to make a client.
+#[derive(Clone)]
+struct Route<'a> {
+    settings: &'a Settings,
+    server: ServerUrl,
+    stop: Arc<AtomicBool>,
+}
+
+pub struct Fetched {
+    pub catalog: Catalog,
+    pub json: Vec<u8>,
+}
+
+impl<'a> Link<'a> {
+    /// Enrols the node if it has no certificate. Otherwise nothing is sent yet.
+    pub fn open(settings: &'a Settings, stop: Arc<AtomicBool>) -> Result<Self> {
+        let not_enrolled = || Diagnostic::error("this host is not enrolled").hint(GET_A_TOKEN);
+        let identity = Identity::load(&settings.state_dir)?;
+        let server = match server_of(settings) {
+            Some(server) => server,
+            None if identity.is_none() && settings.token.is_none() => Err(not_enrolled())?,
+            None => Err(Diagnostic::error("no server is given").hint("add --server URL"))?,
+        };
+        let route = Route { settings, server, stop };
+        let Some(identity) = identity else {
+            let token = settings.token.as_ref().ok_or_else(not_enrolled)?;
+            return route.enrol(token, &settings.certname.clone().map_or_else(host_name, Ok)?);
+        };
+        if let Some(other) = settings.certname.as_ref().filter(|name| **name != identity.name) {
+            let message = format!("this host is enrolled as {}, and not as {other}", identity.name);
+            let ssl = settings.state_dir.join("ssl");
+            let hint = format!("to rename it, remove {} and enrol again", ssl.display());
+            return Err(Diagnostic::error(message).hint(hint).into());
+        }
+        route.connect(identity)
+    }
+
+    /// Makes sure that the server accepts this node, and remembers that server.
+    pub fn confirm(&mut self) -> Result<()> {
+        self.admitted(|link| Ok(link.client.post::<Issued>("/v1/renew", &())?))?;
+        self.route.remember()
+    }
+
+    /// Whether the server is there, and of this node's CA.
+    pub fn probe(&self) -> Result<()> {
+        Ok(self.client.get_bytes("/healthz").map(drop)?)
+    }
+
+    /// Gives the facts' warnings in `warnings`, also if it fails: they may be why.
+    pub fn catalog(&mut self, warnings: &mut Vec<String>) -> Result<Fetched> {
+        self.admitted(|link| link.ask_for_catalog(warnings))
+    }
+
+    /// With a token at hand, a node whose certificate is revoked or expired enrols again.
+    fn admitted<T>(&mut self, mut request: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+        let failure = match request(self) {
+            Err(failure) => failure,
+            done => return done,
+        };
+        let failure = match self.identity.out_of_time() {
+            _ if failure.code() == Some(Code::CertificateRevoked) => failure,
+            Some(window)
+                if failure.cause == Cause::Away
+                    || failure.code() == Some(Code::CertificateExpired) =>
+            {
+                failure.amend(|error| error.note(window))
+            }
+            _ => return Err(failure),
+        };
+        let token = self.route.settings.token.as_ref();
+        match token.map(|token| self.route.clone().enrol(token, &self.identity.name)) {
+            Some(Ok(link)) => {
+                *self = link;
+                request(self)
+            }
+            refused => Err(failure.amend(|mut error| {
+                if let Some(Err(refusal)) = refused {
+                    error = error.note(format!("enrolling again failed: {}", refusal.summary()));
+                }
+                error.hint(format!("to let this node back in, {GET_A_TOKEN}"))
+            })),
+        }
+    }
+
+    fn ask_for_catalog(&self, warnings: &mut Vec<String>) -> Result<Fetched> {
+        let settings = self.route.settings;
+        let mut fact_files = fact_files::Copy::read(&settings.state_dir);
+        for _ in 0..CATALOG_ATTEMPTS {
+            let gathered = facts::gather(&fact_files.module_dirs())?;
+            *warnings = gathered.warnings;
+            let request = CatalogRequest {
+                facts: gathered.facts,
+                noop: settings.run.noop,
+                environment: settings.environment.clone(),
+                fact_files: Some(fact_files.digest()),
+            };
+            let body = serde_json::to_vec(&request).map_err(|e| Failure::new(e.to_string()))?;
+            match self.client.post_bytes("/v1/catalog", body) {
+                Ok(json) => return self.checked(json),
+                Err(client::Error::Refused(problem)) if problem.code == Code::FactFilesOutdated => {
+                    fact_files.update(problem.fact_files.unwrap_or_default(), &self.client)?;
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Err(Failure::new("the modules' fact files keep changing on the server"))
+    }
+
+    fn checked(&self, json: Vec<u8>) -> Result<Fetched> {
+        let catalog: Catalog = self.client.parse(&json)?;
+        if catalog.node != self.identity.name {
+            return Err(self
+                .client
+                .invalid(format!("it is the catalog of {}", catalog.node))
+                .into());
+        }
+        Ok(Fetched { catalog, json })
+    }
+}
+
+impl ContentSource for Link<'_> {
+    fn fetch(&self, blob: &Blob, into: &mut dyn Write) -> io::Result<()> {
+        let path = format!("/v1/content/{}", blob.sha256);
+        self.client.download(&path, blob.size, into).map_err(io::Error::other)
+    }
+}
+
+impl<'a> Route<'a> {
+    fn client(&self, trust: Trust, credentials: Option<Credentials>) -> Result<Client> {
+        let stop = self.stop.clone();
+        let client = Client::new(&self.server, trust, credentials, self.settings.request_timeout)?;
+        Ok(client.stopping_when(move || stop.load(Ordering::Relaxed)))
+    }
+
+    fn connect(self, identity: Identity) -> Result<Link<'a>> {
+        let client = self.client(identity.trust(), Some(identity.credentials()))?;
+        Ok(Link { identity, client, route: self })
+    }
+
+    fn enrol(self, token: &Token, name: &NodeName) -> Result<Link<'a>> {
+        let client = self.client(Trust::Fingerprint(token.ca), None)?;
+        let identity = Identity::enrol(&self.settings.state_dir, &client, token, name)?;
+        self.remember()?;
+        self.connect(identity)
+    }
+
+    fn remember(&self) -> Result<()> {
+        Enrolment { server: self.server.clone() }.write(&self.settings.state_dir)
+    }
+}
+
+pub fn server_of(settings: &Settings) -> Option<ServerUrl> {
+    let remembered = || Enrolment::read(&settings.state_dir).ok().flatten();
+    settings.server.clone().or_else(|| remembered().map(|enrolment| enrolment.server))
+}
+
+fn host_name() -> Result<NodeName> {
+    let facts = facts::gather(&[])?.facts;
+    let name = facts.get("fqdn").and_then(|name| name.as_str()).unwrap_or_default();
+    name.parse().map_err(|error| {
+        Diagnostic::error(format!("the host's name will not do: {error}"))
+            .hint("give one with --certname")
+            .into()
+    })
+}

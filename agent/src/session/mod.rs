@@ -1,0 +1,185 @@
+//! One run against a server: enrol if need be, send facts, get the catalog, apply it, report.
+//!
+//! Invariants: only a whole, valid catalog for this node is applied or cached. Once a run of an
+//! enrolled node has begun, it ends in a report that is either delivered or spooled.
+
+mod cache;
+mod fact_files;
+mod failure;
+mod identity;
+mod link;
+pub mod records;
+mod settings;
+mod spool;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use cm_catalog::api::Code;
+use cm_catalog::{Catalog, Report};
+use cm_diagnostic::Diagnostic;
+
+use crate::engine::{self, Finished, Observer};
+use crate::host::{ContentSource, NoContent};
+use crate::state::StateDir;
+
+pub use cache::{Cache, CachePolicy};
+pub use failure::{Cause, Failure, Result};
+pub use identity::Identity;
+pub use link::{Link, server_of};
+use records::{Disabled, LastRun, Record};
+pub use settings::Settings;
+pub use spool::Spool;
+
+pub struct Session<'a> {
+    pub settings: &'a Settings,
+    pub stop: Arc<AtomicBool>,
+    /// They go into the report.
+    pub warnings: Vec<String>,
+    /// The run only tries again what failed a moment ago: if the server is still away, there is
+    /// nothing new to apply or to report.
+    pub is_retry: bool,
+}
+
+pub struct Ended {
+    pub finished: Finished,
+    /// The catalog or the report did not get through.
+    pub server_was_away: bool,
+    state: StateDir,
+}
+
+impl Ended {
+    /// If the catalog asked to restart the unit that this process runs in, now is the time.
+    pub fn restart_if_owed(self) -> Result<bool> {
+        let Some(restart) = self.finished.own_restart else { return Ok(false) };
+        restart.request(&self.state).map_err(|error| Failure::new(error.to_string()))?;
+        Ok(true)
+    }
+}
+
+impl Session<'_> {
+    /// An error means that no run began.
+    pub fn run(mut self, observer: &mut dyn Observer) -> Result<Ended> {
+        let (settings, started) = (self.settings, Instant::now());
+        refuse_if_disabled(settings)?;
+        let state = StateDir::lock(&settings.state_dir)?;
+        let began = engine::new_report(settings.run.noop);
+        let mut link = Link::open(settings, self.stop.clone())?;
+
+        let fresh = self.fresh_catalog(&mut link);
+        let cause = fresh.as_ref().err().map(|failure| failure.cause);
+        let away = cause == Some(Cause::Away);
+        let mut apply = |catalog: &Catalog| {
+            // Each file would otherwise wait for the server in vain.
+            let content: &dyn ContentSource = if away { &NoContent } else { &link };
+            let options = settings.run.options(self.stop.clone());
+            engine::apply(catalog, content, &state, &options, observer)
+        };
+        let mut finished = match fresh {
+            Ok(catalog) => apply(&catalog),
+            Err(failure) if away && self.is_retry => return Err(failure),
+            Err(failure) => match cached_catalog(settings, &link, failure) {
+                Ok((catalog, why)) => {
+                    let mut finished = apply(&catalog);
+                    finished.report.cached_catalog = Some(why);
+                    finished
+                }
+                Err(failure) => {
+                    let report = Report { errors: failure.diagnostics, ..began.clone() };
+                    Finished { report, own_restart: None }
+                }
+            },
+        };
+        let report = &mut finished.report;
+        report.started = began.started;
+        report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        report.warnings.splice(0..0, self.warnings);
+        report.conclude();
+        if let Err(failure) = LastRun::from(&*report).write(&settings.state_dir) {
+            report.warnings.push(failure.summary());
+        }
+        let server_was_away = hand_over(report, settings, &link, cause);
+        Ok(Ended { finished, server_was_away, state })
+    }
+
+    fn fresh_catalog(&mut self, link: &mut Link) -> Result<Catalog> {
+        let mut of_facts = Vec::new();
+        let fetched = link.catalog(&mut of_facts);
+        self.warnings.append(&mut of_facts);
+        let cache = Cache::of(&self.settings.state_dir);
+        let noop = self.settings.run.noop;
+        let mut warn = |doing: &str, result: Result<()>| {
+            let warning = result.err().map(|failure| format!("{doing}: {}", failure.summary()));
+            self.warnings.extend(warning);
+        };
+        match fetched.as_ref().map_err(|failure| failure.cause) {
+            Err(Cause::Away) => {}
+            // Or the next outage would let it apply the old one again.
+            Err(Cause::Refused(Code::CertificateRevoked)) if !noop => {
+                warn("the cached catalog stays", cache.forget());
+            }
+            Err(Cause::Refused(Code::CertificateRevoked)) => {}
+            answered => {
+                if let (Ok(fetched), false) = (answered, noop) {
+                    warn("the catalog is not cached", cache.keep(&fetched.json));
+                }
+                warn("the certificate is not renewed", link.identity.renew_if_due(&link.client));
+            }
+        }
+        fetched.map(|fetched| fetched.catalog)
+    }
+}
+
+/// With the reason for using it.
+fn cached_catalog(settings: &Settings, link: &Link, failure: Failure) -> Result<(Catalog, String)> {
+    if !settings.cached_catalog.allows(failure.cause) {
+        return Err(failure);
+    }
+    let cache = Cache::of(&settings.state_dir);
+    match cache.load(&link.identity.name, settings.environment.as_deref()) {
+        Ok(catalog) => Ok((catalog, failure.summary())),
+        Err(unusable) => Err(failure.amend(|error| {
+            error.note(format!("the cached catalog cannot stand in: {}", unusable.summary()))
+        })),
+    }
+}
+
+/// Delivers or spools the report, and says whether the server was away.
+fn hand_over(report: &mut Report, settings: &Settings, link: &Link, cause: Option<Cause>) -> bool {
+    let spool = Spool::of(&settings.state_dir);
+    let undelivered = match cause {
+        Some(Cause::Refused(Code::CertificateRevoked)) => return false,
+        Some(Cause::Away) => Cause::Away,
+        _ => match spool.deliver(report, &link.client) {
+            Ok(mut dropped) => {
+                report.warnings.append(&mut dropped);
+                return false;
+            }
+            Err(failure) => {
+                report
+                    .warnings
+                    .push(format!("the report is kept for later: {}", failure.summary()));
+                failure.cause
+            }
+        },
+    };
+    if let Err(failure) = spool.keep(report) {
+        report.warnings.push(format!("the report is lost: {}", failure.summary()));
+    }
+    undelivered == Cause::Away
+}
+
+/// A note that cannot be read still disables.
+fn refuse_if_disabled(settings: &Settings) -> Result<()> {
+    let dir = &settings.state_dir;
+    let why = match Disabled::read(dir) {
+        Ok(None) => return Ok(()),
+        Ok(Some(disabled)) => disabled.to_string(),
+        // Taking the lock says better what is wrong with the directory.
+        Err(_) if !dir.join(Disabled::FILE).exists() => return Ok(()),
+        Err(failure) => failure.summary(),
+    };
+    let error = Diagnostic::error(format!("the agent is disabled: {why}"));
+    Err(Failure::because(Cause::Disabled, error.hint("`cm-agent --enable` lets it run again")))
+}

@@ -1,0 +1,27 @@
+//! All that a run is told, by flags and by the settings file.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cm_catalog::NodeName;
+use cm_catalog::api::Token;
+
+use super::CachePolicy;
+use crate::client::ServerUrl;
+use crate::engine::RunArgs;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub state_dir: PathBuf,
+    /// Without one, the server is the one that the node enrolled with.
+    pub server: Option<ServerUrl>,
+    pub token: Option<Token>,
+    pub certname: Option<NodeName>,
+    pub environment: Option<String>,
+    pub run: RunArgs,
+    pub cached_catalog: CachePolicy,
+    pub interval: Duration,
+    pub splay: Duration,
+    pub request_timeout: Duration,
+    pub run_timeout: Duration,
+}

@@ -1,0 +1,233 @@
+//! A real `cm-server` on loopback, and real agents of it on this machine:
+//!
+//! ```text
+//! let repo = Repo::with("- { file: $ROOT/motd, content: hello }");
+//! let server = Server::start(&repo);
+//! server.agent("web1").run("").exits(2);
+//! assert_eq!(server.status("web1"), "changed");
+//! ```
+
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Output, Repo, Run, cm, eventually, program};
+
+/// A process that runs until it is dropped, with its stdout and stderr in one file.
+pub struct Background {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Background {
+    pub fn start(command: &mut Command, log: PathBuf) -> Self {
+        let file = File::create(&log).unwrap();
+        command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
+        Self { child: command.spawn().unwrap(), log }
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
+    }
+
+    /// Waits until the log holds `text` that many `times`.
+    #[track_caller]
+    pub fn logs(&mut self, text: &str, times: usize) {
+        eventually(&format!("the log says {text:?} {times} times"), || {
+            let ended = self.child.try_wait().unwrap();
+            let found = self.log().matches(text).count() >= times;
+            assert!(found || ended.is_none(), "it ended without saying {text:?}");
+            found
+        });
+    }
+
+    pub fn signal(&self, name: &str) {
+        let pid = self.child.id().to_string();
+        Command::new("sh").args(["-c", "kill -s $0 $1", name, &pid]).run().succeeds();
+    }
+
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        eventually("it ends", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+        if std::thread::panicking() {
+            println!("--- {}\n{}", self.log.display(), self.log());
+        }
+    }
+}
+
+pub struct Server {
+    process: Option<Background>,
+    pub address: SocketAddr,
+    repo: PathBuf,
+    dir: TempDir,
+}
+
+impl Server {
+    pub fn start(repo: &Repo) -> Self {
+        Self::serving(&repo.path(), "")
+    }
+
+    /// `settings` is the text of its settings file.
+    pub fn serving(repo: &Path, settings: &str) -> Self {
+        let dir = tempfile::Builder::new().prefix("cm-test-").tempdir().unwrap();
+        let mut server =
+            Self { process: None, address: own_loopback_address(), repo: repo.to_owned(), dir };
+        server.settings(settings);
+        server.restart();
+        server
+    }
+
+    /// Replaces its settings file, for the next start.
+    pub fn settings(&self, yaml: &str) {
+        fs::write(self.dir.path().join("server.yaml"), yaml).unwrap();
+    }
+
+    /// The command line that starts it.
+    pub fn command(&self) -> Command {
+        let mut command = program("cm-server");
+        command.arg("--config").arg(self.dir.path().join("server.yaml"));
+        command.arg("--repo").arg(&self.repo).arg("--state-dir").arg(self.state());
+        command.args(["--listen", &self.address.to_string()]);
+        command
+    }
+
+    /// With SIGKILL.
+    pub fn stop(&mut self) {
+        self.process = None;
+    }
+
+    /// At the same address, and with the same state.
+    #[track_caller]
+    pub fn restart(&mut self) {
+        const READY: &str = "listening on https://";
+        self.stop();
+        let mut process = Background::start(&mut self.command(), self.dir.path().join("log"));
+        process.logs(READY, 1);
+        let log = process.log();
+        self.address = log.lines().find_map(|l| l.strip_prefix(READY)).unwrap().parse().unwrap();
+        self.process = Some(process);
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://{}", self.address)
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.dir.path().join("state")
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.dir.path().join("log")).unwrap()
+    }
+
+    /// `cm`, as this server's operator.
+    pub fn cm(&self, arguments: &str) -> Command {
+        let mut command = cm(arguments);
+        command.env("CM_CONFIG", self.state().join("admin.yaml"));
+        command
+    }
+
+    #[track_caller]
+    pub fn token(&self, flags: &str) -> String {
+        self.cm(&format!("token create {flags}")).run().succeeds().stdout.trim_end().to_owned()
+    }
+
+    #[track_caller]
+    pub fn deploy(&self) {
+        self.cm("deploy").run().succeeds();
+    }
+
+    /// The node's item of `cm nodes --json`.
+    #[track_caller]
+    pub fn node(&self, name: &str) -> Value {
+        let nodes = self.cm("nodes --json").run().succeeds().json();
+        let found = nodes.as_array().unwrap().iter().find(|node| node["name"] == name);
+        found.unwrap_or_else(|| panic!("no {name} in {nodes}")).clone()
+    }
+
+    #[track_caller]
+    pub fn status(&self, name: &str) -> String {
+        self.node(name)["status"].as_str().unwrap().to_owned()
+    }
+
+    /// Newest first.
+    #[track_caller]
+    pub fn reports(&self, name: &str) -> Vec<Value> {
+        let reports = self.cm(&format!("reports {name} --json --limit 1000")).run().succeeds();
+        reports.json().as_array().unwrap().clone()
+    }
+
+    /// An agent that is enrolled, and has not run yet.
+    #[track_caller]
+    pub fn agent(&self, name: &str) -> Agent {
+        let agent = self.stranger();
+        let flags = format!("enrol --certname {name} --token {}", self.token(""));
+        agent.command(&flags).run().succeeds();
+        agent
+    }
+
+    /// An agent that knows only the server's address.
+    pub fn stranger(&self) -> Agent {
+        let agent = Agent { dir: tempfile::Builder::new().prefix("cm-test-").tempdir().unwrap() };
+        agent.settings(&format!("server: {}\n", self.url()));
+        agent
+    }
+}
+
+/// `cm-agent` on this machine, so only for resources below [`Repo::root`], or with `--noop`.
+pub struct Agent {
+    dir: TempDir,
+}
+
+impl Agent {
+    pub fn state(&self) -> PathBuf {
+        self.dir.path().join("state")
+    }
+
+    /// Replaces its settings file. Once it is enrolled it needs no `server` there.
+    pub fn settings(&self, yaml: &str) {
+        let staged = self.dir.path().join("staged.yaml");
+        fs::write(&staged, yaml).unwrap();
+        fs::rename(staged, self.dir.path().join("agent.yaml")).unwrap();
+    }
+
+    /// The arguments are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = program("cm-agent");
+        command.args(arguments.split_whitespace()).arg("--state-dir").arg(self.state());
+        command.arg("--config").arg(self.dir.path().join("agent.yaml"));
+        command.env_remove("CM_TOKEN").env_remove("NOTIFY_SOCKET");
+        command
+    }
+
+    /// One run, with `--detailed-exitcodes`.
+    #[track_caller]
+    pub fn run(&self, flags: &str) -> Output {
+        self.command(&format!("--detailed-exitcodes {flags}")).run()
+    }
+
+    pub fn daemon(&self) -> Background {
+        Background::start(&mut self.command("--daemon"), self.dir.path().join("daemon.log"))
+    }
+}
+
+/// An address of loopback that no other test uses, so that no other test takes the port while its
+/// server is stopped.
+fn own_loopback_address() -> SocketAddr {
+    static COUNT: AtomicU32 = AtomicU32::new(1);
+    let host = (std::process::id() % 16_000 + 1) << 10 | COUNT.fetch_add(1, Ordering::Relaxed);
+    (Ipv4Addr::from(127 << 24 | host), 0).into()
+}
