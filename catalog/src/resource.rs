@@ -138,6 +138,7 @@ impl TryFrom<Received> for Resource {
         const UPGRADE: &str = "which this version of cm does not know: upgrade the agent";
         let Received { r#type, title, class, instance, tags, noop, position, .. } = received;
         let kind = Kind::named(&r#type)
+            .filter(|kind| !kind.is_expanded())
             .ok_or_else(|| format!("the resource {title:?} has the type `{type}`, {UPGRADE}"))?;
         let Input::Map(given) = received.attributes else {
             return Err(format!("the attributes of {kind}[{title}] are not a hash"));

@@ -28,6 +28,10 @@ impl Failure {
         Self { repo: Some(repo.to_owned()), ..self }
     }
 
+    pub fn hint(self, hint: &str) -> Self {
+        Self { diagnostics: self.diagnostics.into_iter().map(|it| it.hint(hint)).collect(), ..self }
+    }
+
     pub fn exit_code(self, exit_code: u8) -> Self {
         Self { exit_code, ..self }
     }

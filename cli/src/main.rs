@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod listing;
 mod snippet;
+mod target;
 
 use std::process::ExitCode;
 

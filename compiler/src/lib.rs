@@ -1,1 +1,25 @@
 //! Turns a snapshot of a control repo and a node into a catalog.
+//!
+//! `snapshot` holds the repo, `manifest` reads classes and defines, `evaluate` runs them for one
+//! node, and `link` orders what they declared.
+//!
+//! Invariant: a compile is a pure function of the snapshot and the node.
+
+mod evaluate;
+pub mod limits;
+mod link;
+mod manifest;
+mod node;
+mod pattern;
+mod site;
+mod snapshot;
+mod template;
+#[cfg(test)]
+mod tests;
+pub mod types;
+mod validate;
+
+pub use evaluate::Compiled;
+pub use node::Node;
+pub use site::Site;
+pub use snapshot::{ServedFile, Snapshot};

@@ -97,6 +97,11 @@ impl Diagnostic {
         self
     }
 
+    pub fn into_warning(mut self) -> Self {
+        self.0.severity = Severity::Warning;
+        self
+    }
+
     pub fn is_error(&self) -> bool {
         self.0.severity == Severity::Error
     }

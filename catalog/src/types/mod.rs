@@ -1,6 +1,7 @@
 //! The built-in resource types: a file each, and one line in the list below.
 
 mod archive;
+mod concat;
 mod exec;
 mod file;
 mod file_line;
@@ -9,12 +10,14 @@ mod notice;
 mod package;
 mod repository;
 mod service;
+mod timer;
 mod unit;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use archive::*;
+pub use concat::*;
 pub use exec::*;
 pub use file::*;
 pub use file_line::*;
@@ -23,6 +26,7 @@ pub use notice::*;
 pub use package::*;
 pub use repository::*;
 pub use service::*;
+pub use timer::*;
 pub use unit::*;
 
 use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source, keywords};
@@ -191,18 +195,26 @@ macro_rules! resource_types {
 
 resource_types! {
     Archive = "archive",
+    Concat = "concat",
     Exec = "exec",
     File = "file",
     FileLine = "file_line",
+    Fragment = "fragment",
     Git = "git",
     Notice = "notice",
     Package = "package",
     Repository = "repository",
     Service = "service",
+    Timer = "timer",
     Unit = "unit",
 }
 
 impl Kind {
+    /// Whether the compiler turns it into other types, so that it is in no catalog.
+    pub fn is_expanded(self) -> bool {
+        matches!(self, Self::Concat | Self::Fragment | Self::Timer)
+    }
+
     pub fn spec(self, attribute: &str) -> Option<&'static AttributeSpec> {
         self.specs().iter().find(|spec| spec.name == attribute)
     }

@@ -1,13 +1,16 @@
 //! One file for each command: its `Args`, and a `run` that takes them.
 
 mod ca;
+mod compile;
 mod deploy;
 mod facts;
+mod init;
 mod lab;
 mod nodes;
 mod reports;
 mod token;
 mod types;
+mod validate;
 mod write_manual;
 
 use crate::failure::Outcome;
@@ -22,6 +25,9 @@ pub enum Command {
     Nodes(nodes::Args),
     Reports(reports::Args),
     Token(token::Args),
+    Init(init::Args),
+    Compile(compile::Args),
+    Validate(validate::Args),
     Types(types::Args),
     #[command(hide = true)]
     WriteManual(write_manual::Args),
@@ -38,6 +44,9 @@ impl Command {
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
             Self::Token(args) => token::run(args),
+            Self::Init(args) => init::run(args),
+            Self::Compile(args) => compile::run(args),
+            Self::Validate(args) => validate::run(args),
             Self::Types(args) => types::run(args),
             Self::WriteManual(args) => write_manual::run(args),
         }

@@ -57,23 +57,28 @@ impl File {
             ))
             .hint("split it, or keep what is large among a module's files"));
         };
-        if matches!(
-            **bytes,
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=127, 0, ..] | [1..=127, 0, _, 0, ..]
-        ) {
-            return Err(
-                Diagnostic::error(format!("{name} is encoded as UTF-16")).hint("save it as UTF-8")
-            );
-        }
-        let text = std::str::from_utf8(bytes).map_err(|error| {
-            let before = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-            let line = before.split('\n').count();
-            let column = before.chars().rev().take_while(|found| *found != '\n').count() + 1;
-            Diagnostic::error(format!("{name} is not valid UTF-8"))
-                .at(name.at(line as u32, column as u32))
-                .masked()
-                .hint("it may be Latin-1 or Windows-1252: save it as UTF-8")
-        })?;
-        Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+        decode(bytes, name)
     }
+}
+
+/// UTF-8 text without its byte order mark, or an error that names the encoding.
+pub fn decode(bytes: &[u8], name: FileName) -> Result<&str, Diagnostic> {
+    if matches!(
+        *bytes,
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=127, 0, ..] | [1..=127, 0, _, 0, ..]
+    ) {
+        return Err(
+            Diagnostic::error(format!("{name} is encoded as UTF-16")).hint("save it as UTF-8")
+        );
+    }
+    let text = std::str::from_utf8(bytes).map_err(|error| {
+        let before = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
+        let line = before.split('\n').count();
+        let column = before.chars().rev().take_while(|found| *found != '\n').count() + 1;
+        Diagnostic::error(format!("{name} is not valid UTF-8"))
+            .at(name.at(line as u32, column as u32))
+            .masked()
+            .hint("it may be Latin-1 or Windows-1252: save it as UTF-8")
+    })?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
-pub use file::{Content, File};
+pub use file::{Content, File, decode};
 
 use crate::access::{Access, Keys, Outside};
 use crate::hierarchy;

@@ -1,0 +1,166 @@
+//! The repo and the node that a command works on.
+
+use std::path::{Path, PathBuf};
+
+use cm_catalog::api::Labels;
+use cm_catalog::{Catalog, Facts, NodeName};
+use cm_compiler::{Node, Snapshot};
+use cm_diagnostic::{Diagnostic, FileName};
+use cm_lookup::{Access, Secrets, yaml};
+
+use crate::admin::{Admin, ServerArgs};
+use crate::failure::{Failure, Outcome};
+use crate::snippet;
+
+const DEFAULT_ENVIRONMENT: &str = "production";
+
+#[derive(clap::Args)]
+pub struct RepoArgs {
+    /// The control repo
+    #[arg(long = "repo", value_name = "DIR", default_value = ".")]
+    pub dir: PathBuf,
+}
+
+/// All that describes a node but its name.
+#[derive(clap::Args)]
+pub struct NodeArgs {
+    /// The node's facts, as JSON or YAML [default: those that the server has, or this host's]
+    #[arg(long, value_name = "FILE")]
+    pub facts: Option<PathBuf>,
+    /// One of `trusted.extensions`, as a token's label would give it
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    pub labels: Vec<(String, String)>,
+    /// The value of `environment` [default: production]
+    #[arg(long, value_name = "NAME")]
+    pub environment: Option<String>,
+}
+
+/// A node, owning what [`Node`] borrows.
+pub struct Target {
+    pub name: NodeName,
+    facts: Facts,
+    labels: Labels,
+    environment: String,
+    server_facts: Facts,
+}
+
+impl RepoArgs {
+    pub fn load(&self) -> Outcome<Snapshot> {
+        Snapshot::load(&self.dir, &Access::local()).map_err(|errors| self.failure(errors))
+    }
+
+    /// Prints any warnings.
+    pub fn compile(&self, snapshot: &Snapshot, target: &Target) -> Outcome<Catalog> {
+        let compiled = snapshot.compile(&target.node()).map_err(|errors| self.failure(errors))?;
+        snippet::print(&compiled.warnings, Some(&self.dir));
+        Ok(compiled.catalog)
+    }
+
+    pub fn failure(&self, diagnostics: Vec<Diagnostic>) -> Failure {
+        Failure::all(diagnostics).in_repo(&self.dir)
+    }
+}
+
+impl NodeArgs {
+    /// Without `--facts`, a named node is asked of `server`, if that is given and configured. Failing
+    /// that, the facts are this host's. Without a name, the node is the one that the facts describe.
+    pub fn target(
+        &self,
+        name: Option<NodeName>,
+        repo: &RepoArgs,
+        server: Option<&ServerArgs>,
+    ) -> Outcome<Target> {
+        let server = server.filter(|server| server.config_file().is_some());
+        let mut target = match (&self.facts, name, server) {
+            (Some(file), name, _) => Target::described(name, read_facts(file)?)?,
+            (None, Some(name), Some(server)) => stored(name, server)?,
+            (None, name, _) => Target::described(name, own_facts(&repo.dir)?)?,
+        };
+        target.labels.extend(self.labels.iter().cloned());
+        if let Some(environment) = &self.environment {
+            target.set_environment(environment);
+        }
+        Ok(target)
+    }
+}
+
+impl Target {
+    pub fn new(name: NodeName, facts: Facts) -> Self {
+        let server_facts = [("serverversion".into(), env!("CARGO_PKG_VERSION").into())];
+        let server_facts = server_facts.into_iter().collect();
+        let mut target =
+            Self { name, facts, labels: Labels::new(), environment: String::new(), server_facts };
+        target.set_environment(DEFAULT_ENVIRONMENT);
+        target
+    }
+
+    pub fn node(&self) -> Node<'_> {
+        let Self { name, facts, labels, environment, server_facts } = self;
+        Node { name, facts, labels, environment, server_facts }
+    }
+
+    fn described(name: Option<NodeName>, facts: Facts) -> Outcome<Self> {
+        let claimed = || {
+            let fqdn = facts.get("networking").and_then(|it| it.get("fqdn")).or(facts.get("fqdn"));
+            fqdn?.as_str()?.parse().ok()
+        };
+        let unnamed =
+            || Diagnostic::error("the facts name no node").hint("give its name with `--node`");
+        Ok(Self::new(name.or_else(claimed).ok_or_else(unnamed)?, facts))
+    }
+
+    fn set_environment(&mut self, environment: &str) {
+        self.environment = environment.to_owned();
+        self.server_facts.insert("environment".into(), environment.into());
+    }
+}
+
+fn stored(name: NodeName, server: &ServerArgs) -> Outcome<Target> {
+    let hint = "give the node's facts with `--facts FILE`; `cm facts` prints a host's";
+    let node = Admin::connect(server)?.node(&name).map_err(|failure| failure.hint(hint))?;
+    let no_facts = || Diagnostic::error(format!("{name} has not yet sent its facts")).hint(hint);
+    let mut target = Target::new(name.clone(), node.facts.ok_or_else(no_facts)?);
+    target.set_environment(&node.summary.environment);
+    Ok(Target { labels: node.summary.labels, ..target })
+}
+
+fn own_facts(repo: &Path) -> Outcome<Facts> {
+    let gathered = cm_agent::facts::gather(&cm_agent::facts::module_dirs(repo))?;
+    snippet::print(
+        &gathered.warnings.into_iter().map(Diagnostic::warning).collect::<Vec<_>>(),
+        None,
+    );
+    Ok(gathered.facts)
+}
+
+/// JSON or YAML: the facts themselves, or under `values`, as `puppet facts` saves them.
+pub fn read_facts(path: &Path) -> Outcome<Facts> {
+    let name = path.display().to_string();
+    let bytes =
+        std::fs::read(path).map_err(|e| Failure::new(format!("cannot read {name}: {e}")))?;
+    let text = cm_lookup::decode(&bytes, FileName::new(&name))?;
+    let json = match serde_json::from_str(text) {
+        Ok(json) => json,
+        Err(_) => {
+            let text = text.replacen("!ruby/object:Puppet::Node::Facts", "", 1);
+            yaml::read_data(&text, FileName::new(&name))?.root.to_json(Secrets::Show)
+        }
+    };
+    let mut facts = match json {
+        serde_json::Value::Object(facts) => facts,
+        serde_json::Value::Null => Facts::new(),
+        _ => return Err(Failure::new(format!("{name} must hold a hash of facts"))),
+    };
+    let is_wrapper = |key: &String| ["name", "values", "timestamp", "expiration"].contains(&&**key);
+    if facts.contains_key("name")
+        && facts.keys().all(is_wrapper)
+        && let Some(serde_json::Value::Object(values)) = facts.get_mut("values")
+    {
+        return Ok(std::mem::take(values));
+    }
+    Ok(facts)
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
+}

@@ -1,0 +1,254 @@
+//! Evaluates classes and the instances of defines, and binds their parameters.
+
+use std::sync::Arc;
+
+use cm_diagnostic::{Diagnostic, Position, did_you_mean};
+use cm_lookup::Value;
+
+use super::entry::Declaration;
+use super::{Argument, Evaluator, Scope, Within};
+use crate::link::{Member, container_name};
+use crate::manifest::{Binding, Manifest, ManifestKind, Parameter};
+
+#[derive(Clone)]
+pub struct Class {
+    pub container: usize,
+    pub scope: Scope,
+    first_mention: Option<Position>,
+    /// Why its parameters could not be bound.
+    failure: Option<Diagnostic>,
+}
+
+/// As in `Lb::Pool[web]`.
+pub type InstanceName = Arc<str>;
+
+pub struct Instance {
+    container: usize,
+    arguments: Vec<Argument>,
+}
+
+impl Evaluator {
+    /// Evaluates the class, unless that has been done or begun.
+    pub(super) fn include(
+        &self,
+        name: &str,
+        arguments: &[Argument],
+        position: Option<Position>,
+    ) -> Result<Class, Diagnostic> {
+        let manifest = self.repo.manifest(name, ManifestKind::Class);
+        let manifest = manifest.map_err(|errors| self.last_of(errors).at(position))?;
+        let known = self.classes.borrow().get(&manifest.name).cloned();
+        if let Some(class) = known {
+            class.failure.clone().map_or(Ok(()), Err)?;
+            return self.check_late(manifest, &class, arguments).map(|()| class);
+        }
+        let container =
+            self.draft.borrow_mut().open_container(container_name("class", &manifest.name));
+        let scope = self.globals.with(Vec::new(), Some(&manifest.bindings));
+        let class = Class { container, scope, first_mention: position, failure: None };
+        self.classes.borrow_mut().insert(manifest.name.clone(), class.clone());
+        let within = Within {
+            module: manifest.module.clone(),
+            class: Some(manifest.name.clone()),
+            instance: None,
+            container: Some(container),
+        };
+        let evaluated = self.evaluate_body(manifest, &class.scope, arguments, &within);
+        evaluated.map(|()| class).map_err(|error| {
+            let error = error.at(position);
+            self.classes.borrow_mut()[&manifest.name].failure = Some(error.clone());
+            error
+        })
+    }
+
+    /// A `class:` for one that is already evaluated may only repeat its values.
+    fn check_late(
+        &self,
+        manifest: &Manifest,
+        class: &Class,
+        arguments: &[Argument],
+    ) -> Result<(), Diagnostic> {
+        for argument in arguments {
+            let index = parameter_index(manifest, argument)?;
+            let given = conform_argument(&manifest.bindings[index], argument)?;
+            if self.force(&class.scope, index)? != given {
+                let message =
+                    format!("this is too late to set `{}` of `{}`", argument.name, manifest.name);
+                let first =
+                    class.first_mention.map_or("by `params()`".into(), |at| format!("at {at}"));
+                return Err(Diagnostic::error(message)
+                    .at(argument.position)
+                    .masked()
+                    .note(format!("the class was evaluated {first}, with another value"))
+                    .hint("put this `class:` before that, or set the parameter in Hiera"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn declare_instances(
+        &self,
+        define: &str,
+        declaration: Declaration,
+        members: &mut Vec<Member>,
+    ) -> Result<(), Diagnostic> {
+        let Declaration { titles, arguments, within: outer, position, .. } = declaration;
+        let manifest =
+            self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
+        for title in titles {
+            let name = container_name(&manifest.name, &title);
+            if let Some(container) = self.merge_duplicate(&name, &arguments)? {
+                members.push(Member::Container(container));
+                continue;
+            }
+            let mut arguments = arguments.clone();
+            arguments.extend(
+                self.late_arguments.borrow().by_instance.get(&name).into_iter().flatten().cloned(),
+            );
+            let container = self.draft.borrow_mut().open_container(name.clone());
+            self.draft.borrow_mut().contain(outer.container, Member::Container(container));
+            members.push(Member::Container(container));
+            let instance = Instance { container, arguments: arguments.clone() };
+            self.instances.borrow_mut().insert(name.clone(), instance);
+
+            let scope =
+                self.globals.with(vec![("title".into(), title.into())], Some(&manifest.bindings));
+            let within = Within {
+                module: manifest.module.clone(),
+                class: outer.class.clone(),
+                instance: Some(name.clone()),
+                container: Some(container),
+            };
+            self.evaluate_body(manifest, &scope, &arguments, &within)
+                .map_err(|error| error.note(format!("for {name}, declared at {position}")))?;
+        }
+        Ok(())
+    }
+
+    /// Gives the instance's container if it is already declared. Its resources were made without any
+    /// arguments that only this declaration has, so those are kept for another round of the compile.
+    fn merge_duplicate(
+        &self,
+        name: &InstanceName,
+        arguments: &[Argument],
+    ) -> Result<Option<usize>, Diagnostic> {
+        let mut instances = self.instances.borrow_mut();
+        let Some(first) = instances.get_mut(name) else { return Ok(None) };
+        for argument in arguments {
+            match first.arguments.iter().find(|other| other.name == argument.name) {
+                Some(other) if other.value == argument.value => {}
+                Some(other) => {
+                    let message =
+                        format!("{name} is declared twice, with a different `{}`", other.name);
+                    return Err(Diagnostic::error(message)
+                        .at(argument.position)
+                        .masked()
+                        .note(format!("the other value is given at {}", other.position)));
+                }
+                None => {
+                    first.arguments.push(argument.clone());
+                    let mut late = self.late_arguments.borrow_mut();
+                    late.by_instance.entry(name.clone()).or_default().push(argument.clone());
+                    late.grew = true;
+                }
+            }
+        }
+        Ok(Some(first.container))
+    }
+
+    fn evaluate_body(
+        &self,
+        manifest: &Manifest,
+        scope: &Scope,
+        arguments: &[Argument],
+        within: &Within,
+    ) -> Result<(), Diagnostic> {
+        self.budget.nest(|| {
+            let mut errors = Vec::new();
+            errors.extend(arguments.iter().filter_map(|it| parameter_index(manifest, it).err()));
+            for (index, (binding, parameter)) in manifest.parameters().enumerate() {
+                match self.given(binding, parameter, arguments) {
+                    Ok(value) => value.into_iter().for_each(|value| scope.bind(index, value)),
+                    Err(error) => errors.push(error),
+                }
+            }
+            if !errors.is_empty() {
+                return Err(self.last_of(errors));
+            }
+            // Defaults come last, as they may use the other parameters.
+            for index in 0..manifest.parameters().count() {
+                self.force(scope, index)?;
+            }
+            self.entries(&manifest.entries, scope, within, &mut Vec::new());
+            Ok(())
+        })
+    }
+
+    /// A parameter's value from its declaration or from Hiera. None leaves it to its default.
+    fn given(
+        &self,
+        binding: &Binding,
+        parameter: &Parameter,
+        arguments: &[Argument],
+    ) -> Result<Option<Value>, Diagnostic> {
+        if let Some(argument) = arguments.iter().find(|argument| argument.name == binding.name) {
+            return conform_argument(binding, argument).map(Some);
+        }
+        let Parameter { full_name, key, merge, r#type } = parameter;
+        let node = &self.node;
+        let explain =
+            |key| format!("`cm lookup {key} --node {node} --explain` shows each level tried");
+        if let Some(key) = key {
+            let found = self.session.borrow_mut().lookup(key, merge.as_ref());
+            if let Some(value) = found.map_err(|e| e.at(binding.position))?.filter(|v| !v.is_null())
+            {
+                let value = conform(binding, value).map_err(|error| {
+                    let hint = error.hint.is_none().then(|| explain(key));
+                    error.at(binding.position).maybe_hint(hint)
+                });
+                return value.map(Some);
+            }
+        }
+        if binding.value.is_some() || r#type.is_optional() {
+            return Ok(None);
+        }
+        let error = Diagnostic::error(format!("`{full_name}` needs a value")).at(binding.position);
+        Err(error.hint(match key {
+            Some(key) => format!("set `{key}` in Hiera; {}", explain(key)),
+            None => format!("give `{}` where the instance is declared", binding.name),
+        }))
+    }
+}
+
+fn parameter_index(manifest: &Manifest, argument: &Argument) -> Result<usize, Diagnostic> {
+    let index = manifest.parameters().position(|(binding, _)| binding.name == argument.name);
+    index.ok_or_else(|| {
+        let error = no_such_parameter(manifest, &argument.name).at(argument.position);
+        // It may have been meant for a secret parameter.
+        error.masked()
+    })
+}
+
+pub fn no_such_parameter(manifest: &Manifest, name: &str) -> Diagnostic {
+    let names: Vec<&str> = manifest.parameters().map(|(binding, _)| &*binding.name).collect();
+    let all =
+        || (!names.is_empty()).then(|| format!("its parameters are `{}`", names.join("`, `")));
+    Diagnostic::error(format!("`{}` has no parameter `{name}`", manifest.name))
+        .maybe_hint(did_you_mean(name, &names).or_else(all))
+}
+
+pub fn conform_argument(binding: &Binding, argument: &Argument) -> Result<Value, Diagnostic> {
+    conform(binding, argument.value.clone()).map_err(|error| argument.refuse(error))
+}
+
+/// Checks a parameter's value against its type. A `let` takes anything.
+pub fn conform(binding: &Binding, value: Value) -> Result<Value, Diagnostic> {
+    let Some(Parameter { r#type, key, full_name, .. }) = &binding.parameter else {
+        return Ok(value);
+    };
+    r#type.conform(&value).map_err(|mismatch| {
+        let error = mismatch.explain(key.as_ref().unwrap_or(full_name), r#type.has_sensitive());
+        let error = error.at(value.position()).note(format!("declared at {}", binding.position));
+        if value.has_secret() { error.masked() } else { error }
+    })
+}

@@ -1,0 +1,260 @@
+//! Evaluates entries: their loop, condition, arguments, edges and titles.
+
+use std::sync::Arc;
+
+use cm_diagnostic::{Diagnostic, Position};
+use cm_lookup::{Kind, Secrets, Value};
+
+use super::{Evaluator, Scope, Within};
+use crate::link::{Member, Meta, Reference};
+use crate::manifest::{Action, Entry, Relation, Term, TypeName, typed_text};
+
+/// A given attribute or parameter. Never null.
+#[derive(Clone)]
+pub struct Argument {
+    pub name: Arc<str>,
+    pub value: Value,
+    /// Where its name was written.
+    pub position: Position,
+    /// Where its value was written, for one that has no position of its own.
+    pub written_at: Position,
+}
+
+/// One type with its titles and arguments, from a manifest or from Hiera.
+pub(super) struct Declaration<'a> {
+    pub titles: Vec<Arc<str>>,
+    pub arguments: Vec<Argument>,
+    pub noop: Option<bool>,
+    pub position: Position,
+    pub place: &'a Arc<str>,
+    pub scope: &'a Scope,
+    pub within: &'a Within,
+}
+
+impl Evaluator {
+    /// Adds what the entries declare to `members`.
+    pub(super) fn entries(
+        &self,
+        entries: &[Entry],
+        scope: &Scope,
+        within: &Within,
+        members: &mut Vec<Member>,
+    ) {
+        for entry in entries.iter().take_while(|_| !self.budget.is_halted()) {
+            if let Err(error) = self.entry(entry, scope, within, members) {
+                let error = error.at(entry.position);
+                self.report(
+                    within.instance.iter().fold(error, |e, name| e.note(format!("in {name}"))),
+                );
+            }
+        }
+    }
+
+    fn entry(
+        &self,
+        entry: &Entry,
+        outer: &Scope,
+        within: &Within,
+        members: &mut Vec<Member>,
+    ) -> Result<(), Diagnostic> {
+        self.budget.step()?;
+        let scope = outer.with(Vec::new(), entry.lets.as_ref());
+        let Some(repeat) = &entry.repeat else { return self.act(entry, &scope, within, members) };
+        self.for_each(repeat, &scope, |variables| match self.budget.is_halted() {
+            true => Ok(()),
+            false => self.act(entry, &outer.with(variables, entry.lets.as_ref()), within, members),
+        })
+    }
+
+    fn act(
+        &self,
+        entry: &Entry,
+        scope: &Scope,
+        within: &Within,
+        members: &mut Vec<Member>,
+    ) -> Result<(), Diagnostic> {
+        let holds = self.holds(entry.condition.as_ref(), scope)?;
+        let first = members.len();
+        let meta = match &entry.action {
+            Action::Group { entries, otherwise } => {
+                self.entries(if holds { entries } else { otherwise }, scope, within, members);
+                if members.len() == first {
+                    return Ok(());
+                }
+                let (arguments, meta) = self.settings(entry, scope)?;
+                refuse_any(&arguments, "a group").map(|()| meta)?
+            }
+            _ if !holds => return Ok(()),
+            Action::Assert { test, .. } if self.holds(Some(test), scope)? => return Ok(()),
+            Action::Assert { written, message, .. } => {
+                let message = message.as_ref().map(|term| self.term(term, scope)).transpose()?;
+                return Err(Diagnostic::error(match message {
+                    Some(message) => message.to_text(Secrets::Redact).trim_end().to_owned(),
+                    None => format!("the assertion `{written}` does not hold"),
+                }));
+            }
+            Action::Classes { names, contain, takes_arguments } => {
+                let (arguments, meta) = self.settings(entry, scope)?;
+                refuse_any(if *takes_arguments { &[] } else { &arguments }, "`include`")?;
+                let contain = contain.as_ref().map(|term| self.term(term, scope)).transpose()?;
+                let contain = contain.map_or(Ok(None), |value| flag(&value, "contain"))?;
+                for name in self.titles(names, scope)? {
+                    let class = self.include(&name, &arguments, Some(names.position))?;
+                    let container = within.container.filter(|_| contain == Some(true));
+                    self.draft.borrow_mut().contain(container, Member::Container(class.container));
+                    members.push(Member::Container(class.container));
+                }
+                meta
+            }
+            Action::Declare { r#type, titles } => {
+                let titles = self.titles(titles, scope)?;
+                if titles.is_empty() {
+                    return Ok(());
+                }
+                let (arguments, meta) = self.settings(entry, scope)?;
+                let (noop, position, place) = (meta.noop, entry.position, &entry.place);
+                let declaration =
+                    Declaration { titles, arguments, noop, position, place, scope, within };
+                self.declare(r#type, declaration, members).map(|()| meta)?
+            }
+        };
+        self.draft.borrow_mut().annotate(&members[first..], meta);
+        Ok(())
+    }
+
+    pub(super) fn declare(
+        &self,
+        r#type: &TypeName,
+        declaration: Declaration,
+        members: &mut Vec<Member>,
+    ) -> Result<(), Diagnostic> {
+        match r#type {
+            TypeName::BuiltIn(kind) => self.declare_resources(*kind, declaration, members),
+            TypeName::Define(name) => self.declare_instances(name, declaration, members),
+        }
+    }
+
+    fn titles(&self, term: &Term, scope: &Scope) -> Result<Vec<Arc<str>>, Diagnostic> {
+        let mut titles = Vec::new();
+        add_names(&self.term(term, scope)?, "title", &mut titles)
+            .map_err(|e| e.at(term.position))?;
+        Ok(titles)
+    }
+
+    fn settings(&self, entry: &Entry, scope: &Scope) -> Result<(Vec<Argument>, Meta), Diagnostic> {
+        let mut arguments = Vec::with_capacity(entry.settings.len());
+        for setting in &entry.settings {
+            let (name, position) = (setting.name.clone(), setting.position);
+            let value = self.term(&setting.value, scope)?;
+            let argument = Argument { name, value, position, written_at: setting.value.position };
+            arguments.extend(Some(argument).filter(|argument| !argument.value.is_null()));
+        }
+        if let Some(term) = &entry.attributes {
+            add_from_hash(&self.term(term, scope)?, term.position, &mut arguments)?;
+        }
+        take_meta(&mut arguments).map(|meta| (arguments, meta))
+    }
+}
+
+impl Argument {
+    /// An error about the value, at the place that it came from.
+    pub fn refuse(&self, error: Diagnostic) -> Diagnostic {
+        let error = match self.value.position() {
+            Some(origin)
+                if (origin.file, origin.line) != (self.written_at.file, self.written_at.line) =>
+            {
+                error.at(origin).note(format!("it is used at {}", self.written_at))
+            }
+            origin => error.at(origin).at(self.written_at),
+        };
+        if self.value.has_secret() { error.masked() } else { error }
+    }
+}
+
+/// Adds the members of `hash` that `arguments` does not yet have.
+pub(super) fn add_from_hash(
+    hash: &Value,
+    position: Position,
+    arguments: &mut Vec<Argument>,
+) -> Result<(), Diagnostic> {
+    let wrong = || {
+        let message =
+            format!("attributes must be a hash with text as keys, not {}", hash.describe());
+        Diagnostic::error(message).at(hash.position()).at(position).masked()
+    };
+    let Some(map) = hash.as_hash() else {
+        return if hash.is_null() { Ok(()) } else { Err(wrong()) };
+    };
+    for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
+        let (Kind::Str(name), false) = (key.kind(), key.is_secret()) else { return Err(wrong()) };
+        if arguments.iter().all(|written| written.name != *name) {
+            let position = key.position().unwrap_or(position);
+            let written_at = value.position().unwrap_or(position);
+            arguments.push(Argument {
+                name: name.clone(),
+                value: value.clone(),
+                position,
+                written_at,
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Takes edges, `tag` and `noop` out of `arguments`.
+pub fn take_meta(arguments: &mut Vec<Argument>) -> Result<Meta, Diagnostic> {
+    let mut meta = Meta::default();
+    let is_meta = |it: &mut Argument| {
+        matches!(&*it.name, "tag" | "noop") || Relation::named(&it.name).is_some()
+    };
+    for argument in arguments.extract_if(.., is_meta) {
+        let Argument { name, value, written_at, .. } = &argument;
+        match (&**name, Relation::named(name)) {
+            (_, Some(_)) if value.has_secret() => Err(no_secrets("an edge").at(*written_at)),
+            (_, Some(relation)) => {
+                Reference::read(relation, value, *written_at, &mut meta.references)
+            }
+            ("tag", _) => add_names(value, "tag", &mut meta.tags).map_err(|e| e.at(*written_at)),
+            _ => flag(value, name).map(|noop| meta.noop = noop).map_err(|e| argument.refuse(e)),
+        }?;
+    }
+    Ok(meta)
+}
+
+/// Adds a title, a tag or a class's name, or all those of a list.
+pub fn add_names(value: &Value, what: &str, names: &mut Vec<Arc<str>>) -> Result<(), Diagnostic> {
+    names.push(match value.kind() {
+        _ if value.has_secret() => return Err(no_secrets(&format!("a {what}"))),
+        Kind::Array(items) => {
+            return items.iter().try_for_each(|item| add_names(item, what, names));
+        }
+        Kind::Str(text) => text.clone(),
+        Kind::Int(number) => number.to_string().into(),
+        _ => typed_text(value).ok_or_else(|| {
+            let hint = "put quotes around a value that starts with `{{`, or is meant as text";
+            Diagnostic::error(format!("a {what} must be text, but is {}", value.describe()))
+                .at(value.position())
+                .maybe_hint((!value.is_null()).then(|| hint.into()))
+        })?,
+    });
+    Ok(())
+}
+
+pub(super) fn no_secrets(what: &str) -> Diagnostic {
+    Diagnostic::error(format!("{what} cannot be secret, as it shows in output and reports"))
+        .masked()
+        .hint("if this value may be shown, pass it through `unwrap`")
+}
+
+fn flag(value: &Value, name: &str) -> Result<Option<bool>, Diagnostic> {
+    if value.is_null() || value.as_bool().is_some() {
+        return Ok(value.as_bool());
+    }
+    Err(Diagnostic::error(format!("`{name}` must be true or false, but is {}", value.describe())))
+}
+
+fn refuse_any(arguments: &[Argument], what: &str) -> Result<(), Diagnostic> {
+    arguments.first().map_or(Ok(()), |Argument { name, position, .. }| {
+        Err(Diagnostic::error(format!("{what} takes no `{name}`")).at(*position))
+    })
+}

@@ -1,0 +1,169 @@
+//! Runs a node's classes, in written order, into a draft of its catalog.
+//!
+//! An error ends its entry and no more, so one compile finds many. Templates call back into the
+//! evaluator, so no borrow of its state is held while a term is evaluated.
+
+mod budget;
+mod class;
+mod entry;
+mod functions;
+mod node;
+mod resource;
+mod scope;
+mod source;
+mod term;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use budget::Budget;
+use class::{Class, Instance, InstanceName};
+pub use class::{conform, conform_argument, no_such_parameter};
+use cm_catalog::{Catalog, CatalogFormat, NodeName};
+use cm_diagnostic::Diagnostic;
+use cm_lookup::{Reads, Session};
+pub use entry::{Argument, add_names, take_meta};
+use foldhash::HashMap;
+pub use functions::install as install_functions;
+use indexmap::IndexMap;
+pub use resource::{set_attribute, to_input};
+use scope::Scope;
+
+use crate::link::{self, Draft};
+use crate::snapshot::Repo;
+use crate::{Node, limits};
+
+/// How often a compile may start again because a define's duplicates gave it more arguments.
+const ROUNDS: usize = 10;
+
+pub struct Compiled {
+    pub catalog: Catalog,
+    pub warnings: Vec<Diagnostic>,
+    /// What its lookups read.
+    pub reads: Reads,
+}
+
+struct Evaluator {
+    repo: Arc<Repo>,
+    node: NodeName,
+    globals: Scope,
+    session: RefCell<Session>,
+    draft: RefCell<Draft>,
+    classes: RefCell<IndexMap<Arc<str>, Class>>,
+    instances: RefCell<HashMap<InstanceName, Instance>>,
+    /// Arguments that only a later duplicate of an instance gives.
+    late_arguments: RefCell<LateArguments>,
+    findings: RefCell<Vec<Diagnostic>>,
+    budget: Budget,
+}
+
+#[derive(Default)]
+struct LateArguments {
+    by_instance: HashMap<InstanceName, Vec<Argument>>,
+    grew: bool,
+}
+
+/// Where an entry stands.
+#[derive(Clone, Default)]
+struct Within {
+    /// Empty for Hiera's `resources`.
+    module: Arc<str>,
+    class: Option<Arc<str>>,
+    instance: Option<Arc<str>>,
+    container: Option<usize>,
+}
+
+thread_local! {
+    /// For templates, whose functions minijinja calls with nothing of ours at hand.
+    static CURRENT: RefCell<Option<Rc<Evaluator>>> = const { RefCell::new(None) };
+}
+
+pub fn compile(repo: &Arc<Repo>, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
+    let mut by_instance = HashMap::default();
+    for _ in 0..ROUNDS {
+        let evaluator = Rc::new(Evaluator::new(repo, node, by_instance));
+        CURRENT.set(Some(evaluator.clone()));
+        evaluator.evaluate_node();
+        CURRENT.set(None);
+        let late = evaluator.late_arguments.take();
+        if !late.grew {
+            return evaluator.finish(node);
+        }
+        by_instance = late.by_instance;
+    }
+    let message = format!("duplicate instances add arguments to one another {ROUNDS} levels deep");
+    Err(vec![Diagnostic::error(message).hint("give an instance all its arguments in one place")])
+}
+
+impl Evaluator {
+    fn new(
+        repo: &Arc<Repo>,
+        node: &Node,
+        by_instance: HashMap<InstanceName, Vec<Argument>>,
+    ) -> Self {
+        let scope = repo.site.scope(node);
+        Self {
+            repo: repo.clone(),
+            node: node.name.clone(),
+            globals: Scope::global(node, &scope, repo.site.variables(node.name)),
+            session: repo.hiera.session(&scope).into(),
+            draft: RefCell::default(),
+            classes: RefCell::default(),
+            instances: RefCell::default(),
+            late_arguments: LateArguments { by_instance, grew: false }.into(),
+            findings: RefCell::default(),
+            budget: Budget::default(),
+        }
+    }
+
+    fn finish(&self, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
+        let (errors, mut warnings): (Vec<_>, Vec<_>) =
+            self.findings.take().into_iter().partition(Diagnostic::is_error);
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let (resources, edges) = link::link(self.draft.take()).map_err(|mut errors| {
+            let mut seen = foldhash::HashSet::default();
+            errors.retain(|error| seen.insert((error.message.clone(), error.location.clone())));
+            errors.truncate(limits::ERRORS);
+            errors
+        })?;
+        let catalog = Catalog {
+            format: CatalogFormat,
+            node: node.name.clone(),
+            environment: node.environment.to_owned(),
+            revision: self.repo.revision.clone(),
+            classes: self.classes.take().into_keys().collect(),
+            resources,
+            edges,
+        };
+        let session = self.session.borrow();
+        warnings.extend(session.warnings());
+        Ok(Compiled { catalog, warnings, reads: session.reads() })
+    }
+
+    /// Keeps an error or a warning, once.
+    fn report(&self, finding: Diagnostic) {
+        let mut findings = self.findings.borrow_mut();
+        let is_same =
+            |old: &Diagnostic| old.message == finding.message && old.location == finding.location;
+        let alike = findings.iter().filter(|old| old.severity == finding.severity).count();
+        if alike < limits::ERRORS && !findings.iter().any(is_same) {
+            findings.push(finding);
+        } else if alike == limits::ERRORS && finding.is_error() {
+            self.budget.halt();
+        }
+    }
+
+    /// Reports all of `errors` but the last, for a caller that can return only one.
+    fn last_of(&self, mut errors: Vec<Diagnostic>) -> Diagnostic {
+        let last = errors.pop().unwrap_or_else(|| Diagnostic::error("the compile failed"));
+        errors.into_iter().for_each(|error| self.report(error));
+        last
+    }
+
+    fn current() -> Result<Rc<Self>, Diagnostic> {
+        CURRENT.with_borrow(Clone::clone).ok_or_else(|| Diagnostic::error("no compile is running"))
+    }
+}

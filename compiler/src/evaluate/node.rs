@@ -1,0 +1,85 @@
+//! What a node is given: the classes of site.yaml, then Hiera's `classes` and `resources`.
+
+use cm_diagnostic::{Diagnostic, FileName, Position};
+use cm_lookup::merge::Deep;
+use cm_lookup::{Map, Merge, Value};
+
+use super::entry::{Declaration, add_from_hash, add_names, take_meta};
+use super::{Evaluator, Within};
+use crate::manifest::TypeName;
+
+impl Evaluator {
+    pub(super) fn evaluate_node(&self) {
+        self.repo.site.classes(&self.node).for_each(|name| self.include_named(name));
+        let classes = self.node_key("classes", &Merge::Unique);
+        classes.as_array().unwrap_or_default().iter().for_each(|name| self.include_named(name));
+        let resources = self.node_key("resources", &Merge::Deep(Deep::default()));
+        for (r#type, titles) in self.members(&resources, "`resources` must be a hash of types") {
+            for (title, attributes) in
+                self.members(titles, "a type of `resources` must be a hash of titles")
+            {
+                let position = title.position().or(r#type.position());
+                let position = position.unwrap_or_else(|| FileName::new("hiera.yaml").at(1, 1));
+                if let Err(error) = self.declare_from_data(r#type, title, attributes, position) {
+                    self.report(error.at(position));
+                }
+            }
+        }
+    }
+
+    fn node_key(&self, key: &str, merge: &Merge) -> Value {
+        let found = self.session.borrow_mut().lookup(key, Some(merge));
+        found.map_err(|error| self.report(error)).ok().flatten().unwrap_or(Value::NULL)
+    }
+
+    fn include_named(&self, value: &Value) {
+        if value.is_null() || self.budget.is_halted() {
+            return;
+        }
+        let mut names = Vec::new();
+        let included = add_names(value, "class's name", &mut names).and_then(|()| {
+            names.iter().try_for_each(|name| self.include(name, &[], value.position()).map(drop))
+        });
+        included.unwrap_or_else(|error| self.report(error.at(value.position())));
+    }
+
+    fn members<'v>(
+        &self,
+        hash: &'v Value,
+        rule: &str,
+    ) -> impl Iterator<Item = (&'v Value, &'v Value)> {
+        if hash.as_hash().is_none() && !hash.is_null() {
+            let message = format!("{rule}, but is {}", hash.describe_kind());
+            self.report(Diagnostic::error(message).at(hash.position()).masked());
+        }
+        hash.as_hash().into_iter().flat_map(Map::iter).take_while(|_| !self.budget.is_halted())
+    }
+
+    fn declare_from_data(
+        &self,
+        r#type: &Value,
+        title: &Value,
+        attributes: &Value,
+        position: Position,
+    ) -> Result<(), Diagnostic> {
+        self.budget.step()?;
+        let name = r#type.to_text(cm_lookup::Secrets::Redact);
+        let r#type = TypeName::parse(&name).map_err(|error| error.at(r#type.position()))?;
+        let (mut titles, mut arguments, mut members) = (Vec::new(), Vec::new(), Vec::new());
+        add_names(title, "title", &mut titles)?;
+        add_from_hash(attributes, position, &mut arguments)?;
+        let meta = take_meta(&mut arguments)?;
+        let declaration = Declaration {
+            titles,
+            arguments,
+            noop: meta.noop,
+            position,
+            place: &position.to_string().into(),
+            scope: &self.globals,
+            within: &Within::default(),
+        };
+        self.declare(&r#type, declaration, &mut members)?;
+        self.draft.borrow_mut().annotate(&members, meta);
+        Ok(())
+    }
+}

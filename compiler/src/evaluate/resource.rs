@@ -1,0 +1,134 @@
+//! Declares the resources of built-in types.
+
+use std::sync::Arc;
+
+use cm_catalog::Resource;
+use cm_catalog::attribute::{Input, SetError};
+use cm_catalog::types::{Attributes, Kind};
+use cm_diagnostic::Diagnostic;
+use cm_lookup::{Kind as ValueKind, Secrets, Value};
+
+use super::entry::{Declaration, no_secrets};
+use super::{Argument, Evaluator};
+use crate::link::Member;
+use crate::manifest::{no_such_attribute, typed_text};
+
+impl Evaluator {
+    pub(super) fn declare_resources(
+        &self,
+        kind: Kind,
+        declaration: Declaration,
+        members: &mut Vec<Member>,
+    ) -> Result<(), Diagnostic> {
+        let Declaration { titles, arguments, noop, position, place, scope, within } = declaration;
+        only_one_content(&arguments)?;
+        let (mut attributes, mut sensitive, mut name) = (kind.no_attributes(), Vec::new(), None);
+        for argument in &arguments {
+            let (attribute, input, is_secret) =
+                self.input(kind, argument, scope, &within.module)?;
+            if kind.named_by() == Some(attribute) {
+                // Set on a copy only to have it checked: the title alone names the resource.
+                set_attribute(&mut kind.no_attributes(), attribute, &input, argument)?;
+                name = argument.value.scalar_text().map(Arc::<str>::from);
+                if is_secret {
+                    return Err(no_secrets(&format!("`{attribute}`")).at(argument.written_at));
+                }
+                continue;
+            }
+            set_attribute(&mut attributes, attribute, &input, argument)?;
+            if is_secret {
+                sensitive.push(attribute);
+                exposure(kind, attribute).into_iter().for_each(|it| self.report(it.at(position)));
+            }
+        }
+        let mut draft = self.draft.borrow_mut();
+        let count = titles.len();
+        for (written, attributes) in titles.into_iter().zip(std::iter::repeat_n(attributes, count))
+        {
+            let title = name.as_ref().unwrap_or(&written);
+            let title = kind.title(title).map_err(|problem| {
+                Diagnostic::error(format!(
+                    "{kind}[{}] is not valid: {problem}",
+                    title.escape_debug()
+                ))
+            })?;
+            let resource = Resource {
+                title,
+                attributes,
+                sensitive: sensitive.clone(),
+                class: within.class.clone(),
+                instance: within.instance.clone(),
+                tags: Vec::new(),
+                noop: false,
+                position: place.clone(),
+            };
+            let index = draft.declare(resource, noop, position, within.container)?;
+            if name.is_some() {
+                draft.alias(written, index)?;
+            }
+            members.push(Member::Resource(index));
+            self.budget.hold(draft.len())?;
+        }
+        Ok(())
+    }
+}
+
+/// A manifest's plain scalars arrive as the text that was typed.
+pub fn to_input(value: &Value) -> Input {
+    match value.kind() {
+        ValueKind::Null => Input::Null,
+        ValueKind::Str(text) => Input::Text(text.clone()),
+        ValueKind::Array(items) => Input::List(items.iter().map(to_input).collect()),
+        ValueKind::Hash(map) => {
+            let given = map.iter().filter(|(_, item)| !item.is_null());
+            Input::Map(given.map(|(k, v)| (k.to_text(Secrets::Show).into(), to_input(v))).collect())
+        }
+        ValueKind::Bool(flag) => typed_text(value).map_or(Input::Bool(*flag), Input::Text),
+        ValueKind::Int(number) => typed_text(value).map_or(Input::Int(*number), Input::Text),
+        ValueKind::Float(number) => typed_text(value).map_or(Input::Float(*number), Input::Text),
+    }
+}
+
+pub fn set_attribute(
+    attributes: &mut Attributes,
+    name: &str,
+    input: &Input,
+    argument: &Argument,
+) -> Result<(), Diagnostic> {
+    let kind = attributes.kind();
+    attributes.set(name, input).map_err(|error| match error {
+        SetError::Unknown => no_such_attribute(kind, name).at(argument.position),
+        SetError::Invalid { expected, hint } => {
+            let (value, kind) = (&argument.value, kind.name());
+            let message =
+                format!("`{name}` of `{kind}` must be {expected}, but is {}", value.describe());
+            argument
+                .refuse(Diagnostic::error(message).maybe_hint(hint.filter(|_| !value.has_secret())))
+        }
+    })
+}
+
+fn only_one_content(arguments: &[Argument]) -> Result<(), Diagnostic> {
+    let mut given =
+        arguments.iter().filter(|it| matches!(&*it.name, "content" | "template" | "source"));
+    given.next().zip(given.next()).map_or(Ok(()), |(one, other)| {
+        let message = format!("give `{}` or `{}`, not both", one.name, other.name);
+        Err(Diagnostic::error(message).at(other.position).masked())
+    })
+}
+
+/// A warning for a secret in a place where every user of the node can read it.
+fn exposure(kind: Kind, attribute: &str) -> Option<Diagnostic> {
+    let (message, hint) = match (kind, attribute) {
+        (Kind::Unit, "content") => (
+            "this unit holds a secret, and systemd shows a unit's settings to every user",
+            "put it in a file of mode 0600, for `EnvironmentFile=` or `LoadCredential=`",
+        ),
+        (_, "command" | "unless" | "onlyif" | "validate_cmd") => (
+            "this command holds a secret, and every user can see the arguments of a process",
+            "pass it by `stdin`, by `environment` or in a file of mode 0600",
+        ),
+        _ => return None,
+    };
+    Some(Diagnostic::warning(message).hint(hint))
+}

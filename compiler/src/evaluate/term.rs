@@ -1,0 +1,108 @@
+//! Evaluates values, tests and loops.
+
+use std::sync::Arc;
+
+use cm_diagnostic::Diagnostic;
+use cm_lookup::limits::{NESTING, WEIGHT};
+use cm_lookup::{Kind, Map, Value};
+
+use super::{Evaluator, Scope};
+use crate::manifest::{Comprehension, Loop, Term, TermKind};
+use crate::template::Program;
+
+type Variables = Vec<(Arc<str>, Value)>;
+
+impl Evaluator {
+    pub(super) fn term(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
+        let built = match &term.kind {
+            TermKind::Literal(value) => return Ok(value.clone()),
+            TermKind::Program(program) => {
+                return self.run(program, scope).map_err(|e| e.at(term.position));
+            }
+            TermKind::List(items) => items.iter().map(|item| self.term(item, scope)).collect(),
+            TermKind::Hash(pairs) => {
+                let pair =
+                    |(key, value): &_| Ok((self.term(key, scope)?, self.term(value, scope)?));
+                pairs.iter().map(pair).collect::<Result<Map, _>>().map(Value::from)
+            }
+            TermKind::Comprehension(comprehension) => self.comprehension(comprehension, scope),
+        };
+        let value: Value = built.map_err(|error| error.at(term.position))?;
+        // Sharing makes a value cheap to build that nothing could walk.
+        if value.weight() > WEIGHT || value.depth() > NESTING {
+            let limits =
+                format!("larger than {} MiB or deeper than {NESTING} levels", WEIGHT >> 20);
+            return Err(Diagnostic::error(format!("this value is {limits}")).at(term.position));
+        }
+        Ok(value.at(term.position))
+    }
+
+    pub(super) fn run(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
+        let value = match program.shortcut(&|name| self.variable(scope, name))? {
+            Some(value) => value,
+            None => {
+                let (value, fuel) = program.run(&self.repo.engine, scope.to_jinja())?;
+                self.budget.burn(fuel)?;
+                value
+            }
+        };
+        // Text that has a position is shared with the place where it was written.
+        if let (Some(text), None) = (value.as_str(), value.position()) {
+            self.budget.render(text.len())?;
+        }
+        Ok(value)
+    }
+
+    /// No test always holds.
+    pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
+        let Some(test) = test else { return Ok(true) };
+        let (holds, fuel) = test.test(&self.repo.engine, scope.to_jinja())?;
+        self.budget.burn(fuel).map(|()| holds)
+    }
+
+    /// Calls `body` with the loop's variables for each item.
+    pub(super) fn for_each(
+        &self,
+        repeat: &Loop,
+        scope: &Scope,
+        mut body: impl FnMut(Variables) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let Loop { names, items, position } = repeat;
+        let refuse = |problem: String| Err(Diagnostic::error(problem).at(*position));
+        let mut turn = |values: &[&Value]| {
+            self.budget.step().map_err(|error| error.at(*position))?;
+            body(names.iter().cloned().zip(values.iter().map(|value| (*value).clone())).collect())
+        };
+        let items = self.run(items, scope)?;
+        match (items.kind(), names.len()) {
+            (Kind::Null, _) => Ok(()),
+            (Kind::Hash(map), 1 | 2) => map.iter().try_for_each(|(key, value)| turn(&[key, value])),
+            (Kind::Array(items), 1) => items.iter().try_for_each(|item| turn(&[item])),
+            (Kind::Array(items), count) => items.iter().try_for_each(|item| match item.as_array() {
+                Some(parts) if parts.len() == count => turn(&parts.iter().collect::<Vec<_>>()),
+                _ => refuse(format!(
+                    "`for` has {count} variables, so each item must be a list of {count}, but one is {}",
+                    item.describe()
+                )),
+            }),
+            (Kind::Hash(_), _) => refuse("over a hash, `for` takes a key and a value".into()),
+            _ => refuse(format!("`for` needs a list or a hash, but got {}", items.describe())),
+        }
+    }
+
+    fn comprehension(
+        &self,
+        comprehension: &Comprehension,
+        scope: &Scope,
+    ) -> Result<Value, Diagnostic> {
+        let mut items = Vec::new();
+        self.for_each(&comprehension.repeat, scope, |variables| {
+            let scope = scope.with(variables, None);
+            if self.holds(comprehension.condition.as_ref(), &scope)? {
+                items.push(self.term(&comprehension.item, &scope)?);
+            }
+            Ok(())
+        })?;
+        Ok(items.into())
+    }
+}

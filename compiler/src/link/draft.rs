@@ -1,0 +1,203 @@
+//! What a compile has declared so far, in written order.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use cm_catalog::Resource;
+use cm_catalog::types::Kind;
+use cm_diagnostic::{Diagnostic, Position};
+use foldhash::{HashMap, HashSet};
+
+use super::Reference;
+
+#[derive(Default)]
+pub struct Draft {
+    pub(super) resources: Vec<Declared>,
+    pub(super) by_title: HashMap<(Kind, Arc<str>), usize>,
+    /// The written titles of resources that an attribute names.
+    pub(super) by_alias: HashMap<(Kind, Arc<str>), usize>,
+    /// The members of each class and instance.
+    pub(super) containers: Vec<Vec<Member>>,
+    /// By `Class[base]` or `Lb::Pool[web]`.
+    pub(super) by_container_name: HashMap<Arc<str>, usize>,
+    /// Inner entries come before those around them.
+    pub(super) annotations: Vec<(Vec<Member>, Meta)>,
+}
+
+pub(super) struct Declared {
+    pub resource: Resource,
+    pub position: Position,
+    pub noop: Option<bool>,
+    /// Its rank in the written order, which the parts of an expanded resource share.
+    pub place: usize,
+    pub role: Role,
+}
+
+pub(super) enum Role {
+    Applied,
+    /// The compiler has replaced it with these.
+    Expanded(Vec<usize>),
+    /// A fragment of this file. Its own edges are the file's, but not those of its class: two
+    /// classes that both add to a file could otherwise never be ordered.
+    PartOf(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Member {
+    Resource(usize),
+    Container(usize),
+}
+
+/// What any entry may say of all that it declares.
+#[derive(Default, Clone)]
+pub struct Meta {
+    pub references: Vec<Reference>,
+    pub tags: Vec<Arc<str>>,
+    pub noop: Option<bool>,
+}
+
+impl Draft {
+    pub fn len(&self) -> usize {
+        self.resources.len()
+    }
+
+    /// Adds a resource to its container, or merges it into its duplicate, which stays where it is.
+    pub fn declare(
+        &mut self,
+        resource: Resource,
+        noop: Option<bool>,
+        position: Position,
+        container: Option<usize>,
+    ) -> Result<usize, Diagnostic> {
+        let index = self.resources.len();
+        match self.by_title.entry((resource.kind(), resource.title.clone())) {
+            Entry::Occupied(first) => {
+                self.resources[*first.get()].merge(resource, noop).map_err(|e| e.at(position))?;
+                return Ok(*first.get());
+            }
+            Entry::Vacant(vacant) => vacant.insert(index),
+        };
+        self.resources.push(Declared {
+            resource,
+            position,
+            noop,
+            place: index,
+            role: Role::Applied,
+        });
+        self.contain(container, Member::Resource(index));
+        Ok(index)
+    }
+
+    pub fn alias(&mut self, alias: Arc<str>, index: usize) -> Result<(), Diagnostic> {
+        let named = &self.resources[index].resource;
+        let first = *self.by_alias.entry((named.kind(), alias.clone())).or_insert(index);
+        if first == index {
+            return Ok(());
+        }
+        let Declared { resource, position, .. } = &self.resources[first];
+        Err(Diagnostic::error(format!(
+            "the title `{alias}` is given to both {resource} and {named}"
+        ))
+        .note(format!("the first is declared at {position}")))
+    }
+
+    pub fn open_container(&mut self, name: Arc<str>) -> usize {
+        self.by_container_name.insert(name, self.containers.len());
+        self.containers.push(Vec::new());
+        self.containers.len() - 1
+    }
+
+    pub fn contain(&mut self, container: Option<usize>, member: Member) {
+        if let Some(container) = container {
+            self.containers[container].push(member);
+        }
+    }
+
+    pub fn annotate(&mut self, members: &[Member], meta: Meta) {
+        let says_nothing =
+            meta.references.is_empty() && meta.tags.is_empty() && meta.noop.is_none();
+        if !says_nothing && !members.is_empty() {
+            self.annotations.push((members.to_vec(), meta));
+        }
+    }
+
+    /// Whether attributes make sense together is known only once duplicates are merged.
+    pub(super) fn check(&self) -> Vec<Diagnostic> {
+        let error = |Declared { resource, position, .. }: &Declared| {
+            let problem = resource.attributes.check(&resource.title).err()?;
+            Some(Diagnostic::error(format!("{resource} is not valid: {problem}")).at(*position))
+        };
+        self.resources.iter().filter_map(error).collect()
+    }
+
+    pub(super) fn applied(&self) -> impl Iterator<Item = (usize, &Resource)> {
+        let all = self.resources.iter().enumerate();
+        all.filter(|(_, it)| matches!(it.role, Role::Applied)).map(|(i, it)| (i, &it.resource))
+    }
+
+    /// The applied resources that `members` are or contain, ascending.
+    pub(super) fn flatten(&self, members: &[Member]) -> Vec<usize> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::default(), members.to_vec());
+        while let Some(member) = pending.pop() {
+            match member {
+                Member::Container(id) if seen.insert(id) => pending.extend(&self.containers[id]),
+                Member::Container(_) => {}
+                Member::Resource(index) => match &self.resources[index].role {
+                    Role::Applied => found.push(index),
+                    Role::Expanded(parts) => found.extend(parts),
+                    Role::PartOf(_) => {}
+                },
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// The innermost `noop` wins.
+    pub(super) fn spread_tags_and_noop(&mut self) {
+        let annotations = std::mem::take(&mut self.annotations);
+        for (members, meta) in
+            annotations.iter().filter(|(_, m)| !m.tags.is_empty() || m.noop.is_some())
+        {
+            for index in self.flatten(members) {
+                let Declared { resource, noop, .. } = &mut self.resources[index];
+                *noop = noop.or(meta.noop);
+                add_new(&mut resource.tags, meta.tags.iter().cloned());
+            }
+        }
+        self.annotations = annotations;
+    }
+}
+
+impl Declared {
+    fn merge(&mut self, other: Resource, noop: Option<bool>) -> Result<(), Diagnostic> {
+        let merged = match self.noop.zip(noop) {
+            Some((ours, theirs)) if ours != theirs => Err("noop"),
+            _ => self.resource.attributes.merge(other.attributes),
+        };
+        if let Err(attribute) = merged {
+            let message =
+                format!("{} is declared twice, with a different `{attribute}`", self.resource);
+            let within = self.resource.instance.iter().map(|instance| format!(", in {instance}"));
+            return Err(Diagnostic::error(message)
+                .note(format!(
+                    "it is first declared at {}{}",
+                    self.position,
+                    String::from_iter(within)
+                ))
+                .hint("declare it once, or give both the same value"));
+        }
+        self.noop = self.noop.or(noop);
+        add_new(&mut self.resource.sensitive, other.sensitive);
+        Ok(())
+    }
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}

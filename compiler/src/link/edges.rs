@@ -1,0 +1,131 @@
+//! Resolves the written edges into sets of resources.
+
+use cm_catalog::Edge;
+use cm_diagnostic::Diagnostic;
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::draft::Role;
+use super::reference::Target;
+use super::{Draft, Member, Reference};
+use crate::limits::EDGE_ENDS;
+use crate::manifest::Relation;
+
+pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
+    let mut resolver =
+        Resolver { draft, edges: Vec::new(), ends: 0, stand_ins: HashMap::default() };
+    // All that require one class become one edge, so its resources are listed once.
+    let mut by_target: IndexMap<(Relation, Member), Vec<Member>> = IndexMap::new();
+    let mut errors = Vec::new();
+    for (members, meta) in &draft.annotations {
+        for Reference { relation, target, position } in &meta.references {
+            let target = match target {
+                Target::Resource(kind, title) => {
+                    draft.find_resource(*kind, title).map(Member::Resource)
+                }
+                Target::Container(name) => draft.find_container(name),
+                Target::Tag(tag) => {
+                    let tagged = draft.applied().filter(|(_, resource)| resource.has_tag(tag));
+                    let tagged: Vec<_> = tagged.map(|(index, _)| Member::Resource(index)).collect();
+                    resolver.add(*relation, members, &tagged, true)?;
+                    continue;
+                }
+            };
+            match target {
+                Ok(target) => by_target.entry((*relation, target)).or_default().extend(members),
+                Err(error) => errors.push(error.at(*position)),
+            }
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    for ((relation, target), members) in by_target {
+        let (fragments, others): (Vec<_>, Vec<_>) =
+            members.iter().partition(|member| resolver.file_of(**member).is_some());
+        resolver.add(relation, &fragments, &[target], true)?;
+        resolver.add(relation, &others, &[target], resolver.file_of(target).is_some())?;
+    }
+    Ok(resolver.finish())
+}
+
+struct Resolver<'a> {
+    draft: &'a Draft,
+    edges: Vec<Edge>,
+    ends: usize,
+    /// An index beyond the resources for each empty container, so that order passes through it.
+    stand_ins: HashMap<usize, usize>,
+}
+
+impl Resolver<'_> {
+    /// With `spare_self`, a resource on both sides is no cycle: it did not name itself.
+    fn add(
+        &mut self,
+        relation: Relation,
+        own: &[Member],
+        targets: &[Member],
+        spare_self: bool,
+    ) -> Result<(), Vec<Diagnostic>> {
+        if own.is_empty() {
+            return Ok(());
+        }
+        let (own, mut targets) = (self.side(own), self.side(targets));
+        targets.retain(|target| !spare_self || own.binary_search(target).is_err());
+        self.ends += own.len() + targets.len();
+        if self.ends > EDGE_ENDS {
+            let message =
+                format!("the catalog's edges reach more than {EDGE_ENDS} resources in all");
+            return Err(vec![Diagnostic::error(message)]);
+        }
+        let (from, to) = if relation.target_comes_first { (targets, own) } else { (own, targets) };
+        self.edges.push(Edge { kind: relation.kind, from, to });
+        Ok(())
+    }
+
+    fn side(&mut self, members: &[Member]) -> Vec<usize> {
+        let mut side = Vec::new();
+        for member in members {
+            let contained = self.draft.flatten(&[*member]);
+            if let (Member::Container(id), true) = (member, contained.is_empty()) {
+                let next = self.draft.resources.len() + self.stand_ins.len();
+                side.push(*self.stand_ins.entry(*id).or_insert(next));
+            }
+            side.extend(contained.into_iter().chain(self.file_of(*member)));
+        }
+        side.sort_unstable();
+        side.dedup();
+        side
+    }
+
+    fn file_of(&self, member: Member) -> Option<usize> {
+        let Member::Resource(index) = member else { return None };
+        if let Role::PartOf(file) = self.draft.resources[index].role { Some(file) } else { None }
+    }
+
+    /// Joins what comes before each stand-in to what comes after it, and takes it out.
+    fn finish(mut self) -> Vec<Edge> {
+        let first = self.draft.resources.len();
+        // The last goes first: being the largest index, it then ends each side that holds it.
+        for stand_in in (first..first + self.stand_ins.len()).rev() {
+            let (mut before, mut after) = (Vec::new(), Vec::new());
+            for edge in &mut self.edges {
+                let leaves = edge.from.pop_if(|last| *last == stand_in).is_some();
+                if edge.to.pop_if(|last| *last == stand_in).is_some() {
+                    before.push((edge.kind, edge.from.clone()));
+                }
+                if leaves {
+                    after.push((edge.kind, edge.to.clone()));
+                }
+            }
+            for (kind, from) in &before {
+                self.edges.extend(after.iter().map(|(other, to)| Edge {
+                    kind: *kind.min(other),
+                    from: from.clone(),
+                    to: to.clone(),
+                }));
+            }
+        }
+        self.edges.retain(|edge| !edge.from.is_empty() && !edge.to.is_empty());
+        self.edges
+    }
+}

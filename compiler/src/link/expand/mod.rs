@@ -1,0 +1,63 @@
+//! Replaces the types that only the compiler knows with simpler ones.
+
+mod concat;
+mod timer;
+
+use std::sync::Arc;
+
+use cm_catalog::Resource;
+use cm_catalog::types::{Attributes, Kind};
+use cm_diagnostic::Diagnostic;
+
+use super::Draft;
+use super::draft::Role;
+
+/// One of the resources that another becomes.
+struct Part {
+    title: Arc<str>,
+    attributes: Attributes,
+    sensitive: Vec<&'static str>,
+}
+
+pub fn expand(draft: &mut Draft) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    let mut fragments = concat::fragments_by_target(draft, &mut errors);
+    for index in 0..draft.resources.len() {
+        let whole = &draft.resources[index].resource;
+        let own_fragments = (whole.kind() == Kind::Concat).then(|| fragments.remove(&index));
+        let own_fragments = own_fragments.flatten().unwrap_or_default();
+        let parts = match &whole.attributes {
+            Attributes::Concat(concat) => {
+                Ok(vec![concat::file(whole, concat, &own_fragments, draft)])
+            }
+            Attributes::Timer(timer) => timer::parts(whole, timer),
+            _ => continue,
+        };
+        match parts.and_then(|parts| replace(draft, index, parts)) {
+            Ok(parts) => {
+                for (fragment, file) in own_fragments.iter().zip(parts.iter().cycle()) {
+                    draft.resources[*fragment].role = Role::PartOf(*file);
+                }
+                draft.resources[index].role = Role::Expanded(parts);
+            }
+            Err(error) => errors.push(error.at(draft.resources[index].position)),
+        }
+    }
+    errors
+}
+
+/// Declares the parts in the place of the resource at `index`.
+fn replace(draft: &mut Draft, index: usize, parts: Vec<Part>) -> Result<Vec<usize>, Diagnostic> {
+    let declare = |Part { title, attributes, sensitive }| {
+        let whole = &draft.resources[index];
+        let part = Resource { title, attributes, sensitive, ..whole.resource.clone() };
+        let added = draft.declare(part, whole.noop, whole.position, None)?;
+        let part = &mut draft.resources[added];
+        part.place = part.place.min(index);
+        let checked = part.resource.attributes.check(&part.resource.title);
+        let invalid =
+            |problem| Diagnostic::error(format!("{} is not valid: {problem}", part.resource));
+        checked.map(|()| added).map_err(invalid)
+    };
+    parts.into_iter().map(declare).collect()
+}

@@ -1,0 +1,40 @@
+//! Turns what was declared into a flat list of resources in apply order, with their edges.
+
+mod draft;
+mod edges;
+mod expand;
+mod implied;
+mod order;
+mod reference;
+
+use std::collections::BTreeSet;
+
+use cm_catalog::{Edge, Resource};
+use cm_diagnostic::Diagnostic;
+pub use draft::{Draft, Member, Meta};
+pub use reference::{Reference, container_name};
+
+pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnostic>> {
+    let none = |errors: Vec<Diagnostic>| if errors.is_empty() { Ok(()) } else { Err(errors) };
+    none(draft.check())?;
+    none(expand::expand(&mut draft))?;
+    draft.spread_tags_and_noop();
+    let mut edges = edges::resolve(&draft)?;
+    let order = order::arrange(&draft, &mut edges, implied::find(&draft)).map_err(|e| vec![e])?;
+
+    let mut rank = vec![0; draft.resources.len()];
+    order.iter().enumerate().for_each(|(position, index)| rank[*index] = position);
+    let ranked = |side: Vec<usize>| {
+        let mut side: Vec<usize> = side.into_iter().map(|index| rank[index]).collect();
+        side.sort_unstable();
+        side
+    };
+    let edges = edges.into_iter().map(|edge| (ranked(edge.to), ranked(edge.from), edge.kind));
+    let edges: BTreeSet<_> = edges.collect();
+    let edges = edges.into_iter().map(|(to, from, kind)| Edge { kind, from, to }).collect();
+
+    let mut unplaced: Vec<_> = draft.resources.into_iter().map(Some).collect();
+    let resources = order.iter().filter_map(|index| unplaced[*index].take());
+    let resources = resources.map(|it| Resource { noop: it.noop == Some(true), ..it.resource });
+    Ok((resources.collect(), edges))
+}

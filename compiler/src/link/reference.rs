@@ -1,0 +1,135 @@
+//! What an edge points at.
+
+use std::sync::Arc;
+
+use cm_catalog::types::Kind;
+use cm_diagnostic::{Diagnostic, Position, did_you_mean};
+use cm_lookup::{Kind as ValueKind, Value};
+
+use super::{Draft, Member};
+use crate::manifest::{Relation, no_such_type};
+
+#[derive(Clone)]
+pub struct Reference {
+    pub(super) relation: Relation,
+    pub(super) target: Target,
+    pub(super) position: Position,
+}
+
+#[derive(Clone)]
+pub(super) enum Target {
+    Resource(Kind, Arc<str>),
+    Container(Arc<str>),
+    Tag(Arc<str>),
+}
+
+/// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
+pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
+    let mut name = String::with_capacity(r#type.len() + title.len() + 2);
+    for letter in r#type.chars() {
+        let starts_word = name.is_empty() || name.ends_with(':');
+        name.push(if starts_word { letter.to_ascii_uppercase() } else { letter });
+    }
+    name.extend(["[", title, "]"]);
+    name.into()
+}
+
+impl Reference {
+    /// Adds those in the value of an edge's key, which was written at `position`.
+    pub fn read(
+        relation: Relation,
+        value: &Value,
+        position: Position,
+        all: &mut Vec<Self>,
+    ) -> Result<(), Diagnostic> {
+        let position = value.position().unwrap_or(position);
+        let malformed = || {
+            Diagnostic::error(format!("an edge cannot point at {}", value.describe()))
+                .at(position)
+                .hint("write `File[/etc/motd]`, a list of those, or `{ file: /etc/motd }`")
+        };
+        let mut add = |r#type: &str, title: &str| {
+            let target = Target::new(r#type, title).map_err(|error| error.at(position))?;
+            all.push(Self { relation, target, position });
+            Ok(())
+        };
+        match value.kind() {
+            ValueKind::Null => Ok(()),
+            ValueKind::Str(text) => {
+                let parts = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
+                let (r#type, title) = parts.ok_or_else(malformed)?;
+                // Data that comes from Puppet may quote the title.
+                let unquoted = ['\'', '"'].map(|q| title.strip_prefix(q)?.strip_suffix(q));
+                add(r#type, unquoted.into_iter().flatten().next().unwrap_or(title))
+            }
+            ValueKind::Array(items) => {
+                items.iter().try_for_each(|item| Self::read(relation, item, position, all))
+            }
+            ValueKind::Hash(map) => map.iter().try_for_each(|(r#type, titles)| {
+                let titles = titles.as_array().unwrap_or(std::slice::from_ref(titles));
+                titles.iter().filter(|title| !title.is_null()).try_for_each(|title| {
+                    let (r#type, title) =
+                        r#type.as_str().zip(title.scalar_text()).ok_or_else(malformed)?;
+                    add(r#type, &title)
+                })
+            }),
+            _ => Err(malformed()),
+        }
+    }
+}
+
+impl Target {
+    fn new(r#type: &str, title: &str) -> Result<Self, Diagnostic> {
+        let r#type = r#type.trim_start_matches("::").to_ascii_lowercase();
+        Ok(match (r#type.as_str(), Kind::named(&r#type)) {
+            (_, Some(kind)) => Self::Resource(kind, title.into()),
+            ("tag", _) => Self::Tag(title.into()),
+            ("class", _) => {
+                let name = title.trim_start_matches("::").to_ascii_lowercase();
+                Self::Container(container_name("class", &name))
+            }
+            (define, _) if define.contains("::") => Self::Container(container_name(define, title)),
+            (other, _) => return Err(no_such_type(other)),
+        })
+    }
+}
+
+impl Draft {
+    pub(super) fn find_resource(
+        &self,
+        kind: Kind,
+        written: &Arc<str>,
+    ) -> Result<usize, Diagnostic> {
+        let titled = kind.title(written).ok().and_then(|title| self.by_title.get(&(kind, title)));
+        match (titled, self.by_alias.get(&(kind, written.clone()))) {
+            (Some(one), Some(other)) if one != other => {
+                let [one, other] = [one, other].map(|index| &self.resources[*index]);
+                Err(Diagnostic::error(format!("{kind}[{written}] could mean two resources"))
+                    .note(format!("{} is declared at {}", one.resource, one.position))
+                    .note(format!("{} has that title at {}", other.resource, other.position)))
+            }
+            (Some(index), _) | (_, Some(index)) => Ok(*index),
+            (None, None) => {
+                let all = self.by_title.keys().chain(self.by_alias.keys());
+                let titles = all.filter(|(other, _)| *other == kind).map(|(_, title)| title);
+                Err(undeclared(&format!("{kind}[{written}]"), did_you_mean(written, titles)))
+            }
+        }
+    }
+
+    pub(super) fn find_container(&self, name: &Arc<str>) -> Result<Member, Diagnostic> {
+        let found = self.by_container_name.get(name).map(|id| Member::Container(*id));
+        found.ok_or_else(|| {
+            let (r#type, title) = name.trim_end_matches(']').split_once('[').unwrap_or_default();
+            let names = self.by_container_name.keys();
+            let titles =
+                names.filter_map(|n| n.strip_prefix(r#type)?.strip_prefix('[')?.strip_suffix(']'));
+            let include = (r#type == "Class").then(|| format!("add `- include: {title}`"));
+            undeclared(name, did_you_mean(title, titles).or(include))
+        })
+    }
+}
+
+fn undeclared(name: &str, hint: Option<String>) -> Diagnostic {
+    Diagnostic::error(format!("{name} is not declared for this node")).maybe_hint(hint)
+}

@@ -1,0 +1,132 @@
+//! The `files/` of modules, by the name `module:file`.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::{Arc, OnceLock};
+
+use cm_catalog::attribute::{Blob, Input};
+use cm_catalog::{Digest, Hasher};
+use cm_diagnostic::{Diagnostic, did_you_mean};
+use cm_lookup::{Content, File, Value};
+
+use crate::template::qualify;
+
+/// Text up to this size travels in the catalog, which saves a request and lets a plan show it.
+const INLINE_BYTES: u64 = 16 << 10;
+
+#[derive(Default)]
+pub struct Files(BTreeMap<String, ServedFile>);
+
+pub struct ServedFile {
+    pub blob: Blob,
+    file: Arc<File>,
+    text: OnceLock<Option<Value>>,
+}
+
+/// What a `source` names.
+pub enum Found<'a> {
+    File(&'a ServedFile),
+    /// With paths relative to the directory.
+    Directory(Vec<(&'a str, &'a ServedFile)>),
+}
+
+impl ServedFile {
+    pub(super) fn read(file: Arc<File>) -> Result<Self, Diagnostic> {
+        let sha256 = match file.content() {
+            Content::Memory(bytes) => Digest::of(bytes),
+            Content::Disk(path) => {
+                let mut hasher = Hasher::default();
+                let copied = std::fs::File::open(path)
+                    .and_then(|mut file| std::io::copy(&mut file, &mut hasher));
+                copied
+                    .map_err(|e| Diagnostic::error(format!("cannot read {}: {e}", file.name())))?;
+                hasher.finish()
+            }
+        };
+        Ok(Self { blob: Blob { sha256, size: file.size() }, file, text: OnceLock::new() })
+    }
+
+    /// Its path in the repo.
+    pub fn name(&self) -> &'static str {
+        self.file.name().as_str()
+    }
+
+    /// A large file is read from the repo, where it may have changed: check it against `blob`.
+    pub fn open(&self) -> std::io::Result<Box<dyn Read + '_>> {
+        Ok(match self.file.content() {
+            Content::Memory(bytes) => Box::new(&**bytes),
+            Content::Disk(path) => Box::new(std::fs::File::open(path)?),
+        })
+    }
+
+    /// Byte for byte. None if it is not UTF-8, or too large to be held in memory.
+    pub(crate) fn text(&self) -> Option<&Value> {
+        let read = || match self.file.content() {
+            Content::Memory(bytes) => std::str::from_utf8(bytes).ok().map(Value::from),
+            Content::Disk(_) => None,
+        };
+        self.text.get_or_init(read).as_ref()
+    }
+
+    /// Its text, if it is to travel in the catalog. A private key always does.
+    pub(crate) fn inline(&self) -> Option<&Value> {
+        self.text().filter(|text| text.is_secret() || self.blob.size <= INLINE_BYTES)
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        self.text().is_some_and(Value::is_secret)
+    }
+
+    /// In the form that a `source` takes.
+    pub(crate) fn blob_fields(&self) -> Vec<(Arc<str>, Input)> {
+        let Blob { sha256, size } = self.blob;
+        vec![
+            ("sha256".into(), (*sha256.to_string()).into()),
+            ("size".into(), Input::Int(size as i64)),
+        ]
+    }
+
+    pub(crate) fn is_executable(&self) -> bool {
+        self.file.is_executable()
+    }
+}
+
+impl Files {
+    pub(super) fn add(&mut self, module: &str, path: &str, file: ServedFile) {
+        self.0.insert(format!("{module}:{path}"), file);
+    }
+
+    pub(super) fn served(&self) -> impl Iterator<Item = &ServedFile> {
+        self.0.values().filter(|file| !file.is_secret())
+    }
+
+    /// What `name` means in `module`. Data from Puppet may say `puppet:///modules/other/file`.
+    pub fn find(&self, name: &str, module: &str) -> Result<Found<'_>, Diagnostic> {
+        let full = match name.strip_prefix("puppet:///modules/") {
+            Some(path) => path.replacen('/', ":", 1).into(),
+            None => qualify(name, module),
+        };
+        if let Some(file) = self.0.get(&*full) {
+            return Ok(Found::File(file));
+        }
+        let within = self.under(&format!("{}/", full.trim_end_matches('/')));
+        if !within.is_empty() {
+            return Ok(Found::Directory(within));
+        }
+        let error = Diagnostic::error(format!("there is no file `{name}`"));
+        Err(match full.split_once(':').unwrap_or_default() {
+            ("", _) => error.hint("outside a module, write `module:file`"),
+            (module, file) => {
+                let siblings = self.under(&format!("{module}:")).into_iter().map(|(path, _)| path);
+                error
+                    .note(format!("it would be modules/{module}/files/{file}"))
+                    .maybe_hint(did_you_mean(file, siblings))
+            }
+        })
+    }
+
+    fn under(&self, prefix: &str) -> Vec<(&str, &ServedFile)> {
+        let from = self.0.range(prefix.to_owned()..);
+        from.map_while(|(name, file)| Some((name.strip_prefix(prefix)?, file))).collect()
+    }
+}

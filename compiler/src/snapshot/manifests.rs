@@ -1,0 +1,113 @@
+//! Finds a class or define by its name, and reads it when first asked.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use cm_diagnostic::{Diagnostic, FileName, did_you_mean};
+use cm_lookup::File;
+use cm_lookup::yaml::{Node, read_manifest};
+
+use super::Repo;
+use crate::manifest::{Manifest, ManifestKind, module_of};
+
+#[derive(Default)]
+pub struct Manifests {
+    by_name: BTreeMap<Arc<str>, ManifestFile>,
+    /// Files among the manifests that are not read, with the name that they were meant to have.
+    pub misnamed: Vec<(String, FileName)>,
+}
+
+struct ManifestFile {
+    file: Arc<File>,
+    yaml: OnceLock<Result<Node, Diagnostic>>,
+    manifest: OnceLock<Result<Arc<Manifest>, Vec<Diagnostic>>>,
+}
+
+impl Manifests {
+    pub(super) fn add(&mut self, module: &str, path: &str, file: Arc<File>) {
+        let Some((stem, extension)) = path.rsplit_once('.') else { return };
+        let name = match stem {
+            "init" => module.to_owned(),
+            _ => format!("{module}::{}", stem.replace('/', "::")),
+        };
+        if extension == "yaml" {
+            let file = ManifestFile { file, yaml: OnceLock::new(), manifest: OnceLock::new() };
+            self.by_name.insert(name.into(), file);
+        } else if ["yml", "pp"].contains(&extension) {
+            self.misnamed.push((name, file.name()));
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.by_name.keys()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Result<Arc<Manifest>, Vec<Diagnostic>>> {
+        let (name, file) = self.by_name.get_key_value(name)?;
+        Some(file.manifest.get_or_init(|| {
+            let root = file.yaml().as_ref().map_err(|error| vec![error.clone()])?;
+            Manifest::read(name, root, &|within, alias| self.alias(within, alias)).map(Arc::new)
+        }))
+    }
+
+    /// `Lb::Settings` is an alias of any manifest of `lb`, and `Lb::Pool::Settings` one of
+    /// `lb::pool`. A bare name is looked for in the manifest itself, and then in its module.
+    fn alias(&self, within: &str, alias: &str) -> Option<(Arc<str>, Arc<str>)> {
+        let (owner, alias) = alias.rsplit_once("::").unwrap_or((within, alias));
+        let owner = owner.to_ascii_lowercase();
+        let in_module =
+            self.by_name.iter().filter(|(name, _)| module_of(name) == module_of(&owner));
+        self.by_name.get_key_value(&*owner).into_iter().chain(in_module).find_map(|(name, file)| {
+            let definition = file.yaml().as_ref().ok()?.get("types")?.get(alias)?;
+            Some((name.clone(), definition.as_scalar()?.text.clone()))
+        })
+    }
+}
+
+impl ManifestFile {
+    fn yaml(&self) -> &Result<Node, Diagnostic> {
+        self.yaml.get_or_init(|| read_manifest(self.file.text()?, self.file.name()))
+    }
+}
+
+impl Repo {
+    /// Errors in the manifest have their own positions; one about the name has none.
+    pub fn manifest(
+        &self,
+        name: &str,
+        kind: ManifestKind,
+    ) -> Result<&Arc<Manifest>, Vec<Diagnostic>> {
+        let name = name.trim_start_matches("::");
+        if let Some(Err(error)) = self.modules.get(module_of(name)).map(|module| &module.0) {
+            return Err(vec![error.clone()]);
+        }
+        let error = match (self.manifests.get(name), kind) {
+            (Some(Err(errors)), _) => return Err(errors.clone()),
+            (Some(Ok(manifest)), _) if manifest.kind == kind => return Ok(manifest),
+            (Some(Ok(_)), ManifestKind::Class) => {
+                Diagnostic::error(format!("`{name}` is a define, not a class"))
+                    .hint(format!("declare an instance with `- {name}: TITLE`"))
+            }
+            (Some(Ok(_)), ManifestKind::Define) => {
+                Diagnostic::error(format!("`{name}` is a class, not a define"))
+                    .hint(format!("write `- include: {name}`, or give it `kind: define`"))
+            }
+            (None, _) => self.no_such_manifest(name, kind),
+        };
+        Err(vec![error])
+    }
+
+    fn no_such_manifest(&self, name: &str, kind: ManifestKind) -> Diagnostic {
+        let what = if kind == ManifestKind::Class { "class" } else { "define" };
+        let (module, path) = name.split_once("::").unwrap_or((name, "init"));
+        let misnamed = self.manifests.misnamed.iter().find(|(meant, _)| meant == name);
+        let misnamed =
+            misnamed.map(|(_, file)| format!("{file} is not read: it must be a .yaml file"));
+        Diagnostic::error(format!("there is no {what} `{name}`"))
+            .note(format!(
+                "it would be modules/{module}/manifests/{}.yaml",
+                path.replace("::", "/")
+            ))
+            .maybe_hint(misnamed.or_else(|| did_you_mean(name, self.manifests.names())))
+    }
+}

@@ -1,0 +1,72 @@
+//! Filters on lists and hashes. They move leaves without reading them, so each keeps its own taint.
+
+use cm_lookup::{Map, Value};
+use minijinja::value::Rest;
+use minijinja::{Error, State, Value as Jinja};
+
+use crate::template::error::refuse;
+use crate::template::{hand_out, to_data};
+
+pub fn keys(state: &State, hash: &Jinja) -> Result<Jinja, Error> {
+    let hash = to_data(hash)?;
+    made(state, as_hash(&hash, "keys")?.keys().cloned().collect())
+}
+
+pub fn values(state: &State, hash: &Jinja) -> Result<Jinja, Error> {
+    let hash = to_data(hash)?;
+    made(state, as_hash(&hash, "values")?.values().cloned().collect())
+}
+
+pub fn flatten(state: &State, list: &Jinja) -> Result<Jinja, Error> {
+    fn add(value: &Value, flat: &mut Vec<Value>) {
+        match value.as_array() {
+            Some(items) => items.iter().for_each(|item| add(item, flat)),
+            None => flat.push(value.clone()),
+        }
+    }
+    let mut flat = Vec::new();
+    add(&to_data(list)?, &mut flat);
+    made(state, flat.into())
+}
+
+pub fn merge(state: &State, hashes: Rest<Jinja>) -> Result<Jinja, Error> {
+    merge_all(state, &hashes, "merge", false)
+}
+
+pub fn deep_merge(state: &State, hashes: Rest<Jinja>) -> Result<Jinja, Error> {
+    merge_all(state, &hashes, "deep_merge", true)
+}
+
+/// A later hash wins. Null counts as not given.
+fn merge_all(state: &State, hashes: &[Jinja], filter: &str, deep: bool) -> Result<Jinja, Error> {
+    let mut merged = Map::new();
+    for hash in hashes.iter().filter(|hash| !hash.is_none()) {
+        merge_into(&mut merged, as_hash(&to_data(hash)?, filter)?, deep);
+    }
+    made(state, merged.into())
+}
+
+fn merge_into(merged: &mut Map, over: &Map, deep: bool) {
+    for (key, value) in over {
+        let under = merged.find(key).and_then(|(_, under)| under.as_hash()).filter(|_| deep);
+        let value = match under.zip(value.as_hash()) {
+            Some((under, over)) => {
+                let mut both = under.clone();
+                merge_into(&mut both, over, true);
+                Value::from(both).at(value.position())
+            }
+            None => value.clone(),
+        };
+        merged.insert(key.clone(), value);
+    }
+}
+
+fn as_hash<'a>(value: &'a Value, filter: &str) -> Result<&'a Map, Error> {
+    let wrong = || refuse(format!("`{filter}` needs a hash, but got {}", value.describe_kind()));
+    value.as_hash().ok_or_else(wrong)
+}
+
+fn made(state: &State, value: Value) -> Result<Jinja, Error> {
+    state.consume_fuel(u64::from(value.weight()) / 256)?;
+    Ok(hand_out(&value))
+}

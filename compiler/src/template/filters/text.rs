@@ -1,0 +1,89 @@
+//! Filters on text: paths, encodings and quoting.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use cm_catalog::Digest;
+use minijinja::value::{Kwargs, ValueKind};
+use minijinja::{Error, Value as Jinja};
+
+use crate::template::error::refuse;
+use crate::template::operators::text_of;
+
+/// As the command of that name.
+pub fn dirname(path: &str) -> String {
+    let parent = match path.trim_end_matches('/').rsplit_once('/') {
+        Some((parent, _)) => parent.trim_end_matches('/'),
+        None if path.starts_with('/') => "",
+        None => ".",
+    };
+    if parent.is_empty() { "/" } else { parent }.to_owned()
+}
+
+/// As the command of that name.
+pub fn basename(path: &str, suffix: Option<&str>) -> String {
+    let name = path.split('/').rfind(|part| !part.is_empty()).or(path.get(..1)).unwrap_or_default();
+    let stem = suffix.and_then(|suffix| name.strip_suffix(suffix));
+    stem.filter(|stem| !stem.is_empty()).unwrap_or(name).to_owned()
+}
+
+pub fn base64(value: &Jinja, options: Kwargs) -> Result<String, Error> {
+    let decode = options.get::<Option<bool>>("decode")?.unwrap_or(false);
+    options.assert_all_used()?;
+    let text = text_of(value)?;
+    if !decode {
+        return Ok(BASE64_STANDARD.encode(text.as_bytes()));
+    }
+    let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
+    String::from_utf8(bytes.map_err(|_| refuse("the text to decode is not base64"))?)
+        .map_err(|_| refuse("the decoded bytes are not UTF-8 text: ship them in `files/`"))
+}
+
+pub fn sha256(value: &Jinja) -> Result<String, Error> {
+    Ok(Digest::of(text_of(value)?.as_bytes()).to_string())
+}
+
+pub fn shell_quote(value: &Jinja) -> Result<String, Error> {
+    quote_words(value, |word| {
+        // An unquoted `a=b` at the start of a command would set a variable.
+        let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.starts_with('-'));
+        if is_plain(word, "%") && !is_assignment {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    })
+}
+
+/// For the command line of an `Exec…=` setting, where `%` and `$` expand even inside quotes.
+pub fn systemd_word(word: &str) -> String {
+    if is_plain(word, "") {
+        return word.to_owned();
+    }
+    let escaped = word.chars().map(|c| match c {
+        '%' | '$' => format!("{c}{c}"),
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_ascii_control() => format!("\\x{:02x}", c as u32),
+        _ => c.to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+pub fn systemd_quote(value: &Jinja) -> Result<String, Error> {
+    quote_words(value, systemd_word)
+}
+
+fn is_plain(word: &str, also: &str) -> bool {
+    let is_safe =
+        |c: char| c.is_ascii_alphanumeric() || "@+=:,./-_".contains(c) || also.contains(c);
+    !word.is_empty() && word.chars().all(is_safe)
+}
+
+/// Text is one word, and a list one for each item.
+fn quote_words(value: &Jinja, quote: impl Fn(&str) -> String) -> Result<String, Error> {
+    let words: Vec<Jinja> = match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.collect(),
+        _ => vec![value.clone()],
+    };
+    let quoted = words.iter().map(|word| Ok(quote(&text_of(word)?)));
+    Ok(quoted.collect::<Result<Vec<_>, Error>>()?.join(" "))
+}

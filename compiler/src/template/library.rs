@@ -1,0 +1,66 @@
+//! The template files of a snapshot, by the name `module:file`.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use cm_diagnostic::{Diagnostic, FileName, did_you_mean};
+
+use super::{Origin, Program};
+
+#[derive(Default)]
+pub struct Library(BTreeMap<String, TemplateFile>);
+
+struct TemplateFile {
+    file: FileName,
+    text: Result<Arc<str>, Diagnostic>,
+    program: OnceLock<Result<Program, Diagnostic>>,
+}
+
+/// The full name of a file that is named in `module`.
+pub fn qualify<'a>(name: &'a str, module: &str) -> Cow<'a, str> {
+    if name.contains(':') { name.into() } else { format!("{module}:{name}").into() }
+}
+
+impl Library {
+    /// Replaces any template of that name, and says whether there was one.
+    pub fn add(
+        &mut self,
+        name: String,
+        file: FileName,
+        text: Result<Arc<str>, Diagnostic>,
+    ) -> bool {
+        self.0.insert(name, TemplateFile { file, text, program: OnceLock::new() }).is_some()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Compiles it when first asked.
+    pub fn get(&self, name: &str) -> Option<Result<&Program, Diagnostic>> {
+        let TemplateFile { file, text, program } = self.0.get(name)?;
+        let program = program.get_or_init(|| {
+            // How an editor saved a template must not reach the nodes.
+            let text = text.clone()?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            Program::template(name.to_owned(), text.into(), Origin::File(*file))
+        });
+        Some(program.as_ref().map_err(Diagnostic::clone))
+    }
+
+    /// The template that `name` means in `module`.
+    pub fn find(&self, name: &str, module: &str) -> Result<&Program, Diagnostic> {
+        let full = qualify(name, module);
+        self.get(&full).unwrap_or_else(|| {
+            let (module, file) = full.split_once(':').unwrap_or_default();
+            let error = Diagnostic::error(format!("there is no template `{name}`"));
+            if module.is_empty() {
+                return Err(error.hint("outside a module, write `module:file`"));
+            }
+            let siblings = self.names().filter_map(|n| n.strip_prefix(module)?.strip_prefix(':'));
+            Err(error
+                .note(format!("it would be modules/{module}/templates/{file}"))
+                .maybe_hint(did_you_mean(file, siblings)))
+        })
+    }
+}

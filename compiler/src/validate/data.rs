@@ -1,0 +1,96 @@
+//! Checks Hiera's data, by itself and against the classes that it is for.
+
+use cm_diagnostic::Diagnostic;
+use cm_lookup::{DataCheck, DataKey, Declared, Value};
+
+use crate::evaluate::{conform, no_such_parameter};
+use crate::manifest::{ManifestKind, TypeName};
+use crate::snapshot::Repo;
+
+pub fn hiera_check(repo: &Repo) -> DataCheck {
+    let site_variables: Vec<String> = repo.site.all_variables().map(str::to_owned).collect();
+    repo.hiera.check(&Declared { site_variables: &site_variables, secret_keys: &keys(repo, true) })
+}
+
+pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
+    let checked = hiera_check(repo);
+    let asked_for = keys(repo, false);
+    for key in &checked.keys {
+        match &*key.name {
+            "classes" => classes(repo, &key.value, findings),
+            "resources" => resource_types(repo, &key.value, findings),
+            _ => findings.extend(parameter(repo, key, &asked_for)),
+        }
+    }
+    findings.extend(checked.diagnostics);
+}
+
+/// The top-level keys that parameters read, or only those with a secret in their type. Sorted.
+fn keys(repo: &Repo, only_secret: bool) -> Vec<String> {
+    let manifests =
+        repo.manifests.names().filter_map(|name| repo.manifests.get(name)?.as_ref().ok());
+    let parameters = manifests.flat_map(|manifest| manifest.parameters()).map(|(_, it)| it);
+    let chosen = parameters.filter(|parameter| !only_secret || parameter.r#type.has_sensitive());
+    let mut keys: Vec<String> =
+        chosen.filter_map(|it| Some(it.key.as_ref()?.split('.').next()?.into())).collect();
+    keys.sort_unstable();
+    keys
+}
+
+/// Text that is the same for every node.
+fn settled_text(value: &Value) -> Option<&str> {
+    value
+        .as_str()
+        .filter(|text| !text.contains("%{") && !text.contains("ENC[") && !value.is_secret())
+}
+
+/// These are warnings: a deploy is not to be refused for data that no node may be using.
+fn classes(repo: &Repo, list: &Value, findings: &mut Vec<Diagnostic>) {
+    for class in list.as_array().unwrap_or(std::slice::from_ref(list)) {
+        let Some(name) = settled_text(class) else { continue };
+        findings.extend(unknown_manifest(repo, name, ManifestKind::Class, class));
+    }
+}
+
+fn resource_types(repo: &Repo, hash: &Value, findings: &mut Vec<Diagnostic>) {
+    for key in hash.as_hash().into_iter().flat_map(|map| map.keys()) {
+        findings.extend(settled_text(key).and_then(|name| match TypeName::parse(name) {
+            Ok(TypeName::BuiltIn(_)) => None,
+            Ok(TypeName::Define(name)) => unknown_manifest(repo, &name, ManifestKind::Define, key),
+            Err(error) => Some(error.at(key.position()).into_warning()),
+        }));
+    }
+}
+
+fn unknown_manifest(repo: &Repo, name: &str, kind: ManifestKind, at: &Value) -> Option<Diagnostic> {
+    let error = repo.manifest(name, kind).err()?.pop().filter(|error| error.location.is_none())?;
+    Some(error.at(at.position()).into_warning())
+}
+
+fn parameter(repo: &Repo, key: &DataKey, asked_for: &[String]) -> Option<Diagnostic> {
+    let (class, name) = key.name.rsplit_once("::")?;
+    let manifest = repo.manifest(class, ManifestKind::Class).ok()?;
+    let reader = manifest.parameters().find(|(_, it)| it.key.as_deref() == Some(&key.name));
+    let Some((binding, parameter)) = reader else {
+        let renamed = manifest.parameters().find(|(binding, _)| &*binding.name == name);
+        let warning = match renamed.and_then(|(_, parameter)| parameter.key.as_ref()) {
+            Some(other) => {
+                Diagnostic::warning(format!("`{}` is read from the key `{other}`", key.name))
+            }
+            None => no_such_parameter(manifest, name).into_warning(),
+        };
+        return asked_for
+            .binary_search(&key.name)
+            .is_err()
+            .then(|| warning.at(key.position).masked());
+    };
+    // A list or hash may be only one layer of a merge, and a scalar one item of a unique merge.
+    let value = &key.value;
+    let is_settled = value.scalar_text().is_some()
+        && (value.as_str().is_none() || settled_text(value).is_some());
+    let as_item = parameter.r#type.accepts(&vec![value.clone()].into());
+    conform(binding, value.clone())
+        .err()
+        .filter(|_| is_settled && !as_item)
+        .map(Diagnostic::into_warning)
+}

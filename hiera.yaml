@@ -1,0 +1,16 @@
+version: 5
+defaults:
+  datadir: hieradata
+  data_hash: yaml_data
+# The first level that has a key wins, unless the key is merged.
+hierarchy:
+  - name: Throwaway certificates, from scripts/lab-certs
+    path: secrets/tls.yaml
+  - name: One node
+    path: "nodes/%{trusted.certname}.yaml"
+  - name: A role, which site.yaml gives
+    path: "roles/%{role}.yaml"
+  - name: An OS family
+    path: "os/%{facts.os.family}.yaml"
+  - name: Every node
+    path: common.yaml

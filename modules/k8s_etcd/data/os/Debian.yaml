@@ -1,0 +1,1 @@
+k8s_etcd::package_name: etcd-server

@@ -1,0 +1,3 @@
+name: motd
+version: 1.0.0
+summary: The message shown at login.
