@@ -16,8 +16,14 @@ pub fn read<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
     let is_blank = |line: &str| line.is_empty() || line.starts_with('#') || line == "---";
     let text = if text.lines().map(str::trim).all(is_blank) { "{}" } else { text };
-    serde_yaml::from_str(text).map_err(|error| {
-        Error::new(ACTION, path, io::Error::new(io::ErrorKind::InvalidData, error))
+    serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
+        // The parser names the setting in its own errors, but not in those of a value's type.
+        let (setting, message) = (error.path().to_string(), error.inner().to_string());
+        let last = setting.rsplit('.').next().unwrap_or_default();
+        let is_named = last == "?" || message.starts_with(&setting) || message.contains("field `");
+        let message =
+            if is_named || last.is_empty() { message } else { format!("{setting}: {message}") };
+        Error::new(ACTION, path, io::Error::new(io::ErrorKind::InvalidData, message))
     })
 }
 
