@@ -5,4 +5,6 @@
 
 pub mod support;
 
+mod agent_program;
 mod lab_nodes;
+mod server;

@@ -118,6 +118,7 @@ impl<'a> Link<'a> {
             *warnings = gathered.warnings;
             let request = CatalogRequest {
                 facts: gathered.facts,
+                facts_incomplete: !warnings.is_empty(),
                 noop: settings.run.noop,
                 environment: settings.environment.clone(),
                 fact_files: Some(fact_files.digest()),

@@ -24,6 +24,9 @@ pub struct Issued {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CatalogRequest {
     pub facts: Facts,
+    /// A source of facts failed, so a missing fact must not be taken as unset.
+    #[serde(default)]
+    pub facts_incomplete: bool,
     #[serde(default)]
     pub noop: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,0 +1,54 @@
+//! `--watch`: deploys the repo once it has changed and then held still.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Server;
+
+/// Polling also sees edits on shared folders of virtual machines, which send no events.
+const PERIOD: Duration = Duration::from_millis(400);
+
+pub async fn watch(server: Arc<Server>) {
+    let (mut previous, mut tried) = (None, None);
+    loop {
+        let shared = server.clone();
+        let scan = move || {
+            let mut hasher = DefaultHasher::new();
+            let state = shared.settings.state_dir.canonicalize().unwrap_or_default();
+            for root in shared.settings.grants.data_dirs.iter().chain([&shared.settings.repo]) {
+                stamp(&root.canonicalize().unwrap_or_default(), &state, &mut hasher);
+            }
+            hasher.finish()
+        };
+        let present = tokio::task::spawn_blocking(scan).await.ok();
+        if present == previous && present != tried {
+            tried = present;
+            // A refusal is logged, and the next edit is tried again.
+            let _ = super::deploy(&server).await;
+        }
+        previous = present;
+        tokio::time::sleep(PERIOD).await;
+    }
+}
+
+/// Leaves out what changes by itself: hidden directories, build caches and the server's state.
+fn stamp(dir: &Path, state: &Path, hasher: &mut DefaultHasher) {
+    if dir == state || dir.join("CACHEDIR.TAG").exists() {
+        return;
+    }
+    for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
+        let Ok(meta) = entry.metadata() else { continue };
+        let path = entry.path();
+        if !meta.is_dir() {
+            // The server's own output may be sent to a file in the repo.
+            if path.extension().is_none_or(|extension| extension != "log") {
+                (path, meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()).hash(hasher);
+            }
+        } else if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            stamp(&path, state, hasher);
+        }
+    }
+}

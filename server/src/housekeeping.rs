@@ -1,0 +1,38 @@
+//! What keeps a server running for years: renewals, warnings, and forgetting what is old.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cm_diagnostic::Diagnostic;
+use jiff::Timestamp;
+
+use crate::ca::{self, Credentials};
+use crate::{Context, Server, environment};
+
+const PERIOD: Duration = Duration::from_secs(3600);
+/// For this long a refusal can still say that a token expired, and not that it is unknown.
+const KEEP_EXPIRED_TOKENS: Duration = Duration::from_secs(30 * 86_400);
+
+pub async fn run(server: Arc<Server>, credentials: Arc<Credentials>) {
+    loop {
+        server.authority.warn_of_expiry();
+        tokio::time::sleep(PERIOD).await;
+        let results = [
+            credentials.renew(&server),
+            ca::renew_admin_config(&server).await,
+            forget_old_rows(&server).await,
+            environment::remove_unused_content(&server).await,
+        ];
+        for error in results.into_iter().filter_map(Result::err) {
+            tracing::error!("{}; it will be tried again", error.message);
+        }
+    }
+}
+
+async fn forget_old_rows(server: &Server) -> Result<(), Diagnostic> {
+    let now = Timestamp::now();
+    let reports = server.store.forget_reports_before(now - server.settings.keep_reports);
+    reports.await.context("cannot delete old reports")?;
+    let tokens = server.store.forget_tokens_expired_before(now - KEEP_EXPIRED_TOKENS);
+    tokens.await.context("cannot delete expired tokens")
+}

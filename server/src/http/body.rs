@@ -1,0 +1,65 @@
+//! Reading what a request carries, within limits of size and time.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::header;
+use axum::http::request::Parts;
+use cm_catalog::api::Code;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::de::DeserializeOwned;
+
+use super::Refusal;
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A JSON body of at most `KIB` KiB, whatever its `Content-Type` says.
+pub(super) struct Body<T, const KIB: usize = 64>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync, const KIB: usize> FromRequest<S> for Body<T, KIB> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        if request.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name != "identity") {
+            return Err(Refusal::bad_request("a compressed body is not supported"));
+        }
+        let reading = Limited::new(request.into_body(), KIB * 1024).collect();
+        let bytes = match tokio::time::timeout(BODY_TIMEOUT, reading).await {
+            Ok(Ok(collected)) => collected.to_bytes(),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {
+                return Err(Refusal::new(Code::TooLarge, format!("the body is over {KIB} KiB")));
+            }
+            Ok(Err(_)) | Err(_) => {
+                return Err(Refusal::new(Code::Unavailable, "the body did not arrive whole"));
+            }
+        };
+        // Facts and command output hold whatever bytes the host had.
+        serde_json::from_str(&String::from_utf8_lossy(&bytes))
+            .map(Self)
+            .map_err(|error| Refusal::bad_request(format!("the body is not as expected: {error}")))
+    }
+}
+
+/// The query string.
+pub(super) struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(Refusal::bad_request)
+    }
+}
+
+/// The one variable part of the path.
+pub(super) struct Segment<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(Refusal::bad_request)
+    }
+}

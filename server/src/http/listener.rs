@@ -1,0 +1,144 @@
+//! Accepts connections, with a deadline on each stage and a limit on their number.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::response::IntoResponse;
+use cm_catalog::api::Certificate;
+use cm_diagnostic::Diagnostic;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+
+use super::Refusal;
+use super::caller::Verified;
+use crate::Context;
+use crate::ca::{Authority, Credentials};
+
+/// Further connections wait in the kernel's backlog.
+const MAX_CONNECTIONS: usize = 8192;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a request's headers, and so also for an idle connection.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Ends a connection whose peer stopped reading. It is long enough for any download.
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(3600);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn acceptor(
+    authority: &Authority,
+    credentials: Arc<Credentials>,
+) -> Result<TlsAcceptor, Diagnostic> {
+    const DOING: &str = "cannot set up TLS";
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(authority.certificate.der.clone().into()).context(DOING)?;
+    // Enrolment and health checks come without a certificate. A wrong one ends the handshake.
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .allow_unauthenticated()
+        .build()
+        .context(DOING)?;
+    let mut config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .context(DOING)?
+        .with_client_cert_verifier(verifier)
+        .with_cert_resolver(credentials);
+    // An agent makes one connection in a run, so a session would never be resumed.
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}
+
+/// Serves until `stop`, then lets the requests in flight finish.
+pub async fn serve(
+    listener: TcpListener,
+    tls: TlsAcceptor,
+    router: Router,
+    stop: impl Future<Output = ()>,
+) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let stopping = watch::Sender::new(());
+    let accept_forever = async {
+        while let Ok(place) = places.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    let serving =
+                        connection(stream, tls.clone(), router.clone(), stopping.subscribe());
+                    tokio::spawn(async move {
+                        let _ = timeout(CONNECTION_TIMEOUT, serving).await;
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    // Usually there are no descriptors left, until some connection ends.
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+            }
+        }
+    };
+    tokio::select! {
+        () = accept_forever => {}
+        () = stop => {}
+    }
+    drop(listener);
+    stopping.send_replace(());
+    let _ = timeout(SHUTDOWN_TIMEOUT, stopping.closed()).await;
+}
+
+async fn connection(
+    stream: TcpStream,
+    tls: TlsAcceptor,
+    router: Router,
+    mut stopping: watch::Receiver<()>,
+) {
+    let _ = stream.set_nodelay(true);
+    let peer = stream.peer_addr();
+    let stream = match timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
+        Ok(Ok(stream)) => stream,
+        // Other errors are a peer that left, as a load balancer's check does.
+        Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+            if let Ok(peer) = peer {
+                tracing::warn!("the TLS handshake with {peer} failed: {error}");
+            }
+            return;
+        }
+        Ok(Err(_)) | Err(_) => return,
+    };
+    let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let verified = leaf.and_then(|der| Certificate::from_der(der).ok()).map(|c| Verified(c.into()));
+
+    let routes = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        if let Some(verified) = &verified {
+            request.extensions_mut().insert(verified.clone());
+        }
+        // In a task of its own, a revocation or a deploy is finished even if its caller hangs up.
+        let handling = tokio::spawn(routes.call(request));
+        async {
+            Ok::<_, Infallible>(match handling.await {
+                Ok(Ok(response)) => response,
+                Err(panic) => Refusal::internal(panic).into_response(),
+            })
+        }
+    });
+    let mut serving = std::pin::pin!(
+        hyper::server::conn::http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT)
+            .serve_connection(TokioIo::new(stream), service)
+    );
+    tokio::select! {
+        _ = &mut serving => {}
+        _ = stopping.changed() => {
+            serving.as_mut().graceful_shutdown();
+            let _ = serving.await;
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The routes. A handler's `Node` or `Admin` argument says who may call it.
+
+mod admin;
+mod catalog;
+mod content;
+mod node;
+
+use std::sync::Arc;
+
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use cm_catalog::api::Code;
+use serde_json::json;
+
+use super::Refusal;
+use crate::Server;
+
+type State = axum::extract::State<Arc<Server>>;
+type Answer<T> = Result<Json<T>, Refusal>;
+
+pub fn router(server: Arc<Server>) -> Router {
+    Router::new()
+        .route("/healthz", get(health))
+        .route("/v1/enrol", post(node::enrol))
+        .route("/v1/renew", post(node::renew))
+        .route("/v1/catalog", post(catalog::compile))
+        .route("/v1/content/{digest}", get(content::fetch))
+        .route("/v1/reports", post(node::report))
+        .route("/v1/tokens", post(admin::create_token))
+        .route("/v1/nodes", get(admin::nodes))
+        .route("/v1/nodes/{name}", get(admin::node))
+        .route("/v1/nodes/{name}/reports", get(admin::reports))
+        .route("/v1/nodes/{name}/revoke", post(admin::revoke))
+        .route("/v1/admin/replace", post(admin::replace_admin))
+        .route("/v1/deploy", post(admin::deploy))
+        .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(Code::MethodNotAllowed, "this route takes another method")
+        })
+        .with_state(server)
+}
+
+async fn health(server: State) -> Json<serde_json::Value> {
+    Json(json!({"status": "ok", "deployed": server.production.current().is_ok()}))
+}

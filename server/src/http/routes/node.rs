@@ -1,0 +1,49 @@
+//! A node's certificate and its reports.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::http::StatusCode;
+use cm_catalog::NodeName;
+use cm_catalog::api::{Code, Delivery, EnrolRequest, Issued, Labels, MAX_REPORT_KIB};
+use cm_catalog::report::Report;
+use jiff::Timestamp;
+
+use super::{Answer, State};
+use crate::http::Refusal;
+use crate::http::body::{Body, Query};
+use crate::http::caller::Node;
+use crate::{Server, ca};
+
+const MAX_RUN_ID_BYTES: usize = 128;
+
+pub async fn enrol(server: State, Body(request): Body<EnrolRequest>) -> Answer<Issued> {
+    ca::enrol(&server, request).await.map(Json)
+}
+
+pub async fn renew(node: Node, server: State) -> Answer<Issued> {
+    ca::renew(&server, &node.certificate).await.map(Json)
+}
+
+pub async fn report(
+    node: Node,
+    server: State,
+    Query(delivery): Query<Delivery>,
+    Body(report): Body<Report, MAX_REPORT_KIB>,
+) -> Result<StatusCode, Refusal> {
+    if report.id.len() > MAX_RUN_ID_BYTES {
+        return Err(Refusal::bad_request(format!("`id` is over {MAX_RUN_ID_BYTES} bytes")));
+    }
+    labels(&server, &node.name).await?;
+    let ended = Timestamp::now().checked_sub(Duration::from_millis(delivery.age_ms));
+    server.store.record_report(&node.name, &report, ended.map_err(Refusal::bad_request)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Without its labels a node would silently get another catalog, so it gets none.
+pub async fn labels(server: &Server, name: &NodeName) -> Result<Labels, Refusal> {
+    server.store.labels(name).await?.ok_or_else(|| {
+        Refusal::new(Code::Forbidden, format!("the server's database does not know {name}"))
+            .hint("restore the database, or delete the node's ssl/cert.pem and give it a new token")
+    })
+}

@@ -1,0 +1,103 @@
+//! Reports of runs, and the status that they give their node.
+
+use cm_catalog::NodeName;
+use cm_catalog::api::StoredReport;
+use cm_catalog::report::{Report, Status};
+use jiff::Timestamp;
+
+use super::check_ins::CheckIn;
+use super::{Result, Store, Transaction, from_json, scrub, time};
+
+pub(super) struct ReportRow {
+    run_id: String,
+    ended: Timestamp,
+    body: String,
+    /// Only a real run gives its node a status.
+    status: Option<Status>,
+    revision: Option<String>,
+}
+
+impl Store {
+    /// Storing the same run again changes nothing, and neither a noop run nor one that ended
+    /// before the node's latest changes its status.
+    pub async fn record_report(
+        &self,
+        node: &NodeName,
+        report: &Report,
+        ended: Timestamp,
+    ) -> Result<()> {
+        let row = ReportRow {
+            run_id: scrub::text(&report.id),
+            ended,
+            body: scrub::to_json(report)?,
+            status: (!report.noop).then_some(report.status),
+            revision: report.revision.as_deref().map(scrub::text),
+        };
+        self.check_ins.record(node, CheckIn::Report(row)).await
+    }
+
+    /// Newest first, starting behind the report numbered `after`.
+    pub async fn reports(
+        &self,
+        node: &NodeName,
+        after: Option<i64>,
+        limit: u32,
+    ) -> Result<Vec<StoredReport>> {
+        let rows: Vec<(i64, i64, String)> = sqlx::query_as(
+            "SELECT number, ended_at, body FROM reports
+             WHERE node = $1 AND ($2 IS NULL OR
+               (ended_at, number) < (SELECT ended_at, number FROM reports WHERE number = $2))
+             ORDER BY ended_at DESC, number DESC LIMIT $3",
+        )
+        .bind(node.as_str())
+        .bind(after)
+        .bind(i64::from(limit))
+        .fetch_all(&self.readers)
+        .await?;
+        let read = |(number, ended, body): (i64, i64, String)| {
+            Ok(StoredReport { number, ended: time(ended)?, report: from_json(&body)? })
+        };
+        rows.into_iter().map(read).collect()
+    }
+
+    /// Deletes in small batches, so other writers get their turns. A node keeps its latest report
+    /// and that of its latest real run.
+    pub async fn forget_reports_before(&self, cutoff: Timestamp) -> Result<()> {
+        const BATCH: &str = "DELETE FROM reports WHERE number IN (
+            SELECT number FROM reports old JOIN nodes ON nodes.name = old.node
+            WHERE ended_at < $1 AND (ran_at IS NULL OR ended_at <> ran_at)
+              AND ended_at < (SELECT MAX(ended_at) FROM reports WHERE node = old.node)
+            LIMIT 200)";
+        loop {
+            let batch = sqlx::query(BATCH).bind(cutoff.as_millisecond());
+            if batch.execute(&self.writer).await?.rows_affected() == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Transaction {
+    pub(super) async fn write_report(&mut self, node: &NodeName, row: &ReportRow) -> Result<()> {
+        let (now, ended) = (Timestamp::now().as_millisecond(), row.ended.as_millisecond());
+        let inserted = sqlx::query(
+            "INSERT INTO reports (node, run_id, ended_at, body) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (node, run_id) DO NOTHING",
+        );
+        let inserted = inserted.bind(node.as_str()).bind(&row.run_id).bind(ended).bind(&row.body);
+        if inserted.execute(&mut *self.0).await?.rows_affected() == 0 {
+            return Ok(());
+        }
+        let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
+        seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
+        let Some(status) = row.status else { return Ok(()) };
+        // A run in the future means that this server's clock was set back.
+        let latest = sqlx::query(
+            "UPDATE nodes SET status = $1, revision = COALESCE($2, revision), ran_at = $3
+             WHERE name = $4 AND (ran_at IS NULL OR ran_at <= $3 OR ran_at > $5)",
+        );
+        let latest = latest.bind(status.to_string()).bind(row.revision.clone()).bind(ended);
+        latest.bind(node.as_str()).bind(now).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,23 @@
+//! `cm-agent` as a program: its commands, its daemon, and a server that fails it.
+
+mod commands;
+mod daemon;
+mod outages;
+
+use std::path::PathBuf;
+
+use crate::support::{Agent, Repo, Server};
+
+/// A server, and its node `web1`, which has not run yet.
+fn site(resources: &str) -> (Repo, Server, Agent) {
+    let repo = Repo::with(resources);
+    let server = Server::start(&repo);
+    let agent = server.agent("web1");
+    (repo, server, agent)
+}
+
+const MOTD: &str = "- { file: $ROOT/motd, content: \"hello\\n\" }";
+
+fn motd(repo: &Repo) -> PathBuf {
+    repo.root().join("motd")
+}

@@ -1,0 +1,12 @@
+//! A real server, its operator's commands, and real agents on loopback.
+
+mod access;
+mod catalogs;
+mod enrolment;
+mod reports;
+mod start;
+
+/// One file, with the name of the node that wrote it.
+const MOTD: &str = "- { file: $ROOT/motd, content: 'for {{ trusted.certname }}' }";
+
+const NO_FACTS: &str = r#"{"facts": {}}"#;
