@@ -3,6 +3,7 @@
 mod converge;
 pub mod https;
 pub mod lab;
+pub mod packages;
 mod programs;
 mod repo;
 mod run;

@@ -1,0 +1,17 @@
+# shellcheck shell=sh
+
+installed() {
+    getent passwd cm-server >/dev/null ||
+        useradd --system --user-group --home-dir /var/lib/cm-server --shell /usr/sbin/nologin cm-server
+    systemd daemon-reload
+}
+
+upgraded() {
+    installed
+    systemd try-restart cm-server.service
+}
+
+# The user and /var/lib/cm-server stay: the CA cannot be made again.
+removing() {
+    systemd disable --now cm-server.service
+}
