@@ -5,7 +5,7 @@ mod daemon;
 pub mod engine;
 pub mod facts;
 pub mod host;
-pub mod mount_table;
+mod mount_table;
 pub mod output;
 pub mod program;
 mod session;

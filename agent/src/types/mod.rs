@@ -1,13 +1,19 @@
 //! The resource types: each implements [`Converge`], and has one line in the list below.
 
+mod accounts;
 mod archive;
+mod cron;
+mod entries;
 mod exec;
 mod file;
 mod file_line;
 mod git;
+mod host;
+mod mount;
 mod notice;
 mod package;
 mod repository;
+mod sysctl;
 
 use std::path::PathBuf;
 
@@ -49,11 +55,18 @@ macro_rules! implemented {
 
 implemented! {
     Archive,
+    Cron,
     Exec,
     File,
     FileLine,
     Git,
+    Group,
+    Host,
+    Mount,
     Notice,
     Package,
     Repository,
+    SshAuthorizedKey,
+    Sysctl,
+    User,
 }

@@ -3,6 +3,7 @@
 //! Invariant: a value enters an attribute only through [`Attribute::parse`], whether it comes from
 //! a manifest or from a catalog on the wire. So what compiles is what the agent accepts.
 
+mod checked;
 mod checksum;
 mod command;
 mod input;
@@ -10,6 +11,7 @@ mod mode;
 mod scalars;
 mod source;
 
+pub(crate) use checked::checked_text;
 pub use checksum::{Checksum, Measuring};
 pub use command::CommandLine;
 pub use input::Input;

@@ -2,32 +2,46 @@
 
 mod archive;
 mod concat;
+mod cron;
 mod exec;
 mod file;
 mod file_line;
 mod git;
+mod group;
+mod host;
+mod mount;
 mod notice;
 mod package;
 mod repository;
 mod service;
+mod ssh_authorized_key;
+mod sysctl;
 mod timer;
 mod unit;
+mod user;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use archive::*;
 pub use concat::*;
+pub use cron::*;
 pub use exec::*;
 pub use file::*;
 pub use file_line::*;
 pub use git::*;
+pub use group::*;
+pub use host::*;
+pub use mount::*;
 pub use notice::*;
 pub use package::*;
 pub use repository::*;
 pub use service::*;
+pub use ssh_authorized_key::*;
+pub use sysctl::*;
 pub use timer::*;
 pub use unit::*;
+pub use user::*;
 
 use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source, keywords};
 
@@ -196,17 +210,24 @@ macro_rules! resource_types {
 resource_types! {
     Archive = "archive",
     Concat = "concat",
+    Cron = "cron",
     Exec = "exec",
     File = "file",
     FileLine = "file_line",
     Fragment = "fragment",
     Git = "git",
+    Group = "group",
+    Host = "host",
+    Mount = "mount",
     Notice = "notice",
     Package = "package",
     Repository = "repository",
     Service = "service",
+    SshAuthorizedKey = "ssh_authorized_key",
+    Sysctl = "sysctl",
     Timer = "timer",
     Unit = "unit",
+    User = "user",
 }
 
 impl Kind {

@@ -1,0 +1,205 @@
+//! The host's users and groups, and under noop those that it would have by now.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use nix::errno::Errno;
+use nix::unistd::{self, Gid};
+
+use crate::host::{Error, Foresight, Reader, Result};
+
+#[derive(Debug, Clone, Default)]
+pub struct Passwd {
+    /// The ids are unknown for a user that is only foreseen, unless they are declared.
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
+    pub comment: String,
+    pub home: PathBuf,
+    pub shell: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct GroupEntry {
+    pub gid: Option<u32>,
+}
+
+/// A `None` is an account that would have been removed.
+#[derive(Default)]
+struct Foreseen {
+    users: RefCell<BTreeMap<String, Option<Passwd>>>,
+    groups: RefCell<BTreeMap<String, Option<GroupEntry>>>,
+}
+
+/// The rows of a local file, such as /etc/group.
+struct Table(Vec<Vec<String>>);
+struct LocalUsers(Table);
+struct LocalGroups(Table);
+struct Shadow(Table);
+
+impl Table {
+    fn read(path: &str) -> Result<Self> {
+        let bytes = cm_system::fs::read(path)?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(Self(text.lines().map(|line| line.split(':').map(Into::into).collect()).collect()))
+    }
+
+    fn field(&self, name: &str, column: usize) -> Option<&str> {
+        let row = self.0.iter().find(|row| row.first().is_some_and(|first| first == name))?;
+        row.get(column).map(String::as_str)
+    }
+
+    /// The names of the rows whose `column` passes the test.
+    fn names(&self, column: usize, test: impl Fn(&str) -> bool) -> Vec<String> {
+        let rows = self.0.iter().filter(|row| row.get(column).is_some_and(|field| test(field)));
+        rows.filter_map(|row| row.first().cloned()).collect()
+    }
+}
+
+pub struct Accounts<'a> {
+    host: &'a Reader<'a>,
+    foreseen: Rc<Foreseen>,
+}
+
+impl<'a> Accounts<'a> {
+    pub fn of(host: &'a Reader<'a>) -> Self {
+        Self { host, foreseen: host.kept() }
+    }
+
+    pub fn user(&self, name: &str) -> Result<Option<Passwd>> {
+        if let Some(foreseen) = self.foreseen.users.borrow().get(name) {
+            return Ok(foreseen.clone());
+        }
+        Ok(looked_up(name, unistd::User::from_name(name))?.map(|user| Passwd {
+            uid: Some(user.uid.as_raw()),
+            gid: Some(user.gid.as_raw()),
+            comment: user.gecos.to_string_lossy().into_owned(),
+            home: user.dir,
+            shell: user.shell,
+        }))
+    }
+
+    /// Whether programs can see the user now, and not only once this run has been real.
+    pub fn user_is_real(&self, name: &str) -> Result<bool> {
+        Ok(looked_up(name, unistd::User::from_name(name))?.is_some())
+    }
+
+    pub fn group(&self, name: &str, only_local: bool) -> Result<Option<GroupEntry>> {
+        if let Some(foreseen) = self.foreseen.groups.borrow().get(name) {
+            return Ok(*foreseen);
+        }
+        if only_local {
+            return Ok(self
+                .local_groups()?
+                .0
+                .field(name, 2)
+                .map(|gid| GroupEntry { gid: gid.parse().ok() }));
+        }
+        let group = looked_up(name, unistd::Group::from_name(name))?;
+        Ok(group.map(|group| GroupEntry { gid: Some(group.gid.as_raw()) }))
+    }
+
+    /// The name of a user that has this id.
+    pub fn user_with(&self, uid: u32) -> Result<Option<String>> {
+        let real = looked_up(&format!("uid {uid}"), unistd::User::from_uid(uid.into()))?;
+        Ok(holder(&self.foreseen.users.borrow(), real.map(|it| it.name), |it| it.uid == Some(uid)))
+    }
+
+    /// The name of a group that has this id.
+    pub fn group_with(&self, gid: u32) -> Result<Option<String>> {
+        let real = looked_up(&format!("gid {gid}"), unistd::Group::from_gid(gid.into()))?;
+        Ok(holder(&self.foreseen.groups.borrow(), real.map(|it| it.name), |it| it.gid == Some(gid)))
+    }
+
+    pub fn is_local_user(&self, name: &str) -> Result<bool> {
+        Ok(self.local_users()?.0.field(name, 0).is_some())
+    }
+
+    pub fn is_local_group(&self, name: &str) -> Result<bool> {
+        Ok(self.group(name, true)?.is_some())
+    }
+
+    /// The local users whose primary group this is.
+    pub fn users_of(&self, gid: u32) -> Result<Vec<String>> {
+        let mut names = self.local_users()?.0.names(3, |field| field.parse() == Ok(gid));
+        let foreseen = self.foreseen.users.borrow();
+        names.retain(|name| !foreseen.contains_key(name));
+        let joined =
+            foreseen.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.gid == Some(gid)));
+        names.extend(joined.map(|(name, _)| name.clone()));
+        Ok(names)
+    }
+
+    /// The members that /etc/group lists for a group.
+    pub fn members(&self, group: &str) -> Result<Vec<String>> {
+        let groups = self.local_groups()?;
+        let listed = groups.0.field(group, 3).unwrap_or_default().split(',');
+        let is_gone = |name: &str| matches!(self.foreseen.users.borrow().get(name), Some(None));
+        Ok(listed.filter(|name| !name.is_empty() && !is_gone(name)).map(Into::into).collect())
+    }
+
+    /// The groups of /etc/group that list the user.
+    pub fn local_memberships(&self, user: &str) -> Result<Vec<String>> {
+        let mut names =
+            self.local_groups()?.0.names(3, |list| list.split(',').any(|it| it == user));
+        names.retain(|name| !matches!(self.foreseen.groups.borrow().get(name), Some(None)));
+        Ok(names)
+    }
+
+    /// The ids of all groups that list the user, in any source.
+    pub fn supplementary_ids(&self, user: &str) -> Result<Vec<u32>> {
+        // The call adds the primary group that it is given, so it is given one that cannot exist.
+        let groups = unistd::getgrouplist(&CString::new(user)?, Gid::from_raw(u32::MAX - 1));
+        Ok(looked_up(user, groups)?.into_iter().map(Gid::as_raw).collect())
+    }
+
+    /// The password's hash, and the day of expiry counted from 1970.
+    pub fn shadow(&self, user: &str) -> Result<(String, Option<i32>)> {
+        let shadow = self.host.cached(|| Table::read("/etc/shadow").map(Shadow))?;
+        let expiry = shadow.0.field(user, 7).and_then(|days| days.parse().ok());
+        Ok((shadow.0.field(user, 1).unwrap_or_default().into(), expiry.filter(|days| *days >= 0)))
+    }
+
+    fn local_users(&self) -> Result<Rc<LocalUsers>> {
+        self.host.cached(|| Table::read("/etc/passwd").map(LocalUsers))
+    }
+
+    fn local_groups(&self) -> Result<Rc<LocalGroups>> {
+        self.host.cached(|| Table::read("/etc/group").map(LocalGroups))
+    }
+}
+
+pub fn foresee_user(future: &mut Foresight, name: &str, user: Option<Passwd>) {
+    if let Some(user) = &user {
+        future.user(name, user.uid);
+    }
+    future.kept::<Foreseen>().users.borrow_mut().insert(name.into(), user);
+}
+
+pub fn foresee_group(future: &mut Foresight, name: &str, group: Option<GroupEntry>) {
+    if let Some(group) = group {
+        future.group(name, group.gid);
+    }
+    future.kept::<Foreseen>().groups.borrow_mut().insert(name.into(), group);
+}
+
+fn holder<T>(
+    foreseen: &BTreeMap<String, Option<T>>,
+    real: Option<String>,
+    has_id: impl Fn(&T) -> bool,
+) -> Option<String> {
+    let found = foreseen.iter().find(|(_, account)| account.as_ref().is_some_and(&has_id));
+    found.map(|(name, _)| name.clone()).or(real.filter(|name| !foreseen.contains_key(name)))
+}
+
+/// A source that cannot answer may well have the account, so that is never read as "absent".
+fn looked_up<T>(what: &str, result: Result<T, Errno>) -> Result<T> {
+    result.map_err(|errno| {
+        Error::new(format!(
+            "cannot look up `{what}`: a source in /etc/nsswitch.conf failed ({})",
+            errno.desc()
+        ))
+    })
+}

@@ -1,0 +1,113 @@
+//! `group`: through groupadd, groupmod and groupdel.
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Group, ResourceType};
+
+use super::database::{Accounts, GroupEntry, foresee_group};
+use super::{option, run_tool, switch};
+use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::host::{Error, Foresight, Reader, Result, Writer};
+
+pub struct State {
+    found: Option<GroupEntry>,
+    is_local: bool,
+    /// Another group that has the declared id.
+    holder: Option<String>,
+    /// The users whose primary group it is, if it is to be removed.
+    users: Vec<String>,
+}
+
+pub enum GroupChange {
+    Create { gid: Option<u32> },
+    Renumber { from: Option<u32>, to: u32 },
+    Remove,
+}
+
+impl Change for GroupChange {
+    fn describe(&self) -> Description {
+        match *self {
+            Self::Create { gid } => {
+                let steps = [Some(Step::action("create")), gid.map(|gid| Step::set("gid", gid))];
+                Description::new(Sign::Create, steps.into_iter().flatten())
+            }
+            Self::Renumber { from, to } => {
+                let step = from.map_or(Step::set("gid", to), |from| Step::update("gid", from, to));
+                Description::new(Sign::Update, [step])
+            }
+            Self::Remove => Description::new(Sign::Remove, [Step::action("remove")]),
+        }
+    }
+}
+
+impl Converge for Group {
+    type State = State;
+    type Change = GroupChange;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<State> {
+        let accounts = Accounts::of(host);
+        let found = accounts.group(it.title, self.forcelocal == Some(true))?;
+        let gid = found.and_then(|group| group.gid);
+        let wanted = self.gid.filter(|wanted| Some(*wanted) != gid && self.allowdupe != Some(true));
+        let holder = wanted.map(|gid| accounts.group_with(gid)).transpose()?.flatten();
+        let users = gid.filter(|_| self.is_absent()).map(|gid| accounts.users_of(gid));
+        Ok(State {
+            found,
+            is_local: accounts.is_local_group(it.title)?,
+            holder: holder.filter(|name| name != it.title),
+            users: users.transpose()?.unwrap_or_default(),
+        })
+    }
+
+    fn diff(&self, _: &Declared, state: State) -> Result<Option<GroupChange>> {
+        let change = match (state.found, self.is_absent(), self.gid) {
+            (None, true, _) => return Ok(None),
+            (Some(_), true, _) => GroupChange::Remove,
+            (None, false, gid) => GroupChange::Create { gid },
+            (Some(found), false, Some(to)) if found.gid != Some(to) => {
+                GroupChange::Renumber { from: found.gid, to }
+            }
+            (Some(_), false, _) => return Ok(None),
+        };
+        Err(Error::new(match (&state.users[..], state.holder) {
+            _ if state.found.is_some() && !state.is_local => {
+                "it comes from a directory service: change it there, or give `forcelocal: true`"
+                    .into()
+            }
+            ([user, ..], _) => {
+                format!(
+                    "it is the primary group of `{user}`: remove that user first, or give it another `gid`"
+                )
+            }
+            ([], Some(holder)) if !self.is_absent() => {
+                format!(
+                    "its `gid` belongs to the group `{holder}`: choose another, or give `allowdupe: true`"
+                )
+            }
+            ([], _) => return Ok(Some(change)),
+        }))
+    }
+
+    fn apply(&self, it: &Declared, change: &GroupChange, host: &mut Writer) -> Result<Applied> {
+        let shared = switch("non-unique", self.allowdupe == Some(true) && self.gid.is_some());
+        let (tool, flags) = match change {
+            GroupChange::Create { gid } => (
+                "groupadd",
+                vec![option("gid", *gid), shared, switch("system", self.system == Some(true))],
+            ),
+            GroupChange::Renumber { to, .. } => ("groupmod", vec![option("gid", Some(to)), shared]),
+            GroupChange::Remove => ("groupdel", Vec::new()),
+        };
+        let mut arguments: Vec<String> = flags.into_iter().flatten().collect();
+        if self.forcelocal == Some(true) {
+            // With a prefix the tools read files instead of asking NSS; they ignore a plain `/`.
+            arguments.extend(["--prefix", "/."].map(String::from));
+        }
+        arguments.push(it.title.into());
+        run_tool(host, tool, &arguments, &[]).map(|()| Applied::Done)
+    }
+
+    fn foresee(&self, it: &Declared, change: &GroupChange, future: &mut Foresight) {
+        let remains = !matches!(change, GroupChange::Remove);
+        foresee_group(future, it.title, remains.then_some(GroupEntry { gid: self.gid }));
+    }
+}

@@ -1,0 +1,156 @@
+//! Decides what has to happen to one user. Nothing here touches the host.
+
+use std::path::Path;
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Membership, ResourceType, User};
+use jiff::ToSpan;
+
+use super::state::State;
+use crate::engine::{Change, Description, Sign};
+use crate::host::{Error, Result};
+use crate::types::accounts::{option, switch};
+use crate::types::entries::differing;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Create,
+    Update,
+    Remove,
+}
+
+pub struct UserChange {
+    pub action: Action,
+    /// For the action's tool.
+    pub flags: Vec<String>,
+    pub join: Vec<String>,
+    pub leave: Vec<String>,
+    pub sets_password: bool,
+    pub state: State,
+    steps: Vec<Step>,
+}
+
+impl Change for UserChange {
+    fn describe(&self) -> Description {
+        let sign = match self.action {
+            Action::Create => Sign::Create,
+            Action::Update => Sign::Update,
+            Action::Remove => Sign::Remove,
+        };
+        Description::new(sign, self.steps.clone())
+    }
+}
+
+impl UserChange {
+    pub fn between(state: State, user: &User, name: &str) -> Result<Option<Self>> {
+        let action = match (&state.found, user.is_absent()) {
+            (None, true) => return Ok(None),
+            (Some(_), true) => Action::Remove,
+            (None, false) => Action::Create,
+            (Some(_), false) => Action::Update,
+        };
+        if let Some(holder) = &state.holder {
+            return Err(Error::new(format!(
+                "its `uid` belongs to the user `{holder}`: choose another, or give `allowdupe: true`"
+            )));
+        }
+        let (flags, join, leave, steps) = Default::default();
+        let mut change = Self { action, flags, join, leave, sets_password: false, state, steps };
+        let manages_home = user.managehome == Some(true);
+        if action == Action::Remove {
+            change.flags.extend(switch("remove", manages_home));
+            change.steps.push(Step::action(if manages_home {
+                "remove with its home"
+            } else {
+                "remove"
+            }));
+        } else {
+            if action == Action::Create {
+                change.create(user, name);
+            }
+            change.set_fields(user);
+            change.set_groups(user);
+        }
+        let edits_account =
+            action == Action::Remove || !change.flags.is_empty() || change.sets_password;
+        if action != Action::Create && edits_account && !change.state.is_local {
+            let steps: Vec<&str> = change.steps.iter().map(|step| step.what.as_str()).collect();
+            return Err(Error::new(format!(
+                "it comes from a directory service: change it there ({})",
+                steps.join(", ")
+            )));
+        }
+        Ok((!change.steps.is_empty()).then_some(change))
+    }
+
+    fn create(&mut self, user: &User, name: &str) {
+        self.steps.push(Step::action("create"));
+        let home = if user.managehome == Some(true) { "--create-home" } else { "--no-create-home" };
+        self.flags.push(home.into());
+        self.flags.extend(switch("system", user.system == Some(true)));
+        // useradd refuses to make the user's own group if it is there already.
+        self.flags.extend(option(
+            "gid",
+            self.state.own_group.filter(|_| user.gid.is_none()).map(|_| name),
+        ));
+    }
+
+    fn set_fields(&mut self, user: &User) {
+        let old = self.state.found.clone();
+        let old = old.as_ref();
+        // `/home/ada/` is `/home/ada`.
+        let path =
+            |path: &Path| path.components().collect::<std::path::PathBuf>().display().to_string();
+        let gid = user.gid.as_ref().filter(|_| old.is_none() || self.state.old_primary.is_some());
+        let old_expiry = self.state.expiry.map_or("absent".into(), |days| {
+            let date = i64::from(days).min(2_000_000).days();
+            jiff::civil::date(1970, 1, 1).saturating_add(date).to_string()
+        });
+        let fields = [
+            ("uid", "uid", old.and_then(|old| old.uid).map(|it| it.to_string()), text(&user.uid)),
+            ("gid", "gid", self.state.old_primary.clone(), text(&gid)),
+            ("home", self.home_flag(), old.map(|old| path(&old.home)), text(&user.home)),
+            ("shell", "shell", old.map(|old| path(&old.shell)), text(&user.shell)),
+            ("comment", "comment", old.map(|old| old.comment.clone()), text(&user.comment)),
+            ("expiry", "expiredate", Some(old_expiry), text(&user.expiry)),
+        ];
+        for (what, flag, from, to) in fields {
+            let Some(to) = to.filter(|to| Some(to) != from.as_ref()) else { continue };
+            let from = from.filter(|_| old.is_some());
+            self.steps
+                .extend(from.map_or(Some(Step::set(what, &to)), |from| differing(what, from, &to)));
+            self.flags.extend(match what {
+                "uid" => switch("non-unique", user.allowdupe == Some(true)),
+                "home" => switch("move-home", old.is_some() && user.managehome == Some(true)),
+                _ => None,
+            });
+            // As a number of days, a date does not depend on the time zone.
+            let days = || user.expiry.as_ref().and_then(|it| it.days()).unwrap_or(-1).to_string();
+            self.flags.extend(option(flag, Some(if what == "expiry" { days() } else { to })));
+        }
+        self.sets_password = user.password.as_deref().is_some_and(|it| it != self.state.password);
+        self.steps.extend(self.sets_password.then(|| Step::action("password")));
+    }
+
+    fn home_flag(&self) -> &'static str {
+        if self.action == Action::Create { "home-dir" } else { "home" }
+    }
+
+    /// One group at a time, so that no other membership is ever written.
+    fn set_groups(&mut self, user: &User) {
+        self.join = self.state.missing_groups.clone();
+        if let (Some(groups), Some(Membership::Inclusive)) = (&user.groups, user.membership) {
+            let is_listed = |name: &String| groups.iter().any(|group| **group == **name);
+            self.leave =
+                self.state.memberships.iter().filter(|it| !is_listed(it)).cloned().collect();
+        }
+        let joined = self.join.iter().map(|group| format!("+{group}"));
+        let moves: Vec<String> =
+            joined.chain(self.leave.iter().map(|it| format!("-{it}"))).collect();
+        self.steps.extend((!moves.is_empty()).then(|| Step::set("groups", moves.join(" "))));
+    }
+}
+
+fn text(value: &Option<impl ToString>) -> Option<String> {
+    value.as_ref().map(ToString::to_string)
+}

@@ -1,0 +1,194 @@
+//! `sysctl`: a file of /etc/sysctl.d, and the running kernel's values.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Attributes, ResourceType, Sysctl};
+
+use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::host::{
+    Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Writer,
+};
+
+const DIRECTORY: &str = "/etc/sysctl.d";
+const DEFAULT_PRIORITY: u8 = 70;
+const HEADER: &str = "# Managed by cm.\n";
+
+pub struct State {
+    /// The declared file, and then those that had another priority.
+    files: Vec<FileState>,
+    parameters: Vec<Parameter>,
+}
+
+struct Parameter {
+    name: String,
+    live: String,
+    wanted: String,
+}
+
+pub struct SysctlChange {
+    files: Vec<FileChange>,
+    parameters: Vec<Parameter>,
+    is_secret: bool,
+}
+
+impl Change for SysctlChange {
+    fn describe(&self) -> Description {
+        let set = self.parameters.iter().map(|it| match self.is_secret {
+            true => Step::action(&it.name),
+            false => Step::update(&it.name, &it.live, &it.wanted),
+        });
+        let files = self.files.iter().map(|file| {
+            let verb = if file.describe().sign == Sign::Remove { "remove" } else { "write" };
+            Step::set(verb, file.path().display())
+        });
+        let first = self.files.first().map(Change::describe);
+        let sign = first.as_ref().map_or(Sign::Update, |first| first.sign);
+        Description::new(sign, set.chain(files)).with_diff(first.and_then(|first| first.diff))
+    }
+}
+
+impl Converge for Sysctl {
+    type State = State;
+    type Change = SysctlChange;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<State> {
+        let (path, mut parameters) = (file_of(self, it.title), Vec::new());
+        let mut file = ManagedFile::absent(&path);
+        if !self.is_absent() {
+            let mut text = HEADER.to_owned();
+            for (name, value) in self.parameters(it.title) {
+                check_unanimous(name, host)?;
+                text.push_str(&format!("{name} = {value}\n"));
+                if self.apply != Some(false) {
+                    parameters.push(Parameter {
+                        name: name.into(),
+                        live: live(name)?,
+                        wanted: tidy(value),
+                    });
+                }
+            }
+            file = ManagedFile { parents: true, ..ManagedFile::file(&path, Body::text(text)) };
+        }
+        let mut files = vec![host.inspect(file)?];
+        let names = host.entry(DIRECTORY)?.map(|dir| host.names(&dir)).transpose()?;
+        for name in names.iter().flatten().filter_map(|name| name.to_str()) {
+            let other = Path::new(DIRECTORY).join(name);
+            if other != path
+                && name.get(2..) == Some(&ending(it.title))
+                && host.text_file(&other)?.bytes().starts_with(HEADER.as_bytes())
+            {
+                files.push(host.inspect(ManagedFile::absent(other))?);
+            }
+        }
+        Ok(State { files, parameters })
+    }
+
+    fn diff(
+        &self,
+        it: &Declared,
+        State { files, mut parameters }: State,
+    ) -> Result<Option<SysctlChange>> {
+        let files: Vec<_> =
+            files.into_iter().filter_map(|file| file.diff().transpose()).collect::<Result<_>>()?;
+        parameters.retain(|parameter| parameter.live != parameter.wanted);
+        let in_sync = files.is_empty() && parameters.is_empty();
+        Ok((!in_sync).then(|| SysctlChange {
+            files,
+            parameters,
+            is_secret: !it.resource.sensitive.is_empty(),
+        }))
+    }
+
+    /// The kernel goes first, so that a value which it refuses is not kept for the next boot.
+    fn apply(&self, _: &Declared, change: &SysctlChange, host: &mut Writer) -> Result<Applied> {
+        for parameter in &change.parameters {
+            set(parameter, host)?;
+        }
+        change.files.iter().try_for_each(|file| host.change_file(file))?;
+        Ok(Applied::Done)
+    }
+
+    fn foresee(&self, _: &Declared, change: &SysctlChange, future: &mut Foresight) {
+        change.files.iter().for_each(|file| future.change_file(file));
+    }
+
+    fn paths(&self, title: &str) -> Vec<PathBuf> {
+        vec![file_of(self, title)]
+    }
+}
+
+fn file_of(sysctl: &Sysctl, title: &str) -> PathBuf {
+    format!("{DIRECTORY}/{:02}{}", sysctl.priority.unwrap_or(DEFAULT_PRIORITY), ending(title))
+        .into()
+}
+
+/// No two titles share one.
+fn ending(title: &str) -> String {
+    let spelled = |byte: u8| match byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02x}"),
+    };
+    format!("-{}.conf", title.bytes().map(spelled).collect::<String>())
+}
+
+/// The kernel puts tabs between the numbers of one value.
+fn tidy(value: &str) -> String {
+    value.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn proc_path(name: &str) -> PathBuf {
+    Path::new("/proc/sys").join(Sysctl::path_of(name))
+}
+
+fn live(name: &str) -> Result<String> {
+    match std::fs::read(proc_path(name)) {
+        Ok(bytes) => Ok(tidy(&String::from_utf8_lossy(&bytes))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::missing(format!(
+            "the kernel has no parameter {name}: load its module first, or give `apply: false`"
+        ))),
+        Err(error) => Err(cm_system::Error::new("read", proc_path(name), error).into()),
+    }
+}
+
+fn set(Parameter { name, wanted, .. }: &Parameter, host: &mut Writer) -> Result<()> {
+    let file = std::fs::File::options().write(true).open(proc_path(name));
+    file.and_then(|mut file| file.write_all(format!("{wanted}\n").as_bytes()))
+        .map_err(|error| cm_system::Error::new("set", name, error))?;
+    host.touched();
+    match live(name)? {
+        now if now == *wanted => Ok(()),
+        // It would be a change in every run.
+        now => {
+            Err(Error::new(format!("the kernel reads {name} back in another form; declare it so"))
+                .with_output(now))
+        }
+    }
+}
+
+/// For each parameter that the catalog gives different values, two resources that do.
+struct Disputes(HashMap<String, String>);
+
+fn check_unanimous(name: &str, host: &Reader) -> Result<()> {
+    let disputes = host.cached(|| {
+        let (mut first, mut disputes) = (HashMap::new(), HashMap::new());
+        for resource in &host.catalog().resources {
+            let Attributes::Sysctl(sysctl) = &resource.attributes else { continue };
+            let is_live = !sysctl.is_absent() && sysctl.apply != Some(false);
+            for (name, value) in sysctl.parameters(&resource.title).filter(|_| is_live) {
+                let (earlier, its_value) =
+                    first.entry(Sysctl::path_of(name)).or_insert((resource, tidy(value)));
+                if *its_value != tidy(value) {
+                    disputes.insert(Sysctl::path_of(name), format!("{earlier} and {resource}"));
+                }
+            }
+        }
+        Ok(Disputes(disputes))
+    })?;
+    match disputes.0.get(&Sysctl::path_of(name)) {
+        Some(both) => Err(Error::new(format!("{both} give {name} different values"))),
+        None => Ok(()),
+    }
+}

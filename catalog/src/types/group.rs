@@ -1,0 +1,36 @@
+use std::sync::Arc;
+
+use super::user::account_title;
+use super::{AccountName, Presence, ResourceType};
+use crate::attribute::attributes;
+
+attributes! {
+    /// A local group. The title is its name. Users name their groups, so it has no list of members.
+    pub struct Group {
+        /// Whether it exists. Defaults to `present`.
+        ensure: Presence,
+        /// Its name, when the title is only a name for edges.
+        name: AccountName,
+        /// Its numeric id. When it changes, files keep the old one.
+        gid: u32,
+        /// Whether a new group gets an id from the range for services.
+        system: bool,
+        /// Whether it may have the `gid` of another group. Defaults to `false`.
+        allowdupe: bool,
+        /// Look only at /etc/group, and so make the group there even if a directory service has
+        /// one of this name.
+        forcelocal: bool,
+    }
+}
+
+impl ResourceType for Group {
+    const NAMED_BY: Option<&'static str> = Some("name");
+
+    fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
+        account_title(written)
+    }
+
+    fn is_absent(&self) -> bool {
+        self.ensure == Some(Presence::Absent)
+    }
+}

@@ -1,0 +1,80 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Implied, Kind, ResourceType};
+use crate::attribute::{AbsolutePath, List, attributes, checked_text, keywords};
+
+attributes! {
+    /// A file system's line in /etc/fstab, and whether it is mounted. The title is its mount
+    /// point, which is made if it is missing. It is mounted first and written down after, so a
+    /// mount that fails cannot spoil the next boot. A refresh remounts it.
+    pub struct Mount {
+        /// `present`, the default, manages only the line. `mounted` and `unmounted` also have the
+        /// line. `absent` unmounts it and removes the line.
+        ensure: MountEnsure,
+        /// The mount point, when the title is only a name for edges.
+        name: AbsolutePath,
+        /// What is mounted: a device, `UUID=…`, `LABEL=…`, a remote path, or a directory to bind.
+        device: MountDevice,
+        /// The type of file system.
+        fstype: MountWord,
+        /// Its options, with commas between them or as a list. A new line has `defaults`.
+        options: List<MountWord>,
+        /// `false` adds `noauto` to the options; `true` removes it, unless `options` gives it.
+        atboot: bool,
+        /// `false` has a change of options unmount and mount it, instead of remounting in place.
+        remounts: bool,
+        /// The fifth field of the line. A new line has 0.
+        dump: u8,
+        /// Its place in the order of checks at boot. A new line has 0, for none.
+        pass: u8,
+    }
+}
+
+keywords! {
+    pub enum MountEnsure {
+        Present = "present" | "defined",
+        Mounted = "mounted",
+        Unmounted = "unmounted",
+        Absent = "absent",
+    }
+}
+
+checked_text! {
+    MountDevice: "a device, or another source to mount",
+        |text| !text.is_empty() && !text.starts_with(['-', '#']);
+    MountWord: "text without spaces", |text| !text.is_empty() && !text.contains([' ', '\t']);
+}
+
+impl ResourceType for Mount {
+    const NAMED_BY: Option<&'static str> = Some("name");
+
+    fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
+        AbsolutePath::normalize(written)
+            .map(Arc::from)
+            .map_err(|problem| format!("its title must be an absolute path, and {problem}"))
+    }
+
+    fn check(&self, title: &str) -> Result<(), String> {
+        let unmounts = matches!(self.ensure, Some(MountEnsure::Unmounted | MountEnsure::Absent));
+        if title == "/" && (unmounts || self.remounts == Some(false)) {
+            return Err("the root file system cannot be unmounted".into());
+        }
+        if self.fstype.as_deref() == Some("swap") {
+            return Err("swap has no mount point: declare a `.swap` unit instead".into());
+        }
+        Ok(())
+    }
+
+    fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
+        let above = Path::new(&**title).ancestors().skip(1).filter_map(Path::to_str);
+        edges.extend(above.map(|path| Implied::Resource(Kind::Mount, path.into())));
+        edges.push(Implied::Parent(title.clone()));
+        let bound = self.device.as_deref().and_then(|device| AbsolutePath::normalize(device).ok());
+        edges.extend(bound.map(|path| Implied::Resource(Kind::File, path.into())));
+    }
+
+    fn is_absent(&self) -> bool {
+        self.ensure == Some(MountEnsure::Absent)
+    }
+}

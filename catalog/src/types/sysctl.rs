@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Presence, ResourceType, at_most_one};
+use crate::attribute::{Line, attributes};
+
+attributes! {
+    /// Kernel parameters: set now, and kept in /etc/sysctl.d/PRIORITY-TITLE.conf for the next boot.
+    /// The title is one parameter's name, with `value`, or any name for several, with `values`.
+    pub struct Sysctl {
+        /// `absent` removes the file. The running kernel then keeps its values until it restarts.
+        ensure: Presence,
+        /// The value of the parameter that the title names.
+        value: Line,
+        /// Parameters and their values.
+        values: IndexMap<Arc<str>, Line>,
+        /// From 0 to 99. At boot, a file with a higher one wins. Defaults to 70.
+        priority: u8,
+        /// `false` only writes the file, as for a parameter of a module that is not loaded.
+        apply: bool,
+    }
+}
+
+impl Sysctl {
+    pub fn parameters<'a>(&'a self, title: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let several = self.values.iter().flatten().map(|(name, value)| (&**name, value.trim()));
+        self.value.iter().map(move |value| (title, value.trim())).chain(several)
+    }
+
+    /// Its path below /proc/sys. In a name with dots, a `/` stands for a dot, as in `eth0/10`.
+    pub fn path_of(parameter: &str) -> String {
+        if parameter.chars().find(|c| "./".contains(*c)) == Some('/') {
+            return parameter.to_owned();
+        }
+        parameter.split('.').map(|part| part.replace('/', ".")).collect::<Vec<_>>().join("/")
+    }
+}
+
+fn is_parameter(name: &str) -> bool {
+    let path = Sysctl::path_of(name);
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-/:@+".contains(&b))
+        && path.contains('/')
+        && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}
+
+impl ResourceType for Sysctl {
+    fn check(&self, title: &str) -> Result<(), String> {
+        at_most_one(&[("value", self.value.is_some()), ("values", self.values.is_some())])?;
+        let problem = if !self.is_absent() && self.value.is_none() && self.values.is_none() {
+            "it needs a `value`, or `values`"
+        } else if !self.parameters(title).all(|(name, _)| is_parameter(name)) {
+            "a parameter's name must look like `net.ipv4.ip_forward`, with no pattern in it"
+        } else if self.priority.is_some_and(|priority| priority > 99) {
+            "`priority` must be from 0 to 99"
+        } else {
+            return Ok(());
+        };
+        Err(problem.into())
+    }
+
+    fn is_absent(&self) -> bool {
+        self.ensure == Some(Presence::Absent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_below_proc_sys() {
+        for name in ["net.ipv4.conf.eth0/10.forwarding", "net/ipv4/conf/eth0.10/forwarding"] {
+            assert!(is_parameter(name));
+            assert_eq!(Sysctl::path_of(name), "net/ipv4/conf/eth0.10/forwarding");
+        }
+        for name in ["net", "net..x", "net.//.//.x", "net/../../x", "/etc/x", "net.*.x", "net.a=b"]
+        {
+            assert!(!is_parameter(name), "{name}");
+        }
+    }
+}

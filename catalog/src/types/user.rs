@@ -1,0 +1,118 @@
+use std::sync::Arc;
+
+use super::{Implied, Kind, Presence, ResourceType};
+use crate::attribute::{AbsolutePath, Account, List, attributes, checked_text, keywords};
+
+attributes! {
+    /// A local account. The title is its name. One that a directory service provides is checked,
+    /// and can join local groups, but is never changed or removed.
+    pub struct User {
+        /// Whether it exists. Defaults to `present`.
+        ensure: Presence,
+        /// Its name, when the title is only a name for edges.
+        name: AccountName,
+        /// Its numeric id. Changing it also gives the files in its home the new id.
+        uid: u32,
+        /// Its primary group. A new user gets a group of its own name by default.
+        gid: Account,
+        /// The other groups that it is a member of.
+        groups: List<AccountName>,
+        /// `inclusive` takes it out of every local group that `groups` does not list. Defaults to
+        /// `minimum`, which leaves those.
+        membership: Membership,
+        /// Its home directory.
+        home: AbsolutePath,
+        /// Whether its home is made with it, moved when `home` changes, and deleted with it.
+        /// Defaults to `false`.
+        managehome: bool,
+        /// Its login shell.
+        shell: AbsolutePath,
+        /// Its full name, or a description.
+        comment: Comment,
+        /// Its password's hash, as `openssl passwd -6` prints one, or `!` for none. A run never
+        /// shows it.
+        password: PasswordHash,
+        /// The day from which it cannot log in.
+        expiry: Expiry,
+        /// Whether a new user gets an id from the range for services.
+        system: bool,
+        /// Whether it may have the `uid` of another user. Defaults to `false`.
+        allowdupe: bool,
+    }
+}
+
+keywords! {
+    pub enum Membership {
+        Minimum = "minimum",
+        Inclusive = "inclusive",
+    }
+}
+
+checked_text! {
+    AccountName: "the name of a user or group", is_account_name;
+    Comment: "one line of text without `:`", |text| !text.contains(':');
+    PasswordHash: "a hash that starts with `$`, or `!` or `*` for no password",
+        |text| text.starts_with(['$', '!', '*']) && !text.contains([':', ' ', '\t']);
+    Expiry: "a date after 1970-01-01, such as `2030-12-31`, or `absent`",
+        |text| text == "absent" || days_since_1970(text).is_some_and(|days| days > 0);
+}
+
+impl Expiry {
+    /// As the shadow file has it; `None` for never.
+    pub fn days(&self) -> Option<i32> {
+        days_since_1970(self)
+    }
+}
+
+fn days_since_1970(text: &str) -> Option<i32> {
+    let date: jiff::civil::Date = text.parse().ok().filter(|_| text.len() == 10)?;
+    Some(date.since(jiff::civil::date(1970, 1, 1)).ok()?.get_days())
+}
+
+/// A number would be read as an id, and a leading `-` or `+` as an option or a NIS entry.
+fn is_account_name(name: &str) -> bool {
+    !name.starts_with(['-', '+', '~', '#'])
+        && !name.chars().all(|c| c.is_ascii_digit() || c == '.')
+        && !name.chars().any(|c| c.is_control() || c.is_whitespace() || ":,/".contains(c))
+}
+
+pub(super) fn account_title(written: &Arc<str>) -> Result<Arc<str>, String> {
+    if !is_account_name(written) {
+        return Err(
+            "its name may not be a number, start with `-+~#`, or hold a space or `:,/`".into()
+        );
+    }
+    Ok(written.clone())
+}
+
+impl ResourceType for User {
+    const NAMED_BY: Option<&'static str> = Some("name");
+
+    fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
+        account_title(written)
+    }
+
+    fn check(&self, _title: &str) -> Result<(), String> {
+        if [&self.home, &self.shell].into_iter().flatten().any(|path| path.contains(':')) {
+            return Err("`home` and `shell` may not hold a `:`".into());
+        }
+        if self.membership == Some(Membership::Inclusive) && self.groups.is_none() {
+            return Err("`membership: inclusive` needs `groups`, which may be `[]`".into());
+        }
+        Ok(())
+    }
+
+    fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
+        edges.push(match &self.gid {
+            None => Implied::Resource(Kind::Group, title.clone()),
+            Some(Account::Name(name)) => Implied::Resource(Kind::Group, name.clone()),
+            Some(Account::Id(_)) => Implied::All(Kind::Group),
+        });
+        let groups = self.groups.iter().flat_map(|groups| groups.iter());
+        edges.extend(groups.map(|name| Implied::Resource(Kind::Group, Arc::from(&**name))));
+    }
+
+    fn is_absent(&self) -> bool {
+        self.ensure == Some(Presence::Absent)
+    }
+}
