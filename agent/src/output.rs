@@ -100,7 +100,7 @@ fn indented(text: &str) -> String {
 }
 
 /// A file's content or a command's output must not be able to drive the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() && c != '\t' {

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use cm_agent::output::printable;
 use jiff::Timestamp;
 
 use crate::failure::Outcome;
@@ -20,7 +21,7 @@ pub fn print_json(value: &impl serde::Serialize) -> Outcome {
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows = rows.map(|row| row.map(|cell| inert(&cell)));
+    let rows = rows.map(|row| row.map(|cell| printable(&cell)));
     let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0));
@@ -29,13 +30,6 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [Stri
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
-}
-
-/// Text from a node, in a form that cannot steer the terminal or pose as another line.
-pub fn inert(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().collect() } else { c.to_string() })
-        .collect()
 }
 
 pub fn ago(then: Timestamp) -> String {

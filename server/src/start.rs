@@ -8,7 +8,6 @@ use std::sync::Arc;
 use clap::CommandFactory;
 use cm_diagnostic::Diagnostic;
 use cm_system::lock::Lock;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::ca::{self, Authority, Credentials, Revocations};
@@ -57,8 +56,7 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
 async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
-    let listener = TcpListener::bind(settings.listen)
-        .await
+    let listener = http::bind(settings.listen)
         .context(format_args!("cannot listen on {}", settings.listen))?;
     let address = listener.local_addr().context("cannot read the bound address")?;
 

@@ -82,6 +82,8 @@ fn s5_the_packaged_daemon_enrols_converges_and_upgrades_and_restarts_itself() {
     eventually("it rests", || property(&node, "cm-agent", "StatusText").contains("no changes"));
     assert_eq!(property(&node, "cm-agent", "InvocationID"), second);
     assert_eq!(server.sh("cm reports node1 --json").json().as_array().unwrap().len(), 4);
+    node.sh("cm-agent --test --replace 'Service[cm-agent]'").exits(2).says("restart");
+    assert_ne!(property(&node, "cm-agent", "InvocationID"), second);
 
     node.ok("apt-get -qy purge cm-agent");
     eventually("it stops", || property(&node, "cm-agent", "ActiveState") == "inactive");
@@ -95,7 +97,7 @@ fn is_confined(server: &Host) {
     assert_eq!(server.ok(&format!("stat -c %U /proc/{pid}")), "cm-server");
     let status = server.sh(&format!("cat /proc/{pid}/status"));
     status.says("NoNewPrivs:\t1").says("Seccomp:\t2").says("CapBnd:\t0000000000000000");
-    server.sh(&format!("nsenter -mt {pid} touch /srv/cm/x")).exits(1).says("Read-only");
+    server.sh(&format!("nsenter --mount --target {pid} touch /srv/cm/x")).exits(1).says("Read-only");
     server.sh("cm-server --listen 127.0.0.1:0").exits(1).says("belongs to another user");
 }
 

@@ -6,5 +6,6 @@
 pub mod support;
 
 mod agent_program;
+mod distribution;
 mod lab_nodes;
 mod server;

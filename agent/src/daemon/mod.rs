@@ -17,6 +17,7 @@ use cm_catalog::report::Status;
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
+use crate::session::records::{LastRun, Record};
 use crate::session::{self, Cache, Cause, Failure, Identity, Link, Result, Session, Settings};
 use journal::Priority;
 use log::Log;
@@ -55,6 +56,7 @@ struct Daemon<'a> {
     heartbeat: Duration,
     stopping: bool,
     run_now: bool,
+    reload_now: bool,
 }
 
 /// Returns after SIGTERM or SIGINT, once the run at hand has reported.
@@ -68,7 +70,10 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     let mut upgrade = forward_signals(waker.clone())
         .and_then(|()| Upgrade::watch())
         .map_err(|error| Failure::new(format!("cannot handle signals: {error}")))?;
-    let is_new = !settings.run.noop && !Cache::of(&settings.state_dir).exists();
+    let is_new = match settings.run.noop {
+        true => !matches!(LastRun::read(&settings.state_dir), Ok(Some(_))),
+        false => !Cache::of(&settings.state_dir).exists(),
+    };
     let mut daemon = Daemon {
         schedule: Schedule::new(Instant::now(), settings.interval, settings.splay, is_new),
         heartbeat: sd_notify::watchdog_enabled()
@@ -77,6 +82,7 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
         outdated: None,
         stopping: false,
         run_now: false,
+        reload_now: false,
         read_settings,
         settings,
         wakes,
@@ -85,6 +91,9 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     notify(NotifyState::Ready);
     daemon.announce(concat!("cm-agent ", env!("CARGO_PKG_VERSION"), " started"));
     while !daemon.stopping {
+        if std::mem::take(&mut daemon.reload_now) && daemon.reload() {
+            daemon.announce("read the settings again");
+        }
         let (due, turn) = daemon.schedule.next();
         let after = match due.checked_duration_since(Instant::now()) {
             _ if daemon.run_now => daemon.turn(Turn::Regular),
@@ -114,11 +123,7 @@ impl Daemon<'_> {
         match self.wakes.recv_timeout(at_most.min(self.heartbeat)) {
             Ok(Wake::RunEnded) => return true,
             Ok(Wake::Signal(SIGUSR1)) => self.run_now = true,
-            Ok(Wake::Signal(SIGHUP)) => {
-                if self.reload() {
-                    self.announce("read the settings again");
-                }
-            }
+            Ok(Wake::Signal(SIGHUP)) => self.reload_now = true,
             Ok(Wake::Signal(_)) => self.stopping = true,
             Err(_) => {}
         }

@@ -10,15 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Result};
 use crate::client::ServerUrl;
+use crate::state::Versioned;
 
 const FORMAT: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Stored<T> {
-    format: u32,
-    #[serde(flatten)]
-    record: T,
-}
 
 pub trait Record: Serialize + DeserializeOwned {
     const FILE: &str;
@@ -27,13 +21,13 @@ pub trait Record: Serialize + DeserializeOwned {
         let path = state_dir.join(Self::FILE);
         let Some(json) = cm_system::fs::read(&path)? else { return Ok(None) };
         match serde_json::from_slice(&json) {
-            Ok(Stored { format: FORMAT, record }) => Ok(Some(record)),
+            Ok(Versioned { format: FORMAT, content }) => Ok(Some(content)),
             _ => Err(Failure::new(format!("{} is damaged, or from a newer cm", path.display()))),
         }
     }
 
     fn write(&self, state_dir: &Path) -> Result<()> {
-        let json = serde_json::to_vec(&Stored { format: FORMAT, record: self });
+        let json = serde_json::to_vec(&Versioned { format: FORMAT, content: self });
         let json = json.map_err(|error| Failure::new(error.to_string()))?;
         Ok(cm_system::fs::write(state_dir.join(Self::FILE), json, 0o600)?)
     }

@@ -73,10 +73,10 @@ struct Record {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
+pub(crate) struct Versioned<T> {
+    pub format: u32,
     #[serde(flatten)]
-    content: T,
+    pub content: T,
 }
 
 impl Record {

@@ -1,12 +1,13 @@
 //! `cm reports`: what a node's runs did.
 
+use cm_agent::output::printable;
 use cm_catalog::NodeName;
 use cm_catalog::api::StoredReport;
 use cm_catalog::report::{Event, Outcome as EventOutcome};
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
-use crate::listing::{self, inert};
+use crate::listing;
 
 /// Show a node's reports, newest first
 #[derive(clap::Args)]
@@ -49,9 +50,9 @@ fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
         .chain(report.warnings.iter().map(|warning| format!("warning: {warning}")))
         .chain(report.events.iter().map(event))
         .chain(report.orphans.iter().map(|orphan| format!("{orphan}  no longer managed")));
-    let mut text = inert(&heading) + "\n";
+    let mut text = printable(&heading) + "\n";
     for detail in details {
-        text.extend(detail.lines().map(|line| format!("    {}\n", inert(line))));
+        text.extend(detail.lines().map(|line| format!("    {}\n", printable(line))));
     }
     text
 }

@@ -9,6 +9,6 @@ mod listener;
 mod refusal;
 mod routes;
 
-pub use listener::{acceptor, serve};
+pub use listener::{acceptor, bind, serve};
 pub use refusal::Refusal;
 pub use routes::router;

@@ -11,6 +11,8 @@ mod migrate;
 mod nodes;
 mod reports;
 mod scrub;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::os::unix::ffi::OsStrExt;
