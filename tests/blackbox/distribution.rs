@@ -110,8 +110,11 @@ fn is_a_good_citizen_of_systemd(node: &Host) {
 
     let last_ping = || property(node, "cm-agent", "WatchdogTimestampMonotonic");
     let before = last_ping();
+    node.ok("systemctl kill --kill-whom=main --signal=HUP cm-agent");
+    eventually("waking it feeds the watchdog", || last_ping() != before);
     node.ok("systemctl reload cm-agent");
-    eventually("the watchdog hears of it", || last_ping() != before);
+    let rereads = || property(node, "cm-agent", "StatusText").contains("read the settings again");
+    eventually("it says that it read them", rereads);
     node.sh("cm-agent status").succeeds().says("https://master:8140").says("changed");
 }
 
