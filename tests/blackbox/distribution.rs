@@ -97,7 +97,10 @@ fn is_confined(server: &Host) {
     assert_eq!(server.ok(&format!("stat -c %U /proc/{pid}")), "cm-server");
     let status = server.sh(&format!("cat /proc/{pid}/status"));
     status.says("NoNewPrivs:\t1").says("Seccomp:\t2").says("CapBnd:\t0000000000000000");
-    server.sh(&format!("nsenter --mount --target {pid} touch /srv/cm/x")).exits(1).says("Read-only");
+    server
+        .sh(&format!("nsenter --mount --target {pid} touch /srv/cm/x"))
+        .exits(1)
+        .says("Read-only");
     server.sh("cm-server --listen 127.0.0.1:0").exits(1).says("belongs to another user");
 }
 

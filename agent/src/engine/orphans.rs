@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use cm_catalog::Resource;
-use cm_catalog::report::Step;
-use cm_catalog::types::{File, Kind, Unit};
+use cm_catalog::types::{Attributes, File, FileEnsure, Kind, Unit, UnitEnsure};
 use cm_system::fs::Kind as FileKind;
 
 use super::run::Verdict;
-use super::{Description, Run, Sign};
-use crate::host::{ManagedFile, Result, Writer};
+use super::{Change, Converge, Declared, Run};
+use crate::host::{Result, Writer};
 
 impl Run<'_> {
     pub(super) fn settle_orphans(&mut self, all_is_well: bool) {
@@ -59,29 +58,38 @@ impl Run<'_> {
 
     /// Whether the orphan is gone, or would be.
     fn prune(&mut self, orphan: &str, paths: &[PathBuf]) -> bool {
-        let title = |kind: &str| orphan.strip_prefix(kind)?.strip_suffix(']');
-        let resource = match (title("Unit["), title("File[")) {
-            (Some(title), _) => Resource::new(title, Unit::default()),
-            (_, Some(title)) => Resource::new(title, File::default()),
-            _ => return false,
-        };
-        self.host.turn_to(None);
-        let verdict = self.remove(&resource, paths).unwrap_or_else(Verdict::Failed);
-        let is_gone = !matches!(verdict, Verdict::Failed(_));
-        let step = Step::action("remove").note("it has left the catalog");
-        let what = Description::new(Sign::Remove, [step]);
-        self.record(&resource, verdict, Some(what), self.host.take_remarks());
-        is_gone
+        let unit = orphan.strip_prefix("Unit[").and_then(|rest| rest.strip_suffix(']'));
+        if let Some(title) = unit {
+            return self
+                .remove(title, Unit { ensure: Some(UnitEnsure::Absent), ..Unit::default() });
+        }
+        let absent = File { ensure: Some(FileEnsure::Absent), ..File::default() };
+        let removed = paths.iter().map(|path| self.remove(&path.to_string_lossy(), absent.clone()));
+        removed.filter(|is_gone| !is_gone).count() == 0
     }
 
-    fn remove(&self, resource: &Resource, paths: &[PathBuf]) -> Result<Verdict> {
-        let Some(mut writer) = Writer::new(self.host) else { return Ok(Verdict::WouldChange) };
-        let _ = resource;
-        for path in paths {
-            if let Some(change) = self.host.inspect(ManagedFile::absent(path))?.diff()? {
-                writer.change_file(&change)?;
+    /// Does what declaring it absent would.
+    fn remove<T: Converge + Clone + Into<Attributes>>(&mut self, title: &str, absent: T) -> bool {
+        let resource = Resource::new(title, absent.clone());
+        let it = Declared { title, resource: &resource, refresh: None };
+        self.host.turn_to(None);
+        let mut what = None;
+        let mut attempt = || -> Result<Verdict> {
+            let Some(change) = absent.diff(&it, absent.observe(&it, self.host)?)? else {
+                return Ok(Verdict::InSync);
+            };
+            what = Some(change.describe());
+            match Writer::new(self.host) {
+                Some(mut writer) => absent.apply(&it, &change, &mut writer).map(Verdict::Applied),
+                None => Ok(Verdict::WouldChange),
             }
+        };
+        let verdict = attempt().unwrap_or_else(Verdict::Failed);
+        if let Some(step) = what.as_mut().and_then(|what| what.steps.last_mut()) {
+            step.note = Some("it has left the catalog".into());
         }
-        Ok(Verdict::Applied(super::Applied::Done))
+        let is_gone = !matches!(verdict, Verdict::Failed(_));
+        self.record(&resource, verdict, what, self.host.take_remarks());
+        is_gone
     }
 }

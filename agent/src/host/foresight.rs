@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Entry, Reader};
 use crate::state::RefreshKind;
@@ -66,6 +66,11 @@ impl<'a> Foresight<'a> {
 }
 
 impl Reader<'_> {
+    /// Whether this is a noop run that would have changed this very path by now.
+    pub fn is_foreseen(&self, path: &Path) -> bool {
+        self.foreseen.borrow().entries.contains_key(path)
+    }
+
     /// Whether this is a noop run that has passed a [`Foresight::anything`], so that what is
     /// missing now may well be there in a real run.
     pub fn is_uncertain(&self) -> bool {

@@ -29,11 +29,14 @@ impl Secrecy {
 
 /// A path that is not UTF-8 is never noted. No catalog can name one.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Stored {
     resources: BTreeSet<String>,
     /// By path, the resource that created it.
     created: BTreeMap<String, String>,
     secrecy: BTreeMap<String, Secrecy>,
+    /// By oneshot service, the boot in which cm last ran it. systemd forgets that when it unloads one.
+    oneshots: BTreeMap<String, String>,
 }
 
 pub(crate) struct Ledger {
@@ -96,6 +99,16 @@ impl Ledger {
     pub fn created_by_others_than(&self, resources: &BTreeSet<String>) -> Vec<(PathBuf, String)> {
         let created = self.now.created.iter().filter(|(_, by)| !resources.contains(*by));
         created.map(|(path, by)| (path.into(), by.clone())).collect()
+    }
+
+    pub fn has_run(&self, unit: &str, boot: &str) -> bool {
+        self.now.oneshots.get(unit).is_some_and(|last| last == boot)
+    }
+
+    pub fn note_run(&mut self, unit: &str, boot: String) {
+        self.now.oneshots.retain(|_, last| *last == boot);
+        self.now.oneshots.insert(unit.to_owned(), boot);
+        self.changed = true;
     }
 
     /// Gives those of the last catalog that are not among these.

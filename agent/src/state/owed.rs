@@ -34,20 +34,23 @@ impl Refresh {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Stored {
     /// By target, then by cause.
     refreshes: BTreeMap<String, BTreeMap<String, RefreshKind>>,
     systemd_reload: bool,
+    /// Units whose links are to be made anew before that reload.
+    relink: BTreeSet<String>,
 }
 
 /// What has to be done, without the reasons. Only a change of this is worth a write.
-type Due = (Vec<(String, Option<RefreshKind>)>, bool);
+type Due = (Vec<(String, Option<RefreshKind>)>, bool, BTreeSet<String>);
 
 impl Stored {
     fn due(&self) -> Due {
         let refreshes = self.refreshes.iter();
         let kinds = refreshes.map(|(to, causes)| (to.clone(), causes.values().max().copied()));
-        (kinds.collect(), self.systemd_reload)
+        (kinds.collect(), self.systemd_reload, self.relink.clone())
     }
 }
 
@@ -117,6 +120,10 @@ impl Owed {
 
     pub fn set_systemd_reload(&mut self, owed: bool) {
         self.now.systemd_reload = owed;
+    }
+
+    pub fn relink(&mut self) -> &mut BTreeSet<String> {
+        &mut self.now.relink
     }
 
     /// Costs nothing unless what is due has changed.

@@ -13,7 +13,10 @@ mod mount;
 mod notice;
 mod package;
 mod repository;
+mod service;
 mod sysctl;
+mod unit;
+mod units;
 
 use std::path::PathBuf;
 
@@ -66,7 +69,9 @@ implemented! {
     Notice,
     Package,
     Repository,
+    Service,
     SshAuthorizedKey,
     Sysctl,
+    Unit,
     User,
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::unit::{has_unit_characters, has_unit_suffix};
 use super::{Implied, ResourceType};
-use crate::attribute::{Line, Seconds, attributes, keywords};
+use crate::attribute::{CommandLine, Line, Seconds, attributes, keywords};
 
 attributes! {
     /// The state of a systemd unit. The title is its name, where `.service` may be left out. A
@@ -17,6 +17,16 @@ attributes! {
         /// How long a run waits for it to start before reporting it as pending. Defaults to 15
         /// seconds.
         start_wait: Seconds,
+        /// A command that restarts it while it runs, in place of systemd's restart.
+        restart: CommandLine,
+        /// Accepted as in Puppet.
+        provider: ServiceProvider,
+    }
+}
+
+keywords! {
+    pub enum ServiceProvider {
+        Systemd = "systemd",
     }
 }
 

@@ -49,12 +49,7 @@ impl Change for FileChange {
 impl FileState {
     pub fn diff(self) -> Result<Option<FileChange>> {
         let Some(action) = self.action()? else { return Ok(None) };
-        let permissions = self.permissions(action);
-        let kept = self.kept(action);
-        let mut steps = self.main_step(action).into_iter().collect::<Vec<_>>();
-        if action != Action::Remove {
-            steps.extend(self.permission_steps(kept, permissions));
-        }
+        let (permissions, steps) = (self.permissions(action), self.steps(action));
         if steps.is_empty() {
             return Ok(None);
         }
@@ -75,6 +70,19 @@ impl FileState {
             permissions,
             content: self.new_content,
         }))
+    }
+
+    /// Whether [`FileState::diff`] would find nothing to do.
+    pub fn is_in_sync(&self) -> bool {
+        self.action().is_ok_and(|action| action.is_none_or(|action| self.steps(action).is_empty()))
+    }
+
+    fn steps(&self, action: Action) -> Vec<Step> {
+        let mut steps = Vec::from_iter(self.main_step(action));
+        if action != Action::Remove {
+            steps.extend(self.permission_steps(self.kept(action), self.permissions(action)));
+        }
+        steps
     }
 
     fn action(&self) -> Result<Option<Action>> {

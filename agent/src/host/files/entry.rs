@@ -120,8 +120,7 @@ impl Reader<'_> {
     /// Whether `path` leads to anything, through whatever links.
     pub fn exists(&self, path: impl AsRef<Path>) -> Result<bool> {
         let path = path.as_ref();
-        let is_foreseen = |above| self.foreseen.borrow().entries.contains_key(above);
-        if path.ancestors().any(is_foreseen)
+        if path.ancestors().any(|above| self.is_foreseen(above))
             && let Ok(entry) = self.entry(path)
             && entry.as_ref().is_none_or(|entry| entry.target.is_none())
         {

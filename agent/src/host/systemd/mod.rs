@@ -1,19 +1,32 @@
-//! systemd: when it has to read its unit files again.
+//! systemd, over D-Bus. A run that has no unit to look at never connects.
+//!
+//! Invariant: once a unit file may have changed, systemd reloads before its next job, even if that
+//! is in a later run.
+
+mod bus;
+mod control;
+mod job;
+mod status;
 
 use std::path::Path;
 
-use cm_system::command::Command;
+use cm_catalog::report::Step;
+use zbus::wire::OwnedObjectPath;
 
 use super::{Result, Writer};
-use crate::state::StateDir;
+use crate::engine::Applied;
+use crate::state::{Owed, RefreshKind, StateDir};
 
-/// A change below any of these is of no effect until systemd has reloaded.
-const UNIT_DIRECTORIES: [&str; 5] = [
+pub use job::Job;
+pub use status::{UnitStatus, is_template};
+
+/// Where unit files are looked for. The first is the administrator's, and so cm's.
+pub const UNIT_DIRECTORIES: [&str; 5] = [
     "/etc/systemd/system",
     "/run/systemd/system",
-    "/lib/systemd/system",
-    "/usr/lib/systemd/system",
     "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
 ];
 
 /// Whether systemd is this host's init, by the test that its own programs use.
@@ -21,16 +34,40 @@ pub fn is_running() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
-/// A restart of the unit that this process runs in, which is still owed.
+fn boot_id() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
+}
+
+/// The service that this process runs in, if any.
+pub fn own_unit() -> Option<String> {
+    let groups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
+    let group = |prefix| groups.lines().find_map(|line| Some(line.split_once(prefix)?.1));
+    let group = group(":name=systemd:").or_else(|| group("0::"))?;
+    group.split('/').find(|name| name.ends_with(".service")).map(str::to_owned)
+}
+
+/// A restart or stop of the unit that this process runs in, which would have ended the run.
 pub struct OwnRestart {
+    job: Job,
     unit: String,
+    /// The resource that is still owed it.
+    resource: String,
 }
 
 impl OwnRestart {
     /// Asks systemd for it without waiting. This process can expect SIGTERM at once.
-    pub fn request(self, _state: &StateDir) -> Result<()> {
-        Command::new("systemctl").args(["restart", "--no-block", &self.unit]).run_checked()?;
-        Ok(())
+    pub fn request(self, state: &StateDir) -> Result<()> {
+        // Cleared first, lest the process be ended before it could, and restart for ever.
+        let mut owed = Owed::load(state, false, &mut Vec::new())?;
+        owed.clear(&self.resource);
+        owed.save()?;
+        let body = (&self.unit, "replace");
+        let queued = bus::Bus::default().manager::<OwnedObjectPath>(self.job.method(), &body);
+        if queued.is_err() && self.job == Job::Restart {
+            owed.add(self.resource, "an earlier run", RefreshKind::Restart);
+            owed.save()?;
+        }
+        Ok(queued.map(drop)?)
     }
 }
 
@@ -38,11 +75,18 @@ impl Writer<'_> {
     /// Durably notes that systemd must reload before its next job. Call it before the change.
     /// [`Writer::change_file`] does so itself for a path in a unit directory.
     pub fn owe_systemd_reload(&mut self) -> Result<()> {
+        self.forget::<status::Managed>();
         if is_running() {
             self.owed().set_systemd_reload(true);
             self.owed().save()?;
         }
         Ok(())
+    }
+
+    /// Durably notes that a unit's links must be made anew. Call it before its `[Install]` changes.
+    pub fn owe_relinking(&mut self, unit: &str) -> Result<()> {
+        self.owed().relink().insert(unit.to_owned());
+        self.owe_systemd_reload()
     }
 
     pub(super) fn before_changing(&mut self, path: &Path) -> Result<()> {
@@ -53,10 +97,27 @@ impl Writer<'_> {
     }
 
     pub fn reload_systemd_if_owed(&mut self) -> Result<()> {
-        if self.owed().systemd_reload() && is_running() {
-            self.run_checked("systemctl", Command::new("systemctl").arg("daemon-reload"))?;
-            self.owed().set_systemd_reload(false);
+        if !self.owed().systemd_reload() || !is_running() {
+            return Ok(());
         }
+        let relinked = self.owed().relink().clone();
+        for unit in relinked {
+            if let Err(error) = self.reenable_unit(&unit) {
+                self.warn(format!("cannot renew the links of {unit}: {error}"));
+            }
+        }
+        self.bus()?.manager::<()>("Reload", &())?;
+        self.forget::<status::Managed>();
+        self.owed().relink().clear();
+        self.owed().set_systemd_reload(false);
         Ok(())
+    }
+
+    fn defer_own(&mut self, job: Job, unit: String) -> Applied {
+        let resource = self.current().map(ToString::to_string).unwrap_or_default();
+        self.own_restart.replace(Some(OwnRestart { job, unit, resource }));
+        self.remarks.borrow_mut().keeps_refresh = true;
+        self.also(Step::action("after this run").note("cm itself runs in this unit"));
+        Applied::Done
     }
 }

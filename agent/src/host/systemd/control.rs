@@ -1,0 +1,184 @@
+//! Starts and stops units. A job that is `done` proves little, so the unit is looked at afterwards.
+
+use std::time::{Duration, Instant};
+
+use nix::libc::CLD_EXITED;
+
+use super::job::JobEnd;
+use super::status::Managed;
+use super::{Job, UnitStatus};
+use crate::engine::Applied;
+use crate::host::{Error, Reader, Result, Writer};
+
+/// A `Type=simple` service counts as started once it is forked. It is watched for this long after
+/// its program has been executed, which catches one that refuses its configuration.
+const WATCH: Duration = Duration::from_millis(250);
+const WATCH_LIMIT: Duration = Duration::from_secs(10);
+const WATCH_STEP: Duration = Duration::from_millis(25);
+
+/// The type of a change, the link, and its target.
+type LinkChanges = Vec<(String, String, String)>;
+
+impl Writer<'_> {
+    /// It is pending if the job still runs after `wait`.
+    pub fn run_job(&mut self, job: Job, unit: &str, wait: Duration) -> Result<Applied> {
+        self.reload_systemd_if_owed()?;
+        let (bus, mut status) = (self.bus()?, self.fresh_unit_status(unit)?);
+        if job != Job::Stop && bus.property(&status.path, "Unit", "NeedDaemonReload")? {
+            self.owe_systemd_reload()?;
+            self.reload_systemd_if_owed()?;
+            status = self.fresh_unit_status(unit)?;
+        }
+        if super::own_unit().is_some_and(|own| own == status.id) && job != Job::Reload {
+            return Ok(self.defer_own(job, status.id));
+        }
+        self.forget::<Managed>();
+        if job != Job::Stop {
+            // Without a reference, systemd forgets an inactive unit, and with it why it is so.
+            bus.manager::<()>("RefUnit", &(&status.id,))?;
+            // This also clears the count of starts, which may have reached its limit.
+            self.reset_failed(&status.id)?;
+        }
+        // A plain start would sit out the rest of `RestartSec`.
+        let queued =
+            if job == Job::Start && status.is_between_restarts() { Job::Restart } else { job };
+        let gives_up = |started: Instant| self.is_stopping() || started.elapsed() >= wait;
+        match bus.run_job(queued, &status.id, &gives_up)? {
+            JobEnd::StillRunning if self.is_stopping() => {
+                Ok(Applied::Pending(format!("its {job} job is still running")))
+            }
+            JobEnd::StillRunning => {
+                let waited = wait.as_secs();
+                Ok(Applied::Pending(format!("its {job} job is still running after {waited} s")))
+            }
+            JobEnd::Result(result) if result != "done" => {
+                let what = match result.as_str() {
+                    "failed" => format!("it failed to {job}"),
+                    "dependency" => format!("it did not {job}, as a unit that it requires failed"),
+                    other => format!("its {job} job ended as `{other}`"),
+                };
+                Err(self.trouble(&status, &what))
+            }
+            JobEnd::Result(_) | JobEnd::Unheard => {
+                self.confirm(job, &status.id).map(|()| Applied::Done)
+            }
+        }
+    }
+
+    /// Checks that the unit is as `job` should have left it.
+    pub fn confirm(&mut self, job: Job, unit: &str) -> Result<()> {
+        let status = self.fresh_unit_status(unit)?;
+        if job == Job::Stop {
+            return match status.is_active() {
+                true => Err(Error::new("it was stopped, but something has started it again")),
+                false => Ok(()),
+            };
+        }
+        let service_type = self.service_type(&status)?;
+        let is_unwatched =
+            job != Job::Reload && matches!(&*service_type, "simple" | "exec" | "idle");
+        if status.is_active() && (!is_unwatched || self.stays_up(&status)?) {
+            return Ok(());
+        }
+        if !self.bus()?.property::<bool>(&status.path, "Unit", "ConditionResult")? {
+            let id = &status.id;
+            return Err(Error::new(format!(
+                "it did not start, as one of its conditions is not met: see `systemctl status {id}`"
+            )));
+        }
+        if service_type == "oneshot" && status.active == "inactive" {
+            self.ledger().note_run(&status.id, super::boot_id());
+            return Ok(());
+        }
+        Err(self.trouble(&status, &format!("it did not keep running after its {job}")))
+    }
+
+    pub fn reset_failed(&mut self, unit: &str) -> Result<()> {
+        match self.bus()?.manager("ResetFailedUnit", &(unit,)) {
+            Err(fault) if fault.is(&["NoSuchUnit"]) => Ok(()),
+            reset => Ok(reset?),
+        }
+    }
+
+    pub fn enable_unit(&mut self, unit: &str) -> Result<()> {
+        self.owe_systemd_reload()?;
+        let body = (&[unit][..], false, false);
+        self.bus()?.manager::<(bool, LinkChanges)>("EnableUnitFiles", &body)?;
+        self.touched();
+        Ok(())
+    }
+
+    pub fn disable_unit(&mut self, unit: &str) -> Result<()> {
+        self.unlink("DisableUnitFiles", unit, false)
+    }
+
+    pub fn unmask_unit(&mut self, unit: &str) -> Result<()> {
+        let mut until_reboot = [false, true].into_iter();
+        until_reboot.try_for_each(|runtime| self.unlink("UnmaskUnitFiles", unit, runtime))
+    }
+
+    fn unlink(&mut self, method: &str, unit: &str, runtime: bool) -> Result<()> {
+        self.owe_systemd_reload()?;
+        self.bus()?.manager::<LinkChanges>(method, &(&[unit][..], runtime))?;
+        self.touched();
+        Ok(())
+    }
+
+    pub(super) fn reenable_unit(&mut self, unit: &str) -> Result<()> {
+        let body = (&[unit][..], false, false);
+        self.bus()?.manager::<(bool, LinkChanges)>("ReenableUnitFiles", &body)?;
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    fn stays_up(&self, unit: &UnitStatus) -> Result<bool> {
+        let bus = self.bus()?;
+        let main_process = || bus.property::<u32>(&unit.path, "Service", "MainPID");
+        let (pid, started) = (main_process()?, Instant::now());
+        let mut unsettled = started;
+        while unsettled.elapsed() < WATCH && started.elapsed() < WATCH_LIMIT {
+            std::thread::sleep(WATCH_STEP);
+            if pid != 0 && !runs_its_program(pid) {
+                unsettled = Instant::now();
+            }
+            let now = main_process()?;
+            if now != pid {
+                // With `RemainAfterExit`, the main process is free to end.
+                return Ok(now == 0 && self.fresh_unit_status(&unit.id)?.is_active());
+            }
+        }
+        Ok(self.fresh_unit_status(&unit.id)?.is_active())
+    }
+
+    /// `what`, with all that systemd knows of the reason.
+    fn trouble(&self, unit: &UnitStatus, what: &str) -> Error {
+        let details = || -> Result<String> {
+            let (bus, interface) = (self.bus()?, unit.interface());
+            let result: String = bus.property(&unit.path, &interface, "Result")?;
+            if interface != "Service" {
+                return Ok(format!(" (result {result})"));
+            }
+            let code: i32 = bus.property(&unit.path, &interface, "ExecMainCode")?;
+            let status: i32 = bus.property(&unit.path, &interface, "ExecMainStatus")?;
+            Ok(match code {
+                0 => format!(" (result {result})"),
+                CLD_EXITED => format!(" (result {result}, exit status {status})"),
+                _ => format!(" (result {result}, signal {status})"),
+            })
+        };
+        let (details, id) = (details().unwrap_or_default(), &unit.id);
+        Error::new(format!("{what}{details}: see `journalctl -u {id}`"))
+    }
+}
+
+/// False while it is still systemd's own child, which names itself `(program)`, and once it is dead.
+fn runs_its_program(pid: u32) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let parts = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") "));
+    parts.is_some_and(|(name, state)| {
+        !name.starts_with('(')
+            && !matches!(name, "systemd" | "systemd-executo")
+            && !state.starts_with('Z')
+    })
+}

@@ -1,0 +1,142 @@
+//! What systemd says of its units.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use zbus::wire::OwnedObjectPath;
+
+use super::bus::Bus;
+use crate::host::{Error, Reader, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UnitStatus {
+    /// Its main name, where it was asked for by an alias.
+    pub id: String,
+    /// systemd's `LoadState`, `ActiveState` and `SubState`.
+    pub load: String,
+    pub active: String,
+    pub sub: String,
+    /// The type of the job that is under way, or empty.
+    pub job: String,
+    pub(super) path: String,
+}
+
+impl UnitStatus {
+    pub fn is_active(&self) -> bool {
+        matches!(self.active.as_str(), "active" | "reloading" | "refreshing")
+    }
+
+    /// It is down, and nothing is about to change that.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.active.as_str(), "inactive" | "failed") && self.job.is_empty()
+    }
+
+    /// It has ended, and systemd is waiting to start it again.
+    pub fn is_between_restarts(&self) -> bool {
+        self.sub.starts_with("auto-restart")
+    }
+
+    /// The name of its type's D-Bus interface, such as `Service`.
+    pub(super) fn interface(&self) -> String {
+        let mut suffix = self.id.rsplit('.').next().unwrap_or_default().chars();
+        suffix.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(suffix).collect()
+    }
+}
+
+/// Id, description, load, active and sub state, followed unit, path, and the job's id, type and path.
+type Row =
+    (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
+
+impl From<Row> for UnitStatus {
+    fn from((id, _, load, active, sub, _, path, _, job, _): Row) -> Self {
+        Self { id, load, active, sub, job, path: path.to_string() }
+    }
+}
+
+/// The units of all the catalog's services, by the name that it gives them.
+pub(super) struct Managed(HashMap<String, UnitStatus>);
+
+pub fn is_template(unit: &str) -> bool {
+    unit.contains("@.")
+}
+
+impl Reader<'_> {
+    pub(super) fn bus(&self) -> Result<Rc<Bus>> {
+        if !super::is_running() {
+            return Err(Error::new("systemd is not running on this host"));
+        }
+        Ok(self.kept())
+    }
+
+    /// One call answers for all of the catalog's services, until something is changed.
+    pub fn unit_status(&self, unit: &str) -> Result<UnitStatus> {
+        let managed = self.cached(|| {
+            let mut names = self.managed_services();
+            names.retain(|name| !is_template(name));
+            // systemd refuses, or leaves out, a name that it does not like. That is then the
+            // trouble of one resource, which asks again alone.
+            let rows: Vec<Row> = match self.bus()?.manager("ListUnitsByNames", &(&names,)) {
+                Err(super::bus::Fault::Refused { .. }) => Vec::new(),
+                rows => rows?,
+            };
+            names.truncate(if rows.len() == names.len() { usize::MAX } else { 0 });
+            Ok(Managed(names.into_iter().zip(rows.into_iter().map(Into::into)).collect()))
+        })?;
+        managed.0.get(unit).cloned().map_or_else(|| self.fresh_unit_status(unit), Ok)
+    }
+
+    /// It loads the unit if need be.
+    pub(super) fn fresh_unit_status(&self, unit: &str) -> Result<UnitStatus> {
+        let rows: Vec<Row> = self.bus()?.manager("ListUnitsByNames", &(&[unit][..],))?;
+        let status = rows.into_iter().next().map(UnitStatus::from);
+        status.ok_or_else(|| Error::new(format!("systemd does not accept the name {unit}")))
+    }
+
+    /// The loaded instances of a template such as `app@.service`.
+    pub fn instances(&self, template: &str) -> Result<Vec<UnitStatus>> {
+        let (states, patterns): (&[&str], _) = (&[], [template.replacen("@.", "@*.", 1)]);
+        let rows: Vec<Row> =
+            self.bus()?.manager("ListUnitsByPatterns", &(states, &patterns[..]))?;
+        Ok(rows.into_iter().map(UnitStatus::from).collect())
+    }
+
+    /// As `systemctl is-enabled` says it, or `None` if the unit has no file.
+    pub fn unit_file_state(&self, unit: &str) -> Result<Option<String>> {
+        match self.bus()?.manager("GetUnitFileState", &(unit,)) {
+            Err(fault) if fault.is(&["FileNotFound", "NoSuchUnit"]) => Ok(None),
+            state => Ok(Some(state?)),
+        }
+    }
+
+    pub fn can_reload(&self, unit: &UnitStatus) -> Result<bool> {
+        Ok(self.bus()?.property(&unit.path, "Unit", "CanReload")?)
+    }
+
+    /// The sockets, timers and paths that would start it again.
+    pub fn triggers(&self, unit: &UnitStatus) -> Result<Vec<String>> {
+        Ok(self.bus()?.property(&unit.path, "Unit", "TriggeredBy")?)
+    }
+
+    /// `simple`, `oneshot` and so on, or empty for a unit that is not a service.
+    pub(super) fn service_type(&self, unit: &UnitStatus) -> Result<String> {
+        if unit.interface() != "Service" {
+            return Ok(String::new());
+        }
+        Ok(self.bus()?.property(&unit.path, "Service", "Type")?)
+    }
+
+    /// Whether it is a oneshot service that has done its work since the host booted.
+    pub fn has_finished(&self, unit: &UnitStatus) -> Result<bool> {
+        if unit.active != "inactive" || !unit.is_stopped() || self.service_type(unit)? != "oneshot"
+        {
+            return Ok(false);
+        }
+        let bus = self.bus()?;
+        // Stopping a unit that remains after its exit undoes its work.
+        if bus.property(&unit.path, "Service", "RemainAfterExit")? {
+            return Ok(false);
+        }
+        let exited: u64 = bus.property(&unit.path, "Service", "ExecMainExitTimestampMonotonic")?;
+        Ok(exited != 0 || self.ledger().has_run(&unit.id, &super::boot_id()))
+    }
+}

@@ -1,0 +1,162 @@
+//! What a service needs, given how it is found. Nothing here touches the host.
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Service, ServiceEnsure};
+
+use crate::engine::{Change, Description, Sign};
+use crate::host::systemd::Job;
+use crate::host::{Error, Result};
+use crate::state::{Refresh, RefreshKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Loaded,
+    Missing,
+    Masked,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Running,
+    /// Its start job is under way.
+    Starting,
+    Stopping,
+    /// It has failed, or is waiting to be started again after that.
+    Crashed,
+    /// A oneshot service that has done its work.
+    Finished,
+    Stopped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Enablement {
+    Enabled,
+    Disabled,
+    /// Static, generated and the like: there is nothing to switch.
+    Fixed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Found {
+    pub unit: String,
+    pub presence: Presence,
+    pub activity: Activity,
+    /// It is not at rest, so stopping it would do something.
+    pub is_busy: bool,
+    pub enablement: Enablement,
+    pub can_reload: bool,
+    pub triggers: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct ServiceChange {
+    pub unit: String,
+    pub unmask: bool,
+    pub enable: Option<bool>,
+    pub triggers: Vec<String>,
+    pub job: Option<Job>,
+    note: Option<String>,
+}
+
+impl Change for ServiceChange {
+    fn describe(&self) -> Description {
+        let mut steps = Vec::new();
+        steps.extend(self.unmask.then(|| Step::action("unmask")));
+        steps.extend(self.enable.map(|on| Step::action(if on { "enable" } else { "disable" })));
+        steps.extend(self.triggers.iter().map(|trigger| Step::set("stop", trigger)));
+        let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
+        steps.extend(self.job.map(job));
+        Description::new(Sign::Update, steps)
+    }
+}
+
+pub fn decide(
+    service: &Service,
+    refresh: Option<&Refresh>,
+    found: Found,
+) -> Result<Option<ServiceChange>> {
+    let is_wanted = service.ensure == Some(ServiceEnsure::Running) || service.enable == Some(true);
+    if is_wanted && found.presence == Presence::Missing {
+        return Err(Error::missing(format!(
+            "there is no unit {}: declare it with `unit`, or require the package that has it",
+            found.unit
+        )));
+    }
+    let unmask = is_wanted && found.presence == Presence::Masked;
+    let enable = match (service.enable, found.enablement) {
+        (Some(true), Enablement::Disabled) => Some(true),
+        (Some(false), Enablement::Enabled) => Some(false),
+        _ => None,
+    };
+    let is_usable = unmask || found.presence == Presence::Loaded;
+    let (job, note) = job(service.ensure, refresh.filter(|_| is_usable), &found).unzip();
+    let Found { unit, triggers, .. } = found;
+    let change = ServiceChange { unit, unmask, enable, triggers, job, note: note.flatten() };
+    Ok((unmask || enable.is_some() || job.is_some()).then_some(change))
+}
+
+fn job(
+    ensure: Option<ServiceEnsure>,
+    refresh: Option<&Refresh>,
+    found: &Found,
+) -> Option<(Job, Option<String>)> {
+    use Activity::{Crashed, Finished, Running, Starting, Stopped, Stopping};
+    let reason = refresh.map(Refresh::reason);
+    match (ensure, found.activity, refresh.map(|refresh| refresh.kind)) {
+        (Some(ServiceEnsure::Stopped), ..) => found.is_busy.then_some((Job::Stop, None)),
+        (_, Running, Some(RefreshKind::Reload)) if found.can_reload => Some((Job::Reload, reason)),
+        (_, Running, Some(RefreshKind::Reload)) => {
+            Some((Job::Restart, reason.map(|reason| format!("{reason}; it cannot reload"))))
+        }
+        // One that is still starting may have read its configuration already.
+        (_, Running | Starting, Some(_)) => Some((Job::Restart, reason)),
+        // Nobody chose to stop it, and an earlier restart may be what brought it down.
+        (None, Crashed, Some(_)) | (Some(_), Finished, Some(_)) => Some((Job::Start, reason)),
+        (None, ..) | (Some(_), Running | Finished, None) => None,
+        (Some(_), Starting, None) => Some((Job::Start, Some("under way already".into()))),
+        (Some(_), Stopping | Crashed | Stopped, _) => Some((Job::Start, None)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn s9_a_refresh_restarts_only_what_runs_and_should() {
+        use Activity::{Crashed, Finished, Running, Starting, Stopped};
+        use RefreshKind::{Reload, Restart};
+        let (run, stop) = (Some(ServiceEnsure::Running), Some(ServiceEnsure::Stopped));
+        for (ensure, activity, refresh, wanted) in [
+            (run, Running, None, None),
+            (run, Running, Some(Restart), Some(Job::Restart)),
+            (run, Running, Some(Reload), Some(Job::Reload)),
+            (run, Starting, None, Some(Job::Start)),
+            (run, Starting, Some(Reload), Some(Job::Restart)),
+            (run, Stopped, Some(Restart), Some(Job::Start)),
+            (run, Stopped, Some(Reload), Some(Job::Start)),
+            (run, Finished, None, None),
+            (run, Finished, Some(Restart), Some(Job::Start)),
+            (stop, Stopped, Some(Restart), None),
+            (stop, Running, Some(Restart), Some(Job::Stop)),
+            (None, Stopped, Some(Restart), None),
+            (None, Crashed, None, None),
+            (None, Crashed, Some(Restart), Some(Job::Start)),
+            (None, Running, Some(Restart), Some(Job::Restart)),
+        ] {
+            let found = Found {
+                unit: "app.service".into(),
+                presence: Presence::Loaded,
+                activity,
+                is_busy: matches!(activity, Running | Starting),
+                enablement: Enablement::Fixed,
+                can_reload: true,
+                triggers: Vec::new(),
+            };
+            let refresh = refresh.map(|kind| Refresh { kind, causes: Vec::new() });
+            let service = Service { ensure, enable: Some(true), ..Service::default() };
+            let change = decide(&service, refresh.as_ref(), found).unwrap();
+            assert_eq!(change.and_then(|it| it.job), wanted, "{ensure:?} {activity:?} {refresh:?}");
+        }
+    }
+}

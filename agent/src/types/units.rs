@@ -1,0 +1,83 @@
+//! What `unit` and `service` share: unit files as text, and stopping a unit for good.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cm_catalog::types::{Attributes, Service, ServiceEnsure};
+
+use crate::engine::Applied;
+use crate::host::systemd::{Job, UNIT_DIRECTORIES, UnitStatus};
+use crate::host::{Error, Foresight, Reader, Result, Writer};
+
+/// Longer than systemd's own default limit, after which it kills the unit.
+const STOP_WAIT: Duration = Duration::from_secs(200);
+
+pub(super) fn path_of(title: &str) -> PathBuf {
+    Path::new(UNIT_DIRECTORIES[0]).join(title)
+}
+
+/// The settings of a unit file's `[Install]` section.
+pub(super) fn install_section(content: &[u8]) -> Vec<String> {
+    let mut inside = false;
+    let mut settings = Vec::new();
+    for line in String::from_utf8_lossy(content).lines().map(str::trim) {
+        if line.starts_with('[') {
+            inside = line == "[Install]";
+        } else if inside && !line.is_empty() && !line.starts_with(['#', ';']) {
+            settings.push(line.to_owned());
+        }
+    }
+    settings
+}
+
+/// Units that a noop run would have stopped by now.
+#[derive(Default)]
+struct Stopped(RefCell<HashSet<String>>);
+
+pub(super) fn foresee_stop(units: &[String], future: &mut Foresight) {
+    future.kept::<Stopped>().0.borrow_mut().extend(units.iter().cloned());
+}
+
+/// The unit as it is, or under noop would be by now.
+pub(super) fn status(unit: &str, host: &Reader) -> Result<UnitStatus> {
+    let mut status = host.unit_status(unit)?;
+    if host.kept::<Stopped>().0.borrow().contains(&status.id) {
+        (status.active, status.sub, status.job) = ("inactive".into(), "dead".into(), String::new());
+    }
+    Ok(status)
+}
+
+/// The running sockets, timers and paths that would revive `unit`, and that the catalog wants gone
+/// as well. They have to be stopped first, wherever they come in the catalog.
+pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<String>> {
+    let is_doomed = |trigger: &str| {
+        let resources = host.catalog().resources.iter().filter(|it| !it.noop);
+        resources.filter(|it| &*it.title == trigger).any(|it| match &it.attributes {
+            Attributes::Service(service) => {
+                matches!(**service, Service { ensure: Some(ServiceEnsure::Stopped), .. })
+            }
+            Attributes::Unit(_) => it.attributes.is_absent(),
+            _ => false,
+        })
+    };
+    let mut doomed = Vec::new();
+    for trigger in host.triggers(unit)? {
+        if is_doomed(&trigger) && !status(&trigger, host)?.is_stopped() {
+            doomed.push(trigger);
+        }
+    }
+    Ok(doomed)
+}
+
+/// For when what comes next cannot go ahead while they run.
+pub(super) fn stop_all(units: &[String], host: &mut Writer) -> Result<()> {
+    for unit in units {
+        let stopped = host.run_job(Job::Stop, unit, STOP_WAIT);
+        if let Applied::Pending(why) = stopped.map_err(|error| error.context(unit))? {
+            return Err(Error::new(format!("{unit}: {why}")));
+        }
+    }
+    Ok(())
+}
