@@ -33,15 +33,6 @@ impl Converge for Exec {
     const REFRESHES: bool = true;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<bool> {
-        for attribute in ["command", "unless", "onlyif"] {
-            if it.resource.is_sensitive(attribute) {
-                host.warn(format!(
-                    "{} has a secret in `{attribute}`, where any user of the node can see it while \
-                     it runs: pass it in `stdin` or `environment`",
-                    it.resource
-                ));
-            }
-        }
         if self.refreshonly == Some(true) && it.refresh.is_none() {
             return Ok(false);
         }

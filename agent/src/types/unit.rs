@@ -57,13 +57,6 @@ impl Converge for Unit {
             (_, _, Some(source)) => Shape::File(Some(Body::of(source)?)),
             (_, None, None) => return Err(Error::new("a unit needs `content` or `source`")),
         };
-        if it.resource.has_secret_content() {
-            host.warn(format!(
-                "{} holds a secret, and systemd shows a unit's settings to every user of the \
-                 node: put it in a file, and name that in `EnvironmentFile=` or `LoadCredential=`",
-                it.resource
-            ));
-        }
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
         let state = host.inspect(file)?;

@@ -14,6 +14,10 @@ attributes! {
         content: Text,
         /// Where to copy the content from.
         source: Source,
+        /// If `false`, a change leaves the unit's `service` running as it is.
+        restart: bool,
+        /// Make it the drop-in `<title>.d/override.conf`, which is then also its name in edges.
+        r#override: bool,
     }
 }
 
@@ -49,6 +53,12 @@ pub(super) fn has_unit_characters(name: &str) -> bool {
 }
 
 impl Unit {
+    /// The title that `override` gives it.
+    pub fn overriding_title(&self, written: &str) -> Option<Arc<str>> {
+        let applies = self.r#override == Some(true) && Self::split_title(written).1.is_none();
+        applies.then(|| format!("{written}.d/override.conf").into())
+    }
+
     /// The unit that a title belongs to, and the drop-in's file name if it names one.
     pub fn split_title(title: &str) -> (&str, Option<&str>) {
         title.split_once(".d/").map_or((title, None), |(unit, file)| (unit, Some(file)))

@@ -1,5 +1,6 @@
 //! One file for each command: its `Args`, and a `run` that takes them.
 
+mod apply;
 mod ca;
 mod compile;
 mod deploy;
@@ -27,6 +28,7 @@ pub enum Command {
     Token(token::Args),
     Init(init::Args),
     Compile(compile::Args),
+    Apply(apply::Args),
     Validate(validate::Args),
     Types(types::Args),
     #[command(hide = true)]
@@ -45,6 +47,7 @@ impl Command {
             Self::Reports(args) => reports::run(args),
             Self::Token(args) => token::run(args),
             Self::Init(args) => init::run(args),
+            Self::Apply(args) => apply::run(args),
             Self::Compile(args) => compile::run(args),
             Self::Validate(args) => validate::run(args),
             Self::Types(args) => types::run(args),

@@ -45,7 +45,11 @@ impl Evaluator {
         let count = titles.len();
         for (written, attributes) in titles.into_iter().zip(std::iter::repeat_n(attributes, count))
         {
-            let title = name.as_ref().unwrap_or(&written);
+            let drop_in = match &attributes {
+                Attributes::Unit(unit) => unit.overriding_title(&written),
+                _ => None,
+            };
+            let title = drop_in.as_ref().or(name.as_ref()).unwrap_or(&written);
             let title = kind.title(title).map_err(|problem| {
                 Diagnostic::error(format!(
                     "{kind}[{}] is not valid: {problem}",

@@ -1,7 +1,7 @@
 //! The edges that nobody has to write.
 
 use cm_catalog::EdgeKind;
-use cm_catalog::types::{Implied, Kind, Unit};
+use cm_catalog::types::{Attributes, Implied, Kind, Unit};
 use foldhash::HashMap;
 
 use super::Draft;
@@ -52,9 +52,10 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                         let goes = resource(*other).attributes.is_absent()
                             && Unit::split_title(&resource(*other).title).1.is_none();
                         let reverse = stopping && goes;
+                        let is_quiet = matches!(&resource(*other).attributes, Attributes::Unit(unit) if unit.restart == Some(false));
                         add(
                             *other,
-                            if reverse { EdgeKind::Order } else { EdgeKind::Restart },
+                            if reverse || is_quiet { EdgeKind::Order } else { EdgeKind::Restart },
                             reverse,
                         );
                     }
