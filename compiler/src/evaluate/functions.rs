@@ -5,7 +5,7 @@ use std::rc::Rc;
 use cm_catalog::Digest;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::{Merge, Secrets, Value};
-use minijinja::value::{Kwargs, Rest};
+use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value as Jinja};
 
 use super::{Evaluator, Scope};
@@ -23,7 +23,8 @@ pub fn install(environment: &mut Environment<'static>) {
     });
 }
 
-fn lookup(key: &Jinja, rest: Rest<Jinja>) -> Result<Jinja, Error> {
+fn lookup(key: &Jinja, rest: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
+    let rest = rest.into_values();
     let (positional, options): (&[Jinja], Kwargs) = minijinja::value::from_args(&rest)?;
     let argument = |index: usize, name: &'static str| match options.has(name) {
         true => options.get::<&Jinja>(name).map(Some),

@@ -73,7 +73,7 @@ impl Repo {
         let tree = Arc::new(Tree::capture(
             dir,
             access,
-            &[Site::FILE, "site.yml", "modules", "templates"],
+            &[Site::FILE, "site.yml", "hiera.yml", "modules", "templates"],
         )?);
         if tree.file("hiera.yaml")?.is_none() && tree.file(Site::FILE)?.is_none() {
             let hint = match tree.file("hiera.yml")?.or(tree.file("site.yml")?) {

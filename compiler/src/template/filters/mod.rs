@@ -6,6 +6,7 @@ mod patterns;
 mod text;
 mod version;
 
+use minijinja::value::{Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, Value as Jinja};
 pub use text::systemd_word;
 
@@ -48,8 +49,8 @@ pub fn install(environment: &mut Environment<'static>) {
 }
 
 /// Also replaces null and, if asked, whatever else is false.
-fn default(value: &Jinja, arguments: &[Jinja]) -> Result<Jinja, Error> {
-    let (other, also_false) = match arguments {
+fn default(value: &Jinja, arguments: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
+    let (other, also_false) = match arguments.into_values().as_slice() {
         [] => (Jinja::from(""), false),
         [other] => (other.clone(), false),
         [other, flag] if flag.is_kwargs() => (other.clone(), flag.get_attr("boolean")?.is_true()),

@@ -1,0 +1,125 @@
+use serde_json::json;
+
+use super::{Repo, text};
+
+const CANARY: &str = "hunter2";
+
+/// `db` is a hash with one secret leaf.
+fn with_secret(entries: &str) -> Repo {
+    Repo::new(&format!(
+        "params:\n  db: {{ type: 'Struct[{{user => String, password => Sensitive[String]}}]' }}\n\
+         let: {{ password: '{{{{ db.password }}}}' }}\nresources:{entries}"
+    ))
+    .data(&format!("app::db: {{ user: app, password: {CANARY} }}"))
+    .file("modules/app/templates/inner", "{{ value }}")
+    .file("modules/app/templates/included", "{{ db.password }}")
+    .manifest("app::d", "{kind: define, params: {n: {type: Integer}}}")
+}
+
+fn message(template: &str) -> String {
+    let repo = with_secret(&format!(" [{{ notice: a, message: {} }}]", json!(template)));
+    repo.attributes()[0]["message"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn k1_whatever_is_made_from_a_secret_is_secret() {
+    let templates = [
+        "{{ password }}",
+        "pw={{ db.password }}",
+        "{{ password | base64 | upper }}",
+        "{{ password[:3] }}",
+        "{{ db | to_json }}",
+        "{{ db | to_yaml }}",
+        "{{ db | to_toml }}",
+        "{{ db | pprint }}",
+        "{{ '%s' | format(db) }}",
+        "{{ db | values | join }}",
+        "{{ db | dictsort | flatten | join }}",
+        "{{ db | merge({'a': 1}) | to_json }}",
+        "{{ (db | values)[1:] | first }}",
+        "{{ db.get('password') }}",
+        "{{ [db] | map(attribute='password') | join }}",
+        "{% for k, v in db.items() %}{{ v }}{% endfor %}",
+        "{% macro m() %}{{ password }}{% endmacro %}{{ m() }}",
+        "{% include 'included' %}",
+        "{{ template('included') }}",
+        "{{ template('inner', value=password) }}",
+        "{{ params('app').password }}",
+        "{{ password ~ (db.user | unwrap) }}",
+        "{{ (db.user | unwrap) ~ password }}",
+        "{{ lookup('nothing', default=password) }}",
+    ];
+    for template in templates {
+        assert_eq!(message(template), "[redacted]", "{template}");
+    }
+}
+
+#[test]
+fn the_taint_is_per_leaf_and_unwrap_lifts_it() {
+    assert_eq!(message("{{ db.user | upper }}"), "APP");
+    assert_eq!(message("{% for key in db %}{{ key }} {% endfor %}"), "user password ");
+    assert_eq!(message("{{ (db | merge({'a': 1})).user }}"), "app");
+    assert_eq!(message("<{{ password | unwrap }}>"), "<hunter2>");
+    assert_eq!(message("{{ db | unwrap | to_json }}"), r#"{"user":"app","password":"hunter2"}"#);
+    let repo =
+        with_secret(" [{ notice: '{{ key }}', message: '{{ value }}', for: 'key, value in db' }]");
+    assert_eq!(repo.attributes(), json!([{"message": "app"}, {"message": "[redacted]"}]));
+}
+
+#[test]
+fn k3_no_error_shows_a_secret() {
+    let entries = [
+        "notice: '{{ password }}'",
+        "notice: a, tag: '{{ password }}'",
+        "notice: a, require: 'File[{{ password }}]'",
+        "file: a, path: '/{{ password }}'",
+        "file: /a, mode: '{{ password }}'",
+        "file: /a, template: '{{ password }}'",
+        "file: /a, source: '{{ password }}'",
+        "file: /a, attributes: {'{{ password }}': 1}",
+        "file: /a, attributes: '{{ password }}'",
+        "notice: a, noop: '{{ password }}'",
+        "notice: a, for: x in password",
+        "include: '{{ password }}'",
+        "app::d: a, n: '{{ password }}'",
+        "assert: 'false', message: 'not {{ password }}'",
+        "notice: '{{ fail(password) }}'",
+        "notice: '{{ lookup(password) }}'",
+        "notice: '{{ lookup(password ~ \"..\") }}'",
+        "notice: '{{ lookup(\"a\", merge=password) }}'",
+        "notice: '{{ template(password) }}'",
+        "notice: '{{ file(password) }}'",
+        "notice: '{{ params(password) }}'",
+        "notice: '{{ password | int }}'",
+        "notice: '{{ facts[password].x }}'",
+        "notice: '{{ [1] | map(password) | list }}'",
+        "notice: '{{ password | from_json }}'",
+        "notice: '{{ \"a\" | regex_search(password ~ \"(\") }}'",
+        "notice: '{% include password %}'",
+    ];
+    for entry in entries {
+        let errors = with_secret(&format!(" [{{ {entry} }}]")).fails(&[".yaml:"]);
+        assert!(!errors.contains(CANARY), "{entry}: {errors}");
+    }
+}
+
+#[test]
+fn k5_a_secret_in_a_unit_or_a_command_line_gets_a_warning() {
+    let warnings = |entry| text(&with_secret(entry).try_compile().unwrap().warnings);
+    assert!(
+        warnings(" [{ unit: a.service, content: 'x={{ password }}' }]").contains("LoadCredential")
+    );
+    assert!(warnings(" [{ exec: a, command: [a, '{{ password }}'] }]").contains("`stdin`"));
+    assert_eq!(warnings(" [{ exec: a, stdin: '{{ password }}' }]"), "");
+}
+
+#[test]
+fn a_private_key_among_a_modules_files_travels_inline_as_a_secret() {
+    let key = format!("{}\n-----BEGIN {}-----\n", "x".repeat(20_000), "PRIVATE KEY");
+    let repo =
+        Repo::of(" [{ file: /key, source: tls/key }, { file: /tls, source: tls, recurse: true }]")
+            .file("modules/app/files/tls/key", key);
+    assert_eq!(repo.attributes()[0], json!({"content": "[redacted]"}));
+    assert_eq!(repo.attributes()[1]["source"], "[redacted]");
+    assert_eq!((repo.compile().blobs().len(), repo.snapshot().unwrap().blobs().count()), (0, 0));
+}
