@@ -7,5 +7,9 @@ pub mod support;
 
 mod agent_program;
 mod distribution;
-mod lab_nodes;
+mod etcd;
+mod every_type;
+mod facts;
+mod host_types;
+mod lab;
 mod server;

@@ -8,6 +8,7 @@ mod programs;
 mod repo;
 mod run;
 mod server;
+mod site;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub use programs::{checkout, cm, program, programs_dir};
 pub use repo::Repo;
 pub use run::{Output, Run};
 pub use server::{Agent, Background, Server};
+pub use site::Site;
 
 /// Waits until `condition` holds, and fails the test if that takes two minutes.
 #[track_caller]

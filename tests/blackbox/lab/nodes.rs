@@ -1,4 +1,4 @@
-//! The lab itself, which every other test on a node relies on.
+//! What a node is, and that it leaves nothing behind.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;

@@ -1,0 +1,116 @@
+//! `cm lab`, on a repo of the user's own.
+
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+
+use crate::support::{Repo, Run, Site};
+
+const LAB: &str = "
+nodes:
+  web.example.com:
+    labels: { zone: north }
+    facts: { rack: { row: 7 } }
+    mounts: { /mnt/templates: templates }
+packages: [etcd-server, etcd-client]
+prepare: touch prepared
+";
+
+const RESOURCES: &str = "
+resources:
+  - file: /srv/where
+    content: '{{ trusted.extensions.zone }} {{ facts.rack.row }}'
+    tag: place
+";
+
+#[test]
+fn a_repo_is_rehearsed_from_up_to_down() {
+    let Some(site) = Site::init() else { return };
+    site.write("lab.yaml", LAB);
+    site.write("site.yaml", "nodes: [{ match: ^web, classes: [motd] }]");
+    site.write("modules/motd/manifests/init.yaml", RESOURCES);
+    site.lab("run").exits(1).says("start it with `cm lab up`");
+
+    // As under sudo: the repo is a user's, and so is what `prepare` makes.
+    Command::new("chown").args(["-R", "4321:4321"]).arg(site.path("..")).run().succeeds();
+    site.lab("up").succeeds().says("web.example.com  192.168.100.1    running");
+    assert_eq!(site.path("prepared").metadata().unwrap().uid(), 4321);
+
+    site.lab("run --detailed-exitcodes -- --skip-tags place").exits(0);
+    site.lab("run --noop --detailed-exitcodes")
+        .exits(2)
+        .says("web.example.com\n  + File[/srv/where]");
+    site.lab("run").exits(0);
+    site.lab("run nope").exits(1).says("it has web.example.com");
+    let mut exec = site.command("exec web.example.com sh -c");
+    let output = exec.arg("cat /srv/where -; ls /mnt/templates >&2; exit 7").run_with_input(b" in");
+    assert_eq!((output.code, &*output.stdout, &*output.stderr), (7, "north 7 in", "motd\n"));
+    site.lab("exec server touch /srv/repo/new").exits(1).says("Read-only");
+
+    // An edit is deployed by the next run, and a mistake in it is shown once.
+    site.edit("modules/motd/manifests/init.yaml", "content:", "contnet:");
+    site.lab("run").exits(1).says("contnet: '{{").never_says("web.example.com\n");
+    site.edit("modules/motd/manifests/init.yaml", "contnet:", "content:");
+
+    site.edit("lab.yaml", "packages:", "  late:\npackages:");
+    site.lab("run late").exits(1).says("boot it with `cm lab up`");
+    site.lab("up").succeeds();
+    site.lab("reboot server").succeeds();
+    site.lab("run late").succeeds();
+    assert_eq!(site.lab("exec server cm nodes --json").json().as_array().unwrap().len(), 2);
+    site.lab("cut late").succeeds();
+    site.lab("exec late ping -c1 -W1 server").exits(1);
+    site.lab("heal late").succeeds();
+    site.lab("exec late ping -c1 -w60 server").succeeds();
+
+    site.edit("lab.yaml", "  late:", "  late: { address: 192.168.100.99 }");
+    site.lab("up").exits(1).says("run `cm lab down` first");
+    site.write("lab.yaml", "[");
+    site.lab("down").succeeds().says("the lab is down");
+    site.lab("down").succeeds().says("was not up");
+    site.lab("status").exits(1);
+}
+
+#[test]
+fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
+    let repo = Repo::empty();
+    repo.cm("lab up").run().exits(1).says("has no lab.yaml");
+    for (text, expected) in [
+        ("", "has no `nodes`"),
+        ("nodes: { a: { adress: 10.0.0.1 } }", "unknown field `adress`"),
+        ("nodes: { a b: }", "is not a node name"),
+        ("nodes: { server: }", "cannot name a node `server`"),
+        ("nodes: { a: { address: 127.0.0.2 } }", "cannot be the address"),
+        ("nodes: { a: { address: 10.0.0.1 }, b: { address: 10.0.0.1 } }", "both have the address"),
+        ("nodes: { a: { mounts: { srv: . } } }", "cannot mount anything at `srv`"),
+        ("version: 2\nnodes: { a: }", "upgrade cm"),
+    ] {
+        repo.write("lab.yaml", text).cm("lab up").run().exits(1).says(expected);
+    }
+}
+
+#[test]
+fn lab_certs_follows_the_addresses_and_never_replaces_real_certificates() {
+    let repo = Repo::empty();
+    repo.cm("init .").run().succeeds();
+    let (script, data) = (repo.path().join("scripts/lab-certs"), "hieradata/secrets/tls.yaml");
+    let run = || {
+        Command::new(&script).run().succeeds();
+        std::fs::read_to_string(repo.path().join(data)).unwrap()
+    };
+    let first = run();
+    assert_eq!(run(), first);
+    assert_eq!(repo.path().join(data).metadata().unwrap().mode() & 0o777, 0o600);
+
+    repo.write("lab.yaml", "nodes: { a: { address: 10.1.2.3 } } # 10.9.9.9")
+        .write("facts.json", "{}");
+    run();
+    let lookup =
+        "lookup k8s_tls_certs.entities.kubernetes.cert --node a --facts facts.json --render-as s";
+    let pem = repo.cm(lookup).run().succeeds().stdout;
+    let shown =
+        Command::new("openssl").args(["x509", "-noout", "-text"]).run_with_input(pem.as_bytes());
+    shown.says(" IP Address:10.1.2.3, IP Address:127.0.0.1\n").says("Client Authentication");
+
+    repo.write(data, "k8s_tls_certs: real\n");
+    assert_eq!(run(), "k8s_tls_certs: real\n");
+}
