@@ -49,7 +49,7 @@ fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
 #[test]
 fn facts_are_equal_to_facters_on_the_same_node() {
     let Some([host]) = lab::boot([lab::spec("web1.example.com", 1)]) else { return };
-    host.install("facter lsb-release openssh-client");
+    host.install("facter ruby-sys-filesystem lsb-release openssh-client");
     host.ok(
         "mkdir -p /etc/ssh '/mnt/a b'; ssh-keygen -A; mount -t tmpfs -o size=1m tmpfs '/mnt/a b'
              ip address add 10.9.0.1/16 dev eth0; ip address add 2001:db8::5/48 dev eth0 nodad

@@ -128,9 +128,7 @@ fn exec(node: &Node, mut command: Vec<OsString>) -> Failure {
 
 fn run_agents(site: &Site, args: &RunArgs) -> Outcome {
     let nodes = site.agents(&args.nodes)?;
-    // In the repo, so that an error can quote its line.
-    let deploy = ["sh", "-c", "cd /srv/repo && exec cm deploy"];
-    if !site.server()?.command(&deploy)?.stdin(Stdio::null()).status()?.success() {
+    if !site.server()?.command(&["cm", "deploy"])?.stdin(Stdio::null()).status()?.success() {
         return Ok(ExitCode::FAILURE);
     }
     let mut codes = Vec::new();

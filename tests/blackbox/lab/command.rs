@@ -48,7 +48,7 @@ fn a_repo_is_rehearsed_from_up_to_down() {
 
     // An edit is deployed by the next run, and a mistake in it is shown once.
     site.edit("modules/motd/manifests/init.yaml", "content:", "contnet:");
-    site.lab("run").exits(1).says("contnet: '{{").never_says("web.example.com\n");
+    site.lab("run").exits(1).says("init.yaml:4").never_says("web.example.com\n");
     site.edit("modules/motd/manifests/init.yaml", "contnet:", "content:");
 
     site.edit("lab.yaml", "packages:", "  late:\npackages:");

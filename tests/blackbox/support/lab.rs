@@ -38,6 +38,7 @@ const PACKAGES: &[&str] = &[
     "lsb-release",
     "openssh-client",
     "rpm",
+    "ruby-sys-filesystem",
     "sqlite3",
     "strace",
     "sudo",
