@@ -18,7 +18,7 @@ const SET_UP: &str = r#"
 fn stages(kind: Kind) -> &'static [&'static str] {
     match kind {
         Kind::Archive => &[
-            "{ archive: /srv/got.tgz, source: /srv/tree.tgz, extract: true, extract_path: /srv/out, creates: /srv/out/file }",
+            "{ archive: /srv/got.tgz, source: /srv/tree.tgz, extract: true, extract_path: /srv/out, creates: /srv/out/file, cleanup: false }",
             "{ archive: /srv/got.tgz, ensure: absent }",
         ],
         Kind::Concat => &[
