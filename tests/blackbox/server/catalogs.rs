@@ -160,3 +160,22 @@ fn a_malformed_request_is_told_what_is_wrong() {
     assert_eq!(ask("GET /v2/catalog", ""), "404 not_found");
     assert_eq!(ask("POST /v1/catalog", r#"{"facts": {"a": "\u0000"}, "novel": 1}"#), "200");
 }
+
+#[test]
+fn data_outside_the_repo_needs_a_setting_and_joins_the_snapshot() {
+    let repo = greeting();
+    let inventory = repo.root().join("inventory");
+    fs::create_dir(&inventory).unwrap();
+    fs::write(inventory.join("all.yaml"), "greeting: outside").unwrap();
+    let hiera = fs::read_to_string(repo.path().join("hiera.yaml")).unwrap();
+    let level = format!("  - {{ name: outside, datadir: {inventory:?}, path: all.yaml }}");
+    repo.write("hiera.yaml", hiera.replace("hierarchy:", &format!("hierarchy:\n{level}")));
+    let mut server = Server::start(&repo);
+    server.cm("deploy").run().exits(2).says("data_dirs").says("nothing is served yet");
+
+    server.settings(&format!("environments: {{production: {{data_dirs: [{inventory:?}]}}}}"));
+    server.restart();
+    fs::write(inventory.join("all.yaml"), "greeting: not deployed").unwrap();
+    server.agent("web1").run("").exits(2);
+    assert_eq!(motd(&repo), "outside");
+}
