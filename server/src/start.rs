@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
             .hint("start the server as that user, or give another --state-dir"));
     }
     cm_system::fs::private_dir(state).context("cannot make the state directory")?;
-    let _lock = Lock::try_acquire(&state.join("server.lock"))
+    let _lock = Lock::try_acquire(state.join("server.lock"))
         .context(format_args!("cannot lock {}", state.display()))?
         .ok_or_else(|| {
             Diagnostic::error(format!("another cm-server is using {}", state.display()))

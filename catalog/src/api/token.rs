@@ -28,7 +28,7 @@ impl Token {
 
     /// What the server stores, so that its database holds no usable token.
     pub fn id(&self) -> Digest {
-        Digest::of(&self.secret)
+        Digest::of(self.secret)
     }
 
     pub fn expose(&self) -> String {
