@@ -42,8 +42,9 @@ fn boot_id() -> String {
 pub fn own_unit() -> Option<String> {
     let groups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
     let group = |prefix| groups.lines().find_map(|line| Some(line.split_once(prefix)?.1));
-    let group = group(":name=systemd:").or_else(|| group("0::"))?;
-    group.split('/').find(|name| name.ends_with(".service")).map(str::to_owned)
+    // A container on a host with both hierarchies shows both, and its systemd uses only one.
+    let both = ["0::", ":name=systemd:"].into_iter().filter_map(group);
+    both.flat_map(|group| group.split('/')).find(|name| name.ends_with(".service")).map(str::to_owned)
 }
 
 /// A restart or stop of the unit that this process runs in, which would have ended the run.
