@@ -12,4 +12,5 @@ mod every_type;
 mod facts;
 mod host_types;
 mod lab;
+mod runs;
 mod server;
