@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 use zbus::wire::{DynamicType, OwnedVariant, Type};
-use zbus::{Connection, Message};
+use zbus::{Connection, DBusError, Message};
 
 use crate::host::{Error, Result};
 
@@ -54,8 +54,13 @@ impl Fault {
 
 impl From<zbus::Error> for Fault {
     fn from(error: zbus::Error) -> Self {
-        let zbus::Error::MethodError(name, text, _) = error else {
-            return Self::Away(error.to_string());
+        let (name, text) = match error {
+            zbus::Error::MethodError(name, text, _) => (name.to_string(), text),
+            // zbus gives the errors that D-Bus itself defines a type of their own.
+            zbus::Error::FDO(error) => {
+                (error.name().to_string(), error.description().map(Into::into))
+            }
+            _ => return Self::Away(error.to_string()),
         };
         let name = name.rsplit('.').next().unwrap_or_default().to_owned();
         let text = text.unwrap_or_else(|| name.clone());
