@@ -111,7 +111,8 @@ fn for_every_type_noop_predicts_the_run_and_a_second_run_is_quiet() {
             println!("{stage}");
             assert!(stage.starts_with(&format!("{{ {}: ", kind.name())), "that is no {kind}");
             let output = host.converges(&format!("- {stage}"));
-            assert!(kind.is_expanded() || output.contains(&format!("{kind}[")), "{output}");
+            let sign = if kind == Kind::Notice { "hello".into() } else { format!("{kind}[") };
+            assert!(kind.is_expanded() || output.stdout.contains(&sign), "{output}");
         }
     }
 }
