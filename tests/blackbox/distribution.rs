@@ -82,8 +82,24 @@ fn s5_the_packaged_daemon_enrols_converges_and_upgrades_and_restarts_itself() {
     eventually("it rests", || property(&node, "cm-agent", "StatusText").contains("no changes"));
     assert_eq!(property(&node, "cm-agent", "InvocationID"), second);
     assert_eq!(server.sh("cm reports node1 --json").json().as_array().unwrap().len(), 4);
+
+    // A restart on broken settings would cut the node off, so it waits until they are mended.
+    let configure = |content: &str| {
+        repo.resources(&format!(
+            "- {{ file: /etc/cm/agent.yaml, content: '{content}', notify: 'Service[cm-agent]' }}\n\
+             - {{ service: cm-agent, ensure: running }}"
+        ));
+        run_on(&node, &server, &repo)
+    };
+    configure("intervall: 1h");
+    let mending = configure("interval: 1h");
+    assert!(mending["warnings"][0].as_str().unwrap().contains("`intervall`"), "{mending:#}");
+    eventually("it restarts", || runs_the_installed_program(&node));
+    let third = property(&node, "cm-agent", "InvocationID");
+    assert_ne!(third, second);
+
     node.sh("cm-agent --test --replace 'Service[cm-agent]'").exits(2).says("restart");
-    assert_ne!(property(&node, "cm-agent", "InvocationID"), second);
+    assert_ne!(property(&node, "cm-agent", "InvocationID"), third);
 
     node.ok("apt-get -qy purge cm-agent");
     eventually("it stops", || property(&node, "cm-agent", "ActiveState") == "inactive");

@@ -29,7 +29,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const KEEP_CONNECTION: Duration = Duration::from_secs(20);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 /// What a request still gets once the program is told to stop: enough to deliver a report.
-const STOP_GRACE: Duration = Duration::from_secs(5);
+const STOP_GRACE: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: u64 = 256 << 20;
 const MAX_PROBLEM_BYTES: u64 = 16 << 20;
 /// A download may take as long as it would at this speed.

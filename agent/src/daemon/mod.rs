@@ -18,7 +18,9 @@ use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 use crate::session::records::{LastRun, Record};
-use crate::session::{self, Cache, Cause, Failure, Identity, Link, Result, Session, Settings};
+use crate::session::{
+    self, Cache, Cause, Ended, Failure, Identity, Link, Result, Session, Settings,
+};
 use journal::Priority;
 use log::Log;
 use schedule::{Schedule, Turn};
@@ -134,17 +136,41 @@ impl Daemon<'_> {
         self.run_now = false;
         self.reload();
         notify(NotifyState::Status("running"));
-        let (after, summary) = self.supervise(turn);
+        let outcome = self.supervise(turn);
+        let (after, summary) = self.conclude(outcome);
         self.schedule.ran(Instant::now(), after == After::Retry);
         if !self.stopping && after != After::Leave {
-            // The run may have changed them.
-            self.reload();
             self.announce(&summary);
         }
         after
     }
 
-    fn supervise(&mut self, turn: Turn) -> (After, String) {
+    /// Gives a line for `systemctl status` too.
+    fn conclude(&mut self, outcome: Result<Ended>) -> (After, String) {
+        let ended = match outcome {
+            Ok(ended) => ended,
+            Err(failure) => {
+                self.log.no_run(&failure);
+                let passes = matches!(failure.cause, Cause::Away | Cause::Busy);
+                return (if passes { After::Retry } else { After::Rest }, failure.summary());
+            }
+        };
+        let report = &ended.finished.report;
+        let summary = self.log.report(report);
+        let unfinished = ended.server_was_away || report.status == Status::Pending && !report.noop;
+        // The run may have broken the settings, and a new daemon would not have the last valid
+        // ones. So a restart stays owed until they are mended.
+        if !self.stopping && self.reload() {
+            match ended.restart_if_owed() {
+                Ok(true) => return (After::Leave, summary),
+                Ok(false) => {}
+                Err(failure) => self.log.say(Priority::Error, &failure.summary()),
+            }
+        }
+        (if unfinished { After::Retry } else { After::Rest }, summary)
+    }
+
+    fn supervise(&mut self, turn: Turn) -> Result<Ended> {
         let (settings, stop) = (self.settings.clone(), Arc::<AtomicBool>::default());
         let session = Session {
             settings: &settings,
@@ -157,7 +183,7 @@ impl Daemon<'_> {
         let outcome = std::thread::scope(|scope| {
             let work = move || {
                 let _farewell = farewell;
-                one_run(session)
+                session.run(&mut Log::open())
             };
             let thread =
                 std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
@@ -173,17 +199,17 @@ impl Daemon<'_> {
                 }
             }
         });
-        outcome.unwrap_or_else(|| {
-            self.log.say(Priority::Error, "the run crashed, or could not be started");
-            (After::Retry, "the last run crashed".into())
-        })
+        outcome.unwrap_or_else(|| Err(Failure::new("the run crashed, or could not be started")))
     }
 
     /// Takes the file's settings if they work, and says whether they did.
     fn reload(&mut self) -> bool {
         let vetted = (self.read_settings)().and_then(|new| self.vet(&new).map(|()| new));
         let outdated = vetted.as_ref().err().map(|failure| {
-            format!("the daemon keeps its last valid settings: {}", failure.summary())
+            format!(
+                "the daemon keeps its last valid settings, and will not restart: {}",
+                failure.summary()
+            )
         });
         if let Some(warning) = outdated.as_ref().filter(|_| outdated != self.outdated) {
             self.log.say(Priority::Warning, warning);
@@ -218,28 +244,6 @@ impl Daemon<'_> {
         notify(NotifyState::Status(&format!("{}; {next}", what.replace('\n', " "))));
         self.log.say(Priority::Info, &next);
     }
-}
-
-/// Gives a line for `systemctl status` too.
-fn one_run(session: Session) -> (After, String) {
-    let mut log = Log::open();
-    let ended = match session.run(&mut log) {
-        Ok(ended) => ended,
-        Err(failure) => {
-            log.no_run(&failure);
-            let passes = matches!(failure.cause, Cause::Away | Cause::Busy);
-            return (if passes { After::Retry } else { After::Rest }, failure.summary());
-        }
-    };
-    let report = &ended.finished.report;
-    let summary = log.report(report);
-    let unfinished = ended.server_was_away || report.status == Status::Pending && !report.noop;
-    match ended.restart_if_owed() {
-        Ok(true) => return (After::Leave, summary),
-        Ok(false) => {}
-        Err(failure) => log.say(Priority::Error, &failure.summary()),
-    }
-    (if unfinished { After::Retry } else { After::Rest }, summary)
 }
 
 /// Tells the main thread that the run has ended, also by a panic.

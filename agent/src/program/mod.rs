@@ -8,6 +8,7 @@ mod status;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 
@@ -62,6 +63,13 @@ fn dispatch(args: &Args) -> Result<ExitCode> {
 fn run_once(settings: &Settings) -> Result<ExitCode> {
     let stop = engine::stop_on_signals()
         .map_err(|error| Failure::new(format!("cannot handle signals: {error}")))?;
+    let (overdue, limit) = (stop.clone(), settings.run_timeout);
+    let timer = std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(limit);
+        overdue.store(true, Ordering::Relaxed);
+        tell("over run_timeout: the run ends after the resource that it is at");
+    });
+    timer.map_err(|error| Failure::new(format!("cannot start a thread: {error}")))?;
     let session = Session { settings, stop, warnings: Vec::new(), is_retry: false };
     let ended = session.run(&mut Console)?;
     let report = &ended.finished.report;

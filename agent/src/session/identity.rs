@@ -101,14 +101,20 @@ impl Identity {
         })
     }
 
-    /// The key stays, so one file changes and the pair always matches.
     pub fn renew_if_due(&self, client: &Client) -> Result<()> {
         if self.certificate.is_due_for_renewal(Timestamp::now()) {
-            let issued: Issued = client.post("/v1/renew", &())?;
-            checked(client, &issued, &self.name, &self.certificate.public_key)?;
-            self.files.write("cert.pem", &issued.certificate, 0o644)?;
+            self.renew(client)
+        } else {
+            Ok(())
         }
-        Ok(())
+    }
+
+    /// The server gives the present certificate again if it is not due. The key stays, so one file
+    /// changes and the pair always matches.
+    pub fn renew(&self, client: &Client) -> Result<()> {
+        let issued: Issued = client.post("/v1/renew", &())?;
+        checked(client, &issued, &self.name, &self.certificate.public_key)?;
+        self.files.write("cert.pem", &issued.certificate, 0o644)
     }
 
     pub fn trust(&self) -> Trust<'_> {

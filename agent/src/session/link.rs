@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cm_catalog::api::{CatalogRequest, Code, Issued, Token};
+use cm_catalog::api::{CatalogRequest, Code, Token};
 use cm_catalog::attribute::Blob;
 use cm_catalog::{Catalog, NodeName};
 use cm_diagnostic::Diagnostic;
@@ -65,7 +65,7 @@ impl<'a> Link<'a> {
 
     /// Makes sure that the server accepts this node, and remembers that server.
     pub fn confirm(&mut self) -> Result<()> {
-        self.admitted(|link| Ok(link.client.post::<Issued>("/v1/renew", &())?))?;
+        self.admitted(|link| link.identity.renew(&link.client))?;
         self.route.remember()
     }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::{MOTD, motd, site};
 use crate::support::https::StandIn;
-use crate::support::{Repo, Run, Server, eventually};
+use crate::support::{Background, Repo, Run, Server, eventually};
 
 /// Logged after every turn.
 const IDLE: &str = "next run in";
@@ -69,6 +69,17 @@ fn n1_a_run_over_its_limit_ends_after_the_resource_at_hand() {
     daemon.logs(IDLE, 3);
     assert!(motd(&repo).exists());
     assert_eq!(server.reports("web1").last().unwrap()["status"], "failed");
+}
+
+#[test]
+fn n1_a_single_run_has_that_limit_too() {
+    let (repo, _server, agent) = site(&format!("{GATE}\n{MOTD}"));
+    agent.settings("run_timeout: 1s");
+    let mut run = Background::start(&mut agent.command(""), repo.root().join("log"));
+    run.logs("over run_timeout", 1);
+    fs::write(repo.root().join("go"), "").unwrap();
+    assert_eq!(run.exit_code(), Some(1));
+    assert!(!motd(&repo).exists());
 }
 
 #[test]

@@ -44,7 +44,9 @@ pub fn own_unit() -> Option<String> {
     let group = |prefix| groups.lines().find_map(|line| Some(line.split_once(prefix)?.1));
     // A container on a host with both hierarchies shows both, and its systemd uses only one.
     let both = ["0::", ":name=systemd:"].into_iter().filter_map(group);
-    both.flat_map(|group| group.split('/')).find(|name| name.ends_with(".service")).map(str::to_owned)
+    both.flat_map(|group| group.split('/'))
+        .find(|name| name.ends_with(".service"))
+        .map(str::to_owned)
 }
 
 /// A restart or stop of the unit that this process runs in, which would have ended the run.
