@@ -6,6 +6,8 @@
 pub mod support;
 
 mod agent_program;
+mod canary;
+mod compiling;
 mod distribution;
 mod etcd;
 mod every_type;

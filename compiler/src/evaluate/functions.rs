@@ -34,13 +34,20 @@ fn lookup(key: &Jinja, rest: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
     options.assert_all_used()?;
     let merge = merge.filter(|merge| !merge.is_none()).map(to_argument).transpose()?;
     let merge =
-        merge.map(|merge| Merge::from_value(&merge.into_unwrapped())).transpose().map_err(raise)?;
+        merge.map(|merge| read_merge(&merge)).transpose()?;
     with_name(key, "a key", |evaluator, key| {
         let found = evaluator.session.borrow_mut().lookup(key, merge.as_ref())?;
         found.map(|value| hand_out(&value)).or_else(|| default.cloned()).ok_or_else(|| {
             Diagnostic::error(format!("Hiera has no value for `{key}`"))
                 .hint("set it in the data, or give `lookup` a `default=`")
         })
+    })
+}
+
+fn read_merge(merge: &Value) -> Result<Merge, Error> {
+    Merge::from_value(merge).map_err(|error| match merge.has_secret() {
+        true => raise(Diagnostic::error("`merge` must be first, unique, hash or deep")),
+        false => raise(error),
     })
 }
 

@@ -1,0 +1,34 @@
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Repo, Run, checkout};
+
+#[test]
+fn init_writes_the_repo_at_the_root_of_the_sources() {
+    let repo = Repo::empty();
+    repo.cm("init .").run().succeeds();
+    for part in ["hiera.yaml", "site.yaml", "lab.yaml", "hieradata", "modules", "templates"] {
+        let mut diff = Command::new("diff");
+        diff.args(["-r", "--exclude=secrets"]).arg(checkout().join(part)).arg(repo.path().join(part));
+        diff.run().succeeds();
+    }
+    repo.cm("validate --strict").run().succeeds();
+    repo.write("facts", "os: { family: Debian }");
+    repo.cm("compile k8s-cp1 --facts facts").run().exits(2).says("scripts/lab-certs");
+    Command::new(repo.path().join("scripts/lab-certs")).run().succeeds();
+    let compiled = repo.cm("compile k8s-cp1 --facts facts").run().succeeds();
+    // One value from each of the node's, the OS's and the common level, and the site's template.
+    compiled.says("The first member").says("/usr/bin/etcd").says("etcd-cluster-0").says("managed by cm in").never_says("PRIVATE KEY");
+}
+
+#[test]
+fn init_replaces_nothing() {
+    let repo = Repo::empty();
+    repo.write("README.md", "mine").write("hiera.yaml", "mine");
+    repo.cm("init .").run().exits(2).says("already has another hiera.yaml");
+    assert_eq!(repo.path().read_dir().unwrap().count(), 2);
+    fs::remove_file(repo.path().join("hiera.yaml")).unwrap();
+    repo.cm("init .").run().succeeds();
+    repo.cm("init .").run().succeeds().says("Wrote 0 files");
+    assert_eq!(fs::read_to_string(repo.path().join("README.md")).unwrap(), "mine");
+}
