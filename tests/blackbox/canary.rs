@@ -65,8 +65,10 @@ struct Site {
 impl Site {
     fn new() -> Self {
         let repo = Repo::with("[]");
-        repo.write("hiera.yaml", HIERA)
-            .write("modules/site/templates/derived.j2", "{{ all | to_json | base64 }}\n{{ tls | to_yaml }}");
+        repo.write("hiera.yaml", HIERA).write(
+            "modules/site/templates/derived.j2",
+            "{{ all | to_json | base64 }}\n{{ tls | to_yaml }}",
+        );
         repo.cm("secret keygen").run().succeeds();
         fs::write(repo.root().join("edited"), "user=app\n").unwrap();
         let site = Self { repo, printed: Vec::new() };
@@ -82,7 +84,8 @@ impl Site {
 
     fn data(&self, round: u32) {
         let plain = format!("{MARK}-eyaml-{round}");
-        let encrypted = self.repo.cm("secret encrypt").run_with_input(plain.as_bytes()).succeeds().stdout;
+        let encrypted =
+            self.repo.cm("secret encrypt").run_with_input(plain.as_bytes()).succeeds().stdout;
         let begin = format!("-----BEGIN {}-----", "PRIVATE KEY");
         self.repo.write(
             "hieradata/common.yaml",
@@ -152,7 +155,11 @@ fn k1_no_secret_shows_in_any_output_log_report_or_stored_row() {
     site.keep(agent.command("status").run(), 1);
     site.keep(agent.command("backups").run(), 0);
 
-    for mistake in ["{ notice: '{{ typed }}' }", "{ file: /a, mode: '{{ typed }}' }", "{ notice: '{{ fail(url) }}' }"] {
+    for mistake in [
+        "{ notice: '{{ typed }}' }",
+        "{ file: /a, mode: '{{ typed }}' }",
+        "{ notice: '{{ fail(url) }}' }",
+    ] {
         site.manifest(&format!("  - {mistake}\n"));
         site.keep(server.cm("deploy").run(), 0);
         site.keep(agent.run(""), 1);
@@ -166,7 +173,8 @@ fn k1_no_secret_shows_in_any_output_log_report_or_stored_row() {
     }
     server.stop();
 
-    let stored = files(&server.state()).into_iter().map(|path| (path.display().to_string(), read(&path)));
+    let stored =
+        files(&server.state()).into_iter().map(|path| (path.display().to_string(), read(&path)));
     let printed = site.printed.iter().map(|output| (output.to_string(), output.to_string()));
     for (place, text) in printed.chain(stored).chain([("the server's log".into(), server.log())]) {
         let found = needles.iter().find(|needle| text.contains(*needle));
@@ -174,7 +182,8 @@ fn k1_no_secret_shows_in_any_output_log_report_or_stored_row() {
     }
     // The agent keeps its catalog and backups, for root alone.
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    let holders: Vec<_> = files(&agent.state()).into_iter().filter(|it| read(it).contains(MARK)).collect();
+    let holders: Vec<_> =
+        files(&agent.state()).into_iter().filter(|it| read(it).contains(MARK)).collect();
     assert!(!holders.is_empty() && holders.iter().all(|path| mode(path) == 0o600), "{holders:?}");
     assert_eq!(mode(&agent.state()), 0o700);
 }

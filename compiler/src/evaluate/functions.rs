@@ -33,8 +33,7 @@ fn lookup(key: &Jinja, rest: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
     let (default, merge) = (argument(0, "default")?, argument(1, "merge")?);
     options.assert_all_used()?;
     let merge = merge.filter(|merge| !merge.is_none()).map(to_argument).transpose()?;
-    let merge =
-        merge.map(|merge| read_merge(&merge)).transpose()?;
+    let merge = merge.map(|merge| read_merge(&merge)).transpose()?;
     with_name(key, "a key", |evaluator, key| {
         let found = evaluator.session.borrow_mut().lookup(key, merge.as_ref())?;
         found.map(|value| hand_out(&value)).or_else(|| default.cloned()).ok_or_else(|| {

@@ -5,7 +5,8 @@ const FIRST: &str = "- { file: $ROOT/first, content: applied }";
 /// Each repo has one mistake after a resource that is fine, and the place that its error must name.
 fn mistakes() -> Vec<(Repo, &'static str, &'static str)> {
     let with = |second: &str| Repo::with(&format!("{FIRST}\n{second}"));
-    let (yaml, typed, template) = (with(""), with("- include: site::web"), with("- { file: $ROOT/a, template: a.j2 }"));
+    let (yaml, typed, template) =
+        (with(""), with("- include: site::web"), with("- { file: $ROOT/a, template: a.j2 }"));
     yaml.write("hieradata/nodes/test.yaml", "fine: 1\nbroken: a: b\n");
     typed.write("modules/site/manifests/web.yaml", "params: { workers: { type: Integer } }");
     typed.write("hieradata/nodes/test.yaml", "\nsite::web::workers: four\n");
@@ -13,9 +14,17 @@ fn mistakes() -> Vec<(Repo, &'static str, &'static str)> {
     vec![
         (yaml, "hieradata/nodes/test.yaml:2", "YAML"),
         (typed, "hieradata/nodes/test.yaml:2", "must be an integer"),
-        (with("- { file: $ROOT/a, onwer: root }"), "manifests/init.yaml:3", "did you mean `owner`?"),
+        (
+            with("- { file: $ROOT/a, onwer: root }"),
+            "manifests/init.yaml:3",
+            "did you mean `owner`?",
+        ),
         (template, "templates/a.j2:2", "`facts.no_such_fact` is not defined"),
-        (with("- { notice: a, require: 'Notice[b]' }"), "manifests/init.yaml:3", "Notice[b] is not declared"),
+        (
+            with("- { notice: a, require: 'Notice[b]' }"),
+            "manifests/init.yaml:3",
+            "Notice[b] is not declared",
+        ),
         (with("- { notice: a, require: 'Notice[a]' }"), "manifests/init.yaml:3", "has a cycle"),
     ]
 }
@@ -47,7 +56,11 @@ fn validate_compiles_every_node_and_lists_what_none_reads() {
     }
     repo.cm("validate --strict").run().succeeds().says("0 errors, 0 warnings");
     let validate = |flags| repo.cm(&format!("validate --facts-dir facts {flags}")).run();
-    validate("").exits(2).says("compiling for b").says("the same for 1 other node").says("3 nodes compiled: 1 error,");
+    validate("")
+        .exits(2)
+        .says("compiling for b")
+        .says("the same for 1 other node")
+        .says("3 nodes compiled: 1 error,");
     repo.write("facts/b.json", r#"{"rack": 2}"#).write("facts/c.json", r#"{"rack": 3}"#);
     validate("").succeeds().says("forgotten").never_says("greeting");
     validate("--strict").exits(2);

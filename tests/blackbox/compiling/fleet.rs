@@ -7,7 +7,11 @@ use crate::support::{Repo, Run, checkout, lab};
 /// The data of a node does not depend on how many others there are.
 fn fleet() -> Repo {
     let out = Repo::empty();
-    Command::new(checkout().join("bench/fleet")).arg(out.path()).args(["--nodes", "8"]).run().succeeds();
+    Command::new(checkout().join("bench/fleet"))
+        .arg(out.path())
+        .args(["--nodes", "8"])
+        .run()
+        .succeeds();
     out
 }
 
@@ -17,7 +21,9 @@ fn applying_the_fleet_leaves_the_bytes_that_puppet_does() {
     host.copy_in(&fleet().path(), "/fleet");
     host.copy_in(&checkout().join("bench"), "/bench");
     host.install("python3");
-    for (node, digest) in [("node00000", "880 ff99801dabfa2668"), ("node00007", "880 3bf21b9435f3a247")] {
+    for (node, digest) in
+        [("node00000", "880 ff99801dabfa2668"), ("node00007", "880 3bf21b9435f3a247")]
+    {
         host.ok("rm -rf /srv/fleet && mkdir /srv/fleet");
         let apply = format!(
             "cm apply --repo /fleet/cm --node {node}.fleet.test --facts /fleet/facts/{node}.fleet.test.json \

@@ -9,7 +9,9 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
     repo.cm("init .").run().succeeds();
     for part in ["hiera.yaml", "site.yaml", "lab.yaml", "hieradata", "modules", "templates"] {
         let mut diff = Command::new("diff");
-        diff.args(["-r", "--exclude=secrets"]).arg(checkout().join(part)).arg(repo.path().join(part));
+        diff.args(["-r", "--exclude=secrets"])
+            .arg(checkout().join(part))
+            .arg(repo.path().join(part));
         diff.run().succeeds();
     }
     repo.cm("validate --strict").run().succeeds();
@@ -18,7 +20,12 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
     Command::new(repo.path().join("scripts/lab-certs")).run().succeeds();
     let compiled = repo.cm("compile k8s-cp1 --facts facts").run().succeeds();
     // One value from each of the node's, the OS's and the common level, and the site's template.
-    compiled.says("The first member").says("/usr/bin/etcd").says("etcd-cluster-0").says("managed by cm in").never_says("PRIVATE KEY");
+    compiled
+        .says("The first member")
+        .says("/usr/bin/etcd")
+        .says("etcd-cluster-0")
+        .says("managed by cm in")
+        .never_says("PRIVATE KEY");
 }
 
 #[test]

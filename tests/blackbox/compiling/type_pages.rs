@@ -18,7 +18,10 @@ fn the_reference_pages_are_those_that_cm_prints() {
     pages.push(("README.md".into(), page("--markdown")));
     assert_eq!(dir.read_dir().unwrap().count(), pages.len(), "run scripts/type-pages");
     for (file, text) in pages {
-        assert!(fs::read_to_string(dir.join(&file)).unwrap() == text, "{file}: run scripts/type-pages");
+        assert!(
+            fs::read_to_string(dir.join(&file)).unwrap() == text,
+            "{file}: run scripts/type-pages"
+        );
     }
 }
 
@@ -28,8 +31,12 @@ fn the_example_of_every_type_compiles() {
         let page = page(&name);
         let example = page.split("```").nth(1).unwrap_or_else(|| panic!("{name} has no example"));
         let repo = Repo::with(example.trim_start_matches("yaml"));
-        repo.write("modules/site/templates/app.conf.j2", "").write("modules/site/files/app.asc", "key");
+        repo.write("modules/site/templates/app.conf.j2", "")
+            .write("modules/site/files/app.asc", "key");
         let compiled = repo.cm("compile web1").run().succeeds();
-        assert!(example.contains(&format!("- {name}:")) && compiled.stderr.is_empty(), "{compiled}");
+        assert!(
+            example.contains(&format!("- {name}:")) && compiled.stderr.is_empty(),
+            "{compiled}"
+        );
     }
 }
