@@ -44,7 +44,42 @@ fn validate_shows_every_finding_with_its_source_line() {
     let repo = Repo::with("- { file: /a, onwer: root }\n- pakage: git");
     repo.write("modules/site/manifests/web.yaml", "params: { workers: { default: 1 } }")
         .write("hieradata/nodes/web1.yaml", "site::web::wrokers: 2\ncountry: NO\n");
-    insta::assert_snapshot!(repo.cm("validate").run(), @"");
+    insta::assert_snapshot!(repo.cm("validate").run(), @r#"
+    [stderr] warning: `site::web` has no parameter `wrokers`
+    [stderr]  --> hieradata/nodes/web1.yaml:1:1
+    [stderr]   |
+    [stderr] 1 | site::web::wrokers: *
+    [stderr]   | ^^^^^^^^^^^^^^^^^^
+    [stderr]   |
+    [stderr]   = hint: did you mean `workers`?
+    [stderr]
+    [stderr] warning: YAML reads `NO` as the boolean false
+    [stderr]  --> hieradata/nodes/web1.yaml:2:10
+    [stderr]   |
+    [stderr] 2 | country: NO
+    [stderr]   |          ^^
+    [stderr]   |
+    [stderr]   = hint: put quotes around it to keep it as it is written
+    [stderr]
+    [stderr] error: `file` has no attribute `onwer`
+    [stderr]  --> modules/site/manifests/init.yaml:2:17
+    [stderr]   |
+    [stderr] 2 |   - { file: /a, onwer: root }
+    [stderr]   |                 ^^^^^
+    [stderr]   |
+    [stderr]   = hint: did you mean `owner`?
+    [stderr]
+    [stderr] error: there is no resource type `pakage`
+    [stderr]  --> modules/site/manifests/init.yaml:3:5
+    [stderr]   |
+    [stderr] 3 |   - pakage: git
+    [stderr]   |     ^^^^^^
+    [stderr]   |
+    [stderr]   = hint: did you mean `package`?
+    [stderr]
+    [stderr] 2 errors, 2 warnings
+    [exit 2]
+    "#);
 }
 
 #[test]

@@ -31,8 +31,10 @@ fn the_example_of_every_type_compiles() {
         let page = page(&name);
         let example = page.split("```").nth(1).unwrap_or_else(|| panic!("{name} has no example"));
         let repo = Repo::with(example.trim_start_matches("yaml"));
-        repo.write("modules/site/templates/app.conf.j2", "")
-            .write("modules/site/files/app.asc", "key");
+        repo.write("modules/site/templates/app.conf.j2", "").write(
+            "modules/site/files/app.asc",
+            "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nAAAA\n-----END PGP PUBLIC KEY BLOCK-----\n",
+        );
         let compiled = repo.cm("compile web1").run().succeeds();
         assert!(
             example.contains(&format!("- {name}:")) && compiled.stderr.is_empty(),

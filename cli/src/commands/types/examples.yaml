@@ -81,7 +81,7 @@
 - repository: app
   location: https://example.com/apt
   components: [stable]
-  key: app.asc
+  key: "{{ file('app.asc') }}"
 
 # service
 - service: nginx
