@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
-use regex::Regex;
 
 use crate::eyaml::Keyring;
 use crate::hierarchy::Config;
+use crate::pattern::Pattern;
 use crate::scope::Scope;
 use crate::session::Session;
 use crate::tree::Tree;
@@ -25,7 +25,7 @@ struct Shared {
     tree: Arc<Tree>,
     environment: Loaded,
     modules: OnceLock<Result<HashMap<String, Loaded>, Diagnostic>>,
-    patterns: RwLock<HashMap<String, Arc<Regex>>>,
+    patterns: RwLock<HashMap<String, Arc<Pattern>>>,
     keyring: Keyring,
 }
 
@@ -86,20 +86,16 @@ impl Hiera {
     }
 
     /// A pattern of `lookup_options`.
-    pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Regex>, Diagnostic> {
+    pub(crate) fn pattern(&self, source: &str) -> Result<Arc<Pattern>, Diagnostic> {
         let patterns = &self.0.patterns;
         if let Some(found) = patterns.read().unwrap_or_else(PoisonError::into_inner).get(source) {
             return Ok(found.clone());
         }
-        let regex = Arc::new(Regex::new(&source.replace(r"\Z", r"\z")).map_err(|error| {
-            let error = error.to_string();
-            let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Diagnostic::error(format!("this pattern is not a regular expression: {reason}"))
-        })?);
+        let pattern = Arc::new(Pattern::new(source)?);
         let mut patterns = patterns.write().unwrap_or_else(PoisonError::into_inner);
         if patterns.len() < CACHED_PATTERNS {
-            patterns.insert(source.to_owned(), regex.clone());
+            patterns.insert(source.to_owned(), pattern.clone());
         }
-        Ok(regex)
+        Ok(pattern)
     }
 }

@@ -14,6 +14,7 @@ mod json;
 mod key;
 pub mod limits;
 pub mod merge;
+mod pattern;
 mod scope;
 mod session;
 #[cfg(test)]

@@ -7,8 +7,10 @@ mod deploy;
 mod facts;
 mod init;
 mod lab;
+mod lookup;
 mod nodes;
 mod reports;
+mod secret;
 mod token;
 mod types;
 mod validate;
@@ -23,8 +25,10 @@ pub enum Command {
     Ca(ca::Args),
     Deploy(deploy::Args),
     Lab(lab::Args),
+    Lookup(lookup::Args),
     Nodes(nodes::Args),
     Reports(reports::Args),
+    Secret(secret::Args),
     Token(token::Args),
     Init(init::Args),
     Compile(compile::Args),
@@ -43,8 +47,10 @@ impl Command {
             Self::Ca(args) => ca::run(args),
             Self::Deploy(args) => deploy::run(args),
             Self::Lab(args) => lab::run(args),
+            Self::Lookup(args) => lookup::run(args),
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
+            Self::Secret(args) => secret::run(args),
             Self::Token(args) => token::run(args),
             Self::Init(args) => init::run(args),
             Self::Apply(args) => apply::run(args),

@@ -3,18 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use regex::Regex;
-
 use super::levels::DataFile;
 use crate::hiera::Hiera;
 use crate::key::Key;
+use crate::pattern::Pattern;
 use crate::session::convert::Conversion;
 use crate::session::options::LOOKUP_OPTIONS;
 use crate::value::Value;
 
 pub(super) struct Secrecy {
     keys: BTreeSet<String>,
-    patterns: Vec<Arc<Regex>>,
+    patterns: Vec<Arc<Pattern>>,
 }
 
 impl Secrecy {
@@ -37,7 +36,8 @@ impl Secrecy {
 
     pub fn covers(&self, key: &Value) -> bool {
         key.as_str().is_some_and(|name| {
-            self.keys.contains(name) || self.patterns.iter().any(|pattern| pattern.is_match(name))
+            self.keys.contains(name)
+                || self.patterns.iter().any(|pattern| pattern.matches(name) != Ok(false))
         })
     }
 }

@@ -175,7 +175,8 @@ fn eyaml_options(options: Option<&Value>) -> Checked<EyamlOptions> {
         let message = format!("{} belongs to the level, not in its `options`", key.describe_key());
         return Err(Diagnostic::error(message).at(key.position()));
     }
-    let option = |key| options.get(key).map(|value| template(value, key)).transpose();
+    let given = |key| options.get(key).filter(|value| !value.is_null());
+    let option = |key| given(key).map(|value| template(value, key)).transpose();
     Ok(EyamlOptions {
         private_key: option("pkcs7_private_key")?,
         private_key_env_var: option("pkcs7_private_key_env_var")?,

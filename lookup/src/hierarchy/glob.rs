@@ -2,7 +2,7 @@
 
 use cm_diagnostic::Diagnostic;
 
-use crate::limits::GLOB_ALTERNATIVES;
+use crate::limits::{GLOB_ALTERNATIVES, GLOB_BYTES};
 use crate::tree::{Node, Tree, path};
 
 pub(super) const SPECIAL: [char; 8] = ['*', '?', '[', ']', '{', '}', ',', '\\'];
@@ -18,17 +18,37 @@ pub(super) fn escape(text: &str) -> String {
     escaped
 }
 
-/// The files that match, sorted by byte in each directory. Alternatives keep their written order.
+/// The files that match, sorted by byte in each directory. The alternatives in braces keep their
+/// written order, except after a `**/`.
 pub(super) fn expand(tree: &Tree, dir: &str, pattern: &str) -> Result<Vec<String>, Diagnostic> {
+    if pattern.len() > GLOB_BYTES {
+        return Err(Diagnostic::error(format!("this glob is longer than {GLOB_BYTES} bytes")));
+    }
+    alternatives(pattern)?;
     let mut found = Vec::new();
-    for pattern in alternatives(pattern)? {
+    if !pattern.ends_with('/') {
         let dir = if pattern.starts_with('/') { "/" } else { dir };
-        let parts: Vec<_> = pattern.split('/').filter(|part| !part.is_empty()).collect();
-        let start = found.len();
-        descend(tree, dir, &parts, &mut found)?;
-        found[start..].sort_by(|a, b| a.split('/').cmp(b.split('/')));
+        descend(tree, dir, &parts_of(pattern), &mut found)?;
     }
     Ok(found)
+}
+
+/// Splits at the slashes that are not inside braces.
+fn parts_of(mut pattern: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut searched = 0;
+    while let Some(slash) = pattern[searched..].find('/').map(|index| searched + index) {
+        match first_group(&pattern[searched..])[..] {
+            [open, .., close] if searched + open < slash => searched += close + 1,
+            _ => {
+                parts.push(&pattern[..slash]);
+                (pattern, searched) = (&pattern[slash + 1..], 0);
+            }
+        }
+    }
+    parts.push(pattern);
+    parts.retain(|part| !part.is_empty());
+    parts
 }
 
 fn descend(
@@ -43,15 +63,22 @@ fn descend(
                 found.push(at.to_owned());
             }
         }
-        ["**", rest @ ..] if rest.first() == Some(&"**") && rest.len() > 1 => {
-            descend(tree, at, rest, found)?;
-        }
+        ["**", "**", _, ..] => descend(tree, at, &parts[1..], found)?,
         ["**", rest @ ..] if !rest.is_empty() => {
-            descend(tree, at, rest, found)?;
+            let mut below = Vec::new();
+            descend(tree, at, rest, &mut below)?;
             for entry in tree.entries(at)?.iter() {
                 if entry.is_dir && !entry.name.starts_with('.') {
-                    descend(tree, &path::child(at, &entry.name), parts, found)?;
+                    descend(tree, &path::child(at, &entry.name), parts, &mut below)?;
                 }
+            }
+            below.sort_by(|a, b| a.split('/').cmp(b.split('/')));
+            below.dedup();
+            found.append(&mut below);
+        }
+        [part, rest @ ..] if !first_group(part).is_empty() => {
+            for choice in alternatives(part)? {
+                descend(tree, at, &[&parts_of(&choice), rest].concat(), found)?;
             }
         }
         [part, rest @ ..] => {

@@ -35,9 +35,13 @@ impl Deep {
             (Kind::Null, _) => low.clone(),
             _ if is_unset(low) => high.clone(),
             (Kind::Hash(above), Kind::Hash(below)) => {
-                Value::from(self.hashes(above, below)?).at(high.position())
+                Value::from(self.hashes(above.iter(), below)?).at(high.position())
             }
             (Kind::Hash(above), _) if above.is_empty() => low.clone(),
+            // In Puppet the first key puts the whole hash in place, and the others then meet it.
+            (Kind::Hash(above), _) => {
+                Value::from(self.hashes(above.iter().skip(1), above)?).at(high.position())
+            }
             (Kind::Array(above), Kind::Array(below)) => list(self.lists(above, below)?, high),
             (Kind::Array(above), _) => list(self.without_knockouts(above).cloned().collect(), high),
             _ if self.knocks_out(high).is_some() => Value::from("").at(high.position()),
@@ -45,7 +49,11 @@ impl Deep {
         })
     }
 
-    fn hashes(&self, above: &Map, below: &Map) -> Result<Map, Diagnostic> {
+    fn hashes<'a>(
+        &self,
+        above: impl Iterator<Item = (&'a Value, &'a Value)>,
+        below: &Map,
+    ) -> Result<Map, Diagnostic> {
         let mut merged = below.clone();
         for (key, high) in above {
             let value = match below.find(key) {

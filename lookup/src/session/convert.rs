@@ -117,7 +117,7 @@ fn to_integer(value: &Value, radix: Option<i64>) -> Option<i64> {
     let text = match value.kind() {
         Kind::Int(number) => return Some(*number),
         Kind::Bool(flag) => return Some(i64::from(*flag)),
-        Kind::Float(number) => return number.is_finite().then_some(*number as i64),
+        Kind::Float(number) => return (number.abs() < i64::MAX as f64).then_some(*number as i64),
         _ => value.as_str()?.to_ascii_lowercase(),
     };
     let (sign, body) = text.split_at(usize::from(text.starts_with(['+', '-'])));

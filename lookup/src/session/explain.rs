@@ -1,9 +1,10 @@
 //! How a lookup came to its answer.
 
-use cm_diagnostic::{Diagnostic, Position};
+use cm_diagnostic::{Diagnostic, Position, did_you_mean};
 
 use super::{Search, Session};
 use crate::hierarchy::Level;
+use crate::key::Key;
 use crate::merge::Merge;
 use crate::value::Value;
 
@@ -45,6 +46,19 @@ impl Session {
         self.work = 0;
         explanation.answer = self.lookup_key(key, merge, false, Some(&mut explanation));
         explanation
+    }
+
+    /// For a key that was not found, a hint that names a similar one in this node's files.
+    pub fn near_key(&self, key: &str) -> Option<String> {
+        let layers = self.environment.iter().chain(self.modules.values().flatten());
+        let sources = layers.flat_map(|layer| &layer.levels).flat_map(|level| &level.sources);
+        let keys = sources.filter_map(|source| source.data.as_ref()).flat_map(|data| data.keys());
+        let names: Vec<_> = keys.filter_map(Value::as_str).collect();
+        let root = Key::parse(key)?.root;
+        if root != key && names.contains(&key) {
+            return Some(format!("a key that holds a dot needs quotes of its own: '\"{key}\"'"));
+        }
+        did_you_mean(root, &names).filter(|_| !names.contains(&root))
     }
 }
 

@@ -119,8 +119,7 @@ impl Session {
         }
         let environment = self.environment()?;
         let module = key.module().map(|name| self.module(name)).transpose()?.flatten();
-        let entry = environment.options.entry(module.as_ref().map(|m| &m.options), key.root);
-        entry.map(options::check_entry).transpose()?;
+        let entry = environment.options.entry(module.as_ref().map(|m| &m.options), key.root)?;
         let merge = match merge {
             Some(merge) => merge,
             None => &options::merge_of(entry)?,
@@ -161,7 +160,7 @@ impl Session {
         })?)?;
         if let (None, Some(_), Some(module)) = (&found, layers[1], key.module()) {
             let defaults = self.module_defaults(module)?;
-            let merge = &options::merge_of(defaults.options.entry(None, key.root))?;
+            let merge = &options::merge_of(defaults.options.entry(None, key.root)?)?;
             let explanation = search.explanation.as_deref_mut();
             let mut search = Search { name, root: key.root, merge, in_secret, explanation };
             found = dig(self.search_levels(&mut search, &defaults.levels)?)?;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use cm_diagnostic::Diagnostic;
-use regex::Regex;
 
 use crate::hiera::Hiera;
 use crate::merge::Merge;
+use crate::pattern::Pattern;
 use crate::value::{Kind, Map, Value};
 
 pub(crate) const LOOKUP_OPTIONS: &str = "lookup_options";
@@ -15,7 +15,7 @@ pub(crate) const LOOKUP_OPTIONS: &str = "lookup_options";
 #[derive(Default)]
 pub(crate) struct Options {
     by_key: Arc<Map>,
-    patterns: Vec<(Arc<Regex>, Value)>,
+    patterns: Vec<(Arc<Pattern>, Value)>,
 }
 
 impl Options {
@@ -52,12 +52,23 @@ impl Options {
 
     /// An exact key beats a pattern. The environment's entry replaces the module's of the same
     /// name, but the module's patterns are tried first.
-    pub fn entry<'a>(&'a self, module: Option<&'a Self>, key: &str) -> Option<&'a Value> {
+    pub fn entry<'a>(
+        &'a self,
+        module: Option<&'a Self>,
+        key: &str,
+    ) -> Result<Option<&'a Value>, Diagnostic> {
         let get = |name: &str| self.by_key.get(name).or_else(|| module?.by_key.get(name));
-        get(key).filter(|entry| !entry.is_null() && !key.starts_with('^')).or_else(|| {
-            let mut patterns = module.into_iter().chain([self]).flat_map(|layer| &layer.patterns);
-            get(patterns.find(|(pattern, _)| pattern.is_match(key))?.1.as_str()?)
-        })
+        let mut entry = get(key).filter(|entry| !entry.is_null() && !key.starts_with('^'));
+        if entry.is_none() {
+            for (pattern, name) in module.into_iter().chain([self]).flat_map(|it| &it.patterns) {
+                if pattern.matches(key).map_err(|error| error.at(name.position()))? {
+                    entry = name.as_str().and_then(get);
+                    break;
+                }
+            }
+        }
+        entry.map(check_entry).transpose()?;
+        Ok(entry)
     }
 }
 

@@ -37,7 +37,7 @@ impl Value {
         match &self.kind {
             _ if self.is_hidden(secrets) => REDACTED.to_owned(),
             Kind::Null => "nil".to_owned(),
-            Kind::Str(text) => serde_json::Value::from(&**text).to_string(),
+            Kind::Str(text) => ruby_string(text),
             Kind::Array(items) => {
                 let items: Vec<_> = items.iter().map(|item| item.inspect(secrets)).collect();
                 format!("[{}]", items.join(", "))
@@ -91,6 +91,21 @@ impl Value {
             (_, None) => self.describe_kind(),
         }
     }
+}
+
+fn ruby_string(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for (index, character) in text.char_indices() {
+        match "\"\\\n\r\t\x0c\x0b\x08\x07\x1b".find(character) {
+            Some(escape) => quoted.extend(['\\', char::from(b"\"\\nrtfvbae"[escape])]),
+            None if character == '#' && text[index + 1..].starts_with(['{', '$', '@']) => {
+                quoted.push_str("\\#");
+            }
+            None if character.is_control() => quoted += &format!("\\u{:04X}", u32::from(character)),
+            None => quoted.push(character),
+        }
+    }
+    quoted + "\""
 }
 
 /// A float as Ruby prints it: always with a fraction, and with an exponent when large or tiny.

@@ -1,0 +1,152 @@
+//! `cm lookup`: one key, as a node would get it. Reads only the files of that node's hierarchy.
+
+mod explain;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use cm_diagnostic::Diagnostic;
+use cm_lookup::yaml::to_yaml;
+use cm_lookup::{Access, Deep, Hiera, Merge, Secrets, Session, Tree, Value};
+
+use crate::failure::{Failure, Outcome};
+use crate::listing::print;
+use crate::snippet;
+
+/// Look a key up in the Hiera data, for one node
+///
+/// Exits 0 if it is found, 1 if it is not, and 2 on an error.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The key; dots lead into its value, as in users.alice.uid
+    key: String,
+    #[arg(long)]
+    repo: std::path::PathBuf,
+    #[arg(long)]
+    node: String,
+    #[arg(long)]
+    facts: std::path::PathBuf, //TEMP
+    /// How to print the value; `s` is plain text
+    #[arg(long, value_name = "FORMAT", default_value = "yaml")]
+    render_as: Format,
+    /// How to merge the levels, in place of what lookup_options say
+    #[arg(long, value_name = "STRATEGY")]
+    merge: Option<Strategy>,
+    /// With --merge deep: a list item that starts with this removes the lower one that it names
+    #[arg(long, value_name = "PREFIX", allow_hyphen_values = true, alias = "knockout-prefix")]
+    knock_out_prefix: Option<String>,
+    /// With --merge deep: sort merged lists
+    #[arg(long)]
+    sort_merged_arrays: bool,
+    /// With --merge deep: merge lists of hashes item by item
+    #[arg(long)]
+    merge_hash_arrays: bool,
+    /// The text to print if the key is not found
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    default: Option<String>,
+    /// Show each level that was tried, and where each part of the value comes from
+    #[arg(long)]
+    explain: bool,
+    /// Print secrets, not [redacted]
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+    S,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Strategy {
+    First,
+    Unique,
+    Hash,
+    Deep,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let repo = &args.repo;
+    look_up(&args).map_err(|failure| failure.in_repo(repo))
+}
+
+fn look_up(args: &Args) -> Outcome {
+    let merge = args.merge()?;
+    let repo = &args.repo;
+    let tree = Arc::new(Tree::lazy(repo, &Access::local())?);
+    let facts: cm_catalog::Facts = serde_json::from_slice(&std::fs::read(&args.facts)?)?;
+    let scope = cm_lookup::Scope::new(&args.node, "production", (&facts).into()); //TEMP
+    let mut session = Hiera::new(tree.clone()).session(&scope);
+    let answer = if args.explain {
+        args.explained(&mut session, merge.as_ref())?
+    } else {
+        session.lookup(&args.key, merge.as_ref())
+    };
+    snippet::print(&session.warnings(), Some(repo));
+    let Some(value) = answer?.or_else(|| args.default.as_deref().map(Value::from)) else {
+        let hint = match tree.file("hiera.yaml") {
+            Ok(None) => {
+                Some(format!("{} has no hiera.yaml: --repo names the repo", repo.display()))
+            }
+            _ => (!args.explain).then(|| "--explain shows each level that was tried".to_owned()),
+        };
+        let hint = session.near_key(&args.key).or(hint);
+        let missing = Diagnostic::error(format!("`{}` is not found", args.key)).maybe_hint(hint);
+        return Err(Failure::from(missing).exit_code(1));
+    };
+    let secrets = args.secrets();
+    print(&match args.render_as {
+        Format::Yaml => to_yaml(&value, secrets),
+        Format::Json => format!("{}\n", value.to_json(secrets)),
+        Format::S => {
+            let text = value.to_text(secrets);
+            format!("{}\n", text.strip_suffix('\n').unwrap_or(&text))
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn secrets(&self) -> Secrets {
+        if self.show_secrets { Secrets::Show } else { Secrets::Redact }
+    }
+
+    fn merge(&self) -> Outcome<Option<Merge>> {
+        let options = Deep {
+            knockout_prefix: self.knock_out_prefix.as_deref().map(Arc::from),
+            sort_merged_arrays: self.sort_merged_arrays,
+            merge_hash_arrays: self.merge_hash_arrays,
+        };
+        Ok(match self.merge {
+            Some(Strategy::Deep) => Some(Merge::Deep(options)),
+            _ if options != Deep::default() => {
+                return Err(Failure::new(
+                    "--knock-out-prefix, --sort-merged-arrays and --merge-hash-arrays need \
+                     --merge deep",
+                ));
+            }
+            Some(Strategy::First) => Some(Merge::First),
+            Some(Strategy::Unique) => Some(Merge::Unique),
+            Some(Strategy::Hash) => Some(Merge::Hash),
+            None => None,
+        })
+    }
+
+    /// Beside JSON the explanation goes to stderr, so that stdout stays JSON.
+    fn explained(
+        &self,
+        session: &mut Session,
+        merge: Option<&Merge>,
+    ) -> Outcome<Result<Option<Value>, Diagnostic>> {
+        let explanation = session.explain(&self.key, merge);
+        let text = explain::draw(&explanation, &session.reads(), self.secrets()) + "\n";
+        if self.render_as == Format::Json {
+            eprint!("{text}");
+        } else {
+            print(&text)?;
+        }
+        Ok(explanation.answer)
+    }
+}
