@@ -19,6 +19,8 @@ mod scope;
 mod session;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod token;
 mod tree;
 pub mod value;

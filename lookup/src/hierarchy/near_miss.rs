@@ -2,7 +2,7 @@
 
 use cm_diagnostic::{Diagnostic, Position};
 
-use super::Resolved;
+use super::{Resolved, glob};
 use crate::tree::{Tree, path};
 
 pub(crate) fn other_spelling(path: &str) -> Option<String> {
@@ -36,13 +36,18 @@ pub(crate) fn misnamed_config(tree: &Tree, home: &str) -> Option<Diagnostic> {
 }
 
 pub(crate) fn misnamed_sources(tree: &Tree, levels: &[Resolved]) -> Vec<Diagnostic> {
-    let sources =
-        || levels.iter().flat_map(|at| at.sources.iter().map(|source| (&at.level, source)));
-    let missing = sources().filter(|(_, source)| source.data.is_none());
-    let warnings = missing.filter_map(|(level, source)| {
-        let found = near_miss(tree, &source.path)?;
-        let is_read = sources().any(|(_, source)| source.path == found);
-        (!is_read).then(|| misnamed(&found, &source.path, level.position))
-    });
-    warnings.collect()
+    let is_read = |path: &str| levels.iter().flat_map(|at| &at.sources).any(|it| it.path == path);
+    let mut warnings = Vec::new();
+    for Resolved { level, sources, globs } in levels {
+        let missing = sources.iter().filter(|source| source.data.is_none());
+        let by_path = missing.filter_map(|source| near_miss(tree, &source.path));
+        let by_glob = globs
+            .iter()
+            .filter_map(|(dir, pattern)| glob::expand(tree, dir, &other_spelling(pattern)?).ok());
+        for found in by_path.chain(by_glob.flatten()).filter(|found| !is_read(found)) {
+            let wanted = other_spelling(&found).unwrap_or_default();
+            warnings.push(misnamed(&found, &wanted, level.position));
+        }
+    }
+    warnings
 }

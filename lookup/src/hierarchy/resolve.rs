@@ -17,6 +17,8 @@ use crate::value::{Kind, Map, Secrets, Value};
 pub(crate) struct Resolved {
     pub level: Arc<Level>,
     pub sources: Vec<Source>,
+    /// Each glob with its directory, as they are for this node.
+    pub globs: Vec<(String, String)>,
 }
 
 pub(crate) struct Source {
@@ -31,9 +33,10 @@ impl Level {
         tree: &Tree,
         variables: &mut Variables,
     ) -> Result<Resolved, Diagnostic> {
-        let mut resolver = Resolver { level: self, tree, variables, sources: Vec::new() };
+        let mut resolver =
+            Resolver { level: self, tree, variables, sources: Vec::new(), globs: Vec::new() };
         resolver.run()?;
-        Ok(Resolved { level: self.clone(), sources: resolver.sources })
+        Ok(Resolved { level: self.clone(), sources: resolver.sources, globs: resolver.globs })
     }
 
     /// Refuses a module's path that is outside the module.
@@ -52,6 +55,7 @@ struct Resolver<'a> {
     tree: &'a Tree,
     variables: &'a mut Variables,
     sources: Vec<Source>,
+    globs: Vec<(String, String)>,
 }
 
 /// The item of `mapped_paths`, and its name.
@@ -104,6 +108,7 @@ impl Resolver<'_> {
         self.level.check_wall(&self.tree.join(datadir, &pattern))?;
         let paths = glob::expand(self.tree, datadir, &pattern);
         let paths = paths.map_err(|error| error.at(template.position))?;
+        self.globs.push((datadir.to_owned(), pattern));
         paths.into_iter().try_for_each(|path| self.add(path, template))
     }
 

@@ -61,7 +61,7 @@ impl<'a> Conversion<'a> {
             ));
         };
         let lost_taint = value.has_secret() && !converted.has_secret();
-        Ok(converted.at(value.position()).secret_if(lost_taint))
+        Ok(converted.at(value.position()).claimed_if(value.has_claim()).secret_if(lost_taint))
     }
 }
 
@@ -95,7 +95,7 @@ fn to_string(value: &Value) -> Value {
         Kind::Array(_) | Kind::Hash(_) => literal(value),
         _ => value.to_text(Secrets::Show).into_owned(),
     };
-    Value::from(text).inert_if(value.has_inert_text())
+    Value::from(text).claimed_if(value.has_claim()).inert_if(value.has_claim())
 }
 
 /// As it would be written in a Puppet manifest.

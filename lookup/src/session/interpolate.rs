@@ -14,6 +14,8 @@ use crate::scope::Origin;
 use crate::token::{Piece, pieces};
 use crate::value::{Kind, Map, Secrets, Value};
 
+const TOKEN_MARKS: [char; 3] = ['%', '{', '}'];
+
 type Expanded = Result<Value, Diagnostic>;
 
 impl Session {
@@ -74,10 +76,12 @@ impl Session {
 
     fn interpolate(&mut self, subject: &Value, text: &str) -> Expanded {
         let mut result = String::with_capacity(text.len());
-        let (mut secret, mut inert) = (subject.is_secret(), false);
+        let (mut secret, mut claimed, mut inert) =
+            (subject.is_secret(), subject.has_claim(), false);
+        let mut open = OpenToken::default();
         for piece in pieces(text) {
             self.spend(NODE_WEIGHT as usize)?;
-            let (inserted, from_node) = match piece {
+            let (inserted, is_claim) = match piece {
                 Piece::Empty => continue,
                 Piece::Text(text) => {
                     result.push_str(text);
@@ -95,16 +99,24 @@ impl Session {
                     self.variable(subject, name)?
                 }
                 Piece::Call { function, .. } => {
-                    return Err(unknown_function(function, subject.is_secret()));
+                    return Err(unknown_function(function, self.hides(subject)));
                 }
             };
             let text = inserted.to_text(Secrets::Show);
             self.spend(text.len())?;
             secret |= inserted.has_secret();
-            inert |= inserted.has_inert_text() || from_node && text.contains(['%', '{', '}']);
+            // A node may neither write a token, nor finish one that the data leaves open.
+            if is_claim || inserted.has_claim() {
+                claimed = true;
+                inert |= text.contains(TOKEN_MARKS) || open.at_end_of(&result);
+            }
             result.push_str(&text);
         }
-        Ok(Value::from(result).at(subject.position()).secret_if(secret).inert_if(inert))
+        Ok(Value::from(result)
+            .at(subject.position())
+            .secret_if(secret)
+            .claimed_if(claimed)
+            .inert_if(inert))
     }
 
     fn alias(&mut self, subject: &Value, text: &str, key: &str) -> Expanded {
@@ -116,16 +128,16 @@ impl Session {
 
     /// The value of a key that `subject` names. One that is not found is empty.
     fn referred(&mut self, subject: &Value, key: &str) -> Expanded {
-        if let Some(found) = self.lookup_once(key, subject.is_secret())? {
+        if let Some(found) = self.lookup_once(key, self.hides(subject))? {
             return Ok(found);
         }
         self.warn_empty(subject, Gap::MissingKey, key);
         Ok(Value::from("").at(subject.position()))
     }
 
-    /// Also says whether the text may have come from the node.
+    /// Also says whether the text is to be treated as the node's own claim.
     fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
-        let (value, origin) = self.variables.get(name, subject.is_secret())?;
+        let (value, origin) = self.variables.get(name, self.hides(subject))?;
         if value.is_null() {
             self.warn_empty(subject, Gap::UnsetVariable, name);
         } else if value.as_str() == Some("") && origin != Origin::Site {
@@ -135,7 +147,13 @@ impl Session {
             Origin::Site if value.has_token() => {
                 Ok((self.expand_again(&format!("%{{{name}}}"), subject, value)?, false))
             }
-            _ => Ok((value, origin != Origin::Site)),
+            Origin::Site => Ok((value, false)),
+            Origin::Fact => Ok((value, true)),
+            // A label is not written in the repo either, but it is no node's choice.
+            Origin::Identity => {
+                let has_marks = value.to_text(Secrets::Show).contains(TOKEN_MARKS);
+                Ok((value, has_marks))
+            }
         }
     }
 
@@ -144,16 +162,42 @@ impl Session {
         if !value.has_token() {
             return Ok(value);
         }
-        self.guarded(name, subject.is_secret(), |session| session.expand(&value, None))
+        self.guarded(name, self.hides(subject), |session| session.expand(&value, None))
+    }
+
+    /// Whether the names written in `subject` are part of a secret, so no message may quote them.
+    fn hides(&self, subject: &Value) -> bool {
+        subject.is_secret() || self.sensitive
     }
 
     fn warn_empty(&mut self, subject: &Value, gap: Gap, name: &str) {
-        self.variables.warn(gap.warning(subject, name, subject.is_secret() || self.sensitive));
+        self.variables.warn(gap.warning(subject, name, self.hides(subject)));
     }
 
     fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {
         self.work = self.work.saturating_add(work);
         if self.work > WEIGHT as usize { Err(too_large()) } else { Ok(()) }
+    }
+}
+
+/// Follows a growing string, and says whether it ends inside a token.
+#[derive(Default)]
+struct OpenToken {
+    seen: usize,
+    is_open: bool,
+}
+
+impl OpenToken {
+    fn at_end_of(&mut self, text: &str) -> bool {
+        for index in self.seen..text.len() {
+            match text.as_bytes()[..=index] {
+                [.., b'%', b'{'] => self.is_open = true,
+                [.., b'}'] => self.is_open = false,
+                _ => {}
+            }
+        }
+        self.seen = text.len();
+        self.is_open
     }
 }
 

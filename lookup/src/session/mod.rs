@@ -175,7 +175,7 @@ impl Session {
 
     fn search_levels(&mut self, search: &mut Search, levels: &[Resolved]) -> Answer {
         let merge = search.merge;
-        merge.fold(levels.iter(), |Resolved { level, sources }| {
+        merge.fold(levels.iter(), |Resolved { level, sources, .. }| {
             if sources.is_empty() {
                 for template in level.templates() {
                     search.note(level, &template.text, || Finding::NoFile);

@@ -108,7 +108,11 @@ fn list(dir: &Path) -> io::Result<Arc<[Entry]>> {
         })?;
         let kind = entry.file_type()?;
         if name != ".git" {
-            let is_dir = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
+            // A link that cannot be followed may hide a directory, so whoever walks must try it.
+            let may_be_dir = |target: io::Result<fs::Metadata>| {
+                target.map_or_else(|error| !is_absent(&error), |target| target.is_dir())
+            };
+            let is_dir = kind.is_dir() || kind.is_symlink() && may_be_dir(entry.path().metadata());
             entries.push(Entry { name, is_dir });
         }
     }

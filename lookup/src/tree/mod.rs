@@ -130,10 +130,12 @@ impl Tree {
         if let Some(captured) = &self.captured {
             match captured.get(path) {
                 Some(found) => return found.clone(),
-                None if !path.starts_with('/') => return Ok(Node::Missing),
+                None if !path.starts_with('/') => return uncaptured(captured, path),
                 // Only a local command may read anywhere, and that is too much to capture.
                 None if self.disk.outside == Outside::Anywhere => {}
-                None => return self.disk.check_name(path).map(|()| Node::Missing),
+                None => {
+                    return self.disk.check_name(path).and_then(|()| uncaptured(captured, path));
+                }
             }
         }
         let mut read = self.on_demand.lock().unwrap_or_else(PoisonError::into_inner);
@@ -164,4 +166,16 @@ impl Tree {
             }
         }
     }
+}
+
+/// A path that was not captured is missing, unless a directory above it could not be read.
+fn uncaptured(captured: &HashMap<String, Found>, mut path: &str) -> Found {
+    while let Some((dir, _)) = path.rsplit_once('/') {
+        match captured.get(dir) {
+            Some(Err(error)) => return Err(error.clone()),
+            Some(Ok(_)) => break,
+            None => path = dir,
+        }
+    }
+    Ok(Node::Missing)
 }

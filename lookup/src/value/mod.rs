@@ -60,8 +60,8 @@ const HAS_CIPHERTEXT: u8 = 1 << 3;
 const HAS_ODD_KEY: u8 = 1 << 4;
 /// Holds a hash with a key that is not text.
 const HAS_NON_TEXT_KEY: u8 = 1 << 5;
-/// Holds text from a node that could be taken for a token, or for part of one.
-const HAS_INERT_TEXT: u8 = 1 << 6;
+/// Holds text that was interpolated from a fact.
+const HAS_CLAIM: u8 = 1 << 6;
 
 impl Value {
     pub const NULL: Self =
@@ -173,13 +173,18 @@ impl Value {
         Self { kind, flags: self.flags & !(SECRET | HAS_SECRET), ..self }
     }
 
-    /// Marks a string that interpolation must never act on, wherever it is put.
+    /// Marks a string that interpolation must not act on.
     pub(crate) fn inert_if(self, inert: bool) -> Self {
-        if inert { Self { flags: self.flags & !HAS_TOKEN | HAS_INERT_TEXT, ..self } } else { self }
+        if inert { Self { flags: self.flags & !HAS_TOKEN, ..self } } else { self }
     }
 
-    pub(crate) fn has_inert_text(&self) -> bool {
-        self.flags & HAS_INERT_TEXT != 0
+    /// Marks a string that a node had a say in.
+    pub(crate) fn claimed_if(self, claimed: bool) -> Self {
+        if claimed { Self { flags: self.flags | HAS_CLAIM, ..self } } else { self }
+    }
+
+    pub(crate) fn has_claim(&self) -> bool {
+        self.flags & HAS_CLAIM != 0
     }
 
     pub(crate) fn has_token(&self) -> bool {

@@ -5,13 +5,17 @@ mod explain;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use cm_catalog::NodeName;
+use cm_compiler::Site;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::yaml::to_yaml;
 use cm_lookup::{Access, Deep, Hiera, Merge, Secrets, Session, Tree, Value};
 
+use crate::admin::ServerArgs;
 use crate::failure::{Failure, Outcome};
 use crate::listing::print;
 use crate::snippet;
+use crate::target::{NodeArgs, RepoArgs};
 
 /// Look a key up in the Hiera data, for one node
 ///
@@ -20,12 +24,13 @@ use crate::snippet;
 pub struct Args {
     /// The key; dots lead into its value, as in users.alice.uid
     key: String,
-    #[arg(long)]
-    repo: std::path::PathBuf,
-    #[arg(long)]
-    node: String,
-    #[arg(long)]
-    facts: std::path::PathBuf, //TEMP
+    /// The node's certificate name [default: the name in the facts]
+    #[arg(long = "node", value_name = "NAME")]
+    name: Option<NodeName>,
+    #[command(flatten)]
+    repo: RepoArgs,
+    #[command(flatten)]
+    node: NodeArgs,
     /// How to print the value; `s` is plain text
     #[arg(long, value_name = "FORMAT", default_value = "yaml")]
     render_as: Format,
@@ -50,6 +55,8 @@ pub struct Args {
     /// Print secrets, not [redacted]
     #[arg(long)]
     show_secrets: bool,
+    #[command(flatten)]
+    server: ServerArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -68,16 +75,16 @@ enum Strategy {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let repo = &args.repo;
+    let repo = &args.repo.dir;
     look_up(&args).map_err(|failure| failure.in_repo(repo))
 }
 
 fn look_up(args: &Args) -> Outcome {
     let merge = args.merge()?;
-    let repo = &args.repo;
+    let repo = &args.repo.dir;
     let tree = Arc::new(Tree::lazy(repo, &Access::local())?);
-    let facts: cm_catalog::Facts = serde_json::from_slice(&std::fs::read(&args.facts)?)?;
-    let scope = cm_lookup::Scope::new(&args.node, "production", (&facts).into()); //TEMP
+    let target = args.node.target(args.name.clone(), &args.repo, Some(&args.server))?;
+    let scope = Site::read(&tree)?.scope(&target.node());
     let mut session = Hiera::new(tree.clone()).session(&scope);
     let answer = if args.explain {
         args.explained(&mut session, merge.as_ref())?
