@@ -61,7 +61,16 @@ impl Reader<'_> {
     }
 
     fn expected(&self, what: &str) -> Diagnostic {
-        self.fail(format!("invalid JSON: expected {what}"))
+        let hint = match self.rest.as_bytes() {
+            [] if self.values == 1 => Some("a JSON data file with no keys holds `{}`"),
+            [b']' | b'}', ..] => Some("JSON allows no comma after the last member"),
+            [b'`', ..] => Some("remove the Markdown code fence"),
+            [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] | [b'-', b'I', ..] => {
+                Some("JSON has no NaN or Infinity")
+            }
+            _ => None,
+        };
+        self.fail(format!("invalid JSON: expected {what}")).maybe_hint(hint.map(str::to_owned))
     }
 
     fn value(&mut self, level: u8) -> Result<Value, Diagnostic> {
@@ -135,7 +144,8 @@ impl Reader<'_> {
         Ok(match typed.parse::<i64>() {
             Ok(number) => number.into(),
             Err(_) if is_integer => typed.into(),
-            Err(_) => Value::from(&json),
+            // serde_json may be off in a float's last digit.
+            Err(_) => typed.parse::<f64>().map_or_else(|_| Value::from(&json), Value::from),
         })
     }
 }
@@ -150,4 +160,26 @@ fn string_length(text: &str) -> usize {
         escaped = byte == b'\\' && !escaped;
     }
     text.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{any_value, check};
+    use crate::value::Secrets;
+
+    #[test]
+    fn any_json_reads_as_it_was_written() {
+        check(500, any_value(), |value| {
+            let json = value.to_json(Secrets::Show);
+            let root = read(&format!("{json:#}"), FileName::new("a.json")).unwrap().root;
+            assert_eq!(root, Value::from(&json));
+        });
+    }
+
+    #[test]
+    fn an_error_has_its_place_and_cause() {
+        let error = read("{\n  \"é\": [1,]}", FileName::new("a.json")).err().unwrap().to_string();
+        assert!(error.contains("a.json:2:11") && error.contains("no comma after"), "{error}");
+    }
 }

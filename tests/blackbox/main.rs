@@ -15,6 +15,5 @@ mod every_type;
 mod facts;
 mod host_types;
 mod lab;
-mod lab_nodes;
 mod runs;
 mod server;

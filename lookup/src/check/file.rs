@@ -21,7 +21,6 @@ impl Checker<'_> {
             let message = format!("this file is {}, so it holds no keys", root.describe_kind());
             let warning = Diagnostic::warning(message).at(root.position()).masked();
             self.report(warning.hint("a data file is a hash: `key: value`, with the space"));
-            return;
         }
         let mut keys: Vec<_> = file.entries().map(|(key, _)| key).collect();
         keys.sort_by_key(|key| key.position());
@@ -108,6 +107,10 @@ fn remark_warning(remark: &Remark, is_secret: impl Fn(Option<Position>) -> bool)
         Remark::KeyLostToMerge { key } => {
             let warning = format!("{} is overwritten by the `<<` below it", key.describe_key());
             (Diagnostic::warning(warning).hint("move the `<<` above it"), key.position())
+        }
+        Remark::NoBreakSpace(position) => {
+            let warning = Diagnostic::warning("a no-break space (U+00A0) is read as text here");
+            (warning.hint("type a plain space in its place"), Some(*position))
         }
         Remark::SecondDocument(position) => {
             let warning = Diagnostic::warning("a second YAML document starts here, and is ignored");

@@ -8,6 +8,7 @@ use cm_diagnostic::{Diagnostic, FileName, Position};
 use super::compose::{Built, Dialect, Head, Pair, compose};
 use super::events::Style;
 use super::scalar::resolve;
+use super::syntax_error::has_misplaced_no_break_space;
 use crate::value::{Kind, Map, Value};
 
 /// A file's data, and what `cm validate` has to say about how it was written.
@@ -25,6 +26,8 @@ pub enum Remark {
     KeyLostToMerge { key: Value },
     /// A plain scalar whose value does not look like what was typed.
     SurprisingScalar { typed: Arc<str>, value: Value },
+    /// A no-break space stands where a plain one would have given structure.
+    NoBreakSpace(Position),
     /// Only the first document counts.
     SecondDocument(Position),
 }
@@ -106,6 +109,9 @@ impl Dialect for Data {
 
 impl Data {
     fn plain(&mut self, head: &Head, typed: Arc<str>) -> Value {
+        if !typed.is_ascii() && has_misplaced_no_break_space(&typed) {
+            self.remarks.push(Remark::NoBreakSpace(head.position));
+        }
         let (value, surprising) = match (resolve(&typed), symbol_name(&typed)) {
             (Some(kind), _) => {
                 let surprising = is_surprising(&typed, &kind);

@@ -11,6 +11,12 @@ pub(super) fn explain(failure: &Failure, text: &str, file: FileName) -> Diagnost
     let mut error = if indentation.contains('\t') && column as usize <= indentation.len() {
         Diagnostic::error("a tab is used for indentation, which YAML does not allow")
             .hint("indent with spaces")
+    } else if source.trim_start().starts_with("```") {
+        Diagnostic::error("this line is a Markdown code fence, not YAML").hint("remove it")
+    } else if let Some(line) = misplaced_no_break_space(text, line) {
+        Diagnostic::error(format!("invalid YAML: {}", failure.problem)).hint(format!(
+            "line {line} has a no-break space (U+00A0), as text from a web page may: type a plain one"
+        ))
     } else {
         let found = source.chars().nth(column as usize - 1);
         Diagnostic::error(format!("invalid YAML: {}", failure.problem))
@@ -22,6 +28,17 @@ pub(super) fn explain(failure: &Failure, text: &str, file: FileName) -> Diagnost
         error = error.note(format!("{context} that starts on line {start}"));
     }
     error.at(file.at(line, column)).masked()
+}
+
+/// The parser notices one on the line where it stands, or on the next.
+fn misplaced_no_break_space(text: &str, line: u32) -> Option<u32> {
+    let near = (1..).zip(text.lines()).take(line as usize).skip((line as usize).saturating_sub(2));
+    near.filter(|(_, source)| has_misplaced_no_break_space(source)).map(|(line, _)| line).next()
+}
+
+/// As indentation, or after the `:` of a key or the `-` of an item.
+pub(super) fn has_misplaced_no_break_space(text: &str) -> bool {
+    text.trim_start_matches([' ', '-']).starts_with('\u{a0}') || text.contains(":\u{a0}")
 }
 
 fn hint(failure: &Failure, source: &str, found: Option<char>) -> Option<&'static str> {

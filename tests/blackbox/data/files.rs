@@ -53,6 +53,8 @@ fn a_file_that_cannot_be_read_gets_its_cause_named() {
         (utf16("\u{feff}a: 1\n"), "UTF-16"),
         (utf16("a: 1\n"), "UTF-16"),
         (b"a: 1\nb: Z\xfcrich\n".to_vec(), "Latin-1"),
+        ("a:\u{a0}1\nb: 2\n".into(), "line 1 has a no-break space"),
+        (b"```yaml\na: 1\n```\n".to_vec(), "Markdown code fence"),
         (b"a: %{role}\n".to_vec(), "put quotes around a value that starts with `%`"),
     ] {
         let repo = site(content);

@@ -1,5 +1,6 @@
 //! Hiera data: `cm lookup`, `cm secret`, and what `cm validate` says about data.
 
+mod docs;
 mod explain;
 mod files;
 mod limits;

@@ -58,8 +58,10 @@ fn untidy_data_only_warns() {
          c: ENC[PKCS7,AAAA]\nlookup_options: { a: deep, b: { merg: deep } }\n",
     );
     repo.write("data/roles/web.yaml", "just text\n");
-    let mut output = repo.cm("validate").run().succeeds().says("8 warnings");
+    repo.write("data/roles/db.yaml", "a:\n\u{a0}\u{a0}b: 1\n");
+    let mut output = repo.cm("validate").run().succeeds().says("9 warnings");
     for said in [
+        "a no-break space",
         "`a` is repeated",
         "did you mean `servers`?",
         "did you mean `certname`?",
