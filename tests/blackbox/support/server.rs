@@ -8,7 +8,7 @@
 //! ```
 
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -104,9 +104,11 @@ impl Server {
         command
     }
 
-    /// With SIGKILL.
+    /// With SIGKILL. Its address is then free.
     pub fn stop(&mut self) {
         self.process = None;
+        // A stand-in's socket lives on in other tests' children, between their fork and exec.
+        eventually("nothing listens", || TcpStream::connect(self.address).is_err());
     }
 
     /// At the same address, and with the same state.
