@@ -10,6 +10,8 @@ mod options;
 mod orphans;
 mod redact;
 mod run;
+#[cfg(test)]
+mod tests;
 
 use std::time::Instant;
 

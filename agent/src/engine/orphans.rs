@@ -47,7 +47,7 @@ impl Run<'_> {
             let is_gone = self.host.entry(&path).is_ok_and(|entry| {
                 entry.is_none_or(|entry| !matches!(entry.kind, FileKind::File | FileKind::Link))
             });
-            if is_gone || self.host.claims().contains(&path) || self.host.has_inspected(&path) {
+            if is_gone || self.host.is_claimed(&path) || self.host.has_inspected(&path) {
                 self.host.ledger().disown(&path);
             } else {
                 leftovers.entry(creator).or_default().push(path);

@@ -2,6 +2,7 @@
 //! noop a [`Foresight`] to note what would have changed. Types reach it in no other way.
 
 mod accounts;
+mod claims;
 mod content;
 mod download;
 mod error;

@@ -1,7 +1,7 @@
 //! What a resource may do while it observes, also under noop.
 
 use std::any::{Any, TypeId};
-use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -38,7 +38,6 @@ pub struct Reader<'a> {
     ledger: RefCell<Ledger>,
     cached: Values,
     kept: Values,
-    claims: OnceCell<BTreeSet<PathBuf>>,
     restarted: RefCell<BTreeSet<usize>>,
     warnings: RefCell<Vec<String>>,
 }
@@ -74,7 +73,6 @@ impl<'a> Reader<'a> {
             ledger: Ledger::load(state, options.noop, &mut warnings)?.into(),
             cached: Values::default(),
             kept: Values::default(),
-            claims: OnceCell::new(),
             restarted: RefCell::default(),
             warnings: warnings.into(),
         })
@@ -151,12 +149,6 @@ impl<'a> Reader<'a> {
         if !warnings.contains(&text) {
             warnings.push(text);
         }
-    }
-
-    /// The paths that the catalog's resources manage.
-    pub fn claims(&self) -> &BTreeSet<PathBuf> {
-        self.claims
-            .get_or_init(|| self.catalog.resources.iter().flat_map(crate::types::paths).collect())
     }
 
     /// The full names, such as `etcd.service`, of the units that the catalog has a `service` for.

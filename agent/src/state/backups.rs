@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 use cm_catalog::Digest;
 use cm_system::Error;
 use cm_system::fs::{self, Dir, Kind, Metadata, Permissions, Staged};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Record, StateDir, StateError, Versioned};
+use super::{Ledger, Record, Secrecy, StateDir, StateError, Versioned};
 
 /// A larger file is replaced without a backup, lest backups fill the disk.
 pub const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const KEPT_FOR_EACH_PATH: usize = 5;
+const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Backup {
@@ -29,6 +30,8 @@ pub struct Backup {
     pub uid: u32,
     pub gid: u32,
     pub mode: u32,
+    /// It comes back with the content, so that no later diff shows a secret.
+    secrecy: Option<Secrecy>,
 }
 
 fn folder(state: &Path, path: &Path) -> PathBuf {
@@ -55,6 +58,7 @@ pub(crate) fn keep(
     path: &Path,
     content: &mut File,
     found: &Metadata,
+    secrecy: Option<Secrecy>,
 ) -> Result<(), StateError> {
     let folder = folder(state.path(), path);
     fs::create_dirs(state.path().join("backups"), 0o700)?;
@@ -63,7 +67,7 @@ pub(crate) fn keep(
     let number = earlier.last().map_or(1, |last| last.saturating_add(1));
     let Metadata { size, uid, gid, mode, .. } = *found;
     let path = path.to_string_lossy().into_owned();
-    let backup = Backup { path, number, taken: Timestamp::now(), size, uid, gid, mode };
+    let backup = Backup { path, number, taken: Timestamp::now(), size, uid, gid, mode, secrecy };
     let target = folder.join(number.to_string());
     let mut staged = fs::stage(&target)?;
     let header = serde_json::to_string(&Versioned { format: Record::FORMAT, content: &backup })
@@ -73,6 +77,19 @@ pub(crate) fn keep(
     staged.commit()?;
     for old in earlier.iter().rev().skip(KEPT_FOR_EACH_PATH - 1) {
         fs::remove(folder.join(old.to_string()))?;
+    }
+    Ok(())
+}
+
+/// Without this, the backups of paths that are never changed again would pile up.
+pub(crate) fn expire(state: &StateDir, now: Timestamp) -> Result<(), StateError> {
+    for backup in list(state.path(), None)? {
+        if now.duration_since(backup.taken) > KEPT_FOR {
+            let folder = folder(state.path(), backup.path.as_ref());
+            fs::remove(folder.join(backup.number.to_string()))?;
+            // It stays while it holds a later backup.
+            Dir::holding(&folder).and_then(|(all, name)| all.remove_dir(name)).ok();
+        }
     }
     Ok(())
 }
@@ -129,18 +146,21 @@ pub fn restore(
     io::copy(&mut content, &mut staged).map_err(|error| StateError::Backup(error.to_string()))?;
     let Backup { uid, gid, mode, .. } = backup;
     let permissions = Permissions { uid: Some(uid), gid: Some(gid), mode: Some(mode) };
+    let mut ledger = Ledger::load(state, false, &mut Vec::new())?;
     match dir.metadata(name)? {
         Some(found) if found.kind == Kind::File && !dir.may_be_planted(&found)? => {
             let mut present = dir.open_file(name, &found)?;
             staged.inherit(&present, permissions)?;
-            keep(state, to, &mut present, &found)?;
+            keep(state, to, &mut present, &found, ledger.secrecy(to))?;
         }
         _ => staged.set_permissions(permissions)?,
     }
-    // Nothing says any more whether the old content held a secret, so no diff may show it.
-    let mut ledger = super::Ledger::load(state, false, &mut Vec::new())?;
-    ledger.set_secrecy(to, Some(super::Secrecy::Secret));
+    // Whichever content a crash leaves in place, a secret in it must be known as one.
+    let secrets = [backup.secrecy, ledger.secrecy(to)];
+    ledger.set_secrecy(to, secrets.contains(&Some(Secrecy::Secret)).then_some(Secrecy::Secret));
     ledger.save()?;
     staged.commit()?;
+    ledger.set_secrecy(to, backup.secrecy);
+    ledger.save()?;
     Ok(backup)
 }

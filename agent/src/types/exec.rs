@@ -98,15 +98,15 @@ fn has_succeeded(exec: &Exec, output: &Output) -> bool {
 fn ask(exec: &Exec, name: &str, guard: &CommandLine, host: &Reader) -> Result<bool> {
     let what = format!("its `{name}` command");
     let output = host.query(command(exec, guard, host)?).map_err(|error| error.context(&what))?;
+    let is_shell = matches!(guard, CommandLine::Shell(_));
     match output.status {
-        // The shell's words for a program that it could not start, or that a signal ended.
-        Status::Exited(126 | 127) if matches!(guard, CommandLine::Shell(_)) => {
+        // The shell's statuses for a program that it could not start, or that a signal ended.
+        // dash's `command -v` also answers 127, but then without a complaint.
+        Status::Exited(126 | 127) if is_shell && !output.stderr.is_empty() => {
             let message = format!("{what} names a program that cannot be run");
             Err(Error::missing(message).with_output(output.tail()))
         }
-        Status::Exited(129..=159) if matches!(guard, CommandLine::Shell(_)) => {
-            Err(Error::command(what, &output))
-        }
+        Status::Exited(129..=159) if is_shell => Err(Error::command(what, &output)),
         Status::Exited(code) => Ok(code == 0),
         Status::Signalled(_) | Status::TimedOut(_) => Err(Error::command(what, &output)),
     }

@@ -28,14 +28,13 @@ use crate::host::{Error, Writer};
 
 macro_rules! implemented {
     ($($type:ident,)+) => {
-        #[allow(unreachable_patterns, reason = "the compiler may know types that it expands")]
         pub(crate) fn converge(run: &mut Run, index: usize, kind: Kind) {
             match kind {
                 $(Kind::$type => run.converge::<types::$type>(index, |found| match found {
                     Attributes::$type(attributes) => Some(attributes),
                     _ => None,
                 }),)+
-                _ => run.fail(index, Error::new("this agent cannot apply that type: upgrade it")),
+                _ => run.fail(index, Error::new("the compiler should have expanded it")),
             }
         }
 

@@ -8,7 +8,7 @@ use cm_system::fs::Kind;
 
 use super::units::{self, install_section, path_of};
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
-use crate::host::systemd::{UNIT_DIRECTORIES, is_template};
+use crate::host::systemd::{UNIT_DIRECTORIES, is_running, is_template};
 use crate::host::{
     Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Shape, Writer,
 };
@@ -60,7 +60,7 @@ impl Converge for Unit {
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
         let state = host.inspect(file)?;
-        if state.is_in_sync() {
+        if state.is_in_sync() || host.is_uncertain() && !is_running() {
             return Ok((state, Besides::default()));
         }
         // Asking first means that nothing is written where there is no systemd to load it.

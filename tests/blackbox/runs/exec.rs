@@ -11,12 +11,13 @@ fn guards_decide_whether_it_runs() {
 - { exec: rm $ROOT/c, onlyif: [test, -e, $ROOT/c] }
 - { exec: touch $ROOT/never, unless: 'false', onlyif: 'false' }
 - { exec: touch $ROOT/not-refreshed, refreshonly: true }
+- { exec: touch $ROOT/e, unless: command -v no-such-program || command -v no-other, creates: $ROOT/e }
 - { file: $ROOT/d }
 - { exec: touch $ROOT/not-needed, creates: $ROOT/d }",
     );
     repo.put("c", "");
     repo.converges();
-    assert_eq!(repo.listing(), "a b d");
+    assert_eq!(repo.listing(), "a b d e");
 }
 
 #[test]

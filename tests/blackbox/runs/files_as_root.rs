@@ -69,6 +69,19 @@ fn f5_new_content_keeps_the_owner_mode_acl_and_attributes() {
 }
 
 #[test]
+fn f5_where_selinux_is_on_restorecon_is_asked_to_label_what_is_new() {
+    let Some(host) = node(NODE) else { return };
+    // No node can have SELinux, so this shows only when the program is called.
+    host.write("/usr/local/sbin/restorecon", "#!/bin/sh\necho \"$@\" >>/srv/f5-labelled\n");
+    host.ok("echo old >/srv/f5-old");
+    host.load(&crate::support::Repo::with("- { file: [/srv/f5-old, /srv/f5-new], content: x }"));
+    let pretend =
+        "mount -t tmpfs none /sys/fs; mkdir /sys/fs/selinux; touch /sys/fs/selinux/enforce";
+    host.sh(&format!("unshare -m sh -ec '{pretend}; {}'", host.apply_line())).exits(2);
+    assert_eq!(host.read("/srv/f5-labelled"), "/srv/f5-new\n");
+}
+
+#[test]
 fn f8_a_bind_mount_is_written_in_place_and_an_immutable_file_is_named() {
     let Some(host) = node(NODE) else { return };
     host.ok("cd /srv; echo old | tee f8-real f8-bound f8-fixed; mount --bind f8-real f8-bound");

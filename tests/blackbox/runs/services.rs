@@ -94,7 +94,8 @@ fn s3_a_job_that_is_done_with_nothing_running_is_a_failure() {
         .says("Service[s3-unmet]: it did not start, as one of its conditions is not met");
     assert_eq!(show(&host, "s3-looping", "SubState"), "auto-restart");
     // It is not made to sit out its hour.
-    converges(&host, &(unit("s3-looping", DAEMON) + "- { service: s3-looping, ensure: running }"));
+    let mended = unit("s3-looping", &format!("{DAEMON} | Restart=always | RestartSec=1h"));
+    converges(&host, &(mended + "- { service: s3-looping, ensure: running }"));
     assert_eq!(history(&host, "s3-looping"), "start");
 }
 

@@ -95,3 +95,15 @@ fn s5_the_unit_that_the_agent_runs_in_restarts_after_the_run_and_once() {
         ("start start".into(), String::new())
     );
 }
+
+#[test]
+fn a_quiet_run_asks_after_all_its_services_in_one_call() {
+    let Some(host) = node(NODE) else { return };
+    let resources = "- { service: [dbus, systemd-journald, basic.target], ensure: running }
+- { service: [none-1, none-2], ensure: stopped }";
+    host.apply(resources, "").exits(0);
+    let line = host.apply_line();
+    let sent = host.ok(&format!("strace -s 999 -e trace=sendmsg,sendto,writev {line} 2>&1"));
+    let calls: Vec<&str> = sent.lines().filter(|line| line.contains("systemd1")).collect();
+    assert!(calls.len() == 1 && calls[0].contains("ListUnitsByNames"), "{sent}");
+}

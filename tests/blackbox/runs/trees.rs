@@ -55,6 +55,16 @@ fn f4_purge_follows_no_link_and_spares_what_others_manage() {
 }
 
 #[test]
+fn f4_purge_spares_a_file_that_is_managed_by_way_of_a_link() {
+    let repo = Repo::with(
+        "- { file: $ROOT/lib/f, content: x }\n- { file: $ROOT/usr/lib, recurse: true, purge: true }",
+    );
+    repo.sh("mkdir -p usr/lib; ln -s usr/lib lib; touch usr/lib/junk");
+    repo.converges();
+    assert_eq!(repo.listing(), "lib usr usr/lib usr/lib/f");
+}
+
+#[test]
 fn f4_a_source_that_cannot_be_listed_purges_nothing() {
     let repo = Repo::with(
         "- { file: $ROOT/d, ensure: directory, source: $ROOT/gone, recurse: true, purge: true }",

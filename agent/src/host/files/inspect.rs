@@ -145,6 +145,10 @@ impl Reader<'_> {
         let mut ledger = self.ledger();
         if ledger.knows(&file.path) {
             self.inspected.borrow_mut().insert(file.path.clone());
+            // Once its content is no longer cm's to write, it is somebody's data.
+            if !file.replace || matches!(file.shape, Shape::Present | Shape::File(None)) {
+                ledger.disown(&file.path);
+            }
         }
         match found {
             None => ledger.forget(&file.path),

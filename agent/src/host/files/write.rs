@@ -3,6 +3,7 @@
 //! Invariant: the new content is staged, checked and given its owner and mode before anything
 //! that was there is touched.
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::io::BufWriter;
 use std::path::Path;
@@ -11,6 +12,7 @@ use cm_catalog::attribute::CommandLine;
 use cm_catalog::report::Step;
 use cm_system::command::Command;
 use cm_system::fs::{Dir, Kind, Metadata, Placed, Staged};
+use jiff::Timestamp;
 
 use super::change::Action;
 use super::entry::Place;
@@ -19,6 +21,10 @@ use crate::host::{Error, Reader, Result, Writer};
 use crate::state::{self, Secrecy};
 
 const BUFFER_BYTES: usize = 128 * 1024;
+
+/// Whether this run has removed the backups that are too old.
+#[derive(Default)]
+struct Expired(Cell<bool>);
 
 impl FileChange {
     pub(super) fn secrecy_after(&self, host: &Reader) -> Option<Secrecy> {
@@ -109,6 +115,10 @@ impl Writer<'_> {
             (Action::Make(_), ..) => self.write(change, &site)?,
         }
         self.touched();
+        if matches!(change.action, Action::Make(kind) if site.found.is_none_or(|it| it.kind != kind))
+        {
+            self.label(&file.path);
+        }
         let mut ledger = self.ledger();
         ledger.set_secrecy(&file.path, secrecy);
         match self.current() {
@@ -117,6 +127,16 @@ impl Writer<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// A new entry inherits its directory's SELinux label, which may not be the one for its name.
+    fn label(&self, path: &Path) {
+        if Path::new("/sys/fs/selinux/enforce").exists()
+            && let Err(error) =
+                self.query_checked("restorecon", Command::new("restorecon").arg(path))
+        {
+            self.warn(format!("{} may have the wrong SELinux label: {error}", path.display()));
+        }
     }
 
     fn write(&mut self, change: &FileChange, site: &Site) -> Result<()> {
@@ -156,12 +176,8 @@ impl Writer<'_> {
             .map_err(|error| error.context("not changed, as it cannot be backed up"))?;
         match found.kind {
             Kind::Directory if change.file.force => {
-                let path = &change.file.path;
-                let mut below = self.claims().range(path.clone()..).skip_while(|it| *it == path);
-                let wanted = |claim: &&std::path::PathBuf| claim.symlink_metadata().is_ok();
-                if let Some(claim) =
-                    below.by_ref().take_while(|it| it.starts_with(path)).find(wanted)
-                {
+                let claims = self.claims_below(&change.file.path);
+                if let Some(claim) = claims.iter().find(|it| it.symlink_metadata().is_ok()) {
                     let claim = claim.display();
                     return Err(Error::new(format!("it holds {claim}, which is also managed")));
                 }
@@ -192,7 +208,11 @@ impl Writer<'_> {
         } else if found.size > state::backups::MAX_BYTES {
             self.also(Step::action("no backup").note("too large"));
         } else {
-            state::backups::keep(self.state(), &change.file.path, &mut old, found)?;
+            if !self.kept::<Expired>().0.replace(true) {
+                state::backups::expire(self.state(), Timestamp::now())?;
+            }
+            let secrecy = self.ledger().secrecy(&change.file.path);
+            state::backups::keep(self.state(), &change.file.path, &mut old, found, secrecy)?;
         }
         Ok(())
     }

@@ -63,7 +63,7 @@ pub fn is_template(unit: &str) -> bool {
 impl Reader<'_> {
     pub(super) fn bus(&self) -> Result<Rc<Bus>> {
         if !super::is_running() {
-            return Err(Error::new("systemd is not running on this host"));
+            return Err(Error::missing("systemd is not running on this host"));
         }
         Ok(self.kept())
     }

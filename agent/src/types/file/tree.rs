@@ -149,7 +149,10 @@ impl Walk<'_> {
         let purges = self.file.purge == Some(true);
         let is_gone = if entry.kind == Kind::Directory {
             let is_emptied = self.directory(path, Some(&entry), Listing::new(), depth + 1)?;
-            purges && is_emptied && self.file.force == Some(true) && !self.holds_claim(path)
+            purges
+                && is_emptied
+                && self.file.force == Some(true)
+                && self.host.claims_below(path).is_empty()
         } else {
             purges
         };
@@ -172,13 +175,7 @@ impl Walk<'_> {
     fn is_left_alone(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut ignored = self.file.ignore.as_deref().unwrap_or_default().iter();
-        self.host.claims().contains(path)
-            || path == self.host.state_dir()
+        self.host.is_claimed(path)
             || ignored.any(|pattern| wildmatch::WildMatch::new(pattern).matches(&name))
-    }
-
-    fn holds_claim(&self, path: &Path) -> bool {
-        let next = self.host.claims().range(path.to_owned()..).next();
-        next.is_some_and(|claim| claim.starts_with(path))
     }
 }

@@ -123,7 +123,7 @@ impl Converge for Repository {
             let mode = if it.resource.sensitive.is_empty() { 0o644 } else { 0o600 };
             files.push(managed(&paths.entry, text, mode));
             let older = paths.one_line_entry.filter(|path| Path::new(path).exists());
-            let older = older.filter(|path| !host.claims().contains(Path::new(path)));
+            let older = older.filter(|path| !host.is_claimed(Path::new(path)));
             files.extend(older.map(ManagedFile::absent));
         }
         let files = files.into_iter().map(|file| host.inspect(file)).collect::<Result<_>>()?;

@@ -1,0 +1,53 @@
+//! The paths that the catalog's resources manage, which purging and pruning must spare.
+//!
+//! A path is known by its real name too, so that `/lib/x` is spared when `/usr/lib` is purged.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::Reader;
+
+/// Only a run that removes something it was not told of by name needs these.
+#[derive(Default)]
+struct Claims {
+    paths: OnceCell<BTreeSet<PathBuf>>,
+    real_directories: RefCell<HashMap<PathBuf, PathBuf>>,
+}
+
+impl Claims {
+    /// As it is written, and with the links above it resolved.
+    fn spellings(&self, path: &Path) -> [PathBuf; 2] {
+        let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+        let mut directories = self.real_directories.borrow_mut();
+        let real = directories
+            .entry(parent.to_owned())
+            .or_insert_with(|| parent.canonicalize().unwrap_or_else(|_| parent.to_owned()));
+        [path.to_owned(), real.join(name)]
+    }
+
+    fn paths(&self, host: &Reader) -> &BTreeSet<PathBuf> {
+        self.paths.get_or_init(|| {
+            let declared = host.catalog().resources.iter().flat_map(crate::types::paths);
+            declared.chain([host.state_dir().into()]).flat_map(|it| self.spellings(&it)).collect()
+        })
+    }
+}
+
+impl Reader<'_> {
+    pub fn is_claimed(&self, path: &Path) -> bool {
+        let claims = self.kept::<Claims>();
+        claims.spellings(path).iter().any(|path| claims.paths(self).contains(path))
+    }
+
+    /// The managed paths inside `directory`, whether or not they exist.
+    pub fn claims_below(&self, directory: &Path) -> Vec<PathBuf> {
+        let (claims, mut below) = (self.kept::<Claims>(), Vec::new());
+        for directory in claims.spellings(directory) {
+            let following = claims.paths(self).range(directory.clone()..);
+            let inside = following.take_while(|path| path.starts_with(&directory));
+            below.extend(inside.filter(|path| **path != directory).cloned());
+        }
+        below
+    }
+}
