@@ -65,6 +65,9 @@ impl Reader<'_> {
             }
             _ => false,
         };
+        if occupied && file.force && (file.replace || file.shape == Shape::Absent) {
+            self.check_unclaimed(&file.path)?;
+        }
         let differing = |wanted: Option<u32>, found: Option<u32>| {
             found.filter(|found| wanted.is_some_and(|wanted| wanted != *found))
         };
@@ -82,6 +85,16 @@ impl Reader<'_> {
 
     fn is_secret_now(&self) -> bool {
         self.current().is_some_and(cm_catalog::Resource::has_secret_content)
+    }
+
+    fn check_unclaimed(&self, directory: &Path) -> Result<()> {
+        for claim in self.claims_below(directory) {
+            if self.entry(&claim)?.is_some() {
+                let claim = claim.display();
+                return Err(Error::new(format!("it holds {claim}, which is also managed")));
+            }
+        }
+        Ok(())
     }
 
     fn check_parent(&self, path: &Path) -> Result<()> {

@@ -176,11 +176,6 @@ impl Writer<'_> {
             .map_err(|error| error.context("not changed, as it cannot be backed up"))?;
         match found.kind {
             Kind::Directory if change.file.force => {
-                let claims = self.claims_below(&change.file.path);
-                if let Some(claim) = claims.iter().find(|it| it.symlink_metadata().is_ok()) {
-                    let claim = claim.display();
-                    return Err(Error::new(format!("it holds {claim}, which is also managed")));
-                }
                 self.touched();
                 site.dir.remove_tree(site.name)?;
             }
