@@ -8,6 +8,7 @@ mod facts;
 mod init;
 mod lab;
 mod lookup;
+mod module;
 mod nodes;
 mod reports;
 mod secret;
@@ -26,6 +27,7 @@ pub enum Command {
     Deploy(deploy::Args),
     Lab(lab::Args),
     Lookup(lookup::Args),
+    Module(module::Args),
     Nodes(nodes::Args),
     Reports(reports::Args),
     Secret(secret::Args),
@@ -48,6 +50,7 @@ impl Command {
             Self::Deploy(args) => deploy::run(args),
             Self::Lab(args) => lab::run(args),
             Self::Lookup(args) => lookup::run(args),
+            Self::Module(args) => module::run(args),
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
             Self::Secret(args) => secret::run(args),

@@ -1,0 +1,120 @@
+//! A cache of directories that appear whole and never change.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use cm_diagnostic::Diagnostic;
+use cm_system::lock::Lock;
+
+use crate::{Result, failed};
+
+/// How long another process may take over one directory.
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// Each name is a digest of its directory's content.
+#[derive(Debug, Clone)]
+pub struct Trees(PathBuf);
+
+impl Trees {
+    pub fn new(dir: PathBuf) -> Self {
+        Self(dir)
+    }
+
+    /// Counts as a use of it.
+    pub fn get(&self, name: &str) -> Option<PathBuf> {
+        let path = self.0.join(name);
+        // A cache may be read-only.
+        File::open(&path).ok()?.set_modified(SystemTime::now()).ok();
+        Some(path)
+    }
+
+    /// If there is no such directory yet, `fill` is given an empty one, which then gets the name.
+    pub fn get_or_make(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        if let Some(found) = self.get(name) {
+            return Ok(found);
+        }
+        let (_lock, staging) = self.staging(name)?;
+        if let Some(found) = self.get(name) {
+            return Ok(found);
+        }
+        let path = self.0.join(name);
+        let failed_write = |error| failed(cm_system::Error::new("write", &staging, error));
+        let made = std::fs::create_dir(&staging)
+            .map_err(failed_write)
+            .and_then(|()| fill(&staging))
+            .and_then(|()| sync(&staging).map_err(failed_write))
+            .and_then(|()| cm_system::fs::rename(&staging, &path).map_err(failed));
+        if made.is_err() {
+            std::fs::remove_dir_all(&staging).ok();
+        }
+        made.map(|()| path)
+    }
+
+    /// It loses its name first, so that half of it never passes for the whole.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let (_lock, staging) = self.staging(name)?;
+        match cm_system::fs::rename(self.0.join(name), &staging) {
+            Err(error) if !error.is_not_found() => Err(failed(error)),
+            _ => clear(&staging),
+        }
+    }
+
+    /// Removes the directories that nothing has asked for in that long.
+    pub fn prune(&self, unused_for: Duration) -> Result<()> {
+        for entry in std::fs::read_dir(&self.0).into_iter().flatten().flatten() {
+            let used = entry.metadata().and_then(|found| found.modified()).ok();
+            let is_old = used.and_then(|at| at.elapsed().ok()).is_some_and(|age| age >= unused_for);
+            match entry.file_name().to_str() {
+                Some(name) if is_old && !name.starts_with('.') => self.remove(name)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A free path and the right to use it. Names share 16 of them, so that locks do not pile up.
+    fn staging(&self, name: &str) -> Result<(Lock, PathBuf)> {
+        cm_system::fs::create_dirs(&self.0, 0o700).map_err(failed)?;
+        let slot = name.bytes().next().unwrap_or_default() % 16;
+        let lock = lock(&self.0.join(format!(".{slot}.lock")), PATIENCE)?;
+        let staging = self.0.join(format!(".{slot}.partial"));
+        clear(&staging)?;
+        Ok((lock, staging))
+    }
+}
+
+pub(crate) fn lock(path: &Path, patience: Duration) -> Result<Lock> {
+    Lock::acquire_within(path, patience).map_err(failed)?.ok_or_else(|| {
+        let holder =
+            Lock::holder(path).map_or("another process".into(), |id| format!("process {id}"));
+        Diagnostic::error(format!("{holder} still holds {}", path.display()))
+    })
+}
+
+pub(crate) fn clear(dir: &Path) -> Result<()> {
+    match std::fs::remove_dir_all(dir) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(failed(cm_system::Error::new("remove", dir, error)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// After all is written, so that one flush of the journal serves many files.
+fn sync(dir: &Path) -> io::Result<()> {
+    for entry in std::fs::read_dir(dir)? {
+        let entry = entry?;
+        match entry.file_type()? {
+            kind if kind.is_dir() => sync(&entry.path())?,
+            kind if kind.is_file() => File::open(entry.path())?.sync_all()?,
+            _ => {}
+        }
+    }
+    File::open(dir)?.sync_all()
+}
