@@ -10,6 +10,8 @@ use crate::Digest;
 pub enum Role {
     Node,
     Admin,
+    /// May publish modules and read the registry.
+    Publisher,
     Server,
 }
 
@@ -18,6 +20,7 @@ impl Role {
         match self {
             Self::Node => "node",
             Self::Admin => "admin",
+            Self::Publisher => "publisher",
             Self::Server => "server",
         }
     }
@@ -55,7 +58,9 @@ impl Certificate {
             der: der.to_vec(),
             serial: hex::encode(parsed.raw_serial()),
             name: text(parsed.subject().iter_common_name().next()),
-            role: [Role::Node, Role::Admin, Role::Server].into_iter().find(|r| r.as_str() == unit),
+            role: [Role::Node, Role::Admin, Role::Publisher, Role::Server]
+                .into_iter()
+                .find(|role| role.as_str() == unit),
             public_key: parsed.public_key().raw.to_vec(),
             not_before: time(parsed.validity().not_before)?,
             not_after: time(parsed.validity().not_after)?,

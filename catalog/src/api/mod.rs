@@ -57,6 +57,7 @@ pub enum Code {
     Forbidden,
     TokenRefused,
     NameTaken,
+    VersionTaken,
     UnknownEnvironment,
     FactFilesOutdated,
     CompileFailed,

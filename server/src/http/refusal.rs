@@ -77,7 +77,7 @@ impl IntoResponse for Refusal {
             | Code::TokenRefused => StatusCode::FORBIDDEN,
             Code::NotFound | Code::UnknownEnvironment => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::NameTaken | Code::FactFilesOutdated => StatusCode::CONFLICT,
+            Code::NameTaken | Code::VersionTaken | Code::FactFilesOutdated => StatusCode::CONFLICT,
             Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Code::CompileFailed | Code::DeployRefused | Code::NotDeployed => {
                 StatusCode::UNPROCESSABLE_ENTITY
