@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use super::{MEMBERS, assert_one_cluster, request, starts, statuses};
+use super::{MEMBERS, ask, assert_one_cluster, request, starts, statuses};
 use crate::support::{Output, Site, have_root};
 
 struct Cluster {
@@ -53,8 +53,11 @@ fn q5_etcd_never_starts_with_the_packages_own_settings() {
     for host in MEMBERS.map(|name| cluster.site.host(name)) {
         // The package's unit keeps its data in `default`.
         assert_eq!(host.ok("ls /var/lib/etcd"), "member");
-        let founded = host.ok("journalctl -u etcd -o cat | grep 'initial cluster = .'");
-        assert!(founded.lines().all(|line| line.matches("=https://").count() == 3), "{founded}");
+        // The first thing that each member ever did was to join the one cluster.
+        let id = ask(&host, "cluster/member/list", "{}")["header"]["cluster_id"].clone();
+        let id: u64 = id.as_str().unwrap().parse().unwrap();
+        let joined = host.ok("journalctl -u etcd -o cat | grep '^starting member '");
+        assert!(joined.lines().all(|line| line.ends_with(&format!(" in cluster {id:x}"))), "{joined}");
     }
     assert_one_cluster(&cluster.site);
 }
