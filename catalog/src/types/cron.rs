@@ -15,7 +15,7 @@ attributes! {
         name: Line,
         /// What to run, as text for the shell. Cron reads a `%` as a line break: write `\%`.
         command: Line,
-        /// Whose crontab it is in. Defaults to `root`.
+        /// Whose crontab it is in. Defaults to `root`. Changing it leaves the job in the old one.
         user: AccountName,
         /// The minutes at which it runs.
         minute: List<Minutes>,

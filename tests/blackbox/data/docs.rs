@@ -9,7 +9,9 @@ fn commands_that_ran(page: &str) -> usize {
     let (repo, mut count) = (Repo::empty(), 0);
     let page = std::fs::read_to_string(checkout().join(page)).unwrap();
     for block in page.split("```").skip(1).step_by(2) {
-        if let Some((path, text)) = block.strip_prefix("yaml\n# ").and_then(|it| it.split_once('\n')) {
+        if let Some((path, text)) =
+            block.strip_prefix("yaml\n# ").and_then(|it| it.split_once('\n'))
+        {
             repo.write(path, format!("\n{text}"));
         }
         for step in block.strip_prefix("console\n$ ").into_iter().flat_map(|it| it.split("$ ")) {

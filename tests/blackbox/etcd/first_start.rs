@@ -6,7 +6,10 @@ use crate::support::{Output, Site, eventually};
 /// The resources that a run of the lab names, without the lines of its diffs.
 fn resources(output: &Output) -> Vec<&str> {
     let events = output.stdout.lines().filter(|line| !line.starts_with("   "));
-    events.filter_map(|line| line.split_whitespace().nth(1)).filter(|word| word.contains('[')).collect()
+    events
+        .filter_map(|line| line.split_whitespace().nth(1))
+        .filter(|word| word.contains('['))
+        .collect()
 }
 
 #[test]

@@ -57,7 +57,10 @@ fn q5_etcd_never_starts_with_the_packages_own_settings() {
         let id = ask(&host, "cluster/member/list", "{}")["header"]["cluster_id"].clone();
         let id: u64 = id.as_str().unwrap().parse().unwrap();
         let joined = host.ok("journalctl -u etcd -o cat | grep '^starting member '");
-        assert!(joined.lines().all(|line| line.ends_with(&format!(" in cluster {id:x}"))), "{joined}");
+        assert!(
+            joined.lines().all(|line| line.ends_with(&format!(" in cluster {id:x}"))),
+            "{joined}"
+        );
     }
     assert_one_cluster(&cluster.site);
 }
