@@ -95,11 +95,8 @@ impl Converge for Sysctl {
             files.into_iter().filter_map(|file| file.diff().transpose()).collect::<Result<_>>()?;
         parameters.retain(|parameter| parameter.live != parameter.wanted);
         let in_sync = files.is_empty() && parameters.is_empty();
-        Ok((!in_sync).then(|| SysctlChange {
-            files,
-            parameters,
-            is_secret: !it.resource.sensitive.is_empty(),
-        }))
+        let is_secret = !it.resource.sensitive.is_empty();
+        Ok((!in_sync).then_some(SysctlChange { files, parameters, is_secret }))
     }
 
     /// The kernel goes first, so that a value which it refuses is not kept for the next boot.
