@@ -75,7 +75,8 @@ impl Catalog {
     /// The content that this catalog names by hash, which is all that its node may fetch.
     pub fn blobs(&self) -> Vec<Blob> {
         let sources = self.resources.iter().filter_map(|resource| resource.attributes.source());
-        sources.flat_map(|source| source.blobs()).collect()
+        let programs = self.resources.iter().filter_map(|resource| resource.attributes.program());
+        sources.flat_map(|source| source.blobs()).chain(programs.map(|it| it.content)).collect()
     }
 
     /// The JSON form, with [`REDACTED`] for each secret attribute.
@@ -132,6 +133,9 @@ mod tests {
                  "sensitive": ["content"], "class": "app", "position": "init.yaml:2"},
                 {"type": "file", "title": "/opt/app", "attributes": {"source": blob}, "position": "init.yaml:5"},
                 {"type": "service", "title": "app", "attributes": {"ensure": "running"}, "position": "init.yaml:7"},
+                {"type": "s3::bucket", "title": "b", "attributes": {"key": "hunter2", "tags": {"a": [1]}, "acl": null},
+                 "script": {"protocol": 1, "sha256": crate::Digest::of("y"), "size": 1, "timeout": 60, "refresh": false},
+                 "sensitive": ["key"], "position": "init.yaml:9"},
             ],
             "edges": [{"kind": "restart", "from": [0, 1], "to": [2]}],
         })
@@ -147,13 +151,15 @@ mod tests {
     fn reads_back_what_it_writes_and_redacts_on_request() {
         let catalog: Catalog = serde_json::from_value(sample()).unwrap();
         assert_eq!(serde_json::to_value(&catalog).unwrap(), sample());
-        assert_eq!(catalog.blobs().len(), 1);
+        assert_eq!(catalog.blobs().len(), 2);
+        assert_eq!(catalog.resources[3].to_string(), "S3::Bucket[b]");
         assert!(!format!("{catalog:?} {}", catalog.redacted().unwrap()).contains("hunter2"));
     }
 
     #[test]
     fn r8_what_a_newer_server_sends_is_an_error_not_a_gap() {
         assert!(refusal("/format", json!(2)).contains("format 2"));
+        assert!(refusal("/resources/3/script/protocol", json!(2)).contains("protocol 2"));
         assert!(refusal("/resources/2/type", json!("warp")).contains("type `warp`"));
         assert!(
             refusal("/resources/2/attributes", json!({"warp": 9})).contains("attribute `warp`")
@@ -163,6 +169,6 @@ mod tests {
     #[test]
     fn edges_must_run_forward_inside_the_catalog() {
         assert!(refusal("/edges/0/to", json!([1])).contains("edge"));
-        assert!(refusal("/edges/0/to", json!([3])).contains("edge"));
+        assert!(refusal("/edges/0/to", json!([4])).contains("edge"));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::attribute::{Input, SetError};
-use crate::types::{Attributes, Kind};
+use crate::types::{Attributes, Kind, Program, SCRIPT_PROTOCOL, Script};
 
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Received")]
@@ -51,7 +51,8 @@ impl Resource {
 
     /// Whether what it writes into a file may hold a secret.
     pub fn has_secret_content(&self) -> bool {
-        self.sensitive.iter().any(|name| !["owner", "group", "mode", "validate_cmd"].contains(name))
+        let is_content = |name| !["owner", "group", "mode", "validate_cmd"].contains(name);
+        self.sensitive.iter().any(|name| self.attributes.program().is_some() || is_content(name))
     }
 
     /// Besides its written tags, a resource has its type, its class and that class's namespaces.
@@ -84,6 +85,8 @@ struct Sent<'a> {
     r#type: &'static str,
     title: &'a str,
     attributes: &'a Attributes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script: Option<&'a Program>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     sensitive: &'a [&'static str],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,6 +106,7 @@ impl Serialize for Resource {
             r#type: self.kind().name(),
             title: &self.title,
             attributes: &self.attributes,
+            script: self.attributes.program(),
             sensitive: &self.sensitive,
             class: self.class.as_deref(),
             instance: self.instance.as_deref(),
@@ -119,6 +123,7 @@ struct Received {
     r#type: String,
     title: Arc<str>,
     attributes: Input,
+    script: Option<Program>,
     #[serde(default)]
     sensitive: Vec<String>,
     class: Option<Arc<str>>,
@@ -137,12 +142,32 @@ impl TryFrom<Received> for Resource {
     fn try_from(received: Received) -> Result<Self, String> {
         const UPGRADE: &str = "which this version of cm does not know: upgrade the agent";
         let Received { r#type, title, class, instance, tags, noop, position, .. } = received;
+        let Input::Map(given) = received.attributes else {
+            return Err(format!("the attributes of {title:?} are not a hash"));
+        };
+        if let Some(program) = received.script {
+            if program.protocol != SCRIPT_PROTOCOL {
+                let protocol = program.protocol;
+                return Err(format!("the type `{type}` speaks protocol {protocol}, {UPGRADE}"));
+            }
+            let script = Script::received(&r#type, program, &given);
+            let attributes = Attributes::Script(Box::new(script));
+            let sensitive =
+                received.sensitive.iter().map(|it| Script::attribute_name(it)).collect();
+            return Ok(Self {
+                title,
+                attributes,
+                sensitive,
+                class,
+                instance,
+                tags,
+                noop,
+                position,
+            });
+        }
         let kind = Kind::named(&r#type)
             .filter(|kind| !kind.is_expanded())
             .ok_or_else(|| format!("the resource {title:?} has the type `{type}`, {UPGRADE}"))?;
-        let Input::Map(given) = received.attributes else {
-            return Err(format!("the attributes of {kind}[{title}] are not a hash"));
-        };
         let mut attributes = kind.no_attributes();
         for (name, value) in &given {
             attributes.set(name, value).map_err(|error| match error {

@@ -70,6 +70,7 @@ fn stages(kind: Kind) -> &'static [&'static str] {
             "{ repository: own, location: 'file:/srv/empty', release: ./, allow_unsigned: true }",
             "{ repository: own, ensure: absent }",
         ],
+        Kind::Script(_) => unreachable!("it is not built in"),
         Kind::Service => &[
             "{ service: cron, ensure: stopped, enable: false }",
             "{ service: cron, ensure: running, enable: true }",

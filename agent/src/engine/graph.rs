@@ -62,7 +62,7 @@ impl<'a> Graph<'a> {
                 EdgeKind::Reload => RefreshKind::Reload,
                 EdgeKind::Restart => RefreshKind::Restart,
             };
-            let refreshes = |to: &&usize| types::refreshes(self.catalog.resources[**to].kind());
+            let refreshes = |to: &&usize| types::refreshes(&self.catalog.resources[**to]);
             targets.extend(edge.to.iter().filter(refreshes).map(|to| (*to, kind)));
         }
         targets

@@ -22,29 +22,47 @@ impl<'a> Redactor<'a> {
     }
 
     pub fn steps(&self, resource: &Resource, steps: &mut [Step]) {
-        let own = pieces([resource], SHORTEST_OWN);
         for step in steps {
             let is_secret = resource.is_sensitive(&step.what);
             for value in [&mut step.from, &mut step.to].into_iter().flatten() {
-                *value = if is_secret { REDACTED.into() } else { scrub(value, &own) };
+                *value = if is_secret { REDACTED.into() } else { self.message(resource, value) };
             }
-            step.note = step.note.as_deref().map(|note| scrub(note, &own));
+            step.note = step.note.as_deref().map(|note| self.message(resource, note));
+            if is_script(resource) && !is_secret {
+                step.what = self.message(resource, &step.what);
+            }
         }
     }
 
-    /// For cm's own words, which may quote an attribute.
+    /// For words that were written to be shown, by cm or in a script type's answer. They may quote
+    /// an attribute, and a script's also what it found on the host.
     pub fn message(&self, resource: &Resource, text: &str) -> String {
-        scrub(text, &pieces([resource], SHORTEST_OWN))
+        let text = scrub(text, &pieces([resource], SHORTEST_OWN));
+        if is_script(resource) { self.foreign(&text) } else { text }
+    }
+
+    /// For a resource's own message.
+    pub fn said(&self, resource: &Resource, text: &str) -> String {
+        if is_script(resource) { self.message(resource, text) } else { self.output(resource, text) }
     }
 
     /// For what a program printed. One that was given a secret may echo any part of it in any
     /// form, so none of its output is kept.
     pub fn output(&self, resource: &Resource, text: &str) -> String {
-        if !resource.sensitive.is_empty() || crate::host::holds_private_key(text.as_bytes()) {
+        if resource.sensitive.is_empty() { self.foreign(text) } else { REDACTED.into() }
+    }
+
+    /// For text that may hold the secret of any resource.
+    pub fn foreign(&self, text: &str) -> String {
+        if crate::host::holds_private_key(text.as_bytes()) {
             return REDACTED.into();
         }
         scrub(text, self.all.get_or_init(|| pieces(&self.catalog.resources, SHORTEST_OTHER)))
     }
+}
+
+fn is_script(resource: &Resource) -> bool {
+    resource.attributes.program().is_some()
 }
 
 /// The lines of all secret attributes, longest first.
@@ -64,6 +82,12 @@ fn pieces<'a>(resources: impl IntoIterator<Item = &'a Resource>, shortest: usize
         resource.sensitive.iter().for_each(|name| collect(&attributes[name], &mut pieces));
     }
     pieces.retain(|piece| piece.len() >= shortest);
+    // A script type has them as JSON, and may pass them on in that form.
+    let escaped = pieces.iter().filter(|piece| piece.contains(['"', '\\', '\t'])).map(|piece| {
+        let json = Value::from(piece.as_str()).to_string();
+        json[1..json.len() - 1].to_owned()
+    });
+    pieces.extend(escaped.collect::<Vec<_>>());
     pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
     pieces
 }

@@ -290,7 +290,10 @@ impl<'a> Run<'a> {
         mut what: Option<Description>,
         remarks: Remarks,
     ) {
-        let said = remarks.said.map(|text| self.redactor.output(resource, &text));
+        for warning in &remarks.warnings {
+            self.host.warn(format!("{resource}: {}", self.redactor.message(resource, warning)));
+        }
+        let said = remarks.said.map(|text| self.redactor.said(resource, &text));
         let (outcome, message) = match verdict {
             Verdict::InSync if said.is_none() => return,
             Verdict::InSync => (Outcome::Notice, said),
@@ -311,6 +314,9 @@ impl<'a> Run<'a> {
             what.steps.extend(remarks.steps);
             self.redactor.steps(resource, &mut what.steps);
             what.diff.take_if(|_| resource.has_secret_content());
+            if resource.attributes.program().is_some() {
+                what.diff = what.diff.as_deref().map(|diff| self.redactor.foreign(diff));
+            }
         }
         self.emit(resource, outcome, what, message);
     }

@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod foresight;
 pub mod packages;
+mod programs;
 mod reader;
 pub mod systemd;
 mod unfinished;

@@ -47,6 +47,7 @@ pub struct Reader<'a> {
 pub(crate) struct Remarks {
     pub said: Option<String>,
     pub steps: Vec<Step>,
+    pub warnings: Vec<String>,
     /// Its refresh is delivered later, so it stays owed.
     pub keeps_refresh: bool,
 }
@@ -149,6 +150,11 @@ impl<'a> Reader<'a> {
         if !warnings.contains(&text) {
             warnings.push(text);
         }
+    }
+
+    /// Adds a warning about the present resource to the report, with any secret taken out.
+    pub fn warn_of_resource(&self, text: String) {
+        self.remarks.borrow_mut().warnings.push(text);
     }
 
     /// The full names, such as `etcd.service`, of the units that the catalog has a `service` for.

@@ -13,6 +13,7 @@ mod mount;
 mod notice;
 mod package;
 mod repository;
+mod script;
 mod service;
 mod sysctl;
 mod unit;
@@ -34,12 +35,18 @@ macro_rules! implemented {
                     Attributes::$type(attributes) => Some(attributes),
                     _ => None,
                 }),)+
+                Kind::Script(_) => run.converge::<types::Script>(index, |found| match found {
+                    Attributes::Script(attributes) => Some(attributes),
+                    _ => None,
+                }),
                 _ => run.fail(index, Error::new("the compiler should have expanded it")),
             }
         }
 
-        pub(crate) fn refreshes(kind: Kind) -> bool {
+        pub(crate) fn refreshes(resource: &Resource) -> bool {
+            let kind = resource.kind();
             $((kind == Kind::$type && types::$type::REFRESHES))||+
+                || resource.attributes.program().is_some_and(|program| program.refresh)
         }
 
         pub(crate) fn paths(resource: &Resource) -> Vec<PathBuf> {
@@ -50,7 +57,8 @@ macro_rules! implemented {
         }
 
         pub(crate) fn recover(host: &mut Writer) -> Vec<Error> {
-            [$(types::$type::recover(host)),+].into_iter().filter_map(Result::err).collect()
+            let results = [$(types::$type::recover(host),)+ types::Script::recover(host)];
+            results.into_iter().filter_map(Result::err).collect()
         }
     };
 }

@@ -13,6 +13,7 @@ mod mount;
 mod notice;
 mod package;
 mod repository;
+mod script;
 mod service;
 mod ssh_authorized_key;
 mod sysctl;
@@ -20,7 +21,7 @@ mod timer;
 mod unit;
 mod user;
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 pub use archive::*;
@@ -36,6 +37,7 @@ pub use mount::*;
 pub use notice::*;
 pub use package::*;
 pub use repository::*;
+pub use script::*;
 pub use service::*;
 pub use ssh_authorized_key::*;
 pub use sysctl::*;
@@ -116,6 +118,8 @@ macro_rules! resource_types {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum Kind {
             $($type,)+
+            /// A module's own type. It is not in [`Kind::ALL`].
+            Script(ScriptName),
         }
 
         /// A resource's type, with the attributes that were given.
@@ -123,6 +127,7 @@ macro_rules! resource_types {
         #[serde(untagged)]
         pub enum Attributes {
             $($type(Box<$type>),)+
+            Script(Box<Script>),
         }
 
         $(impl From<$type> for Attributes {
@@ -142,20 +147,20 @@ macro_rules! resource_types {
             }
 
             pub fn name(self) -> &'static str {
-                match self { $(Self::$type => $name,)+ }
+                match self { $(Self::$type => $name,)+ Self::Script(name) => name.as_str() }
             }
 
             pub fn doc(self) -> &'static str {
-                match self { $(Self::$type => $type::DOC,)+ }
+                match self { $(Self::$type => $type::DOC,)+ Self::Script(_) => "" }
             }
 
             pub fn specs(self) -> &'static [AttributeSpec] {
-                match self { $(Self::$type => $type::SPECS,)+ }
+                match self { $(Self::$type => $type::SPECS,)+ Self::Script(_) => &[] }
             }
 
             /// See [`ResourceType::NAMED_BY`].
             pub fn named_by(self) -> Option<&'static str> {
-                match self { $(Self::$type => $type::NAMED_BY,)+ }
+                match self { $(Self::$type => $type::NAMED_BY,)+ Self::Script(_) => None }
             }
 
             /// The one spelling of a title, or what is wrong with it.
@@ -163,21 +168,34 @@ macro_rules! resource_types {
                 if written.is_empty() {
                     return Err("its title is empty".into());
                 }
-                match self { $(Self::$type => $type::title(written),)+ }
+                match self {
+                    $(Self::$type => $type::title(written),)+
+                    Self::Script(_) => Ok(written.clone()),
+                }
             }
 
+            /// For a script type, with a program that is yet to be named.
             pub fn no_attributes(self) -> Attributes {
-                match self { $(Self::$type => $type::default().into(),)+ }
+                match self {
+                    $(Self::$type => $type::default().into(),)+
+                    Self::Script(name) => Attributes::Script(Box::new(Script::empty(name))),
+                }
             }
         }
 
         impl Attributes {
             pub fn kind(&self) -> Kind {
-                match self { $(Self::$type(_) => Kind::$type,)+ }
+                match self {
+                    $(Self::$type(_) => Kind::$type,)+
+                    Self::Script(script) => Kind::Script(script.name),
+                }
             }
 
             pub fn set(&mut self, name: &str, input: &Input) -> Result<(), SetError> {
-                match self { $(Self::$type(own) => own.set(name, input),)+ }
+                match self {
+                    $(Self::$type(own) => own.set(name, input),)+
+                    Self::Script(_) => Err(SetError::Unknown),
+                }
             }
 
             /// See [`AttributeSet::merge`].
@@ -189,19 +207,25 @@ macro_rules! resource_types {
             }
 
             pub fn check(&self, title: &str) -> Result<(), String> {
-                match self { $(Self::$type(own) => own.check(title),)+ }
+                match self { $(Self::$type(own) => own.check(title),)+ Self::Script(_) => Ok(()) }
             }
 
             pub fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
-                match self { $(Self::$type(own) => own.implied(title, edges),)+ }
+                match self { $(Self::$type(own) => own.implied(title, edges),)+ Self::Script(_) => {} }
             }
 
             pub fn is_absent(&self) -> bool {
-                match self { $(Self::$type(own) => own.is_absent(),)+ }
+                match self {
+                    $(Self::$type(own) => own.is_absent(),)+
+                    Self::Script(own) => own.is_absent(),
+                }
             }
 
             pub fn source(&self) -> Option<&Source> {
-                match self { $(Self::$type(own) => ResourceType::source(&**own),)+ }
+                match self {
+                    $(Self::$type(own) => ResourceType::source(&**own),)+
+                    Self::Script(_) => None,
+                }
             }
         }
     };
@@ -241,11 +265,22 @@ impl Kind {
     }
 }
 
-/// As in a reference: `File`, `Ssh_authorized_key`.
+impl Attributes {
+    /// What the agent runs, for a script type.
+    pub fn program(&self) -> Option<&Program> {
+        if let Self::Script(script) = self { Some(&script.program) } else { None }
+    }
+}
+
+/// As in a reference: `File`, `Ssh_authorized_key`, `S3::Bucket`.
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, rest) = self.name().split_at(1);
-        write!(f, "{}{rest}", first.to_ascii_uppercase())
+        for part in self.name().split_inclusive("::") {
+            let mut letters = part.chars();
+            letters.next().iter().try_for_each(|first| f.write_char(first.to_ascii_uppercase()))?;
+            f.write_str(letters.as_str())?;
+        }
+        Ok(())
     }
 }
 

@@ -92,12 +92,12 @@ impl Evaluator {
         declaration: Declaration,
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
-        let Declaration { titles, arguments, within: outer, position, .. } = declaration;
+        let Declaration { titles, arguments, within: outer, position, .. } = &declaration;
         let manifest =
             self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
         for title in titles {
-            let name = container_name(&manifest.name, &title);
-            if let Some(container) = self.merge_duplicate(&name, &arguments)? {
+            let name = container_name(&manifest.name, title);
+            if let Some(container) = self.merge_duplicate(&name, arguments)? {
                 members.push(Member::Container(container));
                 continue;
             }
@@ -111,8 +111,8 @@ impl Evaluator {
             let instance = Instance { container, arguments: arguments.clone() };
             self.instances.borrow_mut().insert(name.clone(), instance);
 
-            let scope =
-                self.globals.with(vec![("title".into(), title.into())], Some(&manifest.bindings));
+            let variables = vec![("title".into(), title.clone().into())];
+            let scope = self.globals.with(variables, Some(&manifest.bindings));
             let within = Within {
                 module: manifest.module.clone(),
                 class: outer.class.clone(),
@@ -120,6 +120,15 @@ impl Evaluator {
                 container: Some(container),
             };
             self.evaluate_body(manifest, &scope, &arguments, &within)
+                .and_then(|()| match &manifest.script {
+                    Some(script) => self.declare_script(
+                        (manifest, script),
+                        title,
+                        (&scope, container),
+                        &declaration,
+                    ),
+                    None => Ok(()),
+                })
                 .map_err(|error| error.note(format!("for {name}, declared at {position}")))?;
         }
         Ok(())

@@ -10,6 +10,7 @@ mod functions;
 mod node;
 mod resource;
 mod scope;
+mod script;
 mod source;
 mod term;
 
@@ -29,6 +30,7 @@ pub use functions::install as install_functions;
 use indexmap::IndexMap;
 pub use resource::{set_attribute, to_input};
 use scope::Scope;
+pub use script::timeout as script_timeout;
 
 use crate::link::{self, Draft};
 use crate::snapshot::Repo;

@@ -239,6 +239,7 @@ pub fn no_such_type(name: &str) -> Diagnostic {
         _ if is_entry_key(name) => Some("an entry's first key is its type".into()),
         _ => did_you_mean(name, known),
     };
-    Diagnostic::error(format!("there is no resource type `{name}`"))
-        .hint(hint.unwrap_or_else(|| "`cm types` lists them; a define is `module::name`".into()))
+    Diagnostic::error(format!("there is no resource type `{name}`")).hint(
+        hint.unwrap_or_else(|| "`cm types` lists them; a module's own is `module::name`".into()),
+    )
 }

@@ -1,8 +1,9 @@
-//! A class or a define, read once and then shared by every compile.
+//! A class, a define or a script type, read once and then shared by every compile.
 
 mod entry;
 mod fields;
 mod parameter;
+mod script;
 mod term;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use cm_lookup::yaml::Node;
 pub use entry::{Action, Entry, Relation, TypeName, no_such_attribute, no_such_type};
 pub use fields::{Fields, text};
 pub use parameter::Parameter;
+pub use script::ScriptType;
 pub use term::{Comprehension, Loop, Term, TermKind};
 
 use crate::types::Aliases;
@@ -25,6 +27,8 @@ pub struct Manifest {
     /// The parameters, then the `let`s.
     pub bindings: Arc<[Binding]>,
     pub entries: Vec<Entry>,
+    /// A script type is a define that has this, and no entries.
+    pub script: Option<ScriptType>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,10 +58,15 @@ impl Manifest {
     pub fn read(name: &Arc<str>, root: &Node, aliases: Aliases) -> Result<Self, Vec<Diagnostic>> {
         let module = module_of(name);
         let mut reader = Reader { name, module, aliases, errors: Vec::new() };
-        let fields = Fields::of(root, "a manifest").map_err(|error| vec![error])?;
+        let is_script = folder_of(root.position) == Some("types");
+        let what = if is_script { "a script type" } else { "a manifest" };
+        let fields = Fields::of(root, what).map_err(|error| vec![error])?;
         let keys = ["kind", "summary", "types", "params", "let", "resources"];
-        reader.errors.extend(fields.unknown(&keys));
-        let kind = reader.keep(kind(name, fields.get("kind"))).unwrap_or(ManifestKind::Class);
+        reader.errors.extend(fields.unknown(if is_script { &script::KEYS } else { &keys }));
+        let script = is_script.then(|| reader.script_type(root, &fields));
+        let kind =
+            if is_script { Ok(ManifestKind::Define) } else { kind(name, fields.get("kind")) };
+        let kind = reader.keep(kind).unwrap_or(ManifestKind::Class);
         reader.check_aliases(fields.get("types"));
         let mut bindings = reader.parameters(fields.get("params"), kind);
         for binding in reader.lets(fields.get("let")) {
@@ -78,6 +87,7 @@ impl Manifest {
             kind,
             bindings: bindings.into(),
             entries,
+            script,
         })
     }
 
@@ -142,7 +152,11 @@ pub fn check_variable(name: &str, position: Position) -> Result<(), Diagnostic> 
 /// The characters typed, if this scalar was written in a manifest. Only there can they be had back:
 /// a manifest's scalar is a number only if it prints as it was typed.
 pub fn typed_text(value: &Value) -> Option<Arc<str>> {
-    let mut path = value.position()?.file.as_str().split('/');
-    let in_manifest = path.next() == Some("modules") && path.nth(1) == Some("manifests");
+    let in_manifest = matches!(folder_of(value.position()?), Some("manifests" | "types"));
     value.scalar_text().filter(|_| in_manifest).map(Arc::from)
+}
+
+/// The folder of its module that a position is in.
+fn folder_of(position: Position) -> Option<&'static str> {
+    position.file.as_str().strip_prefix("modules/")?.split('/').nth(1)
 }

@@ -1,4 +1,4 @@
-//! Finds a class or define by its name, and reads it when first asked.
+//! Finds a class, define or script type by its name, and reads it when first asked.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -19,6 +19,8 @@ pub struct Manifests {
 
 struct ManifestFile {
     file: Arc<File>,
+    /// Another file that would have the same name.
+    rival: Option<FileName>,
     yaml: OnceLock<Result<Node, Diagnostic>>,
     manifest: OnceLock<Result<Arc<Manifest>, Vec<Diagnostic>>>,
 }
@@ -31,11 +33,26 @@ impl Manifests {
             _ => format!("{module}::{}", stem.replace('/', "::")),
         };
         if extension == "yaml" {
-            let file = ManifestFile { file, yaml: OnceLock::new(), manifest: OnceLock::new() };
-            self.by_name.insert(name.into(), file);
+            self.insert(name, file);
         } else if ["yml", "pp"].contains(&extension) {
             self.misnamed.push((name, file.name()));
         }
+    }
+
+    /// `stem` is the definition's path in `types/`, without `.yaml`.
+    pub(super) fn add_script_type(&mut self, module: &str, stem: &str, file: Arc<File>) {
+        self.insert(format!("{module}::{}", stem.replace('/', "::")), file);
+    }
+
+    fn insert(&mut self, name: String, file: Arc<File>) {
+        let rival = self.by_name.get(&*name).map(|other| other.file.name());
+        let file = ManifestFile { file, rival, yaml: OnceLock::new(), manifest: OnceLock::new() };
+        self.by_name.insert(name.into(), file);
+    }
+
+    /// As it is written.
+    pub(crate) fn yaml(&self, name: &str) -> Option<&Node> {
+        self.by_name.get(name)?.yaml().as_ref().ok()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -45,6 +62,10 @@ impl Manifests {
     pub fn get(&self, name: &str) -> Option<&Result<Arc<Manifest>, Vec<Diagnostic>>> {
         let (name, file) = self.by_name.get_key_value(name)?;
         Some(file.manifest.get_or_init(|| {
+            if let Some(rival) = file.rival {
+                let error = Diagnostic::error(format!("{rival} is also called `{name}`"));
+                return Err(vec![error.at(file.file.name().at(1, 1)).hint("rename one of them")]);
+            }
             let root = file.yaml().as_ref().map_err(|error| vec![error.clone()])?;
             Manifest::read(name, root, &|within, alias| self.alias(within, alias)).map(Arc::new)
         }))
@@ -84,8 +105,9 @@ impl Repo {
         let error = match (self.manifests.get(name), kind) {
             (Some(Err(errors)), _) => return Err(errors.clone()),
             (Some(Ok(manifest)), _) if manifest.kind == kind => return Ok(manifest),
-            (Some(Ok(_)), ManifestKind::Class) => {
-                Diagnostic::error(format!("`{name}` is a define, not a class"))
+            (Some(Ok(manifest)), ManifestKind::Class) => {
+                let what = if manifest.script.is_some() { "script type" } else { "define" };
+                Diagnostic::error(format!("`{name}` is a {what}, not a class"))
                     .hint(format!("declare an instance with `- {name}: TITLE`"))
             }
             (Some(Ok(_)), ManifestKind::Define) => {
@@ -103,10 +125,13 @@ impl Repo {
         let misnamed = self.manifests.misnamed.iter().find(|(meant, _)| meant == name);
         let misnamed =
             misnamed.map(|(_, file)| format!("{file} is not read: it must be a .yaml file"));
+        let path = path.replace("::", "/");
+        let or_type = (kind == ManifestKind::Define)
+            .then(|| format!(", or as a script type modules/{module}/types/{path}.yaml"));
         Diagnostic::error(format!("there is no {what} `{name}`"))
             .note(format!(
-                "it would be modules/{module}/manifests/{}.yaml",
-                path.replace("::", "/")
+                "it would be modules/{module}/manifests/{path}.yaml{}",
+                or_type.unwrap_or_default()
             ))
             .maybe_hint(misnamed.or_else(|| did_you_mean(name, self.manifests.names())))
     }

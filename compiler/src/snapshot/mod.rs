@@ -6,6 +6,7 @@
 mod files;
 mod manifests;
 mod module;
+mod programs;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,6 +19,7 @@ use cm_lookup::{Access, File, Hiera, Tree};
 pub use files::{Files, Found, ServedFile};
 pub use manifests::Manifests;
 pub use module::Module;
+pub use programs::Programs;
 
 use crate::evaluate::{self, Compiled};
 use crate::limits::with_deep_stack;
@@ -35,6 +37,7 @@ pub(crate) struct Repo {
     pub modules: BTreeMap<String, Module>,
     pub manifests: Manifests,
     pub files: Files,
+    pub programs: Programs,
     pub engine: Engine,
     /// Files in `templates/` that replace no template of their module.
     pub idle_overrides: Vec<FileName>,
@@ -58,9 +61,10 @@ impl Snapshot {
         })
     }
 
-    /// All that a node may fetch by hash: modules' files and their `facts.d`. Never a private key.
+    /// All that a node may fetch by hash: modules' files, `facts.d` and the programs of their types.
+    /// Never a private key.
     pub fn blobs(&self) -> impl Iterator<Item = &ServedFile> {
-        self.0.files.served().chain(&self.0.served_facts)
+        self.0.files.served().chain(&self.0.served_facts).chain(self.0.programs.served())
     }
 
     pub fn fact_files(&self) -> &[FactFile] {
@@ -88,6 +92,7 @@ impl Repo {
         let (mut manifests, mut files, mut library) = <(Manifests, Files, Library)>::default();
         let (mut fact_files, mut served_facts, mut overrides) =
             (Vec::new(), Vec::new(), Vec::new());
+        let mut programs = Programs::default();
         let mut modules = BTreeMap::new();
         let mut revision = Hasher::default();
         for file in tree.files() {
@@ -106,6 +111,10 @@ impl Repo {
                 ("modules", "manifests") => manifests.add(module, path, file),
                 ("modules", "templates") => drop(add_template(&mut library, module, path, &file)),
                 ("modules", "files") => files.add(module, path, served),
+                ("modules", "types") => match path.strip_suffix(".yaml") {
+                    Some(stem) => manifests.add_script_type(module, stem, file),
+                    None => programs.add(served),
+                },
                 ("modules", "facts.d") if !path.contains('/') => {
                     let (module, name, digest) = (module.into(), path.into(), served.blob.sha256);
                     fact_files.push(FactFile { module, name, executable: executable == 1, digest });
@@ -127,6 +136,7 @@ impl Repo {
             modules,
             manifests,
             files,
+            programs,
             engine: Engine::new(library, evaluate::install_functions),
             idle_overrides: overrides.iter().map(|file| file.name()).collect(),
             fact_files,

@@ -7,11 +7,11 @@ use cm_catalog::types::Kind;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 
 use crate::evaluate::{
-    Argument, add_names, conform, conform_argument, no_such_parameter, set_attribute, take_meta,
-    to_input,
+    Argument, add_names, conform, conform_argument, no_such_parameter, script_timeout,
+    set_attribute, take_meta, to_input,
 };
 use crate::manifest::{
-    Action, Binding, Entry, Loop, Manifest, ManifestKind, Term, TermKind, TypeName,
+    Action, Binding, Entry, Loop, Manifest, ManifestKind, ScriptType, Term, TermKind, TypeName,
 };
 use crate::snapshot::Repo;
 use crate::template::{Program, Use, UseKind};
@@ -32,6 +32,7 @@ pub fn check_all(repo: &Repo, findings: &mut Vec<Diagnostic>) {
         let mut checker = Checker { repo, module: &manifest.module, variables, findings };
         checker.bindings(&manifest.bindings);
         checker.entries(&manifest.entries);
+        manifest.script.iter().for_each(|script| checker.script_type(script));
     }
 }
 
@@ -64,6 +65,15 @@ impl<'a> Checker<'a> {
         for (binding, term) in bindings.iter().filter_map(|it| Some((it, it.value.as_ref()?))) {
             self.term(term);
             self.findings.extend(term.literal().and_then(|it| conform(binding, it.clone()).err()));
+        }
+    }
+
+    fn script_type(&mut self, script: &'a ScriptType) {
+        self.findings.extend(self.repo.programs.of(script).err());
+        if let Some(term) = &script.timeout {
+            self.term(term);
+            let error = term.literal().and_then(|value| script_timeout(value).err());
+            self.findings.extend(error.map(|error| error.at(term.position)));
         }
     }
 
