@@ -7,23 +7,25 @@ const KILLS: usize = 200;
 /// These of the kills hit a run that also changes a unit, which is slower.
 const KILLS_WITH_UNIT: usize = 40;
 
-/// The consumers copy what they read, so a missed refresh shows as a stale copy.
+/// The consumers copy what they read, so a missed refresh shows as a stale copy. Two of them have
+/// a single notifier, since a second would make up for a refresh that the first had lost.
 const RESOURCES: &str = r#"
     - { file: /srv/site/d, ensure: directory, mode: "0750" }
-    - { file: /srv/site/d/new, content: "{{ facts.version }}", notify: "Service[app]" }
+    - { file: /srv/site/d/new, content: "{{ facts.version }}", notify: "Exec[pair]" }
     - { file: /srv/site/conf, content: "{{ facts.version }}", notify: "Service[app]" }
     - { file: /srv/site/large, source: "large-{{ facts.version }}", notify: "Exec[index]" }
     - { file: /srv/site/key, content: "{{ facts.version | sensitive }}", owner: nobody }
-    - { file: /srv/site/link, target: "{{ facts.version }}", notify: "Exec[index]" }
+    - { file: /srv/site/link, target: "{{ facts.version }}", notify: "Exec[pair]" }
     - unit: app.service
       content: |
         [Service]
         Type=oneshot
         RemainAfterExit=yes
-        ExecStart=sh -c 'echo {{ facts.unit }} $(cat /srv/site/conf /srv/site/d/new) >/run/app'
+        ExecStart=sh -c 'echo {{ facts.unit }} $(cat /srv/site/conf) >/run/app'
     - { service: app, ensure: running }
-    - exec: index
-      command: echo $(head -c1 /srv/site/large; readlink /srv/site/link) >/run/index
+    - { exec: index, command: head -c1 /srv/site/large >/run/index, refreshonly: true }
+    - exec: pair
+      command: echo $(cat /srv/site/d/new; readlink /srv/site/link) >/run/pair
       refreshonly: true"#;
 
 fn prepared() -> Option<Host> {

@@ -41,8 +41,9 @@ check_next_run() {
     local status=0 found
     "${apply[@]}" >/run/next.out 2>&1 || status=$?
     [[ $status == [02] && $(</run/next.out) != *warning* ]] || fail "the next run ended with $status"
-    [ "$(</run/app)" = "$unit $version$version" ] || fail "the service has $(</run/app)"
-    [ "$(</run/index)" = "$version$version" ] || fail "the index has $(</run/index)"
+    [ "$(</run/app)" = "$unit $version" ] || fail "the service has $(</run/app)"
+    [ "$(</run/pair)" = "$version$version" ] || fail "the pair has $(</run/pair)"
+    [ "$(</run/index)" = $version ] || fail "the index has $(</run/index)"
     [ "$(</srv/site/key)" = $version ] || fail "the key is stale"
     [ ! -e /srv/state/owed.json ] || fail "something is still owed"
     found=$(find /srv/site /etc/systemd/system -name '*~' -o -name key ! -perm 600 -o -name d ! -perm 750)
