@@ -17,11 +17,12 @@ pub struct Catalog {
     pub format: CatalogFormat,
     pub node: NodeName,
     pub environment: String,
-    /// Names the repo content that it was compiled from.
-    pub revision: String,
     pub classes: Vec<Arc<str>>,
     pub resources: Vec<Resource>,
     pub edges: Vec<Edge>,
+    /// Names the repo content that it was compiled from. It stays the last field, for
+    /// [`CatalogText`](crate::api::CatalogText).
+    pub revision: String,
 }
 
 /// Every resource of `to` depends on every resource of `from`. Both are ascending indexes into

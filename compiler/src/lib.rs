@@ -6,6 +6,7 @@
 //! Invariant: a compile is a pure function of the snapshot and the node.
 
 mod evaluate;
+mod facts_read;
 pub mod limits;
 mod link;
 mod manifest;
@@ -20,6 +21,7 @@ pub mod types;
 mod validate;
 
 pub use evaluate::Compiled;
+pub use facts_read::FactsRead;
 pub use node::Node;
 pub use site::Site;
 pub use snapshot::{ServedFile, Snapshot};

@@ -7,11 +7,11 @@ mod error;
 mod tls;
 mod url;
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::time::Duration;
 
 use cm_catalog::api::{Code, Problem};
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -155,7 +155,10 @@ impl Client {
             let url = format!("{}{}", self.server, request.path);
             let mut builder = self.http.request(request.method.clone(), url);
             if let Some(body) = &request.body {
-                builder = builder.header(CONTENT_TYPE, "application/json").body(body.clone());
+                builder = builder
+                    .header(CONTENT_TYPE, "application/json")
+                    .header(ACCEPT_ENCODING, "gzip");
+                builder = builder.body(body.clone());
             }
             let response = match builder.send().await {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -186,7 +189,26 @@ impl Client {
         }
     }
 
-    async fn receive(&self, mut response: Response, max: u64, into: &mut dyn Write) -> Result<()> {
+    async fn receive(&self, response: Response, max: u64, into: &mut dyn Write) -> Result<()> {
+        if response.headers().get(CONTENT_ENCODING).is_none_or(|coding| coding != "gzip") {
+            return self.receive_as_sent(response, max, into).await;
+        }
+        let (mut packed, mut plain) = (Vec::new(), Vec::new());
+        self.receive_as_sent(response, max, &mut packed).await?;
+        let unpacked =
+            flate2::read::GzDecoder::new(&packed[..]).take(max + 1).read_to_end(&mut plain);
+        if unpacked.map_err(|error| self.invalid(error))? as u64 > max {
+            return Err(self.invalid(format!("it is over {max} bytes")));
+        }
+        into.write_all(&plain).map_err(Error::local)
+    }
+
+    async fn receive_as_sent(
+        &self,
+        mut response: Response,
+        max: u64,
+        into: &mut dyn Write,
+    ) -> Result<()> {
         let mut received = 0;
         loop {
             let chunk = match timeout(IDLE_TIMEOUT, response.chunk()).await {

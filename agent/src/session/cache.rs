@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cm_catalog::api::Code;
+use cm_catalog::api::{CatalogText, Code};
 use cm_catalog::{Catalog, NodeName};
 
 use super::{Cause, Failure, Result};
@@ -40,6 +40,11 @@ impl Cache {
 
     pub fn exists(&self) -> bool {
         self.path.exists()
+    }
+
+    /// Whatever is there: the server takes it for the node's catalog only if it hashes to that.
+    pub fn text(&self) -> Option<CatalogText> {
+        std::fs::read(&self.path).ok().map(CatalogText)
     }
 
     /// If the new one cannot be kept, the old one still goes: it would undo this run.

@@ -4,19 +4,21 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cm_catalog::api::{CatalogRequest, Code, Token};
+use cm_catalog::api::{CatalogRequest, CatalogText, Code, Token, Unchanged};
 use cm_catalog::attribute::Blob;
 use cm_catalog::{Catalog, NodeName};
 use cm_diagnostic::Diagnostic;
 
 use super::records::{Enrolment, Record};
-use super::{Cause, Failure, Identity, Result, Settings, fact_files};
+use super::{Cache, Cause, Failure, Identity, Result, Settings, fact_files};
 use crate::client::{self, Client, Credentials, ServerUrl, Trust};
 use crate::facts;
 use crate::host::ContentSource;
 
 /// One to learn that the fact files changed, and more for deploys that land meanwhile.
 const CATALOG_ATTEMPTS: usize = 4;
+/// A longer answer is a catalog, and need not be read twice to find that out.
+const LONGEST_UNCHANGED: usize = 4096;
 const GET_A_TOKEN: &str = "make a token with `cm token create`, and run here \
                            `cm-agent enrol --server URL --token TOKEN`";
 
@@ -36,7 +38,7 @@ struct Route<'a> {
 
 pub struct Fetched {
     pub catalog: Catalog,
-    pub json: Vec<u8>,
+    pub text: CatalogText,
 }
 
 impl<'a> Link<'a> {
@@ -113,6 +115,7 @@ impl<'a> Link<'a> {
     fn ask_for_catalog(&self, warnings: &mut Vec<String>) -> Result<Fetched> {
         let settings = self.route.settings;
         let mut fact_files = fact_files::Copy::read(&settings.state_dir);
+        let cached = Cache::of(&settings.state_dir).text();
         for _ in 0..CATALOG_ATTEMPTS {
             let gathered = facts::gather(&fact_files.module_dirs())?;
             *warnings = gathered.warnings;
@@ -122,10 +125,11 @@ impl<'a> Link<'a> {
                 noop: settings.run.noop,
                 environment: settings.environment.clone(),
                 fact_files: Some(fact_files.digest()),
+                cached_catalog: cached.as_ref().map(CatalogText::digest),
             };
             let body = serde_json::to_vec(&request).map_err(|e| Failure::new(e.to_string()))?;
             match self.client.post_bytes("/v1/catalog", body) {
-                Ok(json) => return self.checked(json),
+                Ok(json) => return self.checked(json, cached),
                 Err(client::Error::Refused(problem)) if problem.code == Code::FactFilesOutdated => {
                     fact_files.update(problem.fact_files.unwrap_or_default(), &self.client)?;
                 }
@@ -135,15 +139,23 @@ impl<'a> Link<'a> {
         Err(Failure::new("the modules' fact files keep changing on the server"))
     }
 
-    fn checked(&self, json: Vec<u8>) -> Result<Fetched> {
-        let catalog: Catalog = self.client.parse(&json)?;
+    fn checked(&self, answer: Vec<u8>, cached: Option<CatalogText>) -> Result<Fetched> {
+        let short = Some(&answer).filter(|answer| answer.len() < LONGEST_UNCHANGED);
+        let text = match (short.and_then(|it| serde_json::from_slice(it).ok()), cached) {
+            (Some(Unchanged { unchanged: true, revision }), Some(mut cached)) => {
+                cached.set_revision(&revision);
+                cached
+            }
+            _ => CatalogText(answer),
+        };
+        let catalog: Catalog = self.client.parse(&text.0)?;
         if catalog.node != self.identity.name {
             return Err(self
                 .client
                 .invalid(format!("it is the catalog of {}", catalog.node))
                 .into());
         }
-        Ok(Fetched { catalog, json })
+        Ok(Fetched { catalog, text })
     }
 }
 

@@ -122,7 +122,7 @@ impl Session<'_> {
             Err(Cause::Refused(Code::CertificateRevoked)) => {}
             answered => {
                 if let (Ok(fetched), false) = (answered, noop) {
-                    warn("the catalog is not cached", cache.keep(&fetched.json));
+                    warn("the catalog is not cached", cache.keep(&fetched.text.0));
                 }
                 warn("the certificate is not renewed", link.identity.renew_if_due(&link.client));
             }

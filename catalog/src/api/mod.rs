@@ -4,6 +4,7 @@
 //! optional.
 
 mod admin;
+mod catalog_text;
 mod certificate;
 mod node;
 mod period;
@@ -16,6 +17,7 @@ pub use admin::{
     AdminConfig, Deployed, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport,
     TokenCreated, TokenRequest,
 };
+pub use catalog_text::{CatalogText, Unchanged};
 pub use certificate::{Certificate, InvalidCertificate, Role};
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
 pub use period::Period;

@@ -35,6 +35,10 @@ pub struct CatalogRequest {
     /// and out of date, the server answers with the present list and compiles nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fact_files: Option<Digest>,
+    /// The [`CatalogText::digest`](super::CatalogText::digest) of the catalog that the node has. If
+    /// that is still its catalog, the answer is [`Unchanged`](super::Unchanged).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_catalog: Option<Digest>,
 }
 
 /// The query of `POST /v1/reports`.

@@ -34,7 +34,7 @@ pub use script::timeout as script_timeout;
 
 use crate::link::{self, Draft};
 use crate::snapshot::Repo;
-use crate::{Node, limits};
+use crate::{FactsRead, Node, limits};
 
 /// How often a compile may start again because a define's duplicates gave it more arguments.
 const ROUNDS: usize = 10;
@@ -44,6 +44,8 @@ pub struct Compiled {
     pub warnings: Vec<Diagnostic>,
     /// What its lookups read.
     pub reads: Reads,
+    /// Those that its lookups, expressions and templates could see.
+    pub facts_read: FactsRead,
 }
 
 struct Evaluator {
@@ -57,6 +59,7 @@ struct Evaluator {
     /// Arguments that only a later duplicate of an instance gives.
     late_arguments: RefCell<LateArguments>,
     findings: RefCell<Vec<Diagnostic>>,
+    template_facts: RefCell<foldhash::HashSet<Vec<String>>>,
     budget: Budget,
 }
 
@@ -115,6 +118,7 @@ impl Evaluator {
             instances: RefCell::default(),
             late_arguments: LateArguments { by_instance, grew: false }.into(),
             findings: RefCell::default(),
+            template_facts: RefCell::default(),
             budget: Budget::default(),
         }
     }
@@ -142,7 +146,9 @@ impl Evaluator {
         };
         let session = self.session.borrow();
         warnings.extend(session.warnings());
-        Ok(Compiled { catalog, warnings, reads: session.reads() })
+        let reads = session.reads();
+        let facts = self.template_facts.take().into_iter().chain(reads.facts.iter().cloned());
+        Ok(Compiled { catalog, warnings, facts_read: FactsRead(facts.collect()), reads })
     }
 
     /// Keeps an error or a warning, once.

@@ -8,7 +8,7 @@ use cm_lookup::{Kind, Map, Value};
 
 use super::{Evaluator, Scope};
 use crate::manifest::{Comprehension, Loop, Term, TermKind};
-use crate::template::Program;
+use crate::template::{Program, Usage};
 
 type Variables = Vec<(Arc<str>, Value)>;
 
@@ -38,11 +38,12 @@ impl Evaluator {
     }
 
     pub(super) fn run(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
+        self.note_facts(program);
         let value = match program.shortcut(&|name| self.variable(scope, name))? {
             Some(value) => value,
             None => {
-                let (value, fuel) = program.run(&self.repo.engine, scope.to_jinja())?;
-                self.budget.burn(fuel)?;
+                let (value, usage) = program.run(&self.repo.engine, scope.to_jinja())?;
+                self.account(usage)?;
                 value
             }
         };
@@ -56,8 +57,24 @@ impl Evaluator {
     /// No test always holds.
     pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
         let Some(test) = test else { return Ok(true) };
-        let (holds, fuel) = test.test(&self.repo.engine, scope.to_jinja())?;
-        self.budget.burn(fuel).map(|()| holds)
+        self.note_facts(test);
+        let (holds, usage) = test.test(&self.repo.engine, scope.to_jinja())?;
+        self.account(usage).map(|()| holds)
+    }
+
+    fn account(&self, Usage { fuel, imports }: Usage) -> Result<(), Diagnostic> {
+        let imported = imports.iter().filter_map(|name| self.repo.engine.library().get(name)?.ok());
+        imported.for_each(|program| self.note_facts(program));
+        self.budget.burn(fuel)
+    }
+
+    fn note_facts(&self, program: &Program) {
+        for path in &program.needs.facts {
+            let mut read = self.template_facts.borrow_mut();
+            if !read.contains(path) {
+                read.insert(path.clone());
+            }
+        }
     }
 
     /// Calls `body` with the loop's variables for each item.

@@ -21,7 +21,7 @@ pub use filters::systemd_word;
 pub use library::{Library, qualify};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
-pub use program::{Origin, Program};
+pub use program::{Origin, Program, Usage};
 pub use rewrite::{Use, UseKind};
 
 use crate::limits::{RENDER_FUEL, TEMPLATE_RECURSION};
@@ -48,7 +48,9 @@ impl Engine {
         environment
             .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.set_path_join_callback(|name, parent| {
-            qualify(name, parent.split_once(':').map_or("", |(module, _)| module))
+            let name = qualify(name, parent.split_once(':').map_or("", |(module, _)| module));
+            trace::import(&name);
+            name
         });
         let files = library.clone();
         environment.set_loader(move |name| {

@@ -9,7 +9,7 @@ use minijinja::machinery::ast::Stmt;
 use minijinja::machinery::{self, CodeGenerator, CompiledTemplate, Instructions, Span, Token};
 use minijinja::{AutoEscape, Error, ErrorKind, Value as Jinja};
 
-use super::rewrite::{Rewriter, Use};
+use super::rewrite::{Needs, Rewriter};
 use super::shortcut::{Shortcut, Variables};
 use super::{Engine, error, syntax, to_data, trace};
 use crate::limits::{RENDER_FUEL, TAG_TOKENS};
@@ -28,7 +28,7 @@ pub struct Program {
     shortcut: Option<Shortcut>,
     is_expression: bool,
     pub(super) written: Written,
-    pub uses: Vec<Use>,
+    pub needs: Needs,
 }
 
 pub(super) struct Written {
@@ -36,6 +36,13 @@ pub(super) struct Written {
     pub name: String,
     pub text: Arc<str>,
     pub origin: Origin,
+}
+
+/// What a run took.
+pub struct Usage {
+    pub fuel: u64,
+    /// The templates that it imported, included or extended.
+    pub imports: Vec<String>,
 }
 
 struct Compiled<'a> {
@@ -80,7 +87,7 @@ impl Program {
             let tree = machinery::parse(text, name, syntax())?;
             let mut rewriter = Rewriter::new(&tokens);
             rewriter.statements(std::slice::from_ref(&tree));
-            let (source, uses) = rewriter.finish(text);
+            let (source, needs) = rewriter.finish(text);
             let code = Code::try_new((name.clone(), source), |(name, source)| {
                 let config = machinery::TemplateConfig {
                     syntax_config: syntax(),
@@ -90,11 +97,11 @@ impl Program {
                     CompiledTemplate::new(name, source, &config)?;
                 Ok::<_, Error>(Compiled { instructions, blocks })
             })?;
-            let Stmt::Template(template) = &tree else { return Ok((code, None, uses)) };
-            Ok((code, Shortcut::of_text(&template.children), uses))
+            let Stmt::Template(template) = &tree else { return Ok((code, None, needs)) };
+            Ok((code, Shortcut::of_text(&template.children), needs))
         };
-        let (code, shortcut, uses) = compile().map_err(|e| error::syntax(&e, &written))?;
-        Ok(Self { code, shortcut, is_expression: false, written, uses })
+        let (code, shortcut, needs) = compile().map_err(|e| error::syntax(&e, &written))?;
+        Ok(Self { code, shortcut, is_expression: false, written, needs })
     }
 
     /// A bare expression. One that is `tested` may be missing.
@@ -111,17 +118,17 @@ impl Program {
             let tree = machinery::parse_expr(text)?;
             let mut rewriter = Rewriter::new(&tokens);
             rewriter.root(&tree, tested);
-            let (source, uses) = rewriter.finish(text);
+            let (source, needs) = rewriter.finish(text);
             let code = Code::try_new((name.clone(), source), |(name, source)| {
                 let mut generator = CodeGenerator::new(name, source);
                 generator.compile_expr(&machinery::parse_expr(source)?);
                 let (instructions, blocks) = generator.finish();
                 Ok::<_, Error>(Compiled { instructions, blocks })
             })?;
-            Ok((code, Shortcut::of_expression(&tree), uses))
+            Ok((code, Shortcut::of_expression(&tree), needs))
         };
-        let (code, shortcut, uses) = compile().map_err(|e| error::syntax(&e, &written))?;
-        Ok(Self { code, shortcut, is_expression: true, written, uses })
+        let (code, shortcut, needs) = compile().map_err(|e| error::syntax(&e, &written))?;
+        Ok(Self { code, shortcut, is_expression: true, written, needs })
     }
 
     pub(super) fn source(&self) -> &str {
@@ -139,15 +146,15 @@ impl Program {
         self.shortcut.as_ref().map_or(Ok(None), |shortcut| shortcut.take(variables, most))
     }
 
-    /// The result, and the fuel that it took.
-    pub fn run(&self, engine: &Engine, scope: Jinja) -> Result<(Value, u64), Diagnostic> {
+    /// The result, and what it took.
+    pub fn run(&self, engine: &Engine, scope: Jinja) -> Result<(Value, Usage), Diagnostic> {
         self.run_with(engine, scope, |result| to_data(&result))
     }
 
-    /// Whether an expression holds, and the fuel that it took.
-    pub fn test(&self, engine: &Engine, scope: Jinja) -> Result<(bool, u64), Diagnostic> {
-        let (value, fuel) = self.run_with(engine, scope, |result| Ok(result.is_true().into()))?;
-        Ok((value.as_bool() == Some(true), fuel))
+    /// Whether an expression holds, and what it took.
+    pub fn test(&self, engine: &Engine, scope: Jinja) -> Result<(bool, Usage), Diagnostic> {
+        let (value, usage) = self.run_with(engine, scope, |result| Ok(result.is_true().into()))?;
+        Ok((value.as_bool() == Some(true), usage))
     }
 
     fn run_with(
@@ -155,7 +162,7 @@ impl Program {
         engine: &Engine,
         scope: Jinja,
         finish: impl FnOnce(Jinja) -> Result<Value, Error>,
-    ) -> Result<(Value, u64), Diagnostic> {
+    ) -> Result<(Value, Usage), Diagnostic> {
         let Compiled { instructions, blocks } = self.code.borrow_dependent();
         let (result, trace) = trace::record(self.is_expression, || {
             let mut text = String::with_capacity(if self.is_expression { 0 } else { 512 });
@@ -174,7 +181,7 @@ impl Program {
             Ok((value, state.fuel_levels().map_or(0, |(used, _)| used)))
         });
         match result {
-            Ok((value, fuel)) => Ok((trace.label(value), fuel)),
+            Ok((value, fuel)) => Ok((trace.label(value), Usage { fuel, imports: trace.imports })),
             Err(error) => Err(error::runtime(&error, &self.written, &trace, &scope, engine)),
         }
     }

@@ -1,4 +1,4 @@
-//! Gives minijinja's operators cm's meaning, and lists the names that a source uses.
+//! Gives minijinja's operators cm's meaning, and lists the names and facts that a source uses.
 //!
 //! minijinja has no hooks for operators, so calls to [`super::operators`] are put into the source:
 //!
@@ -14,7 +14,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
+use minijinja::machinery::ast::{BinOpKind, Call, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{Span, Token};
 
 const TEXT_FILTERS: [&str; 8] =
@@ -38,21 +38,31 @@ pub enum UseKind {
     Test,
 }
 
+/// What a source takes from outside itself.
+#[derive(Default)]
+pub struct Needs {
+    pub names: Vec<Use>,
+    /// The paths into `facts`, each as far as its keys are spelled out.
+    pub facts: Vec<Vec<String>>,
+}
+
 pub struct Rewriter<'a> {
     tokens: &'a [(Token<'a>, Span)],
     edits: Vec<(Range<usize>, &'static str)>,
-    uses: Vec<Use>,
+    needs: Needs,
+    /// The keys that lead from the next expression to the value that is used, last first.
+    keys: Vec<String>,
     assigned: HashSet<String>,
     extends: bool,
 }
 
 impl<'a> Rewriter<'a> {
     pub fn new(tokens: &'a [(Token<'a>, Span)]) -> Self {
-        let assigned = HashSet::new();
-        Self { tokens, edits: Vec::new(), uses: Vec::new(), assigned, extends: false }
+        let (edits, needs, keys, assigned) = Default::default();
+        Self { tokens, edits, needs, keys, assigned, extends: false }
     }
 
-    pub fn finish(mut self, source: &str) -> (String, Vec<Use>) {
+    pub fn finish(mut self, source: &str) -> (String, Needs) {
         // Stable, so that at one offset the order of the walk decides.
         self.edits.sort_by_key(|(range, _)| range.start);
         let (mut rewritten, mut done) = (String::with_capacity(source.len()), 0);
@@ -61,13 +71,13 @@ impl<'a> Rewriter<'a> {
             done = range.end;
         }
         rewritten.push_str(source.get(done..).unwrap_or_default());
-        self.uses.retain(|Use { kind, name, .. }| {
+        self.needs.names.retain(|Use { kind, name, .. }| {
             // The template that is extended may set any variable.
             let is_own = self.extends || self.assigned.contains(&**name);
             matches!(kind, UseKind::Filter | UseKind::Test)
                 || !(is_own || PROVIDED_NAMES.contains(&&**name))
         });
-        (rewritten, self.uses)
+        (rewritten, self.needs)
     }
 
     /// A whole expression. If its `if` has no `else`, it gives null, which counts as not given.
@@ -142,14 +152,10 @@ impl<'a> Rewriter<'a> {
                 self.callable(&s.args, &s.defaults, &s.body);
             }
             Stmt::CallBlock(s) => {
-                self.expr(&s.call.expr, false);
-                self.arguments(&s.call.args);
+                self.call(&s.call);
                 self.callable(&s.macro_decl.args, &s.macro_decl.defaults, &s.macro_decl.body);
             }
-            Stmt::Do(s) => {
-                self.expr(&s.call.expr, false);
-                self.arguments(&s.call.args);
-            }
+            Stmt::Do(s) => self.call(&s.call),
         }
     }
 
@@ -171,13 +177,26 @@ impl<'a> Rewriter<'a> {
     /// `tested` says that the expression may be missing, at any depth.
     fn expr(&mut self, expr: &Expr, tested: bool) {
         let end = expr.span().end_offset as usize;
+        let mut keys = std::mem::take(&mut self.keys);
         match expr {
             Expr::Const(_) => {}
             Expr::Var(var) => {
                 self.note(if tested { UseKind::Tested } else { UseKind::Value }, var.id, expr);
+                keys.reverse();
+                self.needs.facts.extend((var.id == "facts").then_some(keys));
             }
-            Expr::GetAttr(get) => self.container(&get.expr, tested),
+            Expr::GetAttr(get) => {
+                keys.push(get.name.into());
+                self.keys = keys;
+                self.container(&get.expr, tested);
+            }
             Expr::GetItem(get) => {
+                if let Expr::Const(key) = &get.subscript_expr
+                    && let Some(key) = key.value.as_str()
+                {
+                    keys.push(key.into());
+                    self.keys = keys;
+                }
                 self.container(&get.expr, tested);
                 self.expr(&get.subscript_expr, false);
             }
@@ -242,10 +261,7 @@ impl<'a> Rewriter<'a> {
                 self.expr(&test.expr, true);
                 self.arguments(&test.args);
             }
-            Expr::Call(call) => {
-                self.expr(&call.expr, false);
-                self.arguments(&call.args);
-            }
+            Expr::Call(call) => self.call(call),
             Expr::List(list) => self.each(&list.items, false),
             Expr::Tuple(tuple) => self.each(&tuple.items, false),
             Expr::Map(map) => self.each(map.keys.iter().chain(&map.values), false),
@@ -254,6 +270,15 @@ impl<'a> Rewriter<'a> {
 
     fn each<'e, 's: 'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'s>>, tested: bool) {
         all.into_iter().for_each(|expr| self.expr(expr, tested));
+    }
+
+    fn call(&mut self, call: &Call) {
+        match &call.expr {
+            // A method's name is no key.
+            Expr::GetAttr(method) => self.expr(&method.expr, false),
+            function => self.expr(function, false),
+        }
+        self.arguments(&call.args);
     }
 
     fn arguments(&mut self, arguments: &[CallArg]) {
@@ -323,7 +348,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn note(&mut self, kind: UseKind, name: &str, at: &Expr) {
-        self.uses.push(Use { kind, name: name.into(), line: at.span().start_line.into() });
+        self.needs.names.push(Use { kind, name: name.into(), line: at.span().start_line.into() });
     }
 }
 

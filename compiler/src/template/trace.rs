@@ -12,6 +12,7 @@ pub struct Trace {
     pub read_secret: bool,
     /// The hash in which a key was last not found.
     pub missed_in: Option<Value>,
+    pub imports: Vec<String>,
     /// Kept for an expression only, whose result may be one of them.
     scalars: Option<Vec<Value>>,
 }
@@ -39,6 +40,14 @@ pub fn read_scalar(value: &Value) {
 
 pub fn missed_in(hash: &Value) {
     TRACE.with_borrow_mut(|trace| trace.missed_in = Some(hash.clone()));
+}
+
+pub fn import(name: &str) {
+    TRACE.with_borrow_mut(|trace| {
+        if trace.imports.iter().all(|known| known != name) {
+            trace.imports.push(name.to_owned());
+        }
+    });
 }
 
 pub fn has_read_secret() -> bool {

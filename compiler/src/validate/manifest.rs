@@ -40,7 +40,7 @@ pub fn unknown_filters<'a>(
     repo: &'a Repo,
     program: &'a Program,
 ) -> impl Iterator<Item = Diagnostic> + 'a {
-    program.uses.iter().filter_map(|Use { kind, name, line }| {
+    program.needs.names.iter().filter_map(|Use { kind, name, line }| {
         let what = match kind {
             UseKind::Filter => "filter",
             UseKind::Test => "test",
@@ -229,9 +229,10 @@ impl<'a> Checker<'a> {
 
     /// A template file may serve several entries, so a variable that it tests for may be missing.
     fn variables_of(&mut self, program: &Program, used_by: Option<&Argument>) {
-        let is_tested =
-            |name| program.uses.iter().any(|it| it.kind == UseKind::Tested && it.name == name);
-        for Use { kind, name, line } in &program.uses {
+        let is_tested = |name| {
+            program.needs.names.iter().any(|it| it.kind == UseKind::Tested && it.name == name)
+        };
+        for Use { kind, name, line } in &program.needs.names {
             if matches!(kind, UseKind::Filter | UseKind::Test)
                 || self.variables.contains(&&**name)
                 || self.repo.engine.knows(*kind, name)

@@ -3,6 +3,7 @@
 //! Invariants: a [`Deployment`] never changes, and all the content that it names is in the content
 //! store before any node sees it. A refused deploy leaves the last good one serving.
 
+mod catalogs;
 mod content;
 mod missing_facts;
 mod watch;
@@ -11,16 +12,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use cm_catalog::api::{CatalogRequest, Deployed, FactFiles, Labels};
+use cm_catalog::api::{Deployed, FactFiles, Labels};
 use cm_catalog::{Digest, Facts, NodeName};
-use cm_compiler::{Compiled, Node, Snapshot};
+use cm_compiler::{Node, Snapshot};
 use cm_diagnostic::Diagnostic;
 use tokio::sync::Mutex;
 
 use crate::settings::Settings;
-use crate::store::ContentSet;
 use crate::{Context, Server};
 
+use catalogs::Catalogs;
+pub use catalogs::CompiledCatalog;
 use content::ContentStore;
 pub use watch::watch;
 
@@ -37,17 +39,12 @@ pub struct Environment {
 }
 
 pub struct Deployment {
-    snapshot: Snapshot,
+    pub catalogs: Catalogs,
     revision: String,
     content: HashSet<Digest>,
     server_facts: Facts,
     pub fact_files: FactFiles,
     pub fact_files_digest: Digest,
-}
-
-pub struct CompiledCatalog {
-    pub json: Vec<u8>,
-    pub content: ContentSet,
 }
 
 impl Environment {
@@ -82,12 +79,13 @@ impl Deployment {
         let fact_files = FactFiles(snapshot.fact_files().iter().cloned().collect());
         let server_facts =
             [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", PRODUCTION)];
+        let revision = server.authority.name_revision(snapshot.revision());
         let deployment = Self {
-            revision: server.authority.name_revision(snapshot.revision()),
             fact_files_digest: fact_files.digest(),
             server_facts: server_facts.into_iter().map(|(k, v)| (k.into(), v.into())).collect(),
             fact_files,
-            snapshot,
+            catalogs: Catalogs::new(snapshot, revision.clone()),
+            revision,
             content,
         };
         Ok((deployment, findings))
@@ -101,24 +99,13 @@ impl Deployment {
         self.fact_files.0.iter().any(|file| file.digest == digest)
     }
 
-    pub fn compile(
-        &self,
-        name: &NodeName,
-        request: &CatalogRequest,
-        labels: &Labels,
-    ) -> Result<CompiledCatalog, Refused> {
-        let facts = &request.facts;
-        let node =
-            Node { name, facts, labels, environment: PRODUCTION, server_facts: &self.server_facts };
-        let Compiled { mut catalog, reads, .. } = self.snapshot.compile(&node)?;
-        if request.facts_incomplete {
-            missing_facts::check(&reads, facts).map_err(|error| vec![error])?;
-        }
-        catalog.revision.clone_from(&self.revision);
-        Ok(CompiledCatalog {
-            json: serde_json::to_vec(&catalog).context("cannot encode").map_err(|e| vec![e])?,
-            content: catalog.blobs().into_iter().map(|blob| blob.sha256).collect(),
-        })
+    pub fn node<'a>(
+        &'a self,
+        name: &'a NodeName,
+        facts: &'a Facts,
+        labels: &'a Labels,
+    ) -> Node<'a> {
+        Node { name, facts, labels, environment: PRODUCTION, server_facts: &self.server_facts }
     }
 }
 

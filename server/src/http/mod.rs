@@ -5,6 +5,7 @@
 
 mod body;
 mod caller;
+mod compression;
 mod listener;
 mod refusal;
 mod routes;

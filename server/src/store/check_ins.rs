@@ -19,7 +19,7 @@ pub(super) enum CheckIn {
     /// `content` is that of the catalog, if the facts gave one.
     Facts {
         facts: FactsRow,
-        content: Option<ContentSet>,
+        content: Option<Arc<ContentSet>>,
         noop: bool,
     },
     Report(ReportRow),

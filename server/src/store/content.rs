@@ -8,6 +8,7 @@ use cm_catalog::{Digest, NodeName};
 use super::{Result, Store, Transaction, damaged};
 
 /// The digests that one catalog names.
+#[derive(PartialEq, Eq, Hash)]
 pub struct ContentSet {
     id: String,
     members: BTreeSet<String>,

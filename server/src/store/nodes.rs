@@ -1,5 +1,7 @@
 //! Enrolled nodes and their facts.
 
+use std::sync::Arc;
+
 use cm_catalog::api::{Labels, NodeStatus, NodeSummary};
 use cm_catalog::{Facts, NodeName};
 use jiff::Timestamp;
@@ -32,7 +34,7 @@ impl Store {
         &self,
         name: &NodeName,
         facts: &Facts,
-        content: Option<ContentSet>,
+        content: Option<Arc<ContentSet>>,
         noop: bool,
     ) -> Result<()> {
         let facts = FactsRow(scrub::to_json(facts)?);

@@ -81,7 +81,7 @@ async fn a_node_may_fetch_what_its_last_real_catalog_and_a_noop_since_name() {
     for (digest, noop, expected) in
         [(a, false, vec![a]), (b, true, vec![a, b]), (c, false, vec![c])]
     {
-        let content = Some(ContentSet::from_iter([digest]));
+        let content = Some(ContentSet::from_iter([digest]).into());
         store.record_compile(&name, &Facts::new(), content, noop).await.unwrap();
         assert_eq!(store.content_in_use().await.unwrap(), expected.iter().copied().collect());
         for asked in [a, b, c] {

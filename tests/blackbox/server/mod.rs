@@ -4,6 +4,7 @@ mod access;
 mod catalogs;
 mod enrolment;
 mod reports;
+mod reuse;
 mod start;
 
 /// One file, with the name of the node that wrote it.

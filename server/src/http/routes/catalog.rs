@@ -1,19 +1,27 @@
 //! `POST /v1/catalog`.
 
-use axum::http::header;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use cm_catalog::api::{CatalogRequest, Code};
+use cm_catalog::NodeName;
+use cm_catalog::api::{CatalogRequest, CatalogText, Code, Labels, Unchanged};
+use cm_diagnostic::Diagnostic;
 
 use super::State;
 use super::node::labels;
-use crate::environment::PRODUCTION;
+use crate::environment::{CompiledCatalog, Deployment, PRODUCTION};
 use crate::http::Refusal;
 use crate::http::body::Body;
 use crate::http::caller::Node;
+use crate::http::compression::{accepts_gzip, gzip};
+use crate::store::ContentSet;
 
 pub async fn compile(
     node: Node,
     server: State,
+    headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,
 ) -> Result<Response, Refusal> {
     if let Some(unknown) = request.environment.as_ref().filter(|name| *name != PRODUCTION) {
@@ -32,21 +40,60 @@ pub async fn compile(
         return Err(refusal);
     }
 
-    let name = node.name.clone();
-    let compile = move || (deployment.compile(&name, &request, &labels), request);
-    let (compiled, request) = server.compiles.run(compile).await?;
-
-    // Facts that fail to compile are kept too: `cm compile` needs them to show why.
-    let (json, content) = match compiled {
-        Ok(catalog) => (Ok(catalog.json), Some(catalog.content)),
-        Err(diagnostics) => (Err(diagnostics), None),
+    let asking =
+        Asking { name: node.name, request, labels, deployment, gzip: accepts_gzip(&headers) };
+    let (outcome, Asking { name, request, .. }) = match asking.unchanged() {
+        Some(outcome) => (Ok(outcome), asking),
+        None => server.compiles.run(move || (asking.compile(), asking)).await?,
     };
-    server.store.record_compile(&node.name, &request.facts, content, request.noop).await?;
-
-    let json = json.map_err(|diagnostics| {
-        let message = format!("the catalog of {} does not compile", node.name);
+    // Facts that fail to compile are kept too: `cm compile` needs them to show why.
+    let content = outcome.as_ref().ok().map(|(_, content)| content.clone());
+    server.store.record_compile(&name, &request.facts, content, request.noop).await?;
+    outcome.map(|(response, _)| response).map_err(|diagnostics| {
+        let message = format!("the catalog of {name} does not compile");
         tracing::warn!("{message}");
         Refusal::new(Code::CompileFailed, message).because(diagnostics)
-    })?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+    })
+}
+
+struct Asking {
+    name: NodeName,
+    request: CatalogRequest,
+    labels: Labels,
+    deployment: Arc<Deployment>,
+    gzip: bool,
+}
+
+/// The response, and the content that it lets the node fetch.
+type Outcome = (Response, Arc<ContentSet>);
+
+impl Asking {
+    fn unchanged(&self) -> Option<Outcome> {
+        let unchanged = self.deployment.catalogs.unchanged(&self.node(), &self.request)?;
+        Some(self.respond(unchanged))
+    }
+
+    /// Blocks for some milliseconds.
+    fn compile(&self) -> Result<Outcome, Vec<Diagnostic>> {
+        Ok(self.respond(self.deployment.catalogs.compile(&self.node(), &self.request)?))
+    }
+
+    fn node(&self) -> cm_compiler::Node<'_> {
+        self.deployment.node(&self.name, &self.request.facts, &self.labels)
+    }
+
+    fn respond(&self, CompiledCatalog { text, content }: CompiledCatalog) -> Outcome {
+        let Some(CatalogText(json)) = text else {
+            let revision = self.deployment.revision().to_owned();
+            return (Json(Unchanged { unchanged: true, revision }).into_response(), content);
+        };
+        let is_json = [(header::CONTENT_TYPE, "application/json")];
+        let response = match self.gzip.then(|| gzip(&json)) {
+            Some(Ok(packed)) => {
+                (is_json, [(header::CONTENT_ENCODING, "gzip")], packed).into_response()
+            }
+            Some(Err(_)) | None => (is_json, json).into_response(),
+        };
+        (response, content)
+    }
 }

@@ -1,0 +1,63 @@
+"""cm's server and agent on a fleet."""
+
+import sqlite3
+import sys
+from contextlib import closing
+
+from .measure import Process, Word, run
+from .site import NODE, Crowd, Fleet, Load
+
+ADDRESS = "127.0.0.1:8141"
+URL = f"https://{ADDRESS}"
+AT_ONCE = 32
+
+
+class Server:
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet, self.programs = fleet, fleet.options.programs
+        self.state = fleet.dir / "server"
+        identities = fleet.dir / "cm-identities"
+        identities.mkdir()
+        self.crowd = Crowd(fleet, URL, self.state / "ca/cert.pem", identities, fleet.nodes)
+        self.process = self._start()
+        self.crowd.command("enrol", "--token", self._token(fleet.nodes))
+
+    def _start(self) -> Process:
+        flags: list[Word] = ["--repo", self.fleet.repo, "--state-dir", self.state]
+        log = self.fleet.dir / "server.log"
+        process = Process(log, self.programs / "cm-server", *flags, "--listen", ADDRESS)
+        process.wait_until("cm-server listens", lambda: "listening on" in log.read_text())
+        return process
+
+    def start_again(self) -> None:
+        self.process = self._start()
+
+    def cm(self, *arguments: Word) -> str:
+        return run(self.programs / "cm", *arguments, "--config", self.state / "admin.yaml")
+
+    def _token(self, uses: int) -> str:
+        return self.cm("token", "create", "--uses", uses).strip()
+
+    def agent(self) -> list[Word]:
+        """The command line of a real agent, which takes the place of the first node."""
+        state = self.fleet.dir / "agent"
+        agent: list[Word] = [self.programs / "cm-agent", "--state-dir", state]
+        self.cm("ca", "revoke", NODE)
+        run(*agent, "enrol", "--server", URL, "--certname", NODE, "--token", self._token(1))
+        return [*agent, "--detailed-exitcodes"]
+
+    def visit(self, kind: str, visits: int, at_once: int = AT_ONCE) -> Load:
+        before = self.reports()
+        load = self.crowd.visit(self.process, kind, visits, at_once)
+        stored = self.reports() - before
+        if stored != (visits if kind.endswith("check-in") else 0):
+            sys.exit(f"{visits} visits left {stored} reports in the store")
+        return load
+
+    def sql(self, statement: str) -> int:
+        """Give the first value of its first row, if it has one."""
+        with closing(sqlite3.connect(self.state / "cm.db")) as database, database:
+            return int((database.execute(statement).fetchone() or [0])[0])
+
+    def reports(self) -> int:
+        return self.sql("SELECT COUNT(*) FROM reports")

@@ -1,0 +1,123 @@
+//! Compiles a deployment's catalogs, and remembers enough of each to say later that it is unchanged.
+//!
+//! Invariant: reuse is exact. A node is told that its catalog is unchanged only if a compile would
+//! give those very bytes. No catalog is kept, so a node costs a few hundred bytes.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cm_catalog::api::{CatalogRequest, CatalogText};
+use cm_catalog::{Digest, NodeName};
+use cm_compiler::{Compiled, FactsRead, Node, Snapshot};
+use cm_diagnostic::Diagnostic;
+
+use super::missing_facts;
+use crate::Context;
+use crate::store::ContentSet;
+
+pub struct Catalogs {
+    snapshot: Snapshot,
+    revision: String,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    nodes: HashMap<NodeName, Remembered>,
+    /// Nodes of one role share these.
+    facts_read: Shared<FactsRead>,
+    content: Shared<ContentSet>,
+}
+
+#[derive(Clone)]
+struct Remembered {
+    facts_read: Arc<FactsRead>,
+    inputs: Digest,
+    catalog: Digest,
+    content: Arc<ContentSet>,
+}
+
+pub struct CompiledCatalog {
+    /// None if it is the one that the node has cached.
+    pub text: Option<CatalogText>,
+    pub content: Arc<ContentSet>,
+}
+
+impl Catalogs {
+    pub fn new(snapshot: Snapshot, revision: String) -> Self {
+        Self { snapshot, revision, memory: Mutex::default() }
+    }
+
+    /// The answer, if it needs no compile.
+    pub fn unchanged(&self, node: &Node, request: &CatalogRequest) -> Option<CompiledCatalog> {
+        let cached = request.cached_catalog.filter(|_| !request.facts_incomplete)?;
+        let last =
+            self.memory().nodes.get(node.name).filter(|last| last.catalog == cached)?.clone();
+        let same_inputs = inputs(node, &last.facts_read).ok()? == last.inputs;
+        same_inputs.then_some(CompiledCatalog { text: None, content: last.content })
+    }
+
+    pub fn compile(
+        &self,
+        node: &Node,
+        request: &CatalogRequest,
+    ) -> Result<CompiledCatalog, Vec<Diagnostic>> {
+        let Compiled { mut catalog, reads, facts_read, .. } = self.snapshot.compile(node)?;
+        if request.facts_incomplete {
+            missing_facts::check(&reads, node.facts).map_err(|error| vec![error])?;
+        }
+        catalog.revision.clone_from(&self.revision);
+        let encoded =
+            CatalogText::of(&catalog).and_then(|text| Ok((text, inputs(node, &facts_read)?)));
+        let (text, inputs) = encoded.context("cannot encode the catalog").map_err(|e| vec![e])?;
+        let digest = text.digest();
+        let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
+
+        let mut memory = self.memory();
+        let (facts_read, content) =
+            (memory.facts_read.share(facts_read), memory.content.share(content));
+        let remembered =
+            Remembered { facts_read, inputs, catalog: digest, content: content.clone() };
+        memory.nodes.insert(node.name.clone(), remembered);
+        Ok(CompiledCatalog {
+            text: (request.cached_catalog != Some(digest)).then_some(text),
+            content,
+        })
+    }
+
+    fn memory(&self) -> std::sync::MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// All that the compile saw besides the snapshot and the node's name.
+fn inputs(node: &Node, facts_read: &FactsRead) -> serde_json::Result<Digest> {
+    let Node { name: _, facts, labels, environment, server_facts } = node;
+    let mut inputs = facts_read.view(facts)?;
+    serde_json::to_writer(&mut inputs, &(labels, environment, server_facts))?;
+    Ok(Digest::of(inputs))
+}
+
+/// One copy of each value that is in use.
+struct Shared<T>(HashSet<Arc<T>>);
+
+impl<T> Default for Shared<T> {
+    fn default() -> Self {
+        Self(HashSet::new())
+    }
+}
+
+impl<T: Eq + Hash> Shared<T> {
+    fn share(&mut self, value: T) -> Arc<T> {
+        if let Some(known) = self.0.get(&value) {
+            return known.clone();
+        }
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|value| Arc::strong_count(value) > 1);
+        }
+        let value = Arc::new(value);
+        self.0.insert(value.clone());
+        value
+    }
+}
