@@ -152,7 +152,7 @@ fn k1_no_secret_shows_in_any_output_log_report_or_stored_row() {
             site.cm(&format!("lookup site::{key} --node web1 {flags}"), 0);
         }
     }
-    site.keep(agent.command("status").run(), 1);
+    site.keep(agent.command("status").run(), 0);
     site.keep(agent.command("backups").run(), 0);
 
     for mistake in [
