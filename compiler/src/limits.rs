@@ -33,6 +33,9 @@ pub const TYPE_PARTS: usize = 10_000;
 /// A compile gives up after this many errors.
 pub const ERRORS: usize = 20;
 
+/// A thread with a stack of this size need not map one for each compile.
+pub const STACK_BYTES: usize = 272 << 20;
+
 /// Runs `work` on a stack that holds the deepest recursion which the limits above allow. A stack
 /// overflow would end the whole server. Only the pages that are touched cost memory.
 pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {

@@ -20,6 +20,10 @@ pub enum Outside {
 pub enum Keys {
     /// The one that hiera.yaml names for the level.
     AsNamed,
+    /// Likewise, but if the repo lacks that file, it is sought from this directory.
+    AsNamedOrIn(PathBuf),
+    /// None: a ciphertext stands in for its secret, which only suits a comparison.
+    Withheld,
     /// These files, each tried in turn, whatever hiera.yaml names.
     Granted(Vec<PathBuf>),
 }

@@ -31,6 +31,6 @@ pub use check::{DataCheck, DataKey, Declared};
 pub use hiera::Hiera;
 pub use merge::{Deep, Merge};
 pub use scope::Scope;
-pub use session::{Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
+pub use session::{Consulted, Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
 pub use tree::{Content, Entry, File, Tree, decode};
 pub use value::{Kind, Map, REDACTED, Secrets, Value};

@@ -8,6 +8,7 @@ use cm_lookup::{Kind, Secrets, Value};
 use super::{Evaluator, Scope, Within};
 use crate::link::{Member, Meta, Reference};
 use crate::manifest::{Action, Entry, Relation, Term, TypeName, typed_text};
+use crate::provenance::record;
 
 /// A given attribute or parameter. Never null.
 #[derive(Clone)]
@@ -58,6 +59,7 @@ impl Evaluator {
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
         self.budget.step()?;
+        let _reads = record::frame();
         let scope = outer.with(Vec::new(), entry.lets.as_ref());
         let Some(repeat) = &entry.repeat else { return self.act(entry, &scope, within, members) };
         self.for_each(repeat, &scope, |variables| match self.budget.is_halted() {
@@ -73,6 +75,7 @@ impl Evaluator {
         within: &Within,
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
+        let _reads = record::frame();
         let holds = self.holds(entry.condition.as_ref(), scope)?;
         let first = members.len();
         let meta = match &entry.action {
@@ -136,8 +139,9 @@ impl Evaluator {
 
     fn titles(&self, term: &Term, scope: &Scope) -> Result<Vec<Arc<str>>, Diagnostic> {
         let mut titles = Vec::new();
-        add_names(&self.term(term, scope)?, "title", &mut titles)
-            .map_err(|e| e.at(term.position))?;
+        let value = self.term(term, scope)?;
+        record::whole(&value);
+        add_names(&value, "title", &mut titles).map_err(|e| e.at(term.position))?;
         Ok(titles)
     }
 
@@ -182,6 +186,7 @@ pub(super) fn add_from_hash(
             format!("attributes must be a hash with text as keys, not {}", hash.describe());
         Diagnostic::error(message).at(hash.position()).at(position).masked()
     };
+    record::value(hash);
     let Some(map) = hash.as_hash() else {
         return if hash.is_null() { Ok(()) } else { Err(wrong()) };
     };
@@ -209,6 +214,7 @@ pub fn take_meta(arguments: &mut Vec<Argument>) -> Result<Meta, Diagnostic> {
     };
     for argument in arguments.extract_if(.., is_meta) {
         let Argument { name, value, written_at, .. } = &argument;
+        record::whole(value);
         match (&**name, Relation::named(name)) {
             (_, Some(_)) if value.has_secret() => Err(no_secrets("an edge").at(*written_at)),
             (_, Some(relation)) => {

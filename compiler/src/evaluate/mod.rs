@@ -33,6 +33,7 @@ use scope::Scope;
 pub use script::timeout as script_timeout;
 
 use crate::link::{self, Draft};
+use crate::provenance::record;
 use crate::snapshot::Repo;
 use crate::{FactsRead, Node, limits};
 
@@ -89,7 +90,11 @@ pub fn compile(repo: &Arc<Repo>, node: &Node) -> Result<Compiled, Vec<Diagnostic
     for _ in 0..ROUNDS {
         let evaluator = Rc::new(Evaluator::new(repo, node, by_instance));
         CURRENT.set(Some(evaluator.clone()));
+        if record::is_tracing() {
+            evaluator.session.borrow_mut().keep_insertions();
+        }
         evaluator.evaluate_node();
+        record::lookups(&evaluator.session.borrow());
         CURRENT.set(None);
         let late = evaluator.late_arguments.take();
         if !late.grew {

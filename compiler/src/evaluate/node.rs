@@ -7,6 +7,7 @@ use cm_lookup::{Map, Merge, Value};
 use super::entry::{Declaration, add_from_hash, add_names, take_meta};
 use super::{Evaluator, Within};
 use crate::manifest::TypeName;
+use crate::provenance::record;
 
 impl Evaluator {
     pub(super) fn evaluate_node(&self) {
@@ -36,6 +37,8 @@ impl Evaluator {
         if value.is_null() || self.budget.is_halted() {
             return;
         }
+        let _reads = record::frame();
+        record::whole(value);
         let mut names = Vec::new();
         let included = add_names(value, "class's name", &mut names).and_then(|()| {
             names.iter().try_for_each(|name| self.include(name, &[], value.position()).map(drop))
@@ -63,6 +66,8 @@ impl Evaluator {
         position: Position,
     ) -> Result<(), Diagnostic> {
         self.budget.step()?;
+        let _reads = record::frame();
+        record::value(title);
         let name = r#type.to_text(cm_lookup::Secrets::Redact);
         let r#type = TypeName::parse(&name).map_err(|error| error.at(r#type.position()))?;
         let (mut titles, mut arguments, mut members) = (Vec::new(), Vec::new(), Vec::new());

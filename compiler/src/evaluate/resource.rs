@@ -12,6 +12,7 @@ use super::entry::{Declaration, no_secrets};
 use super::{Argument, Evaluator};
 use crate::link::Member;
 use crate::manifest::{no_such_attribute, typed_text};
+use crate::provenance::record;
 
 impl Evaluator {
     pub(super) fn declare_resources(
@@ -23,9 +24,12 @@ impl Evaluator {
         let Declaration { titles, arguments, noop, position, place, scope, within } = declaration;
         only_one_content(&arguments)?;
         let (mut attributes, mut sensitive, mut name) = (kind.no_attributes(), Vec::new(), None);
+        let mut reads = record::AttributeReads::default();
         for argument in &arguments {
+            let frame = record::frame();
             let (attribute, input, is_secret) =
                 self.input(kind, argument, scope, &within.module)?;
+            reads.add(attribute, &argument.value, frame);
             if kind.named_by() == Some(attribute) {
                 // Set on a copy only to have it checked: the title alone names the resource.
                 set_attribute(&mut kind.no_attributes(), attribute, &input, argument)?;
@@ -66,6 +70,7 @@ impl Evaluator {
                 noop: false,
                 position: place.clone(),
             };
+            record::declared(&resource, &reads);
             let index = draft.declare(resource, noop, position, within.container)?;
             if name.is_some() {
                 draft.alias(written, index)?;

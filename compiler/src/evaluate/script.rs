@@ -12,6 +12,7 @@ use cm_lookup::{Secrets, Value};
 use super::entry::Declaration;
 use super::{Evaluator, Scope, to_input};
 use crate::manifest::{Manifest, ScriptType};
+use crate::provenance::record;
 
 const DEFAULT_TIMEOUT: u32 = 60;
 
@@ -28,13 +29,18 @@ impl Evaluator {
             return Err(Diagnostic::error(format!("a `{}` needs a title", manifest.name)));
         }
         let (mut values, mut sensitive) = (serde_json::Map::new(), Vec::new());
+        let mut reads = record::AttributeReads::default();
         for (index, (binding, _)) in manifest.parameters().enumerate() {
             let value = self.force(scope, index)?;
+            if record::is_tracing() {
+                reads.add(Script::attribute_name(&binding.name), &value, record::frame());
+            }
             if value.has_secret() {
                 sensitive.push(Script::attribute_name(&binding.name));
             }
             values.insert(binding.name.to_string(), value.to_json(Secrets::Show));
         }
+        let frame = record::frame();
         let timeout = match &script.timeout {
             Some(term) => timeout(&self.term(term, scope)?).map_err(|e| e.at(term.position))?,
             None => DEFAULT_TIMEOUT,
@@ -45,6 +51,7 @@ impl Evaluator {
             timeout,
             refresh: script.refresh,
         };
+        reads.add("script", &Value::NULL, frame);
         let attributes =
             Attributes::Script(Box::new(Script { name: script.name, program, values }));
         let resource = Resource {
@@ -54,6 +61,7 @@ impl Evaluator {
             position: declaration.place.clone(),
             ..Resource::new(title, attributes)
         };
+        record::declared(&resource, &reads);
         let mut draft = self.draft.borrow_mut();
         draft.declare(resource, None, declaration.position, Some(container))?;
         self.budget.hold(draft.len())

@@ -8,12 +8,17 @@ use cm_lookup::{Kind, Map, Value};
 
 use super::{Evaluator, Scope};
 use crate::manifest::{Comprehension, Loop, Term, TermKind};
+use crate::provenance::record;
 use crate::template::{Program, Usage};
 
 type Variables = Vec<(Arc<str>, Value)>;
 
 impl Evaluator {
     pub(super) fn term(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
+        record::derive(|| self.evaluate(term, scope))
+    }
+
+    fn evaluate(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
         let built = match &term.kind {
             TermKind::Literal(value) => return Ok(value.clone()),
             TermKind::Program(program) => {
@@ -38,7 +43,7 @@ impl Evaluator {
     }
 
     pub(super) fn run(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
-        self.note_facts(program);
+        self.note_use(program);
         let value = match program.shortcut(&|name| self.variable(scope, name))? {
             Some(value) => value,
             None => {
@@ -57,18 +62,19 @@ impl Evaluator {
     /// No test always holds.
     pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
         let Some(test) = test else { return Ok(true) };
-        self.note_facts(test);
+        self.note_use(test);
         let (holds, usage) = test.test(&self.repo.engine, scope.to_jinja())?;
         self.account(usage).map(|()| holds)
     }
 
     fn account(&self, Usage { fuel, imports }: Usage) -> Result<(), Diagnostic> {
         let imported = imports.iter().filter_map(|name| self.repo.engine.library().get(name)?.ok());
-        imported.for_each(|program| self.note_facts(program));
+        imported.for_each(|program| self.note_use(program));
         self.budget.burn(fuel)
     }
 
-    fn note_facts(&self, program: &Program) {
+    fn note_use(&self, program: &Program) {
+        record::source(|| program.as_written());
         for path in &program.needs.facts {
             let mut read = self.template_facts.borrow_mut();
             if !read.contains(path) {
@@ -91,6 +97,7 @@ impl Evaluator {
             body(names.iter().cloned().zip(values.iter().map(|value| (*value).clone())).collect())
         };
         let items = self.run(items, scope)?;
+        record::value(&items);
         match (items.kind(), names.len()) {
             (Kind::Null, _) => Ok(()),
             (Kind::Hash(map), 1 | 2) => map.iter().try_for_each(|(key, value)| turn(&[key, value])),

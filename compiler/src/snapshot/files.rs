@@ -9,6 +9,7 @@ use cm_catalog::{Digest, Hasher};
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_lookup::{Content, File, Value};
 
+use crate::provenance::record;
 use crate::template::qualify;
 
 /// Text up to this size travels in the catalog, which saves a request and lets a plan show it.
@@ -73,6 +74,10 @@ impl ServedFile {
         self.text().filter(|text| text.is_secret() || self.blob.size <= INLINE_BYTES)
     }
 
+    pub(crate) fn note_use(&self) {
+        record::source(|| Value::from(self.blob.sha256.to_string()).at(self.file.name().at(0, 0)));
+    }
+
     pub(crate) fn is_secret(&self) -> bool {
         self.text().is_some_and(Value::is_secret)
     }
@@ -106,11 +111,14 @@ impl Files {
             Some(path) => path.replacen('/', ":", 1).into(),
             None => qualify(name, module),
         };
+        record::module(&full);
         if let Some(file) = self.0.get(&*full) {
+            file.note_use();
             return Ok(Found::File(file));
         }
         let within = self.under(&format!("{}/", full.trim_end_matches('/')));
         if !within.is_empty() {
+            within.iter().for_each(|(_, file)| file.note_use());
             return Ok(Found::Directory(within));
         }
         let error = Diagnostic::error(format!("there is no file `{name}`"));

@@ -9,6 +9,7 @@ use cm_lookup::yaml::{Node, read_manifest};
 
 use super::Repo;
 use crate::manifest::{Manifest, ManifestKind, module_of};
+use crate::provenance::record;
 
 #[derive(Default)]
 pub struct Manifests {
@@ -99,6 +100,7 @@ impl Repo {
         kind: ManifestKind,
     ) -> Result<&Arc<Manifest>, Vec<Diagnostic>> {
         let name = name.trim_start_matches("::");
+        record::module(name);
         if let Some(Err(error)) = self.modules.get(module_of(name)).map(|module| &module.0) {
             return Err(vec![error.clone()]);
         }

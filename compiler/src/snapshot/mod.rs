@@ -67,6 +67,10 @@ impl Snapshot {
         self.0.files.served().chain(&self.0.served_facts).chain(self.0.programs.served())
     }
 
+    pub fn tree(&self) -> &Tree {
+        self.0.hiera.tree()
+    }
+
     pub fn fact_files(&self) -> &[FactFile] {
         &self.0.fact_files
     }

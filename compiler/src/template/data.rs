@@ -10,9 +10,11 @@ use minijinja::{Error, ErrorKind, Value as Jinja};
 
 use super::error::refuse;
 use super::trace;
+use crate::provenance::record;
 
 /// The only way in for data.
 pub fn hand_out(value: &Value) -> Jinja {
+    record::value(value);
     let scalar = match value.kind() {
         Kind::Array(_) | Kind::Hash(_) => return Jinja::from_object(Shared(value.clone())),
         Kind::Null => return Jinja::from(()),
@@ -33,6 +35,7 @@ pub fn to_data(value: &Jinja) -> Result<Value, Error> {
 /// As [`to_data`], for a filter that makes text of all that is in the value.
 pub fn read_whole(value: &Jinja) -> Result<Value, Error> {
     let value = to_data(value)?;
+    record::whole(&value);
     if value.has_secret() {
         trace::set_read_secret(true);
     }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use cm_diagnostic::{Diagnostic, FileName, did_you_mean};
 
 use super::{Origin, Program};
+use crate::provenance::record;
 
 #[derive(Default)]
 pub struct Library(BTreeMap<String, TemplateFile>);
@@ -39,6 +40,7 @@ impl Library {
 
     /// Compiles it when first asked.
     pub fn get(&self, name: &str) -> Option<Result<&Program, Diagnostic>> {
+        record::module(name);
         let TemplateFile { file, text, program } = self.0.get(name)?;
         let program = program.get_or_init(|| {
             // How an editor saved a template must not reach the nodes.

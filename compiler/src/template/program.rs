@@ -135,6 +135,14 @@ impl Program {
         &self.code.borrow_owner().1
     }
 
+    /// Its text, at its position. A file has line 0.
+    pub fn as_written(&self) -> Value {
+        Value::from(self.written.text.clone()).at(match self.written.origin {
+            Origin::File(file) => file.at(0, 0),
+            Origin::Scalar(position) | Origin::Block(position) => position,
+        })
+    }
+
     /// Where `name` is on a line of this program.
     pub fn position(&self, line: usize, name: &str) -> Position {
         self.written.position(line, name)
@@ -143,7 +151,9 @@ impl Program {
     /// The result, if it can be had without running anything.
     pub fn shortcut(&self, variables: Variables) -> Result<Option<Value>, Diagnostic> {
         let most = RENDER_FUEL as usize;
-        self.shortcut.as_ref().map_or(Ok(None), |shortcut| shortcut.take(variables, most))
+        // A trace must see each value that is read.
+        let shortcut = self.shortcut.as_ref().filter(|_| !crate::provenance::record::is_tracing());
+        shortcut.map_or(Ok(None), |shortcut| shortcut.take(variables, most))
     }
 
     /// The result, and what it took.

@@ -37,7 +37,11 @@ impl KeySource {
             return Ok(Self::EnvironmentVariable(name));
         }
         let path = render(&level.eyaml.private_key)?;
-        Ok(Self::Files(vec![tree.on_disk(path.as_deref().unwrap_or(DEFAULT_PRIVATE_KEY))]))
+        let path = path.as_deref().unwrap_or(DEFAULT_PRIVATE_KEY);
+        Ok(Self::Files(vec![match (tree.on_disk(path), tree.keys()) {
+            (own, Keys::AsNamedOrIn(dir)) if !own.exists() => dir.join(path),
+            (own, _) => own,
+        }]))
     }
 
     fn load(&self) -> Result<Vec<PrivateKey>, Diagnostic> {

@@ -65,6 +65,11 @@ impl Session {
 
     fn decrypt(&mut self, value: &Value, text: &str, level: &Level) -> Expanded {
         let tree = self.hiera.tree();
+        if *tree.keys() == crate::Keys::Withheld {
+            return Ok(Value::from(text.replace("ENC[", "withheld["))
+                .at(value.position())
+                .into_secret());
+        }
         let key = eyaml::KeySource::of(level, tree, |name| self.variables.text(name))?;
         let decrypt = |token: &eyaml::Token| self.hiera.keyring().decrypt(&key, token);
         let Some(plain) = eyaml::decrypt_all(text, decrypt)? else { return Ok(value.clone()) };
@@ -129,6 +134,7 @@ impl Session {
     /// The value of a key that `subject` names. One that is not found is empty.
     fn referred(&mut self, subject: &Value, key: &str) -> Expanded {
         if let Some(found) = self.lookup_once(key, self.hides(subject))? {
+            self.note_insertion(subject, &found);
             return Ok(found);
         }
         self.warn_empty(subject, Gap::MissingKey, key);
@@ -138,6 +144,7 @@ impl Session {
     /// Also says whether the text is to be treated as the node's own claim.
     fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
         let (value, origin) = self.variables.get(name, self.hides(subject))?;
+        self.note_insertion(subject, &value);
         if value.is_null() {
             self.warn_empty(subject, Gap::UnsetVariable, name);
         } else if value.as_str() == Some("") && origin != Origin::Site {
@@ -168,6 +175,12 @@ impl Session {
     /// Whether the names written in `subject` are part of a secret, so no message may quote them.
     fn hides(&self, subject: &Value) -> bool {
         subject.is_secret() || self.sensitive
+    }
+
+    fn note_insertion(&mut self, subject: &Value, inserted: &Value) {
+        if let Some(insertions) = &mut self.insertions {
+            insertions.extend(subject.position().map(|position| (position, inserted.clone())));
+        }
     }
 
     fn warn_empty(&mut self, subject: &Value, gap: Gap, name: &str) {

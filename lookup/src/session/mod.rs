@@ -19,7 +19,7 @@ use foldhash::HashMap;
 
 pub use explain::{Explanation, Finding, Step};
 pub use leaves::Leaf;
-pub use reads::{KeyRead, Reads};
+pub use reads::{Consulted, KeyRead, Reads};
 pub(crate) use variables::Variables;
 
 use crate::hiera::Hiera;
@@ -45,6 +45,8 @@ pub struct Session {
     /// The answers that interpolation asked for, which it may do many times over.
     referred: HashMap<Box<str>, Option<Value>>,
     log: reads::Log,
+    /// Kept only on request.
+    insertions: Option<Vec<(cm_diagnostic::Position, Value)>>,
     /// What is being expanded, outermost first, and whether a secret named it.
     waiting: Vec<(Box<str>, bool)>,
     /// Whether the value being expanded is about to be converted to Sensitive.
@@ -79,6 +81,7 @@ impl Session {
             module_defaults: HashMap::default(),
             referred: HashMap::default(),
             log: reads::Log::default(),
+            insertions: None,
             waiting: Vec::new(),
             sensitive: false,
             nesting: 0,

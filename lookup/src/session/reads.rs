@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use cm_diagnostic::Position;
+use foldhash::HashSet;
 
 use super::Session;
+use crate::hierarchy::Locations;
 use crate::key::{Key, Segment};
 use crate::scope::Origin;
+use crate::value::Value;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reads {
@@ -27,7 +30,42 @@ pub struct KeyRead {
     pub found: Vec<Position>,
 }
 
+/// Where a session looked for data, whether or not it was there.
+#[derive(Debug, Default)]
+pub struct Consulted {
+    pub paths: HashSet<String>,
+    /// Those whose hiera.yaml it asked for.
+    pub modules: HashSet<Box<str>>,
+    /// A file that is not among `paths` could be if it were added.
+    pub has_globs: bool,
+}
+
 impl Session {
+    pub fn consulted(&self) -> Consulted {
+        let layers = self
+            .environment
+            .iter()
+            .chain(self.modules.values().flatten())
+            .chain(self.module_defaults.values());
+        let mut consulted =
+            Consulted { modules: self.modules.keys().cloned().collect(), ..Consulted::default() };
+        for resolved in layers.flat_map(|layer| &layer.levels) {
+            consulted.paths.extend(resolved.sources.iter().map(|source| source.path.clone()));
+            consulted.has_globs |= matches!(resolved.level.locations, Locations::Globs(_));
+        }
+        consulted
+    }
+
+    /// Has later lookups keep their [`Self::insertions`].
+    pub fn keep_insertions(&mut self) {
+        self.insertions.get_or_insert_default();
+    }
+
+    /// What interpolation put into the text at each position.
+    pub fn insertions(&self) -> &[(Position, Value)] {
+        self.insertions.as_deref().unwrap_or_default()
+    }
+
     pub fn reads(&self) -> Reads {
         let mut keys = indexmap::IndexMap::<&str, Vec<Position>>::new();
         for asked in &self.log.asked {

@@ -102,6 +102,11 @@ impl Tree {
         files
     }
 
+    /// Whether it was captured, with no file that could not be read.
+    pub fn is_whole(&self) -> bool {
+        self.captured.as_ref().is_some_and(|all| all.values().all(Result::is_ok))
+    }
+
     pub(crate) fn keys(&self) -> &Keys {
         &self.keys
     }

@@ -1,0 +1,120 @@
+//! What a compile used, for a plan: which files at all, and which lines for each resource.
+//!
+//! Invariant: an ordinary compile records nothing, and pays one test of a flag for each hook.
+
+pub(crate) mod record;
+
+use cm_catalog::Resource;
+use cm_catalog::types::Kind;
+use cm_diagnostic::{Diagnostic, Position};
+use cm_lookup::{Consulted, Value};
+use foldhash::{HashMap, HashSet};
+
+use crate::{Compiled, Node, Snapshot};
+use record::Detail;
+
+/// The parts of a repo that one compile depended on, besides site.yaml and hiera.yaml.
+#[derive(Default)]
+pub struct Footprint {
+    /// Those of which it used a manifest, a template or a file.
+    pub modules: HashSet<Box<str>>,
+    pub data: Consulted,
+}
+
+/// A scalar or an expression that was read, or a whole file, which has line 0.
+#[derive(Clone)]
+pub struct Read {
+    pub position: Position,
+    /// It may be secret.
+    pub value: Value,
+}
+
+/// Indexes into [`Provenance::reads`].
+type ReadList = Vec<usize>;
+
+#[derive(Default)]
+pub struct Provenance {
+    reads: Vec<Read>,
+    /// What each computed value was made from.
+    derivations: Vec<ReadList>,
+    /// What Hiera interpolated into the value at a position.
+    references: HashMap<Position, ReadList>,
+    declarations: Vec<Declaration>,
+}
+
+struct Declaration {
+    kind: Kind,
+    /// For a fragment, that of its target.
+    title: Box<str>,
+    /// Its title and edges, and the conditions, loops and includes around it.
+    context: ReadList,
+    attributes: Vec<(&'static str, ReadList)>,
+}
+
+impl Snapshot {
+    pub fn compile_with_footprint(
+        &self,
+        node: &Node,
+    ) -> Result<(Compiled, Footprint), Vec<Diagnostic>> {
+        let (compiled, recorded) = record::during(Detail::Files, || self.compile(node));
+        Ok((compiled?, recorded.footprint))
+    }
+
+    /// Takes several times as long as a compile.
+    pub fn trace(&self, node: &Node) -> Provenance {
+        record::during(Detail::Lines, || self.compile(node)).1.provenance
+    }
+}
+
+impl Provenance {
+    /// What decided that the resource is declared, and its edges.
+    pub fn of_resource(&self, resource: &Resource) -> Vec<&Read> {
+        self.follow(self.declaring(resource).flat_map(|it| &it.context))
+    }
+
+    /// What the values of the `wanted` attributes were made from.
+    pub fn of_attributes(&self, resource: &Resource, wanted: &dyn Fn(&str) -> bool) -> Vec<&Read> {
+        let lists = self.declaring(resource).flat_map(|declaration| {
+            // The attributes of a timer or a concat are not those of what it becomes.
+            let is_expanded = declaration.kind.is_expanded();
+            declaration.attributes.iter().filter(move |(name, _)| is_expanded || wanted(name))
+        });
+        self.follow(lists.flat_map(|(_, reads)| reads))
+    }
+
+    pub fn all(&self) -> Vec<&Read> {
+        self.reads.iter().filter(|read| record::derivation(read.position).is_none()).collect()
+    }
+
+    fn declaring(&self, resource: &Resource) -> impl Iterator<Item = &Declaration> {
+        self.declarations.iter().filter(move |Declaration { kind, title, .. }| match kind {
+            Kind::Timer => {
+                resource.title.rsplit_once('.').is_some_and(|(name, _)| name == &**title)
+            }
+            Kind::Concat | Kind::Fragment => {
+                resource.kind() == Kind::File && *resource.title == **title
+            }
+            _ => resource.kind() == *kind && *resource.title == **title,
+        })
+    }
+
+    /// Replaces computed values with what they were made from.
+    fn follow<'a>(&self, start: impl Iterator<Item = &'a usize>) -> Vec<&Read> {
+        let (mut pending, mut seen): (ReadList, _) = (start.copied().collect(), HashSet::default());
+        let mut written = Vec::new();
+        while let Some(index) = pending.pop() {
+            if !seen.insert(index) {
+                continue;
+            }
+            let read = &self.reads[index];
+            match record::derivation(read.position) {
+                Some(number) => pending.extend(self.derivations.get(number).into_iter().flatten()),
+                None => {
+                    pending.extend(self.references.get(&read.position).into_iter().flatten());
+                    written.push(read);
+                }
+            }
+        }
+        written
+    }
+}

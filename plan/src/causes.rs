@@ -1,0 +1,139 @@
+//! Ties a change to the edits that led to it.
+//!
+//! A cause is an edited line from which one revision read something for the resource that the other
+//! did not.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use cm_catalog::Resource;
+use cm_compiler::{Provenance, Read};
+use foldhash::HashSet;
+
+use crate::compare::Found;
+use crate::edits::{AFTER, BEFORE, EditedFile, Edits, Sides};
+use crate::plan::{Action, Cause, Edit};
+
+pub struct Tracer<'a> {
+    edits: &'a Edits,
+    provenance: Sides<Provenance>,
+    /// The edited files that the node uses.
+    used: &'a [&'a EditedFile],
+    untraced: OnceCell<Vec<Cause>>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(
+        edits: &'a Edits,
+        provenance: Sides<Provenance>,
+        used: &'a [&'a EditedFile],
+    ) -> Self {
+        Self { edits, provenance, used, untraced: OnceCell::new() }
+    }
+
+    pub fn causes(&self, change: &Found) -> Vec<Cause> {
+        let Found { shape, resources, .. } = change;
+        let each = |ask: &dyn for<'p> Fn(&'p Provenance, &Resource) -> Vec<&'p Read>| {
+            let reads = |side: usize| resources[side].map(|it| ask(&self.provenance[side], it));
+            self.edited([BEFORE, AFTER].map(|side| reads(side).unwrap_or_default()))
+        };
+        // The files of a directory go by `source/PATH`.
+        let is_wanted =
+            |name: &str| shape.attributes.iter().any(|it| it.split('/').next() == Some(name));
+        let mut causes = match shape.action {
+            Action::Changed => each(&|provenance, it| provenance.of_attributes(it, &is_wanted)),
+            Action::Added | Action::Removed => Vec::new(),
+        };
+        if causes.is_empty() {
+            causes = each(&|provenance, it| provenance.of_resource(it));
+        }
+        if causes.is_empty() {
+            self.untraced.get_or_init(|| self.candidates()).clone()
+        } else {
+            causes
+        }
+    }
+
+    /// The edited lines that the node read at all, or else every edit of a file that it uses.
+    fn candidates(&self) -> Vec<Cause> {
+        let mut causes = self.edited(self.provenance.each_ref().map(Provenance::all));
+        let rules = |file: &&&EditedFile| {
+            file.name.as_str().ends_with("hiera.yaml") || file.name.as_str() == "site.yaml"
+        };
+        let read_nothing = causes.is_empty();
+        for file in self.used.iter().filter(|file| read_nothing || rules(file)) {
+            for hunk in &file.lines().hunks {
+                let side = if hunk[AFTER].is_empty() { BEFORE } else { AFTER };
+                causes.push(cause(file, side, hunk, hunk[side].clone()));
+            }
+        }
+        let mut causes = joined(causes.into_iter().collect());
+        let traced = causes.len() == 1;
+        causes.iter_mut().for_each(|cause| cause.traced = traced);
+        causes
+    }
+
+    fn edited(&self, reads: Sides<Vec<&Read>>) -> Vec<Cause> {
+        let reads = [BEFORE, AFTER].map(|side| {
+            let in_edited_files = reads[side].iter().filter_map(|Read { position, value }| {
+                let file = self.edits.get(position.file)?;
+                Some((
+                    file,
+                    position.line,
+                    (position.file, file.lines().text(side, position.line), value),
+                ))
+            });
+            in_edited_files.collect::<Vec<_>>()
+        });
+        let (mut causes, mut named) = (BTreeSet::new(), HashSet::default());
+        for (side, other) in [(AFTER, BEFORE), (BEFORE, AFTER)] {
+            let also_there: HashSet<_> = reads[other].iter().map(|(_, _, what)| what).collect();
+            for (file, line, _) in
+                reads[side].iter().filter(|(_, _, what)| !also_there.contains(what))
+            {
+                let extent = file.lines().extent(side, *line);
+                for (number, hunk) in file.lines().hunks.iter().enumerate() {
+                    let lines = extent.start.max(hunk[side].start)..extent.end.min(hunk[side].end);
+                    // What a named line replaced need not be named too.
+                    if lines.is_empty() || side == BEFORE && named.contains(&(file.name, number)) {
+                        continue;
+                    }
+                    named.extend((side == AFTER).then_some((file.name, number)));
+                    causes.insert(cause(file, side, hunk, lines));
+                }
+            }
+        }
+        joined(causes)
+    }
+}
+
+fn cause(file: &EditedFile, side: usize, hunk: &Sides<Range<u32>>, lines: Range<u32>) -> Cause {
+    Cause {
+        file: file.name.as_str(),
+        line: lines.start,
+        last_line: lines.end - 1,
+        edit: match side {
+            BEFORE => Edit::Removed,
+            _ if hunk[BEFORE].is_empty() => Edit::Added,
+            _ => Edit::Changed,
+        },
+        key: file.lines().key_at(side, lines.start).map(str::to_owned),
+        traced: true,
+    }
+}
+
+/// Makes one cause of those that touch or overlap.
+pub fn joined(causes: BTreeSet<Cause>) -> Vec<Cause> {
+    let mut causes: Vec<Cause> = causes.into_iter().collect();
+    causes.dedup_by(|next, last| {
+        let alike = (last.file, last.edit, &last.key, last.traced)
+            == (next.file, next.edit, &next.key, next.traced);
+        let joins = alike && next.line <= last.last_line + 1;
+        if joins {
+            last.last_line = last.last_line.max(next.last_line);
+        }
+        joins
+    });
+    causes
+}

@@ -1,0 +1,210 @@
+//! How two repos differ: which files, and in each which lines.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use cm_compiler::{Footprint, Snapshot};
+use cm_diagnostic::FileName;
+use cm_lookup::{Content, File, Secrets, yaml};
+use similar::{DiffTag, TextDiff};
+
+pub const BEFORE: usize = 0;
+pub const AFTER: usize = 1;
+/// Indexed by [`BEFORE`] and [`AFTER`].
+pub type Sides<T> = [T; 2];
+
+pub struct Edits {
+    files: BTreeMap<FileName, EditedFile>,
+    /// A file that could not be read may differ unseen.
+    is_complete: bool,
+}
+
+pub struct EditedFile {
+    pub name: FileName,
+    sides: Sides<Option<Arc<File>>>,
+    reach: Reach,
+    lines: OnceLock<Lines>,
+}
+
+/// Which compiles a file can matter to, besides those that read it as data.
+enum Reach {
+    All,
+    Module(&'static str),
+    Data,
+}
+
+pub struct Lines {
+    text: Sides<Vec<Box<str>>>,
+    /// Runs of edited lines, counted from 1. One side of a run may be empty.
+    pub hunks: Vec<Sides<Range<u32>>>,
+    /// The first line of each Hiera key, ascending.
+    keys: Sides<Vec<(u32, String)>>,
+}
+
+impl Edits {
+    pub fn between(snapshots: Sides<&Snapshot>) -> Self {
+        let mut pairs = BTreeMap::<FileName, Sides<Option<Arc<File>>>>::new();
+        for (side, snapshot) in snapshots.iter().enumerate() {
+            for file in snapshot.tree().files() {
+                let name = file.name();
+                pairs.entry(name).or_default()[side] = Some(file);
+            }
+        }
+        let is_same = |name: FileName, sides: &Sides<Option<Arc<File>>>| {
+            let [Some(old), Some(new)] = sides else { return false };
+            let blob = |side: usize| {
+                snapshots[side].blobs().find(|it| it.name() == name.as_str()).map(|it| it.blob)
+            };
+            old.is_executable() == new.is_executable()
+                && match (old.content(), new.content()) {
+                    (Content::Memory(old), Content::Memory(new)) => old == new,
+                    _ => blob(BEFORE).is_some_and(|old| Some(old) == blob(AFTER)),
+                }
+        };
+        let edited = pairs.into_iter().filter(|(name, sides)| !is_same(*name, sides));
+        let edited = edited.map(|(name, sides)| {
+            (
+                name,
+                EditedFile { name, reach: Reach::of(name, &sides), sides, lines: OnceLock::new() },
+            )
+        });
+        Self {
+            files: edited.collect(),
+            is_complete: snapshots.iter().all(|it| it.tree().is_whole()),
+        }
+    }
+
+    pub fn get(&self, name: FileName) -> Option<&EditedFile> {
+        self.files.get(&name)
+    }
+
+    pub fn used_by<'a>(&'a self, footprint: &'a Footprint) -> impl Iterator<Item = &'a EditedFile> {
+        self.files.values().filter(|file| file.is_used_by(footprint))
+    }
+
+    /// Whether the other revision is sure to give the same catalog.
+    pub fn spare(&self, footprint: &Footprint) -> bool {
+        // Data outside the repos is not in their snapshots.
+        let stays_inside = footprint.data.paths.iter().all(|path| !path.starts_with('/'));
+        self.is_complete && stays_inside && self.used_by(footprint).next().is_none()
+    }
+}
+
+impl Reach {
+    fn of(name: FileName, sides: &Sides<Option<Arc<File>>>) -> Self {
+        let mut parts = name.as_str().split('/');
+        let [top, module, folder] = [(); 3].map(|()| parts.next().unwrap_or_default());
+        // Any module may use another's type aliases without using the module.
+        let has_aliases =
+            || sides.iter().flatten().any(|it| it.text().is_ok_and(|text| text.contains("types")));
+        match (top, folder) {
+            ("site.yaml" | "hiera.yaml", _) => Self::All,
+            ("modules", "manifests" | "types") if has_aliases() => Self::All,
+            ("modules", "tests" | "README.md") => Self::Data,
+            ("modules" | "templates", _) => Self::Module(module),
+            _ => Self::Data,
+        }
+    }
+}
+
+impl EditedFile {
+    fn is_used_by(&self, Footprint { modules, data }: &Footprint) -> bool {
+        let comes_or_goes = self.sides.iter().any(Option::is_none);
+        data.paths.contains(self.name.as_str())
+            || data.has_globs && comes_or_goes
+            || match self.reach {
+                Reach::All => true,
+                Reach::Module(name) => modules.contains(name) || data.modules.contains(name),
+                Reach::Data => false,
+            }
+    }
+
+    pub fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| {
+            let text = self
+                .sides
+                .each_ref()
+                .map(|file| file.as_ref().and_then(|it| it.text().ok()).unwrap_or_default());
+            let mut hunks = hunks(text);
+            if hunks.is_empty() {
+                // It is not text, or only its mode changed.
+                hunks.push(self.sides.each_ref().map(|file| 1..1 + u32::from(file.is_some())));
+            }
+            let name = self.name.as_str();
+            let is_data = match self.reach {
+                Reach::Data => true,
+                Reach::Module(_) => name.split('/').nth(2) == Some("data"),
+                Reach::All => false,
+            };
+            Lines {
+                keys: text.map(|text| if is_data { keys(text, self.name) } else { Vec::new() }),
+                text: text.map(|text| text.lines().map(Box::from).collect()),
+                hunks,
+            }
+        })
+    }
+}
+
+impl Lines {
+    /// Without its indentation.
+    pub fn text(&self, side: usize, line: u32) -> &str {
+        self.raw(side, line).unwrap_or_default().trim()
+    }
+
+    /// A line and the deeper ones below it, which hold the rest of a long scalar. Line 0 is the file.
+    pub fn extent(&self, side: usize, line: u32) -> Range<u32> {
+        let Some(first) = self.raw(side, line) else { return 0..u32::MAX };
+        let depth = |text: &str| text.len() - text.trim_start().len();
+        let own_depth = match first.trim_start().strip_prefix("- ") {
+            // The other keys of this item are no part of the first one's value.
+            Some(item) if item.contains(": ") => depth(first) + 2,
+            _ => depth(first),
+        };
+        let below = self.text[side][line as usize..].iter();
+        let deeper = below.take_while(|text| text.trim().is_empty() || depth(text) > own_depth);
+        line..line + 1 + deeper.count() as u32
+    }
+
+    pub fn key_at(&self, side: usize, line: u32) -> Option<&str> {
+        let keys = &self.keys[side];
+        let above = &keys[..keys.partition_point(|(start, _)| *start <= line)];
+        match above {
+            // In flow style, a line holds several.
+            [.., (other, _), (start, _)] if other == start => None,
+            [.., (_, key)] => Some(key),
+            [] => None,
+        }
+    }
+
+    /// Whether a line of this key is edited, as far as can be told.
+    pub fn edits_key(&self, side: usize, key_line: u32) -> bool {
+        let next = self.keys[side].iter().map(|(start, _)| *start).find(|start| *start > key_line);
+        let overlaps = |lines: &Range<u32>| {
+            lines.end >= key_line && next.is_none_or(|next| lines.start <= next)
+        };
+        self.hunks.iter().any(|hunk| overlaps(&hunk[side]))
+    }
+
+    fn raw(&self, side: usize, line: u32) -> Option<&str> {
+        self.text[side].get((line as usize).checked_sub(1)?).map(|text| &**text)
+    }
+}
+
+fn hunks([old, new]: Sides<&str>) -> Vec<Sides<Range<u32>>> {
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
+    let numbered = |lines: Range<usize>| lines.start as u32 + 1..lines.end as u32 + 1;
+    let edits = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
+    edits.map(|op| [op.old_range(), op.new_range()].map(numbered)).collect()
+}
+
+fn keys(text: &str, file: FileName) -> Vec<(u32, String)> {
+    let Ok(document) = yaml::read_data(text, file) else { return Vec::new() };
+    let keys = document.root.as_hash().into_iter().flat_map(|map| map.keys());
+    let keys = keys
+        .filter_map(|key| Some((key.position()?.line, key.to_text(Secrets::Redact).into_owned())));
+    let mut keys: Vec<_> = keys.collect();
+    keys.sort();
+    keys
+}

@@ -1,0 +1,145 @@
+//! One node under both revisions.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cm_compiler::{Compiled, Footprint, Node, Snapshot};
+use cm_diagnostic::{Diagnostic, Position};
+use foldhash::HashMap;
+
+use crate::causes::Tracer;
+use crate::compare::{Comparer, Found};
+use crate::edits::{AFTER, BEFORE, EditedFile, Edits, Sides};
+use crate::plan::{Cause, Detail, Shape};
+
+const REMEMBERED_CAUSES: usize = 100_000;
+
+pub enum Verdict {
+    /// It uses no edited file.
+    Untouched,
+    Compared(Vec<NodeChange>),
+    Repaired,
+    Failed {
+        errors: Vec<Diagnostic>,
+        failed_before: bool,
+    },
+}
+
+pub struct NodeChange {
+    pub shape: Shape,
+    pub details: Vec<Detail>,
+    pub causes: Arc<[Cause]>,
+}
+
+pub struct Planner<'a> {
+    snapshots: Sides<&'a Snapshot>,
+    edits: Edits,
+    comparer: Comparer<'a>,
+    /// By the digest of a change's shape and its node's exposure, as a trace is slow.
+    causes: Mutex<HashMap<u64, Arc<[Cause]>>>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(before: &'a Snapshot, after: &'a Snapshot) -> Self {
+        let snapshots = [before, after];
+        Self {
+            snapshots,
+            edits: Edits::between(snapshots),
+            comparer: Comparer::new(snapshots),
+            causes: Mutex::default(),
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let [before, after] = self.snapshots.map(Snapshot::fact_files);
+        let warning = "a module's facts.d differs: both revisions were compiled with the facts that the nodes have now";
+        (before != after).then(|| warning.to_owned()).into_iter().collect()
+    }
+
+    pub fn judge(&self, node: &Node) -> Verdict {
+        let (after, after_used) = match self.snapshots[AFTER].compile_with_footprint(node) {
+            Ok(compiled) => compiled,
+            Err(errors) => {
+                return Verdict::Failed {
+                    errors,
+                    failed_before: self.snapshots[BEFORE].compile(node).is_err(),
+                };
+            }
+        };
+        if self.edits.spare(&after_used) {
+            return Verdict::Untouched;
+        }
+        let Ok((before, before_used)) = self.snapshots[BEFORE].compile_with_footprint(node) else {
+            return Verdict::Repaired;
+        };
+        let changes = self.comparer.changes([&before.catalog, &after.catalog]);
+        Verdict::Compared(self.explain(
+            node,
+            changes,
+            [&before, &after],
+            [&before_used, &after_used],
+        ))
+    }
+
+    fn explain(
+        &self,
+        node: &Node,
+        changes: Vec<Found>,
+        compiled: Sides<&Compiled>,
+        footprints: Sides<&Footprint>,
+    ) -> Vec<NodeChange> {
+        let mut used: Vec<&EditedFile> =
+            footprints.into_iter().flat_map(|it| self.edits.used_by(it)).collect();
+        used.sort_by_key(|file| file.name);
+        used.dedup_by_key(|file| file.name);
+        let exposure = self.exposure(compiled, &used);
+        let remembered = || self.causes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tracer = None;
+        let explain = |change: Found| {
+            let mut hasher = exposure.clone();
+            change.shape.hash(&mut hasher);
+            let known = remembered().get(&hasher.finish()).cloned();
+            let causes = known.unwrap_or_else(|| {
+                let trace =
+                    || Tracer::new(&self.edits, self.snapshots.map(|it| it.trace(node)), &used);
+                let causes: Arc<[Cause]> = tracer.get_or_insert_with(trace).causes(&change).into();
+                let mut remembered = remembered();
+                if remembered.len() == REMEMBERED_CAUSES {
+                    remembered.clear();
+                }
+                remembered.insert(hasher.finish(), causes.clone());
+                causes
+            });
+            NodeChange { shape: change.shape, details: change.details, causes }
+        };
+        changes.into_iter().map(explain).collect()
+    }
+
+    /// The edited files that a node uses, and for each edited key all the levels that gave it a part.
+    /// Nodes that agree in these have the same causes for the same change.
+    fn exposure(&self, compiled: Sides<&Compiled>, used: &[&EditedFile]) -> DefaultHasher {
+        let mut hasher = DefaultHasher::new();
+        used.iter().for_each(|file| file.name.hash(&mut hasher));
+        let mut edited_keys = Vec::new();
+        for (side, compiled) in compiled.iter().enumerate() {
+            let is_edited = |at: &Position| {
+                self.edits.get(at.file).is_some_and(|it| it.lines().edits_key(side, at.line))
+            };
+            edited_keys.extend(
+                compiled
+                    .reads
+                    .keys
+                    .iter()
+                    .filter(|read| read.found.iter().any(is_edited))
+                    .map(|read| &read.key),
+            );
+        }
+        edited_keys.sort_unstable();
+        for read in compiled.iter().flat_map(|it| &it.reads.keys) {
+            if edited_keys.binary_search(&&read.key).is_ok() {
+                read.found.hash(&mut hasher);
+            }
+        }
+        hasher
+    }
+}
