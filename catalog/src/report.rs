@@ -23,7 +23,7 @@ pub struct Report {
     pub duration_ms: u64,
     #[serde(default)]
     pub agent_version: String,
-    /// Like `revision`, missing if the run got no catalog.
+    /// Like `revision`, missing if the server compiled nothing for the run.
     pub environment: Option<String>,
     pub revision: Option<String>,
     #[serde(default)]

@@ -6,8 +6,9 @@ use std::time::Duration;
 use cm_agent::client::{self, Client, Credentials, ServerUrl, Trust};
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    AdminConfig, Deployed, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary,
-    Revoked, StoredReport, TokenCreated, TokenRequest,
+    AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_NODES_PER_PAGE,
+    MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Pin, Revoked, SourceFile, Sources, StoredReport,
+    TokenCreated, TokenRequest,
 };
 use cm_diagnostic::Diagnostic;
 
@@ -111,9 +112,41 @@ impl Admin {
         self.0.post("/v1/admin/replace", &()).map_err(failure)
     }
 
-    pub fn deploy(&self) -> Outcome<Deployed> {
-        self.0.post("/v1/deploy", &()).map_err(failure)
+    pub fn deploy(&self, request: &DeployRequest) -> Outcome<Deployed> {
+        self.0.post("/v1/deploy", request).map_err(failure)
     }
+
+    pub fn environments(&self) -> Outcome<Vec<EnvironmentSummary>> {
+        self.0.get("/v1/environments").map_err(failure)
+    }
+
+    pub fn pin(&self, name: &NodeName, pin: &Pin) -> Outcome<NodeSummary> {
+        self.0.post(&format!("/v1/nodes/{name}/environment"), pin).map_err(failure)
+    }
+
+    pub fn sources(&self, environment: &str) -> Outcome<Sources> {
+        self.0
+            .get(&format!("/v1/sources?environment={}", percent_encoded(environment)))
+            .map_err(failure)
+    }
+
+    pub fn source_file(
+        &self,
+        environment: &str,
+        file: &SourceFile,
+        into: &mut dyn std::io::Write,
+    ) -> Outcome<()> {
+        let path = format!(
+            "/v1/sources/file?environment={}&digest={}",
+            percent_encoded(environment),
+            file.digest
+        );
+        self.0.download(&path, file.size, into).map_err(failure)
+    }
+}
+
+fn percent_encoded(text: &str) -> String {
+    text.bytes().map(|byte| format!("%{byte:02x}")).collect()
 }
 
 fn read(path: &Path) -> Outcome<AdminConfig> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cm_catalog::api::Labels;
+use cm_catalog::api::{Labels, NodeDetail};
 use cm_catalog::{Catalog, Facts, NodeName};
 use cm_compiler::{Node, Snapshot};
 use cm_diagnostic::{Diagnostic, FileName};
@@ -94,6 +94,13 @@ impl Target {
         target
     }
 
+    /// None if it has not yet sent its facts.
+    pub fn stored(NodeDetail { summary, facts }: NodeDetail) -> Option<Self> {
+        let mut target = Self::new(summary.name, facts?);
+        target.set_environment(&summary.environment);
+        Some(Self { labels: summary.labels, ..target })
+    }
+
     pub fn node(&self) -> Node<'_> {
         let Self { name, facts, labels, environment, server_facts } = self;
         Node { name, facts, labels, environment, server_facts }
@@ -109,7 +116,7 @@ impl Target {
         Ok(Self::new(name.or_else(claimed).ok_or_else(unnamed)?, facts))
     }
 
-    fn set_environment(&mut self, environment: &str) {
+    pub fn set_environment(&mut self, environment: &str) {
         self.environment = environment.to_owned();
         self.server_facts.insert("environment".into(), environment.into());
     }
@@ -119,9 +126,7 @@ fn stored(name: NodeName, server: &ServerArgs) -> Outcome<Target> {
     let hint = "give the node's facts with `--facts FILE`; `cm facts` prints a host's";
     let node = Admin::connect(server)?.node(&name).map_err(|failure| failure.hint(hint))?;
     let no_facts = || Diagnostic::error(format!("{name} has not yet sent its facts")).hint(hint);
-    let mut target = Target::new(name.clone(), node.facts.ok_or_else(no_facts)?);
-    target.set_environment(&node.summary.environment);
-    Ok(Target { labels: node.summary.labels, ..target })
+    Ok(Target::stored(node).ok_or_else(no_facts)?)
 }
 
 fn own_facts(repo: &Path) -> Outcome<Facts> {

@@ -23,7 +23,7 @@ struct Server {
     store: store::Store,
     authority: ca::Authority,
     revocations: ca::Revocations,
-    production: environment::Environment,
+    environments: environment::Environments,
     compiles: compile_queue::CompileQueue,
 }
 

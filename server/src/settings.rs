@@ -1,19 +1,19 @@
 //! Flags and the settings file. A flag beats the file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cm_catalog::NodeName;
 use cm_catalog::api::{DEFAULT_PORT, Period};
 use cm_diagnostic::Diagnostic;
-use cm_lookup::{Access, Keys, Outside};
+use cm_git::Url;
 use serde::Deserialize;
 
 use crate::Context;
-use crate::environment::PRODUCTION;
+use crate::environment::{AllGrants, PRODUCTION, is_name};
 
 const DEFAULT_FILE: &str = "/etc/cm/server.yaml";
 const DEFAULT_STATE_DIR: &str = "/var/lib/cm-server";
@@ -29,8 +29,8 @@ pub struct Args {
     /// The settings file [default: /etc/cm/server.yaml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The control repo, served as the environment `production` [default: .]
-    #[arg(long, value_name = "DIR")]
+    /// The control repo: a directory is `production`, and from git each branch is an environment [default: .]
+    #[arg(long, value_name = "DIR|GIT-URL")]
     repo: Option<PathBuf>,
     /// Where the CA, the database and served content are kept [default: /var/lib/cm-server]
     #[arg(long, value_name = "DIR")]
@@ -66,29 +66,19 @@ struct File {
     certificate_lifetime: Option<Period>,
     compile_threads: Option<NonZeroUsize>,
     compile_queue: Option<u16>,
-    environments: BTreeMap<String, Grants>,
+    poll: Option<Period<0>>,
+    git_timeout: Option<Period>,
+    webhook_secret_file: Option<PathBuf>,
+    environments: AllGrants,
 }
 
-/// What an environment may read outside its repo.
-#[derive(Debug, Default, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Grants {
-    pub data_dirs: Vec<PathBuf>,
-    /// Without a list, the keys are those that hiera.yaml names.
-    eyaml_keys: Option<Vec<PathBuf>>,
-}
-
-impl Grants {
-    pub fn access(&self) -> Access {
-        Access {
-            outside: Outside::Dirs(self.data_dirs.clone()),
-            keys: self.eyaml_keys.clone().map_or(Keys::AsNamed, Keys::Granted),
-        }
-    }
+pub enum Repo {
+    Directory(PathBuf),
+    Git(Url),
 }
 
 pub struct Settings {
-    pub repo: PathBuf,
+    pub repo: Repo,
     pub state_dir: PathBuf,
     pub listen: SocketAddr,
     /// Those that the operator gave, in lower case.
@@ -100,7 +90,11 @@ pub struct Settings {
     pub certificate_lifetime: Duration,
     pub compile_threads: usize,
     pub compile_queue: usize,
-    pub grants: Grants,
+    /// Zero is never.
+    pub poll: Duration,
+    pub git_timeout: Duration,
+    pub webhook_secret: Option<String>,
+    pub grants: AllGrants,
 }
 
 impl Settings {
@@ -111,20 +105,18 @@ impl Settings {
                 cm_system::settings::read_if_present(DEFAULT_FILE).map(Option::unwrap_or_default)
             }
         };
-        let mut file: File = file.map_err(|error| Diagnostic::error(error.to_string()))?;
-        let grants = file.environments.remove(PRODUCTION).unwrap_or_default();
-        if let Some(name) = file.environments.keys().next() {
-            let message =
-                format!("the settings name the environment `{name}`, which does not exist");
-            return Err(Diagnostic::error(message).hint("a directory is served as `production`"));
-        }
+        let file: File = file.map_err(|error| Diagnostic::error(error.to_string()))?;
+        let repo = repo(
+            args.repo.as_ref().or(file.repo.as_ref()).map_or(Path::new("."), PathBuf::as_path),
+        )?;
+        check_fit(&repo, &file, args.watch || file.watch)?;
         let state_dir = args.state_dir.or(file.state_dir).unwrap_or(DEFAULT_STATE_DIR.into());
         let state_dir = std::path::absolute(state_dir).context("cannot use the state directory")?;
         let names = if args.names.is_empty() { file.names } else { args.names };
         let period = |given: Option<Period>, default| given.unwrap_or(Period::seconds(default)).0;
         let threads = file.compile_threads.or(std::thread::available_parallelism().ok());
         Ok(Self {
-            repo: repo(args.repo.or(file.repo).unwrap_or(".".into()))?,
+            repo,
             listen: args
                 .listen
                 .or(file.listen)
@@ -141,22 +133,69 @@ impl Settings {
             certificate_lifetime: period(file.certificate_lifetime, 365 * DAY),
             compile_threads: threads.map_or(1, NonZeroUsize::get),
             compile_queue: file.compile_queue.unwrap_or(256).into(),
-            grants,
+            poll: file.poll.unwrap_or(Period::seconds(60)).0,
+            git_timeout: file.git_timeout.map_or(cm_git::DEFAULT_TIMEOUT, |given| given.0),
+            webhook_secret: file.webhook_secret_file.as_deref().map(webhook_secret).transpose()?,
+            grants: file.environments,
         })
     }
 }
 
+/// Refuses what would be without effect for this kind of repo.
+fn check_fit(repo: &Repo, file: &File, watch: bool) -> Result<(), Diagnostic> {
+    let is_git = matches!(repo, Repo::Git(_));
+    let can_exist = |pattern: &str| match pattern.strip_suffix('*') {
+        Some(start) => PRODUCTION.starts_with(start) || is_git && is_name(start),
+        None => pattern == PRODUCTION || is_git && is_name(pattern),
+    };
+    if let Some(name) = file.environments.0.keys().find(|name| !can_exist(name)) {
+        let hint = if is_git {
+            "write a branch's name, or its start and `*`"
+        } else {
+            "a directory is served as `production`"
+        };
+        return Err(Diagnostic::error(format!(
+            "the settings name the environment `{name}`, which does not exist"
+        ))
+        .hint(hint));
+    }
+    match is_git {
+        true if watch => Err(Diagnostic::error("`watch` is for a directory")
+            .hint("a git repo is polled: see the setting `poll`")),
+        false if file.poll.is_some() || file.webhook_secret_file.is_some() => {
+            Err(Diagnostic::error("`poll` and `webhook_secret_file` are for a git repo")
+                .hint("give `repo` as a URL, such as file:///srv/cm.git"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn webhook_secret(file: &Path) -> Result<String, Diagnostic> {
+    const SHORTEST: usize = 16;
+    let text =
+        std::fs::read_to_string(file).context(format_args!("cannot read {}", file.display()))?;
+    if text.trim().len() < SHORTEST {
+        let message = format!(
+            "the webhook's secret in {} has fewer than {SHORTEST} characters",
+            file.display()
+        );
+        return Err(Diagnostic::error(message).hint("`openssl rand -hex 32` makes one"));
+    }
+    Ok(text.trim().to_owned())
+}
+
 // The URLs below are never repeated in a message, as they may hold a password.
 
-fn repo(path: PathBuf) -> Result<PathBuf, Diagnostic> {
+fn repo(path: &Path) -> Result<Repo, Diagnostic> {
+    let text = path.to_string_lossy();
+    let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
+    if is_bare || !path.is_dir() && Url::is_url(&text) {
+        let here = std::env::current_dir().unwrap_or_default();
+        return Url::or_path(&text, &here).map(Repo::Git).context("cannot use the repo");
+    }
     if path.is_dir() {
         // Links stay unresolved, so that a deploy follows one that was switched to a new checkout.
-        return std::path::absolute(path).context("cannot use the repo");
-    }
-    // Git's own rule: a colon before any slash makes a URL, in either of its two forms.
-    if path.to_string_lossy().split('/').next().is_some_and(|start| start.contains(':')) {
-        return Err(Diagnostic::error("a git URL as the repo is not supported")
-            .hint("clone it, give the directory, and run `cm deploy` after each pull"));
+        return std::path::absolute(path).map(Repo::Directory).context("cannot use the repo");
     }
     Err(Diagnostic::error(format!("the repo {} is not a directory", path.display()))
         .hint("`cm init DIR` makes a control repo"))

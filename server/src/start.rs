@@ -12,7 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::ca::{self, Authority, Credentials, Revocations};
 use crate::compile_queue::CompileQueue;
-use crate::environment::{self, Environment};
+use crate::environment::{self, Environments};
 use crate::settings::{Args, Settings};
 use crate::store::Store;
 use crate::{Context, Server, housekeeping, http};
@@ -45,12 +45,15 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
         .ok_or_else(|| {
             Diagnostic::error(format!("another cm-server is using {}", state.display()))
         })?;
-    tokio::runtime::Builder::new_multi_thread()
+    let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .thread_stack_size(STACK_BYTES)
         .build()
-        .context("cannot start threads")?
-        .block_on(serve(settings))
+        .context("cannot start threads")?;
+    let served = runtime.block_on(serve(settings));
+    // A fetch from a remote that hangs must not hold up the stop.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+    served
 }
 
 async fn serve(settings: Settings) -> Result<(), Diagnostic> {
@@ -61,17 +64,13 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     let address = listener.local_addr().context("cannot read the bound address")?;
 
     let server = Arc::new(open(settings, address).await?);
-    // With a repo that is refused it still enrols nodes, takes reports, and says what is wrong.
-    let _ = environment::deploy(&server).await;
+    environment::start(&server).await;
     let credentials = Arc::new(Credentials::open(&server)?);
     let tls = http::acceptor(&server.authority, credentials.clone())?;
     // Written last, as scripts take admin.yaml to mean that the server is ready.
     ca::renew_admin_config(&server).await?;
 
     tokio::spawn(housekeeping::run(server.clone(), credentials));
-    if server.settings.watch {
-        tokio::spawn(environment::watch(server.clone()));
-    }
     // Nobody may be listening to either, which is no reason to stop.
     let _ = writeln!(std::io::stdout(), "listening on https://{address}");
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
@@ -96,7 +95,7 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
     Ok(Server {
         authority: Authority::open(&settings, &store).await?,
         revocations: Revocations::load(&store).await.context(&opening)?,
-        production: Environment::open(&settings)?,
+        environments: Environments::open(&settings, &store).await?,
         compiles: CompileQueue::new(settings.compile_threads, settings.compile_queue),
         local_address: match address {
             _ if !address.ip().is_unspecified() => address,

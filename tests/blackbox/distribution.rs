@@ -22,7 +22,9 @@ fn run_on(node: &Host, server: &Host, repo: &Repo) -> serde_json::Value {
     let deployed = server.sh("chmod -R a+rX /srv/cm; cm deploy --json").succeeds().json();
     node.ok("systemctl kill --kill-whom=main --signal=USR1 cm-agent");
     let newest = || server.sh("cm reports node1 --json").succeeds().json()[0].take();
-    eventually("the run is reported", || newest()["revision"] == deployed["revision"]);
+    eventually("the run is reported", || {
+        newest()["revision"] == deployed["environments"][0]["revision"]
+    });
     newest()
 }
 

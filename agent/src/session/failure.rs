@@ -1,6 +1,6 @@
 //! Why there was no run.
 
-use cm_catalog::api::Code;
+use cm_catalog::api::{Code, Served};
 use cm_diagnostic::Diagnostic;
 
 use crate::client;
@@ -12,6 +12,8 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub struct Failure {
     pub cause: Cause,
     pub diagnostics: Vec<Diagnostic>,
+    /// What the server could not compile.
+    pub served: Option<Served>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +33,7 @@ impl Failure {
     }
 
     pub fn because(cause: Cause, diagnostic: Diagnostic) -> Self {
-        Self { cause, diagnostics: vec![diagnostic] }
+        Self { cause, diagnostics: vec![diagnostic], served: None }
     }
 
     pub fn code(&self) -> Option<Code> {
@@ -85,6 +87,11 @@ impl From<client::Error> for Failure {
             client::Error::Refused(problem) => Cause::Refused(problem.code),
             client::Error::Invalid { .. } | client::Error::Local(_) => Cause::Other,
         };
-        Self { cause, diagnostics: error.into_diagnostics() }
+        let served = if let client::Error::Refused(problem) = &error {
+            problem.served.clone()
+        } else {
+            None
+        };
+        Self { cause, diagnostics: error.into_diagnostics(), served }
     }
 }

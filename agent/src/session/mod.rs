@@ -86,7 +86,14 @@ impl Session<'_> {
                     finished
                 }
                 Err(failure) => {
-                    let report = Report { errors: failure.diagnostics, ..began.clone() };
+                    let (environment, revision) =
+                        failure.served.map(|it| (it.environment, it.revision)).unzip();
+                    let report = Report {
+                        errors: failure.diagnostics,
+                        environment,
+                        revision,
+                        ..began.clone()
+                    };
                     Finished { report, own_restart: None }
                 }
             },
@@ -107,6 +114,12 @@ impl Session<'_> {
         let mut of_facts = Vec::new();
         let fetched = link.catalog(&mut of_facts);
         self.warnings.append(&mut of_facts);
+        if let (Ok(fetched), Some(asked)) = (&fetched, &self.settings.environment)
+            && fetched.catalog.environment != *asked
+        {
+            let given = &fetched.catalog.environment;
+            self.warnings.push(format!("the server does not let this node choose the environment {asked}, so it runs in {given}"));
+        }
         let cache = Cache::of(&self.settings.state_dir);
         let noop = self.settings.run.noop;
         let mut warn = |doing: &str, result: Result<()>| {

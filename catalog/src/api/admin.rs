@@ -75,7 +75,11 @@ pub enum NodeStatus {
 pub struct NodeSummary {
     pub name: NodeName,
     pub status: NodeStatus,
+    /// The one that it gets unless it may choose another.
     pub environment: String,
+    /// An operator has put it there.
+    #[serde(default)]
+    pub pinned: bool,
     /// The revision that its last real run applied.
     pub revision: Option<String>,
     /// When its last real run ended.
@@ -112,14 +116,4 @@ pub struct StoredReport {
 pub struct Revoked {
     /// The certificates that this request revoked: none if it is a repeat.
     pub serials: Vec<String>,
-}
-
-/// `POST /v1/deploy`.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Deployed {
-    pub environment: String,
-    pub revision: String,
-    /// What was served before.
-    pub previous: Option<String>,
-    pub warnings: Vec<cm_diagnostic::Diagnostic>,
 }

@@ -6,6 +6,7 @@
 mod admin;
 mod catalog_text;
 mod certificate;
+mod environment;
 mod node;
 mod period;
 mod token;
@@ -14,11 +15,15 @@ use cm_diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 pub use admin::{
-    AdminConfig, Deployed, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport,
-    TokenCreated, TokenRequest,
+    AdminConfig, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport, TokenCreated,
+    TokenRequest,
 };
 pub use catalog_text::{CatalogText, Unchanged};
 pub use certificate::{Certificate, InvalidCertificate, Role};
+pub use environment::{
+    DeployOutcome, DeployRequest, DeployResult, Deployed, EnvironmentSummary, Pin, RefusedDeploy,
+    Served, SourceFile, Sources,
+};
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
 pub use period::Period;
 pub use token::{InvalidToken, NameGlob, Token};
@@ -44,6 +49,9 @@ pub struct Problem {
     /// With [`Code::FactFilesOutdated`], the files that the node should have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fact_files: Option<FactFiles>,
+    /// With [`Code::CompileFailed`], what did not compile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +82,14 @@ pub enum Code {
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, diagnostics: vec![], fact_files: None }
+        Self {
+            code,
+            message: message.into(),
+            hint: None,
+            diagnostics: vec![],
+            fact_files: None,
+            served: None,
+        }
     }
 
     /// The causes if there are any, and otherwise the problem itself.

@@ -4,12 +4,14 @@ mod apply;
 mod ca;
 mod compile;
 mod deploy;
+mod environments;
 mod facts;
 mod init;
 mod lab;
 mod lookup;
 mod module;
 mod nodes;
+mod plan;
 mod reports;
 mod secret;
 mod token;
@@ -25,6 +27,8 @@ pub enum Command {
     Agent(Box<cm_agent::program::Args>),
     Ca(ca::Args),
     Deploy(deploy::Args),
+    Environments(environments::Args),
+    Plan(plan::Args),
     Lab(lab::Args),
     Lookup(lookup::Args),
     Module(module::Args),
@@ -48,6 +52,8 @@ impl Command {
             Self::Agent(args) => Ok(cm_agent::program::run(&args)),
             Self::Ca(args) => ca::run(args),
             Self::Deploy(args) => deploy::run(args),
+            Self::Environments(args) => environments::run(args),
+            Self::Plan(args) => plan::run(args),
             Self::Lab(args) => lab::run(args),
             Self::Lookup(args) => lookup::run(args),
             Self::Module(args) => module::run(args),

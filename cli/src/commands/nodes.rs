@@ -1,6 +1,9 @@
 //! `cm nodes`: the enrolled nodes, and how their last runs went.
 
-use cm_catalog::api::NodeSummary;
+use std::process::ExitCode;
+
+use cm_catalog::NodeName;
+use cm_catalog::api::{NodeSummary, Pin};
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
@@ -9,6 +12,8 @@ use crate::listing;
 /// List the enrolled nodes and how their last real runs went
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
     /// Print JSON, with all that is known of each node
     #[arg(long)]
     json: bool,
@@ -16,8 +21,39 @@ pub struct Args {
     server: ServerArgs,
 }
 
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Pin nodes to an environment, as canaries, or let them go back
+    Set {
+        /// The nodes' names
+        #[arg(value_name = "NODE", required = true)]
+        names: Vec<NodeName>,
+        /// The environment that they get from their next run on, whatever they ask for
+        #[arg(long, value_name = "NAME", required_unless_present = "unpin")]
+        environment: Option<String>,
+        /// Lift the pin, so that they get `production` again
+        #[arg(long, conflicts_with = "environment")]
+        unpin: bool,
+    },
+}
+
 pub fn run(args: Args) -> Outcome {
-    let nodes = Admin::connect(&args.server)?.nodes()?;
+    let admin = Admin::connect(&args.server)?;
+    if let Some(Command::Set { names, environment, .. }) = args.command {
+        // A mistyped name changes none.
+        names.iter().try_for_each(|name| admin.node(name).map(drop))?;
+        let pin = Pin { environment };
+        for name in names {
+            let node = admin.pin(&name, &pin)?;
+            eprintln!(
+                "{name} is {} {}",
+                if node.pinned { "pinned to" } else { "back in" },
+                node.environment
+            );
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let nodes = admin.nodes()?;
     if args.json {
         return listing::print_json(&nodes);
     }
@@ -34,7 +70,7 @@ fn row(node: NodeSummary) -> [String; 6] {
         node.name.to_string(),
         format!("{}{}", node.status, if node.revoked { " (revoked)" } else { "" }),
         node.last_run.map_or("never".into(), listing::ago),
-        node.environment,
+        format!("{}{}", node.environment, if node.pinned { " (pinned)" } else { "" }),
         listing::short(node.revision.as_deref()),
         labels.join(","),
     ]

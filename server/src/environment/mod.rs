@@ -1,151 +1,247 @@
-//! What is served, and deploying a new revision of it.
+//! What is served, and deploying new revisions of it.
 //!
 //! Invariants: a [`Deployment`] never changes, and all the content that it names is in the content
-//! store before any node sees it. A refused deploy leaves the last good one serving.
+//! store before any node sees it. A refused deploy leaves the last good one serving. Only a fetch
+//! that succeeded removes an environment, and never `production`.
 
+mod branches;
 mod catalogs;
 mod content;
+mod deploy;
+mod deployment;
+mod grants;
 mod missing_facts;
+mod start;
 mod watch;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use cm_catalog::api::{Deployed, FactFiles, Labels};
-use cm_catalog::{Digest, Facts, NodeName};
-use cm_compiler::{Node, Snapshot};
-use cm_diagnostic::Diagnostic;
-use tokio::sync::Mutex;
+use cm_catalog::api::{Code, EnvironmentSummary, RefusedDeploy};
+use cm_catalog::{Digest, NodeName};
+use cm_diagnostic::{Diagnostic, did_you_mean};
+use cm_git::{Commit, Git, Mirror, RefName};
+use jiff::Timestamp;
+use tokio::sync::{Mutex, MutexGuard, Notify};
 
-use crate::settings::Settings;
+use crate::http::Refusal;
+use crate::settings::{Repo, Settings};
+use crate::store::{EnvironmentRecord, Store};
 use crate::{Context, Server};
 
-use catalogs::Catalogs;
+pub use branches::is_name;
 pub use catalogs::CompiledCatalog;
 use content::ContentStore;
-pub use watch::watch;
+pub use deploy::deploy;
+pub use deployment::Deployment;
+pub use grants::AllGrants;
+pub use start::start;
 
 pub const PRODUCTION: &str = "production";
 
+/// A checkout can be made again from the mirror.
+const KEEP_UNUSED_CHECKOUTS: Duration = Duration::from_secs(86_400);
+
 type Refused = Vec<Diagnostic>;
 
-pub struct Environment {
-    /// An error only until the first deploy that succeeds.
-    current: ArcSwap<Result<Arc<Deployment>, Refused>>,
+pub struct Environments {
+    origin: Origin,
+    git: Git,
+    all: ArcSwap<BTreeMap<String, Environment>>,
     pub content: ContentStore,
-    /// Held while the content store changes. It holds what the last sweep found unused.
-    changing: Mutex<HashSet<Digest>>,
+    /// Held while an environment or the content store changes.
+    changing: Mutex<()>,
+    /// What the last sweep found unused, and no deploy has used since.
+    unused: ArcSwap<HashSet<Digest>>,
+    /// Has the remote polled now. Any number of calls during one poll make one more.
+    pub pushed: Notify,
 }
 
-pub struct Deployment {
-    pub catalogs: Catalogs,
-    revision: String,
-    content: HashSet<Digest>,
-    server_facts: Facts,
-    pub fact_files: FactFiles,
-    pub fact_files_digest: Digest,
+enum Origin {
+    Directory(PathBuf),
+    Git(Mirror),
 }
 
-impl Environment {
-    pub fn open(settings: &Settings) -> Result<Self, Diagnostic> {
+#[derive(Clone, Default)]
+struct Environment {
+    /// None until a deploy succeeds.
+    deployment: Option<Arc<Deployment>>,
+    deployed: Option<Timestamp>,
+    refused: Option<RefusedDeploy>,
+    // The rest is only for git.
+    branch: Option<RefName>,
+    /// The last good one.
+    commit: Option<Commit>,
+    held: bool,
+    /// Newest first.
+    earlier: Vec<Commit>,
+    /// One that failed validation, which a poll need not try again.
+    invalid: Option<Commit>,
+}
+
+impl Environments {
+    pub async fn open(settings: &Settings, store: &Store) -> Result<Self, Diagnostic> {
+        let git = Git::new(settings.state_dir.join("git")).timeout(settings.git_timeout);
+        let mut all = BTreeMap::from([(PRODUCTION.to_owned(), Environment::default())]);
+        let origin = match &settings.repo {
+            Repo::Directory(dir) => Origin::Directory(dir.clone()),
+            Repo::Git(url) => {
+                let records = store.environments().await.context("cannot read the environments")?;
+                all.extend(records.into_iter().map(Environment::recorded));
+                Origin::Git(git.mirror(url))
+            }
+        };
+        let content = ContentStore::open(settings.state_dir.join("content"))?;
         Ok(Self {
-            current: ArcSwap::from_pointee(Err(Vec::new())),
-            content: ContentStore::open(settings.state_dir.join("content"))?,
+            origin,
+            git,
+            all: ArcSwap::from_pointee(all),
+            content,
             changing: Mutex::default(),
+            unused: ArcSwap::default(),
+            pushed: Notify::new(),
         })
     }
 
-    pub fn current(&self) -> Result<Arc<Deployment>, Refused> {
-        Result::clone(&self.current.load())
+    /// Whether `production` has a revision to serve.
+    pub fn is_deployed(&self) -> bool {
+        self.serving(PRODUCTION).is_ok()
     }
-}
 
-impl Deployment {
-    /// Gives the warnings too.
-    fn load(server: &Server) -> Result<(Self, Vec<Diagnostic>), Refused> {
-        let snapshot = Snapshot::load(&server.settings.repo, &server.settings.grants.access())?;
-        let findings = snapshot.validate();
-        if findings.iter().any(Diagnostic::is_error) {
-            return Err(findings);
-        }
-        let mut content = HashSet::new();
-        for file in snapshot.blobs() {
-            let added =
-                server.production.content.add(file.name(), file.blob.sha256, || file.open());
-            added.map_err(|error| vec![error])?;
-            content.insert(file.blob.sha256);
-        }
-        let fact_files = FactFiles(snapshot.fact_files().iter().cloned().collect());
-        let server_facts =
-            [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", PRODUCTION)];
-        let revision = server.authority.name_revision(snapshot.revision());
-        let deployment = Self {
-            fact_files_digest: fact_files.digest(),
-            server_facts: server_facts.into_iter().map(|(k, v)| (k.into(), v.into())).collect(),
-            fact_files,
-            catalogs: Catalogs::new(snapshot, revision.clone()),
-            revision,
-            content,
+    pub fn serving(&self, name: &str) -> Result<Arc<Deployment>, Refusal> {
+        let all = self.all.load();
+        let environment = all.get(name).ok_or_else(|| self.refuse_unknown(name))?;
+        environment.deployment.clone().ok_or_else(|| {
+            let why = environment.refused.iter().flat_map(|refused| refused.diagnostics.clone());
+            Refusal::new(Code::NotDeployed, format!("{name} has no valid revision"))
+                .because(why.collect())
+        })
+    }
+
+    pub fn must_exist(&self, name: &str) -> Result<(), Refusal> {
+        if self.all.load().contains_key(name) { Ok(()) } else { Err(self.refuse_unknown(name)) }
+    }
+
+    /// Those that have this among their modules' `facts.d`.
+    pub fn with_fact_file(&self, digest: Digest) -> Vec<String> {
+        let all = self.all.load();
+        let having = all
+            .iter()
+            .filter(|(_, it)| it.deployment.as_ref().is_some_and(|it| it.has_fact_file(digest)));
+        having.map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn summaries(&self) -> Vec<EnvironmentSummary> {
+        let summary = |(name, environment): (&String, &Environment)| EnvironmentSummary {
+            name: name.clone(),
+            branch: environment.branch.as_ref().map(RefName::to_string),
+            revision: environment.revision().map(str::to_owned),
+            deployed: environment.deployed,
+            held: environment.held,
+            earlier: environment.earlier.iter().map(Commit::to_string).collect(),
+            refused: environment.refused.clone(),
         };
-        Ok((deployment, findings))
+        self.all.load().iter().map(summary).collect()
     }
 
-    pub fn revision(&self) -> &str {
-        &self.revision
+    fn refuse_unknown(&self, name: &str) -> Refusal {
+        let error = self.unknown(name);
+        let mut refusal = Refusal::new(Code::UnknownEnvironment, &error.message);
+        refusal.0.hint.clone_from(&error.hint);
+        refusal
     }
 
-    pub fn has_fact_file(&self, digest: Digest) -> bool {
-        self.fact_files.0.iter().any(|file| file.digest == digest)
+    fn unknown(&self, name: &str) -> Diagnostic {
+        let all = self.all.load();
+        let default =
+            all.get(PRODUCTION).and_then(|it| it.branch.as_ref()).filter(|it| it.as_str() == name);
+        let hint = match (default, &self.origin) {
+            (Some(_), _) => "the default branch is the environment `production`".into(),
+            (_, Origin::Directory(_)) => "a directory is served as `production` alone".into(),
+            _ => did_you_mean(name, all.keys()).unwrap_or(
+                "`cm environments` lists them, and `cm deploy` looks for new branches".into(),
+            ),
+        };
+        Diagnostic::error(format!("there is no environment {name:?}")).hint(hint)
     }
 
-    pub fn node<'a>(
-        &'a self,
-        name: &'a NodeName,
-        facts: &'a Facts,
-        labels: &'a Labels,
-    ) -> Node<'a> {
-        Node { name, facts, labels, environment: PRODUCTION, server_facts: &self.server_facts }
+    /// Deploys run one at a time, each reading the repo in its turn, so the last one serves the newest.
+    async fn turn(&self) -> MutexGuard<'_, ()> {
+        self.changing.lock().await
+    }
+
+    /// Only in one's turn.
+    fn reprieve(&self, content: &HashSet<Digest>) {
+        self.unused.store(Arc::new(self.unused.load().difference(content).copied().collect()));
+    }
+
+    fn get(&self, name: &str) -> Option<Environment> {
+        self.all.load().get(name).cloned()
+    }
+
+    /// Only in one's turn.
+    fn put(&self, name: &str, environment: Option<Environment>) {
+        let mut all = BTreeMap::clone(&self.all.load());
+        match environment {
+            Some(environment) => all.insert(name.to_owned(), environment),
+            None => all.remove(name),
+        };
+        self.all.store(all.into());
     }
 }
 
-/// Deploys run one at a time, each reading the repo in its turn, so the last one serves the newest.
-pub async fn deploy(server: &Arc<Server>) -> Result<Deployed, Refused> {
-    let environment = &server.production;
-    let mut unused = environment.changing.lock().await;
-    unused.clear();
-    let previous = environment.current().ok().map(|serving| serving.revision().to_owned());
-    let shared = server.clone();
-    let loaded = tokio::task::spawn_blocking(move || Deployment::load(&shared)).await;
-    match loaded.context("the deploy failed").unwrap_or_else(|error| Err(vec![error])) {
-        Ok((deployment, warnings)) => {
-            let revision = deployment.revision().to_owned();
-            environment.current.store(Ok(deployment.into()).into());
-            if previous.as_ref() != Some(&revision) {
-                tracing::info!("{PRODUCTION} is now at {revision}");
-            }
-            Ok(Deployed { environment: PRODUCTION.into(), revision, previous, warnings })
-        }
-        Err(refusal) => {
-            let errors = refusal.iter().map(|error| format!("\n{error}"));
-            tracing::error!("the deploy is refused:{}", errors.collect::<String>());
-            if previous.is_none() {
-                environment.current.store(Err(refusal.clone()).into());
-            }
-            Err(refusal)
-        }
+impl Environment {
+    fn recorded(record: EnvironmentRecord) -> (String, Self) {
+        let EnvironmentRecord { name, branch, commit, deployed, held, earlier } = record;
+        let (branch, commit, deployed) = (Some(branch), Some(commit), Some(deployed));
+        (name, Self { branch, commit, deployed, held, earlier, ..Self::default() })
     }
+
+    fn revision(&self) -> Option<&str> {
+        self.deployment.as_deref().map(Deployment::revision)
+    }
+}
+
+/// The environment of a node that is `pinned` to one, or not, and has `asked` for one, or not.
+pub fn assign<'a>(
+    settings: &Settings,
+    node: &NodeName,
+    pinned: Option<&'a str>,
+    asked: Option<&'a str>,
+) -> &'a str {
+    let chosen = || asked.filter(|name| settings.grants.of(name).is_open_to(node));
+    pinned.or_else(chosen).unwrap_or(PRODUCTION)
 }
 
 /// Removes what two sweeps in a row found unused. One would not do: a catalog that is being
 /// compiled from the revision before has not yet been recorded.
 pub async fn remove_unused_content(server: &Arc<Server>) -> Result<(), Diagnostic> {
-    let mut unused = server.production.changing.lock().await;
-    let Ok(serving) = server.production.current() else { return Ok(()) };
+    let environments = &server.environments;
+    let _turn = environments.turn().await;
+    if !environments.is_deployed() {
+        return Ok(());
+    }
     let mut used = server.store.content_in_use().await.context("cannot list the content in use")?;
-    used.extend(&serving.content);
-    let (shared, doomed) = (server.clone(), std::mem::take(&mut *unused));
-    let sweep = move || shared.production.content.sweep(&used, &doomed);
-    *unused = tokio::task::spawn_blocking(sweep).await.context("cannot sweep the content")??;
+    let (all, checkouts) = (environments.all.load_full(), environments.git.trees());
+    used.extend(all.values().flat_map(|it| &it.deployment).flat_map(|it| &it.content));
+    let (shared, doomed) = (server.clone(), environments.unused.load_full());
+    let unused = blocking(move || {
+        all.values()
+            .flat_map(|it| &it.commit)
+            .for_each(|served| drop(checkouts.get(served.as_str())));
+        checkouts.prune(KEEP_UNUSED_CHECKOUTS)?;
+        shared.environments.content.sweep(&used, &doomed)
+    })
+    .await?;
+    environments.unused.store(unused.into());
     Ok(())
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
+) -> Result<T, Diagnostic> {
+    tokio::task::spawn_blocking(work).await.context("the server failed")?
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,14 +11,15 @@ use crate::Server;
 /// Polling also sees edits on shared folders of virtual machines, which send no events.
 const PERIOD: Duration = Duration::from_millis(400);
 
-pub async fn watch(server: Arc<Server>) {
+pub async fn watch(server: Arc<Server>, repo: PathBuf) {
     let (mut previous, mut tried) = (None, None);
     loop {
-        let shared = server.clone();
+        let (shared, dir) = (server.clone(), repo.clone());
         let scan = move || {
             let mut hasher = DefaultHasher::new();
             let state = shared.settings.state_dir.canonicalize().unwrap_or_default();
-            for root in shared.settings.grants.data_dirs.iter().chain([&shared.settings.repo]) {
+            for root in shared.settings.grants.of(super::PRODUCTION).data_dirs.iter().chain([&dir])
+            {
                 stamp(&root.canonicalize().unwrap_or_default(), &state, &mut hasher);
             }
             hasher.finish()
@@ -27,7 +28,7 @@ pub async fn watch(server: Arc<Server>) {
         if present == previous && present != tried {
             tried = present;
             // A refusal is logged, and the next edit is tried again.
-            let _ = super::deploy(&server).await;
+            super::deploy::from_directory(&server, &repo).await;
         }
         previous = present;
         tokio::time::sleep(PERIOD).await;

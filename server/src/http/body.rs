@@ -13,7 +13,7 @@ use super::Refusal;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A JSON body of at most `KIB` KiB, whatever its `Content-Type` says.
+/// A JSON body of at most `KIB` KiB, whatever its `Content-Type` says. None counts as `{}`.
 pub(super) struct Body<T, const KIB: usize = 64>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync, const KIB: usize> FromRequest<S> for Body<T, KIB> {
@@ -33,8 +33,9 @@ impl<T: DeserializeOwned, S: Send + Sync, const KIB: usize> FromRequest<S> for B
                 return Err(Refusal::new(Code::Unavailable, "the body did not arrive whole"));
             }
         };
+        let bytes: &[u8] = if bytes.is_empty() { b"{}" } else { &bytes };
         // Facts and command output hold whatever bytes the host had.
-        serde_json::from_str(&String::from_utf8_lossy(&bytes))
+        serde_json::from_str(&String::from_utf8_lossy(bytes))
             .map(Self)
             .map_err(|error| Refusal::bad_request(format!("the body is not as expected: {error}")))
     }

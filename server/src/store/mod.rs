@@ -7,6 +7,7 @@
 mod certificates;
 mod check_ins;
 mod content;
+mod environments;
 mod migrate;
 mod nodes;
 mod reports;
@@ -25,6 +26,8 @@ use sqlx::{Any, AnyPool};
 
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
+pub use environments::EnvironmentRecord;
+pub use nodes::Enrolment;
 pub use tokens::StoredToken;
 
 #[derive(Debug, thiserror::Error)]

@@ -15,7 +15,7 @@ use crate::environment::PRODUCTION;
 macro_rules! select_nodes {
     ($condition:literal) => {
         concat!(
-            "SELECT name, labels, enrolled_at, status, revision, ran_at, reported_at,
+            "SELECT name, labels, environment, enrolled_at, status, revision, ran_at, reported_at,
                (SELECT MAX(expires_at) FROM certificates c
                 WHERE c.role = 'node' AND c.name = nodes.name) AS expires_at,
                (SELECT COUNT(*) FROM certificates c
@@ -24,6 +24,13 @@ macro_rules! select_nodes {
             $condition
         )
     };
+}
+
+/// What operators have said of a node.
+pub struct Enrolment {
+    pub labels: Labels,
+    /// Its environment, if it is pinned to one.
+    pub pinned: Option<String>,
 }
 
 pub(super) struct FactsRow(String);
@@ -63,19 +70,16 @@ impl Store {
     }
 
     /// `None` if the node is not enrolled.
-    pub async fn labels(&self, name: &NodeName) -> Result<Option<Labels>> {
-        self.document("SELECT labels FROM nodes WHERE name = $1", name).await
+    pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
+        let query = sqlx::query_as("SELECT labels, environment FROM nodes WHERE name = $1")
+            .bind(name.as_str());
+        let row: Option<(String, Option<String>)> = query.fetch_optional(&self.readers).await?;
+        row.map(|(labels, pinned)| Ok(Enrolment { labels: from_json(&labels)?, pinned }))
+            .transpose()
     }
 
     pub async fn facts(&self, name: &NodeName) -> Result<Option<Facts>> {
-        self.document("SELECT body FROM facts WHERE node = $1", name).await
-    }
-
-    async fn document<T: serde::de::DeserializeOwned>(
-        &self,
-        query: &'static str,
-        name: &NodeName,
-    ) -> Result<Option<T>> {
+        let query = "SELECT body FROM facts WHERE node = $1";
         let text: Option<String> =
             sqlx::query_scalar(query).bind(name.as_str()).fetch_optional(&self.readers).await?;
         text.as_deref().map(from_json).transpose()
@@ -83,7 +87,7 @@ impl Store {
 }
 
 impl Transaction {
-    /// A name that is enrolled again keeps its reports, and starts afresh in all else.
+    /// A name that is enrolled again keeps its reports and its pin, and starts afresh in all else.
     pub async fn record_node(&mut self, name: &NodeName, labels: &Labels) -> Result<()> {
         sqlx::query(
             "INSERT INTO nodes (name, labels, enrolled_at) VALUES ($1, $2, $3)
@@ -120,10 +124,12 @@ fn summary(row: &AnyRow, stale_before: Timestamp) -> Result<NodeSummary> {
         Some(_) if last_report.is_some_and(|last| last < stale_before) => NodeStatus::Stale,
         Some(word) => serde_json::from_value(word.into()).map_err(damaged)?,
     };
+    let pinned: Option<String> = row.try_get("environment")?;
     Ok(NodeSummary {
         name: row.try_get::<String, _>("name")?.parse().map_err(damaged)?,
         status,
-        environment: PRODUCTION.to_owned(),
+        pinned: pinned.is_some(),
+        environment: pinned.unwrap_or_else(|| PRODUCTION.to_owned()),
         revision: row.try_get("revision")?,
         last_run: time_of("ran_at")?,
         last_report,

@@ -15,13 +15,17 @@ const NODE_ROUTES: [&str; 4] = [
     "POST /v1/reports",
     "GET /v1/content/0000000000000000000000000000000000000000000000000000000000000000",
 ];
-const ADMIN_ROUTES: [&str; 7] = [
+const ADMIN_ROUTES: [&str; 11] = [
     "POST /v1/tokens",
     "GET /v1/nodes",
     "GET /v1/nodes/web1",
     "GET /v1/nodes/web1/reports",
     "POST /v1/nodes/web1/revoke",
+    "POST /v1/nodes/web1/environment",
     "POST /v1/deploy",
+    "GET /v1/environments",
+    "GET /v1/sources",
+    "GET /v1/sources/file",
     "POST /v1/admin/replace",
 ];
 

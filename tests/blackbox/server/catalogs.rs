@@ -27,7 +27,7 @@ fn an_edit_is_served_once_it_is_deployed() {
 
     repo.write("hieradata/nodes/web1.yaml", "greeting: own");
     agent.run("").exits(0);
-    let deployed = server.cm("deploy --json").run().succeeds().json();
+    let deployed = server.cm("deploy --json").run().succeeds().json()["environments"][0].take();
     assert_eq!(server.node("web1")["revision"], deployed["previous"]);
     agent.run("").exits(2);
     assert_eq!(motd(&repo), "own");

@@ -113,7 +113,8 @@ fn an_agent_keeps_its_catalog_across_a_deploy_and_never_trusts_an_edited_one() {
     let agent = server.agent("web1");
     agent.run("").exits(2);
     repo.write("hieradata/nodes/other.yaml", "a: 1");
-    let revision = server.cm("deploy --json").run().succeeds().json()["revision"].clone();
+    let revision =
+        server.cm("deploy --json").run().succeeds().json()["environments"][0]["revision"].clone();
     agent.run("").exits(0);
     assert_eq!(server.reports("web1")[0]["revision"], revision);
 

@@ -86,8 +86,19 @@ impl Connection {
     }
 
     pub fn try_ask(&mut self, request: &str, body: impl ToString) -> io::Result<Answer> {
-        let body = body.to_string();
-        let head = format!("{request} HTTP/1.1\r\nhost: test\r\ncontent-length: {}", body.len());
+        self.exchange(request, &[], &body.to_string())
+    }
+
+    /// Each header is written `name: value`.
+    #[track_caller]
+    pub fn ask_with(&mut self, request: &str, headers: &[&str], body: &str) -> Answer {
+        self.exchange(request, headers, body).unwrap()
+    }
+
+    fn exchange(&mut self, request: &str, headers: &[&str], body: &str) -> io::Result<Answer> {
+        let mut head =
+            format!("{request} HTTP/1.1\r\nhost: test\r\ncontent-length: {}", body.len());
+        head.extend(headers.iter().flat_map(|header| ["\r\n", header]));
         self.0.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
         let (line, body) = read_message(&mut self.0)?;
         Ok(Answer { status: line.split(' ').nth(1).unwrap().parse().unwrap(), body })

@@ -3,8 +3,8 @@
 use axum::Json;
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    Code, Deployed, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Page,
-    Revoked, Role, StoredReport, TokenCreated, TokenRequest,
+    Code, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Page, Revoked, Role,
+    StoredReport, TokenCreated, TokenRequest,
 };
 use jiff::Timestamp;
 
@@ -12,7 +12,7 @@ use super::{Answer, State};
 use crate::http::Refusal;
 use crate::http::body::{Body, Query, Segment};
 use crate::http::caller::Admin;
-use crate::{Server, ca, environment};
+use crate::{Server, ca};
 
 pub async fn create_token(
     _: Admin,
@@ -60,21 +60,11 @@ pub async fn replace_admin(_: Admin, server: State) -> Answer<Revoked> {
     Ok(Json(Revoked { serials }))
 }
 
-pub async fn deploy(_: Admin, server: State) -> Answer<Deployed> {
-    environment::deploy(&server).await.map(Json).map_err(|diagnostics| {
-        let message = match server.production.current() {
-            Ok(serving) => format!("the deploy is refused; {} is still served", serving.revision()),
-            Err(_) => "the deploy is refused, and nothing is served yet".to_owned(),
-        };
-        Refusal::new(Code::DeployRefused, message).because(diagnostics)
-    })
-}
-
 fn stale_before(server: &Server) -> Timestamp {
     Timestamp::now() - server.settings.stale_after
 }
 
-async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, Refusal> {
+pub async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, Refusal> {
     server.store.node(name, stale_before(server)).await?.ok_or_else(|| {
         Refusal::new(Code::NotFound, format!("no node is enrolled as {name}"))
             .hint("`cm nodes` lists them")

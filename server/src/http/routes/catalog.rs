@@ -10,13 +10,13 @@ use cm_catalog::api::{CatalogRequest, CatalogText, Code, Labels, Unchanged};
 use cm_diagnostic::Diagnostic;
 
 use super::State;
-use super::node::labels;
-use crate::environment::{CompiledCatalog, Deployment, PRODUCTION};
+use super::node::enrolment;
+use crate::environment::{CompiledCatalog, Deployment, assign};
 use crate::http::Refusal;
 use crate::http::body::Body;
 use crate::http::caller::Node;
 use crate::http::compression::{accepts_gzip, gzip};
-use crate::store::ContentSet;
+use crate::store::{ContentSet, Enrolment};
 
 pub async fn compile(
     node: Node,
@@ -24,16 +24,17 @@ pub async fn compile(
     headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,
 ) -> Result<Response, Refusal> {
-    if let Some(unknown) = request.environment.as_ref().filter(|name| *name != PRODUCTION) {
-        let message = format!("there is no environment {unknown:?}");
-        return Err(Refusal::new(Code::UnknownEnvironment, message)
-            .hint(format!("this server has only `{PRODUCTION}`")));
-    }
-    let labels = labels(&server, &node.name).await?;
+    let Enrolment { labels, pinned } = enrolment(&server, &node.name).await?;
+    let asked = request.environment.as_deref();
+    // A mistyped name must not pass for a wish that is merely not granted.
+    asked.map(|name| server.environments.must_exist(name)).transpose()?;
     // Taken once, so that the fact files, the catalog and its content are of one revision.
-    let deployment = server.production.current().map_err(|diagnostics| {
-        Refusal::new(Code::NotDeployed, "the server's repo is not valid").because(diagnostics)
-    })?;
+    let deployment = server.environments.serving(assign(
+        &server.settings,
+        &node.name,
+        pinned.as_deref(),
+        asked,
+    ))?;
     if request.fact_files.is_some_and(|theirs| theirs != deployment.fact_files_digest) {
         let mut refusal = Refusal::new(Code::FactFilesOutdated, "the modules' facts have changed");
         refusal.0.fact_files = Some(deployment.fact_files.clone());
@@ -42,7 +43,7 @@ pub async fn compile(
 
     let asking =
         Asking { name: node.name, request, labels, deployment, gzip: accepts_gzip(&headers) };
-    let (outcome, Asking { name, request, .. }) = match asking.unchanged() {
+    let (outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
         Some(outcome) => (Ok(outcome), asking),
         None => server.compiles.run(move || (asking.compile(), asking)).await?,
     };
@@ -52,7 +53,9 @@ pub async fn compile(
     outcome.map(|(response, _)| response).map_err(|diagnostics| {
         let message = format!("the catalog of {name} does not compile");
         tracing::warn!("{message}");
-        Refusal::new(Code::CompileFailed, message).because(diagnostics)
+        let mut refusal = Refusal::new(Code::CompileFailed, message).because(diagnostics);
+        refusal.0.served = Some(deployment.served.clone());
+        refusal
     })
 }
 

@@ -8,6 +8,9 @@ use cm_catalog::api::Code;
 use tokio::io::AsyncReadExt;
 
 use super::State;
+use super::node::enrolment;
+use crate::Server;
+use crate::environment::assign;
 use crate::http::Refusal;
 use crate::http::body::Segment;
 use crate::http::caller::Node;
@@ -19,13 +22,26 @@ pub async fn fetch(
     server: State,
     Segment(digest): Segment<Digest>,
 ) -> Result<Response, Refusal> {
-    let is_fact_file = server.production.current().is_ok_and(|d| d.has_fact_file(digest));
     // The answer is the same whether or not it exists, so that a guess confirms nothing.
-    if !is_fact_file && !server.store.may_fetch(&node.name, digest).await? {
+    if !server.store.may_fetch(&node.name, digest).await?
+        && !is_own_fact_file(&server, &node, digest).await?
+    {
         let message = format!("the catalog of {} does not name the content {digest}", node.name);
         return Err(Refusal::new(Code::Forbidden, message));
     }
-    let path = server.production.content.path(digest);
+    stream(&server, digest).await
+}
+
+/// Whether it is in the `facts.d` of an environment that the node has or may choose.
+async fn is_own_fact_file(server: &Server, node: &Node, digest: Digest) -> Result<bool, Refusal> {
+    let pinned = enrolment(server, &node.name).await?.pinned;
+    let is_own =
+        |name: &String| assign(&server.settings, &node.name, pinned.as_deref(), Some(name)) == name;
+    Ok(server.environments.with_fact_file(digest).iter().any(is_own))
+}
+
+pub async fn stream(server: &Server, digest: Digest) -> Result<Response, Refusal> {
+    let path = server.environments.content.path(digest);
     let unreadable = |error| Refusal::internal(format!("cannot read {}: {error}", path.display()));
     let file = tokio::fs::File::open(&path).await.map_err(unreadable)?;
     let size = file.metadata().await.map_err(unreadable)?.len();

@@ -3,7 +3,9 @@
 mod admin;
 mod catalog;
 mod content;
+mod environments;
 mod node;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -32,7 +34,12 @@ pub fn router(server: Arc<Server>) -> Router {
         .route("/v1/nodes/{name}/reports", get(admin::reports))
         .route("/v1/nodes/{name}/revoke", post(admin::revoke))
         .route("/v1/admin/replace", post(admin::replace_admin))
-        .route("/v1/deploy", post(admin::deploy))
+        .route("/v1/nodes/{name}/environment", post(environments::pin))
+        .route("/v1/deploy", post(environments::deploy))
+        .route("/v1/environments", get(environments::list))
+        .route("/v1/sources", get(environments::sources))
+        .route("/v1/sources/file", get(environments::source_file))
+        .route("/v1/webhook", post(webhook::pushed))
         .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(async || {
             Refusal::new(Code::MethodNotAllowed, "this route takes another method")
@@ -41,5 +48,5 @@ pub fn router(server: Arc<Server>) -> Router {
 }
 
 async fn health(server: State) -> Json<serde_json::Value> {
-    Json(json!({"status": "ok", "deployed": server.production.current().is_ok()}))
+    Json(json!({"status": "ok", "deployed": server.environments.is_deployed()}))
 }

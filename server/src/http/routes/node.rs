@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::StatusCode;
 use cm_catalog::NodeName;
-use cm_catalog::api::{Code, Delivery, EnrolRequest, Issued, Labels, MAX_REPORT_KIB};
+use cm_catalog::api::{Code, Delivery, EnrolRequest, Issued, MAX_REPORT_KIB};
 use cm_catalog::report::Report;
 use jiff::Timestamp;
 
@@ -13,6 +13,7 @@ use super::{Answer, State};
 use crate::http::Refusal;
 use crate::http::body::{Body, Query};
 use crate::http::caller::Node;
+use crate::store::Enrolment;
 use crate::{Server, ca};
 
 const MAX_RUN_ID_BYTES: usize = 128;
@@ -34,15 +35,15 @@ pub async fn report(
     if report.id.len() > MAX_RUN_ID_BYTES {
         return Err(Refusal::bad_request(format!("`id` is over {MAX_RUN_ID_BYTES} bytes")));
     }
-    labels(&server, &node.name).await?;
+    enrolment(&server, &node.name).await?;
     let ended = Timestamp::now().checked_sub(Duration::from_millis(delivery.age_ms));
     server.store.record_report(&node.name, &report, ended.map_err(Refusal::bad_request)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Without its labels a node would silently get another catalog, so it gets none.
-pub async fn labels(server: &Server, name: &NodeName) -> Result<Labels, Refusal> {
-    server.store.labels(name).await?.ok_or_else(|| {
+pub async fn enrolment(server: &Server, name: &NodeName) -> Result<Enrolment, Refusal> {
+    server.store.enrolment(name).await?.ok_or_else(|| {
         Refusal::new(Code::Forbidden, format!("the server's database does not know {name}"))
             .hint("restore the database, or delete the node's ssl/cert.pem and give it a new token")
     })

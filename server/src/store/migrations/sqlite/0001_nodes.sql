@@ -28,6 +28,8 @@ CREATE TABLE nodes (
     name             TEXT PRIMARY KEY,
     labels           TEXT NOT NULL,
     enrolled_at      BIGINT NOT NULL,
+    -- The one that it is pinned to.
+    environment      TEXT,
     -- The content that its latest real catalog names, and that of a noop catalog since.
     content_set      TEXT,
     noop_content_set TEXT,
@@ -36,6 +38,16 @@ CREATE TABLE nodes (
     revision         TEXT,
     ran_at           BIGINT,
     reported_at      BIGINT
+);
+
+-- Those that are served from git, each with its last good commit.
+CREATE TABLE environments (
+    name        TEXT PRIMARY KEY,
+    branch      TEXT NOT NULL,
+    revision    TEXT NOT NULL,
+    deployed_at BIGINT NOT NULL,
+    held        BIGINT NOT NULL,
+    earlier     TEXT NOT NULL -- a JSON list of commits, newest first
 );
 
 CREATE TABLE facts (

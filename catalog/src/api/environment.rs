@@ -1,0 +1,104 @@
+//! Environments and deploys.
+
+use cm_diagnostic::Diagnostic;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+
+/// `POST /v1/deploy`. An unknown field is refused, as it may be meant to narrow the deploy.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeployRequest {
+    /// None is all of them.
+    pub environment: Option<String>,
+    /// Serve this commit, and hold the environment there.
+    pub revision: Option<String>,
+    /// Serve the revision before the present one, and hold the environment there.
+    pub rollback: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Deployed {
+    pub environments: Vec<DeployOutcome>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DeployOutcome {
+    pub name: String,
+    pub result: DeployResult,
+    /// What is served now.
+    pub revision: Option<String>,
+    /// What was served before.
+    pub previous: Option<String>,
+    /// Warnings, and the errors of a refusal.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeployResult {
+    Deployed,
+    Refused,
+    /// Its branch is gone.
+    Removed,
+    /// The branch cannot be an environment.
+    Skipped,
+}
+
+/// An item of `GET /v1/environments`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EnvironmentSummary {
+    pub name: String,
+    /// None for a repo that is a directory.
+    pub branch: Option<String>,
+    /// None until a deploy succeeds.
+    pub revision: Option<String>,
+    pub deployed: Option<Timestamp>,
+    /// It stays at this revision until an explicit deploy.
+    pub held: bool,
+    /// What it served before, newest first.
+    pub earlier: Vec<String>,
+    pub refused: Option<RefusedDeploy>,
+}
+
+/// The latest deploy, if it failed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RefusedDeploy {
+    pub revision: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What a catalog is compiled from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Served {
+    pub environment: String,
+    pub revision: String,
+}
+
+/// `GET /v1/sources?environment=NAME`: the files of what it serves, with its locked modules.
+#[derive(Serialize, Deserialize)]
+pub struct Sources {
+    pub revision: String,
+    pub files: Vec<SourceFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SourceFile {
+    /// Absolute for data outside the repo.
+    pub path: String,
+    pub executable: bool,
+    pub size: u64,
+    pub digest: Digest,
+    /// Only of small text. `GET /v1/sources/file` gives any other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+/// `POST /v1/nodes/NAME/environment`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    /// None lifts the pin.
+    pub environment: Option<String>,
+}

@@ -1,0 +1,56 @@
+//! Which branch is which environment.
+//!
+//! Invariant: no two branches are one environment. A name is never rewritten to make it fit, so the
+//! only clash is with the default branch, which wins.
+
+use std::collections::BTreeMap;
+
+use cm_diagnostic::Diagnostic;
+use cm_git::{Commit, RefName, Refs};
+
+use super::PRODUCTION;
+
+const NAME_BYTES: usize = 200;
+
+pub struct Branches {
+    /// By environment. It always has `production`.
+    pub heads: BTreeMap<String, (RefName, Commit)>,
+    /// Those that cannot be an environment, and why.
+    pub skipped: Vec<(RefName, Diagnostic)>,
+}
+
+impl Branches {
+    pub fn of(refs: Refs) -> Result<Self, Diagnostic> {
+        let named_so = || refs.branches.keys().find(|it| it.as_str() == PRODUCTION).cloned();
+        let default = refs.default_branch.clone().or_else(named_so).ok_or_else(|| {
+            Diagnostic::error("the repo has no default branch to serve as `production`")
+                .hint("push one, and make it the default; in a bare repo, `git symbolic-ref HEAD refs/heads/BRANCH`")
+        })?;
+        let (mut heads, mut skipped) = (BTreeMap::new(), Vec::new());
+        for (branch, commit) in refs.branches {
+            let name = if branch == default { PRODUCTION } else { branch.as_str() };
+            let problem = match name {
+                PRODUCTION if branch != default => {
+                    format!("`production` is the default branch, `{default}`")
+                }
+                _ if is_name(name) => {
+                    heads.insert(name.to_owned(), (branch, commit));
+                    continue;
+                }
+                _ => format!("a name may have up to {NAME_BYTES} letters, digits and `_-./`"),
+            };
+            let warning = Diagnostic::warning(format!(
+                "the branch {:?} is no environment: {problem}",
+                branch.as_str()
+            ));
+            skipped.push((branch, warning.hint("rename the branch")));
+        }
+        Ok(Self { heads, skipped })
+    }
+}
+
+/// Templates and hierarchies put the name into commands and paths. Git has already ruled out `..`.
+pub fn is_name(name: &str) -> bool {
+    (1..=NAME_BYTES).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte))
+}

@@ -1,0 +1,112 @@
+//! One revision of one environment, ready to be served.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cm_catalog::api::{FactFiles, Labels, Served};
+use cm_catalog::{Digest, Facts, NodeName};
+use cm_compiler::{Node, Snapshot};
+use cm_diagnostic::Diagnostic;
+use cm_git::Commit;
+
+use super::catalogs::Catalogs;
+use super::{Refused, blocking};
+use crate::Server;
+
+pub struct Deployment {
+    pub catalogs: Catalogs,
+    pub snapshot: Snapshot,
+    pub served: Served,
+    pub(super) content: HashSet<Digest>,
+    server_facts: Facts,
+    pub fact_files: FactFiles,
+    pub fact_files_digest: Digest,
+}
+
+pub(super) enum Unfit {
+    /// It fails validation, and would again.
+    Invalid(Refused),
+    /// Something that it needs could not be had, which may pass.
+    Unavailable(Refused),
+}
+
+impl From<Diagnostic> for Unfit {
+    fn from(error: Diagnostic) -> Self {
+        Self::Unavailable(vec![error])
+    }
+}
+
+impl Deployment {
+    /// Gives the warnings too. `commit` is the one that `dir` holds, if any.
+    pub(super) async fn load(
+        server: &Arc<Server>,
+        environment: &str,
+        dir: PathBuf,
+        commit: Option<&Commit>,
+    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
+        let access = server.settings.grants.of(environment).access(environment);
+        let snapshot = blocking(move || Ok(Snapshot::load(&dir, &access))).await?;
+        let snapshot = snapshot.map_err(Unfit::Unavailable)?;
+        let revision = commit
+            .map_or_else(|| server.authority.name_revision(snapshot.revision()), Commit::to_string);
+        let served = Served { environment: environment.to_owned(), revision };
+        let shared = server.clone();
+        let (deployment, warnings) =
+            blocking(move || Ok(Self::prepare(&shared, snapshot, served))).await??;
+        server.environments.reprieve(&deployment.content);
+        Ok((deployment, warnings))
+    }
+
+    fn prepare(
+        server: &Server,
+        snapshot: Snapshot,
+        served: Served,
+    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
+        let findings = snapshot.validate();
+        if findings.iter().any(Diagnostic::is_error) {
+            return Err(Unfit::Invalid(findings));
+        }
+        let mut content = HashSet::new();
+        for file in snapshot.blobs() {
+            server.environments.content.add(file.name(), file.blob.sha256, || file.open())?;
+            content.insert(file.blob.sha256);
+        }
+        let fact_files = FactFiles(snapshot.fact_files().iter().cloned().collect());
+        let server_facts =
+            [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", &served.environment)];
+        let deployment = Self {
+            fact_files_digest: fact_files.digest(),
+            server_facts: server_facts.into_iter().map(|(k, v)| (k.into(), v.into())).collect(),
+            catalogs: Catalogs::new(snapshot.clone(), served.revision.clone()),
+            fact_files,
+            snapshot,
+            served,
+            content,
+        };
+        Ok((deployment, findings))
+    }
+
+    pub fn revision(&self) -> &str {
+        &self.served.revision
+    }
+
+    pub fn has_fact_file(&self, digest: Digest) -> bool {
+        self.fact_files.0.iter().any(|file| file.digest == digest)
+    }
+
+    pub fn node<'a>(
+        &'a self,
+        name: &'a NodeName,
+        facts: &'a Facts,
+        labels: &'a Labels,
+    ) -> Node<'a> {
+        Node {
+            name,
+            facts,
+            labels,
+            environment: &self.served.environment,
+            server_facts: &self.server_facts,
+        }
+    }
+}

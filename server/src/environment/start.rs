@@ -1,0 +1,78 @@
+//! The first deploy, and those that nobody asks for.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cm_catalog::api::{DeployResult, RefusedDeploy};
+use cm_diagnostic::Diagnostic;
+use cm_git::Mirror;
+use tokio::sync::oneshot;
+
+use super::deploy::{self, Trigger};
+use super::{Origin, PRODUCTION, watch};
+use crate::Server;
+
+/// How long a server that has something to serve waits for its remote before it does.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// With a repo that is refused or away, the server still enrols nodes, takes reports, and says what
+/// is wrong.
+pub async fn start(server: &Arc<Server>) {
+    match &server.environments.origin {
+        Origin::Directory(dir) => {
+            deploy::from_directory(server, dir).await;
+            if server.settings.watch {
+                tokio::spawn(watch::watch(server.clone(), dir.clone()));
+            }
+        }
+        Origin::Git(mirror) => {
+            deploy::restore(server, mirror).await;
+            let (done, first_poll) = oneshot::channel();
+            tokio::spawn(poll(server.clone(), mirror.clone(), done));
+            let patience = if server.environments.is_deployed() { PATIENCE } else { Duration::MAX };
+            tokio::time::timeout(patience, first_poll).await.ok();
+        }
+    }
+}
+
+async fn poll(server: Arc<Server>, mirror: Mirror, first_done: oneshot::Sender<()>) {
+    let (mut first_done, mut said) = (Some(first_done), HashSet::new());
+    loop {
+        let problems: HashSet<Diagnostic> = match deploy::follow(&server, &mirror, Trigger::Poll)
+            .await
+        {
+            Ok(outcomes) => {
+                let skipped = outcomes.into_iter().filter(|it| it.result == DeployResult::Skipped);
+                note_fetch(&server, None).await;
+                skipped.flat_map(|outcome| outcome.diagnostics).collect()
+            }
+            Err(error) => {
+                note_fetch(&server, Some(&error)).await;
+                [error.note("every environment stays as it is")].into()
+            }
+        };
+        problems.difference(&said).for_each(|problem| tracing::warn!("{problem}"));
+        said = problems;
+        drop(first_done.take());
+        let period = Some(server.settings.poll).filter(|period| !period.is_zero());
+        tokio::time::timeout(
+            period.unwrap_or(Duration::MAX),
+            server.environments.pushed.notified(),
+        )
+        .await
+        .ok();
+        deploy::restore(&server, &mirror).await;
+    }
+}
+
+/// Shows a failed fetch as the refusal of no revision, where operators and nodes see it.
+async fn note_fetch(server: &Server, error: Option<&Diagnostic>) {
+    let _turn = server.environments.turn().await;
+    let mut production = server.environments.get(PRODUCTION).unwrap_or_default();
+    if production.refused.as_ref().is_none_or(|refused| refused.revision.is_none()) {
+        production.refused =
+            error.map(|error| RefusedDeploy { revision: None, diagnostics: vec![error.clone()] });
+        server.environments.put(PRODUCTION, Some(production));
+    }
+}

@@ -1,0 +1,121 @@
+//! Environments: deploying them, pinning nodes to them, and their files for a plan.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use cm_catalog::api::{
+    Code, DeployRequest, Deployed, EnvironmentSummary, NodeSummary, Pin, SourceFile, Sources,
+};
+use cm_catalog::{Digest, NodeName};
+use cm_lookup::{Content, File};
+use serde::Deserialize;
+
+use super::admin::known;
+use super::{Answer, State, content};
+use crate::environment::{self, Deployment};
+use crate::http::Refusal;
+use crate::http::body::{Body, Query, Segment};
+use crate::http::caller::Admin;
+
+/// A larger file, and all after this much text, is fetched by itself.
+const INLINE_BYTES: u64 = 1 << 20;
+const ALL_INLINE_BYTES: u64 = 32 << 20;
+
+/// A name may hold `/`, so it is no part of a path.
+#[derive(Deserialize)]
+pub struct Wanted {
+    environment: String,
+    digest: Option<Digest>,
+}
+
+pub async fn list(_: Admin, server: State) -> Json<Vec<EnvironmentSummary>> {
+    Json(server.environments.summaries())
+}
+
+pub async fn deploy(
+    _: Admin,
+    server: State,
+    Body(request): Body<DeployRequest>,
+) -> Answer<Deployed> {
+    let environments = environment::deploy(&server, request).await.map_err(|error| {
+        Refusal::new(Code::DeployRefused, "nothing was deployed").because(vec![error])
+    })?;
+    Ok(Json(Deployed { environments }))
+}
+
+pub async fn pin(
+    _: Admin,
+    server: State,
+    Segment(name): Segment<NodeName>,
+    Body(pin): Body<Pin>,
+) -> Answer<NodeSummary> {
+    known(&server, &name).await?;
+    pin.environment.as_deref().map(|name| server.environments.serving(name)).transpose()?;
+    server.store.pin(&name, pin.environment).await?;
+    let node = known(&server, &name).await?;
+    tracing::info!("{name} is now in {}", node.environment);
+    Ok(Json(node))
+}
+
+pub async fn sources(_: Admin, server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {
+    let deployment = server.environments.serving(&wanted.environment)?;
+    let list = move || {
+        let mut room = ALL_INLINE_BYTES;
+        let describe = |file: &File| {
+            let text = match file.content() {
+                Content::Memory(bytes) if file.size() <= INLINE_BYTES.min(room) => {
+                    std::str::from_utf8(bytes).ok()
+                }
+                _ => None,
+            };
+            room -= text.map_or(0, |_| file.size());
+            Some(SourceFile {
+                path: file.name().to_string(),
+                executable: file.is_executable(),
+                size: file.size(),
+                digest: digest(&deployment, file)?,
+                text: text.map(str::to_owned),
+            })
+        };
+        let files = deployment.snapshot.tree().files();
+        let files = files.iter().map(|file| &**file).filter_map(describe).collect();
+        Sources { revision: deployment.revision().to_owned(), files }
+    };
+    Ok(Json(server.compiles.run(list).await?))
+}
+
+pub async fn source_file(
+    _: Admin,
+    server: State,
+    Query(wanted): Query<Wanted>,
+) -> Result<Response, Refusal> {
+    let deployment = server.environments.serving(&wanted.environment)?;
+    let wanted = wanted.digest.ok_or_else(|| Refusal::bad_request("`digest` is missing"))?;
+    if deployment.snapshot.blobs().any(|file| file.blob.sha256 == wanted) {
+        return content::stream(&server, wanted).await;
+    }
+    let find = move || {
+        deployment
+            .snapshot
+            .tree()
+            .files()
+            .into_iter()
+            .find(|file| digest(&deployment, file) == Some(wanted))
+    };
+    match server.compiles.run(find).await?.as_deref().map(File::content) {
+        Some(Content::Memory(bytes)) => Ok(bytes.to_vec().into_response()),
+        _ => Err(Refusal::new(Code::NotFound, "the environment has no such file")
+            .hint("it may have been deployed meanwhile: try again")),
+    }
+}
+
+/// None for a file that is too large to be read and is not served, so that no catalog depends on it.
+fn digest(deployment: &Deployment, file: &File) -> Option<Digest> {
+    match file.content() {
+        Content::Memory(bytes) => Some(Digest::of(bytes)),
+        Content::Disk(_) => deployment
+            .snapshot
+            .blobs()
+            .find(|it| it.name() == file.name().as_str())
+            .map(|it| it.blob.sha256),
+    }
+}
