@@ -135,6 +135,11 @@ impl Draft {
         all.filter(|(_, it)| matches!(it.role, Role::Applied)).map(|(i, it)| (i, &it.resource))
     }
 
+    pub(super) fn tagged(&self, tag: &str) -> Vec<Member> {
+        let tagged = self.applied().filter(|(_, resource)| resource.has_tag(tag));
+        tagged.map(|(index, _)| Member::Resource(index)).collect()
+    }
+
     /// The applied resources that `members` are or contain, ascending.
     pub(super) fn flatten(&self, members: &[Member]) -> Vec<usize> {
         let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::default(), members.to_vec());

@@ -25,9 +25,7 @@ pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
                 }
                 Target::Container(name) => draft.find_container(name),
                 Target::Tag(tag) => {
-                    let tagged = draft.applied().filter(|(_, resource)| resource.has_tag(tag));
-                    let tagged: Vec<_> = tagged.map(|(index, _)| Member::Resource(index)).collect();
-                    resolver.add(*relation, members, &tagged, true)?;
+                    resolver.add(*relation, members, &draft.tagged(tag), true)?;
                     continue;
                 }
             };

@@ -3,6 +3,7 @@
 mod draft;
 mod edges;
 mod expand;
+mod fragments;
 mod implied;
 mod order;
 mod reference;
@@ -20,7 +21,9 @@ pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnost
     none(expand::expand(&mut draft))?;
     draft.spread_tags_and_noop();
     let mut edges = edges::resolve(&draft)?;
-    let order = order::arrange(&draft, &mut edges, implied::find(&draft)).map_err(|e| vec![e])?;
+    let mut implied = implied::find(&draft);
+    implied.extend(fragments::through_instances(&draft));
+    let order = order::arrange(&draft, &mut edges, implied).map_err(|e| vec![e])?;
 
     let mut rank = vec![0; draft.resources.len()];
     order.iter().enumerate().for_each(|(position, index)| rank[*index] = position);

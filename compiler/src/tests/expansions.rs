@@ -53,3 +53,24 @@ fn a_timer_is_two_units_and_a_service() {
     Repo::of(" [{ timer: a, interval: 1h, command: \"{{ 'x' | sensitive }}\" }]")
         .fails(&["environment_file"]);
 }
+
+#[test]
+fn the_edges_of_an_instance_reach_the_file_of_its_fragment() {
+    let with = |entries: &str| {
+        Repo::of(&format!(" [{{ concat: /f }}, {entries}]")).manifest(
+            "app::part",
+            "{ kind: define, resources: [{ fragment: '{{ title }}', target: /f, content: x }] }",
+        )
+    };
+    let repo = with(
+        "{ app::part: a, require: 'Exec[first]', notify: 'Exec[load]' }, { exec: [load, first] }",
+    );
+    assert_eq!(repo.order(), "Exec[first] File[/f] Exec[load]");
+    assert!(repo.edges().contains(&"/f -Restart-> load".to_owned()));
+    let repo = with("{ app::part: a }, { exec: first, before: 'App::Part[a]' }");
+    assert_eq!(repo.order(), "Exec[first] File[/f]");
+    // One file cannot come both before and after a command, and that is no error.
+    let repo =
+        with("{ app::part: [a, b] }, { exec: x, require: 'App::Part[a]', before: 'App::Part[b]' }");
+    assert_eq!(repo.edges().len(), 1);
+}

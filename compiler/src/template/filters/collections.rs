@@ -29,6 +29,29 @@ pub fn flatten(state: &State, list: &Jinja) -> Result<Jinja, Error> {
     made(state, flat.into())
 }
 
+pub fn pick(state: &State, hash: &Jinja, keys: Rest<Jinja>) -> Result<Jinja, Error> {
+    sift(state, hash, &keys, "pick", true)
+}
+
+pub fn omit(state: &State, hash: &Jinja, keys: Rest<Jinja>) -> Result<Jinja, Error> {
+    sift(state, hash, &keys, "omit", false)
+}
+
+/// The keys come one by one, or in lists.
+fn sift(
+    state: &State,
+    hash: &Jinja,
+    keys: &[Jinja],
+    filter: &str,
+    keep: bool,
+) -> Result<Jinja, Error> {
+    let (hash, keys) = (to_data(hash)?, keys.iter().map(to_data).collect::<Result<Vec<_>, _>>()?);
+    let keys = keys.iter().flat_map(|key| key.as_array().unwrap_or(std::slice::from_ref(key)));
+    let listed: Map = keys.map(|key| (key.clone(), Value::NULL)).collect();
+    let kept = as_hash(&hash, filter)?.iter().filter(|(key, _)| listed.find(key).is_some() == keep);
+    made(state, kept.map(|(key, value)| (key.clone(), value.clone())).collect::<Map>().into())
+}
+
 pub fn merge(state: &State, hashes: Rest<Jinja>) -> Result<Jinja, Error> {
     merge_all(state, &hashes, "merge", false)
 }

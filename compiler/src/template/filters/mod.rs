@@ -20,6 +20,8 @@ pub fn install(environment: &mut Environment<'static>) {
     environment.add_filter("keys", collections::keys);
     environment.add_filter("values", collections::values);
     environment.add_filter("flatten", collections::flatten);
+    environment.add_filter("pick", collections::pick);
+    environment.add_filter("omit", collections::omit);
     environment.add_filter("merge", collections::merge);
     environment.add_filter("deep_merge", collections::deep_merge);
 
