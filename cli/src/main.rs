@@ -2,6 +2,7 @@
 
 mod admin;
 mod commands;
+mod embedded;
 mod failure;
 mod listing;
 mod snippet;

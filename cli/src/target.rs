@@ -39,7 +39,7 @@ pub struct NodeArgs {
 pub struct Target {
     pub name: NodeName,
     facts: Facts,
-    labels: Labels,
+    pub labels: Labels,
     environment: String,
     server_facts: Facts,
 }

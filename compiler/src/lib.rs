@@ -5,6 +5,7 @@
 //!
 //! Invariant: a compile is a pure function of the snapshot and the node.
 
+pub mod describe;
 mod evaluate;
 mod facts_read;
 pub mod limits;

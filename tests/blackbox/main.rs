@@ -6,6 +6,7 @@
 pub mod support;
 
 mod agent_program;
+mod authoring;
 mod canary;
 mod compiling;
 mod data;

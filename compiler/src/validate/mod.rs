@@ -7,6 +7,7 @@ mod modules;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Reads;
 
+pub(crate) use self::data::hiera_check;
 use crate::Snapshot;
 use crate::limits::with_deep_stack;
 

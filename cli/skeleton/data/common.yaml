@@ -1,0 +1,1 @@
+__name__::config_file: /etc/__name__-example.conf

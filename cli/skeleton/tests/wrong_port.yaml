@@ -1,0 +1,4 @@
+__name__::port: 70000
+
+test:
+  error: must be an integer from 0 to 65535

@@ -1,0 +1,110 @@
+//! Applies a case on a throwaway node: noop, a run, and a second run that must change nothing.
+
+use std::io::Read;
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::process::Stdio;
+
+use cm_catalog::Facts;
+use cm_diagnostic::Diagnostic;
+use cm_lab::{Image, Lab, Node, NodeSpec, Programs};
+
+use super::Faults;
+use super::case::{Case, Rehearsal};
+use crate::commands::module::local::Sandbox;
+use crate::failure::Outcome;
+
+const ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 168, 100, 10);
+const REPO: &str = "/var/lib/cm-test/repo";
+const STATE: &str = "/var/lib/cm-test/state";
+
+/// So that a check that hangs fails, in seconds.
+const SCRIPT_LIMIT: &str = "600";
+
+/// What the nodes of all cases start from.
+pub struct Bench {
+    image: Image,
+    programs: Programs,
+}
+
+impl Bench {
+    pub fn for_cases<'a>(cases: impl Iterator<Item = &'a Case>) -> Outcome<Self> {
+        let rehearsals: Vec<&Rehearsal> = cases.filter_map(|case| case.test.lab.as_ref()).collect();
+        if rehearsals.is_empty() {
+            let error = Diagnostic::error("no case is meant for the lab");
+            return Err(error.hint("give one `lab: {}` under `test`").into());
+        }
+        let packages: Vec<_> = rehearsals.iter().flat_map(|it| &it.packages.0).collect();
+        Ok(Self {
+            image: Image::get(&packages, &|layer| eprintln!("building {layer}, once"))?,
+            programs: Programs::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/"))),
+        })
+    }
+
+    pub(super) fn rehearse(&self, sandbox: &Sandbox, case: &Case) -> Outcome<Faults> {
+        let lab = Lab::owned(&self.image, &self.programs)?;
+        lab.boot(&[NodeSpec::new(case.node.clone(), ADDRESS)])?;
+        let node = lab.node(case.node.as_str())?;
+        install(&node, sandbox, case)?;
+
+        let rehearsal = case.test.lab.as_ref();
+        let script = |text: &String| {
+            ["timeout", SCRIPT_LIMIT, "bash", "-exc", text].map(String::from).to_vec()
+        };
+        let apply = apply_line(case);
+        let noop = [&apply[..], &["--noop".into()]].concat();
+        let steps: [(Option<Vec<String>>, &[i32], &str); 5] = [
+            (rehearsal.and_then(|it| it.prepare.as_ref()).map(script), &[0], "`prepare` failed"),
+            (Some(noop), &[0, 2], "the noop run failed"),
+            (Some(apply.clone()), &[0, 2], "the first run failed"),
+            (Some(apply), &[0], "the second run must change nothing"),
+            (rehearsal.and_then(|it| it.check.as_ref()).map(script), &[0], "`check` failed"),
+        ];
+        for (line, accepted, complaint) in steps {
+            let Some(line) = line else { continue };
+            let (code, output) = run(&node, &line)?;
+            if !accepted.contains(&code) {
+                return Ok(Faults::one(format!("{complaint}:\n{output}")));
+            }
+        }
+        Ok(Faults::default())
+    }
+}
+
+/// Gives the node the case's site, and the facts that it could not find out itself.
+fn install(node: &Node, sandbox: &Sandbox, case: &Case) -> Outcome<()> {
+    case.set_up(sandbox)?;
+    for file in ["hiera.yaml", "site.yaml"] {
+        node.copy_in(&sandbox.path().join(file), &format!("{REPO}/{file}"))?;
+    }
+    for (name, dir) in &sandbox.modules {
+        node.copy_in(dir, &format!("{REPO}/modules/{name}"))?;
+    }
+    let custom: Facts = case.custom_facts(&cm_agent::facts::builtin());
+    if !custom.is_empty() {
+        sandbox.write("facts.json", &serde_json::to_string(&custom)?)?;
+        node.copy_in(&sandbox.path().join("facts.json"), "/etc/cm/facts.d/case.json")?;
+    }
+    Ok(())
+}
+
+fn apply_line(case: &Case) -> Vec<String> {
+    let fixed = ["cm", "apply", "--detailed-exitcodes", "--repo", REPO, "--state-dir", STATE];
+    let mut line: Vec<String> = fixed.map(String::from).into();
+    line.push(format!("--node={}", case.node));
+    line.extend(case.test.labels.iter().map(|(key, value)| format!("--label={key}={value}")));
+    line.extend(case.test.environment.iter().map(|name| format!("--environment={name}")));
+    line
+}
+
+/// The exit code, and both streams in the order that they were written. They go to a file, which
+/// unlike a pipe is not held open by what a script leaves running.
+fn run(node: &Node, line: &[String]) -> Outcome<(i32, String)> {
+    let log = tempfile::NamedTempFile::new()?;
+    let mut command = node.command(line)?;
+    command.stdin(Stdio::null()).stdout(log.as_file().try_clone()?);
+    let status = command.stderr(log.as_file().try_clone()?).status()?;
+    let mut output = Vec::new();
+    log.reopen()?.read_to_end(&mut output)?;
+    Ok((status.code().unwrap_or(-1), String::from_utf8_lossy(&output).into_owned()))
+}

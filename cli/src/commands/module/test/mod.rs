@@ -1,0 +1,139 @@
+//! `cm module test`: compiles the cases in a module's tests/, and on request applies them.
+
+mod case;
+mod expect;
+mod lab;
+mod view;
+
+use std::process::ExitCode;
+
+use cm_agent::output::printable;
+use cm_diagnostic::Diagnostic;
+
+use self::case::Case;
+use self::expect::Checked;
+use super::local::{Local, Sandbox};
+use crate::failure::Outcome;
+use crate::listing::print;
+use crate::target::RepoArgs;
+
+/// Check a module, and compile the cases in its tests/
+///
+/// Exits with 1 if a case fails, and with 2 if the tests cannot be run.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The modules [default: all in the repo, or the one that --repo is]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    repo: RepoArgs,
+    /// Only this case: the name of its file, without .yaml
+    #[arg(long = "case", value_name = "CASE")]
+    cases: Vec<String>,
+    /// Rewrite the snapshots with what the cases give now
+    #[arg(long)]
+    update: bool,
+    /// Also apply each case that has `lab` twice, on a throwaway node (needs root)
+    #[arg(long)]
+    lab: bool,
+}
+
+/// Why a case did not pass.
+#[derive(Default)]
+struct Faults {
+    /// Each may have several lines.
+    findings: Vec<String>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    updated: usize,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let sandboxes = Local::find(&args.repo.dir)?.sandboxes(&args.names)?;
+    let (mut tally, mut for_the_lab) = (Tally::default(), Vec::new());
+    for sandbox in &sandboxes {
+        let mut names = case::names(sandbox)?;
+        names.retain(|name| args.cases.is_empty() || args.cases.contains(name));
+        if sandbox.validated().is_none() {
+            tally.record(sandbox, "", &Faults::one("the module is not valid"))?;
+            continue;
+        }
+        if names.is_empty() && args.cases.is_empty() {
+            eprintln!("{} has no cases in tests/", sandbox.name);
+        }
+        for name in names {
+            let case = compile(sandbox, &name, args.update, &mut tally)?;
+            for_the_lab.extend(case.filter(|it| it.test.lab.is_some()).map(|it| (sandbox, it)));
+        }
+    }
+    if tally.passed + tally.failed == 0 {
+        let error = Diagnostic::error("there is no case to run");
+        return Err(error.hint("a case is a file tests/CASE.yaml in the module").into());
+    }
+    if args.lab && (tally.failed == 0 || !for_the_lab.is_empty()) {
+        let lab = lab::Bench::for_cases(for_the_lab.iter().map(|(_, case)| case))?;
+        for (sandbox, case) in &for_the_lab {
+            tally.record(
+                sandbox,
+                &format!("{} (lab)", case.name),
+                &lab.rehearse(sandbox, case)?,
+            )?;
+        }
+    }
+    let Tally { passed, failed, updated } = tally;
+    let updated = if args.update { format!(", {updated} updated") } else { String::new() };
+    eprintln!("{passed} passed, {failed} failed{updated}");
+    Ok(ExitCode::from(u8::from(failed > 0)))
+}
+
+/// Gives the case if it passed.
+fn compile(
+    sandbox: &Sandbox,
+    name: &str,
+    update: bool,
+    tally: &mut Tally,
+) -> Outcome<Option<Case>> {
+    let case = match Case::read(sandbox, name) {
+        Ok(case) => case,
+        Err(error) => return tally.record(sandbox, name, &vec![error].into()).map(|()| None),
+    };
+    let Checked { faults, updated } = expect::check(sandbox, &case, update)?;
+    tally.updated += usize::from(updated);
+    tally.record(sandbox, name, &faults)?;
+    Ok(faults.is_empty().then_some(case))
+}
+
+impl Faults {
+    fn one(finding: impl Into<String>) -> Self {
+        Self { findings: vec![finding.into()], ..Self::default() }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.findings.is_empty() && self.diagnostics.is_empty()
+    }
+}
+
+impl From<Vec<Diagnostic>> for Faults {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics, ..Self::default() }
+    }
+}
+
+impl Tally {
+    fn record(&mut self, sandbox: &Sandbox, case: &str, faults: &Faults) -> Outcome<()> {
+        let (word, count) =
+            if faults.is_empty() { ("ok  ", &mut self.passed) } else { ("FAIL", &mut self.failed) };
+        *count += 1;
+        let title = format!("{word} {} {case}", sandbox.name);
+        let lines = faults.findings.iter().flat_map(|finding| finding.lines());
+        let details: String = lines.map(|line| format!("     {}\n", printable(line))).collect();
+        print(&format!("{}\n{details}", title.trim_end()))?;
+        sandbox.show(&faults.diagnostics);
+        Ok(())
+    }
+}

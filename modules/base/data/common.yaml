@@ -1,0 +1,2 @@
+base::time::config_file: /etc/chrony.conf
+base::time::service_name: chronyd

@@ -1,0 +1,6 @@
+base::admins::sudo_password: true
+base::admins::users:
+  ada: {}
+
+test:
+  error: ada has no `password`

@@ -1,0 +1,3 @@
+# Without data, it only installs sudo.
+test:
+  snapshot: true

@@ -1,0 +1,2 @@
+nginx::user: www-data
+nginx::modules: /etc/nginx/modules-enabled/*.conf
