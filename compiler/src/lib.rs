@@ -24,7 +24,8 @@ mod validate;
 
 pub use evaluate::Compiled;
 pub use facts_read::FactsRead;
+pub use manifest::Fields;
 pub use node::Node;
 pub use provenance::{Footprint, Provenance, Read};
 pub use site::Site;
-pub use snapshot::{ServedFile, Snapshot};
+pub use snapshot::{Metadata, Requirement, ServedFile, Snapshot, version_range};

@@ -15,11 +15,11 @@ use std::sync::Arc;
 use cm_catalog::api::FactFile;
 use cm_catalog::{Digest, Hasher};
 use cm_diagnostic::{Diagnostic, FileName};
-use cm_lookup::{Access, File, Hiera, Tree};
+use cm_lookup::{Access, File, Hiera, Mounts, Tree};
 pub use files::{Files, Found, ServedFile};
 pub use manifests::Manifests;
-pub use module::Module;
 pub use programs::Programs;
+pub use module::{Metadata, Module, Requirement, version_range};
 
 use crate::evaluate::{self, Compiled};
 use crate::limits::with_deep_stack;
@@ -47,7 +47,13 @@ pub(crate) struct Repo {
 
 impl Snapshot {
     pub fn load(dir: &Path, access: &Access) -> Result<Self, Vec<Diagnostic>> {
-        Repo::load(dir, access).map(|repo| Self(Arc::new(repo))).map_err(|error| vec![error])
+        Self::load_with(dir, access, Mounts::new())
+    }
+
+    /// With modules that lie outside `modules/`, such as those of modules.lock.
+    pub fn load_with(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Vec<Diagnostic>> {
+        let repo = Repo::load(dir, access, mounts).map_err(|error| vec![error])?;
+        Ok(Self(Arc::new(repo)))
     }
 
     /// A digest of all the content, secrets included: key it before it is stored.
@@ -77,12 +83,9 @@ impl Snapshot {
 }
 
 impl Repo {
-    fn load(dir: &Path, access: &Access) -> Result<Self, Diagnostic> {
-        let tree = Arc::new(Tree::capture(
-            dir,
-            access,
-            &[Site::FILE, "site.yml", "hiera.yml", "modules", "templates"],
-        )?);
+    fn load(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Diagnostic> {
+        let paths = [Site::FILE, "site.yml", "hiera.yml", "modules", "templates"];
+        let tree = Arc::new(Tree::lazy(dir, access)?.mounting(mounts).captured(&paths));
         if tree.file("hiera.yaml")?.is_none() && tree.file(Site::FILE)?.is_none() {
             let hint = match tree.file("hiera.yml")?.or(tree.file("site.yml")?) {
                 Some(misnamed) => {

@@ -1,8 +1,8 @@
 //! module.yaml.
 
-use cm_diagnostic::{Diagnostic, Position};
+use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_lookup::Tree;
-use cm_lookup::yaml::{Node, read_manifest};
+use cm_lookup::yaml::read_manifest;
 use semver::{Version, VersionReq};
 
 use crate::manifest::{Fields, text};
@@ -14,7 +14,12 @@ const LANGUAGE: &str = "1";
 pub struct Module(pub Result<Option<Metadata>, Diagnostic>);
 
 pub struct Metadata {
+    pub name: Option<String>,
     pub version: Option<Version>,
+    pub summary: Option<String>,
+    pub license: Option<String>,
+    /// Where its code is kept.
+    pub source: Option<String>,
     pub requires: Vec<Requirement>,
 }
 
@@ -26,19 +31,21 @@ pub struct Requirement {
 
 impl Module {
     pub fn read(tree: &Tree, name: &str) -> Self {
-        let read = || {
-            let Some(file) = tree.file(&format!("modules/{name}/module.yaml"))? else {
-                return Ok(None);
-            };
-            Metadata::read(&read_manifest(file.text()?, file.name())?, name).map(Some)
-        };
-        Self(read())
+        Self(Metadata::read(tree, name))
     }
 }
 
 impl Metadata {
-    fn read(root: &Node, name: &str) -> Result<Self, Diagnostic> {
-        let fields = Fields::of(root, "module.yaml")?;
+    /// That of `modules/NAME`, if it has a module.yaml.
+    pub fn read(tree: &Tree, name: &str) -> Result<Option<Self>, Diagnostic> {
+        let file = tree.file(&format!("modules/{name}/module.yaml"))?;
+        file.map(|file| Self::parse(file.text()?, file.name(), Some(name))).transpose()
+    }
+
+    /// `known_as` is the name under which the module is used, if that is settled.
+    pub fn parse(yaml: &str, file: FileName, known_as: Option<&str>) -> Result<Self, Diagnostic> {
+        let root = read_manifest(yaml, file)?;
+        let fields = Fields::of(&root, "module.yaml")?;
         // First, as a newer language may also bring new keys.
         if let Some(node) = fields.get("language").filter(|node| node.as_text() != Some(LANGUAGE)) {
             return Err(Diagnostic::error(format!("this cm reads only `language: {LANGUAGE}`"))
@@ -47,7 +54,9 @@ impl Metadata {
         }
         let fields = fields
             .only(&["name", "version", "summary", "requires", "language", "license", "source"])?;
-        if let Some(node) = fields.get("name").filter(|node| node.as_text() != Some(name)) {
+        if let Some((node, name)) = fields.get("name").zip(known_as)
+            && node.as_text() != Some(name)
+        {
             let message = format!("the module in modules/{name} must have the name `{name}`");
             return Err(Diagnostic::error(message).at(node.position));
         }
@@ -69,11 +78,26 @@ impl Metadata {
                 requires.push(Requirement { module, versions, position });
             }
         }
-        Ok(Self { version: version.transpose()?, requires })
+        let [name, summary, license, source] =
+            ["name", "summary", "license", "source"].map(|key| {
+                fields.get(key).map(|node| Ok::<_, Diagnostic>(text(node, key)?.to_string()))
+            });
+        Ok(Self {
+            name: name.transpose()?,
+            version: version.transpose()?,
+            summary: summary.transpose()?,
+            license: license.transpose()?,
+            source: source.transpose()?,
+            requires,
+        })
     }
 }
 
-/// Cargo's form, or Puppet's, which has no comma between its bounds.
-fn version_range(text: &str) -> Option<VersionReq> {
+/// Cargo's form, or Puppet's, which has no comma between its bounds. As in Puppet, a whole version
+/// with no sign before it means that version alone.
+pub fn version_range(text: &str) -> Option<VersionReq> {
+    if let Ok(version) = Version::parse(text.trim()) {
+        return VersionReq::parse(&format!("={version}")).ok();
+    }
     VersionReq::parse(text).or_else(|_| VersionReq::parse(&text.replace(" <", ", <"))).ok()
 }

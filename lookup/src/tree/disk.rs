@@ -1,5 +1,6 @@
 //! Reads files and directories, and refuses those that lie beyond a wall.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, FileName};
 
-use super::{Content, Entry, File, Found, Node, path};
+use super::{Content, Entry, File, Found, Mounts, Node, path};
 use crate::access::Outside;
 use crate::limits::FILE_BYTES;
 
@@ -17,6 +18,7 @@ pub(super) struct Disk {
     /// With its links followed, and as it was given.
     pub root_names: [String; 2],
     pub outside: Outside,
+    pub mounts: Mounts,
 }
 
 impl Disk {
@@ -28,7 +30,7 @@ impl Disk {
         fs::read_dir(&root).map_err(fail)?;
         let given = std::path::absolute(given).map_err(fail)?;
         let root_names = [&root, &given].map(|name| name.to_string_lossy().into_owned());
-        Ok(Self { root, root_names, outside: outside.resolved() })
+        Ok(Self { root, root_names, outside: outside.resolved(), mounts: Mounts::new() })
     }
 
     /// Refuses by name alone, so that the answer does not tell whether the file exists.
@@ -40,9 +42,32 @@ impl Disk {
     }
 
     pub fn read(&self, name: &str) -> Found {
+        let found = self.read_one(name)?;
+        if name != "modules" || self.mounts.is_empty() {
+            return Ok(found);
+        }
+        let own = if let Node::Dir(own) = &found { &own[..] } else { &[] };
+        let mounted = self.mounts.keys().map(|name| Entry { name: name.clone(), is_dir: true });
+        let all: BTreeSet<Entry> = own.iter().cloned().chain(mounted).collect();
+        Ok(Node::Dir(all.into_iter().collect()))
+    }
+
+    /// Where `name` is, if that is in a mounted module.
+    fn mounted(&self, name: &str) -> Option<PathBuf> {
+        let mut parts = name.strip_prefix("modules/")?.splitn(2, '/');
+        let mut path = self.mounts.get(parts.next()?)?.clone();
+        path.extend(parts);
+        Some(path)
+    }
+
+    fn locate(&self, name: &str) -> PathBuf {
+        self.mounted(name).unwrap_or_else(|| self.root.join(name))
+    }
+
+    fn read_one(&self, name: &str) -> Found {
         self.check_name(name)?;
         let fail = |error: io::Error| Diagnostic::error(format!("cannot read {name}: {error}"));
-        let named = self.root.join(name);
+        let named = self.locate(name);
         let real = match named.canonicalize() {
             Err(error) if is_absent(&error) => return Ok(Node::Missing),
             real => real.map_err(fail)?,
@@ -70,12 +95,13 @@ impl Disk {
     fn check_link(&self, name: &str, named: &Path, real: &Path) -> Result<(), Diagnostic> {
         let real_dir = |dir: &Path| dir.canonicalize().ok();
         if let Some(module) = path::module_dir(name)
-            && !real_dir(&self.root.join(module)).is_some_and(|module| real.starts_with(module))
+            && !real_dir(&self.locate(module)).is_some_and(|module| real.starts_with(module))
         {
             return Err(Diagnostic::error(format!("{name} is a link that leads out of {module}"))
                 .hint("a module reads nothing outside itself: copy the file into it"));
         }
-        if !real.starts_with(&self.root) && !self.outside.allows(real) {
+        let is_inside = real.starts_with(&self.root) || self.mounted(name).is_some();
+        if !is_inside && !self.outside.allows(real) {
             return Err(not_granted(format!("{name} is a link that leads out of the repo")));
         }
         if named.ancestors().skip(1).any(|above| real_dir(above).as_deref() == Some(real)) {

@@ -8,6 +8,7 @@ mod disk;
 mod file;
 pub(crate) mod path;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,6 +20,10 @@ pub use file::{Content, File, decode};
 use crate::access::{Access, Keys, Outside};
 use crate::hierarchy;
 use disk::Disk;
+
+/// Modules that lie elsewhere and appear as `modules/NAME`. Each directory is given with its links
+/// followed, and whoever mounts it answers for the right to read it.
+pub type Mounts = BTreeMap<String, PathBuf>;
 
 /// A name in a directory.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,18 +56,33 @@ impl Tree {
         Ok(Self { disk, keys: access.keys.clone(), captured: None, on_demand: Mutex::default() })
     }
 
+    /// The same repo with these modules in it, and nothing read yet.
+    pub fn mounting(self, mounts: Mounts) -> Self {
+        let disk = Disk { mounts, ..self.disk };
+        Self { disk, keys: self.keys, captured: None, on_demand: Mutex::default() }
+    }
+
+    /// Whether the walls let the repo read `real`, a path with its links followed.
+    pub fn may_read(&self, real: &Path) -> bool {
+        real.starts_with(&self.disk.root) || self.disk.outside.allows(real)
+    }
+
     /// Reads these files and directories now, with hiera.yaml and all the data that it can name.
     /// No other file of the repo exists for the tree. A file that could not be read is an error
     /// for whoever asks for it.
     pub fn capture(root: &Path, access: &Access, paths: &[&str]) -> Result<Self, Diagnostic> {
-        let mut tree = Self::lazy(root, access)?;
+        Ok(Self::lazy(root, access)?.captured(paths))
+    }
+
+    /// Makes of a lazy tree what [`Tree::capture`] gives.
+    pub fn captured(mut self, paths: &[&str]) -> Self {
         for path in paths {
-            tree.walk(path, &|_| true, &mut |_| {});
+            self.walk(path, &|_| true, &mut |_| {});
         }
-        hierarchy::read_reachable(&tree);
-        let read = tree.on_demand.get_mut().unwrap_or_else(PoisonError::into_inner);
-        tree.captured = Some(std::mem::take(read));
-        Ok(tree)
+        hierarchy::read_reachable(&self);
+        let read = self.on_demand.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.captured = Some(std::mem::take(read));
+        self
     }
 
     /// The repo's directory, with its links followed.

@@ -1,0 +1,92 @@
+//! The messages of the registry's routes, and of those for the operators who publish to it.
+
+use cm_catalog::Digest;
+use jiff::Timestamp;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::{Name, Requires};
+
+/// What a module.yaml says that is fit to publish.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct About {
+    pub name: Name,
+    pub version: Version,
+    pub summary: String,
+    pub license: Option<String>,
+    pub source: Option<String>,
+    pub requires: Requires,
+}
+
+/// An item of `GET /v1/modules` and of `GET /v1/modules/NAME`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Release {
+    #[serde(flatten)]
+    pub about: About,
+    /// The [checksum](crate::Package::checksum) of its files.
+    pub sha256: Digest,
+    /// Of its archive, in bytes.
+    pub size: u64,
+    pub published: Timestamp,
+    pub publisher: String,
+    /// The reason, which may be empty.
+    pub yanked: Option<String>,
+}
+
+/// `POST /v1/modules`.
+#[derive(Serialize, Deserialize)]
+pub struct PublishRequest {
+    /// In base64.
+    pub archive: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Published {
+    #[serde(flatten)]
+    pub release: Release,
+    /// False if the registry already had this version, with the same files.
+    pub created: bool,
+}
+
+/// `POST /v1/modules/NAME/VERSION/yank`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct YankRequest {
+    pub reason: String,
+    pub undo: bool,
+}
+
+/// `POST /v1/operators`. An unknown field is refused, as it may be meant to narrow the credential.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatorRequest {
+    pub name: String,
+    pub role: String,
+}
+
+/// An item of `GET /v1/operators`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Operator {
+    pub name: String,
+    pub role: String,
+    pub created: Timestamp,
+    pub expires: Timestamp,
+    pub revoked: bool,
+}
+
+/// The server keeps no copy of the key. Both are PEM.
+#[derive(Serialize, Deserialize)]
+pub struct OperatorCreated {
+    pub certificate: String,
+    pub key: String,
+    pub expires: Timestamp,
+}
+
+/// The release that a newcomer should take: the highest that is neither yanked nor a pre-release.
+/// Failing that, the highest pre-release, and last the highest that is yanked.
+pub fn latest<'a>(releases: impl IntoIterator<Item = &'a Release>) -> Option<&'a Release> {
+    releases.into_iter().max_by_key(|release| {
+        let version = &release.about.version;
+        (release.yanked.is_none(), version.pre.is_empty(), version)
+    })
+}

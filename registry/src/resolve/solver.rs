@@ -1,0 +1,164 @@
+//! Chooses one version of each module, so that every `requires` holds.
+//!
+//! It is a depth-first search. A dead end names the choices that led to it, and the search jumps
+//! back over all others, as no change to them could help.
+
+use std::collections::BTreeMap;
+
+use cm_diagnostic::Diagnostic;
+use semver::{Version, VersionReq};
+
+use super::conflict::{Conflict, Demand};
+use crate::api::Release;
+use crate::lock::fits;
+use crate::{Locked, Name, Registry, Requires, Result};
+
+const MAX_STEPS: usize = 100_000;
+const MAX_MODULES: usize = 1000;
+
+/// One version of a module.
+#[derive(Debug, Clone)]
+pub(super) struct Offer {
+    pub version: Option<Version>,
+    pub requires: Requires,
+    /// None for a module of the repo's own.
+    pub locked: Option<Locked>,
+}
+
+#[derive(Default)]
+pub(super) struct Problem {
+    /// The modules that are there in any case, and in no other version.
+    pub fixed: BTreeMap<Name, Offer>,
+    /// What modules.yaml asks of the registry.
+    pub roots: Requires,
+    /// Tried first, even if it has been yanked since.
+    pub preferred: BTreeMap<Name, Offer>,
+}
+
+struct Search<'a> {
+    problem: &'a Problem,
+    registry: &'a dyn Registry,
+    /// What the registry has answered so far, newest first.
+    releases: BTreeMap<Name, Vec<Release>>,
+    chosen: BTreeMap<Name, Offer>,
+    steps: usize,
+}
+
+impl From<Locked> for Offer {
+    fn from(locked: Locked) -> Self {
+        let requires = locked.requires().cloned().unwrap_or_default();
+        Self { version: locked.version().cloned(), requires, locked: Some(locked) }
+    }
+}
+
+impl Problem {
+    pub fn solve(&self, registry: &dyn Registry) -> Result<BTreeMap<Name, Offer>> {
+        let (releases, chosen) = Default::default();
+        let mut search = Search { problem: self, registry, releases, chosen, steps: 0 };
+        match search.descend()? {
+            None => Ok(search.chosen),
+            Some(conflict) => Err(conflict.explain(&self.fixed, &search.releases)),
+        }
+    }
+}
+
+impl Search<'_> {
+    /// Completes `chosen`, or leaves it as it was and says why it cannot be completed.
+    fn descend(&mut self) -> Result<Option<Conflict>> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.chosen.len() > MAX_MODULES {
+            return Err(Diagnostic::error("there are too many combinations of modules to try")
+                .hint("narrow the ranges in modules.yaml"));
+        }
+        let Some(name) = self.next() else { return Ok(None) };
+        let demands = self.demands_on(&name);
+        let mut conflict = Conflict::default();
+        let fixed = self.problem.fixed.get(&name);
+        let first = fixed.or(self.problem.preferred.get(&name));
+        if self.try_each(&name, first.cloned(), &demands, &mut conflict)? {
+            return Ok(None);
+        }
+        if fixed.is_none() && !conflict.is_beyond(&name) {
+            let mut others = self.offers(&name, &demands)?;
+            others.retain(|offer| first.is_none_or(|first| first.version != offer.version));
+            if self.try_each(&name, others, &demands, &mut conflict)? {
+                return Ok(None);
+            }
+        }
+        if !conflict.is_beyond(&name) {
+            conflict.exhausted(&name, demands);
+        }
+        Ok(Some(conflict))
+    }
+
+    /// Whether one of `offers` leads to a solution. If none does, `conflict` has the reasons.
+    fn try_each(
+        &mut self,
+        name: &Name,
+        offers: impl IntoIterator<Item = Offer>,
+        demands: &[Demand],
+        conflict: &mut Conflict,
+    ) -> Result<bool> {
+        for offer in offers {
+            if !demands.iter().all(|demand| fits(offer.version.as_ref(), &demand.range)) {
+                continue;
+            }
+            self.chosen.insert(name.clone(), offer.clone());
+            let clash = offer.requires.iter().find(|(other, range)| {
+                self.chosen.get(other).is_some_and(|it| !fits(it.version.as_ref(), range))
+            });
+            let dead_end = match clash {
+                Some((other, range)) => Conflict::clash(demand(Some((name, &offer)), other, range)),
+                None => match self.descend()? {
+                    Some(dead_end) => dead_end,
+                    None => return Ok(true),
+                },
+            };
+            self.chosen.remove(name);
+            if dead_end.is_beyond(name) {
+                *conflict = dead_end;
+                break;
+            }
+            conflict.merge(dead_end);
+        }
+        Ok(false)
+    }
+
+    /// Modules that are free to move come before locked ones, which must not hold them back.
+    fn next(&self) -> Option<Name> {
+        let Problem { fixed, roots, preferred } = self.problem;
+        let required = self.chosen.values().flat_map(|offer| offer.requires.keys());
+        let open = fixed.keys().chain(roots.keys()).chain(required);
+        let open = open.filter(|name| !self.chosen.contains_key(name));
+        open.min_by_key(|name| !fixed.contains_key(name) && preferred.contains_key(name)).cloned()
+    }
+
+    fn demands_on(&self, name: &Name) -> Vec<Demand> {
+        let root = self.problem.roots.get(name).map(|range| demand(None, name, range));
+        let required = self.chosen.iter().filter_map(|(by, offer)| {
+            Some(demand(Some((by, offer)), name, offer.requires.get(name)?))
+        });
+        root.into_iter().chain(required).collect()
+    }
+
+    fn offers(&mut self, name: &Name, demands: &[Demand]) -> Result<Vec<Offer>> {
+        if !self.releases.contains_key(name) {
+            let mut releases = self.registry.releases(name).map_err(|error| {
+                demands.iter().map(ToString::to_string).fold(error, Diagnostic::note)
+            })?;
+            releases.sort_by(|a, b| b.about.version.cmp(&a.about.version));
+            self.releases.insert(name.clone(), releases);
+        }
+        let releases = self.releases.get(name).into_iter().flatten();
+        let offer = |Release { about, sha256, .. }: &Release| {
+            let (version, requires) = (about.version.clone(), about.requires.clone());
+            Locked::Registry { version, sha256: *sha256, requires }.into()
+        };
+        Ok(releases.filter(|release| release.yanked.is_none()).map(offer).collect())
+    }
+}
+
+fn demand(by: Option<(&Name, &Offer)>, on: &Name, range: &VersionReq) -> Demand {
+    let by = by.map(|(name, offer)| (name.clone(), offer.version.clone()));
+    Demand { by, on: on.clone(), range: range.clone() }
+}
