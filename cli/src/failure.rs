@@ -36,6 +36,11 @@ impl Failure {
         Self { exit_code, ..self }
     }
 
+    /// For code that passes on one diagnostic alone.
+    pub fn into_first(self) -> Diagnostic {
+        self.diagnostics.into_iter().next().unwrap_or_else(|| Diagnostic::error("it failed"))
+    }
+
     pub fn report(&self) -> ExitCode {
         crate::snippet::print(&self.diagnostics, self.repo.as_deref());
         ExitCode::from(self.exit_code)

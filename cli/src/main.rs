@@ -5,6 +5,7 @@ mod commands;
 mod embedded;
 mod failure;
 mod listing;
+mod modules;
 mod snippet;
 mod target;
 

@@ -45,7 +45,9 @@ fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> Str
 }
 
 fn quote(repo: &Path, location: &Location, excerpt: Excerpt) -> Option<String> {
-    let bytes = std::fs::read(repo.join(&location.file)).ok()?;
+    let bytes = std::fs::read(repo.join(&location.file))
+        .ok()
+        .or_else(|| std::fs::read(crate::modules::locate(repo, &location.file)?).ok())?;
     let text = std::str::from_utf8(&bytes).ok()?.trim_start_matches('\u{feff}');
     let mut in_private_key = false;
     let mut lines = text.lines();

@@ -10,7 +10,7 @@ use cm_lookup::{Access, Secrets, yaml};
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
-use crate::snippet;
+use crate::{modules, snippet};
 
 const DEFAULT_ENVIRONMENT: &str = "production";
 
@@ -46,7 +46,9 @@ pub struct Target {
 
 impl RepoArgs {
     pub fn load(&self) -> Outcome<Snapshot> {
-        Snapshot::load(&self.dir, &Access::local()).map_err(|errors| self.failure(errors))
+        let mounts = modules::installed(&self.dir)?;
+        Snapshot::load_with(&self.dir, &Access::local(), mounts)
+            .map_err(|errors| self.failure(errors))
     }
 
     /// Prints any warnings.
@@ -130,7 +132,7 @@ fn stored(name: NodeName, server: &ServerArgs) -> Outcome<Target> {
 }
 
 fn own_facts(repo: &Path) -> Outcome<Facts> {
-    let gathered = cm_agent::facts::gather(&cm_agent::facts::module_dirs(repo))?;
+    let gathered = cm_agent::facts::gather(&modules::fact_dirs(repo)?)?;
     snippet::print(
         &gathered.warnings.into_iter().map(Diagnostic::warning).collect::<Vec<_>>(),
         None,

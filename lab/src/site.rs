@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use cm_system::command::{Command, Identity};
 use nix::unistd::User;
@@ -30,6 +30,23 @@ WantedBy=multi-user.target
 pub struct Site {
     config: Config,
     lab: Lab,
+}
+
+impl Config {
+    /// Lets the server read `host`, a directory that the repo names as `path` and does not hold.
+    pub fn show_server(&mut self, path: &str, host: &Path) {
+        let mut node = PathBuf::from(REPO);
+        for part in Path::new(path).components() {
+            match part {
+                Component::ParentDir => drop(node.pop()),
+                part => node.push(part),
+            }
+        }
+        self.server = self.server.clone().bind(host, node);
+        // Its node holds nothing that the repo's owner may not read.
+        let settings = "environments: { production: { data_dirs: [/] } }\n";
+        self.server.files.push(("/etc/cm/server.yaml", settings.into()));
+    }
 }
 
 impl Site {

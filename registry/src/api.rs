@@ -1,4 +1,4 @@
-//! The messages of the registry's routes, and of those for the operators who publish to it.
+//! The messages of the registry's routes.
 
 use cm_catalog::Digest;
 use jiff::Timestamp;
@@ -54,32 +54,6 @@ pub struct Published {
 pub struct YankRequest {
     pub reason: String,
     pub undo: bool,
-}
-
-/// `POST /v1/operators`. An unknown field is refused, as it may be meant to narrow the credential.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OperatorRequest {
-    pub name: String,
-    pub role: String,
-}
-
-/// An item of `GET /v1/operators`.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Operator {
-    pub name: String,
-    pub role: String,
-    pub created: Timestamp,
-    pub expires: Timestamp,
-    pub revoked: bool,
-}
-
-/// The server keeps no copy of the key. Both are PEM.
-#[derive(Serialize, Deserialize)]
-pub struct OperatorCreated {
-    pub certificate: String,
-    pub key: String,
-    pub expires: Timestamp,
 }
 
 /// The release that a newcomer should take: the highest that is neither yanked nor a pre-release.

@@ -27,6 +27,7 @@ pub use outdated::Outdated;
 pub use package::Package;
 pub use project::Project;
 pub use resolve::Update;
+pub use semver::Version;
 pub use wanted::Entry;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;

@@ -7,7 +7,7 @@ use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 
 use crate::ca::{self, Credentials};
-use crate::{Context, Server, environment};
+use crate::{Context, Server, environment, registry};
 
 const PERIOD: Duration = Duration::from_secs(3600);
 /// For this long a refusal can still say that a token expired, and not that it is unknown.
@@ -22,6 +22,7 @@ pub async fn run(server: Arc<Server>, credentials: Arc<Credentials>) {
             ca::renew_admin_config(&server).await,
             forget_old_rows(&server).await,
             environment::remove_unused_content(&server).await,
+            registry::prune_cache(&server).await,
         ];
         for error in results.into_iter().filter_map(Result::err) {
             tracing::error!("{}; it will be tried again", error.message);

@@ -8,6 +8,7 @@ mod compile_queue;
 mod environment;
 mod housekeeping;
 mod http;
+mod registry;
 mod settings;
 mod start;
 mod store;

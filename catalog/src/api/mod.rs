@@ -8,6 +8,7 @@ mod catalog_text;
 mod certificate;
 mod environment;
 mod node;
+mod operator;
 mod period;
 mod token;
 
@@ -25,6 +26,7 @@ pub use environment::{
     Served, SourceFile, Sources,
 };
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
+pub use operator::{Operator, OperatorCreated, OperatorRequest};
 pub use period::Period;
 pub use token::{InvalidToken, NameGlob, Token};
 

@@ -34,7 +34,8 @@ pub fn run(args: Args) -> Outcome {
     if let Some(repo) = args.repo.as_ref().filter(|repo| !repo.is_dir()) {
         return Err(Failure::new(format!("--repo {} is not a directory", repo.display())));
     }
-    let modules = args.repo.as_deref().map(facts::module_dirs).unwrap_or_default();
+    let modules =
+        args.repo.as_deref().map(crate::modules::fact_dirs).transpose()?.unwrap_or_default();
     let gathered = facts::gather_with(&settings, &modules);
     let warnings: Vec<_> = gathered.warnings.into_iter().map(Diagnostic::warning).collect();
     crate::snippet::print(&warnings, None);

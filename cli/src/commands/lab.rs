@@ -10,7 +10,7 @@ use cm_lab::{Config, Error, Lab, Node, Programs, Site};
 use cm_system::command::Status;
 
 use crate::failure::{Failure, Outcome};
-use crate::listing;
+use crate::{listing, modules};
 
 /// Rehearse a control repo on the throwaway hosts of its lab.yaml (needs root)
 #[derive(clap::Args)]
@@ -80,11 +80,11 @@ fn act(repo: &Path, action: Action) -> Outcome {
         Action::Up => {
             let programs =
                 Programs::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/")));
-            let site = Site::up(Config::read(repo)?, &programs, &say)?;
+            let site = Site::up(config(repo)?, &programs, &say)?;
             list(site.lab())?;
             say("the lab is up: `cm lab run --noop` shows what the agents would do");
         }
-        Action::Run(args) => return run_agents(&Site::find(Config::read(repo)?)?, &args),
+        Action::Run(args) => return run_agents(&Site::find(config(repo)?)?, &args),
         Action::Exec { node, command } => return Err(exec(&lab()?.node(&node)?, command)),
         Action::Status => list(&lab()?)?,
         Action::Cut { node } => lab()?.node(&node)?.cut()?,
@@ -96,6 +96,16 @@ fn act(repo: &Path, action: Action) -> Outcome {
         },
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The lab's server can fetch nothing, so it takes the modules that are installed in the repo.
+fn config(repo: &Path) -> Outcome<Config> {
+    let mut config = Config::read(repo)?;
+    modules::installed(repo)?;
+    for (path, dir) in modules::project(repo)?.paths_outside() {
+        config.show_server(path, &dir);
+    }
+    Ok(config)
 }
 
 fn say(text: &str) {

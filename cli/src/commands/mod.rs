@@ -11,6 +11,7 @@ mod lab;
 mod lookup;
 mod module;
 mod nodes;
+mod operator;
 mod plan;
 mod reports;
 mod secret;
@@ -33,6 +34,7 @@ pub enum Command {
     Lookup(lookup::Args),
     Module(module::Args),
     Nodes(nodes::Args),
+    Operator(operator::Args),
     Reports(reports::Args),
     Secret(secret::Args),
     Token(token::Args),
@@ -57,6 +59,7 @@ impl Command {
             Self::Lab(args) => lab::run(args),
             Self::Lookup(args) => lookup::run(args),
             Self::Module(args) => module::run(args),
+            Self::Operator(args) => operator::run(args),
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
             Self::Secret(args) => secret::run(args),

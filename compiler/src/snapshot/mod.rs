@@ -18,8 +18,8 @@ use cm_diagnostic::{Diagnostic, FileName};
 use cm_lookup::{Access, File, Hiera, Mounts, Tree};
 pub use files::{Files, Found, ServedFile};
 pub use manifests::Manifests;
-pub use programs::Programs;
 pub use module::{Metadata, Module, Requirement, version_range};
+pub use programs::Programs;
 
 use crate::evaluate::{self, Compiled};
 use crate::limits::with_deep_stack;

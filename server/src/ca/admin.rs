@@ -8,7 +8,7 @@ use super::credentials::is_current;
 use super::{new_key, read, write};
 use crate::{Context, Server};
 
-const ADMIN: &str = "admin";
+pub(super) const ADMIN: &str = "admin";
 const ISSUING: &str = "cannot issue the certificate of admin.yaml";
 
 /// Revokes every copy, and writes a new one. Gives the serials that it revoked.

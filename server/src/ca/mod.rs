@@ -10,12 +10,14 @@ mod admin;
 mod authority;
 mod credentials;
 mod enrolment;
+mod operators;
 mod revocations;
 
 pub use admin::{renew_admin_config, replace_admin_config};
 pub use authority::Authority;
 pub use credentials::Credentials;
 pub use enrolment::{create_token, enrol, renew};
+pub use operators::{create_operator, revoke_operator};
 pub use revocations::Revocations;
 
 use std::path::Path;

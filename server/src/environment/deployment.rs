@@ -1,7 +1,7 @@
 //! One revision of one environment, ready to be served.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cm_catalog::api::{FactFiles, Labels, Served};
@@ -9,10 +9,12 @@ use cm_catalog::{Digest, Facts, NodeName};
 use cm_compiler::{Node, Snapshot};
 use cm_diagnostic::Diagnostic;
 use cm_git::Commit;
+use cm_lookup::Access;
+use cm_registry::Project;
 
 use super::catalogs::Catalogs;
 use super::{Refused, blocking};
-use crate::Server;
+use crate::{Server, registry};
 
 pub struct Deployment {
     pub catalogs: Catalogs,
@@ -46,8 +48,8 @@ impl Deployment {
         commit: Option<&Commit>,
     ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
         let access = server.settings.grants.of(environment).access(environment);
-        let snapshot = blocking(move || Ok(Snapshot::load(&dir, &access))).await?;
-        let snapshot = snapshot.map_err(Unfit::Unavailable)?;
+        let shared = server.clone();
+        let snapshot = blocking(move || Ok(Self::snapshot(&shared, &dir, &access))).await??;
         let revision = commit
             .map_or_else(|| server.authority.name_revision(snapshot.revision()), Commit::to_string);
         let served = Served { environment: environment.to_owned(), revision };
@@ -56,6 +58,13 @@ impl Deployment {
             blocking(move || Ok(Self::prepare(&shared, snapshot, served))).await??;
         server.environments.reprieve(&deployment.content);
         Ok((deployment, warnings))
+    }
+
+    fn snapshot(server: &Server, dir: &Path, access: &Access) -> Result<Snapshot, Unfit> {
+        let project = Project::read(dir, access)?;
+        project.check().map_err(|error| Unfit::Invalid(vec![error]))?;
+        let mounts = registry::locked_modules(server, &project, &server.environments.git)?;
+        Snapshot::load_with(dir, access, mounts).map_err(Unfit::Unavailable)
     }
 
     fn prepare(

@@ -22,11 +22,17 @@ pub(super) struct Node {
 
 pub(super) struct Admin;
 
+/// An admin or a publisher: who may use the registry.
+pub(super) struct Publisher {
+    pub name: String,
+    pub is_admin: bool,
+}
+
 impl FromRequestParts<Arc<Server>> for Node {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let certificate = admit(parts, server, Role::Node)?;
+        let certificate = admit(parts, server, &[Role::Node])?;
         Ok(Self { name: certificate.name.parse().map_err(Refusal::bad_request)?, certificate })
     }
 }
@@ -35,12 +41,21 @@ impl FromRequestParts<Arc<Server>> for Admin {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        admit(parts, server, Role::Admin).map(|_| Self)
+        admit(parts, server, &[Role::Admin]).map(|_| Self)
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Publisher {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        let certificate = admit(parts, server, &[Role::Admin, Role::Publisher])?;
+        Ok(Self { name: certificate.name.clone(), is_admin: certificate.role == Some(Role::Admin) })
     }
 }
 
 /// A connection can outlast its certificate, and a resumed session skips verification.
-fn admit(parts: &Parts, server: &Server, role: Role) -> Result<Arc<Certificate>, Refusal> {
+fn admit(parts: &Parts, server: &Server, roles: &[Role]) -> Result<Arc<Certificate>, Refusal> {
     let Some(Verified(certificate)) = parts.extensions.get() else {
         return Err(Refusal::new(Code::CertificateRequired, "this needs a client certificate"));
     };
@@ -52,9 +67,10 @@ fn admit(parts: &Parts, server: &Server, role: Role) -> Result<Arc<Certificate>,
         let message = format!("the certificate of {name} expired at {not_after}");
         return Err(Refusal::new(Code::CertificateExpired, message));
     }
-    if certificate.role != Some(role) {
+    if !certificate.role.is_some_and(|role| roles.contains(&role)) {
+        let roles: Vec<_> = roles.iter().map(|role| role.as_str()).collect();
         let message =
-            format!("only {} certificates may do this, and {name} has none", role.as_str());
+            format!("only {} certificates may do this, and {name} has none", roles.join(" and "));
         return Err(Refusal::new(Code::Forbidden, message));
     }
     Ok(certificate.clone())

@@ -1,7 +1,7 @@
 //! The record of what the CA has issued and revoked.
 
 use cm_catalog::Digest;
-use cm_catalog::api::{Certificate, Role};
+use cm_catalog::api::{Certificate, Operator, Role};
 use jiff::Timestamp;
 
 use super::{Result, Store, Transaction, damaged, time};
@@ -27,6 +27,21 @@ impl Store {
             .execute(&self.writer)
             .await?;
         Ok(())
+    }
+
+    /// By name, and each holder's oldest first.
+    pub async fn operators(&self) -> Result<Vec<Operator>> {
+        let query = sqlx::query_as(
+            "SELECT name, role, issued_at, expires_at, revoked_at FROM certificates
+             WHERE role = $1 ORDER BY name, issued_at",
+        );
+        let rows: Vec<(String, String, i64, i64, Option<i64>)> =
+            query.bind(Role::Publisher.as_str()).fetch_all(&self.readers).await?;
+        let operators = rows.into_iter().map(|(name, role, created, expires, revoked)| {
+            let (created, expires) = (time(created)?, time(expires)?);
+            Ok(Operator { name, role, created, expires, revoked: revoked.is_some() })
+        });
+        operators.collect()
     }
 
     pub async fn revoked_serials(&self) -> Result<Vec<String>> {

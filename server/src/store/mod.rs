@@ -9,6 +9,7 @@ mod check_ins;
 mod content;
 mod environments;
 mod migrate;
+mod modules;
 mod nodes;
 mod reports;
 mod scrub;

@@ -82,7 +82,8 @@ pub fn run(args: Args) -> Outcome {
 fn look_up(args: &Args) -> Outcome {
     let merge = args.merge()?;
     let repo = &args.repo.dir;
-    let tree = Arc::new(Tree::lazy(repo, &Access::local())?);
+    let tree =
+        Arc::new(Tree::lazy(repo, &Access::local())?.mounting(crate::modules::installed(repo)?));
     let target = args.node.target(args.name.clone(), &args.repo, Some(&args.server))?;
     let scope = Site::read(&tree)?.scope(&target.node());
     let mut session = Hiera::new(tree.clone()).session(&scope);

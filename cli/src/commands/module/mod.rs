@@ -4,6 +4,16 @@ mod doc;
 mod local;
 mod new;
 mod test;
+mod add;
+mod install;
+mod outdated;
+mod pack;
+mod publish;
+mod remove;
+mod search;
+mod show;
+mod update;
+mod yank;
 
 use crate::failure::Outcome;
 
@@ -19,6 +29,16 @@ enum Command {
     New(new::Args),
     Test(test::Args),
     Doc(doc::Args),
+    Pack(pack::Args),
+    Publish(publish::Args),
+    Yank(yank::Args),
+    Search(search::Args),
+    Show(show::Args),
+    Add(add::Args),
+    Remove(remove::Args),
+    Install(install::Args),
+    Update(update::Args),
+    Outdated(outdated::Args),
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -26,5 +46,15 @@ pub fn run(args: Args) -> Outcome {
         Command::New(args) => new::run(args),
         Command::Test(args) => test::run(args),
         Command::Doc(args) => doc::run(args),
+        Command::Pack(args) => pack::run(args),
+        Command::Publish(args) => publish::run(args),
+        Command::Yank(args) => yank::run(args),
+        Command::Search(args) => search::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Add(args) => add::run(args),
+        Command::Remove(args) => remove::run(args),
+        Command::Install(args) => install::run(args),
+        Command::Update(args) => update::run(args),
+        Command::Outdated(args) => outdated::run(args),
     }
 }

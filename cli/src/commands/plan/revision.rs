@@ -15,6 +15,7 @@ use super::Args;
 use crate::admin::Admin;
 use crate::failure::{Failure, Outcome};
 use crate::listing::short;
+use crate::modules;
 
 pub struct Revision {
     pub title: String,
@@ -27,8 +28,7 @@ impl Revision {
     /// None is the repo's directory.
     pub fn load(written: Option<&str>, args: &Args, access: &Access) -> Outcome<Self> {
         let in_dir = |dir: &Path, title: String| -> Outcome<Self> {
-            let snapshot =
-                Snapshot::load(dir, access).map_err(|errors| Failure::all(errors).in_repo(dir))?;
+            let snapshot = modules::snapshot(dir, access, &args.server)?;
             Ok(Self { title, snapshot, _download: None })
         };
         let directory = |dir: &Path| in_dir(dir, dir.display().to_string());
@@ -41,8 +41,7 @@ impl Revision {
         }
         let reference = written.strip_prefix("git:");
         let name = reference.unwrap_or(written);
-        let checkout =
-            cm_git::Git::new(std::env::temp_dir().join("cm-git")).checkout(&args.repo.dir);
+        let checkout = modules::git()?.checkout(&args.repo.dir);
         if let Ok(checkout) = &checkout
             && let Some(commit) = checkout.find(name)?
         {

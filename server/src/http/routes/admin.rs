@@ -3,8 +3,9 @@
 use axum::Json;
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    Code, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Page, Revoked, Role,
-    StoredReport, TokenCreated, TokenRequest,
+    Code, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Operator,
+    OperatorCreated, OperatorRequest, Page, Revoked, Role, StoredReport, TokenCreated,
+    TokenRequest,
 };
 use jiff::Timestamp;
 
@@ -53,6 +54,26 @@ pub async fn revoke(_: Admin, server: State, Segment(name): Segment<NodeName>) -
     let serials = server.revocations.revoke(&server.store, Role::Node, name.as_str()).await?;
     tracing::info!("revoked {name}");
     Ok(Json(Revoked { serials }))
+}
+
+pub async fn operators(_: Admin, server: State) -> Answer<Vec<Operator>> {
+    Ok(Json(server.store.operators().await?))
+}
+
+pub async fn create_operator(
+    _: Admin,
+    server: State,
+    Body(request): Body<OperatorRequest>,
+) -> Answer<OperatorCreated> {
+    ca::create_operator(&server, &request).await.map(Json)
+}
+
+pub async fn revoke_operator(
+    _: Admin,
+    server: State,
+    Segment(name): Segment<String>,
+) -> Answer<Revoked> {
+    Ok(Json(Revoked { serials: ca::revoke_operator(&server, &name).await? }))
 }
 
 pub async fn replace_admin(_: Admin, server: State) -> Answer<Revoked> {

@@ -1,9 +1,10 @@
-//! The routes. A handler's `Node` or `Admin` argument says who may call it.
+//! The routes. A handler's `Node`, `Admin` or `Publisher` argument says who may call it.
 
 mod admin;
 mod catalog;
 mod content;
 mod environments;
+mod modules;
 mod node;
 mod webhook;
 
@@ -40,6 +41,12 @@ pub fn router(server: Arc<Server>) -> Router {
         .route("/v1/sources", get(environments::sources))
         .route("/v1/sources/file", get(environments::source_file))
         .route("/v1/webhook", post(webhook::pushed))
+        .route("/v1/operators", get(admin::operators).post(admin::create_operator))
+        .route("/v1/operators/{name}/revoke", post(admin::revoke_operator))
+        .route("/v1/modules", get(modules::search).post(modules::publish))
+        .route("/v1/modules/{name}", get(modules::releases))
+        .route("/v1/modules/{name}/{version}/archive", get(modules::archive))
+        .route("/v1/modules/{name}/{version}/yank", post(modules::yank))
         .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(async || {
             Refusal::new(Code::MethodNotAllowed, "this route takes another method")

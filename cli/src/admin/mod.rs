@@ -1,5 +1,7 @@
 //! The operator's connection to a server.
 
+mod registry;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,8 +9,8 @@ use cm_agent::client::{self, Client, Credentials, ServerUrl, Trust};
 use cm_catalog::NodeName;
 use cm_catalog::api::{
     AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_NODES_PER_PAGE,
-    MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Pin, Revoked, SourceFile, Sources, StoredReport,
-    TokenCreated, TokenRequest,
+    MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Operator, OperatorCreated, OperatorRequest, Pin,
+    Revoked, SourceFile, Sources, StoredReport, TokenCreated, TokenRequest,
 };
 use cm_diagnostic::Diagnostic;
 
@@ -40,25 +42,31 @@ impl ServerArgs {
         let mut defaults = own.into_iter().chain([SERVERS_OWN.into()]);
         self.config.clone().or_else(|| defaults.find(|path| path.exists()))
     }
-}
 
-pub struct Admin(Client);
-
-impl Admin {
-    pub fn connect(args: &ServerArgs) -> Outcome<Self> {
-        let path = args.config_file().ok_or_else(|| {
+    /// The credential, and the address at which it is used.
+    pub fn read(&self) -> Outcome<(AdminConfig, ServerUrl)> {
+        let path = self.config_file().ok_or_else(|| {
             Diagnostic::error("no server is configured").hint(
                 "set CM_CONFIG or --config to the admin.yaml in the server's state directory, \
                  which on the server's own host needs root",
             )
         })?;
         let config = read(&path)?;
-        let server = match &args.server {
+        let server = match &self.server {
             Some(server) => server.clone(),
             None => config.server.parse().map_err(|problem| {
                 Failure::new(format!("`server` in {} is not valid: {problem}", path.display()))
             })?,
         };
+        Ok((config, server))
+    }
+}
+
+pub struct Admin(Client);
+
+impl Admin {
+    pub fn connect(args: &ServerArgs) -> Outcome<Self> {
+        let (config, server) = args.read()?;
         let credentials = Credentials { certificate: &config.certificate, key: &config.key };
         Ok(Self(Client::new(&server, Trust::Pinned(&config.ca), Some(credentials), TIMEOUT)?))
     }
@@ -110,6 +118,20 @@ impl Admin {
 
     pub fn replace_admin(&self) -> Outcome<Revoked> {
         self.0.post("/v1/admin/replace", &()).map_err(failure)
+    }
+
+    pub fn operators(&self) -> Outcome<Vec<Operator>> {
+        self.0.get("/v1/operators").map_err(failure)
+    }
+
+    pub fn create_operator(&self, request: &OperatorRequest) -> Outcome<OperatorCreated> {
+        self.0.post("/v1/operators", request).map_err(failure)
+    }
+
+    pub fn revoke_operator(&self, name: &str) -> Outcome<Revoked> {
+        self.0
+            .post(&format!("/v1/operators/{}/revoke", percent_encoded(name)), &())
+            .map_err(failure)
     }
 
     pub fn deploy(&self, request: &DeployRequest) -> Outcome<Deployed> {

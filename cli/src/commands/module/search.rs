@@ -1,0 +1,38 @@
+//! `cm module search`: what the registry has.
+
+use std::process::ExitCode;
+
+use cm_registry::api::Release;
+
+use crate::admin::{Admin, ServerArgs};
+use crate::failure::Outcome;
+use crate::listing;
+
+/// List the registry's modules, each at its latest version
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only those with all these words in their name or summary
+    #[arg(value_name = "WORD")]
+    words: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let found = Admin::connect(&args.server)?.search_modules(&args.words.join(" "))?;
+    if args.json {
+        return listing::print_json(&found);
+    }
+    if found.is_empty() {
+        eprintln!("no module was found");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let row = |Release { about, yanked, .. }: Release| {
+        let mark = if yanked.is_some() { " (yanked)" } else { "" };
+        [about.name.to_string(), format!("{}{mark}", about.version), about.summary]
+    };
+    listing::print(&listing::table(["NAME", "VERSION", "SUMMARY"], found.into_iter().map(row)))
+}

@@ -1,0 +1,35 @@
+//! `cm module yank`: keeps a version out of new locks.
+
+use std::process::ExitCode;
+
+use cm_registry::api::YankRequest;
+
+use super::show::Named;
+use crate::admin::{Admin, ServerArgs};
+use crate::failure::{Failure, Outcome};
+
+/// Keep a published version from being chosen again; locks that have it still install
+#[derive(clap::Args)]
+pub struct Args {
+    /// The module and its version
+    #[arg(value_name = "NAME@VERSION")]
+    module: Named,
+    /// Why, for `cm module show` and `cm module outdated` to say
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Offer it again
+    #[arg(long, conflicts_with = "reason")]
+    undo: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Named { name, version } = args.module;
+    let version =
+        version.ok_or_else(|| Failure::new(format!("give the version too, as in {name}@1.0.0")))?;
+    let request = YankRequest { reason: args.reason.unwrap_or_default(), undo: args.undo };
+    Admin::connect(&args.server)?.yank(&name, &version, &request)?;
+    eprintln!("{} {name} {version}", if args.undo { "restored" } else { "yanked" });
+    Ok(ExitCode::SUCCESS)
+}
