@@ -17,6 +17,7 @@ mod every_type;
 mod facts;
 mod host_types;
 mod lab;
+mod modules;
 mod plan;
 mod runs;
 mod server;
