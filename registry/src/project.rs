@@ -138,9 +138,7 @@ impl Project {
                             "it has {other} {found}, but `{name}` requires {range}"
                         ));
                     }
-                    Some(Locked::Registry { .. }) if needed.insert(other) => {
-                        drop(open.insert(other))
-                    }
+                    Some(Locked::Registry { .. }) if needed.insert(other) => open.extend([other]),
                     Some(_) => {}
                 }
             }

@@ -42,7 +42,11 @@ impl Package {
     /// One bad entry refuses the whole. Owners, times and every mode bit but `x` are ignored.
     pub fn from_archive(archive: &[u8]) -> Result<Self> {
         check_size(archive)?;
-        let mut stream = GzDecoder::new(archive).take(MAX_TAR_BYTES);
+        Self::from_tar(GzDecoder::new(archive))
+    }
+
+    pub(super) fn from_tar(tar: impl Read) -> Result<Self> {
+        let mut stream = tar.take(MAX_TAR_BYTES);
         let read = read_tar(&mut stream);
         if stream.limit() == 0 {
             return Err(too_large());

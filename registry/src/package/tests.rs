@@ -2,19 +2,17 @@ use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use tar::{EntryType, Header};
 
-use super::{FORMAT, File, MAX_BYTES, MAX_ENTRIES, Package};
+use super::{FORMAT, File, MAX_ENTRIES, Package};
 
-/// An archive as `cm module pack` would never write it.
-struct Crafted(tar::Builder<GzEncoder<Vec<u8>>>);
+/// A tar as `cm module pack` would never write it.
+struct Crafted(tar::Builder<Vec<u8>>);
 
 impl Crafted {
     fn new(format: &str) -> Self {
-        let tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+        let tar = tar::Builder::new(Vec::new());
         Self(tar).entry("format", EntryType::Regular, format.len() as u64, format.as_bytes())
     }
 
@@ -35,7 +33,7 @@ impl Crafted {
     }
 
     fn read(self) -> crate::Result<Package> {
-        Package::from_archive(&self.0.into_inner().unwrap().finish().unwrap())
+        Package::from_tar(&self.0.into_inner().unwrap()[..])
     }
 
     fn refusal(self) -> String {
@@ -71,9 +69,13 @@ fn g3_an_archive_cannot_explode() {
     let add = |all: Crafted, n| all.empty(&format!("module/{n}"), EntryType::Regular);
     let many = (0..=MAX_ENTRIES).fold(Crafted::new(FORMAT), add);
     assert_eq!(many.refusal(), "the module has over 10000 files");
-    let zeros = io::repeat(0).take(MAX_BYTES + 1);
-    let large = Crafted::new(FORMAT).entry("module/a", EntryType::Regular, MAX_BYTES + 1, zeros);
-    assert_eq!(large.refusal(), "the module's files are over 128 MiB");
+    // A header, and then content without end: of a file, or of the next entry's name.
+    for kind in [EntryType::Regular, EntryType::GNULongName] {
+        let start = Crafted::new(FORMAT).entry("module/a", kind, u64::from(u32::MAX), io::empty());
+        let refusal =
+            Package::from_tar(start.0.get_ref().as_slice().chain(io::repeat(0))).unwrap_err();
+        assert_eq!(refusal.message, "the module's files are over 128 MiB");
+    }
 }
 
 #[test]

@@ -22,7 +22,10 @@ fn routes() -> Vec<String> {
     for call in source.split(".fallback(").next().unwrap().split(".route(").skip(1) {
         let (path, known) = (call.split('"').nth(1).unwrap(), routes.len());
         for method in ["get", "post", "put", "patch", "delete"] {
-            routes.extend(call.contains(&format!("{method}(")).then(|| format!("{} {path}", method.to_uppercase())));
+            routes.extend(
+                call.contains(&format!("{method}("))
+                    .then(|| format!("{} {path}", method.to_uppercase())),
+            );
         }
         assert!(routes.len() > known, "no method was found for {path}");
     }
@@ -37,12 +40,20 @@ fn a_publisher_can_call_the_registry_and_no_other_route() {
     let own = yaml.split_once("\ncertificate:").unwrap().1;
     let identity: String = own.lines().map(|line| format!("{}\n", line.trim())).collect();
     let (routes, node) = (routes(), server.agent("ci"));
-    assert!(OPEN_TO_ALL.iter().chain(&OPEN_TO_PUBLISHERS).all(|it| routes.contains(&it.to_string())));
+    assert!(
+        OPEN_TO_ALL.iter().chain(&OPEN_TO_PUBLISHERS).all(|it| routes.contains(&it.to_string()))
+    );
     for route in routes.iter().filter(|route| !OPEN_TO_ALL.contains(&route.as_str())) {
-        let request = route.replace("{name}", "ci").replace("{version}", "1.0.0").replace("{digest}", &"0".repeat(64));
+        let request = route
+            .replace("{name}", "ci")
+            .replace("{version}", "1.0.0")
+            .replace("{digest}", &"0".repeat(64));
         let outcome = Connection::open(&server, Some(&identity)).ask(&request, "").outcome();
         if OPEN_TO_PUBLISHERS.contains(&route.as_str()) {
-            assert!(["200", "400 bad_request", "404 not_found"].contains(&&*outcome), "{route}: {outcome}");
+            assert!(
+                ["200", "400 bad_request", "404 not_found"].contains(&&*outcome),
+                "{route}: {outcome}"
+            );
         } else {
             assert_eq!(outcome, "403 forbidden", "{route}");
         }
@@ -58,7 +69,8 @@ fn a_publisher_is_made_used_and_revoked() {
     let (site, web) = (site(), module("web", "1.0.0", ""));
     let server = Server::start(&site);
     let create = |name: &str| {
-        let arguments = format!("operator create {name} --role publisher --output ../root/{name}.yaml");
+        let arguments =
+            format!("operator create {name} --role publisher --output ../root/{name}.yaml");
         cm(&web, Some(&server), &arguments).run()
     };
     let ci = |arguments: &str| cm(&web, None, arguments).env("CM_CONFIG", "../root/ci.yaml").run();
@@ -66,7 +78,11 @@ fn a_publisher_is_made_used_and_revoked() {
     assert_eq!(web.root().join("ci.yaml").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     create("ci").exits(2).says("already exists");
     create("admin").exits(2).says("not `admin`");
-    server.cm("operator create ci --role publisher").run().exits(2).says("already has a credential");
+    server
+        .cm("operator create ci --role publisher")
+        .run()
+        .exits(2)
+        .says("already has a credential");
 
     ci("module publish").succeeds();
     assert_eq!(ci("module show web --json").json()["publisher"], "ci");

@@ -72,7 +72,8 @@ fn a_module_may_be_a_directory_or_a_submodule_of_a_repository_and_reads_nothing_
     all.0.write("modules/nosy/module.yaml", "name: nosy");
     symlink("../web/module.yaml", all.0.path().join("modules/nosy/link")).unwrap();
     all.commit();
-    let add = |flags: &str| cm(&site, None, &format!("module add {flags} --git {}", all.url())).run();
+    let add =
+        |flags: &str| cm(&site, None, &format!("module add {flags} --git {}", all.url())).run();
     add("web").exits(2).says("has no module at its top");
     add("web --path ../x").exits(2).says("a directory of that repository");
     add("other --path modules/web").exits(2).says("must have the name `other`");
@@ -81,7 +82,10 @@ fn a_module_may_be_a_directory_or_a_submodule_of_a_repository_and_reads_nothing_
     assert_eq!(compiled(&site), "web 1.0.0");
 
     let nosy = module("web", "1.0.0", "");
-    nosy.write("hiera.yaml", "version: 5\nhierarchy: [{name: all, datadir: ../../hieradata, path: common.yaml}]");
+    nosy.write(
+        "hiera.yaml",
+        "version: 5\nhierarchy: [{name: all, datadir: ../../hieradata, path: common.yaml}]",
+    );
     let nosy = Origin::of(nosy);
     cm(&site, None, &format!("module add web --git {}", nosy.url())).run().succeeds();
     compile(&site).exits(2).says("outside");
@@ -100,7 +104,9 @@ fn a_password_in_a_url_is_in_no_message() {
         command.env("GIT_CONFIG_KEY_0", format!("url.{}.insteadOf", web.url()));
         command.run().never_says("hunter2")
     };
-    run(&format!("module add web --git {url} --tag v9")).exits(2).says(&format!("https://{address}/web"));
+    run(&format!("module add web --git {url} --tag v9"))
+        .exits(2)
+        .says(&format!("https://{address}/web"));
     run(&format!("module add web --git {url} --tag v1")).succeeds();
     assert!(!read(&site, "modules.lock").contains("hunter2"));
     site.write("modules.yaml", format!("modules:\n  web: {{git: '{url}', tga: v1}}"));
@@ -121,12 +127,15 @@ fn an_upgrade_is_tried_on_staging_and_a_canary_and_promoted_by_a_merge() {
     let nodes = ["web1", "web2"].map(|name| server.agent(name));
     let served = || {
         nodes.each_ref().map(|node| {
-            content(&Connection::of(node, &server).ask("POST /v1/catalog", r#"{"facts": {}}"#).json())
+            content(
+                &Connection::of(node, &server).ask("POST /v1/catalog", r#"{"facts": {}}"#).json(),
+            )
         })
     };
     assert_eq!(served(), ["web 1.0.0"; 2]);
     for (old, new) in [("env:production", "env:staging"), ("git:main", "git:staging")] {
-        let mut plan = cm(&control.0, Some(&server), &format!("plan --against {old} --revision {new}"));
+        let mut plan =
+            cm(&control.0, Some(&server), &format!("plan --against {old} --revision {new}"));
         plan.run().succeeds().says("2 nodes").says(r#""web 1.0.0" -> "web 2.0.0""#);
     }
     server.cm("nodes set web1 --environment staging").run().succeeds();

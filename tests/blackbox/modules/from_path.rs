@@ -8,14 +8,20 @@ use crate::support::{Run, Server, Site};
 #[test]
 fn a_path_is_read_as_it_is_now_and_behind_a_modules_walls() {
     let (web, site) = (module("web", "1.0.0", ""), site());
-    cm(&site, None, "module add web --path ../nowhere").run().exits(2).says("../nowhere is not a directory");
+    cm(&site, None, "module add web --path ../nowhere")
+        .run()
+        .exits(2)
+        .says("../nowhere is not a directory");
     cm(&site, None, &format!("module add web --path {}", web.path().display())).run().succeeds();
     write_module(&web, "web", "1.1.0", "");
     assert_eq!(compiled(&site), "web 1.1.0");
 
     let mut server = Server::start(&site);
     server.cm("deploy").run().exits(2).says("is not a directory in the repo").says("`data_dirs`");
-    server.settings(&format!("environments: {{production: {{data_dirs: [{}]}}}}", web.path().display()));
+    server.settings(&format!(
+        "environments: {{production: {{data_dirs: [{}]}}}}",
+        web.path().display()
+    ));
     server.restart();
     server.deploy();
 

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::{cache, clone_of, cm, compile, compiled, content, entry, module, overwrite, publish, read, site};
+use super::{
+    cache, clone_of, cm, compile, compiled, content, entry, module, overwrite, publish, read, site,
+};
 use crate::support::{Connection, Repo, Run, Server};
 
 /// A server of an empty repo, whose registry has web 1.0.0 and the base 1.0.0 that it requires.
@@ -43,7 +45,8 @@ fn a_lock_holds_until_it_is_updated() {
               base: ^1
         ");
     });
-    for (name, version) in [("base", "1.1.0"), ("web", "1.1.0"), ("web", "1.2.0"), ("web", "2.0.0")] {
+    for (name, version) in [("base", "1.1.0"), ("web", "1.1.0"), ("web", "1.2.0"), ("web", "2.0.0")]
+    {
         publish(&server, name, version, if name == "web" { "base: ^1" } else { "" });
     }
     run("module yank web@1.0.0 --reason old").succeeds();
@@ -115,7 +118,10 @@ fn every_command_sees_the_locked_modules_or_says_what_is_wrong() {
 
     site.write("hieradata/nodes/web1.yaml", "web::text: [wrong]");
     compile(&site).exits(2).says("modules/web/manifests/init.yaml:1");
-    overwrite(entry(&site.path().join(".cm/modules"), "web-").join("data/common.yaml"), "web::text: edited");
+    overwrite(
+        entry(&site.path().join(".cm/modules"), "web-").join("data/common.yaml"),
+        "web::text: edited",
+    );
     all_fail(&site, "the installed module web has been changed");
     site.write("modules.yaml", "modules: {web: 1.0.0}");
     compile(&site).exits(2).says("it has web 1.1.0, but modules.yaml asks for =1.0.0");
@@ -128,7 +134,8 @@ fn a_locked_install_works_offline_and_mends_a_damaged_cache() {
     let ((mut server, _served), site) = (registry(), site());
     cm(&site, Some(&server), "module add web").run().succeeds();
     let uninstall = || fs::remove_dir_all(site.path().join(".cm")).unwrap();
-    let sum = server.cm("module show web --json").run().json()["sha256"].as_str().unwrap().to_owned();
+    let sum =
+        server.cm("module show web --json").run().json()["sha256"].as_str().unwrap().to_owned();
     server.stop();
     uninstall();
     cm(&site, Some(&server), "module install").run().succeeds().says("+ web 1.0.0");
@@ -152,7 +159,10 @@ fn g6_other_files_under_a_locked_version_are_refused() {
     publish(&other, "base", "1.0.0", "");
     publish(&other, "web", "1.0.0", "base: '*'");
     for command in ["module install", "module update", "deploy"] {
-        cm(&clone, Some(&other), command).run().exits(2).says("`web` from the registry does not have the checksum");
+        cm(&clone, Some(&other), command)
+            .run()
+            .exits(2)
+            .says("`web` from the registry does not have the checksum");
     }
     compile(&clone).exits(2).says("is not installed");
     cm(&clone, Some(&other), "module update web").run().succeeds();
@@ -168,7 +178,10 @@ fn a_module_of_the_repos_own_is_used_and_never_replaced() {
     run("module add base").exits(2).says("`base` is the repo's own module");
     site.write("modules/site/module.yaml", "{name: site, requires: {web: ^1}}");
     run("module install").succeeds().says("+ web 1.0.0").never_says("+ base");
-    assert_eq!((compiled(&site), read(&site, "modules/base/module.yaml")), ("web 1.0.0".into(), own.into()));
+    assert_eq!(
+        (compiled(&site), read(&site, "modules/base/module.yaml")),
+        ("web 1.0.0".into(), own.into())
+    );
 
     site.write("modules/web/manifests/init.yaml", "resources: [{file: /a, content: forked}]");
     compile(&site).exits(2).says("it has `web`, which is now the repo's own module");
@@ -194,7 +207,10 @@ fn the_server_deploys_from_the_lock_without_writing_to_the_repo() {
 
     let agent = server.agent("web1");
     agent.run("--noop").exits(2).says("File[/srv/web]");
-    assert_eq!(Connection::admin(&server).ask("GET /v1/nodes/web1", "").json()["facts"]["web_fact"], "found");
+    assert_eq!(
+        Connection::admin(&server).ask("GET /v1/nodes/web1", "").json()["facts"]["web_fact"],
+        "found"
+    );
     let catalog = Connection::of(&agent, &server).ask("POST /v1/catalog", r#"{"facts": {}}"#);
     assert_eq!(content(&catalog.json()), "web 1.1.0");
 }

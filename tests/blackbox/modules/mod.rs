@@ -22,7 +22,9 @@ fn module(name: &str, version: &str, requires: &str) -> Repo {
 
 fn write_module(dir: &Repo, name: &str, version: &str, requires: &str) {
     let about = format!("name: {name}\nversion: {version}\nsummary: All about {name}.");
-    let class = format!("params: {{text: {{type: String}}}}\nresources:\n  - {{ file: /srv/{name}, content: '{{{{ text }}}}' }}");
+    let class = format!(
+        "params: {{text: {{type: String}}}}\nresources:\n  - {{ file: /srv/{name}, content: '{{{{ text }}}}' }}"
+    );
     dir.write("module.yaml", format!("{about}\nrequires: {{{requires}}}\n"))
         .write("manifests/init.yaml", class)
         .write("hiera.yaml", "version: 5\nhierarchy: [{name: all, path: common.yaml}]")
@@ -44,7 +46,10 @@ fn site() -> Repo {
 /// `cm` in `dir`, with a cache of its own.
 fn cm(dir: &Repo, server: Option<&Server>, arguments: &str) -> Command {
     let mut command = server.map_or_else(|| dir.cm(arguments), |server| server.cm(arguments));
-    command.current_dir(dir.path()).env("CM_CACHE_DIR", cache(dir)).env("XDG_CONFIG_HOME", dir.root());
+    command
+        .current_dir(dir.path())
+        .env("CM_CACHE_DIR", cache(dir))
+        .env("XDG_CONFIG_HOME", dir.root());
     command
 }
 

@@ -16,8 +16,13 @@ fn the_same_files_pack_to_the_same_bytes() {
         dir.write("facts.d/web", "#!/bin/sh\n").write("files/.profile", "");
     }
     used.write(".git/config", "").write(".env", "TOKEN=1").write("module.yaml~", "");
-    fs::set_permissions(used.path().join("module.yaml"), fs::Permissions::from_mode(0o600)).unwrap();
-    Command::new("touch").args(["-d", "2001-01-01"]).arg(used.path().join("hiera.yaml")).run().succeeds();
+    fs::set_permissions(used.path().join("module.yaml"), fs::Permissions::from_mode(0o600))
+        .unwrap();
+    Command::new("touch")
+        .args(["-d", "2001-01-01"])
+        .arg(used.path().join("hiera.yaml"))
+        .run()
+        .succeeds();
     let [first, second, again] = [&clean, &used, &used].map(|dir| {
         assert_eq!(cm(dir, None, "module pack").run().succeeds().stdout, "web-1.0.0.tar.gz\n");
         fs::read(dir.path().join("web-1.0.0.tar.gz")).unwrap()
@@ -117,7 +122,10 @@ fn g6_a_version_never_changes() {
     assert_eq!(server.cm("module show web --readme").run().succeeds().stdout, readme);
 
     server.cm("module yank web@1.0.0").run().succeeds();
-    cm(&web, Some(&server), "module publish").run().exits(2).says("already published, with other files");
+    cm(&web, Some(&server), "module publish")
+        .run()
+        .exits(2)
+        .says("already published, with other files");
     web.write("README.md", &readme);
     cm(&web, Some(&server), "module publish").run().succeeds().says("these files, and is yanked");
 }
@@ -130,9 +138,15 @@ fn g6_an_upload_that_is_cut_short_leaves_nothing() {
     let mut encode = Command::new("sh");
     encode.args(["-c", "head -c -4 web-1.0.0.tar.gz | base64 -w0"]).current_dir(web.path());
     let request = json!({"archive": encode.run().succeeds().stdout});
-    assert_eq!(Connection::admin(&server).ask("POST /v1/modules", request).outcome(), "400 bad_request");
+    assert_eq!(
+        Connection::admin(&server).ask("POST /v1/modules", request).outcome(),
+        "400 bad_request"
+    );
     server.cm("module show web").run().exits(2).says("the registry has no module `web`");
-    cm(&web, Some(&server), "module publish web-1.0.0.tar.gz").run().succeeds().says("published web 1.0.0");
+    cm(&web, Some(&server), "module publish web-1.0.0.tar.gz")
+        .run()
+        .succeeds()
+        .says("published web 1.0.0");
 }
 
 #[test]
@@ -152,7 +166,8 @@ fn search_and_show_tell_what_there_is() {
     [exit 0]
     ");
     server.cm("module search ABOUT we").run().succeeds().says("web").never_says("base");
-    let filters = vec![(r"\d{4}-\d\d-\d\d \d\d:\d\d", "[DATE AND TIME ]"), ("[0-9a-f]{64}", "[SUM]")];
+    let filters =
+        vec![(r"\d{4}-\d\d-\d\d \d\d:\d\d", "[DATE AND TIME ]"), ("[0-9a-f]{64}", "[SUM]")];
     insta::with_settings!({filters => filters}, {
         insta::assert_snapshot!(server.cm("module show web").run(), @r"
         web 1.10.0: All about web.

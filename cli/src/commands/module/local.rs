@@ -32,10 +32,7 @@ pub struct Sandbox {
 }
 
 pub fn module_name(text: &str) -> Result<String, &'static str> {
-    let is_valid = text.starts_with(|c: char| c.is_ascii_lowercase())
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    let rule = "a module's name is lower-case letters, digits and `_`, and starts with a letter";
-    is_valid.then(|| text.to_owned()).ok_or(rule)
+    text.parse::<cm_registry::Name>().map(|name| name.to_string())
 }
 
 impl Local {
@@ -96,12 +93,18 @@ impl Local {
     }
 
     fn required(&self, name: &str, by: &str) -> Outcome<PathBuf> {
+        if let Some(own) = self.by_name.get(name) {
+            return Ok(own.clone());
+        }
+        let installed = crate::modules::installed(&self.root)?.remove(name);
         let is_alone = self.root.join(METADATA).exists();
         let beside = Some(self.root.with_file_name(name))
             .filter(|dir| is_alone && module_name(name).is_ok() && dir.join(METADATA).exists());
-        self.by_name.get(name).cloned().or(beside).ok_or_else(|| {
+        installed.or(beside).ok_or_else(|| {
             let hint = match is_alone {
-                true => format!("put it beside this module, as ../{name}"),
+                true => format!(
+                    "put it beside this module, as ../{name}, or run `cm module add {name}`"
+                ),
                 false => format!("put it in modules/, or run `cm module add {name}`"),
             };
             Diagnostic::error(format!("`{by}` requires `{name}`, which is not here"))

@@ -1,17 +1,17 @@
 //! `cm module`: one file for each subcommand, with its `Args` and a `run` that takes them.
 
+mod add;
 mod doc;
+mod install;
 mod local;
 mod new;
-mod test;
-mod add;
-mod install;
 mod outdated;
 mod pack;
 mod publish;
 mod remove;
 mod search;
 mod show;
+mod test;
 mod update;
 mod yank;
 
