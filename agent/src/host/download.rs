@@ -9,6 +9,15 @@ const CONNECT: Duration = Duration::from_secs(30);
 const IDLE: Duration = Duration::from_secs(60);
 const TOTAL: Duration = Duration::from_secs(3600);
 
+fn builder(url: &str) -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+        .https_only(url.starts_with("https://"))
+        .connect_timeout(CONNECT)
+        .read_timeout(IDLE)
+        .timeout(TOTAL)
+}
+
 pub(super) fn download(url: &str, into: &mut dyn Write) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let failed = |error: reqwest::Error| {
@@ -19,14 +28,14 @@ pub(super) fn download(url: &str, into: &mut dyn Write) -> Result<()> {
     // It fails only if a provider has been installed already.
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     runtime.block_on(async {
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
-            .https_only(url.starts_with("https://"))
-            .connect_timeout(CONNECT)
-            .read_timeout(IDLE)
-            .timeout(TOTAL)
-            .build()
-            .map_err(failed)?;
+        let client = match builder(url).build() {
+            // A minimal system has no certificate authorities, and plain HTTP needs none.
+            Err(_) if url.starts_with("http://") => builder(url).tls_certs_only([]).build(),
+            built => built,
+        };
+        let client = client.map_err(|error| {
+            Error::new(format!("{}: install the package `ca-certificates` first", failed(error)))
+        })?;
         let response = client.get(url).send().await.map_err(failed)?;
         let mut response = response.error_for_status().map_err(failed)?;
         while let Some(chunk) = response.chunk().await.map_err(failed)? {

@@ -16,10 +16,13 @@ use crate::host::{Error, Result, Writer};
 
 const LOCK_WAIT: Seconds = Seconds(300);
 const TIMEOUT: Seconds = Seconds(3600);
+/// For commands that change no package, and so may be ended: solving, and fetching lists.
+const PREPARATION_TIMEOUT: Duration = Duration::from_secs(900);
 const LOCK_POLL: Duration = Duration::from_millis(200);
 /// How much of the end of a command's output is read back.
 const LOG_LIMIT: u64 = 16 * 1024 * 1024;
-const QUOTED_LINES: usize = 15;
+/// How many of its first and last lines an error quotes. The cause may be at either end.
+const QUOTED_LINES: (usize, usize) = (5, 15);
 
 const UNATTENDED: [(&str, &str); 5] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
@@ -91,7 +94,7 @@ impl<'s, 'a> Session<'s, 'a> {
         name: &str,
         arguments: &[impl AsRef<OsStr>],
     ) -> Result<Output> {
-        self.run_in_turn(|| program(name).args(arguments))
+        self.run_in_turn(|| program(name).args(arguments).timeout(PREPARATION_TIMEOUT))
     }
 
     /// Runs a command that runs packages' scripts. `arguments` is given the PATH that they are to
@@ -107,8 +110,10 @@ impl<'s, 'a> Session<'s, 'a> {
         let path = format!("{prefix}{DEFAULT_PATH}");
         // Scripts write units, and may have been kept from telling systemd.
         self.host.owe_systemd_reload()?;
+        let timeout = self.timeout;
         let output = self.run_in_turn(|| {
-            let command = outside_own_unit(name).args(arguments(&path)).never_kill();
+            let command =
+                outside_own_unit(name).args(arguments(&path)).timeout(timeout).never_kill();
             let command = command.env("PATH", &path).env("CM_SCRIPT_PATH_PREFIX", &prefix);
             if offline { command.env("SYSTEMD_OFFLINE", "1") } else { command }
         });
@@ -134,7 +139,7 @@ impl<'s, 'a> Session<'s, 'a> {
             // A new file, since a command that was left to finish may still write to the old one.
             cm_system::fs::write(&path, "", 0o600)?;
             let log = File::options().append(true).open(&path)?;
-            let command = command().log_to(log).timeout(self.timeout);
+            let command = command().log_to(log);
             let command = UNATTENDED.iter().fold(command, |it, (name, value)| it.env(name, value));
             let mut output = self.host.run(command)?;
             let mut log = File::open(&path)?;
@@ -171,7 +176,10 @@ pub(super) fn failure(name: &str, output: &Output) -> Error {
     let text = [output.stdout_text(), output.stderr_text()].join("\n");
     let is_news =
         |line: &&str| !line.trim().is_empty() && !ROUTINE.iter().any(|it| line.starts_with(it));
-    let lines: Vec<&str> = text.lines().filter(is_news).collect();
-    let quoted = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
-    Error::new(format!("{name} {}", output.status)).with_output(quoted)
+    let mut lines: Vec<&str> = text.lines().filter(is_news).collect();
+    let middle = QUOTED_LINES.0..lines.len().saturating_sub(QUOTED_LINES.1);
+    if !middle.is_empty() {
+        lines.splice(middle, ["…"]);
+    }
+    Error::new(format!("{name} {}", output.status)).with_output(lines.join("\n"))
 }

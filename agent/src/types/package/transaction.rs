@@ -244,10 +244,9 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
 fn check_names(transaction: &Transaction, plan: &Plan) -> Result<()> {
     let titles = transaction.targets.iter().map(|target| target.title);
     for title in titles.filter(|title| !plan.installs.iter().any(|name| name == title)) {
-        let is_misread = |name: &&String| match title.strip_prefix(name.as_str()).map(str::as_bytes)
-        {
-            Some([b'+'] | [b'-', b'0'..=b'9', ..]) => true,
-            _ => false,
+        let is_misread = |name: &&String| {
+            let rest = title.strip_prefix(name.as_str()).map(str::as_bytes);
+            matches!(rest, Some([b'+'] | [b'-', b'0'..=b'9', ..]))
         };
         if let Some(name) = plan.installs.iter().find(is_misread) {
             return Err(Error::new(format!(
