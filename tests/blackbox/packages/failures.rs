@@ -116,10 +116,11 @@ fn p7_stale_lists_are_refreshed_once() {
             site.index("/srv/stale");
         };
         let refreshes = || {
-            let index = site.pick("InRelease", "repomd.xml");
-            site.ok(&format!("journalctl --sync; journalctl -t python3 | grep -c {index}"))
-                .parse::<u32>()
-                .unwrap()
+            let count = site.pick(
+                "journalctl --sync; journalctl -t python3 | grep -c InRelease",
+                "grep -c 'Command: .* makecache' /var/log/dnf.log",
+            );
+            site.ok(count).parse::<u32>().unwrap()
         };
         let repository = repository(&site, "stale", &url, "allow_unsigned: true");
         publish("moved", "1-1");

@@ -44,7 +44,7 @@ fn offer_etcd(host: &Host) {
     host.ok("dpkg-deb --extract /srv/apt/etcd-server_*.deb /tmp/etcd");
     for version in ["3.4.7-1.el7", "3.4.9-1.el7"] {
         let etcd = Pkg::new("etcd", version).copy("/opt/etcd/etcd", "/tmp/etcd/usr/bin/etcd");
-        etcd.build(host, Family::Dnf, "/srv/repo");
+        etcd.architecture(std::env::consts::ARCH).build(host, Family::Dnf, "/srv/repo");
     }
     host.ok("createrepo_c --quiet /srv/repo");
 }

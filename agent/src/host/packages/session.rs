@@ -41,6 +41,9 @@ pub struct Session<'s, 'a> {
     pub host: &'s mut Writer<'a>,
     pub manager: &'static dyn Manager,
     pub hold_back: HoldBack,
+    /// Set once a transaction has been left to finish. Until it has, the database proves nothing:
+    /// rpm lists a package before its scripts have run.
+    pub timed_out: Option<Error>,
     lock_wait: Duration,
     timeout: Duration,
 }
@@ -53,8 +56,8 @@ impl<'s, 'a> Session<'s, 'a> {
         timeout: Option<Seconds>,
     ) -> Self {
         let (lock_wait, timeout) = (lock_wait.unwrap_or(LOCK_WAIT), timeout.unwrap_or(TIMEOUT));
-        let hold_back = HoldBack::default();
-        Self { host, manager, hold_back, lock_wait: lock_wait.into(), timeout: timeout.into() }
+        let (lock_wait, timeout) = (lock_wait.into(), timeout.into());
+        Self { host, manager, hold_back: HoldBack::default(), timed_out: None, lock_wait, timeout }
     }
 
     /// A private directory for packages' files and notes, which exists.
@@ -122,10 +125,11 @@ impl<'s, 'a> Session<'s, 'a> {
             Output { status: status @ Status::TimedOut(_), .. } => {
                 self.host.kept::<OutOfPatience>().0.set(true);
                 self.host.touched();
-                Err(Error::new(format!(
+                let error = Error::new(format!(
                     "{name} {status}, and was left to finish: its output is in {}",
                     self.home()?.join("last.log").display()
-                )))
+                ));
+                Err(self.timed_out.insert(error).clone())
             }
             output => succeeded(name, output).map(drop),
         }

@@ -274,6 +274,9 @@ fn undeclared_removals(session: &Session, member: &Member, plan: &Plan) -> Strin
 }
 
 fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<Applied> {
+    if let Some(timed_out) = &session.timed_out {
+        return Err(timed_out.clone());
+    }
     let concluded = conclude(session, &member, error);
     let now = member.package.observe(member.it, session.host).map(|found| found.instances);
     if concluded.is_err() && now.as_ref() != Ok(&member.change.found.instances) {
