@@ -6,8 +6,8 @@
 pub mod support;
 
 mod agent_program;
-mod authoring;
 mod archive;
+mod authoring;
 mod canary;
 mod compiling;
 mod data;
