@@ -118,3 +118,32 @@ pub(crate) fn mismatch(name: &Name, origin: &str, locked: Digest, found: Digest)
         .note(format!("found:  {found}"))
         .hint(format!("find out why; `cm module update {name}` accepts what is there now"))
 }
+
+#[cfg(test)]
+mod tests {
+    use cm_lookup::Access;
+
+    use super::*;
+    use crate::resolve::tests::Shelf;
+
+    #[test]
+    fn a_remote_repo_cannot_name_a_repository_of_the_server() {
+        let dir = tempfile::tempdir().unwrap();
+        let (git, cache) = (Git::new(dir.path()), Trees::new(dir.path().join("cache")));
+        let fetcher = Fetcher { registry: &Shelf(Vec::new()), git, cache, allows_local_git: false };
+        let [commit, sha256] = [40, 64].map(|digits| "a".repeat(digits));
+        for url in [format!("file://{}", dir.path().display()), "other.git".into()] {
+            let pin =
+                format!("source: git, git: '{url}', ref: HEAD, commit: {commit}, sha256: {sha256}");
+            let write = |name: &str, entry: &str| {
+                let text = format!("version: 1\nmodules: {{web: {{{entry}}}}}");
+                std::fs::write(dir.path().join(name), text).unwrap();
+            };
+            write("modules.yaml", &format!("git: '{url}'"));
+            write("modules.lock", &pin);
+            let project = Project::read(dir.path(), &Access::walled()).unwrap();
+            let error = project.fetched(&fetcher).unwrap_err();
+            assert_eq!(error.message, format!("{url} is a directory of the server"));
+        }
+    }
+}

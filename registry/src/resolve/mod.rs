@@ -3,7 +3,7 @@
 mod conflict;
 mod solver;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 

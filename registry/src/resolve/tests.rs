@@ -8,7 +8,7 @@ use super::solver::{Offer, Problem};
 use crate::api::{About, Release};
 use crate::{Locked, Name, Registry, Requires, Result};
 
-struct Shelf(Vec<Release>);
+pub(crate) struct Shelf(pub Vec<Release>);
 
 impl Registry for Shelf {
     fn releases(&self, name: &Name) -> Result<Vec<Release>> {

@@ -61,8 +61,9 @@ impl Deployment {
     }
 
     fn snapshot(server: &Server, dir: &Path, access: &Access) -> Result<Snapshot, Unfit> {
-        let project = Project::read(dir, access)?;
-        project.check().map_err(|error| Unfit::Invalid(vec![error]))?;
+        let invalid = |error| Unfit::Invalid(vec![error]);
+        let project = Project::read(dir, access).map_err(invalid)?;
+        project.check().map_err(invalid)?;
         let mounts = registry::locked_modules(server, &project, &server.environments.git)?;
         Snapshot::load_with(dir, access, mounts).map_err(Unfit::Unavailable)
     }

@@ -37,15 +37,25 @@ fn a_path_is_read_as_it_is_now_and_behind_a_modules_walls() {
 #[test]
 fn the_lab_runs_installed_modules_and_those_with_a_path() {
     let Some(lab) = Site::init() else { return };
-    let (web, base) = (tagged(), module("base", "1.0.0", ""));
-    symlink(base.path(), lab.path("../base")).unwrap();
+    let (web, app) = (tagged(), module("app", "1.0.0", ""));
+    symlink(app.path(), lab.path("../app")).unwrap();
     lab.write("lab.yaml", "nodes: { web1: }");
-    lab.write("site.yaml", "nodes: [{ match: ^web, classes: [web, base] }]");
-    let entries = format!("web: {{git: '{}', tag: v1}}, base: {{path: ../base}}", web.url());
+    lab.write("site.yaml", "nodes: [{ match: ^web, classes: [web, app] }]");
+    let entries = format!("web: {{git: '{}', tag: v1}}, app: {{path: ../app}}", web.url());
     lab.write("modules.yaml", &format!("modules: {{{entries}}}"));
     lab.lab("up").exits(1).says("`cm module install`");
-    cm(&base, None, "module install --repo").arg(lab.path("")).run().succeeds();
+    cm(&app, None, "module install --repo").arg(lab.path("")).run().succeeds();
     lab.lab("up").succeeds();
     lab.lab("run").succeeds();
-    assert_eq!(lab.lab("exec web1 cat /srv/web /srv/base").stdout, "web 1.0.0base 1.0.0");
+    assert_eq!(lab.lab("exec web1 cat /srv/web /srv/app").stdout, "web 1.0.0app 1.0.0");
+}
+
+#[test]
+fn a_module_on_its_own_can_install_what_it_requires() {
+    let (app, web) = (module("app", "1.0.0", "web: ^1"), tagged());
+    let run = |arguments: &str| cm(&app, None, arguments).run();
+    run("module doc app").exits(2).says("`cm module add web`");
+    run(&format!("module add web --git {} --tag v1", web.url())).succeeds();
+    run("module doc app").succeeds();
+    run("module pack --list").succeeds().never_says(".cm");
 }

@@ -1,10 +1,13 @@
 //! modules.yaml and the lock, with modules of the registry.
 
 use std::fs;
+use std::io::Write;
+use std::process::Command;
 
 use super::{
     cache, clone_of, cm, compile, compiled, content, entry, module, overwrite, publish, read, site,
 };
+use crate::support::https::StandIn;
 use crate::support::{Connection, Repo, Run, Server};
 
 /// A server of an empty repo, whose registry has web 1.0.0 and the base 1.0.0 that it requires.
@@ -147,6 +150,31 @@ fn a_locked_install_works_offline_and_mends_a_damaged_cache() {
     server.restart();
     cm(&site, Some(&server), "module install").run().succeeds();
     assert_eq!(compiled(&site), "web 1.0.0");
+}
+
+#[test]
+fn g3_g6_a_download_that_is_cut_short_or_escapes_installs_nothing() {
+    let (served, site, web) = (Repo::with("[]"), site(), module("web", "1.0.0", ""));
+    let mut server = Server::start(&served);
+    cm(&web, Some(&server), "module publish").run().succeeds();
+    cm(&web, None, "module pack --output ../root/good").run().succeeds();
+    cm(&site, Some(&server), "module add web").run().succeeds();
+    let script = "tar -xf good && tar -Pczf escapes format module module/../good";
+    Command::new("sh").args(["-c", script]).current_dir(web.root()).run().succeeds();
+
+    let clone = clone_of(&site);
+    for (file, withheld, why) in [("good", 9, "cut off"), ("escapes", 0, "not a plain path")] {
+        let archive = fs::read(web.root().join(file)).unwrap();
+        let _stand_in = StandIn::replacing(&mut server, move |_, peer| {
+            write!(peer, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", archive.len())?;
+            peer.write_all(&archive[..archive.len() - withheld])?;
+            peer.flush()
+        });
+        cm(&clone, Some(&server), "module install").run().exits(2).says(why);
+        assert!(!cache(&clone).exists() && !clone.path().join(".cm").exists());
+    }
+    server.restart();
+    cm(&clone, Some(&server), "module install").run().succeeds();
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn the_same_files_pack_to_the_same_bytes() {
     -rwxr-xr-x 0/0 10 1970-01-01 00:00 module/facts.d/web
     -rw-r--r-- 0/0 0 1970-01-01 00:00 module/files/.profile
     -rw-r--r-- 0/0 54 1970-01-01 00:00 module/hiera.yaml
-    -rw-r--r-- 0/0 89 1970-01-01 00:00 module/manifests/init.yaml
+    -rw-r--r-- 0/0 87 1970-01-01 00:00 module/manifests/init.yaml
     -rw-r--r-- 0/0 62 1970-01-01 00:00 module/module.yaml
     ");
 
@@ -62,7 +62,7 @@ fn what_should_not_be_published_is_refused() {
         change(&module);
         cm(&module, Some(&server), "module publish").run().exits(2).says(why);
     };
-    let with = |path: &str, text: &str, why: &str| refused(&|it| drop(it.write(path, text)), why);
+    let with = |path: &str, text: &str, why: &str| refused(&|it| _ = it.write(path, text), why);
     with("module.yaml", "{name: web, summary: x}", "the module has no `version`");
     with("module.yaml", "{name: ../web, version: 1.0.0, summary: x}", "cannot name a module");
     with("module.yaml", "{name: web, version: 1.0.0+b, summary: x}", "no `+`");
