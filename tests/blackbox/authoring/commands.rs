@@ -42,7 +42,7 @@ fn a_new_module_passes_its_tests_wherever_it_is() {
 fn new_refuses_a_bad_name_and_replaces_nothing() {
     let repo = with_new_module();
     for name in ["App", "my-app", "../up", "1st", "a::b"] {
-        repo.cm("module new").arg(name).run().exits(2).says("lower-case letters");
+        repo.cm("module new").arg(name).run().exits(2).says("lower-case letter");
     }
     repo.write("modules/app/module.yaml", "mine");
     repo.cm("module new app").run().exits(2).says("already there");

@@ -53,12 +53,13 @@ impl Bench {
         };
         let apply = apply_line(case);
         let noop = [&apply[..], &["--noop".into()]].concat();
-        let steps: [(Option<Vec<String>>, &[i32], &str); 5] = [
-            (rehearsal.and_then(|it| it.prepare.as_ref()).map(script), &[0], "`prepare` failed"),
-            (Some(noop), &[0, 2], "the noop run failed"),
-            (Some(apply.clone()), &[0, 2], "the first run failed"),
-            (Some(apply), &[0], "the second run must change nothing"),
-            (rehearsal.and_then(|it| it.check.as_ref()).map(script), &[0], "`check` failed"),
+        let (quiet, changed) = (&[0][..], &[0, 2][..]);
+        let steps = [
+            (rehearsal.and_then(|it| it.prepare.as_ref()).map(script), quiet, "`prepare` failed"),
+            (Some(noop), changed, "the noop run failed"),
+            (Some(apply.clone()), changed, "the first run failed"),
+            (Some(apply), quiet, "the second run must change nothing"),
+            (rehearsal.and_then(|it| it.check.as_ref()).map(script), quiet, "`check` failed"),
         ];
         for (line, accepted, complaint) in steps {
             let Some(line) = line else { continue };
