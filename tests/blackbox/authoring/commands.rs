@@ -119,7 +119,7 @@ resources:
     repo.write(CASE, "app::key: hunter2").cm("module test --case own --update").run().succeeds();
     let snapshot = fs::read_to_string(repo.path().join("modules/app/tests/own.snap")).unwrap();
     assert!(snapshot.contains("[redacted]") && !snapshot.contains("hunter2"), "{snapshot}");
-    repo.cm("module test --case none").run().exits(2).says("no case to run");
+    repo.cm("module test --case own --case none").run().exits(2).says("no case `none`");
 }
 
 #[test]
@@ -136,6 +136,13 @@ fn a_module_sees_what_it_requires_and_nothing_of_the_site() {
     run_case(&repo, case).succeeds();
     repo.write("modules/app/module.yaml", "name: app\nrequires: { gone: '^1' }");
     run_case(&repo, case).exits(2).says("`app` requires `gone`, which is not here");
+
+    repo.write("vendor/gone/module.yaml", "name: gone\nversion: 1.0.0")
+        .write("vendor/gone/manifests/init.yaml", "resources: [file: /from-site]")
+        .write("modules/app/manifests/more.yaml", "resources: [include: gone]");
+    let mut add = repo.cm("module add gone --path vendor/gone");
+    add.env("XDG_CACHE_HOME", repo.root()).run().succeeds();
+    run_case(&repo, case).succeeds();
 }
 
 #[test]

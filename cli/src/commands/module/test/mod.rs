@@ -8,7 +8,7 @@ mod view;
 use std::process::ExitCode;
 
 use cm_agent::output::printable;
-use cm_diagnostic::Diagnostic;
+use cm_diagnostic::{Diagnostic, did_you_mean};
 
 use self::case::Case;
 use self::expect::Checked;
@@ -56,8 +56,13 @@ struct Tally {
 pub fn run(args: Args) -> Outcome {
     let sandboxes = Local::find(&args.repo.dir)?.sandboxes(&args.names)?;
     let (mut tally, mut for_the_lab) = (Tally::default(), Vec::new());
-    for sandbox in &sandboxes {
-        let mut names = case::names(sandbox)?;
+    let names = sandboxes.iter().map(case::names).collect::<Outcome<Vec<_>>>()?;
+    let all = names.concat();
+    if let Some(unknown) = args.cases.iter().find(|wanted| !all.contains(wanted)) {
+        let error = Diagnostic::error(format!("there is no case `{unknown}`"));
+        return Err(error.maybe_hint(did_you_mean(unknown, &all)).into());
+    }
+    for (sandbox, mut names) in sandboxes.iter().zip(names) {
         names.retain(|name| args.cases.is_empty() || args.cases.contains(name));
         if sandbox.validated().is_none() {
             tally.record(sandbox, "", &Faults::one("the module is not valid"))?;
