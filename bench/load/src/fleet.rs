@@ -60,7 +60,7 @@ impl Args {
     pub async fn enrol(&self, token: &str) -> Result<usize> {
         let client = &self.anonymous()?;
         let enrol = |name: String| async move {
-            let key = rcgen::KeyPair::generate()?;
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
             let csr = rcgen::CertificateParams::default().serialize_request(&key)?.pem()?;
             let request = EnrolRequest { token: token.to_owned(), name: name.clone(), csr };
             let request = client.post(self.url("/v1/enrol")).body(serde_json::to_vec(&request)?);

@@ -151,6 +151,7 @@ impl Evaluator {
         };
         let session = self.session.borrow();
         warnings.extend(session.warnings());
+        refuse_ciphertext(&catalog, &warnings)?;
         let reads = session.reads();
         let facts = self.template_facts.take().into_iter().chain(reads.facts.iter().cloned());
         Ok(Compiled { catalog, warnings, facts_read: FactsRead(facts.collect()), reads })
@@ -179,4 +180,22 @@ impl Evaluator {
     fn current() -> Result<Rc<Self>, Diagnostic> {
         CURRENT.with_borrow(Clone::clone).ok_or_else(|| Diagnostic::error("no compile is running"))
     }
+}
+
+/// Hiera hands on what it did not decrypt, as Puppet does. That must not reach a node as a password.
+fn refuse_ciphertext(catalog: &Catalog, warnings: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {
+    let mut causes =
+        warnings.iter().filter(|it| it.message == cm_lookup::eyaml::LEFT_ENCRYPTED).peekable();
+    let has_ciphertext = |resource: &&cm_catalog::Resource| {
+        serde_json::to_string(resource).is_ok_and(|json| json.contains("ENC["))
+    };
+    let Some(resource) = causes.peek().and_then(|_| catalog.resources.iter().find(has_ciphertext))
+    else {
+        return Ok(());
+    };
+    let error = Diagnostic::error(format!("{resource} would get a value that is still encrypted"));
+    Err(causes
+        .cloned()
+        .chain([error.note(format!("it is declared at {}", resource.position))])
+        .collect())
 }

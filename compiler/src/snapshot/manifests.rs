@@ -27,7 +27,7 @@ struct ManifestFile {
 }
 
 impl Manifests {
-    pub(super) fn add(&mut self, module: &str, path: &str, file: Arc<File>) {
+    pub fn add(&mut self, module: &str, path: &str, file: Arc<File>) {
         let Some((stem, extension)) = path.rsplit_once('.') else { return };
         let name = match stem {
             "init" => module.to_owned(),
@@ -70,6 +70,18 @@ impl Manifests {
             let root = file.yaml().as_ref().map_err(|error| vec![error.clone()])?;
             Manifest::read(name, root, &|within, alias| self.alias(within, alias)).map(Arc::new)
         }))
+    }
+
+    /// The top-level keys that parameters read, or only those with a secret in their type. Sorted.
+    pub fn keys(&self, only_secret: bool) -> Vec<String> {
+        let manifests = self.names().filter_map(|name| self.get(name)?.as_ref().ok());
+        let parameters = manifests.flat_map(|manifest| manifest.parameters()).map(|(_, it)| it);
+        let chosen =
+            parameters.filter(|parameter| !only_secret || parameter.r#type.has_sensitive());
+        let mut keys: Vec<String> =
+            chosen.filter_map(|it| Some(it.key.as_ref()?.split('.').next()?.into())).collect();
+        keys.sort_unstable();
+        keys
     }
 
     /// `Lb::Settings` is an alias of any manifest of `lb`, and `Lb::Pool::Settings` one of

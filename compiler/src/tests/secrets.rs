@@ -123,3 +123,14 @@ fn a_private_key_among_a_modules_files_travels_inline_as_a_secret() {
     assert_eq!(repo.attributes()[1]["source"], "[redacted]");
     assert_eq!((repo.compile().blobs().len(), repo.snapshot().unwrap().blobs().count()), (0, 0));
 }
+
+#[test]
+fn k6_ciphertext_is_never_deployed() {
+    let using = |key: &str| {
+        Repo::of(&format!(" [{{ file: /a, content: \"{{{{ lookup('db').{key} }}}}\" }}]"))
+            .data("db: { user: app, password: 'ENC[PKCS7,AAAA]' }")
+    };
+    assert_eq!(using("user").order(), "File[/a]");
+    using("password")
+        .fails(&["File[/a] would get a value that is still encrypted", "common.yaml:1"]);
+}

@@ -9,12 +9,15 @@ use crate::snapshot::Repo;
 
 pub fn hiera_check(repo: &Repo) -> DataCheck {
     let site_variables: Vec<String> = repo.site.all_variables().map(str::to_owned).collect();
-    repo.hiera.check(&Declared { site_variables: &site_variables, secret_keys: &keys(repo, true) })
+    repo.hiera.check(&Declared {
+        site_variables: &site_variables,
+        secret_keys: &repo.manifests.keys(true),
+    })
 }
 
 pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
     let checked = hiera_check(repo);
-    let asked_for = keys(repo, false);
+    let asked_for = repo.manifests.keys(false);
     for key in &checked.keys {
         match &*key.name {
             "classes" => classes(repo, &key.value, findings),
@@ -23,18 +26,6 @@ pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
         }
     }
     findings.extend(checked.diagnostics);
-}
-
-/// The top-level keys that parameters read, or only those with a secret in their type. Sorted.
-fn keys(repo: &Repo, only_secret: bool) -> Vec<String> {
-    let manifests =
-        repo.manifests.names().filter_map(|name| repo.manifests.get(name)?.as_ref().ok());
-    let parameters = manifests.flat_map(|manifest| manifest.parameters()).map(|(_, it)| it);
-    let chosen = parameters.filter(|parameter| !only_secret || parameter.r#type.has_sensitive());
-    let mut keys: Vec<String> =
-        chosen.filter_map(|it| Some(it.key.as_ref()?.split('.').next()?.into())).collect();
-    keys.sort_unstable();
-    keys
 }
 
 /// Text that is the same for every node.

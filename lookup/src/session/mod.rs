@@ -51,6 +51,8 @@ pub struct Session {
     waiting: Vec<(Box<str>, bool)>,
     /// Whether the value being expanded is about to be converted to Sensitive.
     sensitive: bool,
+    /// A key whose value is secret, though the data does not say so.
+    secret_key: Option<Box<str>>,
     nesting: u8,
     /// Roughly the bytes that interpolation made for the present lookup.
     work: usize,
@@ -84,6 +86,7 @@ impl Session {
             insertions: None,
             waiting: Vec::new(),
             sensitive: false,
+            secret_key: None,
             nesting: 0,
             work: 0,
         }
@@ -93,6 +96,11 @@ impl Session {
     pub fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Answer {
         self.work = 0;
         self.lookup_key(key, merge, false, None)
+    }
+
+    /// Makes secret whatever is found for `root`, a key without dots.
+    pub fn keep_secret(&mut self, root: &str) {
+        self.secret_key = Some(root.into());
     }
 
     /// What Puppet passes over in silence, such as a variable that is not set inside a value.
@@ -132,11 +140,13 @@ impl Session {
             explanation.options = entry.and_then(Value::position);
         }
         let conversion = Conversion::of(entry);
-        let sensitive = conversion.as_ref().is_some_and(Conversion::is_sensitive);
+        let kept_secret = self.secret_key.as_deref() == Some(key.root);
+        let sensitive = kept_secret || conversion.as_ref().is_some_and(Conversion::is_sensitive);
         let outer = std::mem::replace(&mut self.sensitive, sensitive);
         let search = Search { name, root: key.root, merge, in_secret, explanation };
         let found = self.search(search, &key, [Some(&environment), module.as_ref()]);
         self.sensitive = outer;
+        let found = found.map(|found| found.map(|value| value.secret_if(kept_secret)));
         match (found.map_err(|error| if sensitive { error.masked() } else { error })?, conversion) {
             (Some(value), Some(conversion)) => conversion.apply(value).map(Some),
             (found, _) => Ok(found),

@@ -45,8 +45,8 @@ pub(super) fn records(text: &str) -> impl Iterator<Item = Instance> {
 
 fn record(paragraph: &str) -> Option<Instance> {
     let [mut name, mut status, mut architecture, mut version, mut provides] = [""; 5];
-    for line in paragraph.lines().filter(|line| !line.starts_with(' ')) {
-        match line.split_once(": ") {
+    for line in paragraph.lines().filter(|line| line.starts_with(['P', 'S', 'A', 'V'])) {
+        match line.split_once(':').map(|(field, value)| (field, value.trim_start())) {
             Some(("Package", value)) => name = value,
             Some(("Status", value)) => status = value,
             Some(("Architecture", value)) => architecture = value,

@@ -1,4 +1,4 @@
-//! `cm lookup`: one key, as a node would get it. Reads only the files of that node's hierarchy.
+//! `cm lookup`: one key, as a node would get it. Of the data, it reads only that node's hierarchy.
 
 mod explain;
 
@@ -87,6 +87,10 @@ fn look_up(args: &Args) -> Outcome {
     let target = args.node.target(args.name.clone(), &args.repo, Some(&args.server))?;
     let scope = Site::read(&tree)?.scope(&target.node());
     let mut session = Hiera::new(tree.clone()).session(&scope);
+    let root = args.key.split('.').next().unwrap_or_default();
+    if cm_compiler::is_for_secret_parameter(&tree, root) {
+        session.keep_secret(root);
+    }
     let answer = if args.explain {
         args.explained(&mut session, merge.as_ref())?
     } else {
