@@ -18,7 +18,9 @@ def agent(fleet: Fleet) -> list[Word]:
     (work / "bin").mkdir(parents=True)
     (work / "bin/cf-promises").symlink_to(shutil.which("cf-promises") or "cf-promises")
     (work / "inputs").mkdir()
-    files = [_promise(it["title"], it["attributes"]) for it in fleet.resources() if it["type"] == "file"]
+    files = [
+        _promise(it["title"], it["attributes"]) for it in fleet.resources() if it["type"] == "file"
+    ]
     policy = work / "inputs/promises.cf"
     policy.write_text(f"{BODIES}bundle agent fleet {{\nfiles:\n{''.join(files)}}}\n")
     policy.chmod(0o600)

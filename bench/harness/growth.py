@@ -69,9 +69,11 @@ def overload(server: cm.Server) -> list[str]:
     load = crowd.visit(server.process, "first-check-in", BURST, BURST)
     return [
         f"{BURST:,} agents at the same moment, each needing a compile",
-        f"All served in {duration(load.seconds)}, after {load.turned_away:,} answers of 503; "
-        f"/healthz within {duration(load.slowest_health_seconds)}; "
-        f"server at most {mib(server.process.peak_mib())}",
+        (
+            f"All served in {duration(load.seconds)}, after {load.turned_away:,} answers of 503; "
+            f"/healthz within {duration(load.slowest_health_seconds)}; "
+            f"server at most {mib(server.process.peak_mib())}"
+        ),
     ]
 
 

@@ -51,7 +51,9 @@ def measure(options: Options) -> None:
         run(*lab, "run", NODE, "--noop")
         ours = timed(NODE, "cm-agent")
         run(*lab, "exec", NODE, "--", "dpkg", "--status", *PACKAGES)
-        apt = timed("by-hand", f"DEBIAN_FRONTEND=noninteractive apt-get -y install {' '.join(PACKAGES)}")
+        apt = timed(
+            "by-hand", f"DEBIAN_FRONTEND=noninteractive apt-get -y install {' '.join(PACKAGES)}"
+        )
     finally:
         run(*lab, "down")
     against_apt = f"{duration(ours)}, {times(ours / apt)} one `apt-get install` of them"

@@ -67,7 +67,7 @@ class Process:
     def __init__(self, log: Path, *command: Word) -> None:
         self.log = log
         with log.open("w") as file:
-            self.child = subprocess.Popen(map(str, command), stdout=file, stderr=file)
+            self.child = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file)
 
     def wait_until(self, what: str, condition: Callable[[], bool]) -> None:
         wait_until(what, lambda: self.child.poll() is not None or condition())

@@ -48,7 +48,9 @@ def measure(options: Options) -> None:
     say(f"Puppet Server, after {options.warm_up} compiles to warm up")
     theirs = puppet.Server(fleet)
     theirs.crowd.visit(theirs.process, "puppet", options.warm_up, at_once)
-    their_catalogs = theirs.crowd.visit(theirs.process, "puppet", options.warm_up // 10 + 2, at_once)
+    their_catalogs = theirs.crowd.visit(
+        theirs.process, "puppet", options.warm_up // 10 + 2, at_once
+    )
     say("Puppet's agent")
     their_runs = time_agent(fleet, theirs.agent(), runs=3)
     their_memory = theirs.process.peak_mib()
@@ -93,9 +95,13 @@ def measure(options: Options) -> None:
         faster("", runs.unchanged, "cf-agent", cf_runs.unchanged),
         ["", duration(runs.unchanged), f"Only reading the files: {duration(floor)}", over_floor],
         faster("First run, making 880 files", runs.first, "puppet agent", their_runs.first),
-        smaller("Peak memory of a no-change run", runs.peak_mib, "puppet agent", their_runs.peak_mib),
+        smaller(
+            "Peak memory of a no-change run", runs.peak_mib, "puppet agent", their_runs.peak_mib
+        ),
         faster("One lookup", lookups[0], "puppet lookup", lookups[1]),
         ["Server start to first catalog", duration(start), "", ""],
     ]
     table(["Work", "cm", "Peer", "Ratio"], rows)
-    say(f"Puppet Server took {duration(their_catalogs.cpu_seconds)} of CPU a catalog, in {mib(their_memory)}")
+    say(
+        f"Puppet Server took {duration(their_catalogs.cpu_seconds)} of CPU a catalog, in {mib(their_memory)}"
+    )

@@ -28,7 +28,9 @@ class Server:
     def _enrol(self, name: str) -> None:
         key = self.crowd.identities / f"{name}.key"
         subject = f"/CN={name}"
-        csr = run("openssl", "req", "-newkey", "rsa:2048", "-noenc", "-keyout", key, "-subj", subject)
+        csr = run(
+            "openssl", "req", "-newkey", "rsa:2048", "-noenc", "-keyout", key, "-subj", subject
+        )
         self._ask("PUT", f"certificate_request/{name}", csr.encode())
         certificate = self._ask("GET", f"certificate/{name}", None)
         (self.crowd.identities / f"{name}.pem").write_text(certificate + key.read_text())
@@ -41,13 +43,21 @@ class Server:
         headers = {"Content-Type": "text/plain", "Accept": "text/plain"}
         request = urllib.request.Request(f"{URL}/puppet-ca/v1/{path}", body, headers, method=method)
         tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.crowd.ca))
-        with urllib.request.build_opener(urllib.request.ProxyHandler({}), tls).open(request) as answer:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({}), tls).open(
+            request
+        ) as answer:
             return str(answer.read().decode())
 
     def agent(self) -> list[Word]:
         run_once = ["--onetime", "--no-daemonize", "--no-usecacheonfailure", "--detailed-exitcodes"]
         names = ["--server", "localhost", "--certname", NODE, "--no_proxy", "localhost"]
-        return ["puppet", "agent", *run_once, *names, *_directories(self.fleet.dir / "puppet-agent")]
+        return [
+            "puppet",
+            "agent",
+            *run_once,
+            *names,
+            *_directories(self.fleet.dir / "puppet-agent"),
+        ]
 
 
 def lookup(fleet: Fleet) -> list[Word]:
