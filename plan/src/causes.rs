@@ -11,9 +11,9 @@ use cm_catalog::Resource;
 use cm_compiler::{Provenance, Read};
 use foldhash::HashSet;
 
-use crate::compare::Found;
+use crate::compare::{Found, Subject};
 use crate::edits::{AFTER, BEFORE, EditedFile, Edits, Sides};
-use crate::plan::{Action, Cause, Edit};
+use crate::plan::{Action, Cause, Edit, Shape};
 
 pub struct Tracer<'a> {
     edits: &'a Edits,
@@ -32,27 +32,59 @@ impl<'a> Tracer<'a> {
         Self { edits, provenance, used, untraced: OnceCell::new() }
     }
 
-    pub fn causes(&self, change: &Found) -> Vec<Cause> {
-        let Found { shape, resources, .. } = change;
-        let each = |ask: &dyn for<'p> Fn(&'p Provenance, &Resource) -> Vec<&'p Read>| {
-            let reads = |side: usize| resources[side].map(|it| ask(&self.provenance[side], it));
-            self.edited([BEFORE, AFTER].map(|side| reads(side).unwrap_or_default()))
+    pub fn causes(&self, Found { shape, subject, .. }: &Found) -> Vec<Cause> {
+        let causes = match subject {
+            Subject::Class(name) => {
+                self.of_presence(self.provenance.each_ref().map(|it| it.of_class(name)), None)
+            }
+            Subject::Resource { sides, neighbours } => self.of_resource(shape, *sides, neighbours),
         };
-        // The files of a directory go by `source/PATH`.
-        let is_wanted =
-            |name: &str| shape.attributes.iter().any(|it| it.split('/').next() == Some(name));
-        let mut causes = match shape.action {
-            Action::Changed => each(&|provenance, it| provenance.of_attributes(it, &is_wanted)),
-            Action::Added | Action::Removed => Vec::new(),
-        };
-        if causes.is_empty() {
-            causes = each(&|provenance, it| provenance.of_resource(it));
-        }
         if causes.is_empty() {
             self.untraced.get_or_init(|| self.candidates()).clone()
         } else {
             causes
         }
+    }
+
+    fn of_resource(
+        &self,
+        shape: &Shape,
+        sides: Sides<Option<&Resource>>,
+        neighbours: &[&Resource],
+    ) -> Vec<Cause> {
+        let Some(resource) = sides[AFTER].or(sides[BEFORE]) else { return Vec::new() };
+        // The files of a directory go by `source/PATH`.
+        let is_wanted =
+            |name: &str| shape.attributes.iter().any(|it| it.split('/').next() == Some(name));
+        let mut causes = match shape.action {
+            Action::Changed => self.edited(
+                self.provenance.each_ref().map(|it| it.of_attributes(resource, &is_wanted)),
+            ),
+            Action::Added | Action::Removed => Vec::new(),
+        };
+        if causes.is_empty() || !neighbours.is_empty() {
+            // An edge may be written at either end.
+            let ends = || neighbours.iter().copied().chain([resource]);
+            let contexts = self
+                .provenance
+                .each_ref()
+                .map(|it| ends().flat_map(|end| it.of_resource(end)).collect());
+            causes.extend(self.of_presence(contexts, resource.instance.as_deref()));
+        }
+        joined(causes.into_iter().collect())
+    }
+
+    /// A side with no context does not declare it, perhaps as a condition went the other way.
+    fn of_presence<'p>(
+        &'p self,
+        mut contexts: Sides<Vec<&'p Read>>,
+        instance: Option<&str>,
+    ) -> Vec<Cause> {
+        if let Some(lacking) = contexts.iter().position(Vec::is_empty) {
+            contexts[lacking] =
+                self.provenance[lacking].of_conditions(&contexts[1 - lacking], instance);
+        }
+        self.edited(contexts)
     }
 
     /// The edited lines that the node read at all, or else every edit of a file that it uses.
@@ -81,7 +113,7 @@ impl<'a> Tracer<'a> {
                 Some((
                     file,
                     position.line,
-                    (position.file, file.lines().text(side, position.line), value),
+                    (position.file, file.lines().label(side, position.line), value),
                 ))
             });
             in_edited_files.collect::<Vec<_>>()

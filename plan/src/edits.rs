@@ -53,7 +53,12 @@ impl Edits {
             }
         }
         let is_same = |name: FileName, sides: &Sides<Option<Arc<File>>>| {
-            let [Some(old), Some(new)] = sides else { return false };
+            let (old, new) = match sides {
+                [Some(old), Some(new)] => (old, new),
+                [Some(file), None] => return is_only_out_of_reach(file, snapshots[AFTER]),
+                [None, Some(file)] => return is_only_out_of_reach(file, snapshots[BEFORE]),
+                [None, None] => return true,
+            };
             let blob = |side: usize| {
                 snapshots[side].blobs().find(|it| it.name() == name.as_str()).map(|it| it.blob)
             };
@@ -148,9 +153,10 @@ impl EditedFile {
 }
 
 impl Lines {
-    /// Without its indentation.
-    pub fn text(&self, side: usize, line: u32) -> &str {
-        self.raw(side, line).unwrap_or_default().trim()
+    /// What a line says before its value, which tells equal values apart.
+    pub fn label(&self, side: usize, line: u32) -> &str {
+        let text = self.raw(side, line).unwrap_or_default().trim();
+        text.split_once(": ").map_or(text, |(key, _)| key)
     }
 
     /// A line and the deeper ones below it, which hold the rest of a long scalar. Line 0 is the file.
@@ -182,7 +188,7 @@ impl Lines {
     pub fn edits_key(&self, side: usize, key_line: u32) -> bool {
         let next = self.keys[side].iter().map(|(start, _)| *start).find(|start| *start > key_line);
         let overlaps = |lines: &Range<u32>| {
-            lines.end >= key_line && next.is_none_or(|next| lines.start <= next)
+            lines.start.max(key_line) < lines.end.min(next.unwrap_or(u32::MAX))
         };
         self.hunks.iter().any(|hunk| overlaps(&hunk[side]))
     }
@@ -190,6 +196,15 @@ impl Lines {
     fn raw(&self, side: usize, line: u32) -> Option<&str> {
         self.text[side].get((line as usize).checked_sub(1)?).map(|text| &**text)
     }
+}
+
+/// A snapshot holds only the data that its hiera.yaml can name. Then that is the edit, not the data.
+fn is_only_out_of_reach(file: &File, lacking: &Snapshot) -> bool {
+    let (name, Content::Memory(bytes)) = (file.name().as_str(), file.content()) else {
+        return false;
+    };
+    !name.starts_with("modules/")
+        && std::fs::read(lacking.tree().root().join(name)).is_ok_and(|there| there == **bytes)
 }
 
 fn hunks([old, new]: Sides<&str>) -> Vec<Sides<Range<u32>>> {

@@ -9,6 +9,7 @@ use super::entry::Declaration;
 use super::{Argument, Evaluator, Scope, Within};
 use crate::link::{Member, container_name};
 use crate::manifest::{Binding, Manifest, ManifestKind, Parameter};
+use crate::provenance::record;
 
 #[derive(Clone)]
 pub struct Class {
@@ -42,6 +43,7 @@ impl Evaluator {
             class.failure.clone().map_or(Ok(()), Err)?;
             return self.check_late(manifest, &class, arguments).map(|()| class);
         }
+        record::class(&manifest.name);
         let container =
             self.draft.borrow_mut().open_container(container_name("class", &manifest.name));
         let scope = self.globals.with(Vec::new(), Some(&manifest.bindings));

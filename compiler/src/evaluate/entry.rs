@@ -75,8 +75,9 @@ impl Evaluator {
         within: &Within,
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
-        let _reads = record::frame();
+        let reads = record::frame();
         let holds = self.holds(entry.condition.as_ref(), scope)?;
+        record::condition(entry.condition.as_ref(), within.instance.as_ref(), &reads);
         let first = members.len();
         let meta = match &entry.action {
             Action::Group { entries, otherwise } => {

@@ -4,6 +4,8 @@
 
 pub(crate) mod record;
 
+use std::sync::Arc;
+
 use cm_catalog::Resource;
 use cm_catalog::types::Kind;
 use cm_diagnostic::{Diagnostic, Position};
@@ -40,6 +42,16 @@ pub struct Provenance {
     /// What Hiera interpolated into the value at a position.
     references: HashMap<Position, ReadList>,
     declarations: Vec<Declaration>,
+    /// The context of each class's first mention.
+    classes: HashMap<Arc<str>, ReadList>,
+    conditions: Vec<Condition>,
+}
+
+/// One test of a `when`, whichever way it went.
+struct Condition {
+    expression: Value,
+    instance: Option<Arc<str>>,
+    reads: ReadList,
 }
 
 struct Declaration {
@@ -80,6 +92,23 @@ impl Provenance {
             declaration.attributes.iter().filter(move |(name, _)| is_expanded || wanted(name))
         });
         self.follow(lists.flat_map(|(_, reads)| reads))
+    }
+
+    pub fn of_class(&self, name: &str) -> Vec<&Read> {
+        self.follow(self.classes.get(name).into_iter().flatten())
+    }
+
+    /// What this compile read for the conditions in another's `context`, and so why it lacks a
+    /// resource that the other declared in `instance`.
+    pub fn of_conditions(&self, context: &[&Read], instance: Option<&str>) -> Vec<&Read> {
+        let file = |value: &Value| value.position().map(|at| at.file);
+        let same = self.conditions.iter().filter(|it| {
+            it.instance.as_deref().is_none_or(|own| Some(own) == instance)
+                && context.iter().any(|read| {
+                    read.value == it.expression && file(&read.value) == file(&it.expression)
+                })
+        });
+        self.follow(same.flat_map(|it| &it.reads))
     }
 
     pub fn all(&self) -> Vec<&Read> {

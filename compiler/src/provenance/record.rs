@@ -5,13 +5,15 @@
 //! through parameters and `let`s, in the column of its position, which a trace has no other use for.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use cm_catalog::Resource;
 use cm_catalog::types::Attributes;
 use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_lookup::{Kind, Session, Value};
 
-use super::{Declaration, Footprint, Provenance, Read, ReadList};
+use super::{Condition, Declaration, Footprint, Provenance, Read, ReadList};
+use crate::template::Program;
 
 /// Columns from here on are the numbers of derivations.
 const DERIVED: u32 = 1 << 31;
@@ -115,6 +117,26 @@ pub fn derive(compute: impl FnOnce() -> Result<Value, Diagnostic>) -> Result<Val
         let position = result.position().unwrap_or_else(nowhere);
         Ok(result.at(Position { column, ..position }))
     })
+}
+
+pub fn class(name: &Arc<str>) {
+    trace(|Recorder { provenance, stack, .. }| {
+        provenance.classes.insert(name.clone(), stack.clone())
+    });
+}
+
+/// `frame` holds what testing it read.
+#[inline]
+pub fn condition(test: Option<&Program>, instance: Option<&Arc<str>>, frame: &Frame) {
+    let (Some(test), Some(start)) = (test, frame.0) else { return };
+    trace(|Recorder { provenance, stack, .. }| {
+        let (expression, instance) = (test.as_written(), instance.cloned());
+        provenance.conditions.push(Condition {
+            expression,
+            instance,
+            reads: stack[start..].to_vec(),
+        });
+    });
 }
 
 pub fn declared(resource: &Resource, attributes: &AttributeReads) {

@@ -33,7 +33,10 @@ impl Programs {
     pub fn of(&self, script: &ScriptType) -> Result<Blob, Diagnostic> {
         let (name, path) = (script.name.as_str(), &script.program);
         let error = match self.0.get(&**path) {
-            Some(Program { file, flaw: None }) => return Ok(file.blob),
+            Some(Program { file, flaw: None }) => {
+                file.note_use();
+                return Ok(file.blob);
+            }
             Some(Program { flaw: Some(flaw), .. }) => {
                 Diagnostic::error(format!("{path} cannot be the program of `{name}`: {flaw}"))
             }

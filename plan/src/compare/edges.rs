@@ -12,13 +12,23 @@ use super::value_detail;
 use crate::edits::Sides;
 use crate::plan::{Detail, Refresh};
 
+const TRACED_NEIGHBOURS: usize = 20;
+
+/// How the edges to one resource, or its place in the order, differ.
+#[derive(Default)]
+pub struct Relinked {
+    pub details: Vec<Detail>,
+    /// The other ends of the edges.
+    pub neighbours: Vec<usize>,
+}
+
 /// By the index in the new catalog. Only resources that both catalogs have count: one that joins a
 /// class would otherwise change all that depends on the class.
 pub fn differences(
     [before, after]: Sides<&Catalog>,
     places: &[Option<usize>],
-) -> HashMap<usize, Vec<Detail>> {
-    let mut details = HashMap::<usize, Vec<Detail>>::default();
+) -> HashMap<usize, Relinked> {
+    let mut details = HashMap::<usize, Relinked>::default();
     let kept: Vec<usize> = places.iter().flatten().copied().collect();
     if before.edges == after.edges
         && kept.len() == places.len()
@@ -36,6 +46,8 @@ pub fn differences(
         sides[0].symmetric_difference(&sides[1]).flat_map(|edge| edge.to.clone()).collect();
     for target in targets {
         let [old, new] = sides.each_ref().map(|edges| prerequisites(edges, target));
+        let differing = old.keys().chain(new.keys()).filter(|from| old.get(from) != new.get(from));
+        details.entry(target).or_default().neighbours.extend(differing.take(TRACED_NEIGHBOURS));
         for (attribute, kind) in [
             ("require", EdgeKind::Order),
             ("reloaded_by", EdgeKind::Reload),
@@ -49,14 +61,18 @@ pub fn differences(
             };
             let (lost, gained) = (only_in(&old, &new), only_in(&new, &old));
             if lost != gained {
-                details.entry(target).or_default().push(value_detail(attribute, lost, gained));
+                details
+                    .entry(target)
+                    .or_default()
+                    .details
+                    .push(value_detail(attribute, lost, gained));
             }
         }
     }
     // Each drop in the old order is a resource that now runs before the one that it followed.
     for pair in kept.windows(2).filter(|pair| pair[0] > pair[1]) {
         let [was, is] = ["after", "before"].map(|word| json!(format!("{word} {}", name(pair[0]))));
-        details.entry(pair[1]).or_default().push(value_detail("order", was, is));
+        details.entry(pair[1]).or_default().details.push(value_detail("order", was, is));
     }
     details
 }

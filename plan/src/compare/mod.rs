@@ -11,14 +11,23 @@ use serde_json::{Value, json};
 use crate::edits::Sides;
 use crate::plan::{Action, Detail, Difference, Shape};
 use attributes::Contents;
-use edges::Refreshes;
+use edges::{Refreshes, Relinked};
 
 pub struct Comparer<'a>(Contents<'a>);
 
 pub struct Found<'a> {
     pub shape: Shape,
     pub details: Vec<Detail>,
-    pub resources: Sides<Option<&'a Resource>>,
+    pub subject: Subject<'a>,
+}
+
+pub enum Subject<'a> {
+    Class(&'a str),
+    Resource {
+        sides: Sides<Option<&'a Resource>>,
+        /// Some of those to which its edges differ.
+        neighbours: Vec<&'a Resource>,
+    },
 }
 
 impl<'a> Comparer<'a> {
@@ -33,7 +42,7 @@ impl<'a> Comparer<'a> {
         for (resource, place) in before.resources.iter().zip(&places) {
             place.iter().for_each(|place| earlier[*place] = Some(resource));
         }
-        let mut of_edges = edges::differences(catalogs, &places);
+        let mut relinked = edges::differences(catalogs, &places);
         let refreshes = Refreshes::new(after, &earlier);
         let mut changes = class_changes(catalogs);
         for (index, (new, old)) in after.resources.iter().zip(&earlier).enumerate() {
@@ -41,10 +50,15 @@ impl<'a> Comparer<'a> {
             let acts = old.is_none_or(|old| old.attributes != new.attributes);
             let mut details = if acts { self.0.differences(resources) } else { Vec::new() };
             details.extend(old.iter().flat_map(|old| bookkeeping(old, new)));
-            details.extend(of_edges.remove(&index).into_iter().flatten());
+            let Relinked { details: of_edges, neighbours } =
+                relinked.remove(&index).unwrap_or_default();
+            details.extend(of_edges);
             if acts || !details.is_empty() {
                 let action = if old.is_some() { Action::Changed } else { Action::Added };
-                let mut change = Found::new(new.to_string(), action, details, resources);
+                let neighbours =
+                    neighbours.into_iter().map(|index| &after.resources[index]).collect();
+                let subject = Subject::Resource { sides: resources, neighbours };
+                let mut change = Found::new(new.to_string(), action, details, subject);
                 if acts && !new.noop {
                     change.shape.refreshes = refreshes.after(index);
                 }
@@ -53,24 +67,24 @@ impl<'a> Comparer<'a> {
         }
         let removed = before.resources.iter().zip(&places).filter(|(_, place)| place.is_none());
         changes.extend(removed.map(|(old, _)| {
-            Found::new(old.to_string(), Action::Removed, Vec::new(), [Some(old), None])
+            Found::new(
+                old.to_string(),
+                Action::Removed,
+                Vec::new(),
+                Subject::Resource { sides: [Some(old), None], neighbours: Vec::new() },
+            )
         }));
         changes
     }
 }
 
 impl<'a> Found<'a> {
-    fn new(
-        resource: String,
-        action: Action,
-        details: Vec<Detail>,
-        resources: Sides<Option<&'a Resource>>,
-    ) -> Self {
+    fn new(resource: String, action: Action, details: Vec<Detail>, subject: Subject<'a>) -> Self {
         let attributes = details.iter().map(|detail| detail.attribute.clone()).collect();
         Self {
             shape: Shape { resource, action, attributes, refreshes: Vec::new() },
             details,
-            resources,
+            subject,
         }
     }
 }
@@ -109,23 +123,28 @@ fn bookkeeping(old: &Resource, new: &Resource) -> Vec<Detail> {
     details
 }
 
-fn class_changes<'c>([before, after]: Sides<&Catalog>) -> Vec<Found<'c>> {
+fn class_changes([before, after]: Sides<&Catalog>) -> Vec<Found<'_>> {
     if before.classes == after.classes {
         return Vec::new();
     }
     let mut changes = Vec::new();
     for (action, has, lacks) in [(Action::Added, after, before), (Action::Removed, before, after)] {
         let own = has.classes.iter().filter(|class| !lacks.classes.contains(class));
-        changes.extend(
-            own.map(|class| Found::new(format!("Class[{class}]"), action, Vec::new(), [None; 2])),
-        );
+        changes.extend(own.map(|class| {
+            Found::new(format!("Class[{class}]"), action, Vec::new(), Subject::Class(class))
+        }));
     }
     let moved = before.classes.iter().zip(&after.classes).position(|(old, new)| old != new);
     if let Some(place) = moved.filter(|_| changes.is_empty()) {
         let class = &after.classes[place];
         let was = before.classes.iter().position(|old| old == class).map(|old| old + 1);
         let details = vec![value_detail("place", json!(was), json!(place + 1))];
-        changes.push(Found::new(format!("Class[{class}]"), Action::Changed, details, [None; 2]));
+        changes.push(Found::new(
+            format!("Class[{class}]"),
+            Action::Changed,
+            details,
+            Subject::Class(class),
+        ));
     }
     changes
 }

@@ -49,7 +49,7 @@ fn a_submodule_is_served_at_its_recorded_commit() {
     let origin = Origin::of(Repo::with("- { file: $ROOT/motd, source: 'words:text' }"));
     origin.git(&format!("submodule add --quiet {} modules/words", module.url()));
     origin.commit();
-    module.on("main", |repo| drop(repo.write("files/text", "newer")));
+    module.on("main", |repo| _ = repo.write("files/text", "newer"));
 
     let server = origin.serve("");
     let agent = server.agent("web1");

@@ -82,8 +82,8 @@ fn g1_each_compile_sees_one_revision_and_concurrent_deploys_end_on_the_newest() 
 fn g2_content_outlasts_a_deploy_and_the_branch_that_it_came_from() {
     let origin = Origin::of(Repo::with("- { file: $ROOT/large, source: large }"));
     let [old, new] = ["old\0", "new\0"].map(|text| text.repeat(10_000));
-    origin.on("main", |repo| drop(repo.write("modules/site/files/large", &new)));
-    origin.on("staging", |repo| drop(repo.write("modules/site/files/large", &old)));
+    origin.on("main", |repo| _ = repo.write("modules/site/files/large", &new));
+    origin.on("staging", |repo| _ = repo.write("modules/site/files/large", &old));
     let mut server = origin.serve("");
     let agent = server.agent("web1");
     server.cm("nodes set web1 --environment staging").run().succeeds();

@@ -66,7 +66,7 @@ impl Origin {
     }
 
     fn greet(&self, branch: &str, greeting: &str) -> String {
-        self.on(branch, |repo| drop(repo.write("hieradata/common.yaml", data(greeting))))
+        self.on(branch, |repo| _ = repo.write("hieradata/common.yaml", data(greeting)))
     }
 
     pub fn url(&self) -> String {

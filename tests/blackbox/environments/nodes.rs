@@ -52,7 +52,7 @@ fn g5_an_unknown_environment_is_an_error_and_never_production() {
 fn a_report_names_its_commit_even_if_that_does_not_compile() {
     let origin = Origin::greeting("hello");
     let commit =
-        origin.on("main", |repo| drop(repo.write("hieradata/common.yaml", "classes: [site]")));
+        origin.on("main", |repo| _ = repo.write("hieradata/common.yaml", "classes: [site]"));
     let server = origin.serve("");
     server.agent("web1").run("").exits(1).says("no value for `greeting`");
     let report = &server.reports("web1")[0];
@@ -63,7 +63,7 @@ fn a_report_names_its_commit_even_if_that_does_not_compile() {
 fn a_node_gets_the_fact_files_of_its_own_environment_alone() {
     const FACT: &str = "#!/bin/sh\necho rack=a1\n";
     let origin = Origin::greeting("'%{facts.rack}'");
-    origin.on("staging", |repo| drop(repo.write("modules/site/facts.d/rack", FACT)));
+    origin.on("staging", |repo| _ = repo.write("modules/site/facts.d/rack", FACT));
     let server = origin.serve("");
     let (canary, other) = (server.agent("web1"), server.agent("web2"));
     server.cm("nodes set web1 --environment staging").run().succeeds();

@@ -127,19 +127,19 @@ fn only_a_node_that_uses_no_edited_file_is_compiled_once() {
     };
     assert_eq!(with(&|_| {}), "3 untouched, changed: ");
     assert_eq!(
-        with(&|it| drop(it.edit(MANIFEST, "params:", "\n\nparams:"))),
+        with(&|it| _ = it.edit(MANIFEST, "params:", "\n\nparams:")),
         "1 untouched, changed: "
     );
     assert_eq!(
-        with(&|it| drop(it.old.write("hieradata/nodes/web1.yaml", "app::port: 1"))),
+        with(&|it| _ = it.old.write("hieradata/nodes/web1.yaml", "app::port: 1")),
         "2 untouched, changed: web1"
     );
     assert_eq!(
-        with(&|it| drop(it.new.write("templates/app/app.conf.j2", "own"))),
+        with(&|it| _ = it.new.write("templates/app/app.conf.j2", "own")),
         "1 untouched, changed: web1 web2"
     );
     assert_eq!(
-        with(&|it| drop(it.new.write("site.yaml", "classes: [db]"))),
+        with(&|it| _ = it.new.write("site.yaml", "classes: [db]")),
         "0 untouched, changed: web1 web2"
     );
     let globbed = |it: &Revisions| {
@@ -150,4 +150,22 @@ fn only_a_node_that_uses_no_edited_file_is_compiled_once() {
         it.old.write("hieradata/extra/gone.yaml", "app::port: 1");
     };
     assert_eq!(with(&globbed), "0 untouched, changed: web1 web2");
+}
+
+#[test]
+fn a_script_types_attribute_and_its_program_are_causes() {
+    let revisions = Revisions::new();
+    let manifest = "modules/db/manifests/init.yaml";
+    revisions
+        .both(manifest, "resources:\n  - db::table: users\n    rows: 1\n")
+        .both("modules/db/types/table.yaml", "protocol: 1\nparams:\n  rows: { type: Integer }\n")
+        .both("modules/db/types/table", "#!/bin/sh\necho old\n");
+    revisions.edit("modules/db/types/table", "old", "new").edit(manifest, "1", "2");
+    assert_eq!(
+        revisions.causes(),
+        [
+            "Db::Table[users] <- modules/db/manifests/init.yaml:3 changed, modules/db/types/table:2 changed"
+        ]
+    );
+    revisions.plan("").says("rows: 1 -> 2").says("+       echo new");
 }

@@ -11,8 +11,54 @@ fn nodes_with_the_same_change_are_one_group() {
         "hieradata/nodes/db1.yaml",
         "resources: {file: {/etc/motd: {content: \"hi\\e[2J\\n\"}}}\n",
     );
-    insta::assert_snapshot!(revisions.plan(""), @"");
-    insta::assert_snapshot!(revisions.plan("--markdown --node db*"), @"");
+    insta::assert_snapshot!(revisions.plan(""), @r#"
+    OLD -> .
+
+    2 nodes: File[/etc/app.conf], then Service[app] restarts
+      web1, web2
+      ~ File[/etc/app.conf], then Service[app] restarts
+          because of hieradata/common.yaml:2 (app::port)
+          because of modules/app/manifests/init.yaml:12
+            content:
+            @@ -1,3 +1,3 @@
+              host web1
+      -       port 80
+      +       port 8080
+              log on
+            mode: "0644" -> "0640"
+
+    1 node: File[/etc/motd]
+      db1
+      + File[/etc/motd]
+          because of hieradata/nodes/db1.yaml:1 (resources)
+            content:
+            @@ -0,0 +1 @@
+      +       hi\u{1b}[2J
+
+    3 nodes: 3 changed, 0 unchanged, 0 failed
+    [exit 0]
+    "#);
+    insta::assert_snapshot!(revisions.plan("--markdown --node db*"), @r"
+    ### cm plan
+
+    <code>OLD</code> → <code>.</code>
+
+    **1 node: 1 changed, 0 unchanged, 0 failed**
+
+    <details open><summary><b>1 node</b>: <code>File[/etc/motd]</code></summary>
+
+    ```diff
+    # db1
+    + File[/etc/motd]
+        because of hieradata/nodes/db1.yaml:1 (resources)
+          content:
+          @@ -0,0 +1 @@
+    +       hi\u{1b}[2J
+    ```
+
+    </details>
+    [exit 0]
+    ");
     revisions.plan("--detailed-exitcodes").exits(2);
 }
 

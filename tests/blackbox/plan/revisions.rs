@@ -19,7 +19,7 @@ fn repo() -> Repo {
 fn git_refs_are_compared_with_the_working_copy_or_each_other() {
     let origin = Origin::of(repo());
     std::fs::write(origin.0.root().join("web1.json"), r#"{"kernel": "Linux"}"#).unwrap();
-    origin.on("feature", |repo| drop(repo.write("hieradata/nodes/web1.yaml", "greeting: feature")));
+    origin.on("feature", |repo| _ = repo.write("hieradata/nodes/web1.yaml", "greeting: feature"));
     origin.0.write("hieradata/nodes/web1.yaml", "greeting: uncommitted");
     let plan = |flags: &str| {
         let mut command = origin.0.cm(&format!("plan --facts-dir ../root {flags}"));

@@ -70,6 +70,18 @@ impl Revision {
             failure.hint("set CM_CONFIG to the server's admin.yaml, or give `--against` a directory or a git ref")
         })?;
         let sources = admin.sources(name)?;
+        let climbs = |file: &SourceFile| {
+            file.path == "hiera.yaml" && file.text.as_ref().is_some_and(|it| it.contains("../"))
+        };
+        if sources.files.iter().any(climbs)
+            && sources.files.iter().any(|file| file.path.starts_with('/'))
+        {
+            let message = format!(
+                "`{name}` has data outside its repo, which a copy would not find by a relative path"
+            );
+            return Err(Failure::new(message)
+                .hint("write the path in hiera.yaml in full, or give a directory"));
+        }
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let dir = tempfile::Builder::new().prefix("cm-plan-").permissions(private).tempdir()?;
         for file in &sources.files {
