@@ -4,6 +4,7 @@ mod branches;
 mod deploys;
 mod nodes;
 mod outages;
+mod promotion;
 
 use std::process::Command;
 
