@@ -76,8 +76,11 @@ impl Site {
     }
 
     pub fn index(&self, dir: &str) {
-        let apt = "rm -f Release; apt-ftparchive packages . >Packages
-                   apt-ftparchive release . >/tmp/Release; mv /tmp/Release .";
+        // HTTP dates count in seconds, so two indexes of one second would pass for the same.
+        let apt = "time=$(($(stat -c %Y Release 2>/dev/null || echo 1000000000) + 1))
+                   rm -f Release; apt-ftparchive packages . >Packages
+                   apt-ftparchive release . >/tmp/Release; mv /tmp/Release .
+                   touch -d @$time Release Packages";
         self.ok(&format!("cd {dir}; {}", self.pick(apt, "createrepo_c --quiet .")));
     }
 
