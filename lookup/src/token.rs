@@ -20,7 +20,8 @@ pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
         if text.is_empty() {
             return None;
         }
-        let token = text.find("%{").and_then(|start| Some((start, text[start..].find('}')?)));
+        let start = text.as_bytes().windows(2).position(|pair| pair == b"%{");
+        let token = start.and_then(|start| Some((start, text[start..].find('}')?)));
         let (piece, length) = match token {
             Some((0, end)) => (expression(text[2..end].trim_ascii()), end + 1),
             Some((start, _)) => (Piece::Text(&text[..start]), start),

@@ -128,6 +128,10 @@ impl AbsolutePath {
         if path.bytes().any(|byte| byte.is_ascii_control()) {
             return Err("it holds a control character");
         }
+        let starts_odd_part = |pair: &[u8]| matches!(pair, b"//" | b"/.");
+        if !path.ends_with('/') && !path.as_bytes().windows(2).any(starts_odd_part) {
+            return Ok(Cow::Borrowed(path));
+        }
         let mut untidy = false;
         for part in rest.split('/') {
             match part {

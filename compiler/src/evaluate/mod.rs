@@ -35,6 +35,7 @@ pub use script::timeout as script_timeout;
 use crate::link::{self, Draft};
 use crate::provenance::record;
 use crate::snapshot::Repo;
+use crate::template::Program;
 use crate::{FactsRead, Node, limits};
 
 /// How often a compile may start again because a define's duplicates gave it more arguments.
@@ -60,7 +61,8 @@ struct Evaluator {
     /// Arguments that only a later duplicate of an instance gives.
     late_arguments: RefCell<LateArguments>,
     findings: RefCell<Vec<Diagnostic>>,
-    template_facts: RefCell<foldhash::HashSet<Vec<String>>>,
+    /// The paths into the facts that each program which ran can read.
+    template_facts: RefCell<HashMap<*const Program, Vec<Vec<String>>>>,
     budget: Budget,
 }
 
@@ -153,7 +155,8 @@ impl Evaluator {
         warnings.extend(session.warnings());
         refuse_ciphertext(&catalog, &warnings)?;
         let reads = session.reads();
-        let facts = self.template_facts.take().into_iter().chain(reads.facts.iter().cloned());
+        let facts =
+            self.template_facts.take().into_values().flatten().chain(reads.facts.iter().cloned());
         Ok(Compiled { catalog, warnings, facts_read: FactsRead(facts.collect()), reads })
     }
 

@@ -75,11 +75,10 @@ impl Evaluator {
 
     fn note_use(&self, program: &Program) {
         record::source(|| program.as_written());
-        for path in &program.needs.facts {
+        let paths = &program.needs.facts;
+        if !paths.is_empty() {
             let mut read = self.template_facts.borrow_mut();
-            if !read.contains(path) {
-                read.insert(path.clone());
-            }
+            read.entry(std::ptr::from_ref(program)).or_insert_with(|| paths.clone());
         }
     }
 

@@ -248,6 +248,10 @@ impl Value {
 }
 
 fn text_flags(text: &str) -> u8 {
+    // Most text has none of these bytes, and one pass without branches finds that out.
+    if !text.bytes().fold(false, |found, byte| found | matches!(byte, b'%' | b'[' | b'K')) {
+        return 0;
+    }
     let when = |found: bool, flags: u8| if found { flags } else { 0 };
     when(text.contains("%{"), HAS_TOKEN)
         | when(text.contains("ENC["), HAS_CIPHERTEXT)
