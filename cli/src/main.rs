@@ -22,8 +22,10 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // For these, the usual exit code of a usage error would mean "there were changes".
     let is_a_run =
-        std::env::args_os().nth(1).is_some_and(|name| name == "agent" || name == "apply");
+        std::env::args_os().nth(1).is_some_and(|name| name == "agent" || name == "apply")
+            || std::env::args_os().any(|flag| flag == "--detailed-exitcodes");
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|failure| failure.report()),
         Err(error) if is_a_run => cm_agent::program::usage(&error),

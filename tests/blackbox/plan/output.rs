@@ -60,6 +60,7 @@ fn nodes_with_the_same_change_are_one_group() {
     [exit 0]
     ");
     revisions.plan("--detailed-exitcodes").exits(2);
+    revisions.plan("--detailed-exitcodes --no-such-flag").exits(1);
 }
 
 #[test]
