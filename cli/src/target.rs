@@ -1,5 +1,6 @@
 //! The repo and the node that a command works on.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cm_catalog::api::{Labels, NodeDetail};
@@ -138,6 +139,31 @@ fn own_facts(repo: &Path) -> Outcome<Facts> {
         None,
     );
     Ok(gathered.facts)
+}
+
+/// The files of a `--facts-dir`, by node.
+pub fn facts_files(dir: &Path) -> Outcome<BTreeMap<NodeName, PathBuf>> {
+    let unreadable = |error| Failure::new(format!("cannot read {}: {error}", dir.display()));
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(dir).map_err(unreadable)? {
+        let path = entry.map_err(unreadable)?.path();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        if stem.starts_with('.')
+            || !path.extension().is_some_and(|it| it == "json" || it == "yaml" || it == "yml")
+        {
+            continue;
+        }
+        let name: NodeName =
+            stem.parse().map_err(|error| Failure::new(format!("{}: {error}", path.display())))?;
+        if let Some(other) = files.insert(name.clone(), path.clone()) {
+            return Err(Failure::new(format!(
+                "both {} and {} are the facts of {name}",
+                other.display(),
+                path.display()
+            )));
+        }
+    }
+    Ok(files)
 }
 
 /// JSON or YAML: the facts themselves, or under `values`, as `puppet facts` saves them.

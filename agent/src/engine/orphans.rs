@@ -28,8 +28,14 @@ impl Run<'_> {
         let mut orphans = self.host.ledger().replace_resources(managed);
         orphans.retain(|orphan| !declared.contains(orphan));
 
+        // More likely a mistyped name or lost data than a wish to remove everything.
+        let is_unclassified = resources.is_empty() && self.host.catalog().classes.is_empty();
+        if is_unclassified && self.options.prune {
+            self.host.warn("nothing is pruned, as this node has no classes and no resources");
+        }
+        let prunes = self.options.prune && all_is_well && !is_unclassified;
         for (orphan, paths) in self.leftovers(&declared) {
-            if self.options.prune && all_is_well && self.prune(&orphan, &paths) {
+            if prunes && self.prune(&orphan, &paths) {
                 orphans.remove(&orphan);
             } else {
                 orphans.insert(orphan);

@@ -1,6 +1,7 @@
 //! `cm validate`: every error and warning of a repo at once.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cm_catalog::NodeName;
@@ -10,7 +11,7 @@ use indexmap::IndexMap;
 
 use crate::failure::{Failure, Outcome};
 use crate::snippet;
-use crate::target::{RepoArgs, Target, read_facts};
+use crate::target::{RepoArgs, Target, facts_files, read_facts};
 
 /// Check a repo's data, manifests and templates
 ///
@@ -36,6 +37,9 @@ pub fn run(args: Args) -> Outcome {
     let mut compiled = String::new();
     if let Some(dir) = &args.facts_dir {
         let files = facts_files(dir)?;
+        if files.is_empty() {
+            return Err(Failure::new(format!("{} has no NODE.json files", dir.display())));
+        }
         let more = compile_all(&snapshot, &files)?;
         // What a compile shows to be an error may have been only a warning without a node.
         findings.retain(|old| !more.contains_key(&key(old)));
@@ -59,7 +63,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::from(if fails { 2 } else { 0 }))
 }
 
-fn compile_all(snapshot: &Snapshot, files: &[(NodeName, PathBuf)]) -> Outcome<Findings> {
+fn compile_all(snapshot: &Snapshot, files: &BTreeMap<NodeName, PathBuf>) -> Outcome<Findings> {
     let (mut findings, mut reads) = (Findings::new(), Vec::new());
     let mut add = |found: Vec<Diagnostic>| {
         for finding in found {
@@ -83,28 +87,6 @@ fn compile_all(snapshot: &Snapshot, files: &[(NodeName, PathBuf)]) -> Outcome<Fi
         add(snapshot.unread_data(&reads));
     }
     Ok(findings)
-}
-
-fn facts_files(dir: &Path) -> Outcome<Vec<(NodeName, PathBuf)>> {
-    let unreadable = |error| Failure::new(format!("cannot read {}: {error}", dir.display()));
-    let mut files = Vec::new();
-    for entry in std::fs::read_dir(dir).map_err(unreadable)? {
-        let path = entry.map_err(unreadable)?.path();
-        if path
-            .extension()
-            .is_some_and(|it| ["json", "yaml", "yml"].iter().any(|known| it == *known))
-        {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().parse();
-            let name =
-                name.map_err(|error| Failure::new(format!("{}: {error}", path.display())))?;
-            files.push((name, path));
-        }
-    }
-    if files.is_empty() {
-        return Err(Failure::new(format!("{} has no NODE.json files", dir.display())));
-    }
-    files.sort();
-    Ok(files)
 }
 
 fn key(finding: &Diagnostic) -> (Option<Location>, String) {

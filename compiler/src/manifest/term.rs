@@ -96,7 +96,15 @@ impl Reader<'_> {
     }
 
     pub(super) fn test(&self, node: &Node, key: &str) -> Result<Program, Diagnostic> {
-        self.bare(text(node, key)?, node, key, true)
+        let written = text(node, key)?;
+        // As a variable that is not defined, `yes` would be false.
+        if ["yes", "no"].contains(&&*written) {
+            let message = format!("`{written}` is no boolean in a manifest");
+            return Err(Diagnostic::error(message)
+                .at(node.position)
+                .hint("write `true` or `false`"));
+        }
+        self.bare(written, node, key, true)
     }
 
     pub(super) fn repeat(&self, node: &Node) -> Result<Loop, Diagnostic> {

@@ -57,7 +57,9 @@ impl Metadata {
         if let Some((node, name)) = fields.get("name").zip(known_as)
             && node.as_text() != Some(name)
         {
-            let message = format!("the module in modules/{name} must have the name `{name}`");
+            let found = node.as_text().unwrap_or_default();
+            let message =
+                format!("this module must have the name `{name}`, but calls itself `{found}`");
             return Err(Diagnostic::error(message).at(node.position));
         }
         let version = fields.get("version").map(|node| {

@@ -166,6 +166,7 @@ fn mistakes_in_an_entry_are_named() {
         ("- include: apq", "did you mean `app`?"),
         ("- { notice: a, require: nothing }", "an edge cannot point at"),
         ("- { notice: a, noop: yes }", "must be true or false"),
+        ("- { notice: a, when: yes }", "write `true` or `false`"),
         ("- assert: 1 > 2", "the assertion `1 > 2` does not hold"),
         ("- git", "an entry is a mapping"),
     ];

@@ -118,7 +118,7 @@ impl PublicKey {
 fn read(path: &Path, which: &str) -> Result<Zeroizing<String>, Diagnostic> {
     std::fs::read_to_string(path).map(Zeroizing::new).map_err(|error| {
         Diagnostic::error(format!("cannot read the {which} key {}: {error}", path.display()))
-            .hint(format!("`pkcs7_{which}_key` in the `options` of hiera.yaml says where it is"))
+            .hint(format!("`pkcs7_{which}_key` in the `options` of hiera.yaml says where it is, unless a server's `eyaml_keys` does"))
     })
 }
 

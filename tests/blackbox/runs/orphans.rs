@@ -46,6 +46,14 @@ fn a_partial_or_failed_run_prunes_nothing() {
 }
 
 #[test]
+fn a_node_that_nothing_classifies_prunes_nothing() {
+    let repo = shrunk();
+    repo.write("hieradata/common.yaml", "");
+    repo.apply("--prune").exits(0).says("no classes and no resources");
+    assert!(repo.has("created") && repo.has("stays"));
+}
+
+#[test]
 fn a_file_that_another_resource_has_taken_over_is_not_pruned() {
     let repo =
         Repo::with("- { file: $ROOT/d, ensure: directory }\n- { file: $ROOT/d/f, content: x }");

@@ -1,14 +1,14 @@
 //! The nodes of a plan. Their facts are read one node at a time.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cm_catalog::NodeName;
 
 use super::Args;
 use crate::admin::Admin;
 use crate::failure::{Failure, Outcome};
-use crate::target::{Target, read_facts};
+use crate::target::{Target, facts_files, read_facts};
 
 pub struct Fleet {
     /// Sorted, and never empty.
@@ -79,27 +79,4 @@ impl cm_plan::Member for Target {
     fn node(&self) -> cm_compiler::Node<'_> {
         Target::node(self)
     }
-}
-
-fn facts_files(dir: &Path) -> Outcome<BTreeMap<NodeName, PathBuf>> {
-    let unreadable = |error| Failure::new(format!("cannot read {}: {error}", dir.display()));
-    let mut files = BTreeMap::new();
-    for entry in std::fs::read_dir(dir).map_err(unreadable)? {
-        let path = entry.map_err(unreadable)?.path();
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        if stem.starts_with('.') || !path.extension().is_some_and(|it| it == "json" || it == "yaml")
-        {
-            continue;
-        }
-        let name: NodeName =
-            stem.parse().map_err(|error| Failure::new(format!("{}: {error}", path.display())))?;
-        if let Some(other) = files.insert(name.clone(), path.clone()) {
-            return Err(Failure::new(format!(
-                "both {} and {} are the facts of {name}",
-                other.display(),
-                path.display()
-            )));
-        }
-    }
-    Ok(files)
 }
