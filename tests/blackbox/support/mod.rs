@@ -10,6 +10,7 @@ mod repo;
 mod run;
 mod server;
 mod site;
+pub mod tools;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -37,14 +38,19 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 /// Whether this is root. If not, the test is to return: that is said loudly, and fails in CI.
 #[must_use]
 pub fn have_root() -> bool {
-    if cm_lab::is_root() {
-        return true;
+    let is_root = cm_lab::is_root();
+    if !is_root {
+        skip("root, which scripts/test gets with sudo");
     }
+    is_root
+}
+
+/// Says that the present test is skipped for want of `needs`, or in CI fails it.
+fn skip(needs: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
-    assert!(std::env::var_os("CI").is_none(), "{test} needs root, and CI may skip no test");
-    say(&format!("SKIPPED {test}: it needs root, which scripts/test gets with sudo"));
-    false
+    assert!(std::env::var_os("CI").is_none(), "{test} needs {needs}, and CI may skip no test");
+    say(&format!("SKIPPED {test}: it needs {needs}"));
 }
 
 /// Writes past the harness's capture, which only `print!` and its kin go through.
