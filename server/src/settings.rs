@@ -14,6 +14,7 @@ use serde::Deserialize;
 
 use crate::Context;
 use crate::environment::{AllGrants, PRODUCTION, is_name};
+use crate::store::Location;
 
 const DEFAULT_FILE: &str = "/etc/cm/server.yaml";
 const DEFAULT_STATE_DIR: &str = "/var/lib/cm-server";
@@ -41,7 +42,7 @@ pub struct Args {
     /// A name or address by which agents reach this server; may be repeated
     #[arg(long = "name", value_name = "DNS-OR-IP")]
     names: Vec<String>,
-    /// The database, as sqlite:PATH [default: STATE/cm.db]
+    /// The database, as postgres://USER@HOST/NAME or sqlite:PATH [default: STATE/cm.db]
     #[arg(long, value_name = "URL")]
     database: Option<String>,
     /// Deploy edits to the repo once they settle, for development
@@ -60,6 +61,7 @@ struct File {
     listen: Option<SocketAddr>,
     names: Vec<String>,
     database: Option<String>,
+    store_key_file: Option<PathBuf>,
     watch: bool,
     stale_after: Option<Period>,
     keep_reports: Option<Period>,
@@ -83,7 +85,8 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// Those that the operator gave, in lower case.
     pub names: BTreeSet<String>,
-    pub database: PathBuf,
+    pub database: Location,
+    pub store_key_file: PathBuf,
     pub watch: bool,
     pub stale_after: Duration,
     pub keep_reports: Duration,
@@ -123,9 +126,10 @@ impl Settings {
                 .unwrap_or((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into()),
             names: names.iter().map(|text| name(text)).collect::<Result<_, _>>()?,
             database: match args.database.or(file.database) {
-                Some(url) => database(&url)?,
-                None => state_dir.join("cm.db"),
+                Some(url) => Location::parse(&url)?,
+                None => Location::Sqlite(state_dir.join("cm.db")),
             },
+            store_key_file: file.store_key_file.unwrap_or(state_dir.join("store.key")),
             state_dir,
             watch: args.watch || file.watch,
             stale_after: period(file.stale_after, 2 * 3600),
@@ -184,7 +188,7 @@ fn webhook_secret(file: &Path) -> Result<String, Diagnostic> {
     Ok(text.trim().to_owned())
 }
 
-// The URLs below are never repeated in a message, as they may hold a password.
+// The URL is never repeated in a message, as it may hold a password.
 
 fn repo(path: &Path) -> Result<Repo, Diagnostic> {
     let text = path.to_string_lossy();
@@ -199,18 +203,6 @@ fn repo(path: &Path) -> Result<Repo, Diagnostic> {
     }
     Err(Diagnostic::error(format!("the repo {} is not a directory", path.display()))
         .hint("`cm init DIR` makes a control repo"))
-}
-
-fn database(url: &str) -> Result<PathBuf, Diagnostic> {
-    match url.split_once(':') {
-        Some(("sqlite", path)) => Ok(path.strip_prefix("//").unwrap_or(path).into()),
-        Some(("postgres" | "postgresql", _)) => {
-            Err(Diagnostic::error("PostgreSQL is not supported")
-                .hint("leave `database` out to use the embedded SQLite store"))
-        }
-        _ => Err(Diagnostic::error("this kind of database is not supported")
-            .hint("write sqlite:PATH, or leave `database` out")),
-    }
 }
 
 fn name(text: &str) -> Result<String, Diagnostic> {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use clap::CommandFactory;
@@ -14,7 +14,7 @@ use crate::ca::{self, Authority, Credentials, Revocations};
 use crate::compile_queue::CompileQueue;
 use crate::environment::{self, Environments};
 use crate::settings::{Args, Settings};
-use crate::store::Store;
+use crate::store::{self, Location, Store};
 use crate::{Context, Server, housekeeping, http};
 
 /// The compiler counts its depth against a stack as large as a main thread's.
@@ -87,11 +87,8 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
 }
 
 async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnostic> {
-    let file = &settings.database;
-    let opening = format!("cannot open the database {}", file.display());
-    // SQLite gives its side files the mode of this one.
-    std::fs::File::options().create(true).append(true).mode(0o600).open(file).context(&opening)?;
-    let store = Store::open(file).await.context(&opening)?;
+    let opening = format!("cannot open the database {}", settings.database);
+    let store = open_store(&settings.database, &settings).await?;
     Ok(Server {
         authority: Authority::open(&settings, &store).await?,
         revocations: Revocations::load(&store).await.context(&opening)?,
@@ -104,5 +101,17 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         },
         store,
         settings,
+    })
+}
+
+pub async fn open_store(location: &Location, settings: &Settings) -> Result<Store, Diagnostic> {
+    Store::open(location, &settings.store_key_file).await.map_err(|error| {
+        let refusal = Diagnostic::error(format!("cannot open the database {location}: {error}"));
+        match error {
+            store::Error::KeyMissing(_) | store::Error::WrongKey(_) => refusal
+                .note("it seals the CA's key, and a new CA would lock out every enrolled node")
+                .hint("copy store.key from a server of this database, or restore a backup"),
+            _ => refusal,
+        }
     })
 }

@@ -50,8 +50,7 @@ impl Deployment {
         let access = server.settings.grants.of(environment).access(environment);
         let shared = server.clone();
         let snapshot = blocking(move || Ok(Self::snapshot(&shared, &dir, &access))).await??;
-        let revision = commit
-            .map_or_else(|| server.authority.name_revision(snapshot.revision()), Commit::to_string);
+        let revision = commit.map_or_else(|| name_revision(server, &snapshot), Commit::to_string);
         let served = Served { environment: environment.to_owned(), revision };
         let shared = server.clone();
         let (deployment, warnings) =
@@ -119,4 +118,11 @@ impl Deployment {
             server_facts: &self.server_facts,
         }
     }
+}
+
+/// The name under which a directory's revision is shown and stored. Its plain digest covers its
+/// secrets, and so would confirm a guess at one.
+fn name_revision(server: &Server, snapshot: &Snapshot) -> String {
+    let digest = server.store.keyed_digest("revision", snapshot.revision().as_bytes());
+    digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -6,12 +6,12 @@
 use std::sync::Arc;
 
 use cm_catalog::NodeName;
-use sqlx::AnyPool;
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
 use super::reports::ReportRow;
-use super::{ContentSet, Error, Result, Transaction};
+use super::transaction::Transactions;
+use super::{ContentSet, Error, Result};
 
 const MAX_BATCH: usize = 128;
 
@@ -34,7 +34,7 @@ struct Queued {
 pub(super) struct CheckIns(mpsc::Sender<Queued>);
 
 impl CheckIns {
-    pub fn start(writer: AnyPool) -> Self {
+    pub fn start(writer: Transactions) -> Self {
         let (sender, mut queue) = mpsc::channel::<Queued>(MAX_BATCH);
         tokio::spawn(async move {
             let mut batch = Vec::new();
@@ -57,8 +57,8 @@ impl CheckIns {
     }
 }
 
-async fn write(writer: &AnyPool, batch: &[Queued]) -> Result<()> {
-    let mut transaction = Transaction::begin(writer).await?;
+async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
+    let mut transaction = writer.begin().await?;
     for Queued { node, check_in, .. } in batch {
         match check_in {
             CheckIn::Report(report) => transaction.write_report(node, report).await?,

@@ -1,35 +1,42 @@
 //! The database: certificates, tokens, nodes, their facts and their reports.
 //!
-//! Invariants: a method returns only after its commit is on disk. No catalog, token or private key
-//! is stored. Queries are plain SQL with `$n` parameters over `TEXT` and `BIGINT`; what is peculiar
-//! to SQLite is in this file and in the migrations.
+//! Invariants: a method returns only after its commit is on disk. No catalog or token is stored,
+//! and a private key only sealed. Queries are plain SQL with `$n` parameters that SQLite and
+//! PostgreSQL both take. A write that depends on other rows goes through [`Store::begin`].
 
 mod certificates;
 mod check_ins;
 mod content;
 mod environments;
-mod migrate;
+mod key;
+mod location;
 mod modules;
 mod nodes;
 mod reports;
+mod schema;
 mod scrub;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod topics;
+mod transaction;
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use sqlx::any::AnyPoolOptions;
-use sqlx::{Any, AnyPool};
+use sqlx::AnyPool;
 
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
 pub use environments::EnvironmentRecord;
+pub use location::Location;
 pub use nodes::Enrolment;
 pub use tokens::StoredToken;
+pub use topics::Topic;
+pub use transaction::Transaction;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -42,65 +49,57 @@ pub enum Error {
     NewerSchema { found: i64, known: i64 },
     #[error("a stored value is damaged: {0}")]
     Damaged(String),
+    #[error("it does not answer")]
+    NoAnswer,
+    #[error("it is in use, and its store key is missing from {}", .0.display())]
+    KeyMissing(PathBuf),
+    #[error("{} is not its store key", .0.display())]
+    WrongKey(PathBuf),
+    #[error("cannot use the store key: {0}")]
+    KeyFile(String),
     /// What failed all the writes that shared a commit.
     #[error(transparent)]
-    Batch(std::sync::Arc<Error>),
+    Batch(Arc<Error>),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub struct Store {
     readers: AnyPool,
-    /// One connection, so writers queue in order here instead of polling for SQLite's lock.
+    /// For a write of one statement that depends on no other row.
     writer: AnyPool,
+    transactions: transaction::Transactions,
     check_ins: check_ins::CheckIns,
+    topics: Arc<topics::Topics>,
+    key: key::StoreKey,
 }
 
-/// Excludes all other writers from its start, so what it reads stays true until it commits.
-pub struct Transaction(sqlx::Transaction<'static, Any>);
-
 impl Store {
-    /// Opens an existing file, which may be empty, and brings its schema up to date.
-    pub async fn open(file: &Path) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let escaped: String =
-            file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
-        let url = format!("sqlite:{escaped}");
-        let writer = pool(1).connect(&url).await?;
-        migrate::run(Transaction::begin(&writer).await?).await?;
-        let check_ins = check_ins::CheckIns::start(writer.clone());
-        Ok(Self { readers: pool(4).connect_lazy(&url)?, writer, check_ins })
+    /// Brings the schema up to date. A new database takes the key in `key_file`, or makes it.
+    pub async fn open(location: &Location, key_file: &Path) -> Result<Self> {
+        let (readers, writer) = location.connect().await?;
+        let (dialect, topics) = (location.dialect(), Arc::<topics::Topics>::default());
+        let transactions =
+            transaction::Transactions { writer: writer.clone(), dialect, topics: topics.clone() };
+        let mut transaction = transactions.begin().await?;
+        schema::migrate(&mut transaction, dialect).await?;
+        let key = key::StoreKey::open(key_file, &mut transaction).await?;
+        transaction.commit().await?;
+        if dialect == location::Dialect::Postgres {
+            topics.poll_others(readers.clone()).await?;
+        }
+        let check_ins = check_ins::CheckIns::start(transactions.clone());
+        Ok(Self { readers, writer, transactions, check_ins, topics, key })
     }
 
     pub async fn begin(&self) -> Result<Transaction> {
-        Transaction::begin(&self.writer).await
+        self.transactions.begin().await
     }
 
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
     }
-}
-
-impl Transaction {
-    async fn begin(writer: &AnyPool) -> Result<Self> {
-        Ok(Self(writer.begin_with("BEGIN IMMEDIATE").await?))
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        Ok(self.0.commit().await?)
-    }
-}
-
-fn pool(connections: u32) -> AnyPoolOptions {
-    const SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-    AnyPoolOptions::new()
-        .max_connections(connections)
-        .acquire_timeout(Duration::from_secs(20))
-        .test_before_acquire(false)
-        .after_connect(|connection, _| {
-            Box::pin(async move { sqlx::Executor::execute(connection, SETUP).await.map(drop) })
-        })
 }
 
 fn damaged(error: impl ToString) -> Error {

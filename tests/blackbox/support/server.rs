@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use cm_test_postgres::Postgres;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -71,6 +72,8 @@ impl Drop for Background {
 pub struct Server {
     process: Option<Background>,
     pub address: SocketAddr,
+    /// Its `--database`, for the next start.
+    pub database: Option<String>,
     repo: PathBuf,
     dir: TempDir,
 }
@@ -80,12 +83,47 @@ impl Server {
         Self::serving(&repo.path(), "")
     }
 
-    /// `settings` is the text of its settings file.
+    /// `settings` is the text of its settings file. With `CM_TEST_DATABASE=postgres` in the
+    /// environment, it is on PostgreSQL.
     pub fn serving(repo: &Path, settings: &str) -> Self {
+        let on_postgres = std::env::var("CM_TEST_DATABASE").is_ok_and(|it| it == "postgres");
+        Self::on(on_postgres.then(new_database), repo, settings)
+    }
+
+    /// Two servers of one PostgreSQL database.
+    pub fn pair(repo: &Repo) -> (Self, Self) {
+        let first = Self::on(Some(new_database()), &repo.path(), "");
+        let second = first.another();
+        (first, second)
+    }
+
+    pub fn on(database: Option<String>, repo: &Path, settings: &str) -> Self {
+        let mut server = Self::unstarted(database, repo, settings);
+        server.restart();
+        server
+    }
+
+    pub fn unstarted(database: Option<String>, repo: &Path, settings: &str) -> Self {
         let dir = tempfile::Builder::new().prefix("cm-test-").tempdir().unwrap();
-        let mut server =
-            Self { process: None, address: own_loopback_address(), repo: repo.to_owned(), dir };
+        let address = own_loopback_address();
+        let server = Self { process: None, address, database, repo: repo.to_owned(), dir };
         server.settings(settings);
+        server
+    }
+
+    /// One more server of the same database, repo and settings.
+    pub fn another(&self) -> Self {
+        self.another_serving(&self.repo)
+    }
+
+    pub fn another_serving(&self, repo: &Path) -> Self {
+        let settings = fs::read_to_string(self.dir.path().join("server.yaml")).unwrap();
+        let mut server = Self::unstarted(self.database.clone(), repo, &settings);
+        fs::create_dir_all(server.state().join("ca")).unwrap();
+        for file in ["ca/key.pem", "ca/cert.pem"] {
+            fs::copy(self.state().join(file), server.state().join(file)).ok();
+        }
+        fs::copy(self.state().join("store.key"), server.state().join("store.key")).unwrap();
         server.restart();
         server
     }
@@ -101,6 +139,7 @@ impl Server {
         command.arg("--config").arg(self.dir.path().join("server.yaml"));
         command.arg("--repo").arg(&self.repo).arg("--state-dir").arg(self.state());
         command.args(["--listen", &self.address.to_string()]);
+        command.args(self.database.iter().flat_map(|url| ["--database", url]));
         command
     }
 
@@ -224,6 +263,11 @@ impl Agent {
     pub fn daemon(&self) -> Background {
         Background::start(&mut self.command("--daemon"), self.dir.path().join("daemon.log"))
     }
+}
+
+/// The URL of an empty PostgreSQL database.
+pub fn new_database() -> String {
+    Postgres::shared().unwrap().create_database().unwrap()
 }
 
 /// An address of loopback that no other test uses, so that no other test takes the port while its

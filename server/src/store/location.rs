@@ -1,0 +1,189 @@
+//! Where a database is, and how connections to each kind are set up.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cm_diagnostic::Diagnostic;
+use reqwest::Url;
+use sqlx::AnyPool;
+use sqlx::any::AnyPoolOptions;
+
+use super::Result;
+
+const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// A server that freezes or is cut off in a transaction loses the write lock, so the others go on.
+/// Commits wait for the disk even where the database's default is not to.
+const POSTGRES_SETUP: &str = "SET idle_in_transaction_session_timeout = '15s';
+    SET lock_timeout = '20s'; SET client_min_messages = warning; SET jit = off;
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+const POSTGRES_PARAMETERS: [&str; 11] = [
+    "sslmode",
+    "sslrootcert",
+    "sslcert",
+    "sslkey",
+    "host",
+    "port",
+    "dbname",
+    "user",
+    "password",
+    "application_name",
+    "options",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+/// Shown without its password.
+#[derive(Clone, PartialEq)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(Url),
+}
+
+impl Location {
+    /// No error repeats the text, as it may hold a password.
+    pub fn parse(text: &str) -> std::result::Result<Self, Diagnostic> {
+        match text.split_once(':') {
+            Some(("sqlite", path)) => {
+                Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into()))
+            }
+            Some(("postgres" | "postgresql", _)) => postgres(text).map(Self::Postgres),
+            _ => Err(Diagnostic::error("this kind of database is not supported")
+                .hint("write postgres://USER@HOST/NAME or sqlite:PATH, or leave `database` out")),
+        }
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            Self::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    /// The readers and the writer. A missing SQLite file is made.
+    pub(super) async fn connect(&self) -> Result<(AnyPool, AnyPool)> {
+        sqlx::any::install_default_drivers();
+        match self {
+            Self::Sqlite(file) => {
+                // SQLite gives its side files the mode of this one. One that exists is not opened
+                // here, as closing it would drop this process's locks on it.
+                if !file.exists() {
+                    let mut options = std::fs::File::options();
+                    options.create(true).append(true).mode(0o600);
+                    options.open(file).map_err(sqlx::Error::Io)?;
+                }
+                let escaped: String =
+                    file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+                let url = format!("sqlite:{escaped}");
+                let pool = |size| pool(size, SQLITE_SETUP, 20).test_before_acquire(false);
+                // With one connection, writers queue in order instead of polling for the lock.
+                let writer = pool(1).connect(&url).await?;
+                Ok((pool(4).connect_lazy(&url)?, writer))
+            }
+            Self::Postgres(url) => {
+                // A pool retries until its time is up, and then does not say what was wrong.
+                let first = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str());
+                let first = tokio::time::timeout(Duration::from_secs(20), first).await;
+                sqlx::Connection::close(first.map_err(|_| super::Error::NoAnswer)??).await?;
+                let pool = |size| pool(size, POSTGRES_SETUP, 5).connect_lazy(url.as_str());
+                Ok((pool(8)?, pool(4)?))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(file) => file.display().fmt(f),
+            Self::Postgres(url) => {
+                let mut shown = url.clone();
+                shown.set_query(None);
+                let _ = shown.set_password(None);
+                shown.fmt(f)
+            }
+        }
+    }
+}
+
+fn pool(connections: u32, setup: &'static str, wait_seconds: u64) -> AnyPoolOptions {
+    AnyPoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(Duration::from_secs(wait_seconds))
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::Executor::execute(connection, setup).await.map(drop) })
+        })
+}
+
+/// Unless the URL says otherwise, a database on another machine must prove its name over TLS.
+fn postgres(text: &str) -> std::result::Result<Url, Diagnostic> {
+    let invalid = |why: &dyn fmt::Display| {
+        Diagnostic::error(format!("the database's URL is not valid: {why}"))
+            .hint("write postgres://USER:PASSWORD@HOST:PORT/NAME, with %XX for / ? # in a password")
+    };
+    let mut url = Url::parse(text).map_err(|error| invalid(&error))?;
+    if url.fragment().is_some() || url.path().contains('@') {
+        return Err(invalid(&"it has a stray `#` or `@`"));
+    }
+    if url.query_pairs().any(|(name, _)| !POSTGRES_PARAMETERS.contains(&&*name)) {
+        return Err(Diagnostic::error("the database's URL has an unknown parameter")
+            .hint(format!("these are known: {}", POSTGRES_PARAMETERS.join(", "))));
+    }
+    let parameter =
+        |name| url.query_pairs().find(|it| it.0 == name).map(|(_, value)| value.into_owned());
+    let host = parameter("host").or(url.host_str().map(str::to_owned));
+    let host = host.ok_or_else(|| invalid(&"it names no host"))?.to_lowercase();
+    let is_local = host == "localhost"
+        || host.starts_with('/')
+        || host.starts_with("%2f")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|it| it.is_loopback());
+    if parameter("sslmode").is_none() && (!is_local || parameter("sslrootcert").is_some()) {
+        url.query_pairs_mut().append_pair("sslmode", "verify-full");
+    }
+    Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_database_is_verified_unless_the_url_says_otherwise() {
+        for (url, query) in [
+            ("postgres://db.example.com/cm", Some("sslmode=verify-full")),
+            ("postgres://localhost/cm?host=db", Some("host=db&sslmode=verify-full")),
+            ("postgres://localhost/cm?sslrootcert=a", Some("sslrootcert=a&sslmode=verify-full")),
+            ("postgres://db.example.com/cm?sslmode=disable", Some("sslmode=disable")),
+            ("postgresql://127.0.0.1/cm", None),
+            ("postgres://[::1]/cm", None),
+            ("postgres:///cm?host=/run/postgresql", Some("host=/run/postgresql")),
+        ] {
+            assert_eq!(postgres(url).unwrap().query(), query, "{url}");
+        }
+    }
+
+    #[test]
+    fn no_password_is_shown_however_the_url_is_mistyped() {
+        for url in [
+            "postgres://cm:hunter2@db/cm",
+            "postgres://db/cm?password=hunter2",
+            "postgres://db/cm?pasword=hunter2",
+            "postgres://cm:1/hunter2@db/cm",
+            "postgres://cm:1#hunter2@db/cm",
+            "postgres://cm:1?hunter2@db/cm",
+            "mysql://cm:hunter2@db/cm",
+        ] {
+            let shown = Location::parse(url).map_or_else(|e| e.to_string(), |it| it.to_string());
+            assert!(!shown.contains("hunter2"), "{shown}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! One writer at a time, among all servers.
+
+use std::sync::Arc;
+
+use sqlx::{Any, AnyPool, Executor};
+
+use super::location::Dialect;
+use super::topics::{Announced, Topics};
+use super::{Error, Result};
+
+/// The number is "cm" and "stor" in ASCII. Such a lock is per database.
+const WRITE_LOCK: &str = "SELECT 1 FROM pg_advisory_xact_lock(25453, 1937010546)";
+
+/// Excludes all other transactions from its start, on every server, so what it reads stays true
+/// until it commits.
+pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, pub(super) Announced);
+
+#[derive(Clone)]
+pub(super) struct Transactions {
+    pub writer: AnyPool,
+    pub dialect: Dialect,
+    pub topics: Arc<Topics>,
+}
+
+impl Transactions {
+    pub async fn begin(&self) -> Result<Transaction> {
+        let transaction = match self.dialect {
+            Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await?,
+            Dialect::Postgres => {
+                // In a task of its own: were BEGIN given up halfway, the connection would go back
+                // to the pool inside a transaction that nobody commits.
+                let writer = self.writer.clone();
+                let begun = tokio::spawn(async move { writer.begin().await }).await;
+                let mut transaction = begun.map_err(|_| Error::NoAnswer)??;
+                transaction.execute(WRITE_LOCK).await?;
+                transaction
+            }
+        };
+        Ok(Transaction(transaction, Announced::new(self.topics.clone())))
+    }
+}
+
+impl Transaction {
+    pub async fn commit(self) -> Result<()> {
+        self.0.commit().await?;
+        self.1.wake();
+        Ok(())
+    }
+}
