@@ -1,28 +1,54 @@
 //! What cm reads from a certificate. Reading verifies nothing: that is the TLS handshake's job.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use x509_parser::x509::AttributeTypeAndValue;
 
 use crate::Digest;
 
 /// What a certificate's holder may do. The CA writes it as the subject's organisational unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Role {
     Node,
+    Server,
     Admin,
+    /// Runs the fleet, and has no say over operators or the CA itself.
+    Operator,
+    ReadOnly,
     /// May publish modules and read the registry.
     Publisher,
-    Server,
+    /// May make tokens and retire nodes, within its [`Scope`](super::Scope).
+    Provisioner,
 }
 
 impl Role {
+    pub const OF_OPERATORS: [Self; 5] =
+        [Self::Admin, Self::Operator, Self::ReadOnly, Self::Publisher, Self::Provisioner];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Node => "node",
-            Self::Admin => "admin",
-            Self::Publisher => "publisher",
             Self::Server => "server",
+            Self::Admin => "admin",
+            Self::Operator => "operator",
+            Self::ReadOnly => "read-only",
+            Self::Publisher => "publisher",
+            Self::Provisioner => "provisioner",
         }
+    }
+
+    pub fn is_operators(self) -> bool {
+        Self::OF_OPERATORS.contains(&self)
+    }
+}
+
+impl std::str::FromStr for Role {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut all = [Self::Node, Self::Server].into_iter().chain(Self::OF_OPERATORS);
+        all.find(|role| role.as_str() == text).ok_or("there is no such role")
     }
 }
 
@@ -58,9 +84,7 @@ impl Certificate {
             der: der.to_vec(),
             serial: hex::encode(parsed.raw_serial()),
             name: text(parsed.subject().iter_common_name().next()),
-            role: [Role::Node, Role::Admin, Role::Publisher, Role::Server]
-                .into_iter()
-                .find(|role| role.as_str() == unit),
+            role: unit.parse().ok(),
             public_key: parsed.public_key().raw.to_vec(),
             not_before: time(parsed.validity().not_before)?,
             not_after: time(parsed.validity().not_after)?,

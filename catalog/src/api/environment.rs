@@ -35,6 +35,21 @@ pub struct DeployOutcome {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// As the audit log has it.
+impl std::fmt::Display for DeployOutcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [previous, revision] =
+            [&self.previous, &self.revision].map(|it| it.as_deref().unwrap_or("nothing"));
+        match self.result {
+            DeployResult::Deployed if previous == revision => write!(f, "still {revision}"),
+            DeployResult::Deployed => write!(f, "{previous} -> {revision}"),
+            DeployResult::Refused => write!(f, "refused, still {revision}"),
+            DeployResult::Removed => write!(f, "removed"),
+            DeployResult::Skipped => write!(f, "skipped"),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeployResult {

@@ -4,6 +4,8 @@
 //! optional.
 
 mod admin;
+mod audit;
+mod ca;
 mod catalog_text;
 mod certificate;
 mod environment;
@@ -19,6 +21,8 @@ pub use admin::{
     AdminConfig, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport, TokenCreated,
     TokenRequest,
 };
+pub use audit::{AuditEntry, AuditQuery};
+pub use ca::NameInUse;
 pub use catalog_text::{CatalogText, Unchanged};
 pub use certificate::{Certificate, InvalidCertificate, Role};
 pub use environment::{
@@ -26,7 +30,7 @@ pub use environment::{
     Served, SourceFile, Sources,
 };
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
-pub use operator::{Operator, OperatorCreated, OperatorRequest};
+pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
 pub use token::{InvalidToken, NameGlob, Token};
 

@@ -1,21 +1,52 @@
-//! Named credentials with a role that is narrower than that of admin.yaml.
+//! Named credentials, each with one role.
+
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use super::{Labels, NameGlob, Role};
 
 /// `POST /v1/operators`. An unknown field is refused, as it may be meant to narrow the credential.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OperatorRequest {
     pub name: String,
-    pub role: String,
+    pub role: Role,
+    /// A provisioner must have one, and no other role may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+}
+
+/// The nodes that a provisioner may make tokens for, and retire.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scope {
+    pub certname: NameGlob,
+    #[serde(default)]
+    pub labels: Labels,
+}
+
+impl Scope {
+    /// Whether all of its labels are among these.
+    pub fn is_among(&self, labels: &Labels) -> bool {
+        self.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.certname)?;
+        self.labels.iter().try_for_each(|(key, value)| write!(f, " {key}={value}"))
+    }
 }
 
 /// An item of `GET /v1/operators`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Operator {
     pub name: String,
-    pub role: String,
+    pub role: Role,
+    pub scope: Option<Scope>,
     pub created: Timestamp,
     pub expires: Timestamp,
     pub revoked: bool,

@@ -65,7 +65,16 @@ impl NameGlob {
     }
 
     pub fn matches(&self, name: &NodeName) -> bool {
-        let name = name.as_str().as_bytes();
+        self.spans(name.as_str().as_bytes())
+    }
+
+    /// True only if this matches every name that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.spans(other.0.as_bytes())
+    }
+
+    /// A `*` in `name` is spanned only by a `*`.
+    fn spans(&self, name: &[u8]) -> bool {
         // reachable[n]: the pattern so far can match the first n bytes of the name.
         let mut reachable: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();
         for symbol in self.0.bytes() {
@@ -74,7 +83,8 @@ impl NameGlob {
                 (0..=name.len()).map(|length| length >= first).collect()
             } else {
                 let steps = reachable.iter().zip(name);
-                let steps = steps.map(|(&yes, &byte)| yes && (symbol == b'?' || symbol == byte));
+                let steps = steps
+                    .map(|(&yes, &byte)| yes && (symbol == byte || symbol == b'?' && byte != b'*'));
                 std::iter::once(false).chain(steps).collect()
             };
         }
@@ -117,6 +127,29 @@ mod tests {
         assert_eq!(format!("{text}\n").parse::<Token>().unwrap(), token);
         assert!((0..text.len()).all(|end| text[..end].parse::<Token>().is_err()));
         assert!(!format!("{token:?}").contains("0707"));
+    }
+
+    #[test]
+    fn a_glob_that_covers_another_matches_all_of_its_names() {
+        let words = |alphabet: &str, longest: usize| {
+            let mut all = vec![String::new()];
+            for length in 0..longest {
+                let stems = all.iter().filter(|word| word.len() == length);
+                let longer =
+                    stems.flat_map(|stem| alphabet.chars().map(move |c| format!("{stem}{c}")));
+                all.extend(longer.collect::<Vec<_>>());
+            }
+            all.split_off(1)
+        };
+        let globs: Vec<NameGlob> = words("ab*?", 3).iter().map(|it| it.parse().unwrap()).collect();
+        let names: Vec<NodeName> = words("ab", 5).iter().map(|it| it.parse().unwrap()).collect();
+        for outer in &globs {
+            assert!(outer.covers(outer));
+            for inner in globs.iter().filter(|inner| outer.covers(inner)) {
+                let escapes = |name: &NodeName| inner.matches(name) && !outer.matches(name);
+                assert!(!names.iter().any(escapes), "{outer} over {inner}");
+            }
+        }
     }
 
     #[test]

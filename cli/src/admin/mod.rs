@@ -1,5 +1,6 @@
 //! The operator's connection to a server.
 
+mod access;
 mod registry;
 
 use std::path::{Path, PathBuf};

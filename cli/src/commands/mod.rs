@@ -1,6 +1,7 @@
 //! One file for each command: its `Args`, and a `run` that takes them.
 
 mod apply;
+mod audit;
 mod ca;
 mod compile;
 mod deploy;
@@ -26,6 +27,7 @@ use crate::failure::Outcome;
 pub enum Command {
     Facts(facts::Args),
     Agent(Box<cm_agent::program::Args>),
+    Audit(audit::Args),
     Ca(ca::Args),
     Deploy(deploy::Args),
     Environments(environments::Args),
@@ -52,6 +54,7 @@ impl Command {
         match self {
             Self::Facts(args) => facts::run(args),
             Self::Agent(args) => Ok(cm_agent::program::run(&args)),
+            Self::Audit(args) => audit::run(args),
             Self::Ca(args) => ca::run(args),
             Self::Deploy(args) => deploy::run(args),
             Self::Environments(args) => environments::run(args),

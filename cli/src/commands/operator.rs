@@ -1,16 +1,17 @@
-//! `cm operator`: credentials that may do less than admin.yaml.
+//! `cm operator`: named credentials, each with one role.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cm_catalog::api::{AdminConfig, Operator, OperatorRequest};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cm_catalog::api::{AdminConfig, NameGlob, Operator, OperatorRequest, Role, Scope};
 use jiff::Timestamp;
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
 
-/// Make, list and revoke credentials that may do less than admin.yaml
+/// Manage operators' credentials
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -25,9 +26,15 @@ enum Command {
     Create {
         /// Who it is for
         name: String,
-        /// What it may do: a publisher may publish modules and read the registry
-        #[arg(long, value_parser = ["publisher"])]
-        role: String,
+        /// What it may do
+        #[arg(long, value_parser = role())]
+        role: Role,
+        /// The names that a provisioner may make tokens for and retire
+        #[arg(long, value_name = "GLOB", required_if_eq("role", "provisioner"))]
+        certname: Option<NameGlob>,
+        /// A label that all of a provisioner's nodes get; may be repeated
+        #[arg(long = "label", value_name = "K=V", value_parser = super::token::label, requires = "certname")]
+        labels: Vec<(String, String)>,
         /// Write it to this new file, for its owner alone [default: print it]
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -48,13 +55,15 @@ enum Command {
 pub fn run(args: Args) -> Outcome {
     let admin = Admin::connect(&args.server)?;
     match args.command {
-        Command::Create { name, role, output } => {
-            create(&admin, &args.server, &OperatorRequest { name, role }, output)
+        Command::Create { name, role, certname, labels, output } => {
+            let scope =
+                certname.map(|certname| Scope { certname, labels: labels.into_iter().collect() });
+            create(&admin, &args.server, &OperatorRequest { name, role, scope }, output)
         }
         Command::List { json: true } => listing::print_json(&admin.operators()?),
         Command::List { json: false } => {
             let rows = admin.operators()?.into_iter().map(row);
-            listing::print(&listing::table(["NAME", "ROLE", "STATE", "EXPIRES"], rows))
+            listing::print(&listing::table(["NAME", "ROLE", "STATE", "EXPIRES", "SCOPE"], rows))
         }
         Command::Revoke { name } => {
             match admin.revoke_operator(&name)?.serials[..] {
@@ -64,6 +73,10 @@ pub fn run(args: Args) -> Outcome {
             Ok(ExitCode::SUCCESS)
         }
     }
+}
+
+fn role() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(Role::OF_OPERATORS.map(Role::as_str)).try_map(|it| it.parse::<Role>())
 }
 
 fn create(
@@ -82,18 +95,25 @@ fn create(
     let (certificate, key) = (created.certificate, created.key);
     let text =
         serde_yaml::to_string(&AdminConfig { server: url.to_string(), certificate, key, ..own })?;
-    eprintln!("{} may publish to {url} until {}", request.name, created.expires.strftime("%F"));
+    let (role, until) = (request.role.as_str(), created.expires.strftime("%F"));
+    eprintln!("{} has the role {role} at {url} until {until}", request.name);
     let Some(mut file) = file else { return listing::print(&text) };
     file.append(text.as_bytes())?;
     file.commit_new()?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn row(operator: Operator) -> [String; 4] {
+fn row(operator: Operator) -> [String; 5] {
     let state = match operator.revoked {
         true => "revoked",
         false if operator.expires < Timestamp::now() => "expired",
         false => "valid",
     };
-    [operator.name, operator.role, state.to_owned(), operator.expires.strftime("%F").to_string()]
+    [
+        operator.name,
+        operator.role.as_str().to_owned(),
+        state.to_owned(),
+        operator.expires.strftime("%F").to_string(),
+        operator.scope.map(|scope| scope.to_string()).unwrap_or_default(),
+    ]
 }

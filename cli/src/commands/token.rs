@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Outcome {
     listing::print(&format!("{}\n", created.token))
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn label(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
         _ => Err("a label is KEY=VALUE, such as role=web"),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    Certificate, Code, EnrolRequest, Issued, Role, Token, TokenCreated, TokenRequest,
+    Certificate, Code, EnrolRequest, Issued, Role, Scope, Token, TokenCreated, TokenRequest,
 };
 use jiff::Timestamp;
 use rcgen::{PublicKeyData, SubjectPublicKeyInfo};
@@ -14,12 +14,19 @@ use x509_parser::prelude::FromDer;
 
 use super::random;
 use crate::Server;
-use crate::http::Refusal;
+use crate::http::{Operator, Refusal};
 use crate::store::{IssuedCertificate, StoredToken};
 
 const NEW_TOKEN: &str = "`cm token create` makes a new one";
 
-pub async fn create_token(server: &Server, request: TokenRequest) -> Result<TokenCreated, Refusal> {
+pub async fn create_token(
+    server: &Server,
+    caller: &Operator,
+    mut request: TokenRequest,
+) -> Result<TokenCreated, Refusal> {
+    if let Some(scope) = caller.scope(server).await? {
+        confine(&mut request, scope)?;
+    }
     let created = Timestamp::now();
     let expires = created.checked_add(Duration::from_secs(request.ttl_seconds)).ok();
     let Some(expires) = expires.filter(|expires| *expires > created && request.uses > 0) else {
@@ -30,7 +37,21 @@ pub async fn create_token(server: &Server, request: TokenRequest) -> Result<Toke
     let TokenRequest { uses, certname, labels, .. } = request;
     let stored = StoredToken { uses_left: uses.into(), certname, labels, created, expires };
     server.store.record_token(token.id(), &stored).await?;
+    let names = stored.certname.as_ref().map_or("*", |glob| glob.as_str());
+    caller.audit(server, "token.create", names, "").await;
     Ok(TokenCreated { token: token.expose(), expires })
+}
+
+/// A label of its own choosing could give a node another's classes, and so another's secrets.
+fn confine(request: &mut TokenRequest, scope: Scope) -> Result<(), Refusal> {
+    let certname = request.certname.get_or_insert_with(|| scope.certname.clone());
+    let is_fixed = |(key, value): (&String, &String)| scope.labels.get(key) == Some(value);
+    if !scope.certname.covers(certname) || !request.labels.iter().all(is_fixed) {
+        let message = format!("this provisioner may make tokens only for {scope}");
+        return Err(Refusal::new(Code::Forbidden, message));
+    }
+    request.labels = scope.labels;
+    Ok(())
 }
 
 pub async fn enrol(server: &Server, request: EnrolRequest) -> Result<Issued, Refusal> {

@@ -1,4 +1,4 @@
-//! Named credentials with a narrow role. So far the only one is `publisher`.
+//! Named credentials, each with one role.
 
 use cm_catalog::api::{Certificate, Code, OperatorCreated, OperatorRequest, Role};
 use jiff::Timestamp;
@@ -6,16 +6,21 @@ use jiff::Timestamp;
 use super::admin::ADMIN;
 use super::new_key;
 use crate::Server;
-use crate::http::Refusal;
+use crate::http::{Operator, Refusal};
 use crate::store::IssuedCertificate;
 
 pub async fn create_operator(
     server: &Server,
-    request: &OperatorRequest,
+    caller: &Operator,
+    request: OperatorRequest,
 ) -> Result<OperatorCreated, Refusal> {
-    let (name, role) = (&request.name, Role::Publisher);
-    if request.role != role.as_str() {
-        return Err(Refusal::bad_request("the only role that can be given is `publisher`"));
+    let (name, role, scope) = (&request.name, request.role, request.scope.as_ref());
+    if !role.is_operators() {
+        return Err(Refusal::bad_request(format!("an operator cannot be a {}", role.as_str())));
+    }
+    if scope.is_some() != (role == Role::Provisioner) {
+        return Err(Refusal::bad_request("a provisioner needs a scope, and no other role has one")
+            .hint("--certname GLOB and --label K=V give it"));
     }
     let is_valid = name.len() <= 64
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())
@@ -31,7 +36,9 @@ pub async fn create_operator(
     let works = |it: &IssuedCertificate| {
         it.revoked.is_none() && !it.certificate.is_expired(Timestamp::now())
     };
-    if transaction.certificates(role, name).await?.iter().any(works) {
+    if let Some(role) = transaction.role_of(name).await?
+        && transaction.certificates(role, name).await?.iter().any(works)
+    {
         return Err(Refusal::new(Code::NameTaken, format!("{name} already has a credential"))
             .hint(format!("to replace it, first run `cm operator revoke {name}`")));
     }
@@ -39,18 +46,19 @@ pub async fn create_operator(
     let certificate = server.authority.issue_client(role, name, &key)?;
     let expires = Certificate::from_pem(&certificate).map_err(Refusal::internal)?.not_after;
     transaction.record_certificate(role, &certificate).await?;
+    transaction.record_operator(name, role, scope).await?;
+    let detail = scope.map_or(role.as_str().to_owned(), |scope| format!("provisioner of {scope}"));
+    transaction.audit(&caller.name, "operator.create", name, &detail).await?;
     transaction.commit().await?;
-    tracing::info!("made a publisher's credential for {name}");
     Ok(OperatorCreated { certificate, key: key.serialize_pem(), expires })
 }
 
 /// Gives the serials that it revoked.
 pub async fn revoke_operator(server: &Server, name: &str) -> Result<Vec<String>, Refusal> {
-    if !server.store.operators().await?.iter().any(|operator| operator.name == name) {
+    let Some(operator) = server.store.operators().await?.into_iter().find(|it| it.name == name)
+    else {
         return Err(Refusal::new(Code::NotFound, format!("there is no operator {name:?}"))
             .hint("`cm operator list` shows them"));
-    }
-    let serials = server.revocations.revoke(&server.store, Role::Publisher, name).await?;
-    tracing::info!("revoked the operator {name}");
-    Ok(serials)
+    };
+    Ok(server.revocations.revoke(&server.store, operator.role, name).await?)
 }

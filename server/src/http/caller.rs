@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
+use axum::http::Extensions;
 use axum::http::request::Parts;
 use cm_catalog::NodeName;
-use cm_catalog::api::{Certificate, Code, Role};
+use cm_catalog::api::{Certificate, Code, Role, Scope};
 use jiff::Timestamp;
 
 use super::Refusal;
@@ -15,63 +16,99 @@ use crate::Server;
 #[derive(Clone)]
 pub(super) struct Verified(pub Arc<Certificate>);
 
-pub(super) struct Node {
+/// Only [`admit`] makes one, so a route that is open to anyone cannot learn of a caller.
+#[derive(Clone)]
+struct Admitted(Arc<Certificate>, Role);
+
+pub struct Node {
     pub name: NodeName,
     pub certificate: Arc<Certificate>,
 }
 
-pub(super) struct Admin;
-
-/// An admin or a publisher: who may use the registry.
-pub(super) struct Publisher {
+/// A person or a program with any of the operators' roles.
+pub struct Operator {
     pub name: String,
-    pub is_admin: bool,
+    pub role: Role,
 }
 
-impl FromRequestParts<Arc<Server>> for Node {
+impl<S: Sync> FromRequestParts<S> for Node {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let certificate = admit(parts, server, &[Role::Node])?;
-        Ok(Self { name: certificate.name.parse().map_err(Refusal::bad_request)?, certificate })
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        match parts.extensions.get() {
+            Some(Admitted(certificate, Role::Node)) => Ok(Self {
+                name: certificate.name.parse().map_err(Refusal::bad_request)?,
+                certificate: certificate.clone(),
+            }),
+            _ => Err(Refusal::internal("a node's handler is on a route for others")),
+        }
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Admin {
+impl<S: Sync> FromRequestParts<S> for Operator {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        admit(parts, server, &[Role::Admin]).map(|_| Self)
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        match parts.extensions.get() {
+            Some(Admitted(certificate, role)) if role.is_operators() => {
+                Ok(Self { name: certificate.name.clone(), role: *role })
+            }
+            _ => Err(Refusal::internal("an operator's handler is on a route for others")),
+        }
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Publisher {
-    type Rejection = Refusal;
+impl Operator {
+    /// Records what it has done. `action` is `noun.verb`, and `detail` holds no secret.
+    pub async fn audit(&self, server: &Server, action: &str, subject: &str, detail: &str) {
+        server.store.audit(&self.name, action, subject, detail).await;
+    }
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let certificate = admit(parts, server, &[Role::Admin, Role::Publisher])?;
-        Ok(Self { name: certificate.name.clone(), is_admin: certificate.role == Some(Role::Admin) })
+    /// The bounds of a provisioner. Other roles have none.
+    pub async fn scope(&self, server: &Server) -> Result<Option<Scope>, Refusal> {
+        if self.role != Role::Provisioner {
+            return Ok(None);
+        }
+        let unknown = format!("the server's database does not know {}", self.name);
+        let scope = server.store.scope(&self.name).await?;
+        scope.map(Some).ok_or_else(|| Refusal::new(Code::Forbidden, unknown))
+    }
+
+    /// Refuses a provisioner a node that is outside its names, or that lacks one of its labels.
+    pub async fn must_reach(&self, server: &Server, node: &NodeName) -> Result<(), Refusal> {
+        let Some(scope) = self.scope(server).await? else { return Ok(()) };
+        let enrolment = server.store.enrolment(node).await?;
+        if scope.certname.matches(node) && enrolment.is_none_or(|it| scope.is_among(&it.labels)) {
+            return Ok(());
+        }
+        let message = format!("{} may act only on {scope}, and not on {node}", self.name);
+        Err(Refusal::new(Code::Forbidden, message))
     }
 }
 
-/// A connection can outlast its certificate, and a resumed session skips verification.
-fn admit(parts: &Parts, server: &Server, roles: &[Role]) -> Result<Arc<Certificate>, Refusal> {
-    let Some(Verified(certificate)) = parts.extensions.get() else {
+/// A connection can outlast its certificate, so this is done for every request.
+pub(super) fn admit(
+    request: &mut Extensions,
+    server: &Server,
+    roles: &[Role],
+) -> Result<(), Refusal> {
+    let Some(Verified(certificate)) = request.remove() else {
         return Err(Refusal::new(Code::CertificateRequired, "this needs a client certificate"));
     };
-    let Certificate { name, serial, not_after, .. } = &**certificate;
+    let Certificate { name, serial, not_after, .. } = &*certificate;
     if server.revocations.contains(serial) {
-        return Err(Refusal::revoked(certificate));
+        return Err(Refusal::revoked(&certificate));
     }
     if certificate.is_expired(Timestamp::now()) {
         let message = format!("the certificate of {name} expired at {not_after}");
         return Err(Refusal::new(Code::CertificateExpired, message));
     }
-    if !certificate.role.is_some_and(|role| roles.contains(&role)) {
-        let roles: Vec<_> = roles.iter().map(|role| role.as_str()).collect();
-        let message =
-            format!("only {} certificates may do this, and {name} has none", roles.join(" and "));
+    let Some(role) = certificate.role.filter(|role| roles.contains(role)) else {
+        let needed: Vec<_> = roles.iter().map(|role| role.as_str()).collect();
+        let has = certificate.role.map_or("none", Role::as_str);
+        let message = format!("this needs the role {}, and {name} has {has}", needed.join(" or "));
         return Err(Refusal::new(Code::Forbidden, message));
-    }
-    Ok(certificate.clone())
+    };
+    request.insert(Admitted(certificate, role));
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! HTTPS: connections, who is calling, and the routes.
 //!
-//! Invariant: a route learns who calls only from [`caller`], which refuses by default and checks
-//! expiry and revocation on every request.
+//! Invariant: every route is in one [`table`] that says who may call it, and [`caller`] checks the
+//! role, expiry and revocation on every request.
 
 mod body;
 mod caller;
@@ -9,7 +9,9 @@ mod compression;
 mod listener;
 mod refusal;
 mod routes;
+mod table;
 
+pub use caller::Operator;
 pub use listener::{acceptor, bind, serve};
 pub use refusal::Refusal;
-pub use routes::router;
+pub use table::router;

@@ -1,7 +1,7 @@
 //! The record of what the CA has issued and revoked.
 
-use cm_catalog::Digest;
-use cm_catalog::api::{Certificate, Operator, Role};
+use cm_catalog::api::{Certificate, Role};
+use cm_catalog::{Digest, NodeName};
 use jiff::Timestamp;
 
 use super::{Result, Store, Transaction, damaged, time};
@@ -29,19 +29,13 @@ impl Store {
         Ok(())
     }
 
-    /// By name, and each holder's oldest first.
-    pub async fn operators(&self) -> Result<Vec<Operator>> {
-        let query = sqlx::query_as(
-            "SELECT name, role, issued_at, expires_at, revoked_at FROM certificates
-             WHERE role = $1 ORDER BY name, issued_at",
+    /// Whether the node has a certificate that is not revoked.
+    pub async fn is_certified(&self, name: &NodeName) -> Result<bool> {
+        let query = sqlx::query(
+            "SELECT serial FROM certificates
+             WHERE role = 'node' AND name = $1 AND revoked_at IS NULL LIMIT 1",
         );
-        let rows: Vec<(String, String, i64, i64, Option<i64>)> =
-            query.bind(Role::Publisher.as_str()).fetch_all(&self.readers).await?;
-        let operators = rows.into_iter().map(|(name, role, created, expires, revoked)| {
-            let (created, expires) = (time(created)?, time(expires)?);
-            Ok(Operator { name, role, created, expires, revoked: revoked.is_some() })
-        });
-        operators.collect()
+        Ok(query.bind(name.as_str()).fetch_optional(&self.readers).await?.is_some())
     }
 
     pub async fn revoked_serials(&self) -> Result<Vec<String>> {

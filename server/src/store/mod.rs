@@ -4,6 +4,7 @@
 //! and a private key only sealed. Queries are plain SQL with `$n` parameters that SQLite and
 //! PostgreSQL both take. A write that depends on other rows goes through [`Store::begin`].
 
+mod audit;
 mod certificates;
 mod check_ins;
 mod content;
@@ -12,6 +13,7 @@ mod key;
 mod location;
 mod modules;
 mod nodes;
+mod operators;
 mod reports;
 mod schema;
 mod scrub;

@@ -14,7 +14,7 @@ use super::{Answer, State, content};
 use crate::environment::{self, Deployment};
 use crate::http::Refusal;
 use crate::http::body::{Body, Query, Segment};
-use crate::http::caller::Admin;
+use crate::http::caller::Operator;
 
 /// A larger file, and all after this much text, is fetched by itself.
 const INLINE_BYTES: u64 = 1 << 20;
@@ -27,23 +27,26 @@ pub struct Wanted {
     digest: Option<Digest>,
 }
 
-pub async fn list(_: Admin, server: State) -> Json<Vec<EnvironmentSummary>> {
+pub async fn list(server: State) -> Json<Vec<EnvironmentSummary>> {
     Json(server.environments.summaries())
 }
 
 pub async fn deploy(
-    _: Admin,
+    caller: Operator,
     server: State,
     Body(request): Body<DeployRequest>,
 ) -> Answer<Deployed> {
     let environments = environment::deploy(&server, request).await.map_err(|error| {
         Refusal::new(Code::DeployRefused, "nothing was deployed").because(vec![error])
     })?;
+    for outcome in &environments {
+        caller.audit(&server, "environment.deploy", &outcome.name, &outcome.to_string()).await;
+    }
     Ok(Json(Deployed { environments }))
 }
 
 pub async fn pin(
-    _: Admin,
+    caller: Operator,
     server: State,
     Segment(name): Segment<NodeName>,
     Body(pin): Body<Pin>,
@@ -52,11 +55,12 @@ pub async fn pin(
     pin.environment.as_deref().map(|name| server.environments.serving(name)).transpose()?;
     server.store.pin(&name, pin.environment).await?;
     let node = known(&server, &name).await?;
-    tracing::info!("{name} is now in {}", node.environment);
+    let action = if node.pinned { "node.pin" } else { "node.unpin" };
+    caller.audit(&server, action, name.as_str(), &node.environment).await;
     Ok(Json(node))
 }
 
-pub async fn sources(_: Admin, server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {
+pub async fn sources(server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {
     let deployment = server.environments.serving(&wanted.environment)?;
     let list = move || {
         let mut room = ALL_INLINE_BYTES;
@@ -83,11 +87,7 @@ pub async fn sources(_: Admin, server: State, Query(wanted): Query<Wanted>) -> A
     Ok(Json(server.compiles.run(list).await?))
 }
 
-pub async fn source_file(
-    _: Admin,
-    server: State,
-    Query(wanted): Query<Wanted>,
-) -> Result<Response, Refusal> {
+pub async fn source_file(server: State, Query(wanted): Query<Wanted>) -> Result<Response, Refusal> {
     let deployment = server.environments.serving(&wanted.environment)?;
     let wanted = wanted.digest.ok_or_else(|| Refusal::bad_request("`digest` is missing"))?;
     if deployment.snapshot.blobs().any(|file| file.blob.sha256 == wanted) {

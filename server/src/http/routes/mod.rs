@@ -1,57 +1,97 @@
-//! The routes. A handler's `Node`, `Admin` or `Publisher` argument says who may call it.
+//! Every route: who may call it, its handler, and how the OpenAPI document describes it.
 
 mod admin;
+mod ca;
 mod catalog;
 mod content;
 mod environments;
 mod modules;
 mod node;
+mod operators;
 mod webhook;
 
 use std::sync::Arc;
 
-use axum::routing::{get, post};
-use axum::{Json, Router};
-use cm_catalog::api::Code;
+use axum::Json;
 use serde_json::json;
 
 use super::Refusal;
+use super::table::*;
 use crate::Server;
 
 type State = axum::extract::State<Arc<Server>>;
 type Answer<T> = Result<Json<T>, Refusal>;
 
-pub fn router(server: Arc<Server>) -> Router {
-    Router::new()
-        .route("/healthz", get(health))
-        .route("/v1/enrol", post(node::enrol))
-        .route("/v1/renew", post(node::renew))
-        .route("/v1/catalog", post(catalog::compile))
-        .route("/v1/content/{digest}", get(content::fetch))
-        .route("/v1/reports", post(node::report))
-        .route("/v1/tokens", post(admin::create_token))
-        .route("/v1/nodes", get(admin::nodes))
-        .route("/v1/nodes/{name}", get(admin::node))
-        .route("/v1/nodes/{name}/reports", get(admin::reports))
-        .route("/v1/nodes/{name}/revoke", post(admin::revoke))
-        .route("/v1/admin/replace", post(admin::replace_admin))
-        .route("/v1/nodes/{name}/environment", post(environments::pin))
-        .route("/v1/deploy", post(environments::deploy))
-        .route("/v1/environments", get(environments::list))
-        .route("/v1/sources", get(environments::sources))
-        .route("/v1/sources/file", get(environments::source_file))
-        .route("/v1/webhook", post(webhook::pushed))
-        .route("/v1/operators", get(admin::operators).post(admin::create_operator))
-        .route("/v1/operators/{name}/revoke", post(admin::revoke_operator))
-        .route("/v1/modules", get(modules::search).post(modules::publish))
-        .route("/v1/modules/{name}", get(modules::releases))
-        .route("/v1/modules/{name}/{version}/archive", get(modules::archive))
-        .route("/v1/modules/{name}/{version}/yank", post(modules::yank))
-        .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
-        .method_not_allowed_fallback(async || {
-            Refusal::new(Code::MethodNotAllowed, "this route takes another method")
-        })
-        .with_state(server)
+const BYTES: &str = "application/octet-stream";
+
+#[rustfmt::skip]
+pub(super) fn all() -> Vec<Route> {
+    vec![
+        get("/healthz", ANYONE, health, "Say whether the server is up").gives("Health"),
+
+        // Runs
+        post("/v1/catalog", NODES, catalog::compile, "Compile the caller's catalog")
+            .takes("CatalogRequest").gives("CatalogAnswer"),
+        get("/v1/content/{digest}", NODES, content::fetch, "Fetch a file of the caller's catalog")
+            .gives(BYTES),
+        post("/v1/reports", NODES, node::report, "Deliver a report")
+            .query(&["age_ms"]).takes("Report"),
+
+        // Nodes
+        get("/v1/nodes", READERS, admin::nodes, "List nodes")
+            .query(&["after", "limit"]).gives("[NodeSummary]"),
+        get("/v1/nodes/{name}", READERS, admin::node, "Show a node and its facts")
+            .gives("NodeDetail"),
+        get("/v1/nodes/{name}/reports", READERS, admin::reports, "List a node's reports")
+            .query(&["after", "limit"]).gives("[StoredReport]"),
+
+        // Environments
+        post("/v1/deploy", OPERATORS, environments::deploy, "Deploy the repo")
+            .takes("DeployRequest").gives("Deployed"),
+        get("/v1/environments", READERS, environments::list, "List environments")
+            .gives("[EnvironmentSummary]"),
+        post("/v1/nodes/{name}/environment", OPERATORS, environments::pin, "Pin a node")
+            .takes("Pin").gives("NodeSummary"),
+        get("/v1/sources", OPERATORS, environments::sources, "List an environment's files")
+            .query(&["environment"]).gives("Sources"),
+        get("/v1/sources/file", OPERATORS, environments::source_file, "Fetch one of those files")
+            .query(&["environment", "digest"]).gives(BYTES),
+        post("/v1/webhook", ANYONE, webhook::pushed, "Have the server poll its git repo"),
+
+        // The registry
+        get("/v1/modules", MODULE_READERS, modules::search, "Search the registry")
+            .query(&["q"]).gives("[Release]"),
+        post("/v1/modules", PUBLISHERS, modules::publish, "Publish a module")
+            .takes("PublishRequest").gives("Published"),
+        get("/v1/modules/{name}", MODULE_READERS, modules::releases, "List a module's releases")
+            .gives("[Release]"),
+        get("/v1/modules/{name}/{version}/archive", MODULE_READERS, modules::archive, "Fetch a release")
+            .gives("application/gzip"),
+        post("/v1/modules/{name}/{version}/yank", PUBLISHERS, modules::yank, "Yank a release")
+            .takes("YankRequest").gives("Release"),
+
+        // Operators
+        get("/v1/operators", ADMINS, operators::list, "List operators").gives("[Operator]"),
+        post("/v1/operators", ADMINS, operators::create, "Make an operator's credential")
+            .takes("OperatorRequest").gives("OperatorCreated"),
+        post("/v1/operators/{name}/revoke", ADMINS, operators::revoke, "Lock an operator out")
+            .gives("Revoked"),
+        post("/v1/admin/replace", ADMINS, operators::replace_admin, "Replace admin.yaml")
+            .gives("Revoked"),
+        get("/v1/audit", READERS, operators::audit, "Read the audit log, newest first")
+            .query(&["actor", "action", "subject", "since", "after", "limit"]).gives("[AuditEntry]"),
+
+        // The CA
+        post("/v1/tokens", PROVISIONERS, ca::create_token, "Make an enrolment token")
+            .takes("TokenRequest").gives("TokenCreated"),
+        get("/v1/nodes/{name}/enrolment", PROVISIONERS, ca::enrolment, "Say whether a name is in use")
+            .gives("NameInUse"),
+        post("/v1/enrol", ANYONE, ca::enrol, "Ask for a node's first certificate")
+            .takes("EnrolRequest").gives("Issued"),
+        post("/v1/renew", NODES, ca::renew, "Renew the caller's certificate").gives("Issued"),
+        post("/v1/nodes/{name}/revoke", OPERATORS, ca::revoke, "Lock a node out")
+            .gives("Revoked"),
+    ]
 }
 
 async fn health(server: State) -> Json<serde_json::Value> {

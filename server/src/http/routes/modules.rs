@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use cm_catalog::api::Code;
+use cm_catalog::api::{Code, Role};
 use cm_diagnostic::Diagnostic;
 use cm_registry::api::{PublishRequest, Published, Release, YankRequest, latest};
 use cm_registry::package::MAX_ARCHIVE_BYTES;
@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 use super::{Answer, State};
 use crate::http::Refusal;
 use crate::http::body::{Body, Query, Segment};
-use crate::http::caller::Publisher;
+use crate::http::caller::Operator;
 use crate::{Context, Server};
 
 /// The archive in base64, and its wrapping.
@@ -32,11 +32,7 @@ pub struct Search {
     q: String,
 }
 
-pub async fn search(
-    _: Publisher,
-    server: State,
-    Query(search): Query<Search>,
-) -> Answer<Vec<Release>> {
+pub async fn search(server: State, Query(search): Query<Search>) -> Answer<Vec<Release>> {
     let (all, words) = (server.store.releases(None).await?, search.q.to_lowercase());
     let newest = all.chunk_by(|a, b| a.about.name == b.about.name).filter_map(latest);
     let matches = |release: &&Release| {
@@ -46,11 +42,7 @@ pub async fn search(
     Ok(Json(newest.filter(matches).cloned().collect()))
 }
 
-pub async fn releases(
-    _: Publisher,
-    server: State,
-    Segment(name): Segment<Name>,
-) -> Answer<Vec<Release>> {
+pub async fn releases(server: State, Segment(name): Segment<Name>) -> Answer<Vec<Release>> {
     let releases = server.store.releases(Some(&name)).await?;
     if releases.is_empty() {
         return Err(Refusal::new(Code::NotFound, format!("the registry has no module `{name}`"))
@@ -60,7 +52,6 @@ pub async fn releases(
 }
 
 pub async fn archive(
-    _: Publisher,
     server: State,
     Segment((name, version)): Segment<(Name, Version)>,
 ) -> Result<Response, Refusal> {
@@ -69,16 +60,17 @@ pub async fn archive(
 }
 
 pub async fn publish(
-    caller: Publisher,
+    caller: Operator,
     server: State,
     Body(request): Body<PublishRequest, PUBLISH_KIB>,
 ) -> Answer<Published> {
     // A package is unpacked in memory, so one at a time, even if its sender has hung up.
     static UNPACKING: Mutex<()> = Mutex::const_new(());
     let turn = UNPACKING.lock().await;
+    let publisher = caller.name.clone();
     let checked = tokio::task::spawn_blocking(move || {
         let _turn = turn;
-        check(&request, caller.name)
+        check(&request, publisher)
     });
     let (release, archive) = checked
         .await
@@ -93,22 +85,22 @@ pub async fn publish(
             .hint("a version never changes: raise `version` in module.yaml"));
     }
     if created {
-        tracing::info!("{} published {name} {version}", release.publisher);
+        caller.audit(&server, "module.publish", &name.to_string(), &version.to_string()).await;
     }
     Ok(Json(Published { release: stored, created }))
 }
 
 pub async fn yank(
-    caller: Publisher,
+    caller: Operator,
     server: State,
     Segment((name, version)): Segment<(Name, Version)>,
     Body(request): Body<YankRequest>,
 ) -> Answer<Release> {
     let mut release = known(&server, &name, &version).await?;
-    if !caller.is_admin && request.undo {
+    if caller.role != Role::Admin && request.undo {
         return Err(Refusal::new(Code::Forbidden, "only an admin may undo a yank"));
     }
-    if !caller.is_admin && release.publisher != caller.name {
+    if caller.role != Role::Admin && release.publisher != caller.name {
         let message = format!("only an admin or its publisher may yank {name} {version}");
         return Err(Refusal::new(Code::Forbidden, message));
     }
@@ -119,11 +111,8 @@ pub async fn yank(
     }
     release.yanked = (!request.undo).then_some(request.reason);
     server.store.save_yank(&release).await?;
-    tracing::info!(
-        "{} {} {name} {version}",
-        caller.name,
-        if request.undo { "restored" } else { "yanked" }
-    );
+    let action = if request.undo { "module.restore" } else { "module.yank" };
+    caller.audit(&server, action, &name.to_string(), &version.to_string()).await;
     Ok(Json(release))
 }
 

@@ -2,29 +2,20 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::StatusCode;
 use cm_catalog::NodeName;
-use cm_catalog::api::{Code, Delivery, EnrolRequest, Issued, MAX_REPORT_KIB};
+use cm_catalog::api::{Code, Delivery, MAX_REPORT_KIB};
 use cm_catalog::report::Report;
 use jiff::Timestamp;
 
-use super::{Answer, State};
+use super::State;
+use crate::Server;
 use crate::http::Refusal;
 use crate::http::body::{Body, Query};
 use crate::http::caller::Node;
 use crate::store::Enrolment;
-use crate::{Server, ca};
 
 const MAX_RUN_ID_BYTES: usize = 128;
-
-pub async fn enrol(server: State, Body(request): Body<EnrolRequest>) -> Answer<Issued> {
-    ca::enrol(&server, request).await.map(Json)
-}
-
-pub async fn renew(node: Node, server: State) -> Answer<Issued> {
-    ca::renew(&server, &node.certificate).await.map(Json)
-}
 
 pub async fn report(
     node: Node,

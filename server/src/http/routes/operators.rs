@@ -1,0 +1,41 @@
+//! Operators' credentials, and the log of what they did.
+
+use axum::Json;
+use cm_catalog::api::{self, AuditEntry, AuditQuery, OperatorCreated, OperatorRequest, Revoked};
+
+use super::{Answer, State};
+use crate::ca;
+use crate::http::body::{Body, Query, Segment};
+use crate::http::{Operator, Refusal};
+
+pub async fn list(server: State) -> Answer<Vec<api::Operator>> {
+    Ok(Json(server.store.operators().await?))
+}
+
+pub async fn create(
+    caller: Operator,
+    server: State,
+    Body(request): Body<OperatorRequest>,
+) -> Answer<OperatorCreated> {
+    ca::create_operator(&server, &caller, request).await.map(Json)
+}
+
+pub async fn revoke(
+    caller: Operator,
+    server: State,
+    Segment(name): Segment<String>,
+) -> Answer<Revoked> {
+    let serials = ca::revoke_operator(&server, &name).await?;
+    caller.audit(&server, "operator.revoke", &name, "").await;
+    Ok(Json(Revoked { serials }))
+}
+
+pub async fn replace_admin(caller: Operator, server: State) -> Answer<Revoked> {
+    let serials = ca::replace_admin_config(&server).await.map_err(Refusal::internal)?;
+    caller.audit(&server, "operator.replace", "admin", "").await;
+    Ok(Json(Revoked { serials }))
+}
+
+pub async fn audit(server: State, Query(query): Query<AuditQuery>) -> Answer<Vec<AuditEntry>> {
+    Ok(Json(server.store.audit_entries(&query).await?))
+}

@@ -1,0 +1,120 @@
+//! One description of a route, from which come the router and the OpenAPI document.
+//!
+//! Invariant: a route cannot be made without saying [`Who`] may call it, and its handler runs only
+//! for them.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::response::IntoResponse;
+use axum::routing::{MethodFilter, MethodRouter, on};
+use cm_catalog::api::{Code, Role};
+
+use super::{Refusal, caller};
+use crate::Server;
+
+#[derive(Clone, Copy)]
+pub enum Who {
+    Anyone,
+    /// No certificate is needed, and the handler asks for a dashboard session.
+    Browsers,
+    Holders(&'static [Role]),
+}
+
+pub const ANYONE: Who = Who::Anyone;
+pub const BROWSERS: Who = Who::Browsers;
+pub const NODES: Who = Who::Holders(&[Role::Node]);
+pub const ADMINS: Who = Who::Holders(&[Role::Admin]);
+pub const OPERATORS: Who = Who::Holders(&[Role::Admin, Role::Operator]);
+pub const READERS: Who = Who::Holders(&[Role::Admin, Role::Operator, Role::ReadOnly]);
+/// The handler must keep a provisioner within its scope.
+pub const PROVISIONERS: Who = Who::Holders(&[Role::Admin, Role::Operator, Role::Provisioner]);
+pub const PUBLISHERS: Who = Who::Holders(&[Role::Admin, Role::Publisher]);
+pub const MODULE_READERS: Who =
+    Who::Holders(&[Role::Admin, Role::Operator, Role::ReadOnly, Role::Publisher]);
+pub const ALL_OPERATORS: Who = Who::Holders(&Role::OF_OPERATORS);
+
+pub struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    pub who: Who,
+    pub summary: &'static str,
+    pub query: &'static [&'static str],
+    pub takes: Option<&'static str>,
+    pub gives: Option<&'static str>,
+    service: MethodRouter<Arc<Server>>,
+}
+
+pub fn get<T: 'static>(
+    path: &'static str,
+    who: Who,
+    handler: impl Handler<T, Arc<Server>>,
+    summary: &'static str,
+) -> Route {
+    Route::new(Method::GET, path, who, guarded(MethodFilter::GET, who, handler), summary)
+}
+
+pub fn post<T: 'static>(
+    path: &'static str,
+    who: Who,
+    handler: impl Handler<T, Arc<Server>>,
+    summary: &'static str,
+) -> Route {
+    Route::new(Method::POST, path, who, guarded(MethodFilter::POST, who, handler), summary)
+}
+
+impl Route {
+    fn new(
+        method: Method,
+        path: &'static str,
+        who: Who,
+        service: MethodRouter<Arc<Server>>,
+        summary: &'static str,
+    ) -> Self {
+        Self { method, path, who, summary, query: &[], takes: None, gives: None, service }
+    }
+
+    /// The names of its query's parameters.
+    pub fn query(self, query: &'static [&'static str]) -> Self {
+        Self { query, ..self }
+    }
+
+    /// The body: the name of a schema in `openapi/`.
+    pub fn takes(self, schema: &'static str) -> Self {
+        Self { takes: Some(schema), ..self }
+    }
+
+    /// The answer: `Schema`, `[Schema]` for a list, or a media type. Without this it has no body.
+    pub fn gives(self, schema: &'static str) -> Self {
+        Self { gives: Some(schema), ..self }
+    }
+}
+
+fn guarded<T: 'static>(
+    method: MethodFilter,
+    who: Who,
+    handler: impl Handler<T, Arc<Server>>,
+) -> MethodRouter<Arc<Server>> {
+    on(method, move |State(server): State<Arc<Server>>, mut request: Request| async move {
+        if let Who::Holders(roles) = who
+            && let Err(refusal) = caller::admit(request.extensions_mut(), &server, roles)
+        {
+            return refusal.into_response();
+        }
+        handler.call(request, server).await
+    })
+}
+
+pub fn router(server: Arc<Server>) -> Router {
+    super::routes::all()
+        .into_iter()
+        .fold(Router::new(), |router, route| router.route(route.path, route.service))
+        .fallback(async || Refusal::new(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(Code::MethodNotAllowed, "this route takes another method")
+        })
+        .with_state(server)
+}
