@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anstream::{AutoStream, ColorChoice};
 use cm_catalog::Report;
+pub use cm_catalog::printable;
 use cm_catalog::report::{Counts, Event, Outcome};
 
 use crate::engine::{Observer, Sign};
@@ -97,19 +98,6 @@ pub fn line(event: &Event, sign: Sign) -> String {
 
 fn indented(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n    ")
-}
-
-/// A file's content or a command's output must not be able to drive the terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() && c != '\t' {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
 }
 
 /// Such as `12 resources checked in 31 ms: 2 changed, 1 failed`.

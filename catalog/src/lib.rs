@@ -5,14 +5,18 @@
 pub mod api;
 pub mod attribute;
 mod catalog;
+mod credentials;
 mod digest;
 mod node;
+mod printable;
 pub mod report;
 mod resource;
 pub mod types;
 
 pub use catalog::{Catalog, CatalogFormat, Edge, EdgeKind, REDACTED};
+pub use credentials::without_credentials;
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use node::{Facts, InvalidNodeName, NodeName};
+pub use printable::{is_unprintable, printable, printable_lines};
 pub use report::Report;
 pub use resource::Resource;

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use cm_agent::output::printable;
+use cm_catalog::{is_unprintable, printable};
 use jiff::Timestamp;
 
 use crate::failure::Outcome;
@@ -17,7 +17,15 @@ pub fn print(text: &str) -> Outcome {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Outcome {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    let mut text = String::new();
+    // JSON may hold some of them bare, and only ever within a string.
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c != '\n' && is_unprintable(c) {
+            true => text.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => text.push(c),
+        }
+    }
+    print(&(text + "\n"))
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

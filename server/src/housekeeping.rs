@@ -34,6 +34,8 @@ async fn forget_old_rows(server: &Server) -> Result<(), Diagnostic> {
     let now = Timestamp::now();
     let reports = server.store.forget_reports_before(now - server.settings.keep_reports);
     reports.await.context("cannot delete old reports")?;
+    let lists = server.store.forget_unused_resource_lists();
+    lists.await.context("cannot delete unused lists of resources")?;
     let tokens = server.store.forget_tokens_expired_before(now - KEEP_EXPIRED_TOKENS);
     tokens.await.context("cannot delete expired tokens")
 }

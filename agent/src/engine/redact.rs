@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use cm_catalog::report::Step;
+pub(super) use cm_catalog::without_credentials;
 use cm_catalog::{Catalog, REDACTED, Resource};
 use serde_json::Value;
 
@@ -95,32 +96,4 @@ fn pieces<'a>(resources: impl IntoIterator<Item = &'a Resource>, shortest: usize
 fn scrub(text: &str, secrets: &[String]) -> String {
     let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED));
     without_credentials(&text)
-}
-
-/// Hides the `user:password` of each URL.
-pub(super) fn without_credentials(text: &str) -> String {
-    let mut parts = text.split("://");
-    let mut clean = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let end = part.find(|c: char| c == '/' || c.is_whitespace()).unwrap_or(part.len());
-        clean.push_str("://");
-        match part[..end].rfind('@') {
-            Some(at) => clean.extend([REDACTED, &part[at..]]),
-            None => clean.push_str(part),
-        }
-    }
-    clean
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_credentials;
-
-    #[test]
-    fn k3_a_url_loses_its_credentials_and_nothing_else() {
-        assert_eq!(
-            without_credentials("https://ada:p@ss@example.com/a@b and http://example.com/ x@y"),
-            "https://[redacted]@example.com/a@b and http://example.com/ x@y"
-        );
-    }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Labels, NameGlob};
-use crate::report::Report;
+use crate::report::{Report, Status};
 use crate::{Facts, NodeName};
 
 /// `admin.yaml`: all that `cm` needs to reach a server. The certificates and the key are PEM.
@@ -75,8 +75,14 @@ pub enum NodeStatus {
 pub struct NodeSummary {
     pub name: NodeName,
     pub status: NodeStatus,
+    /// Why its last real run failed, in one line, with `NODE` for its own name.
+    pub failure: Option<String>,
+    /// Its latest noop run, unless a real one has followed.
+    pub last_noop: Option<NoopRun>,
     /// The one that it gets unless it may choose another.
     pub environment: String,
+    /// Another, if it chose one for its last real run.
+    pub chosen_environment: Option<String>,
     /// An operator has put it there.
     #[serde(default)]
     pub pinned: bool,
@@ -90,6 +96,23 @@ pub struct NodeSummary {
     pub certificate_expires: Timestamp,
     pub revoked: bool,
     pub labels: Labels,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NoopRun {
+    pub status: Status,
+    pub ended: Timestamp,
+}
+
+impl NoopRun {
+    pub fn finding(&self) -> &'static str {
+        match self.status {
+            Status::Unchanged => "in sync",
+            Status::Changed => "would change",
+            Status::Pending => "pending",
+            Status::Failed => "failed",
+        }
+    }
 }
 
 /// `GET /v1/nodes/NAME`.

@@ -9,17 +9,19 @@ mod ca;
 mod catalog_text;
 mod certificate;
 mod environment;
+mod fact_test;
 mod node;
 mod operator;
 mod period;
+mod query;
 mod token;
 
 use cm_diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 pub use admin::{
-    AdminConfig, NodeDetail, NodeStatus, NodeSummary, Page, Revoked, StoredReport, TokenCreated,
-    TokenRequest,
+    AdminConfig, NodeDetail, NodeStatus, NodeSummary, NoopRun, Page, Revoked, StoredReport,
+    TokenCreated, TokenRequest,
 };
 pub use audit::{AuditEntry, AuditQuery};
 pub use ca::NameInUse;
@@ -29,9 +31,11 @@ pub use environment::{
     DeployOutcome, DeployRequest, DeployResult, Deployed, EnvironmentSummary, Pin, RefusedDeploy,
     Served, SourceFile, Sources,
 };
+pub use fact_test::{FactTest, MissingFact, fact_text, find_fact};
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
 pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
+pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
 pub use token::{InvalidToken, NameGlob, Token};
 
 pub const DEFAULT_PORT: u16 = 8140;

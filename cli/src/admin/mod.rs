@@ -1,6 +1,7 @@
 //! The operator's connection to a server.
 
 mod access;
+mod queries;
 mod registry;
 
 use std::path::{Path, PathBuf};
@@ -9,13 +10,15 @@ use std::time::Duration;
 use cm_agent::client::{self, Client, Credentials, ServerUrl, Trust};
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_NODES_PER_PAGE,
-    MAX_REPORTS_PER_PAGE, NodeDetail, NodeSummary, Operator, OperatorCreated, OperatorRequest, Pin,
-    Revoked, SourceFile, Sources, StoredReport, TokenCreated, TokenRequest,
+    AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_REPORTS_PER_PAGE, NodeDetail,
+    NodeSummary, Operator, OperatorCreated, OperatorRequest, Pin, Revoked, SourceFile, Sources,
+    StoredReport, TokenCreated, TokenRequest,
 };
 use cm_diagnostic::Diagnostic;
 
 use crate::failure::{Failure, Outcome};
+
+pub use queries::Paging;
 
 /// Where the packaged server writes it.
 const SERVERS_OWN: &str = "/var/lib/cm-server/admin.yaml";
@@ -74,20 +77,6 @@ impl Admin {
 
     pub fn create_token(&self, request: &TokenRequest) -> Outcome<TokenCreated> {
         self.0.post("/v1/tokens", request).map_err(failure)
-    }
-
-    pub fn nodes(&self) -> Outcome<Vec<NodeSummary>> {
-        let mut nodes: Vec<NodeSummary> = Vec::new();
-        loop {
-            let after = nodes.last().map_or("", |node| node.name.as_str());
-            let path = format!("/v1/nodes?limit={MAX_NODES_PER_PAGE}&after={after}");
-            let page: Vec<NodeSummary> = self.0.get(&path).map_err(failure)?;
-            let is_last = page.len() < MAX_NODES_PER_PAGE as usize;
-            nodes.extend(page);
-            if is_last {
-                return Ok(nodes);
-            }
-        }
     }
 
     /// With its labels and its latest facts.

@@ -1,23 +1,31 @@
-//! `cm facts`: what this host would tell a server about itself.
+//! `cm facts`: what this host would tell a server about itself, or what a node has told it.
 
 use std::path::PathBuf;
 
 use cm_agent::facts::{self, Settings};
-use cm_catalog::Facts;
+use cm_catalog::api::{MissingFact, NodeFilter, find_fact};
+use cm_catalog::{Facts, NodeName, printable, printable_lines};
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_lookup::Secrets;
 use serde_json::Value;
 
+use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
+use crate::listing;
 
-/// Print this host's facts, in a form that `--facts` takes
+/// Print this host's facts, or those that the server has of a node, in a form that `--facts` takes
 ///
 /// Exits 1 if a named fact does not exist.
 #[derive(clap::Args)]
+#[command(override_usage = "cm facts [OPTIONS] [NODE] [FACT]...")]
 pub struct Args {
-    /// Only these facts, such as `os.release.major`. One alone prints just its value
+    /// Only these facts, such as `os.release.major`. One alone prints just its value. The first is
+    /// taken for a node if this host has no such fact
     #[arg(value_name = "FACT")]
     names: Vec<String>,
+    /// The node, said so that it cannot be taken for a fact
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["repo", "settings"])]
+    node: Option<NodeName>,
     /// Print JSON instead of YAML
     #[arg(long, short)]
     json: bool,
@@ -27,55 +35,99 @@ pub struct Args {
     /// Read these settings instead of /etc/cm/facts.yaml
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    #[command(flatten)]
+    server: ServerArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let settings = args.settings.map_or_else(Settings::of_host, cm_system::settings::read)?;
+    if let Some(node) = &args.node {
+        let all = of_node(&Admin::connect(&args.server)?, node)?;
+        return show(node.as_str(), &all, &args.names, args.json);
+    }
+    let (all, warnings) = of_this_host(&args)?;
+    if let Some((first, names)) = args.names.split_first()
+        && let Err(missing) = find_fact(&all, first)
+        && let Ok(node) = first.parse::<NodeName>()
+        && args.repo.is_none()
+        && args.settings.is_none()
+    {
+        let no_fact = no_such_fact("this host", first, &missing);
+        let all = of_node(&server_of(&node, &args.server, no_fact)?, &node)?;
+        return show(node.as_str(), &all, names, args.json);
+    }
+    crate::snippet::print(&warnings, None);
+    show("this host", &all, &args.names, args.json)
+}
+
+fn of_this_host(args: &Args) -> Outcome<(Value, Vec<Diagnostic>)> {
+    let settings =
+        args.settings.clone().map_or_else(Settings::of_host, cm_system::settings::read)?;
     if let Some(repo) = args.repo.as_ref().filter(|repo| !repo.is_dir()) {
         return Err(Failure::new(format!("--repo {} is not a directory", repo.display())));
     }
     let modules =
         args.repo.as_deref().map(crate::modules::fact_dirs).transpose()?.unwrap_or_default();
     let gathered = facts::gather_with(&settings, &modules);
-    let warnings: Vec<_> = gathered.warnings.into_iter().map(Diagnostic::warning).collect();
-    crate::snippet::print(&warnings, None);
+    Ok((gathered.facts.into(), gathered.warnings.into_iter().map(Diagnostic::warning).collect()))
+}
 
-    let all = Value::Object(gathered.facts);
-    let shown = match &args.names[..] {
-        [] => all,
-        [name] => find(&all, name)?.clone(),
+/// The server, if it knows the node. Otherwise the name may as well be a mistyped fact.
+fn server_of(node: &NodeName, server: &ServerArgs, no_fact: Diagnostic) -> Outcome<Admin> {
+    let neither = |why: &str| Failure::from(no_fact.clone().note(why));
+    if server.config_file().is_none() {
+        let why = "for a node of that name, set CM_CONFIG or --config to a server's admin.yaml";
+        return Err(neither(why).exit_code(1));
+    }
+    let mut filter = NodeFilter::default();
+    filter.add("name", node.as_str()).map_err(Failure::new)?;
+    match Admin::connect(server).and_then(|admin| Ok((admin.nodes_matching(&filter)?, admin))) {
+        Ok((found, _)) if found.is_empty() => {
+            Err(neither("and the server has no node of that name").exit_code(1))
+        }
+        Ok((_, admin)) => Ok(admin),
+        Err(failure) => Err(neither(&format!(
+            "and the server cannot be asked for a node of that name: {}",
+            failure.into_first().message
+        ))),
+    }
+}
+
+fn of_node(admin: &Admin, node: &NodeName) -> Outcome<Value> {
+    admin.node(node)?.facts.map(Value::Object).ok_or_else(|| {
+        Failure::new(format!("{node} has sent no facts yet"))
+            .hint("it sends them with each run, a noop one too")
+            .exit_code(1)
+    })
+}
+
+fn show(whose: &str, all: &Value, names: &[String], json: bool) -> Outcome {
+    let find = |name: &String| match find_fact(all, name) {
+        Ok(value) => Ok(value.clone()),
+        Err(missing) => Err(Failure::from(no_such_fact(whose, name, &missing)).exit_code(1)),
+    };
+    let shown = match names {
+        [] => all.clone(),
+        [name] => find(name)?,
         names => {
-            let named = names.iter().map(|name| Ok((name.clone(), find(&all, name)?.clone())));
+            let named = names.iter().map(|name| Ok((name.clone(), find(name)?)));
             named.collect::<Outcome<Facts>>()?.into()
         }
     };
     let text = match &shown {
-        _ if args.json => format!("{shown:#}\n"),
+        _ if json => return listing::print_json(&shown),
         Value::String(text) => format!("{text}\n"),
         Value::Array(_) | Value::Object(_) => {
             cm_lookup::yaml::to_yaml(&(&shown).into(), Secrets::Show)
         }
         scalar => format!("{scalar}\n"),
     };
-    crate::listing::print(&text)
+    listing::print(&printable_lines(&text))
 }
 
-fn find<'a>(all: &'a Value, name: &str) -> Outcome<&'a Value> {
-    let (mut value, mut rest) = (all, name);
-    loop {
-        // Keys have dots too, as in `mountpoints./srv/www.old`, so the longest that exists is meant.
-        let ends = std::iter::once(rest.len()).chain(rest.rmatch_indices('.').map(|(at, _)| at));
-        let child = |key: &str| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
-        let mut splits = ends.map(|end| rest.split_at(end));
-        match splits.find_map(|(key, tail)| Some((child(key)?, tail.strip_prefix('.')))) {
-            Some((found, None)) => return Ok(found),
-            Some((found, Some(tail))) => (value, rest) = (found, tail),
-            None => break,
-        }
-    }
-    let known = value.as_object().into_iter().flat_map(Facts::keys).map(String::as_str);
-    let hint = did_you_mean(rest.split('.').next().unwrap_or(rest), known);
-    let error = Diagnostic::error(format!("this host has no fact `{name}`"))
-        .hint(hint.unwrap_or_else(|| "`cm facts` prints them all".into()));
-    Err(Failure::from(error).exit_code(1))
+fn no_such_fact(whose: &str, name: &str, missing: &MissingFact) -> Diagnostic {
+    let known =
+        missing.within.as_object().into_iter().flat_map(Facts::keys).map(|key| printable(key));
+    let hint = did_you_mean(missing.rest.split('.').next().unwrap_or(missing.rest), known);
+    Diagnostic::error(format!("{whose} has no fact `{name}`"))
+        .hint(hint.unwrap_or_else(|| "leave the name out to see them all".into()))
 }

@@ -15,6 +15,7 @@ mod nodes;
 mod operator;
 mod plan;
 mod reports;
+mod resources;
 mod secret;
 mod token;
 mod types;
@@ -38,6 +39,7 @@ pub enum Command {
     Nodes(nodes::Args),
     Operator(operator::Args),
     Reports(reports::Args),
+    Resources(resources::Args),
     Secret(secret::Args),
     Token(token::Args),
     Init(init::Args),
@@ -65,6 +67,7 @@ impl Command {
             Self::Operator(args) => operator::run(args),
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
+            Self::Resources(args) => resources::run(args),
             Self::Secret(args) => secret::run(args),
             Self::Token(args) => token::run(args),
             Self::Init(args) => init::run(args),

@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{NodeSummary, Pin};
+use cm_catalog::api::{NameGlob, NodeSummary, Pin};
 
-use crate::admin::{Admin, ServerArgs};
-use crate::failure::Outcome;
+use crate::admin::{Admin, Paging, ServerArgs};
+use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::selection::Selection;
 
 /// List the enrolled nodes and how their last real runs went
 #[derive(clap::Args)]
@@ -17,6 +18,13 @@ pub struct Args {
     /// Print JSON, with all that is known of each node
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    selection: Selection,
+    /// With a name like this, where `*` is any characters and `?` any one; may be repeated
+    #[arg(long = "name", value_name = "GLOB")]
+    names: Vec<NameGlob>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -39,6 +47,11 @@ enum Command {
 
 pub fn run(args: Args) -> Outcome {
     let admin = Admin::connect(&args.server)?;
+    let filter = args.selection.filter(args.names);
+    if args.command.is_some() && !filter.is_empty() {
+        return Err(Failure::new("flags that select nodes are only for listing them")
+            .hint("give the nodes' names after the subcommand"));
+    }
     if let Some(Command::Set { names, environment, .. }) = args.command {
         // A mistyped name changes none.
         names.iter().try_for_each(|name| admin.node(name).map(drop))?;
@@ -53,12 +66,14 @@ pub fn run(args: Args) -> Outcome {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let nodes = admin.nodes()?;
+    let nodes = admin.page_of_nodes(&filter, &args.paging)?;
     if args.json {
         return listing::print_json(&nodes);
     }
-    if nodes.is_empty() {
+    if nodes.is_empty() && filter.is_empty() && args.paging.after.is_none() {
         eprintln!("no node is enrolled yet; `cm token create` makes a token for one");
+    } else if nodes.is_empty() {
+        eprintln!("no node matches");
     }
     let header = ["NAME", "STATUS", "LAST RUN", "ENVIRONMENT", "REVISION", "LABELS"];
     listing::print(&listing::table(header, nodes.into_iter().map(row)))
@@ -68,9 +83,20 @@ fn row(node: NodeSummary) -> [String; 6] {
     let labels: Vec<_> = node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     [
         node.name.to_string(),
-        format!("{}{}", node.status, if node.revoked { " (revoked)" } else { "" }),
-        node.last_run.map_or("never".into(), listing::ago),
-        format!("{}{}", node.environment, if node.pinned { " (pinned)" } else { "" }),
+        match &node.last_noop {
+            _ if node.revoked => format!("{} (revoked)", node.status),
+            Some(noop) => format!("{} (noop: {})", node.status, noop.finding()),
+            None => node.status.to_string(),
+        },
+        match (node.last_run, &node.last_noop) {
+            (Some(ended), _) => listing::ago(ended),
+            (None, Some(noop)) => format!("{} (noop)", listing::ago(noop.ended)),
+            (None, None) => "never".into(),
+        },
+        match node.chosen_environment {
+            Some(chosen) => format!("{chosen} (chosen)"),
+            None => format!("{}{}", node.environment, if node.pinned { " (pinned)" } else { "" }),
+        },
         listing::short(node.revision.as_deref()),
         labels.join(","),
     ]

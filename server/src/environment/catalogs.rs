@@ -14,7 +14,7 @@ use cm_diagnostic::Diagnostic;
 
 use super::missing_facts;
 use crate::Context;
-use crate::store::ContentSet;
+use crate::store::{ContentSet, ResourceList, ResourceListId};
 
 pub struct Catalogs {
     snapshot: Snapshot,
@@ -35,6 +35,7 @@ struct Remembered {
     facts_read: Arc<FactsRead>,
     inputs: Digest,
     catalog: Digest,
+    resources: ResourceListId,
     content: Arc<ContentSet>,
 }
 
@@ -42,6 +43,8 @@ pub struct CompiledCatalog {
     /// None if it is the one that the node has cached.
     pub text: Option<CatalogText>,
     pub content: Arc<ContentSet>,
+    /// None if it was not compiled.
+    pub resources: Option<ResourceList>,
 }
 
 impl Catalogs {
@@ -49,13 +52,19 @@ impl Catalogs {
         Self { snapshot, revision, memory: Mutex::default() }
     }
 
-    /// The answer, if it needs no compile.
-    pub fn unchanged(&self, node: &Node, request: &CatalogRequest) -> Option<CompiledCatalog> {
+    /// The answer, if it needs no compile. A real run needs one unless its resources are `listed`.
+    pub fn unchanged(
+        &self,
+        node: &Node,
+        request: &CatalogRequest,
+        listed: Option<&ResourceListId>,
+    ) -> Option<CompiledCatalog> {
         let cached = request.cached_catalog.filter(|_| !request.facts_incomplete)?;
         let last =
             self.memory().nodes.get(node.name).filter(|last| last.catalog == cached)?.clone();
         let same_inputs = inputs(node, &last.facts_read).ok()? == last.inputs;
-        same_inputs.then_some(CompiledCatalog { text: None, content: last.content })
+        (same_inputs && (request.noop || listed == Some(&last.resources)))
+            .then_some(CompiledCatalog { text: None, content: last.content, resources: None })
     }
 
     pub fn compile(
@@ -73,16 +82,23 @@ impl Catalogs {
         let (text, inputs) = encoded.context("cannot encode the catalog").map_err(|e| vec![e])?;
         let digest = text.digest();
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
+        let resources = ResourceList::of(&catalog);
 
         let mut memory = self.memory();
         let (facts_read, content) =
             (memory.facts_read.share(facts_read), memory.content.share(content));
-        let remembered =
-            Remembered { facts_read, inputs, catalog: digest, content: content.clone() };
+        let remembered = Remembered {
+            facts_read,
+            inputs,
+            catalog: digest,
+            resources: resources.id.clone(),
+            content: content.clone(),
+        };
         memory.nodes.insert(node.name.clone(), remembered);
         Ok(CompiledCatalog {
             text: (request.cached_catalog != Some(digest)).then_some(text),
             content,
+            resources: Some(resources),
         })
     }
 

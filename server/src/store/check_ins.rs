@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::nodes::FactsRow;
 use super::reports::ReportRow;
 use super::transaction::Transactions;
-use super::{ContentSet, Error, Result};
+use super::{ContentSet, Error, ResourceList, Result};
 
 const MAX_BATCH: usize = 128;
 
@@ -22,6 +22,8 @@ pub(super) enum CheckIn {
         content: Option<Arc<ContentSet>>,
         noop: bool,
     },
+    /// Only when they have changed.
+    Resources(ResourceList),
     Report(ReportRow),
 }
 
@@ -61,6 +63,7 @@ async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
     let mut transaction = writer.begin().await?;
     for Queued { node, check_in, .. } in batch {
         match check_in {
+            CheckIn::Resources(list) => transaction.write_resources(node, list).await?,
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
             CheckIn::Facts { facts, content, noop } => {
                 transaction.write_facts(node, facts).await?;

@@ -63,7 +63,8 @@ impl Store {
     }
 
     pub async fn pin(&self, node: &NodeName, environment: Option<String>) -> Result<()> {
-        let update = sqlx::query("UPDATE nodes SET environment = $1 WHERE name = $2");
+        let update =
+            sqlx::query("UPDATE nodes SET environment = $1, ran_in = NULL WHERE name = $2");
         update.bind(environment).bind(node.as_str()).execute(&self.writer).await?;
         Ok(())
     }

@@ -2,38 +2,27 @@
 
 use std::sync::Arc;
 
-use cm_catalog::api::{Labels, NodeStatus, NodeSummary};
+use cm_catalog::api::Labels;
 use cm_catalog::{Facts, NodeName};
 use jiff::Timestamp;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
 use super::check_ins::CheckIn;
-use super::{ContentSet, Result, Store, Transaction, damaged, from_json, scrub, time, to_json};
-use crate::environment::PRODUCTION;
-
-macro_rules! select_nodes {
-    ($condition:literal) => {
-        concat!(
-            "SELECT name, labels, environment, enrolled_at, status, revision, ran_at, reported_at,
-               (SELECT MAX(expires_at) FROM certificates c
-                WHERE c.role = 'node' AND c.name = nodes.name) AS expires_at,
-               (SELECT COUNT(*) FROM certificates c
-                WHERE c.role = 'node' AND c.name = nodes.name AND revoked_at IS NULL) AS unrevoked
-             FROM nodes WHERE ",
-            $condition
-        )
-    };
-}
+use super::queries::{ResourceList, ResourceListId, signature_of};
+use super::{ContentSet, Result, Store, Transaction, from_json, scrub, to_json};
 
 /// What operators have said of a node.
 pub struct Enrolment {
     pub labels: Labels,
     /// Its environment, if it is pinned to one.
     pub pinned: Option<String>,
+    /// That of its latest real catalog.
+    pub resource_list: Option<ResourceListId>,
 }
 
-pub(super) struct FactsRow(String);
+pub(super) struct FactsRow {
+    body: String,
+    signature: Vec<u8>,
+}
 
 impl Store {
     /// Keeps a node's facts, and lets it fetch the content of the catalog that they gave.
@@ -44,38 +33,38 @@ impl Store {
         content: Option<Arc<ContentSet>>,
         noop: bool,
     ) -> Result<()> {
-        let facts = FactsRow(scrub::to_json(facts)?);
+        let body = scrub::to_json(facts)?;
+        // The signature would not be that of the facts as they are stored.
+        let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
+        let facts = FactsRow { body, signature };
         self.check_ins.record(name, CheckIn::Facts { facts, content, noop }).await
     }
 
-    /// Nodes in order of name. Those with no report since `stale_before` are stale.
-    pub async fn nodes(
-        &self,
-        after: &str,
-        limit: u32,
-        stale_before: Timestamp,
-    ) -> Result<Vec<NodeSummary>> {
-        let query = sqlx::query(select_nodes!("name > $1 ORDER BY name LIMIT $2"));
-        let rows = query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?;
-        rows.iter().map(|row| summary(row, stale_before)).collect()
-    }
-
-    pub async fn node(
+    /// `list` is that of a real catalog, if it differs from the node's [`Enrolment::resource_list`].
+    pub async fn record_resources(
         &self,
         name: &NodeName,
-        stale_before: Timestamp,
-    ) -> Result<Option<NodeSummary>> {
-        let query = sqlx::query(select_nodes!("name = $1")).bind(name.as_str());
-        query.fetch_optional(&self.readers).await?.map(|r| summary(&r, stale_before)).transpose()
+        list: Option<ResourceList>,
+    ) -> Result<()> {
+        let Some(list) = list else { return Ok(()) };
+        self.check_ins.record(name, CheckIn::Resources(list)).await
     }
 
     /// `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
-        let query = sqlx::query_as("SELECT labels, environment FROM nodes WHERE name = $1")
-            .bind(name.as_str());
-        let row: Option<(String, Option<String>)> = query.fetch_optional(&self.readers).await?;
-        row.map(|(labels, pinned)| Ok(Enrolment { labels: from_json(&labels)?, pinned }))
-            .transpose()
+        let query =
+            sqlx::query_as("SELECT labels, environment, resource_list FROM nodes WHERE name = $1")
+                .bind(name.as_str());
+        let row: Option<(String, Option<String>, Option<String>)> =
+            query.fetch_optional(&self.readers).await?;
+        row.map(|(labels, pinned, list)| {
+            Ok(Enrolment {
+                labels: from_json(&labels)?,
+                pinned,
+                resource_list: list.map(ResourceListId),
+            })
+        })
+        .transpose()
     }
 
     pub async fn facts(&self, name: &NodeName) -> Result<Option<Facts>> {
@@ -92,7 +81,8 @@ impl Transaction {
         sqlx::query(
             "INSERT INTO nodes (name, labels, enrolled_at) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET labels = $2, enrolled_at = $3, content_set = NULL,
-               noop_content_set = NULL, status = NULL, revision = NULL, ran_at = NULL",
+               noop_content_set = NULL, status = NULL, revision = NULL, ran_at = NULL, ran_in = NULL,
+               failure = NULL, noop_status = NULL, noop_at = NULL, resource_list = NULL",
         )
         .bind(name.as_str())
         .bind(to_json(labels)?)
@@ -104,38 +94,15 @@ impl Transaction {
 
     pub(super) async fn write_facts(&mut self, name: &NodeName, facts: &FactsRow) -> Result<()> {
         sqlx::query(
-            "INSERT INTO facts (node, received_at, body) VALUES ($1, $2, $3)
-             ON CONFLICT (node) DO UPDATE SET received_at = $2, body = $3",
+            "INSERT INTO facts (node, received_at, body, signature) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (node) DO UPDATE SET received_at = $2, body = $3, signature = $4",
         )
         .bind(name.as_str())
         .bind(Timestamp::now().as_millisecond())
-        .bind(&facts.0)
+        .bind(&facts.body)
+        .bind(facts.signature.as_slice())
         .execute(&mut *self.0)
         .await?;
         Ok(())
     }
-}
-
-fn summary(row: &AnyRow, stale_before: Timestamp) -> Result<NodeSummary> {
-    let time_of = |column: &str| row.try_get::<Option<i64>, _>(column)?.map(time).transpose();
-    let last_report = time_of("reported_at")?;
-    let status = match row.try_get::<Option<String>, _>("status")? {
-        None => NodeStatus::New,
-        Some(_) if last_report.is_some_and(|last| last < stale_before) => NodeStatus::Stale,
-        Some(word) => serde_json::from_value(word.into()).map_err(damaged)?,
-    };
-    let pinned: Option<String> = row.try_get("environment")?;
-    Ok(NodeSummary {
-        name: row.try_get::<String, _>("name")?.parse().map_err(damaged)?,
-        status,
-        pinned: pinned.is_some(),
-        environment: pinned.unwrap_or_else(|| PRODUCTION.to_owned()),
-        revision: row.try_get("revision")?,
-        last_run: time_of("ran_at")?,
-        last_report,
-        enrolled: time(row.try_get("enrolled_at")?)?,
-        certificate_expires: time(row.try_get("expires_at")?)?,
-        revoked: row.try_get::<i64, _>("unrevoked")? == 0,
-        labels: from_json(&row.try_get::<String, _>("labels")?)?,
-    })
 }

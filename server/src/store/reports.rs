@@ -6,15 +6,22 @@ use cm_catalog::report::{Report, Status};
 use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
+use super::queries::{Changes, failure_of, shortened};
 use super::{Result, Store, Transaction, from_json, scrub, time};
+
+/// For names that a node repeats from its catalog.
+const MAX_NAME_BYTES: usize = 255;
 
 pub(super) struct ReportRow {
     run_id: String,
     ended: Timestamp,
     body: String,
-    /// Only a real run gives its node a status.
-    status: Option<Status>,
+    status: Status,
+    noop: bool,
+    environment: Option<String>,
     revision: Option<String>,
+    failure: Option<String>,
+    changes: Changes,
 }
 
 impl Store {
@@ -26,12 +33,17 @@ impl Store {
         report: &Report,
         ended: Timestamp,
     ) -> Result<()> {
+        let name = |text: &str| shortened(&scrub::text(text), MAX_NAME_BYTES).to_owned();
         let row = ReportRow {
             run_id: scrub::text(&report.id),
             ended,
             body: scrub::to_json(report)?,
-            status: (!report.noop).then_some(report.status),
-            revision: report.revision.as_deref().map(scrub::text),
+            status: report.status,
+            noop: report.noop,
+            environment: report.environment.as_deref().map(name),
+            revision: report.revision.as_deref().map(name),
+            failure: failure_of(node, report),
+            changes: Changes::of(report),
         };
         self.check_ins.record(node, CheckIn::Report(row)).await
     }
@@ -80,24 +92,37 @@ impl Store {
 impl Transaction {
     pub(super) async fn write_report(&mut self, node: &NodeName, row: &ReportRow) -> Result<()> {
         let (now, ended) = (Timestamp::now().as_millisecond(), row.ended.as_millisecond());
+        let outcome = match row.status {
+            _ if row.noop => Some("noop".to_owned()),
+            Status::Unchanged => None,
+            status => Some(status.to_string()),
+        };
         let inserted = sqlx::query(
-            "INSERT INTO reports (node, run_id, ended_at, body) VALUES ($1, $2, $3, $4)
+            "INSERT INTO reports (node, run_id, ended_at, body, outcome) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (node, run_id) DO NOTHING",
         );
         let inserted = inserted.bind(node.as_str()).bind(&row.run_id).bind(ended).bind(&row.body);
-        if inserted.execute(&mut *self.0).await?.rows_affected() == 0 {
+        if inserted.bind(outcome).execute(&mut *self.0).await?.rows_affected() == 0 {
             return Ok(());
         }
         let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
         seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
-        let Some(status) = row.status else { return Ok(()) };
         // A run in the future means that this server's clock was set back.
-        let latest = sqlx::query(
-            "UPDATE nodes SET status = $1, revision = COALESCE($2, revision), ran_at = $3
-             WHERE name = $4 AND (ran_at IS NULL OR ran_at <= $3 OR ran_at > $5)",
-        );
-        let latest = latest.bind(status.to_string()).bind(row.revision.clone()).bind(ended);
-        latest.bind(node.as_str()).bind(now).execute(&mut *self.0).await?;
-        Ok(())
+        let latest = sqlx::query(if row.noop {
+            "UPDATE nodes SET noop_status = $1, noop_at = $2
+             WHERE name = $3 AND (noop_at IS NULL OR noop_at <= $2 OR noop_at > $4)"
+        } else {
+            "UPDATE nodes SET status = $1, ran_at = $2, revision = COALESCE($5, revision),
+               ran_in = COALESCE($6, ran_in), failure = $7
+             WHERE name = $3 AND (ran_at IS NULL OR ran_at <= $2 OR ran_at > $4)"
+        });
+        let mut latest =
+            latest.bind(row.status.to_string()).bind(ended).bind(node.as_str()).bind(now);
+        if !row.noop {
+            let texts = [&row.revision, &row.environment, &row.failure];
+            latest = texts.into_iter().fold(latest, |query, text| query.bind(text.clone()));
+        }
+        latest.execute(&mut *self.0).await?;
+        self.write_changes(node, &row.run_id, row.revision.as_deref(), &row.changes).await
     }
 }

@@ -17,6 +17,10 @@ pub(super) fn to_json(document: &impl serde::Serialize) -> Result<String> {
     super::to_json(&value(serde_json::to_value(document).map_err(damaged)?))
 }
 
+pub(super) fn may_have_changed(scrubbed: &str) -> bool {
+    scrubbed.contains(REDACTED) || scrubbed.contains('\u{fffd}')
+}
+
 /// The whole text goes, because a key may be cut short, indented or part of a diff.
 pub(super) fn text(text: &str) -> String {
     if has_key(text) { REDACTED.to_owned() } else { text.replace('\0', "\u{fffd}") }

@@ -4,7 +4,7 @@ use axum::Json;
 use cm_catalog::NodeName;
 use cm_catalog::api::{EnrolRequest, Issued, NameInUse, Revoked, Role, TokenCreated, TokenRequest};
 
-use super::admin::known;
+use super::queries::known;
 use super::{Answer, State};
 use crate::ca;
 use crate::http::body::{Body, Segment};

@@ -16,7 +16,7 @@ use crate::http::Refusal;
 use crate::http::body::Body;
 use crate::http::caller::Node;
 use crate::http::compression::{accepts_gzip, gzip};
-use crate::store::{ContentSet, Enrolment};
+use crate::store::{ContentSet, Enrolment, ResourceList, ResourceListId};
 
 pub async fn compile(
     node: Node,
@@ -24,7 +24,7 @@ pub async fn compile(
     headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,
 ) -> Result<Response, Refusal> {
-    let Enrolment { labels, pinned } = enrolment(&server, &node.name).await?;
+    let Enrolment { labels, pinned, resource_list } = enrolment(&server, &node.name).await?;
     let asked = request.environment.as_deref();
     // A mistyped name must not pass for a wish that is merely not granted.
     asked.map(|name| server.environments.must_exist(name)).transpose()?;
@@ -41,16 +41,20 @@ pub async fn compile(
         return Err(refusal);
     }
 
-    let asking =
-        Asking { name: node.name, request, labels, deployment, gzip: accepts_gzip(&headers) };
-    let (outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
+    let gzip = accepts_gzip(&headers);
+    let asking = Asking { name: node.name, request, labels, resource_list, deployment, gzip };
+    let (mut outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
         Some(outcome) => (Ok(outcome), asking),
         None => server.compiles.run(move || (asking.compile(), asking)).await?,
     };
     // Facts that fail to compile are kept too: `cm compile` needs them to show why.
-    let content = outcome.as_ref().ok().map(|(_, content)| content.clone());
-    server.store.record_compile(&name, &request.facts, content, request.noop).await?;
-    outcome.map(|(response, _)| response).map_err(|diagnostics| {
+    let content = outcome.as_ref().ok().map(|(_, content, _)| content.clone());
+    let resources = outcome.as_mut().ok().and_then(|(_, _, resources)| resources.take());
+    tokio::try_join!(
+        server.store.record_compile(&name, &request.facts, content, request.noop),
+        server.store.record_resources(&name, resources),
+    )?;
+    outcome.map(|(response, ..)| response).map_err(|diagnostics| {
         let message = format!("the catalog of {name} does not compile");
         tracing::warn!("{message}");
         let mut refusal = Refusal::new(Code::CompileFailed, message).because(diagnostics);
@@ -63,16 +67,19 @@ struct Asking {
     name: NodeName,
     request: CatalogRequest,
     labels: Labels,
+    /// The one that the store has for it.
+    resource_list: Option<ResourceListId>,
     deployment: Arc<Deployment>,
     gzip: bool,
 }
 
-/// The response, and the content that it lets the node fetch.
-type Outcome = (Response, Arc<ContentSet>);
+/// The response, the content that it lets the node fetch, and its resources if they are news.
+type Outcome = (Response, Arc<ContentSet>, Option<ResourceList>);
 
 impl Asking {
     fn unchanged(&self) -> Option<Outcome> {
-        let unchanged = self.deployment.catalogs.unchanged(&self.node(), &self.request)?;
+        let (catalogs, listed) = (&self.deployment.catalogs, self.resource_list.as_ref());
+        let unchanged = catalogs.unchanged(&self.node(), &self.request, listed)?;
         Some(self.respond(unchanged))
     }
 
@@ -85,10 +92,16 @@ impl Asking {
         self.deployment.node(&self.name, &self.request.facts, &self.labels)
     }
 
-    fn respond(&self, CompiledCatalog { text, content }: CompiledCatalog) -> Outcome {
+    fn respond(&self, CompiledCatalog { text, content, resources }: CompiledCatalog) -> Outcome {
+        let resources = resources
+            .filter(|list| !self.request.noop && Some(&list.id) != self.resource_list.as_ref());
         let Some(CatalogText(json)) = text else {
             let revision = self.deployment.revision().to_owned();
-            return (Json(Unchanged { unchanged: true, revision }).into_response(), content);
+            return (
+                Json(Unchanged { unchanged: true, revision }).into_response(),
+                content,
+                resources,
+            );
         };
         let is_json = [(header::CONTENT_TYPE, "application/json")];
         let response = match self.gzip.then(|| gzip(&json)) {
@@ -97,6 +110,6 @@ impl Asking {
             }
             Some(Err(_)) | None => (is_json, json).into_response(),
         };
-        (response, content)
+        (response, content, resources)
     }
 }

@@ -9,7 +9,7 @@ use cm_catalog::{Digest, NodeName};
 use cm_lookup::{Content, File};
 use serde::Deserialize;
 
-use super::admin::known;
+use super::queries::known;
 use super::{Answer, State, content};
 use crate::environment::{self, Deployment};
 use crate::http::Refusal;

@@ -1,6 +1,5 @@
 //! Every route: who may call it, its handler, and how the OpenAPI document describes it.
 
-mod admin;
 mod ca;
 mod catalog;
 mod content;
@@ -8,6 +7,7 @@ mod environments;
 mod modules;
 mod node;
 mod operators;
+mod queries;
 mod webhook;
 
 use std::sync::Arc;
@@ -38,12 +38,17 @@ pub(super) fn all() -> Vec<Route> {
             .query(&["age_ms"]).takes("Report"),
 
         // Nodes
-        get("/v1/nodes", READERS, admin::nodes, "List nodes")
-            .query(&["after", "limit"]).gives("[NodeSummary]"),
-        get("/v1/nodes/{name}", READERS, admin::node, "Show a node and its facts")
+        get("/v1/nodes", READERS, queries::nodes, "List nodes")
+            .query(&["name", "status", "environment", "class", "fact", "label", "resource", "failure",
+                     "after", "limit"]).gives("[NodeSummary]"),
+        get("/v1/nodes/{name}", READERS, queries::node, "Show a node and its facts")
             .gives("NodeDetail"),
-        get("/v1/nodes/{name}/reports", READERS, admin::reports, "List a node's reports")
+        get("/v1/nodes/{name}/reports", READERS, queries::reports, "List a node's reports")
             .query(&["after", "limit"]).gives("[StoredReport]"),
+        get("/v1/nodes/{name}/resources", READERS, queries::resources_of, "List a node's resources")
+            .query(&["after", "limit"]).gives("[NodeResource]"),
+        get("/v1/resources", READERS, queries::nodes_with, "List the nodes that have a resource")
+            .query(&["resource", "after", "limit"]).gives("[NodeResource]"),
 
         // Environments
         post("/v1/deploy", OPERATORS, environments::deploy, "Deploy the repo")

@@ -11,12 +11,28 @@ CREATE TABLE nodes (
     status           TEXT,
     revision         TEXT,
     ran_at           BIGINT,
-    reported_at      BIGINT
+    ran_in           TEXT,
+    failure          TEXT,
+    -- Its latest noop run.
+    noop_status      TEXT,
+    noop_at          BIGINT,
+    reported_at      BIGINT,
+    -- The resources of its latest real catalog.
+    resource_list    TEXT,
+    retired_at       BIGINT
+);
+
+CREATE TABLE node_classes (
+    node  TEXT NOT NULL REFERENCES nodes (name),
+    class TEXT NOT NULL,
+    PRIMARY KEY (node, class)
 );
 
 CREATE TABLE facts (
     node        TEXT PRIMARY KEY REFERENCES nodes (name),
     received_at BIGINT NOT NULL,
+    -- A Bloom filter of the body. It comes first, so that reading it does not read the body.
+    signature   BLOB NOT NULL,
     body        TEXT NOT NULL
 );
 

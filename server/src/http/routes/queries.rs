@@ -1,0 +1,83 @@
+//! Questions about nodes, their reports and their resources.
+
+use axum::Json;
+use cm_catalog::NodeName;
+use cm_catalog::api::{
+    Code, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeFilter, NodeResource,
+    NodeSummary, Page, Reference, StoredReport,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Answer, State};
+use crate::Server;
+use crate::http::Refusal;
+use crate::http::body::{Query, Segment};
+
+pub async fn nodes(
+    server: State,
+    Query(page): Query<Page<String>>,
+    Query(pairs): Query<Vec<(String, String)>>,
+) -> Answer<Vec<NodeSummary>> {
+    let mut filter = NodeFilter::default();
+    for (key, value) in pairs.iter().filter(|(key, _)| key != "after" && key != "limit") {
+        filter.add(key, value).map_err(Refusal::bad_request)?;
+    }
+    let (after, limit) = bounds(&page);
+    Ok(Json(server.store.nodes(&filter, after, limit, stale_before(&server)).await?))
+}
+
+pub async fn node(server: State, Segment(name): Segment<NodeName>) -> Answer<NodeDetail> {
+    let summary = known(&server, &name).await?;
+    Ok(Json(NodeDetail { summary, facts: server.store.facts(&name).await? }))
+}
+
+pub async fn reports(
+    server: State,
+    Segment(name): Segment<NodeName>,
+    Query(page): Query<Page<i64>>,
+) -> Answer<Vec<StoredReport>> {
+    known(&server, &name).await?;
+    let limit = page.limit.unwrap_or(MAX_REPORTS_PER_PAGE).min(MAX_REPORTS_PER_PAGE);
+    Ok(Json(server.store.reports(&name, page.after, limit).await?))
+}
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    resource: Reference,
+}
+
+pub async fn nodes_with(
+    server: State,
+    Query(page): Query<Page<String>>,
+    Query(wanted): Query<Wanted>,
+) -> Answer<Vec<NodeResource>> {
+    let (after, limit) = bounds(&page);
+    Ok(Json(server.store.nodes_with(&wanted.resource, after, limit).await?))
+}
+
+pub async fn resources_of(
+    server: State,
+    Segment(name): Segment<NodeName>,
+    Query(page): Query<Page<String>>,
+) -> Answer<Vec<NodeResource>> {
+    known(&server, &name).await?;
+    let (after, limit) = bounds(&page);
+    Ok(Json(server.store.resources_of(&name, "", after, limit).await?))
+}
+
+fn bounds(page: &Page<String>) -> (&str, u32) {
+    let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
+    (page.after.as_deref().unwrap_or_default(), limit)
+}
+
+pub fn stale_before(server: &Server) -> Timestamp {
+    Timestamp::now() - server.settings.stale_after
+}
+
+pub async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, Refusal> {
+    server.store.node(name, stale_before(server)).await?.ok_or_else(|| {
+        Refusal::new(Code::NotFound, format!("no node is enrolled as {name}"))
+            .hint("`cm nodes` lists them")
+    })
+}

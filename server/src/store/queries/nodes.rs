@@ -1,0 +1,208 @@
+//! Listing nodes, and selecting them.
+
+use std::collections::HashMap;
+
+use cm_catalog::api::{FactTest, NameGlob, NodeFilter, NodeStatus, NodeSummary, NoopRun};
+use cm_catalog::{Facts, NodeName};
+use futures_util::TryStreamExt;
+use jiff::Timestamp;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::resource_lists::stored_reference;
+use super::signature::Required;
+use super::sql::{ROWS_PER_STATEMENT, Sql};
+use crate::environment::PRODUCTION;
+use crate::store::{Result, Store, damaged, from_json, time, to_json};
+
+const SUMMARIES: &str = "SELECT name, labels, environment, ran_in, enrolled_at, status, revision,
+       ran_at, reported_at, failure, noop_status, noop_at,
+       (SELECT MAX(expires_at) FROM certificates c
+        WHERE c.role = 'node' AND c.name = nodes.name) AS expires_at,
+       (SELECT COUNT(*) FROM certificates c
+        WHERE c.role = 'node' AND c.name = nodes.name AND revoked_at IS NULL) AS unrevoked
+     FROM nodes WHERE ";
+
+impl Store {
+    /// In order of name. Nodes with no report since `stale_before` are stale.
+    pub async fn nodes(
+        &self,
+        filter: &NodeFilter,
+        after: &str,
+        limit: u32,
+        stale_before: Timestamp,
+    ) -> Result<Vec<NodeSummary>> {
+        if filter.facts.is_empty() {
+            // Without the inner query, SQLite may look up the certificates of all that it sorts.
+            let mut sql = Sql::new(SUMMARIES);
+            sql.push("name IN (SELECT name FROM nodes WHERE name > ").bind(after);
+            narrow(&mut sql, filter, stale_before)?;
+            sql.push(" ORDER BY name LIMIT ").bind(i64::from(limit)).push(") ORDER BY name");
+            return self.summaries(sql, stale_before).await;
+        }
+        let required = Required::by(&filter.facts);
+        let mut sql = Sql::new(match required.is_nothing() {
+            true => "SELECT name FROM nodes JOIN facts ON node = name WHERE ",
+            false => "SELECT name, signature FROM nodes JOIN facts ON node = name WHERE ",
+        });
+        narrow(sql.push("name > ").bind(after), filter, stale_before)?;
+        let mut candidates: Vec<String> = Vec::new();
+        let mut rows = sql.push(" ORDER BY name").query().fetch(&self.readers);
+        while let Some(row) = rows.try_next().await? {
+            if required.is_nothing() || required.may_be_in(row.try_get(1)?) {
+                candidates.push(row.try_get(0)?);
+            }
+        }
+        drop(rows);
+
+        let mut nodes = Vec::new();
+        for names in candidates.chunks(ROWS_PER_STATEMENT) {
+            if nodes.len() >= limit as usize {
+                break;
+            }
+            let passing = self.passing(names, &filter.facts).await?;
+            if !passing.is_empty() {
+                let mut sql = Sql::new(SUMMARIES);
+                sql.push("name IN (").each(&passing, ", ", |sql, name| sql.bind(name.as_str()));
+                sql.push(") ORDER BY name");
+                nodes.extend(self.summaries(sql, stale_before).await?);
+            }
+        }
+        nodes.truncate(limit as usize);
+        Ok(nodes)
+    }
+
+    pub async fn node(
+        &self,
+        name: &NodeName,
+        stale_before: Timestamp,
+    ) -> Result<Option<NodeSummary>> {
+        let mut sql = Sql::new(SUMMARIES);
+        sql.push("name = ").bind(name.as_str());
+        Ok(self.summaries(sql, stale_before).await?.pop())
+    }
+
+    /// Those of its latest real catalog, by name.
+    pub async fn classes_of(&self, name: &NodeName) -> Result<Vec<String>> {
+        let query = "SELECT class FROM node_classes WHERE node = $1 ORDER BY class";
+        Ok(sqlx::query_scalar(query).bind(name.as_str()).fetch_all(&self.readers).await?)
+    }
+
+    async fn summaries(&self, mut sql: Sql, stale_before: Timestamp) -> Result<Vec<NodeSummary>> {
+        let rows = sql.query().fetch_all(&self.readers).await?;
+        rows.iter().map(|row| summary(row, stale_before)).collect()
+    }
+
+    async fn passing(&self, names: &[String], tests: &[FactTest]) -> Result<Vec<String>> {
+        let mut sql = Sql::new("SELECT node, body FROM facts WHERE node IN (");
+        sql.each(names, ", ", |sql, name| sql.bind(name.as_str())).push(")");
+        let (mut rows, mut passing) = (sql.query().fetch(&self.readers), Vec::new());
+        while let Some(row) = rows.try_next().await? {
+            let facts = facts_for(tests, row.try_get(1)?)?;
+            if tests.iter().all(|test| test.passes(&facts)) {
+                passing.push(row.try_get(0)?);
+            }
+        }
+        Ok(passing)
+    }
+}
+
+/// Builds only the facts that the tests can reach, and skims the rest.
+fn facts_for(tests: &[FactTest], json: &str) -> Result<Value> {
+    let all: HashMap<String, &RawValue> = serde_json::from_str(json).map_err(damaged)?;
+    let is_wanted = |name: &str| tests.iter().any(|test| test.path.starts_with(name));
+    let wanted = all.into_iter().filter(|(name, _)| is_wanted(name));
+    let facts = wanted.map(|(name, value)| Ok((name, from_json(value.get())?)));
+    facts.collect::<Result<Facts>>().map(Value::Object)
+}
+
+/// A node's status, as [`summary`] works it out.
+pub(super) fn status(sql: &mut Sql, stale_before: Timestamp) -> &mut Sql {
+    sql.push("CASE WHEN status IS NULL THEN 'new' WHEN reported_at < ");
+    sql.bind(stale_before.as_millisecond()).push(" THEN 'stale' ELSE status END")
+}
+
+/// The environment that a node is in: pinned to it, by its own choice, or by default.
+pub(super) fn environment(sql: &mut Sql) -> &mut Sql {
+    sql.push("COALESCE(environment, ran_in, ").bind(PRODUCTION).push(")")
+}
+
+/// Adds all conditions but those on facts.
+fn narrow(sql: &mut Sql, filter: &NodeFilter, stale_before: Timestamp) -> Result<()> {
+    sql.push(" AND retired_at IS NULL");
+    if !filter.names.is_empty() {
+        sql.push(" AND (").each(&filter.names, " OR ", |sql, glob| {
+            sql.push("name LIKE ").bind(like(glob).as_str()).push(" ESCAPE '!'")
+        });
+        sql.push(")");
+    }
+    if !filter.statuses.is_empty() {
+        status(sql.push(" AND "), stale_before).push(" IN (");
+        sql.each(&filter.statuses, ", ", |sql, it| sql.bind(it.to_string().as_str())).push(")");
+    }
+    if let Some(name) = &filter.environment {
+        environment(sql.push(" AND ")).push(" = ").bind(name.as_str());
+    }
+    for class in &filter.classes {
+        sql.push(
+            " AND EXISTS (SELECT 1 FROM node_classes k WHERE k.node = nodes.name AND class = ",
+        );
+        sql.bind(class.trim_start_matches("::").to_ascii_lowercase().as_str()).push(")");
+    }
+    for resource in &filter.resources {
+        sql.push(
+            " AND resource_list IN (SELECT l.id FROM resource_parts p
+                JOIN resource_lists l ON l.part = p.id WHERE p.resource = ",
+        );
+        sql.bind(stored_reference(resource.as_str()).as_str()).push(")");
+    }
+    // Unlike LIKE, this search for a text minds case on both databases.
+    for (key, value) in &filter.labels {
+        let entry = format!("{}:{}", to_json(key)?, to_json(value)?);
+        sql.push(" AND labels <> REPLACE(labels, ").bind(entry.as_str()).push(", '')");
+    }
+    if let Some(text) = &filter.failure {
+        sql.push(" AND failure <> REPLACE(failure, ").bind(text.as_str()).push(", '')");
+    }
+    Ok(())
+}
+
+fn like(glob: &NameGlob) -> String {
+    glob.as_str().replace('_', "!_").replace('*', "%").replace('?', "_")
+}
+
+fn summary(row: &AnyRow, stale_before: Timestamp) -> Result<NodeSummary> {
+    let time_of = |column: &str| row.try_get::<Option<i64>, _>(column)?.map(time).transpose();
+    let text_of = |column: &str| row.try_get::<Option<String>, _>(column);
+    let (last_run, last_report) = (time_of("ran_at")?, time_of("reported_at")?);
+    let status = match text_of("status")? {
+        None => NodeStatus::New,
+        Some(_) if last_report.is_some_and(|last| last < stale_before) => NodeStatus::Stale,
+        Some(word) => word.parse().map_err(damaged)?,
+    };
+    let last_noop = match (text_of("noop_status")?, time_of("noop_at")?) {
+        (Some(word), Some(ended)) if Some(ended) >= last_run => {
+            Some(NoopRun { status: serde_json::from_value(word.into()).map_err(damaged)?, ended })
+        }
+        _ => None,
+    };
+    let pinned = text_of("environment")?;
+    Ok(NodeSummary {
+        name: row.try_get::<String, _>("name")?.parse().map_err(damaged)?,
+        status,
+        failure: text_of("failure")?,
+        last_noop,
+        pinned: pinned.is_some(),
+        chosen_environment: text_of("ran_in")?.filter(|it| pinned.is_none() && it != PRODUCTION),
+        environment: pinned.unwrap_or_else(|| PRODUCTION.to_owned()),
+        revision: text_of("revision")?,
+        last_run,
+        last_report,
+        enrolled: time(row.try_get("enrolled_at")?)?,
+        certificate_expires: time(row.try_get("expires_at")?)?,
+        revoked: row.try_get::<i64, _>("unrevoked")? == 0,
+        labels: from_json(&row.try_get::<String, _>("labels")?)?,
+    })
+}
