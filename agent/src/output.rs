@@ -70,7 +70,7 @@ fn paint(colour: &str, text: &str, coloured: bool) -> String {
 
 /// An event in words. Any further lines are indented.
 pub fn line(event: &Event, sign: Sign) -> String {
-    let resource = printable(&event.resource);
+    let resource = format!("{}{}", printable(&event.resource), origins(&event.origins));
     let steps: Vec<String> = event.changes.iter().map(ToString::to_string).collect();
     let steps = printable(&steps.join(", "));
     let message = indented(event.message.as_deref().unwrap_or_default());
@@ -93,6 +93,16 @@ pub fn line(event: &Event, sign: Sign) -> String {
         Outcome::Failed => {
             format!("error: {resource}: {message}\n  --> {}", printable(&event.position))
         }
+    }
+}
+
+fn origins(nodes: &[cm_catalog::NodeName]) -> String {
+    const NAMED: usize = 3;
+    let named: Vec<&str> = nodes.iter().take(NAMED).map(|node| node.as_str()).collect();
+    match nodes.len() {
+        0 => String::new(),
+        1..=NAMED => format!(" (from {})", named.join(", ")),
+        count => format!(" (from {} and {} more)", named.join(", "), count - NAMED),
     }
 }
 

@@ -87,6 +87,9 @@ pub struct Event {
     /// `file:line` of the resource's declaration.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub position: String,
+    /// The other nodes whose exports or facts the resource was made from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<crate::NodeName>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

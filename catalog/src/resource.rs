@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::NodeName;
 use crate::attribute::{Input, SetError};
 use crate::types::{Attributes, Kind, Program, SCRIPT_PROTOCOL, Script};
 
@@ -21,6 +22,8 @@ pub struct Resource {
     /// The instance of a define that declared it, as `Lb::Pool[web]`.
     pub instance: Option<Arc<str>>,
     pub tags: Vec<Arc<str>>,
+    /// The other nodes whose exports or facts it was made from, sorted.
+    pub origins: Vec<NodeName>,
     /// Only ever observed, also in a real run.
     pub noop: bool,
     /// `file:line` of its declaration.
@@ -36,6 +39,7 @@ impl Resource {
             class: None,
             instance: None,
             tags: Vec::new(),
+            origins: Vec::new(),
             noop: false,
             position: Arc::default(),
         }
@@ -43,6 +47,12 @@ impl Resource {
 
     pub fn kind(&self) -> Kind {
         self.attributes.kind()
+    }
+
+    pub fn add_origins(&mut self, origins: impl IntoIterator<Item = NodeName>) {
+        self.origins.extend(origins);
+        self.origins.sort_unstable();
+        self.origins.dedup();
     }
 
     pub fn is_sensitive(&self, attribute: &str) -> bool {
@@ -95,6 +105,8 @@ struct Sent<'a> {
     instance: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     tags: &'a [Arc<str>],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    origins: &'a [NodeName],
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     noop: bool,
     position: &'a str,
@@ -111,6 +123,7 @@ impl Serialize for Resource {
             class: self.class.as_deref(),
             instance: self.instance.as_deref(),
             tags: &self.tags,
+            origins: &self.origins,
             noop: self.noop,
             position: &self.position,
         }
@@ -131,6 +144,8 @@ struct Received {
     #[serde(default)]
     tags: Vec<Arc<str>>,
     #[serde(default)]
+    origins: Vec<NodeName>,
+    #[serde(default)]
     noop: bool,
     #[serde(default)]
     position: Arc<str>,
@@ -141,7 +156,8 @@ impl TryFrom<Received> for Resource {
 
     fn try_from(received: Received) -> Result<Self, String> {
         const UPGRADE: &str = "which this version of cm does not know: upgrade the agent";
-        let Received { r#type, title, class, instance, tags, noop, position, .. } = received;
+        let Received { r#type, title, class, instance, tags, origins, noop, position, .. } =
+            received;
         let Input::Map(given) = received.attributes else {
             return Err(format!("the attributes of {title:?} are not a hash"));
         };
@@ -161,6 +177,7 @@ impl TryFrom<Received> for Resource {
                 class,
                 instance,
                 tags,
+                origins,
                 noop,
                 position,
             });
@@ -184,6 +201,6 @@ impl TryFrom<Received> for Resource {
         attributes.check(&title).map_err(invalid)?;
         let names = kind.specs().iter().map(|spec| spec.name);
         let sensitive = names.filter(|name| received.sensitive.iter().any(|s| s == name)).collect();
-        Ok(Self { title, attributes, sensitive, class, instance, tags, noop, position })
+        Ok(Self { title, attributes, sensitive, class, instance, tags, origins, noop, position })
     }
 }

@@ -47,6 +47,14 @@ impl Failure {
     }
 }
 
+/// The messages alone, on one line.
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let messages: Vec<&str> = self.diagnostics.iter().map(|it| it.message.as_str()).collect();
+        f.write_str(&messages.join("; "))
+    }
+}
+
 impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
         let error: &dyn std::error::Error = &error;

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cm_catalog::api::{Labels, NodeDetail};
 use cm_catalog::{Catalog, Facts, NodeName};
-use cm_compiler::{Node, Snapshot};
+use cm_compiler::{Node, OtherNodes, Snapshot};
 use cm_diagnostic::{Diagnostic, FileName};
 use cm_lookup::{Access, Secrets, yaml};
 
-use crate::admin::{Admin, ServerArgs};
+use crate::admin::{Admin, ServerArgs, ServersNodes};
 use crate::failure::{Failure, Outcome};
 use crate::{modules, snippet};
 
@@ -42,7 +43,7 @@ pub struct Target {
     facts: Facts,
     pub labels: Labels,
     environment: String,
-    server_facts: Facts,
+    pub others: Option<Arc<dyn OtherNodes>>,
 }
 
 impl RepoArgs {
@@ -79,6 +80,7 @@ impl NodeArgs {
             (None, Some(name), Some(server)) => stored(name, server)?,
             (None, name, _) => Target::described(name, own_facts(&repo.dir)?)?,
         };
+        target.others = server.map(|server| Arc::new(ServersNodes::new(server)) as _);
         target.labels.extend(self.labels.iter().cloned());
         if let Some(environment) = &self.environment {
             target.set_environment(environment);
@@ -89,12 +91,8 @@ impl NodeArgs {
 
 impl Target {
     pub fn new(name: NodeName, facts: Facts) -> Self {
-        let server_facts = [("serverversion".into(), env!("CARGO_PKG_VERSION").into())];
-        let server_facts = server_facts.into_iter().collect();
-        let mut target =
-            Self { name, facts, labels: Labels::new(), environment: String::new(), server_facts };
-        target.set_environment(DEFAULT_ENVIRONMENT);
-        target
+        let environment = DEFAULT_ENVIRONMENT.to_owned();
+        Self { name, facts, labels: Labels::new(), environment, others: None }
     }
 
     /// None if it has not yet sent its facts.
@@ -105,8 +103,8 @@ impl Target {
     }
 
     pub fn node(&self) -> Node<'_> {
-        let Self { name, facts, labels, environment, server_facts } = self;
-        Node { name, facts, labels, environment, server_facts }
+        let Self { name, facts, labels, environment, others } = self;
+        Node { name, facts, labels, environment, others: others.as_ref() }
     }
 
     fn described(name: Option<NodeName>, facts: Facts) -> Outcome<Self> {
@@ -121,7 +119,6 @@ impl Target {
 
     pub fn set_environment(&mut self, environment: &str) {
         self.environment = environment.to_owned();
-        self.server_facts.insert("environment".into(), environment.into());
     }
 }
 

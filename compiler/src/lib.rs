@@ -3,7 +3,8 @@
 //! `snapshot` holds the repo, `manifest` reads classes and defines, `evaluate` runs them for one
 //! node, and `link` orders what they declared.
 //!
-//! Invariant: a compile is a pure function of the snapshot and the node.
+//! Invariant: a compile is a pure function of the snapshot, the node, and the answers about
+//! other nodes.
 
 pub mod describe;
 mod evaluate;
@@ -12,6 +13,7 @@ pub mod limits;
 mod link;
 mod manifest;
 mod node;
+mod other_nodes;
 mod pattern;
 mod provenance;
 mod secret_keys;
@@ -27,6 +29,7 @@ pub use evaluate::Compiled;
 pub use facts_read::FactsRead;
 pub use manifest::Fields;
 pub use node::Node;
+pub use other_nodes::{OtherNodes, Publication};
 pub use provenance::{Footprint, Provenance, Read};
 pub use secret_keys::is_for_secret_parameter;
 pub use site::Site;

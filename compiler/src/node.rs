@@ -1,7 +1,12 @@
 //! Who a catalog is compiled for.
 
+use std::sync::Arc;
+
 use cm_catalog::api::Labels;
 use cm_catalog::{Facts, NodeName};
+use cm_lookup::Map;
+
+use crate::OtherNodes;
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -11,5 +16,14 @@ pub struct Node<'a> {
     /// From its token: `trusted.extensions`.
     pub labels: &'a Labels,
     pub environment: &'a str,
-    pub server_facts: &'a Facts,
+    /// None where there is no server to ask.
+    pub others: Option<&'a Arc<dyn OtherNodes>>,
+}
+
+impl Node<'_> {
+    pub(crate) fn server_facts(&self) -> Map {
+        let facts =
+            [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", self.environment)];
+        facts.into_iter().map(|(name, value)| (name, value.into())).collect()
+    }
 }

@@ -57,7 +57,7 @@ impl Site {
         let labels = node.labels.iter().map(|(key, value)| (key.as_str(), value.as_str().into()));
         Scope::new(node.name.as_str(), node.environment, node.facts.into())
             .labels(labels.collect())
-            .server_facts(node.server_facts.into())
+            .server_facts(node.server_facts())
             .site(self.variables(node.name), &self.variables)
     }
 

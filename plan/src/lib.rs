@@ -16,10 +16,10 @@ mod tally;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use cm_catalog::NodeName;
-use cm_compiler::{Node, Snapshot};
+use cm_compiler::{Node, OtherNodes, Snapshot};
 
 use node::Planner;
 pub use plan::*;
@@ -33,6 +33,8 @@ pub trait Member {
 pub struct Comparison<'a> {
     pub before: &'a Snapshot,
     pub after: &'a Snapshot,
+    /// What nodes see of each other before, and after.
+    pub others: [Arc<dyn OtherNodes>; 2],
     /// How many forms of one change keep their details.
     pub variants: usize,
 }
@@ -46,7 +48,7 @@ impl Comparison<'_> {
         load: impl Fn(&NodeName) -> Result<Option<M>, E> + Sync,
         mut advance: impl FnMut(),
     ) -> Result<Plan, E> {
-        let planner = Planner::new(self.before, self.after);
+        let planner = Planner::new([self.before, self.after], &self.others);
         let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let next = AtomicUsize::new(0);
         let mut tally = Tally::new(self.variants);

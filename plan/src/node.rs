@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cm_compiler::{Compiled, Footprint, Node, Snapshot};
+use cm_compiler::{Compiled, Footprint, Node, OtherNodes, Snapshot};
 use cm_diagnostic::{Diagnostic, Position};
 use foldhash::HashMap;
 
@@ -33,6 +33,7 @@ pub struct NodeChange {
 
 pub struct Planner<'a> {
     snapshots: Sides<&'a Snapshot>,
+    others: &'a Sides<Arc<dyn OtherNodes>>,
     edits: Edits,
     comparer: Comparer<'a>,
     /// By the digest of a change's shape and its node's exposure, as a trace is slow.
@@ -40,10 +41,10 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(before: &'a Snapshot, after: &'a Snapshot) -> Self {
-        let snapshots = [before, after];
+    pub fn new(snapshots: Sides<&'a Snapshot>, others: &'a Sides<Arc<dyn OtherNodes>>) -> Self {
         Self {
             snapshots,
+            others,
             edits: Edits::between(snapshots),
             comparer: Comparer::new(snapshots),
             causes: Mutex::default(),
@@ -57,19 +58,22 @@ impl<'a> Planner<'a> {
     }
 
     pub fn judge(&self, node: &Node) -> Verdict {
-        let (after, after_used) = match self.snapshots[AFTER].compile_with_footprint(node) {
+        let node = self.others.each_ref().map(|others| Node { others: Some(others), ..*node });
+        let (after, after_used) = match self.snapshots[AFTER].compile_with_footprint(&node[AFTER]) {
             Ok(compiled) => compiled,
             Err(errors) => {
                 return Verdict::Failed {
                     errors,
-                    failed_before: self.snapshots[BEFORE].compile(node).is_err(),
+                    failed_before: self.snapshots[BEFORE].compile(&node[BEFORE]).is_err(),
                 };
             }
         };
-        if self.edits.spare(&after_used) {
+        if self.edits.spare(&after_used) && !after.asked_about_others {
             return Verdict::Untouched;
         }
-        let Ok((before, before_used)) = self.snapshots[BEFORE].compile_with_footprint(node) else {
+        let Ok((before, before_used)) =
+            self.snapshots[BEFORE].compile_with_footprint(&node[BEFORE])
+        else {
             return Verdict::Repaired;
         };
         let changes = self.comparer.changes([&before.catalog, &after.catalog]);
@@ -83,7 +87,7 @@ impl<'a> Planner<'a> {
 
     fn explain(
         &self,
-        node: &Node,
+        node: Sides<Node>,
         changes: Vec<Found>,
         compiled: Sides<&Compiled>,
         footprints: Sides<&Footprint>,
@@ -100,8 +104,13 @@ impl<'a> Planner<'a> {
             change.shape.hash(&mut hasher);
             let known = remembered().get(&hasher.finish()).cloned();
             let causes = known.unwrap_or_else(|| {
-                let trace =
-                    || Tracer::new(&self.edits, self.snapshots.map(|it| it.trace(node)), &used);
+                let trace = || {
+                    Tracer::new(
+                        &self.edits,
+                        [BEFORE, AFTER].map(|side| self.snapshots[side].trace(&node[side])),
+                        &used,
+                    )
+                };
                 let causes: Arc<[Cause]> = tracer.get_or_insert_with(trace).causes(&change).into();
                 let mut remembered = remembered();
                 if remembered.len() == REMEMBERED_CAUSES {

@@ -21,6 +21,7 @@ mod git;
 mod host_types;
 mod lab;
 mod modules;
+mod other_nodes;
 mod packages;
 mod plan;
 mod runs;

@@ -336,6 +336,7 @@ impl<'a> Run<'a> {
             changes: steps,
             message,
             position: resource.position.to_string(),
+            origins: resource.origins.clone(),
         };
         self.observer.event(&event, sign, diff.as_deref());
         self.report.record(event);

@@ -137,6 +137,7 @@ mod tests {
                 changes: Vec::new(),
                 message: Some("x".repeat(1 << 20)),
                 position: String::new(),
+                origins: Vec::new(),
             });
         }
         report

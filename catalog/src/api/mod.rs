@@ -13,6 +13,7 @@ mod fact_test;
 mod node;
 mod operator;
 mod period;
+mod published;
 mod query;
 mod token;
 
@@ -35,6 +36,7 @@ pub use fact_test::{FactTest, MissingFact, fact_text, find_fact};
 pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
 pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
+pub use published::{Export, Neighbour, Retired};
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
 pub use token::{InvalidToken, NameGlob, Token};
 

@@ -1,6 +1,7 @@
 //! The operator's connection to a server.
 
 mod access;
+mod published;
 mod queries;
 mod registry;
 
@@ -17,6 +18,7 @@ use cm_catalog::api::{
 use cm_diagnostic::Diagnostic;
 
 use crate::failure::{Failure, Outcome};
+pub use published::ServersNodes;
 
 pub use queries::Paging;
 

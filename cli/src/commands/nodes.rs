@@ -43,6 +43,14 @@ enum Command {
         #[arg(long, conflicts_with = "environment")]
         unpin: bool,
     },
+    /// Take nodes out of the fleet: revoke their certificates and withdraw their exports
+    ///
+    /// Their reports are kept, and their names can enrol again.
+    Retire {
+        /// The nodes' names
+        #[arg(value_name = "NODE", required = true)]
+        names: Vec<NodeName>,
+    },
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -51,6 +59,14 @@ pub fn run(args: Args) -> Outcome {
     if args.command.is_some() && !filter.is_empty() {
         return Err(Failure::new("flags that select nodes are only for listing them")
             .hint("give the nodes' names after the subcommand"));
+    }
+    if let Some(Command::Retire { names }) = &args.command {
+        for name in names {
+            let exports = admin.retire(name)?.exports;
+            let plural = if exports == 1 { "" } else { "s" };
+            eprintln!("{name} is retired, with {exports} export{plural}");
+        }
+        return Ok(ExitCode::SUCCESS);
     }
     if let Some(Command::Set { names, environment, .. }) = args.command {
         // A mistyped name changes none.

@@ -1,13 +1,11 @@
-//! Evaluates classes and the instances of defines, and binds their parameters.
-
-use std::sync::Arc;
+//! Evaluates classes, and binds the parameters of classes and defines.
 
 use cm_diagnostic::{Diagnostic, Position, did_you_mean};
 use cm_lookup::Value;
 
-use super::entry::Declaration;
-use super::{Argument, Evaluator, Scope, Within};
-use crate::link::{Member, container_name};
+use super::scope::Scope;
+use super::{Argument, Evaluator, Within};
+use crate::link::container_name;
 use crate::manifest::{Binding, Manifest, ManifestKind, Parameter};
 use crate::provenance::record;
 
@@ -18,14 +16,6 @@ pub struct Class {
     first_mention: Option<Position>,
     /// Why its parameters could not be bound.
     failure: Option<Diagnostic>,
-}
-
-/// As in `Lb::Pool[web]`.
-pub type InstanceName = Arc<str>;
-
-pub struct Instance {
-    container: usize,
-    arguments: Vec<Argument>,
 }
 
 impl Evaluator {
@@ -54,8 +44,10 @@ impl Evaluator {
             class: Some(manifest.name.clone()),
             instance: None,
             container: Some(container),
+            exports: false,
         };
-        let evaluated = self.evaluate_body(manifest, &class.scope, arguments, &within);
+        let evaluate = || self.evaluate_body(manifest, &class.scope, arguments, &within);
+        let evaluated = if arguments.is_empty() { self.apart(evaluate).0 } else { evaluate() };
         evaluated.map(|()| class).map_err(|error| {
             let error = error.at(position);
             self.classes.borrow_mut()[&manifest.name].failure = Some(error.clone());
@@ -88,86 +80,8 @@ impl Evaluator {
         Ok(())
     }
 
-    pub(super) fn declare_instances(
-        &self,
-        define: &str,
-        declaration: Declaration,
-        members: &mut Vec<Member>,
-    ) -> Result<(), Diagnostic> {
-        let Declaration { titles, arguments, within: outer, position, .. } = &declaration;
-        let manifest =
-            self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
-        for title in titles {
-            let name = container_name(&manifest.name, title);
-            if let Some(container) = self.merge_duplicate(&name, arguments)? {
-                members.push(Member::Container(container));
-                continue;
-            }
-            let mut arguments = arguments.clone();
-            arguments.extend(
-                self.late_arguments.borrow().by_instance.get(&name).into_iter().flatten().cloned(),
-            );
-            let container = self.draft.borrow_mut().open_container(name.clone());
-            self.draft.borrow_mut().contain(outer.container, Member::Container(container));
-            members.push(Member::Container(container));
-            let instance = Instance { container, arguments: arguments.clone() };
-            self.instances.borrow_mut().insert(name.clone(), instance);
-
-            let variables = vec![("title".into(), title.clone().into())];
-            let scope = self.globals.with(variables, Some(&manifest.bindings));
-            let within = Within {
-                module: manifest.module.clone(),
-                class: outer.class.clone(),
-                instance: Some(name.clone()),
-                container: Some(container),
-            };
-            self.evaluate_body(manifest, &scope, &arguments, &within)
-                .and_then(|()| match &manifest.script {
-                    Some(script) => self.declare_script(
-                        (manifest, script),
-                        title,
-                        (&scope, container),
-                        &declaration,
-                    ),
-                    None => Ok(()),
-                })
-                .map_err(|error| error.note(format!("for {name}, declared at {position}")))?;
-        }
-        Ok(())
-    }
-
-    /// Gives the instance's container if it is already declared. Its resources were made without any
-    /// arguments that only this declaration has, so those are kept for another round of the compile.
-    fn merge_duplicate(
-        &self,
-        name: &InstanceName,
-        arguments: &[Argument],
-    ) -> Result<Option<usize>, Diagnostic> {
-        let mut instances = self.instances.borrow_mut();
-        let Some(first) = instances.get_mut(name) else { return Ok(None) };
-        for argument in arguments {
-            match first.arguments.iter().find(|other| other.name == argument.name) {
-                Some(other) if other.value == argument.value => {}
-                Some(other) => {
-                    let message =
-                        format!("{name} is declared twice, with a different `{}`", other.name);
-                    return Err(Diagnostic::error(message)
-                        .at(argument.position)
-                        .masked()
-                        .note(format!("the other value is given at {}", other.position)));
-                }
-                None => {
-                    first.arguments.push(argument.clone());
-                    let mut late = self.late_arguments.borrow_mut();
-                    late.by_instance.entry(name.clone()).or_default().push(argument.clone());
-                    late.grew = true;
-                }
-            }
-        }
-        Ok(Some(first.container))
-    }
-
-    fn evaluate_body(
+    /// An exported instance gets its parameters, and no more.
+    pub(super) fn evaluate_body(
         &self,
         manifest: &Manifest,
         scope: &Scope,
@@ -187,12 +101,25 @@ impl Evaluator {
                 return Err(self.last_of(errors));
             }
             // Defaults come last, as they may use the other parameters.
-            for index in 0..manifest.parameters().count() {
-                self.force(scope, index)?;
+            (0..manifest.parameters().count()).try_for_each(|index| self.default(scope, index))?;
+            if !within.exports {
+                self.entries(&manifest.entries, scope, within, &mut Vec::new());
             }
-            self.entries(&manifest.entries, scope, within, &mut Vec::new());
             Ok(())
         })
+    }
+
+    /// One that calls `collect` waits, and so does each entry that uses it.
+    fn default(&self, scope: &Scope, index: usize) -> Result<(), Diagnostic> {
+        let (forced, _) = self.apart(|| self.force(scope, index));
+        if forced.is_ok() || !self.later.was_too_early() {
+            return forced.map(drop);
+        }
+        let scope = scope.clone();
+        self.put_off(&mut Vec::new(), move |evaluator, _| {
+            evaluator.default(&scope, index).unwrap_or_else(|error| evaluator.report(error));
+        });
+        Ok(())
     }
 
     /// A parameter's value from its declaration or from Hiera. None leaves it to its default.

@@ -7,7 +7,7 @@ use cm_lookup::{Kind, Secrets, Value};
 
 use super::{Evaluator, Scope, Within};
 use crate::link::{Member, Meta, Reference};
-use crate::manifest::{Action, Entry, Relation, Term, TypeName, typed_text};
+use crate::manifest::{Action, Entry, Relation, Term, TypeName, cannot_export, typed_text};
 use crate::provenance::record;
 
 /// A given attribute or parameter. Never null.
@@ -36,18 +36,24 @@ impl Evaluator {
     /// Adds what the entries declare to `members`.
     pub(super) fn entries(
         &self,
-        entries: &[Entry],
+        entries: &[Arc<Entry>],
         scope: &Scope,
         within: &Within,
         members: &mut Vec<Member>,
     ) {
         for entry in entries.iter().take_while(|_| !self.budget.is_halted()) {
-            if let Err(error) = self.entry(entry, scope, within, members) {
-                let error = error.at(entry.position);
-                self.report(
-                    within.instance.iter().fold(error, |e, name| e.note(format!("in {name}"))),
-                );
+            let Err(error) = self.nested(|| self.entry(entry, scope, within, members)) else {
+                continue;
+            };
+            if self.later.was_too_early() {
+                let (entry, scope, within) = (entry.clone(), scope.clone(), within.clone());
+                self.put_off(members, move |evaluator, members| {
+                    evaluator.entries(&[entry], &scope, &within, members);
+                });
+                continue;
             }
+            let error = error.at(entry.position);
+            self.report(within.instance.iter().fold(error, |e, name| e.note(format!("in {name}"))));
         }
     }
 
@@ -62,9 +68,13 @@ impl Evaluator {
         let _reads = record::frame();
         let scope = outer.with(Vec::new(), entry.lets.as_ref());
         let Some(repeat) = &entry.repeat else { return self.act(entry, &scope, within, members) };
-        self.for_each(repeat, &scope, |variables| match self.budget.is_halted() {
+        let (items, origins) = self.apart(|| self.run(&repeat.items, &scope));
+        self.for_each(repeat, &items?, |variables| match self.budget.is_halted() {
             true => Ok(()),
-            false => self.act(entry, &outer.with(variables, entry.lets.as_ref()), within, members),
+            false => self.nested(|| {
+                self.read_item(variables.last().map(|(_, item)| item), &origins);
+                self.act(entry, &outer.with(variables, entry.lets.as_ref()), within, members)
+            }),
         })
     }
 
@@ -78,6 +88,17 @@ impl Evaluator {
         let reads = record::frame();
         let holds = self.holds(entry.condition.as_ref(), scope)?;
         record::condition(entry.condition.as_ref(), within.instance.as_ref(), &reads);
+        let exporting;
+        let within = match &entry.export {
+            Some(term) if holds && flag(&self.term(term, scope)?, "export")? == Some(true) => {
+                exporting = Within { exports: true, ..within.clone() };
+                &exporting
+            }
+            _ => within,
+        };
+        if holds && within.exports && !entry.action.can_export() {
+            return Err(cannot_export());
+        }
         let first = members.len();
         let meta = match &entry.action {
             Action::Group { entries, otherwise } => {

@@ -1,6 +1,7 @@
 //! The functions by which a template reaches into the compile.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cm_catalog::Digest;
 use cm_diagnostic::Diagnostic;
@@ -8,6 +9,7 @@ use cm_lookup::{Merge, Secrets, Value};
 use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value as Jinja};
 
+use super::others::{Collection, Selection};
 use super::{Evaluator, Scope};
 use crate::snapshot::Found;
 use crate::template::{hand_out, raise, to_argument};
@@ -18,6 +20,8 @@ pub fn install(environment: &mut Environment<'static>) {
     environment.add_function("file", file);
     environment.add_function("params", params);
     environment.add_function("node_random", node_random);
+    environment.add_function("nodes", nodes);
+    environment.add_function("collect", collect);
     environment.add_function("fail", |text: &Jinja| -> Result<Jinja, Error> {
         Err(raise(Diagnostic::error(to_argument(text)?.to_text(Secrets::Redact))))
     });
@@ -78,6 +82,27 @@ fn params(class: &Jinja) -> Result<Jinja, Error> {
     with_name(class, "a class", |evaluator, name| {
         Ok(evaluator.include(name, &[], None)?.scope.own_bindings())
     })
+}
+
+fn nodes(options: Kwargs) -> Result<Jinja, Error> {
+    let hash = |name| options.get::<Option<&Jinja>>(name)?.map(to_argument).transpose();
+    let class = options.get::<Option<Arc<str>>>("class")?;
+    let selection = Selection { class, facts: hash("facts")?, labels: hash("labels")? };
+    options.assert_all_used()?;
+    let found = Evaluator::current().and_then(|evaluator| evaluator.nodes(&selection));
+    found.map(|nodes| hand_out(&nodes)).map_err(raise)
+}
+
+fn collect(define: Arc<str>, options: Kwargs) -> Result<Jinja, Error> {
+    let collection = Collection {
+        define,
+        tag: options.get("tag")?,
+        from_class: options.get("from_class")?,
+        at_least: options.get::<Option<usize>>("at_least")?.unwrap_or(0),
+    };
+    options.assert_all_used()?;
+    let found = Evaluator::current().and_then(|evaluator| evaluator.collect(&collection));
+    found.map(|items| hand_out(&items)).map_err(raise)
 }
 
 /// From 0 up to, but not including, `max`; always the same for one node and seed.

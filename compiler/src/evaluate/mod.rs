@@ -7,7 +7,10 @@ mod budget;
 mod class;
 mod entry;
 mod functions;
+mod instance;
 mod node;
+mod others;
+mod put_off;
 mod resource;
 mod scope;
 mod script;
@@ -19,7 +22,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use budget::Budget;
-use class::{Class, Instance, InstanceName};
+use class::Class;
 pub use class::{conform, conform_argument, no_such_parameter};
 use cm_catalog::{Catalog, CatalogFormat, NodeName};
 use cm_diagnostic::Diagnostic;
@@ -28,6 +31,9 @@ pub use entry::{Argument, add_names, take_meta};
 use foldhash::HashMap;
 pub use functions::install as install_functions;
 use indexmap::IndexMap;
+use instance::{Instance, InstanceName};
+use others::Others;
+use put_off::PutOff;
 pub use resource::{set_attribute, to_input};
 use scope::Scope;
 pub use script::timeout as script_timeout;
@@ -36,9 +42,9 @@ use crate::link::{self, Draft};
 use crate::provenance::record;
 use crate::snapshot::Repo;
 use crate::template::Program;
-use crate::{FactsRead, Node, limits};
+use crate::{FactsRead, Node, Publication, limits};
 
-/// How often a compile may start again because a define's duplicates gave it more arguments.
+/// How often a compile may start again with [`Hindsight`].
 const ROUNDS: usize = 10;
 
 pub struct Compiled {
@@ -48,6 +54,9 @@ pub struct Compiled {
     pub reads: Reads,
     /// Those that its lookups, expressions and templates could see.
     pub facts_read: FactsRead,
+    pub publication: Publication,
+    /// If so, it may differ although the snapshot and the node do not.
+    pub asked_about_others: bool,
 }
 
 struct Evaluator {
@@ -58,17 +67,22 @@ struct Evaluator {
     draft: RefCell<Draft>,
     classes: RefCell<IndexMap<Arc<str>, Class>>,
     instances: RefCell<HashMap<InstanceName, Instance>>,
-    /// Arguments that only a later duplicate of an instance gives.
-    late_arguments: RefCell<LateArguments>,
+    hindsight: RefCell<Hindsight>,
+    later: PutOff,
+    others: Others,
     findings: RefCell<Vec<Diagnostic>>,
     /// The paths into the facts that each program which ran can read.
     template_facts: RefCell<HashMap<*const Program, Vec<Vec<String>>>>,
     budget: Budget,
 }
 
+/// What a round of the compile found out too late.
 #[derive(Default)]
-struct LateArguments {
-    by_instance: HashMap<InstanceName, Vec<Argument>>,
+struct Hindsight {
+    /// Those that only a later duplicate of an instance gives.
+    arguments: HashMap<InstanceName, Vec<Argument>>,
+    /// Those that the node was given after `nodes()` had asked for them.
+    classes: Vec<Arc<str>>,
     grew: bool,
 }
 
@@ -80,6 +94,8 @@ struct Within {
     class: Option<Arc<str>>,
     instance: Option<Arc<str>>,
     container: Option<usize>,
+    /// An entry around it has `export: true`.
+    exports: bool,
 }
 
 thread_local! {
@@ -88,32 +104,41 @@ thread_local! {
 }
 
 pub fn compile(repo: &Arc<Repo>, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
-    let mut by_instance = HashMap::default();
+    let (evaluator, publication) = evaluate(repo, node).map_err(|error| vec![error])?;
+    evaluator.finish(node, publication)
+}
+
+pub fn publication(repo: &Arc<Repo>, node: &Node) -> (Publication, bool) {
+    let evaluated = evaluate(repo, node).ok();
+    evaluated.map(|(it, publication)| (publication, it.others.was_asked())).unwrap_or_default()
+}
+
+fn evaluate(repo: &Arc<Repo>, node: &Node) -> Result<(Rc<Evaluator>, Publication), Diagnostic> {
+    let mut hindsight = Hindsight::default();
     for _ in 0..ROUNDS {
-        let evaluator = Rc::new(Evaluator::new(repo, node, by_instance));
+        let evaluator = Rc::new(Evaluator::new(repo, node, hindsight));
         CURRENT.set(Some(evaluator.clone()));
         if record::is_tracing() {
             evaluator.session.borrow_mut().keep_insertions();
         }
         evaluator.evaluate_node();
+        evaluator.evaluate_put_off();
+        let publication = evaluator.publication();
         record::lookups(&evaluator.session.borrow());
         CURRENT.set(None);
-        let late = evaluator.late_arguments.take();
-        if !late.grew {
-            return evaluator.finish(node);
+        hindsight = evaluator.hindsight.take();
+        let classes = evaluator.wrongly_denied_classes();
+        if !std::mem::take(&mut hindsight.grew) && classes.is_empty() {
+            return Ok((evaluator, publication));
         }
-        by_instance = late.by_instance;
+        hindsight.classes.extend(classes);
     }
     let message = format!("duplicate instances add arguments to one another {ROUNDS} levels deep");
-    Err(vec![Diagnostic::error(message).hint("give an instance all its arguments in one place")])
+    Err(Diagnostic::error(message).hint("give an instance all its arguments in one place"))
 }
 
 impl Evaluator {
-    fn new(
-        repo: &Arc<Repo>,
-        node: &Node,
-        by_instance: HashMap<InstanceName, Vec<Argument>>,
-    ) -> Self {
+    fn new(repo: &Arc<Repo>, node: &Node, hindsight: Hindsight) -> Self {
         let scope = repo.site.scope(node);
         Self {
             repo: repo.clone(),
@@ -123,14 +148,16 @@ impl Evaluator {
             draft: RefCell::default(),
             classes: RefCell::default(),
             instances: RefCell::default(),
-            late_arguments: LateArguments { by_instance, grew: false }.into(),
+            hindsight: hindsight.into(),
+            later: PutOff::default(),
+            others: Others::new(node.others, node.environment),
             findings: RefCell::default(),
             template_facts: RefCell::default(),
             budget: Budget::default(),
         }
     }
 
-    fn finish(&self, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
+    fn finish(&self, node: &Node, publication: Publication) -> Result<Compiled, Vec<Diagnostic>> {
         let (errors, mut warnings): (Vec<_>, Vec<_>) =
             self.findings.take().into_iter().partition(Diagnostic::is_error);
         if !errors.is_empty() {
@@ -147,7 +174,7 @@ impl Evaluator {
             node: node.name.clone(),
             environment: node.environment.to_owned(),
             revision: self.repo.revision.clone(),
-            classes: self.classes.take().into_keys().collect(),
+            classes: publication.classes.clone(),
             resources,
             edges,
         };
@@ -157,7 +184,9 @@ impl Evaluator {
         let reads = session.reads();
         let facts =
             self.template_facts.take().into_values().flatten().chain(reads.facts.iter().cloned());
-        Ok(Compiled { catalog, warnings, facts_read: FactsRead(facts.collect()), reads })
+        let (facts_read, asked_about_others) =
+            (FactsRead(facts.collect()), self.others.was_asked());
+        Ok(Compiled { catalog, warnings, facts_read, reads, publication, asked_about_others })
     }
 
     /// Keeps an error or a warning, once.

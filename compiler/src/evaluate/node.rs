@@ -21,10 +21,21 @@ impl Evaluator {
             {
                 let position = title.position().or(r#type.position());
                 let position = position.unwrap_or_else(|| FileName::new("hiera.yaml").at(1, 1));
-                if let Err(error) = self.declare_from_data(r#type, title, attributes, position) {
-                    self.report(error.at(position));
-                }
+                self.entry_from_data([r#type, title, attributes], position);
             }
+        }
+    }
+
+    fn entry_from_data(&self, entry @ [r#type, title, attributes]: [&Value; 3], at: Position) {
+        match self.nested(|| self.declare_from_data(r#type, title, attributes, at)) {
+            Err(_) if self.later.was_too_early() => {
+                let entry = entry.map(Value::clone);
+                self.put_off(&mut Vec::new(), move |it, _| {
+                    it.entry_from_data(entry.each_ref(), at)
+                });
+            }
+            Err(error) => self.report(error.at(at)),
+            Ok(()) => {}
         }
     }
 

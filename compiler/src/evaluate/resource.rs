@@ -67,6 +67,7 @@ impl Evaluator {
                 class: within.class.clone(),
                 instance: within.instance.clone(),
                 tags: Vec::new(),
+                origins: self.origins(),
                 noop: false,
                 position: place.clone(),
             };

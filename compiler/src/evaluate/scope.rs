@@ -11,6 +11,7 @@ use minijinja::value::{Enumerator, Object};
 
 use super::Evaluator;
 use super::class::conform;
+use super::others::Origins;
 use crate::Node;
 use crate::manifest::Binding;
 use crate::template::{hand_out, raise};
@@ -32,6 +33,8 @@ struct Frame {
 #[derive(Default)]
 struct Slot {
     value: OnceLock<Value>,
+    /// In place of `value`, for one that is made from other nodes: each use must count them.
+    foreign: OnceLock<Box<(Value, Origins)>>,
     being_evaluated: AtomicBool,
 }
 
@@ -41,7 +44,7 @@ impl Scope {
             ("facts", hiera.facts().clone()),
             ("trusted", hiera.trusted().clone()),
             ("environment", node.environment.into()),
-            ("server_facts", Map::from(node.server_facts).into()),
+            ("server_facts", node.server_facts().into()),
         ];
         let site = site.iter().filter_map(|(name, value)| Some((name.as_str()?, value.clone())));
         let values =
@@ -81,7 +84,7 @@ impl Scope {
         Jinja::from_object(OwnBindings(self.clone()))
     }
 
-    fn bindings(&self) -> &[Binding] {
+    pub fn bindings(&self) -> &[Binding] {
         self.0.bindings.as_deref().unwrap_or_default()
     }
 
@@ -135,19 +138,27 @@ impl Evaluator {
         if let Some(value) = slot.value.get() {
             return Ok(value.clone());
         }
+        if let Some((value, origins)) = slot.foreign.get().map(Box::as_ref) {
+            self.read_from(origins.iter().cloned());
+            return Ok(value.clone());
+        }
         if slot.being_evaluated.swap(true, Ordering::Relaxed) {
             let message = format!("`{}` is defined in terms of itself", binding.name);
             return Err(Diagnostic::error(message).at(binding.position));
         }
-        let value = self.budget.nest(|| match &binding.value {
-            Some(term) => self.term(term, scope),
+        let (value, origins) = self.apart(|| match &binding.value {
+            Some(term) => self.budget.nest(|| self.term(term, scope)),
             None => Ok(Value::NULL),
         });
         slot.being_evaluated.store(false, Ordering::Relaxed);
         let written_at = binding.value.as_ref().map_or(binding.position, |term| term.position);
         let value =
             value.and_then(|value| conform(binding, value)).map_err(|e| e.at(written_at))?;
-        Ok(slot.value.get_or_init(|| value).clone())
+        if origins.is_empty() {
+            return Ok(slot.value.get_or_init(|| value).clone());
+        }
+        slot.foreign.get_or_init(|| Box::new((value, origins)));
+        self.force(scope, index)
     }
 }
 

@@ -56,6 +56,7 @@ impl Evaluator {
             Attributes::Script(Box::new(Script { name: script.name, program, values }));
         let resource = Resource {
             sensitive,
+            origins: self.origins(),
             class: declaration.within.class.clone(),
             instance: declaration.within.instance.clone(),
             position: declaration.place.clone(),

@@ -82,21 +82,20 @@ impl Evaluator {
         }
     }
 
-    /// Calls `body` with the loop's variables for each item.
+    /// Calls `body` with the loop's variables for each of its `items`.
     pub(super) fn for_each(
         &self,
         repeat: &Loop,
-        scope: &Scope,
+        items: &Value,
         mut body: impl FnMut(Variables) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let Loop { names, items, position } = repeat;
+        let Loop { names, position, .. } = repeat;
         let refuse = |problem: String| Err(Diagnostic::error(problem).at(*position));
         let mut turn = |values: &[&Value]| {
             self.budget.step().map_err(|error| error.at(*position))?;
             body(names.iter().cloned().zip(values.iter().map(|value| (*value).clone())).collect())
         };
-        let items = self.run(items, scope)?;
-        record::value(&items);
+        record::value(items);
         match (items.kind(), names.len()) {
             (Kind::Null, _) => Ok(()),
             (Kind::Hash(map), 1 | 2) => map.iter().try_for_each(|(key, value)| turn(&[key, value])),
@@ -119,7 +118,8 @@ impl Evaluator {
         scope: &Scope,
     ) -> Result<Value, Diagnostic> {
         let mut items = Vec::new();
-        self.for_each(&comprehension.repeat, scope, |variables| {
+        let repeat = &comprehension.repeat;
+        self.for_each(repeat, &self.run(&repeat.items, scope)?, |variables| {
             let scope = scope.with(variables, None);
             if self.holds(comprehension.condition.as_ref(), &scope)? {
                 items.push(self.term(&comprehension.item, &scope)?);

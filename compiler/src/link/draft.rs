@@ -22,13 +22,23 @@ pub struct Draft {
     pub(super) by_container_name: HashMap<Arc<str>, usize>,
     /// Inner entries come before those around them.
     pub(super) annotations: Vec<(Vec<Member>, Meta)>,
+    /// Where the entry that is being evaluated was written, if it was put off.
+    resumed_at: Option<usize>,
+}
+
+/// Stands in the written order, and in its groups, for an entry that is evaluated last.
+#[derive(Clone, Copy)]
+pub struct Placeholder {
+    pub member: Member,
+    place: usize,
 }
 
 pub(super) struct Declared {
     pub resource: Resource,
     pub position: Position,
     pub noop: Option<bool>,
-    /// Its rank in the written order, which the parts of an expanded resource share.
+    /// Its rank in the written order, which the parts of an expanded resource share. The even ranks
+    /// are for entries that were put off.
     pub place: usize,
     pub role: Role,
 }
@@ -70,20 +80,17 @@ impl Draft {
         container: Option<usize>,
     ) -> Result<usize, Diagnostic> {
         let index = self.resources.len();
+        let place = self.resumed_at.unwrap_or(2 * index + 1);
         match self.by_title.entry((resource.kind(), resource.title.clone())) {
             Entry::Occupied(first) => {
-                self.resources[*first.get()].merge(resource, noop).map_err(|e| e.at(position))?;
+                let declared = &mut self.resources[*first.get()];
+                declared.merge(resource, noop).map_err(|e| e.at(position))?;
+                declared.place = declared.place.min(place);
                 return Ok(*first.get());
             }
             Entry::Vacant(vacant) => vacant.insert(index),
         };
-        self.resources.push(Declared {
-            resource,
-            position,
-            noop,
-            place: index,
-            role: Role::Applied,
-        });
+        self.resources.push(Declared { resource, position, noop, place, role: Role::Applied });
         self.contain(container, Member::Resource(index));
         Ok(index)
     }
@@ -105,6 +112,45 @@ impl Draft {
         self.by_container_name.insert(name, self.containers.len());
         self.containers.push(Vec::new());
         self.containers.len() - 1
+    }
+
+    pub fn placeholder(&mut self) -> Placeholder {
+        self.containers.push(Vec::new());
+        let member = Member::Container(self.containers.len() - 1);
+        Placeholder { member, place: 2 * self.resources.len() }
+    }
+
+    /// What is declared from now on takes its place.
+    pub fn resume_at(&mut self, placeholder: Placeholder) {
+        self.resumed_at = Some(placeholder.place);
+    }
+
+    /// Replaces each placeholder with what its entry declared.
+    pub fn fill(&mut self, declared: &HashMap<Member, Vec<Member>>) {
+        self.resumed_at = None;
+        for (members, _) in &mut self.annotations {
+            let filled = members.iter().flat_map(|member| {
+                declared.get(member).map_or(std::slice::from_ref(member), Vec::as_slice)
+            });
+            *members = filled.copied().collect();
+        }
+    }
+
+    /// The tags that are written on each container, or on anything around it.
+    pub fn container_tags(&self) -> HashMap<usize, Vec<Arc<str>>> {
+        let mut tags: HashMap<usize, Vec<Arc<str>>> = HashMap::default();
+        for (members, meta) in self.annotations.iter().filter(|(_, meta)| !meta.tags.is_empty()) {
+            let (mut seen, mut pending) = (HashSet::default(), members.clone());
+            while let Some(member) = pending.pop() {
+                if let Member::Container(id) = member
+                    && seen.insert(id)
+                {
+                    add_new(tags.entry(id).or_default(), meta.tags.iter().cloned());
+                    pending.extend(&self.containers[id]);
+                }
+            }
+        }
+        tags
     }
 
     pub fn contain(&mut self, container: Option<usize>, member: Member) {
@@ -195,6 +241,7 @@ impl Declared {
         }
         self.noop = self.noop.or(noop);
         add_new(&mut self.resource.sensitive, other.sensitive);
+        self.resource.add_origins(other.origins);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use cm_catalog::{Edge, Resource};
 use cm_diagnostic::Diagnostic;
-pub use draft::{Draft, Member, Meta};
+pub use draft::{Draft, Member, Meta, Placeholder};
 pub use reference::{Reference, container_name};
 
 pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnostic>> {

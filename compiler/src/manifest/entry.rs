@@ -23,6 +23,7 @@ pub struct Entry {
     pub lets: Option<Arc<[Binding]>>,
     /// The hash that is merged under `settings`.
     pub attributes: Option<Term>,
+    pub export: Option<Term>,
     /// Attributes or arguments, edges, `tag` and `noop`.
     pub settings: Vec<Setting>,
     pub action: Action,
@@ -47,8 +48,8 @@ pub enum Action {
         takes_arguments: bool,
     },
     Group {
-        entries: Vec<Entry>,
-        otherwise: Vec<Entry>,
+        entries: Vec<Arc<Entry>>,
+        otherwise: Vec<Arc<Entry>>,
     },
     Declare {
         r#type: TypeName,
@@ -93,6 +94,22 @@ impl TypeName {
     }
 }
 
+impl Action {
+    pub fn can_export(&self) -> bool {
+        match self {
+            Self::Declare { r#type, .. } => matches!(r#type, TypeName::Define(_)),
+            Self::Group { .. } | Self::Assert { .. } => true,
+            Self::Classes { .. } => false,
+        }
+    }
+}
+
+pub fn cannot_export() -> Diagnostic {
+    Diagnostic::error("only an instance of a define can be exported").hint(
+        "export a define whose parameters say what is wanted, and let the collector declare it",
+    )
+}
+
 impl Setting {
     pub fn is_meta(&self) -> bool {
         META_KEYS.contains(&&*self.name)
@@ -104,14 +121,14 @@ pub(super) fn is_entry_key(name: &str) -> bool {
 }
 
 impl Reader<'_> {
-    pub(super) fn entries(&mut self, node: Option<&Node>) -> Vec<Entry> {
+    pub(super) fn entries(&mut self, node: Option<&Node>) -> Vec<Arc<Entry>> {
         let Some(node) = node else { return Vec::new() };
         let items = self.keep(node.as_sequence().ok_or_else(|| {
             Diagnostic::error("entries must be a list")
                 .at(node.position)
                 .hint("start each with `- `")
         }));
-        items.unwrap_or_default().iter().filter_map(|item| self.entry(item)).collect()
+        items.unwrap_or_default().iter().filter_map(|item| self.entry(item).map(Arc::new)).collect()
     }
 
     fn entry(&mut self, node: &Node) -> Option<Entry> {
@@ -132,9 +149,9 @@ impl Reader<'_> {
             let value = self.term(&field.value);
             settings.extend(value.map(|value| Setting { name: name.clone(), position, value }));
         }
-        if let Some(export) = fields.get("export").filter(|node| node.as_text() != Some("false")) {
-            let message = "this version of cm cannot export to other nodes";
-            self.errors.push(Diagnostic::error(message).at(export.position));
+        let export = fields.get("export").filter(|node| node.as_text() != Some("false"));
+        if let Some(export) = export.filter(|_| !action.can_export()) {
+            self.errors.push(cannot_export().at(export.position));
         }
         Some(Entry {
             position: first.key_position,
@@ -143,6 +160,7 @@ impl Reader<'_> {
             condition: node.get("when").and_then(|node| self.keep(self.test(node, "when"))),
             lets: fields.get("let").map(|node| self.lets(Some(node)).into()),
             attributes: fields.get("attributes").and_then(|node| self.term(node)),
+            export: export.and_then(|node| self.term(node)),
             settings,
             action,
         })

@@ -11,7 +11,9 @@ use std::sync::Arc;
 use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::Value;
 use cm_lookup::yaml::Node;
-pub use entry::{Action, Entry, Relation, TypeName, no_such_attribute, no_such_type};
+pub use entry::{
+    Action, Entry, Relation, TypeName, cannot_export, no_such_attribute, no_such_type,
+};
 pub use fields::{Fields, text};
 pub use parameter::Parameter;
 pub use script::ScriptType;
@@ -26,7 +28,7 @@ pub struct Manifest {
     pub kind: ManifestKind,
     /// The parameters, then the `let`s.
     pub bindings: Arc<[Binding]>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Arc<Entry>>,
     /// A script type is a define that has this, and no entries.
     pub script: Option<ScriptType>,
 }

@@ -24,7 +24,7 @@ pub use programs::Programs;
 use crate::evaluate::{self, Compiled};
 use crate::limits::with_deep_stack;
 use crate::template::{Engine, Library};
-use crate::{Node, Site};
+use crate::{Node, Publication, Site};
 
 /// Cheap to clone, and shared by any number of compiles at once.
 #[derive(Clone)]
@@ -65,6 +65,12 @@ impl Snapshot {
         with_deep_stack(|| evaluate::compile(&self.0, node)).map_err(|errors| {
             errors.into_iter().map(|e| e.note(format!("compiling for {}", node.name))).collect()
         })
+    }
+
+    /// What a compile would publish, as far as it gets: a plan needs this of every node before the
+    /// compile of one that collects can succeed. Also says whether it asked about other nodes.
+    pub fn publication(&self, node: &Node) -> (Publication, bool) {
+        with_deep_stack(|| evaluate::publication(&self.0, node))
     }
 
     /// All that a node may fetch by hash: modules' files, `facts.d` and the programs of their types.

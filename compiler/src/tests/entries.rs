@@ -182,7 +182,7 @@ fn one_compile_finds_the_errors_of_every_entry() {
 
 #[test]
 fn a_directory_that_is_no_repo_is_an_error_and_not_an_empty_catalog() {
-    let empty = Repo(tempfile::tempdir().unwrap());
+    let empty = Repo(tempfile::tempdir().unwrap(), None);
     empty.fails(&["has neither hiera.yaml nor site.yaml"]);
     empty.file("hiera.yml", "version: 5").fails(&["hiera.yml is not read"]);
 }

@@ -7,13 +7,14 @@ mod expansions;
 mod expressions;
 mod limits;
 mod order;
+mod others;
 mod secrets;
 mod validate;
 
 use std::fmt::Debug;
 
+use cm_catalog::Catalog;
 use cm_catalog::api::Labels;
-use cm_catalog::{Catalog, Facts};
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Access;
 use proptest::prelude::*;
@@ -31,11 +32,11 @@ hierarchy:
 ";
 
 /// A repo in which every node has the class `app`.
-struct Repo(tempfile::TempDir);
+struct Repo(tempfile::TempDir, Option<std::sync::Arc<dyn crate::OtherNodes>>);
 
 impl Repo {
     fn new(manifest: &str) -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), None)
             .file("hiera.yaml", HIERA)
             .file("site.yaml", "classes: [app]")
             .manifest("app", manifest)
@@ -75,7 +76,7 @@ impl Repo {
             facts: facts.as_object().unwrap(),
             labels: &Labels::new(),
             environment: "production",
-            server_facts: &Facts::new(),
+            others: self.1.as_ref(),
         })
     }
 

@@ -77,7 +77,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn entries(&mut self, entries: &'a [Entry]) {
+    fn entries(&mut self, entries: &'a [Arc<Entry>]) {
         for entry in entries {
             let outer = self.variables.len();
             self.entry(entry);
@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
         let items = entry.repeat.iter().map(|repeat| &repeat.items);
         items.chain(&entry.condition).for_each(|program| self.program(program));
         let values = entry.settings.iter().map(|setting| &setting.value);
-        values.chain(&entry.attributes).for_each(|term| self.term(term));
+        values.chain(&entry.attributes).chain(&entry.export).for_each(|term| self.term(term));
 
         let literals = entry.settings.iter().filter_map(|setting| {
             let value = setting.value.literal().filter(|value| !value.is_null())?.clone();

@@ -23,7 +23,12 @@ impl Revocations {
         let mut transaction = store.begin().await?;
         let serials = transaction.revoke(role, name).await?;
         transaction.commit().await?;
-        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(serials.iter().cloned());
+        self.add(&serials);
         Ok(serials)
+    }
+
+    /// For those that a transaction of this server has just revoked.
+    pub fn add(&self, serials: &[String]) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(serials.iter().cloned());
     }
 }

@@ -1,7 +1,8 @@
 //! Compiles a deployment's catalogs, and remembers enough of each to say later that it is unchanged.
 //!
 //! Invariant: reuse is exact. A node is told that its catalog is unchanged only if a compile would
-//! give those very bytes. No catalog is kept, so a node costs a few hundred bytes.
+//! give those very bytes. No catalog is kept, so a node costs a few hundred bytes. One that asks
+//! about other nodes is compiled every time.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -14,7 +15,7 @@ use cm_diagnostic::Diagnostic;
 
 use super::missing_facts;
 use crate::Context;
-use crate::store::{ContentSet, ResourceList, ResourceListId};
+use crate::store::{ContentSet, Published, ResourceList, ResourceListId};
 
 pub struct Catalogs {
     snapshot: Snapshot,
@@ -28,6 +29,7 @@ struct Memory {
     /// Nodes of one role share these.
     facts_read: Shared<FactsRead>,
     content: Shared<ContentSet>,
+    published: Shared<Published>,
 }
 
 #[derive(Clone)]
@@ -37,6 +39,7 @@ struct Remembered {
     catalog: Digest,
     resources: ResourceListId,
     content: Arc<ContentSet>,
+    published: Arc<Published>,
 }
 
 pub struct CompiledCatalog {
@@ -45,6 +48,7 @@ pub struct CompiledCatalog {
     pub content: Arc<ContentSet>,
     /// None if it was not compiled.
     pub resources: Option<ResourceList>,
+    pub published: Arc<Published>,
 }
 
 impl Catalogs {
@@ -63,8 +67,14 @@ impl Catalogs {
         let last =
             self.memory().nodes.get(node.name).filter(|last| last.catalog == cached)?.clone();
         let same_inputs = inputs(node, &last.facts_read).ok()? == last.inputs;
-        (same_inputs && (request.noop || listed == Some(&last.resources)))
-            .then_some(CompiledCatalog { text: None, content: last.content, resources: None })
+        (same_inputs && (request.noop || listed == Some(&last.resources))).then_some(
+            CompiledCatalog {
+                text: None,
+                content: last.content,
+                published: last.published,
+                resources: None,
+            },
+        )
     }
 
     pub fn compile(
@@ -72,7 +82,8 @@ impl Catalogs {
         node: &Node,
         request: &CatalogRequest,
     ) -> Result<CompiledCatalog, Vec<Diagnostic>> {
-        let Compiled { mut catalog, reads, facts_read, .. } = self.snapshot.compile(node)?;
+        let Compiled { mut catalog, reads, facts_read, publication, asked_about_others, .. } =
+            self.snapshot.compile(node)?;
         if request.facts_incomplete {
             missing_facts::check(&reads, node.facts).map_err(|error| vec![error])?;
         }
@@ -83,8 +94,11 @@ impl Catalogs {
         let digest = text.digest();
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
         let resources = ResourceList::of(&catalog);
+        let published = Published::new(node.environment, publication);
+        let published = published.context("cannot encode the exports").map_err(|e| vec![e])?;
 
         let mut memory = self.memory();
+        let published = memory.published.share(published);
         let (facts_read, content) =
             (memory.facts_read.share(facts_read), memory.content.share(content));
         let remembered = Remembered {
@@ -93,11 +107,16 @@ impl Catalogs {
             catalog: digest,
             resources: resources.id.clone(),
             content: content.clone(),
+            published: published.clone(),
         };
-        memory.nodes.insert(node.name.clone(), remembered);
+        match asked_about_others {
+            true => memory.nodes.remove(node.name),
+            false => memory.nodes.insert(node.name.clone(), remembered),
+        };
         Ok(CompiledCatalog {
             text: (request.cached_catalog != Some(digest)).then_some(text),
             content,
+            published,
             resources: Some(resources),
         })
     }
@@ -109,9 +128,9 @@ impl Catalogs {
 
 /// All that the compile saw besides the snapshot and the node's name.
 fn inputs(node: &Node, facts_read: &FactsRead) -> serde_json::Result<Digest> {
-    let Node { name: _, facts, labels, environment, server_facts } = node;
+    let Node { name: _, facts, labels, environment, others: _ } = node;
     let mut inputs = facts_read.view(facts)?;
-    serde_json::to_writer(&mut inputs, &(labels, environment, server_facts))?;
+    serde_json::to_writer(&mut inputs, &(labels, environment))?;
     Ok(Digest::of(inputs))
 }
 

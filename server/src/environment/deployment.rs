@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cm_catalog::api::{FactFiles, Labels, Served};
 use cm_catalog::{Digest, Facts, NodeName};
-use cm_compiler::{Node, Snapshot};
+use cm_compiler::{Node, OtherNodes, Snapshot};
 use cm_diagnostic::Diagnostic;
 use cm_git::Commit;
 use cm_lookup::Access;
@@ -21,7 +21,6 @@ pub struct Deployment {
     pub snapshot: Snapshot,
     pub served: Served,
     pub(super) content: HashSet<Digest>,
-    server_facts: Facts,
     pub fact_files: FactFiles,
     pub fact_files_digest: Digest,
 }
@@ -82,11 +81,8 @@ impl Deployment {
             content.insert(file.blob.sha256);
         }
         let fact_files = FactFiles(snapshot.fact_files().iter().cloned().collect());
-        let server_facts =
-            [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", &served.environment)];
         let deployment = Self {
             fact_files_digest: fact_files.digest(),
-            server_facts: server_facts.into_iter().map(|(k, v)| (k.into(), v.into())).collect(),
             catalogs: Catalogs::new(snapshot.clone(), served.revision.clone()),
             fact_files,
             snapshot,
@@ -109,14 +105,9 @@ impl Deployment {
         name: &'a NodeName,
         facts: &'a Facts,
         labels: &'a Labels,
+        others: &'a Arc<dyn OtherNodes>,
     ) -> Node<'a> {
-        Node {
-            name,
-            facts,
-            labels,
-            environment: &self.served.environment,
-            server_facts: &self.server_facts,
-        }
+        Node { name, facts, labels, environment: &self.served.environment, others: Some(others) }
     }
 }
 

@@ -11,6 +11,7 @@ mod deploy;
 mod deployment;
 mod grants;
 mod missing_facts;
+mod other_nodes;
 mod start;
 mod watch;
 
@@ -38,6 +39,7 @@ use content::ContentStore;
 pub use deploy::deploy;
 pub use deployment::Deployment;
 pub use grants::AllGrants;
+pub use other_nodes::StoredNodes;
 pub use start::start;
 
 pub const PRODUCTION: &str = "production";

@@ -11,19 +11,12 @@ use tokio::sync::{mpsc, oneshot};
 use super::nodes::FactsRow;
 use super::reports::ReportRow;
 use super::transaction::Transactions;
-use super::{ContentSet, Error, ResourceList, Result};
+use super::{CompileRecord, Error, Result};
 
 const MAX_BATCH: usize = 128;
 
 pub(super) enum CheckIn {
-    /// `content` is that of the catalog, if the facts gave one.
-    Facts {
-        facts: FactsRow,
-        content: Option<Arc<ContentSet>>,
-        noop: bool,
-    },
-    /// Only when they have changed.
-    Resources(ResourceList),
+    Facts(FactsRow, CompileRecord),
     Report(ReportRow),
 }
 
@@ -63,12 +56,17 @@ async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
     let mut transaction = writer.begin().await?;
     for Queued { node, check_in, .. } in batch {
         match check_in {
-            CheckIn::Resources(list) => transaction.write_resources(node, list).await?,
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
-            CheckIn::Facts { facts, content, noop } => {
-                transaction.write_facts(node, facts).await?;
-                if let Some(content) = content {
-                    transaction.grant(node, content, *noop).await?;
+            CheckIn::Facts(facts, record) => {
+                transaction.write_facts(node, facts, record.publishes_facts).await?;
+                if let Some(content) = &record.content {
+                    transaction.grant(node, content, record.noop).await?;
+                }
+                if let Some(resources) = &record.resources {
+                    transaction.write_resources(node, resources).await?;
+                }
+                if let Some(published) = &record.published {
+                    transaction.publish(node, published).await?;
                 }
             }
         }

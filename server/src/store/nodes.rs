@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
-use super::{ContentSet, Result, Store, Transaction, from_json, scrub, to_json};
+use super::{ContentSet, Published, Result, Store, Transaction, from_json, scrub, to_json};
 
 /// What operators have said of a node.
 pub struct Enrolment {
@@ -17,6 +17,22 @@ pub struct Enrolment {
     pub pinned: Option<String>,
     /// That of its latest real catalog.
     pub resource_list: Option<ResourceListId>,
+    /// The id of what it has [`Published`].
+    pub publication: Option<String>,
+}
+
+/// What is kept of a catalog request besides its facts. The default is that of a failed compile.
+#[derive(Default)]
+pub struct CompileRecord {
+    /// What the node may now fetch.
+    pub content: Option<Arc<ContentSet>>,
+    pub noop: bool,
+    /// Those of a real catalog, if they have changed.
+    pub resources: Option<ResourceList>,
+    /// Whether other nodes are to see these facts.
+    pub publishes_facts: bool,
+    /// What else they are to see, if that has changed.
+    pub published: Option<Arc<Published>>,
 }
 
 pub(super) struct FactsRow {
@@ -25,42 +41,32 @@ pub(super) struct FactsRow {
 }
 
 impl Store {
-    /// Keeps a node's facts, and lets it fetch the content of the catalog that they gave.
     pub async fn record_compile(
         &self,
         name: &NodeName,
         facts: &Facts,
-        content: Option<Arc<ContentSet>>,
-        noop: bool,
+        record: CompileRecord,
     ) -> Result<()> {
         let body = scrub::to_json(facts)?;
         // The signature would not be that of the facts as they are stored.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
         let facts = FactsRow { body, signature };
-        self.check_ins.record(name, CheckIn::Facts { facts, content, noop }).await
-    }
-
-    /// `list` is that of a real catalog, if it differs from the node's [`Enrolment::resource_list`].
-    pub async fn record_resources(
-        &self,
-        name: &NodeName,
-        list: Option<ResourceList>,
-    ) -> Result<()> {
-        let Some(list) = list else { return Ok(()) };
-        self.check_ins.record(name, CheckIn::Resources(list)).await
+        self.check_ins.record(name, CheckIn::Facts(facts, record)).await
     }
 
     /// `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
-        let query =
-            sqlx::query_as("SELECT labels, environment, resource_list FROM nodes WHERE name = $1")
-                .bind(name.as_str());
-        let row: Option<(String, Option<String>, Option<String>)> =
+        let query = sqlx::query_as(
+            "SELECT labels, environment, resource_list, publication FROM nodes WHERE name = $1",
+        )
+        .bind(name.as_str());
+        let row: Option<(String, Option<String>, Option<String>, Option<String>)> =
             query.fetch_optional(&self.readers).await?;
-        row.map(|(labels, pinned, list)| {
+        row.map(|(labels, pinned, list, publication)| {
             Ok(Enrolment {
                 labels: from_json(&labels)?,
                 pinned,
+                publication,
                 resource_list: list.map(ResourceListId),
             })
         })
@@ -82,7 +88,8 @@ impl Transaction {
             "INSERT INTO nodes (name, labels, enrolled_at) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET labels = $2, enrolled_at = $3, content_set = NULL,
                noop_content_set = NULL, status = NULL, revision = NULL, ran_at = NULL, ran_in = NULL,
-               failure = NULL, noop_status = NULL, noop_at = NULL, resource_list = NULL",
+               failure = NULL, noop_status = NULL, noop_at = NULL, resource_list = NULL,
+               retired_at = NULL",
         )
         .bind(name.as_str())
         .bind(to_json(labels)?)
@@ -92,15 +99,22 @@ impl Transaction {
         Ok(())
     }
 
-    pub(super) async fn write_facts(&mut self, name: &NodeName, facts: &FactsRow) -> Result<()> {
+    pub(super) async fn write_facts(
+        &mut self,
+        name: &NodeName,
+        facts: &FactsRow,
+        publish: bool,
+    ) -> Result<()> {
         sqlx::query(
             "INSERT INTO facts (node, received_at, body, signature) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (node) DO UPDATE SET received_at = $2, body = $3, signature = $4",
+             ON CONFLICT (node) DO UPDATE SET received_at = $2, body = $3, signature = $4,
+               published = CASE WHEN $5 = 0 THEN COALESCE(facts.published, facts.body) END",
         )
         .bind(name.as_str())
         .bind(Timestamp::now().as_millisecond())
         .bind(&facts.body)
         .bind(facts.signature.as_slice())
+        .bind(i64::from(publish))
         .execute(&mut *self.0)
         .await?;
         Ok(())

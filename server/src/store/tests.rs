@@ -67,12 +67,12 @@ async fn d7_a_write_that_fails_is_not_acknowledged_and_the_next_one_works() {
 
     // SQLite then fails as it does on a full disk.
     limit("PRAGMA max_page_count = 1").await;
-    let error = store.record_compile(&name, &facts, None, false).await.unwrap_err();
+    let error = store.record_compile(&name, &facts, CompileRecord::default()).await.unwrap_err();
     assert!(error.to_string().contains("full"), "{error}");
     assert_eq!(store.facts(&name).await.unwrap(), None);
 
     limit("PRAGMA max_page_count = 1000000").await;
-    store.record_compile(&name, &facts, None, false).await.unwrap();
+    store.record_compile(&name, &facts, CompileRecord::default()).await.unwrap();
     assert!(store.facts(&name).await.unwrap() == Some(facts));
 }
 
@@ -83,7 +83,14 @@ async fn a_node_may_fetch_what_its_last_real_catalog_and_a_noop_since_name(db: D
         [(a, false, vec![a]), (b, true, vec![a, b]), (c, false, vec![c])]
     {
         let content = Some(ContentSet::from_iter([digest]).into());
-        store.record_compile(&name, &Facts::new(), content, noop).await.unwrap();
+        store
+            .record_compile(
+                &name,
+                &Facts::new(),
+                CompileRecord { content, noop, ..CompileRecord::default() },
+            )
+            .await
+            .unwrap();
         assert_eq!(store.content_in_use().await.unwrap(), expected.iter().copied().collect());
         for asked in [a, b, c] {
             assert_eq!(store.may_fetch(&name, asked).await.unwrap(), expected.contains(&asked));

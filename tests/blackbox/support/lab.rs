@@ -33,6 +33,7 @@ const PACKAGES: &[&str] = &[
     "facter",
     "git",
     "gnupg",
+    "haproxy",
     "libcap2-bin",
     "libnss-extrausers",
     "lsb-release",

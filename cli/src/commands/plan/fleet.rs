@@ -13,6 +13,8 @@ use crate::target::{Target, facts_files, read_facts};
 pub struct Fleet {
     /// Sorted, and never empty.
     pub names: Vec<NodeName>,
+    /// Also those that `--node` leaves out, since the others may see them.
+    pub all: Vec<NodeName>,
     source: Source,
 }
 
@@ -49,6 +51,7 @@ impl Fleet {
         {
             return Err(Failure::new(format!("no node matches `{}`", glob.as_str())));
         }
+        let all = names.clone();
         names.retain(|name| {
             args.nodes.is_empty() || args.nodes.iter().any(|glob| glob.matches(name))
         });
@@ -59,7 +62,7 @@ impl Fleet {
                 (None, None) => "the server has no nodes".into(),
             }));
         }
-        Ok(Self { names, source })
+        Ok(Self { names, all, source })
     }
 
     /// None if it has not yet sent facts.

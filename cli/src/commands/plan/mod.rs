@@ -2,11 +2,13 @@
 
 mod fleet;
 mod markdown;
+mod others;
 mod revision;
 mod text;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use cm_catalog::api::NameGlob;
 use cm_lookup::{Access, Keys};
@@ -18,6 +20,7 @@ use crate::failure::Outcome;
 use crate::listing;
 use crate::target::RepoArgs;
 use fleet::Fleet;
+use others::Foreseen;
 use revision::Revision;
 
 /// Compile every node under two revisions, and show what differs and why
@@ -88,7 +91,7 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn make(args: &Args) -> Outcome<Titled> {
-    let fleet = Fleet::list(args)?;
+    let fleet = Arc::new(Fleet::list(args)?);
     let keys =
         if args.without_keys { Keys::Withheld } else { Keys::AsNamedOrIn(args.repo.dir.clone()) };
     let access = Access { keys, ..Access::local() };
@@ -99,8 +102,13 @@ fn make(args: &Args) -> Outcome<Titled> {
     let style = ProgressStyle::with_template("compiling {bar:30} {pos}/{len} nodes, {eta} left")?;
     let progress =
         ProgressBar::new(fleet.names.len() as u64).with_style(style.progress_chars("=> "));
-    let comparison =
-        Comparison { before: &before.snapshot, after: &after.snapshot, variants: args.variants };
+    let others = [&before, &after].map(|it| Arc::new(Foreseen::new(&fleet, &it.snapshot)) as _);
+    let comparison = Comparison {
+        before: &before.snapshot,
+        after: &after.snapshot,
+        others,
+        variants: args.variants,
+    };
     let plan = comparison.plan(&fleet.names, |name| fleet.member(name), || progress.inc(1));
     progress.finish_and_clear();
     let plan = plan?;

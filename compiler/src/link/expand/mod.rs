@@ -37,6 +37,8 @@ pub fn expand(draft: &mut Draft) -> Vec<Diagnostic> {
             Ok(parts) => {
                 for (fragment, file) in own_fragments.iter().zip(parts.iter().cycle()) {
                     draft.resources[*fragment].role = Role::PartOf(*file);
+                    let origins = draft.resources[*fragment].resource.origins.clone();
+                    draft.resources[*file].resource.add_origins(origins);
                 }
                 draft.resources[index].role = Role::Expanded(parts);
             }
@@ -51,9 +53,10 @@ fn replace(draft: &mut Draft, index: usize, parts: Vec<Part>) -> Result<Vec<usiz
     let declare = |Part { title, attributes, sensitive }| {
         let whole = &draft.resources[index];
         let part = Resource { title, attributes, sensitive, ..whole.resource.clone() };
+        let place = whole.place;
         let added = draft.declare(part, whole.noop, whole.position, None)?;
         let part = &mut draft.resources[added];
-        part.place = part.place.min(index);
+        part.place = part.place.min(place);
         let checked = part.resource.attributes.check(&part.resource.title);
         let invalid =
             |problem| Diagnostic::error(format!("{} is not valid: {problem}", part.resource));

@@ -7,16 +7,17 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use cm_catalog::NodeName;
 use cm_catalog::api::{CatalogRequest, CatalogText, Code, Labels, Unchanged};
+use cm_compiler::OtherNodes;
 use cm_diagnostic::Diagnostic;
 
 use super::State;
 use super::node::enrolment;
-use crate::environment::{CompiledCatalog, Deployment, assign};
+use crate::environment::{CompiledCatalog, Deployment, StoredNodes, assign};
 use crate::http::Refusal;
 use crate::http::body::Body;
 use crate::http::caller::Node;
 use crate::http::compression::{accepts_gzip, gzip};
-use crate::store::{ContentSet, Enrolment, ResourceList, ResourceListId};
+use crate::store::{CompileRecord, Enrolment, ResourceListId};
 
 pub async fn compile(
     node: Node,
@@ -24,7 +25,8 @@ pub async fn compile(
     headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,
 ) -> Result<Response, Refusal> {
-    let Enrolment { labels, pinned, resource_list } = enrolment(&server, &node.name).await?;
+    let Enrolment { labels, pinned, resource_list, publication } =
+        enrolment(&server, &node.name).await?;
     let asked = request.environment.as_deref();
     // A mistyped name must not pass for a wish that is merely not granted.
     asked.map(|name| server.environments.must_exist(name)).transpose()?;
@@ -41,20 +43,32 @@ pub async fn compile(
         return Err(refusal);
     }
 
-    let gzip = accepts_gzip(&headers);
-    let asking = Asking { name: node.name, request, labels, resource_list, deployment, gzip };
-    let (mut outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
+    let own_environment = assign(&server.settings, &node.name, pinned.as_deref(), None);
+    let publishes = !request.noop && own_environment == deployment.served.environment;
+    let others = StoredNodes::new(&server);
+    let asking = Asking {
+        name: node.name,
+        request,
+        labels,
+        resource_list,
+        deployment,
+        others: others.clone(),
+        publishes,
+        publication,
+        gzip: accepts_gzip(&headers),
+    };
+    let (outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
         Some(outcome) => (Ok(outcome), asking),
         None => server.compiles.run(move || (asking.compile(), asking)).await?,
     };
+    others.check()?;
     // Facts that fail to compile are kept too: `cm compile` needs them to show why.
-    let content = outcome.as_ref().ok().map(|(_, content, _)| content.clone());
-    let resources = outcome.as_mut().ok().and_then(|(_, _, resources)| resources.take());
-    tokio::try_join!(
-        server.store.record_compile(&name, &request.facts, content, request.noop),
-        server.store.record_resources(&name, resources),
-    )?;
-    outcome.map(|(response, ..)| response).map_err(|diagnostics| {
+    let (outcome, record) = match outcome {
+        Ok((response, record)) => (Ok(response), record),
+        Err(diagnostics) => (Err(diagnostics), CompileRecord::default()),
+    };
+    server.store.record_compile(&name, &request.facts, record).await?;
+    outcome.map_err(|diagnostics| {
         let message = format!("the catalog of {name} does not compile");
         tracing::warn!("{message}");
         let mut refusal = Refusal::new(Code::CompileFailed, message).because(diagnostics);
@@ -70,11 +84,15 @@ struct Asking {
     /// The one that the store has for it.
     resource_list: Option<ResourceListId>,
     deployment: Arc<Deployment>,
+    others: Arc<dyn OtherNodes>,
+    /// Whether this is a real run in the node's own environment.
+    publishes: bool,
+    /// The id of what it has published so far.
+    publication: Option<String>,
     gzip: bool,
 }
 
-/// The response, the content that it lets the node fetch, and its resources if they are news.
-type Outcome = (Response, Arc<ContentSet>, Option<ResourceList>);
+type Outcome = (Response, CompileRecord);
 
 impl Asking {
     fn unchanged(&self) -> Option<Outcome> {
@@ -89,19 +107,25 @@ impl Asking {
     }
 
     fn node(&self) -> cm_compiler::Node<'_> {
-        self.deployment.node(&self.name, &self.request.facts, &self.labels)
+        self.deployment.node(&self.name, &self.request.facts, &self.labels, &self.others)
     }
 
-    fn respond(&self, CompiledCatalog { text, content, resources }: CompiledCatalog) -> Outcome {
-        let resources = resources
-            .filter(|list| !self.request.noop && Some(&list.id) != self.resource_list.as_ref());
+    fn respond(
+        &self,
+        CompiledCatalog { text, content, published, resources }: CompiledCatalog,
+    ) -> Outcome {
+        let is_new = self.publishes && self.publication.as_ref() != Some(&published.id);
+        let record = CompileRecord {
+            content: Some(content),
+            resources: resources
+                .filter(|list| !self.request.noop && Some(&list.id) != self.resource_list.as_ref()),
+            noop: self.request.noop,
+            publishes_facts: self.publishes && !self.request.facts_incomplete,
+            published: is_new.then_some(published),
+        };
         let Some(CatalogText(json)) = text else {
             let revision = self.deployment.revision().to_owned();
-            return (
-                Json(Unchanged { unchanged: true, revision }).into_response(),
-                content,
-                resources,
-            );
+            return (Json(Unchanged { unchanged: true, revision }).into_response(), record);
         };
         let is_json = [(header::CONTENT_TYPE, "application/json")];
         let response = match self.gzip.then(|| gzip(&json)) {
@@ -110,6 +134,6 @@ impl Asking {
             }
             Some(Err(_)) | None => (is_json, json).into_response(),
         };
-        (response, content, resources)
+        (response, record)
     }
 }

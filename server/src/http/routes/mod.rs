@@ -7,6 +7,7 @@ mod environments;
 mod modules;
 mod node;
 mod operators;
+mod published;
 mod queries;
 mod webhook;
 
@@ -49,6 +50,14 @@ pub(super) fn all() -> Vec<Route> {
             .query(&["after", "limit"]).gives("[NodeResource]"),
         get("/v1/resources", READERS, queries::nodes_with, "List the nodes that have a resource")
             .query(&["resource", "after", "limit"]).gives("[NodeResource]"),
+
+        // What nodes see of each other
+        get("/v1/published/nodes", READERS, published::nodes, "List the nodes that `nodes()` finds")
+            .query(&["environment", "class"]).gives("[Neighbour]"),
+        get("/v1/published/exports", READERS, published::exports, "List what `collect()` finds")
+            .query(&["environment", "define", "class"]).gives("[Export]"),
+        post("/v1/nodes/{name}/retire", PROVISIONERS, published::retire, "Take a node out of the fleet")
+            .gives("Retired"),
 
         // Environments
         post("/v1/deploy", OPERATORS, environments::deploy, "Deploy the repo")

@@ -1,9 +1,11 @@
 //! One file of a module's tests/: Hiera data, whose key `test` says what it must give.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use cm_catalog::api::Labels;
+use cm_catalog::api::{Export, Labels, Neighbour};
 use cm_catalog::{Facts, NodeName};
+use cm_compiler::Publication;
 use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_lookup::Secrets;
 use cm_lookup::yaml::{Node, read_manifest};
@@ -38,6 +40,7 @@ pub struct Test {
     pub labels: Labels,
     pub environment: Option<String>,
     variables: Map<String, Value>,
+    others: IndexMap<NodeName, OtherNode>,
     /// By reference, the attributes and edges that a resource must have.
     pub has: IndexMap<String, Option<Map<String, Value>>>,
     /// By reference, text that its content must have.
@@ -46,6 +49,41 @@ pub struct Test {
     snapshot: Option<bool>,
     pub error: Texts,
     pub lab: Option<Rehearsal>,
+}
+
+/// What `nodes()` and `collect()` find.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct OtherNode {
+    classes: Vec<Arc<str>>,
+    labels: Labels,
+    facts: Facts,
+    /// The parameters by define and title, with any `tag`.
+    exports: IndexMap<String, IndexMap<String, Map<String, Value>>>,
+}
+
+impl OtherNode {
+    fn published(&self, node: &NodeName) -> Outcome<(Arc<Neighbour>, Publication)> {
+        let mut exports = Vec::new();
+        for (define, instances) in &self.exports {
+            for (title, parameters) in instances {
+                let mut parameters = parameters.clone();
+                let tags = parameters.shift_remove("tag").map(Texts::try_from).transpose();
+                let tags = tags.map_err(|problem| Failure::new(format!("`tag`: {problem}")))?;
+                let (node, define, title) = (node.clone(), define.clone(), title.clone());
+                exports.push(Export {
+                    node,
+                    define,
+                    title,
+                    tags: tags.unwrap_or_default().0,
+                    parameters,
+                });
+            }
+        }
+        let (name, labels, facts) = (node.clone(), self.labels.clone(), self.facts.clone());
+        let publication = Publication { classes: self.classes.clone(), exports };
+        Ok((Arc::new(Neighbour { name, labels, facts }), publication))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +176,8 @@ impl Case {
         overlay(&mut facts, &self.test.facts);
         let mut target = Target::new(self.node.clone(), facts);
         target.labels = self.test.labels.clone();
+        let others = self.test.others.iter().map(|(name, other)| other.published(name));
+        target.others = Some(Arc::new(others.collect::<Outcome<Vec<_>>>()?));
         self.test.environment.iter().for_each(|name| target.set_environment(name));
         Ok(target)
     }

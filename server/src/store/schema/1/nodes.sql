@@ -2,6 +2,10 @@ CREATE TABLE nodes (
     name             TEXT PRIMARY KEY,
     labels           TEXT NOT NULL,
     enrolled_at      BIGINT NOT NULL,
+    retired_at       BIGINT,
+    -- What its latest real catalog in its own environment gave other nodes to see: a digest, and where.
+    publication      TEXT,
+    served_environment TEXT,
     -- The one that it is pinned to.
     environment      TEXT,
     -- The content that its latest real catalog names, and that of a noop catalog since.
@@ -18,14 +22,7 @@ CREATE TABLE nodes (
     noop_at          BIGINT,
     reported_at      BIGINT,
     -- The resources of its latest real catalog.
-    resource_list    TEXT,
-    retired_at       BIGINT
-);
-
-CREATE TABLE node_classes (
-    node  TEXT NOT NULL REFERENCES nodes (name),
-    class TEXT NOT NULL,
-    PRIMARY KEY (node, class)
+    resource_list    TEXT
 );
 
 CREATE TABLE facts (
@@ -33,6 +30,8 @@ CREATE TABLE facts (
     received_at BIGINT NOT NULL,
     -- A Bloom filter of the body. It comes first, so that reading it does not read the body.
     signature   BLOB NOT NULL,
+    -- Those that other nodes see, unless they are `body`.
+    published   TEXT,
     body        TEXT NOT NULL
 );
 

@@ -1,0 +1,35 @@
+//! What nodes know of each other: all that a node's latest real run published.
+
+use serde::{Deserialize, Serialize};
+
+use super::Labels;
+use crate::{Facts, NodeName};
+
+/// One item of `nodes()`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Neighbour {
+    pub name: NodeName,
+    pub labels: Labels,
+    pub facts: Facts,
+}
+
+/// An instance of a define, declared with `export: true`. It holds no secret.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Export {
+    pub node: NodeName,
+    pub define: String,
+    pub title: String,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    #[serde(default)]
+    pub parameters: serde_json::Map<String, serde_json::Value>,
+}
+
+/// The answer to `POST /v1/nodes/NAME/retire`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Retired {
+    /// The certificates that this revoked.
+    pub serials: Vec<String>,
+    /// How many exports this withdrew.
+    pub exports: usize,
+}

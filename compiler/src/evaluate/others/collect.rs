@@ -1,0 +1,146 @@
+//! `collect(define, tag=, from_class=, at_least=)`.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cm_catalog::NodeName;
+use cm_catalog::api::Export;
+use cm_diagnostic::Diagnostic;
+use cm_lookup::{Map, Value};
+
+use super::Evaluator;
+use crate::evaluate::class::conform;
+use crate::link::container_name;
+use crate::manifest::{Manifest, ManifestKind};
+
+pub struct Collection {
+    pub define: Arc<str>,
+    pub tag: Option<Arc<str>>,
+    pub from_class: Option<Arc<str>>,
+    pub at_least: usize,
+}
+
+/// Sorted by title, and then by node.
+pub type Items = Rc<[Item]>;
+
+pub struct Item {
+    title: Arc<str>,
+    node: NodeName,
+    tags: Vec<Arc<str>>,
+    /// An export that does not fit fails only the collectors that would take it.
+    value: Result<Value, Diagnostic>,
+}
+
+type Parameters = Vec<(Arc<str>, Value)>;
+
+impl Evaluator {
+    pub(in crate::evaluate) fn collect(&self, wanted: &Collection) -> Result<Value, Diagnostic> {
+        let Collection { define, tag, from_class, at_least } = wanted;
+        self.later.await_the_rest()?;
+        let manifest = self.repo.manifest(define, ManifestKind::Define);
+        let manifest = manifest.map_err(|errors| self.last_of(errors))?;
+        let class = from_class.as_deref().map(|name| self.class_named(name)).transpose()?;
+        let items = self.items(manifest, class)?;
+        self.budget.burn(items.len() as u64)?;
+        let found: Vec<&Item> =
+            items.iter().filter(|item| tag.iter().all(|tag| item.tags.contains(tag))).collect();
+        if let Some([one, other]) = found.array_windows().find(|[a, b]| a.title == b.title) {
+            let name = container_name(&manifest.name, &one.title);
+            let message = format!("{name} is declared by both {} and {}", one.node, other.node);
+            return Err(Diagnostic::error(message).hint(
+                "give each its own title; if one replaced the other, `cm nodes retire` the old one",
+            ));
+        }
+        if found.len() < *at_least {
+            let count = found.len();
+            let message = format!("`collect` found {count} of `{define}`, and needs {at_least}");
+            return Err(Diagnostic::error(message).hint(match from_class {
+                Some(class) => {
+                    format!("a node of `{class}` counts from its first run without --noop")
+                }
+                None => "other nodes' exports count only with `from_class`".into(),
+            }));
+        }
+        self.read_from(found.iter().map(|item| item.node.clone()));
+        found.iter().map(|item| item.value.clone()).collect()
+    }
+
+    /// An instance that came after its collectors would be missed by some of them.
+    pub(in crate::evaluate) fn refuse_late_instances(&self) {
+        let collected = self.others.collected.take();
+        let is_collected = |define: &str| collected.keys().any(|(name, _)| &**name == define);
+        for instance in self.instances_where(|it| it.is_late && is_collected(&it.define)) {
+            let name = container_name(&instance.define, &instance.title);
+            let message = format!("{name} is declared too late to be collected");
+            self.report(
+                Diagnostic::error(message)
+                    .at(instance.position)
+                    .hint("an entry that calls `collect` may not add to what this node collects"),
+            );
+        }
+    }
+
+    fn items(&self, manifest: &Manifest, class: Option<Arc<str>>) -> Result<Items, Diagnostic> {
+        let key = (manifest.name.clone(), class);
+        if let Some(known) = self.others.collected.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let clash = manifest.parameters().find(|(it, _)| matches!(&*it.name, "title" | "node"));
+        if let Some((binding, _)) = clash {
+            let message =
+                format!("a define with a parameter `{}` cannot be collected", binding.name);
+            return Err(Diagnostic::error(message)
+                .at(binding.position)
+                .hint("rename it: `collect` adds `title` and `node` to each instance"));
+        }
+        let mut tags = self.draft.borrow().container_tags();
+        let mut items = Vec::new();
+        for own in self.instances_where(|it| it.define == manifest.name && !it.is_late) {
+            let tags = tags.remove(&own.container).unwrap_or_default();
+            let parameters = Ok(self.parameters_of(&own)?);
+            items.push(Item::new(own.title, self.node.clone(), tags, parameters));
+        }
+        if let Some(class) = &key.1 {
+            let exports =
+                self.ask(|source, within| source.exports(within, &manifest.name, class))?;
+            items.extend(exports.into_iter().filter(|it| it.node != self.node).map(|export| {
+                let parameters = checked(manifest, &export);
+                let tags = export.tags.into_iter().map(Arc::from).collect();
+                Item::new(export.title.into(), export.node, tags, parameters)
+            }));
+        }
+        items.sort_by(|a, b| (&a.title, &a.node).cmp(&(&b.title, &b.node)));
+        let items: Items = items.into();
+        self.others.collected.borrow_mut().insert(key, items.clone());
+        Ok(items)
+    }
+}
+
+impl Item {
+    fn new(
+        title: Arc<str>,
+        node: NodeName,
+        tags: Vec<Arc<str>>,
+        parameters: Result<Parameters, Diagnostic>,
+    ) -> Self {
+        let own = [("title".into(), title.clone().into()), ("node".into(), node.as_str().into())];
+        let value = parameters.map(|all| all.into_iter().chain(own).collect::<Map>().into());
+        Self { title, node, tags, value }
+    }
+}
+
+/// An export may be from an earlier revision, in which the define had other parameters.
+fn checked(manifest: &Manifest, export: &Export) -> Result<Parameters, Diagnostic> {
+    let parameters = manifest.parameters().map(|(binding, _)| {
+        let given = export.parameters.get(&*binding.name).map(Value::from);
+        let default = || binding.value.as_ref()?.literal().cloned();
+        let value = conform(binding, given.or_else(default).unwrap_or(Value::NULL));
+        Ok((binding.name.clone(), value?))
+    });
+    parameters.collect::<Result<_, Diagnostic>>().map_err(|error| {
+        let Export { node, define, title, .. } = export;
+        error
+            .note(format!("{} is exported by {node}", container_name(define, title)))
+            .hint(format!("if the define has changed, run {node} first, or retire it"))
+    })
+}

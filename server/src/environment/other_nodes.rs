@@ -1,0 +1,46 @@
+//! Answers a compile's questions about other nodes from the store.
+
+use std::sync::{Arc, OnceLock};
+
+use cm_catalog::api::{Export, Neighbour};
+use cm_compiler::OtherNodes;
+use tokio::runtime::Handle;
+
+use crate::{Server, store};
+
+/// For one compile, on a thread that may block.
+pub struct StoredNodes {
+    server: Arc<Server>,
+    runtime: Handle,
+    failure: OnceLock<Arc<store::Error>>,
+}
+
+impl StoredNodes {
+    pub fn new(server: &Arc<Server>) -> Arc<Self> {
+        let (server, runtime) = (server.clone(), Handle::current());
+        Arc::new(Self { server, runtime, failure: OnceLock::new() })
+    }
+
+    /// Fails if the store did, which is worth a retry as a compile's own errors are not.
+    pub fn check(&self) -> store::Result<()> {
+        self.failure.get().map_or(Ok(()), |error| Err(store::Error::Batch(error.clone())))
+    }
+
+    fn wait<T>(&self, query: impl Future<Output = store::Result<T>>) -> Result<T, String> {
+        self.runtime.block_on(query).map_err(|error| {
+            self.failure.get_or_init(|| Arc::new(error));
+            "the server's database is failing".to_owned()
+        })
+    }
+}
+
+impl OtherNodes for StoredNodes {
+    fn nodes(&self, environment: &str, class: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String> {
+        let nodes = self.wait(self.server.store.neighbours(environment, class))?;
+        Ok(nodes.into_iter().map(Arc::new).collect())
+    }
+
+    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+        self.wait(self.server.store.exports(environment, define, class))
+    }
+}

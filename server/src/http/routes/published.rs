@@ -1,0 +1,50 @@
+//! What nodes see of each other, and taking a node out of it.
+
+use axum::Json;
+use cm_catalog::NodeName;
+use cm_catalog::api::{Code, Export, Neighbour, Retired, Role};
+use serde::Deserialize;
+
+use super::{Answer, State};
+use crate::http::Refusal;
+use crate::http::body::{Query, Segment};
+use crate::http::caller::Operator;
+
+#[derive(Deserialize)]
+pub struct NodesQuery {
+    environment: String,
+    class: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ExportsQuery {
+    environment: String,
+    define: String,
+    class: String,
+}
+
+pub async fn nodes(server: State, Query(query): Query<NodesQuery>) -> Answer<Vec<Neighbour>> {
+    Ok(Json(server.store.neighbours(&query.environment, query.class.as_deref()).await?))
+}
+
+pub async fn exports(server: State, Query(query): Query<ExportsQuery>) -> Answer<Vec<Export>> {
+    Ok(Json(server.store.exports(&query.environment, &query.define, &query.class).await?))
+}
+
+pub async fn retire(
+    caller: Operator,
+    server: State,
+    Segment(name): Segment<NodeName>,
+) -> Answer<Retired> {
+    caller.must_reach(&server, &name).await?;
+    let mut transaction = server.store.begin().await?;
+    let exports = transaction.retire(&name).await?.ok_or_else(|| {
+        Refusal::new(Code::NotFound, format!("no node is enrolled as {name}"))
+            .hint("`cm nodes` lists them")
+    })?;
+    let serials = transaction.revoke(Role::Node, name.as_str()).await?;
+    transaction.audit(&caller.name, "node.retire", name.as_str(), "").await?;
+    transaction.commit().await?;
+    server.revocations.add(&serials);
+    Ok(Json(Retired { serials, exports }))
+}
