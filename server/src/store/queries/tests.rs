@@ -19,7 +19,7 @@ async fn enrol(store: &Store, name: &str, labels: Value, facts: Value) -> NodeNa
     let mut transaction = store.begin().await.unwrap();
     transaction.record_node(&name, &labels).await.unwrap();
     transaction.commit().await.unwrap();
-    store.record_compile(&name, facts.as_object().unwrap(), None, false).await.unwrap();
+    store.record_compile(&name, facts.as_object().unwrap(), Default::default()).await.unwrap();
     name
 }
 
@@ -39,7 +39,9 @@ async fn list(store: &Store, name: &NodeName, resources: &[(&str, &str)]) {
     let catalog = json!({"format": 1, "node": name, "environment": "production", "revision": "r",
         "classes": [], "resources": resources.collect::<Vec<_>>(), "edges": []});
     let catalog: Catalog = serde_json::from_value(catalog).unwrap();
-    store.record_resources(name, Some(ResourceList::of(&catalog))).await.unwrap();
+    let resources = Some(ResourceList::of(&catalog));
+    let record = crate::store::CompileRecord { resources, ..Default::default() };
+    store.record_compile(name, &store.facts(name).await.unwrap().unwrap(), record).await.unwrap();
 }
 
 /// The conditions are joined by `&`.
@@ -102,7 +104,9 @@ async fn d9_pages_of_a_search_by_fact_miss_and_repeat_nothing(db: Database) {
     }
     transaction.commit().await.unwrap();
     let check_ins = names.iter().enumerate().map(|(n, name)| async move {
-        store.record_compile(name, json!({"rest": n % 3}).as_object().unwrap(), None, false).await
+        store
+            .record_compile(name, json!({"rest": n % 3}).as_object().unwrap(), Default::default())
+            .await
     });
     futures_util::future::try_join_all(check_ins).await.unwrap();
     let expected: Vec<_> = names.iter().step_by(3).map(ToString::to_string).collect();
