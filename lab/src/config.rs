@@ -14,7 +14,7 @@ use crate::{Error, NodeSpec, Result};
 
 const VERSION: u32 = 1;
 /// The name of the node that runs `cm-server`.
-pub(crate) const SERVER: &str = "server";
+pub const SERVER: &str = "server";
 
 /// A checked `lab.yaml`.
 #[derive(Debug)]
@@ -36,7 +36,7 @@ pub(crate) struct Agent {
 #[serde(default, deny_unknown_fields)]
 struct File {
     version: Option<u32>,
-    nodes: IndexMap<NodeName, Option<NodeEntry>>,
+    nodes: Option<IndexMap<NodeName, Option<NodeEntry>>>,
     server: ServerEntry,
     packages: Vec<String>,
     prepare: Option<String>,
@@ -69,16 +69,14 @@ impl Config {
         if file.version.is_some_and(|version| version != VERSION) {
             return Err(Error::Config(format!("is not of version {VERSION}: upgrade cm")));
         }
-        if file.nodes.is_empty() {
-            return Err(Error::Config("has no `nodes`".into()));
-        }
-        if file.nodes.keys().any(|name| name.as_str() == SERVER) {
+        let nodes = file.nodes.ok_or_else(|| Error::Config("has no `nodes`".into()))?;
+        if nodes.keys().any(|name| name.as_str() == SERVER) {
             return Err(Error::Config(format!(
                 "cannot name a node `{SERVER}`: the lab adds that one"
             )));
         }
 
-        let given = file.nodes.values().flatten().map(|node| node.address);
+        let given = nodes.values().flatten().map(|node| node.address);
         let given: Vec<Ipv4Addr> = given.chain([file.server.address]).flatten().collect();
         let [a, b, c, _] = given.first().map_or([192, 168, 100, 0], Ipv4Addr::octets);
         let mut free =
@@ -89,7 +87,7 @@ impl Config {
         let name = SERVER.parse().map_err(|error| Error::Config(format!("{error}")))?;
         let server = mounted(NodeSpec::new(name, address), &repo, file.server.mounts)?;
         let mut agents = Vec::new();
-        for (name, entry) in file.nodes {
+        for (name, entry) in nodes {
             let NodeEntry { address, labels, facts, mounts } = entry.unwrap_or_default();
             let address = address.or_else(|| free.next()).ok_or_else(too_many)?;
             let mut spec = mounted(NodeSpec::new(name, address), &repo, mounts)?;

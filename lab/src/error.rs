@@ -36,6 +36,8 @@ pub enum Error {
     NotBooted(String),
     #[error("the node `{0}` is not running")]
     NotRunning(String),
+    #[error("the lab's network has no free address: remove a node")]
+    Full,
     #[error("two nodes are named `{0}`")]
     NameTaken(String),
     #[error("`{first}` and `{second}` both have the address {address}")]

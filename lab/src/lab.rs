@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use cm_catalog::Digest;
+use cm_catalog::{Digest, NodeName};
 use cm_system::lock::Lock;
 
 use crate::error::At;
@@ -61,14 +62,44 @@ impl Lab {
     /// Boots nodes side by side, and returns when their systemd has finished starting.
     /// Every node of the lab, old or new, has all the others in its `/etc/hosts`.
     pub fn boot(&self, specs: &[NodeSpec]) -> Result<Vec<Node>> {
-        let lock = host::lock(&self.hub.dir.join("nodes.lock"))?;
+        self.boot_under(&self.lock_nodes()?, specs)
+    }
+
+    /// Boots one more node, at the highest free address in the network of the first.
+    pub fn add(&self, name: NodeName) -> Result<Vec<Node>> {
+        let lock = self.lock_nodes()?;
+        let taken: Vec<Ipv4Addr> = self.nodes()?.iter().map(Node::address).collect();
+        let [a, b, c, _] = taken.first().ok_or(Error::Down)?.octets();
+        let free = (1..=254).map(|d| Ipv4Addr::new(a, b, c, d)).rfind(|ip| !taken.contains(ip));
+        self.boot_under(&lock, &[NodeSpec::new(name, free.ok_or(Error::Full)?)])
+    }
+
+    /// Destroys a node with its files, and frees its name. False if there is no such node.
+    pub fn remove(&self, name: &str) -> Result<bool> {
+        let _lock = self.lock_nodes()?;
+        let (named, others): (Vec<Node>, Vec<Node>) =
+            self.nodes()?.into_iter().partition(|node| node.name().as_str() == name);
+        let Some(node) = named.first() else { return Ok(false) };
+        node.destroy()?;
+        let its_line = format!("/^{} /d", node.address());
+        for other in others.iter().filter(|other| other.is_running()) {
+            other.run("remove from /etc/hosts", &["sed", "-i", &its_line, "/etc/hosts"])?;
+        }
+        Ok(true)
+    }
+
+    fn lock_nodes(&self) -> Result<Lock> {
+        host::lock(&self.hub.dir.join("nodes.lock"))
+    }
+
+    fn boot_under(&self, _: &Lock, specs: &[NodeSpec]) -> Result<Vec<Node>> {
         let old = self.nodes()?;
         let all: Vec<NodeSpec> = old.iter().map(Node::spec).chain(specs.iter().cloned()).collect();
         NodeSpec::check(&all)?;
 
         let lines = |specs: &[NodeSpec]| specs.iter().map(NodeSpec::hosts_line).collect::<String>();
         let hosts = format!("127.0.0.1 localhost\n::1 localhost\n{}", lines(&all));
-        let new = (old.len()..)
+        let new = (Node::count(&self.hub)..)
             .zip(specs)
             .map(|(index, spec)| Node::start(&self.hub, index, spec, &hosts))
             .collect::<Result<Vec<_>>>()?;
@@ -79,7 +110,6 @@ impl Lab {
                 &["sh", "-c", "printf %s \"$0\" >>/etc/hosts", &lines(specs)],
             )?;
         }
-        drop(lock);
         Ok(new)
     }
 
@@ -91,7 +121,9 @@ impl Lab {
 
     /// The nodes, in the order that they were booted in.
     pub fn nodes(&self) -> Result<Vec<Node>> {
-        (0..).map_while(|index| Node::open(&self.hub, index).transpose()).collect()
+        (0..Node::count(&self.hub))
+            .filter_map(|index| Node::open(&self.hub, index).transpose())
+            .collect()
     }
 
     pub fn node(&self, name: &str) -> Result<Node> {

@@ -19,7 +19,7 @@ mod programs;
 mod site;
 mod spec;
 
-pub use config::Config;
+pub use config::{Config, SERVER};
 pub use error::{Error, Result};
 pub use host::is_root;
 pub use image::Image;

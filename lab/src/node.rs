@@ -22,6 +22,8 @@ const ENVIRONMENT: [&str; 3] = [
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 ];
 
+const DESTROY: &str = include_str!("scripts/destroy.sh");
+
 #[derive(Debug, Clone)]
 pub struct Node {
     hub: Hub,
@@ -68,6 +70,12 @@ impl Node {
         Ok(node)
     }
 
+    /// How many nodes the lab has ever had, which is the index of the next.
+    pub(crate) fn count(hub: &Hub) -> usize {
+        (0..).take_while(|&index| hub.dir.join(port(index)).exists()).count()
+    }
+
+    /// None for a node that was removed.
     pub(crate) fn open(hub: &Hub, index: usize) -> Result<Option<Self>> {
         let path = hub.dir.join(port(index)).join("identity");
         if !path.exists() {
@@ -96,6 +104,15 @@ impl Node {
         let line = self.command_line(arguments)?;
         let mut command = Command::new("/bin/sh");
         command.args(line.iter().skip(1));
+        Ok(command)
+    }
+
+    /// A command that runs `arguments` on this machine, but on the node's network: its loopback is
+    /// the node's, and it reaches the lab and nothing else.
+    pub fn connected(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Command> {
+        let pid = self.pid().ok_or_else(|| Error::NotRunning(self.name.to_string()))?.to_string();
+        let mut command = Command::new("nsenter");
+        command.args(["--target", &pid, "--net", "--"]).args(arguments);
         Ok(command)
     }
 
@@ -134,6 +151,13 @@ impl Node {
             self.pid() != before
         })?;
         self.wait_until_booted()
+    }
+
+    pub(crate) fn destroy(&self) -> Result<()> {
+        let mut line = self.hub.enter()?;
+        line.extend(["bash", "-c", DESTROY, "destroy.sh"].map(OsString::from));
+        line.extend([self.dir().into(), self.name.as_str().into(), self.port.as_str().into()]);
+        host::run(&format!("destroy {}", self.name), line).map(drop)
     }
 
     pub(crate) fn wait_until_booted(&self) -> Result<()> {

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
+use cm_catalog::NodeName;
 use cm_lab::{Config, Error, Lab, Node, Programs, Site};
 use cm_system::command::Status;
 
@@ -35,6 +36,16 @@ enum Action {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<OsString>,
     },
+    /// Run a command of this machine on the lab's network, where the server is `localhost`
+    Connect {
+        /// The command and its arguments
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<OsString>,
+    },
+    /// Boot a blank node that lab.yaml does not have. Nothing enrols it
+    Add { node: NodeName },
+    /// Destroy one node
+    Remove { node: String },
     /// List the nodes
     Status,
     /// Silently drop all traffic to and from a node
@@ -86,6 +97,18 @@ fn act(repo: &Path, action: Action) -> Outcome {
         }
         Action::Run(args) => return run_agents(&Site::find(config(repo)?)?, &args),
         Action::Exec { node, command } => return Err(exec(&lab()?.node(&node)?, command)),
+        Action::Connect { command } => {
+            return Err(lab()?.node(cm_lab::SERVER)?.connected(&command)?.exec().into());
+        }
+        Action::Add { node } => {
+            lab()?.add(node)?;
+            list(&lab()?)?;
+        }
+        Action::Remove { node } => {
+            if !lab()?.remove(&node)? {
+                say(&format!("the lab has no node `{node}`"));
+            }
+        }
         Action::Status => list(&lab()?)?,
         Action::Cut { node } => lab()?.node(&node)?.cut()?,
         Action::Heal { node } => lab()?.node(&node)?.heal()?,

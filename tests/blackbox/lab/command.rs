@@ -62,6 +62,15 @@ fn a_repo_is_rehearsed_from_up_to_down() {
     site.lab("heal late").succeeds();
     site.lab("exec late ping -c1 -w60 server").succeeds();
 
+    site.lab("add late").exits(1).says("two nodes are named `late`");
+    site.lab("exec late touch /srv/old").succeeds();
+    site.lab("remove late").succeeds();
+    site.lab("remove late").succeeds().says("has no node `late`");
+    site.lab("exec server cat /etc/hosts").says("web.example.com").never_says("late");
+    site.lab("up").succeeds();
+    site.lab("exec late test -e /srv/old").exits(1);
+    site.lab("connect ip -brief address").succeeds().says("192.168.100.254");
+
     site.edit("lab.yaml", "  late:", "  late: { address: 192.168.100.99 }");
     site.lab("up").exits(1).says("run `cm lab down` first");
     site.write("lab.yaml", "[");
