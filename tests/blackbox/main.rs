@@ -9,6 +9,7 @@ mod agent_program;
 mod archive;
 mod authoring;
 mod canary;
+mod cloud;
 mod compiling;
 mod data;
 mod distribution;

@@ -29,7 +29,7 @@ fn each_has_cases_that_pass_and_a_reference_that_is_up_to_date() {
 
 #[test]
 fn the_data_in_their_readmes_compiles() {
-    for name in ["base", "cm_agent", "motd", "nginx"] {
+    for name in ["base", "cm_agent", "motd", "nginx", "provision", "state_bucket"] {
         let repo = starter();
         let readme = fs::read_to_string(repo.path().join(format!("modules/{name}/README.md")));
         let readme = readme.unwrap().replace("ENC[PKCS7,…]", "a key");

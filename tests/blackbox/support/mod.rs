@@ -22,7 +22,7 @@ pub use page::Page;
 pub use programs::{checkout, cm, program, programs_dir};
 pub use repo::Repo;
 pub use run::{Output, Run};
-pub use server::{Agent, Background, Server, new_database};
+pub use server::{Agent, Background, Server, new_database, own_loopback_address};
 pub use site::Site;
 
 /// Waits until `condition` holds, and fails the test if that takes two minutes.

@@ -21,6 +21,7 @@ trap 'for job in $(jobs -p); do kill "$job"; done; wait' EXIT
 
 pub struct Page {
     text: String,
+    path: String,
 }
 
 struct Step<'a> {
@@ -30,23 +31,28 @@ struct Step<'a> {
 
 impl Page {
     pub fn read(name: &str) -> Self {
-        Self { text: std::fs::read_to_string(checkout().join("docs").join(name)).unwrap() }
+        let text = std::fs::read_to_string(checkout().join("docs").join(name)).unwrap();
+        Self { text, path: std::env::var("PATH").unwrap() }.with_programs(programs_dir())
+    }
+
+    /// Puts a directory at the front of the PATH.
+    pub fn with_programs(self, dir: &Path) -> Self {
+        Self { path: format!("{}:{}", dir.display(), self.path), ..self }
     }
 
     /// For a path or a port that the test cannot have to itself.
     #[track_caller]
     pub fn replacing(self, old: &str, new: &str) -> Self {
         assert!(self.text.contains(old), "the page has no {old:?}");
-        Self { text: self.text.replace(old, new) }
+        Self { text: self.text.replace(old, new), ..self }
     }
 
     /// Gives the number of commands that it ran. `dir` is also the home directory.
     #[track_caller]
     pub fn run_in(&self, dir: &Path) -> usize {
         let (script, steps) = self.script();
-        let path = format!("{}:{}", programs_dir().display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
-        bash.args(["-c", &script]).current_dir(dir).env("PATH", path).env("HOME", dir);
+        bash.args(["-c", &script]).current_dir(dir).env("PATH", &self.path).env("HOME", dir);
         let output = bash.env_remove("CM_CONFIG").env_remove("XDG_CACHE_HOME").run();
         let mut rest = output.stdout.as_str();
         for Step { command, shown } in &steps {

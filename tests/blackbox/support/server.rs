@@ -272,7 +272,7 @@ pub fn new_database() -> String {
 
 /// An address of loopback that no other test uses, so that no other test takes the port while its
 /// server is stopped.
-fn own_loopback_address() -> SocketAddr {
+pub fn own_loopback_address() -> SocketAddr {
     static COUNT: AtomicU32 = AtomicU32::new(1);
     let host = (std::process::id() % 16_000 + 1) << 10 | COUNT.fetch_add(1, Ordering::Relaxed);
     (Ipv4Addr::from(127 << 24 | host), 0).into()
