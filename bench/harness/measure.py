@@ -79,8 +79,14 @@ class Process:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_mib(self) -> float:
+        return self._mib("VmHWM:")
+
+    def resident_mib(self) -> float:
+        return self._mib("VmRSS:")
+
+    def _mib(self, field: str) -> float:
         status = Path(f"/proc/{self.child.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(field)[2].split()[0]) / 1024
 
     def stop(self) -> None:
         self.child.terminate()

@@ -67,8 +67,11 @@ class Crowd:
     nodes: int
 
     def command(self, *arguments: Word) -> str:
+        return run(*self.command_line(*arguments))
+
+    def command_line(self, *arguments: Word) -> tuple[Word, ...]:
         fleet = self.fleet
-        return run(
+        return (
             *("prlimit", "--nofile=8192", fleet.options.programs / "cm-load", *arguments),
             *("--server", self.url, "--ca", self.ca, "--identities", self.identities),
             *("--facts", fleet.dir / "facts", "--host-facts", fleet.dir / "host.json"),

@@ -45,6 +45,23 @@ pub struct Report {
     /// Resources that an earlier catalog had and this one has not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<String>,
+    /// What started the run, unless that was the schedule or a person at the host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Trigger>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    #[display("push")]
+    Push,
+    /// The run only repaired what had drifted.
+    #[display("drift")]
+    Drift,
+    /// One that a later version adds.
+    #[display("other")]
+    #[serde(other)]
+    Other,
 }
 
 /// Under noop, `Changed` means that a real run would have changed something.
@@ -175,6 +192,7 @@ impl Report {
             cached_catalog: None,
             interrupted: false,
             orphans: Vec::new(),
+            trigger: None,
         }
     }
 

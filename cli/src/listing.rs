@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use cm_catalog::report::{Event, Outcome as EventOutcome};
 use cm_catalog::{is_unprintable, printable};
 use jiff::Timestamp;
 
@@ -52,6 +53,20 @@ pub fn ago(then: Timestamp) -> String {
 /// Enough of a revision to tell it from others.
 pub fn short(revision: Option<&str>) -> String {
     revision.unwrap_or("-").chars().take(12).collect()
+}
+
+pub fn event(event: &Event) -> String {
+    let outcome = match event.outcome {
+        EventOutcome::Changed => "changed",
+        EventOutcome::WouldChange => "would change",
+        EventOutcome::Pending => "pending",
+        EventOutcome::Skipped => "skipped",
+        EventOutcome::Failed => "failed",
+        EventOutcome::Notice => "notice",
+    };
+    let steps = event.changes.iter().map(ToString::to_string);
+    let parts: Vec<_> = steps.chain(event.message.clone()).collect();
+    format!("{}  {outcome}: {}", event.resource, parts.join(", "))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod embedded;
 mod failure;
 mod listing;
 mod modules;
+mod pushing;
 mod selection;
 mod snippet;
 mod target;

@@ -12,6 +12,7 @@ use crate::{Context, Server, environment, registry};
 const PERIOD: Duration = Duration::from_secs(3600);
 /// For this long a refusal can still say that a token expired, and not that it is unknown.
 const KEEP_EXPIRED_TOKENS: Duration = Duration::from_secs(30 * 86_400);
+const KEEP_PUSHES: Duration = Duration::from_secs(86_400);
 
 pub async fn run(server: Arc<Server>, credentials: Arc<Credentials>) {
     loop {
@@ -36,6 +37,8 @@ async fn forget_old_rows(server: &Server) -> Result<(), Diagnostic> {
     reports.await.context("cannot delete old reports")?;
     let lists = server.store.forget_unused_resource_lists();
     lists.await.context("cannot delete unused lists of resources")?;
+    let pushes = server.store.forget_pushes_ended_before(now - KEEP_PUSHES);
+    pushes.await.context("cannot delete old pushes")?;
     let tokens = server.store.forget_tokens_expired_before(now - KEEP_EXPIRED_TOKENS);
     tokens.await.context("cannot delete expired tokens")
 }

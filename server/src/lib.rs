@@ -8,8 +8,11 @@ mod compile_queue;
 mod environment;
 mod housekeeping;
 mod http;
+mod monitoring;
+mod push;
 mod registry;
 mod settings;
+mod shutdown;
 mod start;
 mod store;
 
@@ -26,6 +29,9 @@ struct Server {
     revocations: ca::Revocations,
     environments: environment::Environments,
     compiles: compile_queue::CompileQueue,
+    daemons: push::Switchboard,
+    metrics: monitoring::metrics::Metrics,
+    shutdown: shutdown::Shutdown,
 }
 
 /// Turns any error into one that tells the operator what was being done.

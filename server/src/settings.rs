@@ -14,6 +14,8 @@ use serde::Deserialize;
 
 use crate::Context;
 use crate::environment::{AllGrants, PRODUCTION, is_name};
+use crate::monitoring::alerts::{Webhook, WebhookSettings};
+use crate::monitoring::log::{LogFormat, LogLevel};
 use crate::store::Location;
 
 const DEFAULT_FILE: &str = "/etc/cm/server.yaml";
@@ -48,6 +50,12 @@ pub struct Args {
     /// Deploy edits to the repo once they settle, for development
     #[arg(long)]
     watch: bool,
+    /// How the log on stderr is written [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+    /// The least that is logged; debug adds every request [default: info]
+    #[arg(long, value_name = "LEVEL")]
+    log_level: Option<LogLevel>,
     /// Write the man page and completions below this directory, for packaging
     #[arg(long, value_name = "SHARE", hide = true)]
     pub(crate) write_manual: Option<PathBuf>,
@@ -71,6 +79,12 @@ struct File {
     poll: Option<Period<0>>,
     git_timeout: Option<Period>,
     webhook_secret_file: Option<PathBuf>,
+    alert_webhook: Option<WebhookSettings>,
+    log_format: LogFormat,
+    log_level: LogLevel,
+    metrics_listen: Option<SocketAddr>,
+    shutdown_delay: Option<Period<0>>,
+    shutdown_timeout: Option<Period>,
     environments: AllGrants,
 }
 
@@ -97,6 +111,12 @@ pub struct Settings {
     pub poll: Duration,
     pub git_timeout: Duration,
     pub webhook_secret: Option<String>,
+    pub alert_webhook: Option<Webhook>,
+    pub log_format: LogFormat,
+    pub log_level: LogLevel,
+    pub metrics_listen: Option<SocketAddr>,
+    pub shutdown_delay: Duration,
+    pub shutdown_timeout: Duration,
     pub grants: AllGrants,
 }
 
@@ -140,6 +160,12 @@ impl Settings {
             poll: file.poll.unwrap_or(Period::seconds(60)).0,
             git_timeout: file.git_timeout.map_or(cm_git::DEFAULT_TIMEOUT, |given| given.0),
             webhook_secret: file.webhook_secret_file.as_deref().map(webhook_secret).transpose()?,
+            alert_webhook: file.alert_webhook.map(Webhook::new).transpose()?,
+            log_format: args.log_format.unwrap_or(file.log_format),
+            log_level: args.log_level.unwrap_or(file.log_level),
+            metrics_listen: file.metrics_listen,
+            shutdown_delay: file.shutdown_delay.map_or(Duration::ZERO, |given| given.0),
+            shutdown_timeout: period(file.shutdown_timeout, 30),
             grants: file.environments,
         })
     }
@@ -174,7 +200,7 @@ fn check_fit(repo: &Repo, file: &File, watch: bool) -> Result<(), Diagnostic> {
     }
 }
 
-fn webhook_secret(file: &Path) -> Result<String, Diagnostic> {
+pub fn webhook_secret(file: &Path) -> Result<String, Diagnostic> {
     const SHORTEST: usize = 16;
     let text =
         std::fs::read_to_string(file).context(format_args!("cannot read {}", file.display()))?;

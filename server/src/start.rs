@@ -8,14 +8,14 @@ use std::sync::Arc;
 use clap::CommandFactory;
 use cm_diagnostic::Diagnostic;
 use cm_system::lock::Lock;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::ca::{self, Authority, Credentials, Revocations};
 use crate::compile_queue::CompileQueue;
 use crate::environment::{self, Environments};
 use crate::settings::{Args, Settings};
+use crate::shutdown::{Shutdown, Signals};
 use crate::store::{self, Location, Store};
-use crate::{Context, Server, housekeeping, http};
+use crate::{Context, Server, housekeeping, http, monitoring, push};
 
 /// The compiler counts its depth against a stack as large as a main thread's.
 const STACK_BYTES: usize = 8 << 20;
@@ -26,12 +26,7 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
         return cm_manual::write(Args::command(), share).context("cannot write the manual");
     }
     let settings = Settings::resolve(args)?;
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(false)
-        .with_target(false)
-        .with_max_level(tracing::Level::INFO)
-        .init();
+    monitoring::log::start(settings.log_format, settings.log_level);
 
     let state = &settings.state_dir;
     if state.metadata().is_ok_and(|found| found.uid() != nix::unistd::geteuid().as_raw()) {
@@ -57,8 +52,7 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
 }
 
 async fn serve(settings: Settings) -> Result<(), Diagnostic> {
-    let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
-    let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
+    let signals = Signals::hear().context("cannot handle signals")?;
     let listener = http::bind(settings.listen)
         .context(format_args!("cannot listen on {}", settings.listen))?;
     let address = listener.local_addr().context("cannot read the bound address")?;
@@ -71,18 +65,30 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     ca::renew_admin_config(&server).await?;
 
     tokio::spawn(housekeeping::run(server.clone(), credentials));
+    if let Some(address) = server.settings.metrics_listen {
+        let listener = http::bind(address).context(format_args!("cannot listen on {address}"))?;
+        let address = listener.local_addr().context("cannot read the bound address")?;
+        tracing::info!("metrics are at http://{address}/metrics");
+        tokio::spawn(monitoring::plain::serve(listener, server.clone()));
+    }
+    tokio::spawn(push::run(server.clone()));
     // Nobody may be listening to either, which is no reason to stop.
     let _ = writeln!(std::io::stdout(), "listening on https://{address}");
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
 
-    let stop = async {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+    let requests =
+        http::serve(listener, tls, http::router(server.clone()), server.shutdown.closing());
+    let alerts = monitoring::alerts::deliver(server.clone());
+    let finished = tokio::select! {
+        _ = async { tokio::join!(requests, alerts) } => true,
+        () = server.shutdown.follow(signals, &server.settings) => false,
     };
-    http::serve(listener, tls, http::router(server.clone()), stop).await;
+    if !finished {
+        tracing::warn!("stopped with requests unfinished");
+        return Ok(());
+    }
     server.store.close().await;
+    tracing::info!("stopped");
     Ok(())
 }
 
@@ -94,6 +100,12 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         revocations: Revocations::load(&store).await.context(&opening)?,
         environments: Environments::open(&settings, &store).await?,
         compiles: CompileQueue::new(settings.compile_threads, settings.compile_queue),
+        daemons: push::Switchboard::new(
+            http::most_connections(),
+            store.open_orders().await.context(&opening)?,
+        ),
+        metrics: Default::default(),
+        shutdown: Shutdown::default(),
         local_address: match address {
             _ if !address.ip().is_unspecified() => address,
             SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),

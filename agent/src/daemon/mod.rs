@@ -1,10 +1,12 @@
-//! `cm-agent --daemon`: runs on a schedule, as a systemd service.
+//! `cm-agent --daemon`: runs on a schedule, on the server's orders and on drift, as a systemd service.
 //!
-//! The main thread only waits: for a signal, for the next turn, or for the thread that does a run.
+//! The main thread only waits: for a [`Wake`], for the next turn, or for the thread that does a run.
 //! So it answers the watchdog for just as long as runs keep to their time limit.
 
+mod drift;
 mod journal;
 mod log;
+mod orders;
 mod schedule;
 mod upgrade;
 
@@ -13,16 +15,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use cm_catalog::report::Status;
+use cm_catalog::report::{Status, Trigger};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 use crate::session::records::{LastRun, Record};
 use crate::session::{
-    self, Cache, Cause, Ended, Failure, Identity, Link, Result, Session, Settings,
+    self, Cache, CachePolicy, Cause, Ended, Failure, Identity, Link, Result, Session, Settings,
+    Settled,
 };
+use drift::Drift;
 use journal::Priority;
 use log::Log;
+use orders::Job;
 use schedule::{Schedule, Turn};
 use upgrade::Upgrade;
 
@@ -30,11 +35,17 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 /// What a run that is over its limit gets to finish its resource, before the watchdog is let loose.
 const OVERTIME: Duration = Duration::from_secs(15 * 60);
+/// Between two tries while a run by hand holds the lock, or the agent is disabled.
+const LOCKED_OUT: Duration = Duration::from_millis(500);
 const STACK_BYTES: usize = 8 << 20;
 
 enum Wake {
     Signal(i32),
     RunEnded,
+    Order(Job),
+    /// These resources may have drifted.
+    Drift(Vec<String>),
+    Revoked,
 }
 
 /// What a run asks of the daemon.
@@ -55,6 +66,10 @@ struct Daemon<'a> {
     log: Log,
     wakes: Receiver<Wake>,
     waker: Sender<Wake>,
+    /// To the thread that takes orders.
+    listener: Sender<Settings>,
+    job: Option<Job>,
+    drift: Drift,
     heartbeat: Duration,
     stopping: bool,
     run_now: bool,
@@ -76,7 +91,12 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
         true => !matches!(LastRun::read(&settings.state_dir), Ok(Some(_))),
         false => !Cache::of(&settings.state_dir).exists(),
     };
+    let listener = orders::listen(settings.clone(), waker.clone())
+        .map_err(|error| Failure::new(format!("cannot start a thread: {error}")))?;
     let mut daemon = Daemon {
+        listener,
+        job: None,
+        drift: Drift::default(),
         schedule: Schedule::new(Instant::now(), settings.interval, settings.splay, is_new),
         heartbeat: sd_notify::watchdog_enabled()
             .map_or(LONGEST_SLEEP, |t| LONGEST_SLEEP.min(t / 3)),
@@ -92,21 +112,27 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     };
     notify(NotifyState::Ready);
     daemon.announce(concat!("cm-agent ", env!("CARGO_PKG_VERSION"), " started"));
+    daemon.watch();
     while !daemon.stopping {
         if std::mem::take(&mut daemon.reload_now) && daemon.reload() {
+            daemon.watch();
             daemon.announce("read the settings again");
         }
-        let (due, turn) = daemon.schedule.next();
-        let after = match due.checked_duration_since(Instant::now()) {
-            _ if daemon.run_now => daemon.turn(Turn::Regular),
-            None => daemon.turn(turn),
-            Some(time) => {
-                daemon.wait(time, true);
+        let ((due, turn), repair, now) =
+            (daemon.schedule.next(), daemon.drift.next(), Instant::now());
+        let after = match daemon.job.take() {
+            Some(job) => daemon.obey(job),
+            None if daemon.run_now => daemon.turn(Turn::Regular),
+            None if due <= now => daemon.turn(turn),
+            None if repair.is_some_and(|repair| repair <= now) => daemon.repair(),
+            None => {
+                daemon.wait(repair.map_or(due, |repair| repair.min(due)) - now, true);
                 After::Rest
             }
         };
         // A new program would not have the last valid settings.
-        if after != After::Leave && !daemon.stopping && upgrade.is_installed() && daemon.reload() {
+        let is_idle = after != After::Leave && !daemon.stopping && daemon.job.is_none();
+        if is_idle && upgrade.is_installed() && daemon.reload() {
             daemon.log.say(Priority::Notice, "switching to the newly installed program");
             let failure = upgrade.switch();
             daemon.log.say(Priority::Warning, &format!("cannot switch: {failure}"));
@@ -127,6 +153,10 @@ impl Daemon<'_> {
             Ok(Wake::Signal(SIGUSR1)) => self.run_now = true,
             Ok(Wake::Signal(SIGHUP)) => self.reload_now = true,
             Ok(Wake::Signal(_)) => self.stopping = true,
+            Ok(Wake::Order(job)) => self.job = Some(job),
+            Ok(Wake::Drift(resources)) => self.drift.suspect(resources),
+            // A node that is shut out does not go on with its cached catalog.
+            Ok(Wake::Revoked) => drop(Settled::remove(&self.settings.state_dir)),
             Err(_) => {}
         }
         false
@@ -136,9 +166,73 @@ impl Daemon<'_> {
         self.run_now = false;
         self.reload();
         notify(NotifyState::Status("running"));
-        let outcome = self.supervise(turn);
+        let is_retry = turn == Turn::Retry;
+        let run = |session: Session| Session { is_retry, ..session }.run(&mut Log::open());
+        let outcome = self.supervise(self.settings.clone(), run);
+        self.finish(outcome, true)
+    }
+
+    /// A pushed run is for the server's present catalog, so the cached one never stands in.
+    fn obey(&mut self, job: Job) -> After {
+        self.reload();
+        notify(NotifyState::Status("running"));
+        let mut settings = Settings { cached_catalog: CachePolicy::Never, ..self.settings.clone() };
+        settings.run.noop |= job.order.noop;
+        let run = |session: Session| {
+            Session { trigger: Some(Trigger::Push), ..session }.run(&mut Log::open())
+        };
+        let outcome = loop {
+            match self.supervise(settings.clone(), run) {
+                Err(failure) if failure.cause == Cause::Busy && !self.stopping => {
+                    self.wait(LOCKED_OUT, true);
+                }
+                outcome => break outcome,
+            }
+        };
+        let is_a_turn = !job.order.noop;
+        job.answer(&outcome);
+        self.finish(outcome, is_a_turn)
+    }
+
+    fn repair(&mut self) -> After {
+        let (suspects, started) = (self.drift.take_due(), Instant::now());
+        self.watch();
+        let mut history = self.drift.history();
+        let outcome = self.supervise(self.settings.clone(), |session| {
+            session.repair(&suspects, &mut Log::open(), |report| history.review(&suspects, report))
+        });
+        self.drift.resume(history);
+        match outcome.transpose() {
+            // False alarms, as from a busy directory, may take only a part of the time.
+            None => self.drift.rest(started.elapsed().min(LONGEST_SLEEP) * 2),
+            Some(Err(failure)) if matches!(failure.cause, Cause::Busy | Cause::Disabled) => {
+                self.drift.suspect(suspects.into_iter().collect());
+                self.drift.rest(LOCKED_OUT);
+            }
+            Some(outcome) => {
+                // What waits for a rollout slot gets one only in a run against the server.
+                let is_pending = |ended: &Ended| ended.finished.report.status == Status::Pending;
+                self.run_now |= outcome.as_ref().is_ok_and(is_pending);
+                return self.finish(outcome, false);
+            }
+        }
+        After::Rest
+    }
+
+    fn watch(&mut self) {
+        if let Err(failure) = self.drift.follow(&self.settings, &self.waker) {
+            self.log
+                .say(Priority::Warning, &format!("drift is not repaired: {}", failure.summary()));
+        }
+    }
+
+    /// A run that is no turn leaves the schedule as it is, unless it has to be followed up.
+    fn finish(&mut self, outcome: Result<Ended>, is_a_turn: bool) -> After {
         let (after, summary) = self.conclude(outcome);
-        self.schedule.ran(Instant::now(), after == After::Retry);
+        if is_a_turn || after == After::Retry {
+            self.schedule.ran(Instant::now(), after == After::Retry);
+        }
+        self.watch();
         if !self.stopping && after != After::Leave {
             self.announce(&summary);
         }
@@ -170,20 +264,25 @@ impl Daemon<'_> {
         (if unfinished { After::Retry } else { After::Rest }, summary)
     }
 
-    fn supervise(&mut self, turn: Turn) -> Result<Ended> {
-        let (settings, stop) = (self.settings.clone(), Arc::<AtomicBool>::default());
+    fn supervise<T: Send>(
+        &mut self,
+        settings: Settings,
+        run: impl FnOnce(Session) -> Result<T> + Send,
+    ) -> Result<T> {
+        let stop = Arc::<AtomicBool>::default();
         let session = Session {
             settings: &settings,
             stop: stop.clone(),
             warnings: self.outdated.iter().cloned().collect(),
-            is_retry: turn == Turn::Retry,
+            is_retry: false,
+            trigger: None,
         };
         let farewell = Farewell(self.waker.clone());
         let limit = Instant::now() + settings.run_timeout;
         let outcome = std::thread::scope(|scope| {
             let work = move || {
                 let _farewell = farewell;
-                session.run(&mut Log::open())
+                run(session)
             };
             let thread =
                 std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
@@ -217,6 +316,7 @@ impl Daemon<'_> {
         self.outdated = outdated;
         let Ok(settings) = vetted else { return false };
         self.schedule.set_interval(Instant::now(), settings.interval);
+        let _ = self.listener.send(settings.clone());
         self.settings = settings;
         true
     }

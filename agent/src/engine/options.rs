@@ -22,6 +22,8 @@ pub struct Options {
     pub replace: Vec<String>,
     /// Remove the files and units that cm created, once they have left the catalog.
     pub prune: bool,
+    /// If given, only these resources are applied, and those that their changes refresh.
+    pub only: Option<std::collections::BTreeSet<String>>,
     /// Once it is set, the run ends after the resource that it is at.
     pub stop: Arc<AtomicBool>,
 }
@@ -55,7 +57,7 @@ pub struct RunArgs {
 impl RunArgs {
     pub fn options(&self, stop: Arc<AtomicBool>) -> Options {
         let Self { noop, diff, tags, skip_tags, replace, prune, .. } = self.clone();
-        Options { noop, diff, tags, skip_tags, replace, prune, stop }
+        Options { noop, diff, tags, skip_tags, replace, prune, stop, only: None }
     }
 }
 
@@ -70,7 +72,7 @@ pub fn stop_on_signals() -> std::io::Result<Arc<AtomicBool>> {
 }
 
 impl Options {
-    pub(super) fn selects(&self, resource: &Resource) -> bool {
+    pub(crate) fn selects(&self, resource: &Resource) -> bool {
         let has_any = |tags: &[String]| tags.iter().any(|tag| resource.has_tag(tag));
         (self.tags.is_empty() || has_any(&self.tags)) && !has_any(&self.skip_tags)
     }

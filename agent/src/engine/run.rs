@@ -99,7 +99,7 @@ impl<'a> Run<'a> {
         if let Some(blocker) = blocker {
             self.graph.block_after(index, blocker);
         }
-        if !self.options.selects(resource) {
+        if !self.selects(resource) {
             return;
         }
         self.count(index);
@@ -113,6 +113,20 @@ impl<'a> Run<'a> {
             }
         };
         self.emit(resource, outcome, None, Some(without_credentials(&message)));
+    }
+
+    fn selects(&self, resource: &Resource) -> bool {
+        let is_wanted = |only: &std::collections::BTreeSet<String>| {
+            let name = resource.to_string();
+            let has_changed = |cause| self.report.events.iter().any(|it| it.resource == cause);
+            only.contains(&name)
+                || self
+                    .host
+                    .owed()
+                    .refresh(&name)
+                    .is_some_and(|it| it.causes.into_iter().any(has_changed))
+        };
+        self.options.selects(resource) && self.options.only.as_ref().is_none_or(is_wanted)
     }
 
     fn count(&mut self, index: usize) {
@@ -234,7 +248,7 @@ impl<'a> Run<'a> {
             if self.graph.depends_from(index, first) || self.graph.blocker(index).is_some() {
                 break;
             }
-            if resource.noop || !self.options.selects(resource) {
+            if resource.noop || !self.selects(resource) {
                 continue;
             }
             match self.plan(index, attributes) {

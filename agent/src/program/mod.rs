@@ -70,7 +70,7 @@ fn run_once(settings: &Settings) -> Result<ExitCode> {
         tell("over run_timeout: the run ends after the resource that it is at");
     });
     timer.map_err(|error| Failure::new(format!("cannot start a thread: {error}")))?;
-    let session = Session { settings, stop, warnings: Vec::new(), is_retry: false };
+    let session = Session { settings, stop, warnings: Vec::new(), is_retry: false, trigger: None };
     let ended = session.run(&mut Console)?;
     let report = &ended.finished.report;
     if let Some(why) = &report.cached_catalog {

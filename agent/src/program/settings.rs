@@ -25,6 +25,8 @@ struct File {
     environment: Option<String>,
     noop: bool,
     prune: bool,
+    push: Option<bool>,
+    repair_drift: bool,
     cached_catalog: Option<CachePolicy>,
     interval: Option<Period>,
     splay: Option<Period<0>>,
@@ -53,6 +55,11 @@ impl Args {
             server: flags.server.or(file.server),
             token: token.map_err(|error: InvalidToken| Failure::new(error.to_string()))?,
             certname: flags.certname.or(file.certname),
+            is_one_off: !flags.daemon
+                && flags.environment.is_some()
+                && flags.environment != file.environment,
+            push: file.push.unwrap_or(true),
+            repair_drift: file.repair_drift,
             environment: flags.environment.or(file.environment),
             run: RunArgs {
                 noop: flags.run.noop || file.noop,

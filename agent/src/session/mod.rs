@@ -9,6 +9,7 @@ mod failure;
 mod identity;
 mod link;
 pub mod records;
+mod repair;
 mod settings;
 mod spool;
 
@@ -17,6 +18,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use cm_catalog::api::Code;
+use cm_catalog::report::Trigger;
 use cm_catalog::{Catalog, Report};
 use cm_diagnostic::Diagnostic;
 
@@ -29,6 +31,7 @@ pub use failure::{Cause, Failure, Result};
 pub use identity::Identity;
 pub use link::{Link, server_of};
 use records::{Disabled, LastRun, Record};
+pub use repair::Settled;
 pub use settings::Settings;
 pub use spool::Spool;
 
@@ -40,6 +43,7 @@ pub struct Session<'a> {
     /// The run only tries again what failed a moment ago: if the server is still away, there is
     /// nothing new to apply or to report.
     pub is_retry: bool,
+    pub trigger: Option<Trigger>,
 }
 
 pub struct Ended {
@@ -74,7 +78,9 @@ impl Session<'_> {
             // Each file would otherwise wait for the server in vain.
             let content: &dyn ContentSource = if away { &NoContent } else { &link };
             let options = settings.run.options(self.stop.clone());
-            engine::apply(catalog, content, &state, &options, observer)
+            let mut finished = engine::apply(catalog, content, &state, &options, observer);
+            Settled::note(settings, catalog, &options, &mut finished.report);
+            finished
         };
         let mut finished = match fresh {
             Ok(catalog) => apply(&catalog),
@@ -99,7 +105,7 @@ impl Session<'_> {
             },
         };
         let report = &mut finished.report;
-        report.started = began.started;
+        (report.started, report.trigger) = (began.started, self.trigger);
         report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         report.warnings.splice(0..0, self.warnings);
         report.conclude();
@@ -121,7 +127,7 @@ impl Session<'_> {
             self.warnings.push(format!("the server does not let this node choose the environment {asked}, so it runs in {given}"));
         }
         let cache = Cache::of(&self.settings.state_dir);
-        let noop = self.settings.run.noop;
+        let (settings, noop) = (self.settings, self.settings.run.noop);
         let mut warn = |doing: &str, result: Result<()>| {
             let warning = result.err().map(|failure| format!("{doing}: {}", failure.summary()));
             self.warnings.extend(warning);
@@ -134,7 +140,9 @@ impl Session<'_> {
             }
             Err(Cause::Refused(Code::CertificateRevoked)) => {}
             answered => {
-                if let (Ok(fetched), false) = (answered, noop) {
+                if let (Ok(fetched), false) = (answered, noop)
+                    && !is_detour(settings, &fetched.catalog)
+                {
                     warn("the catalog is not cached", cache.keep(&fetched.text.0));
                 }
                 warn("the certificate is not renewed", link.identity.renew_if_due(&link.client));
@@ -142,6 +150,16 @@ impl Session<'_> {
         }
         fetched.map(|fetched| fetched.catalog)
     }
+}
+
+/// Whether this run tries out another environment. Its catalog is then not cached, or the daemon
+/// would go on with it at the next outage.
+fn is_detour(settings: &Settings, catalog: &Catalog) -> bool {
+    let asked = Some(catalog.environment.as_str());
+    settings.is_one_off
+        && settings.cached_catalog == CachePolicy::Never
+        && settings.environment.as_deref() == asked
+        && Cache::of(&settings.state_dir).load(&catalog.node, asked).is_err()
 }
 
 /// With the reason for using it.

@@ -18,6 +18,10 @@ pub struct Settings {
     pub token: Option<Token>,
     pub certname: Option<NodeName>,
     pub environment: Option<String>,
+    /// `environment` is a flag of this one run, and not what the node usually asks for.
+    pub is_one_off: bool,
+    pub push: bool,
+    pub repair_drift: bool,
     pub run: RunArgs,
     pub cached_catalog: CachePolicy,
     pub interval: Duration,

@@ -2,6 +2,7 @@
 //! as JSON, and fails if a single answer is wrong.
 
 mod fleet;
+mod idle;
 mod load;
 mod visit;
 
@@ -33,6 +34,11 @@ enum Command {
         #[arg(long)]
         at_once: usize,
     },
+    /// Wait for an order as each node's daemon, and answer it
+    Idle {
+        #[command(flatten)]
+        fleet: fleet::Args,
+    },
     /// Only stat and read a tree and dpkg's status file: the least that a run could do
     Floor { root: PathBuf },
 }
@@ -44,6 +50,7 @@ fn main() -> Result<()> {
         Command::Run { fleet, visit, visits, at_once } => {
             runtime()?.block_on(load::run(&Fleet::read(fleet)?, visit, visits, at_once))?
         }
+        Command::Idle { fleet } => runtime()?.block_on(idle::run(&Fleet::read(fleet)?))?.into(),
         Command::Floor { root } => (read(&root)? + read("/var/lib/dpkg/status".as_ref())?).into(),
     };
     println!("{result}");

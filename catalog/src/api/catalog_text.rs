@@ -29,6 +29,24 @@ impl CatalogText {
         Digest::of(&self.0[..self.revision_at()])
     }
 
+    /// Like [`digest`](Self::digest), but it also leaves out where each resource of `catalog` is
+    /// declared. Two catalogs of one substance do the same to a host.
+    pub fn substance(&self, catalog: &Catalog) -> Digest {
+        const POSITION: &[u8] = b",\"position\":\"";
+        let text = &self.0[..self.revision_at()];
+        let mut positions = catalog.resources.iter().map(|it| it.position.as_bytes()).peekable();
+        let (mut hasher, mut hashed) = (crate::Hasher::default(), 0);
+        for at in memchr::memmem::find_iter(text, POSITION).map(|at| at + POSITION.len()) {
+            // A script type may have an attribute of that name.
+            if let Some(position) = positions.next_if(|it| text[at..].starts_with(it)) {
+                hasher.update(&text[hashed.min(at)..at]);
+                hashed = at + position.len();
+            }
+        }
+        hasher.update(&text[hashed..]);
+        hasher.finish()
+    }
+
     pub fn set_revision(&mut self, revision: &str) {
         self.0.truncate(self.revision_at());
         self.0.extend(LAST_FIELD);
@@ -45,6 +63,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_substance_covers_all_but_the_revision_and_positions() {
+        let substance = |attribute: &str, position: &str| {
+            let script = json!({"protocol": 1, "sha256": Digest::of("y"), "size": 1, "timeout": 1, "refresh": false});
+            let resource = json!({"type": "a::b", "title": "a", "script": script,
+                "attributes": {"a": 1, "position": attribute}, "position": position});
+            let json = json!({"format": 1, "node": "web1", "environment": "production",
+                "revision": position, "classes": [], "resources": [resource, resource], "edges": []});
+            let catalog = serde_json::from_value(json).unwrap();
+            CatalogText::of(&catalog).unwrap().substance(&catalog)
+        };
+        assert_eq!(substance("top", "init.yaml:9"), substance("top", "other.yaml:10"));
+        assert_ne!(substance("top", "init.yaml:9"), substance("bottom", "init.yaml:9"));
+    }
 
     #[test]
     fn the_digest_covers_all_but_the_revision() {

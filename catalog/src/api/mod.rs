@@ -4,6 +4,7 @@
 //! optional.
 
 mod admin;
+mod alert;
 mod audit;
 mod ca;
 mod catalog_text;
@@ -14,6 +15,7 @@ mod node;
 mod operator;
 mod period;
 mod published;
+mod push;
 mod query;
 mod token;
 
@@ -24,6 +26,7 @@ pub use admin::{
     AdminConfig, NodeDetail, NodeStatus, NodeSummary, NoopRun, Page, Revoked, StoredReport,
     TokenCreated, TokenRequest,
 };
+pub use alert::Alert;
 pub use audit::{AuditEntry, AuditQuery};
 pub use ca::NameInUse;
 pub use catalog_text::{CatalogText, Unchanged};
@@ -37,6 +40,10 @@ pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issu
 pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
 pub use published::{Export, Neighbour, Retired};
+pub use push::{
+    LONGEST_HOLD, ORDER_HEARTBEAT, Order, OrderProgress, Push, PushRequest, PushStatus, PushedNode,
+    RunResult, Share,
+};
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
 pub use token::{InvalidToken, NameGlob, Token};
 

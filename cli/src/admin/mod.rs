@@ -2,6 +2,7 @@
 
 mod access;
 mod published;
+mod pushes;
 mod queries;
 mod registry;
 

@@ -3,16 +3,18 @@
 use std::process::ExitCode;
 
 use cm_agent::output::printable;
-use cm_catalog::api::{DeployOutcome, DeployRequest, DeployResult};
+use cm_catalog::api::{DeployOutcome, DeployRequest, DeployResult, Deployed, Push};
 use cm_diagnostic::Diagnostic;
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing::{self, short};
+use crate::pushing::{self, Pace};
 use crate::snippet;
 
 /// Have the server serve its repo's present content; exits 2 if that is refused
 #[derive(clap::Args)]
+#[command(mut_group("pace", |group| group.requires("run")))]
 pub struct Args {
     /// The environment [default: all of them]
     environment: Option<String>,
@@ -22,24 +24,47 @@ pub struct Args {
     /// Serve this commit, and hold it there until the next `cm deploy`
     #[arg(long, value_name = "COMMIT", requires = "environment", conflicts_with = "rollback")]
     revision: Option<String>,
-    /// Print what became of each environment as JSON
+    /// Then have the nodes whose catalogs changed run now, as `cm run` does; exits 1 if one fails
+    #[arg(long)]
+    run: bool,
+    /// Print what became of each environment, and of the runs, as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    pace: Pace,
     #[command(flatten)]
     server: ServerArgs,
 }
 
-pub fn run(Args { environment, rollback, revision, json, server }: Args) -> Outcome {
-    let holds = rollback || revision.is_some();
-    let deployed =
-        Admin::connect(&server)?.deploy(&DeployRequest { environment, revision, rollback })?;
-    if json {
-        listing::print_json(&deployed)?;
-    } else {
+#[derive(serde::Serialize)]
+struct Done {
+    #[serde(flatten)]
+    deployed: Deployed,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    push: Option<Push>,
+}
+
+pub fn run(Args { environment, rollback, revision, run, json, pace, server }: Args) -> Outcome {
+    let (holds, admin) = (rollback || revision.is_some(), Admin::connect(&server)?);
+    let deployed = admin.deploy(&DeployRequest { environment, revision, rollback })?;
+    if !json {
         deployed.environments.iter().for_each(|outcome| tell(outcome, holds));
     }
-    let refused = deployed.environments.iter().any(|it| it.result == DeployResult::Refused);
-    Ok(ExitCode::from(if refused { 2 } else { 0 }))
+    let with = |result| deployed.environments.iter().filter(move |it| it.result == result);
+    let refused = with(DeployResult::Refused).count() > 0;
+    let mut nodes = Vec::new();
+    for environment in with(DeployResult::Deployed).filter(|_| run) {
+        nodes.extend(admin.outdated_nodes(&environment.name)?);
+    }
+    if run && nodes.is_empty() && !refused && !json {
+        eprintln!("no node's catalog has changed");
+    }
+    let push = (!nodes.is_empty()).then(|| pace.push(&admin, nodes, json)).transpose()?;
+    let code = push.as_ref().map_or(ExitCode::SUCCESS, pushing::exit_code);
+    if json {
+        listing::print_json(&Done { deployed, push })?;
+    }
+    Ok(if refused { ExitCode::from(2) } else { code })
 }
 
 fn tell(

@@ -16,6 +16,7 @@ mod operator;
 mod plan;
 mod reports;
 mod resources;
+mod run;
 mod secret;
 mod token;
 mod types;
@@ -40,6 +41,7 @@ pub enum Command {
     Operator(operator::Args),
     Reports(reports::Args),
     Resources(resources::Args),
+    Run(run::Args),
     Secret(secret::Args),
     Token(token::Args),
     Init(init::Args),
@@ -68,6 +70,7 @@ impl Command {
             Self::Nodes(args) => nodes::run(args),
             Self::Reports(args) => reports::run(args),
             Self::Resources(args) => resources::run(args),
+            Self::Run(args) => run::run(args),
             Self::Secret(args) => secret::run(args),
             Self::Token(args) => token::run(args),
             Self::Init(args) => init::run(args),

@@ -3,7 +3,6 @@
 use cm_agent::output::printable;
 use cm_catalog::NodeName;
 use cm_catalog::api::StoredReport;
-use cm_catalog::report::{Event, Outcome as EventOutcome};
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
@@ -37,9 +36,10 @@ pub fn run(args: Args) -> Outcome {
 
 fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
     let heading = format!(
-        "{ended:.0}  {}{}  {} resources in {} ms, revision {}",
+        "{ended:.0}  {}{}{}  {} resources in {} ms, revision {}",
         report.status,
         if report.noop { " (noop)" } else { "" },
+        report.trigger.map(|trigger| format!(" ({trigger})")).unwrap_or_default(),
         report.counts.total,
         report.duration_ms,
         listing::short(report.revision.as_deref()),
@@ -48,25 +48,11 @@ fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
         .chain(report.interrupted.then(|| "interrupted".to_owned()))
         .chain(report.errors.iter().map(ToString::to_string))
         .chain(report.warnings.iter().map(|warning| format!("warning: {warning}")))
-        .chain(report.events.iter().map(event))
+        .chain(report.events.iter().map(listing::event))
         .chain(report.orphans.iter().map(|orphan| format!("{orphan}  no longer managed")));
     let mut text = printable(&heading) + "\n";
     for detail in details {
         text.extend(detail.lines().map(|line| format!("    {}\n", printable(line))));
     }
     text
-}
-
-fn event(event: &Event) -> String {
-    let outcome = match event.outcome {
-        EventOutcome::Changed => "changed",
-        EventOutcome::WouldChange => "would change",
-        EventOutcome::Pending => "pending",
-        EventOutcome::Skipped => "skipped",
-        EventOutcome::Failed => "failed",
-        EventOutcome::Notice => "notice",
-    };
-    let steps = event.changes.iter().map(ToString::to_string);
-    let parts: Vec<_> = steps.chain(event.message.clone()).collect();
-    format!("{}  {outcome}: {}", event.resource, parts.join(", "))
 }

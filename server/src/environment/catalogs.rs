@@ -37,6 +37,7 @@ struct Remembered {
     facts_read: Arc<FactsRead>,
     inputs: Digest,
     catalog: Digest,
+    substance: Digest,
     resources: ResourceListId,
     content: Arc<ContentSet>,
     published: Arc<Published>,
@@ -45,6 +46,7 @@ struct Remembered {
 pub struct CompiledCatalog {
     /// None if it is the one that the node has cached.
     pub text: Option<CatalogText>,
+    pub substance: Digest,
     pub content: Arc<ContentSet>,
     /// None if it was not compiled.
     pub resources: Option<ResourceList>,
@@ -70,6 +72,7 @@ impl Catalogs {
         (same_inputs && (request.noop || listed == Some(&last.resources))).then_some(
             CompiledCatalog {
                 text: None,
+                substance: last.substance,
                 content: last.content,
                 published: last.published,
                 resources: None,
@@ -92,6 +95,11 @@ impl Catalogs {
             CatalogText::of(&catalog).and_then(|text| Ok((text, inputs(node, &facts_read)?)));
         let (text, inputs) = encoded.context("cannot encode the catalog").map_err(|e| vec![e])?;
         let digest = text.digest();
+        let known = self.memory().nodes.get(node.name).map(|last| (last.catalog, last.substance));
+        let substance = match known {
+            Some((same, substance)) if same == digest => substance,
+            _ => text.substance(&catalog),
+        };
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
         let resources = ResourceList::of(&catalog);
         let published = Published::new(node.environment, publication);
@@ -105,6 +113,7 @@ impl Catalogs {
             facts_read,
             inputs,
             catalog: digest,
+            substance,
             resources: resources.id.clone(),
             content: content.clone(),
             published: published.clone(),
@@ -115,6 +124,7 @@ impl Catalogs {
         };
         Ok(CompiledCatalog {
             text: (request.cached_catalog != Some(digest)).then_some(text),
+            substance,
             content,
             published,
             resources: Some(resources),

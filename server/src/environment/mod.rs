@@ -12,6 +12,7 @@ mod deployment;
 mod grants;
 mod missing_facts;
 mod other_nodes;
+mod outdated;
 mod start;
 mod watch;
 
@@ -40,6 +41,7 @@ pub use deploy::deploy;
 pub use deployment::Deployment;
 pub use grants::AllGrants;
 pub use other_nodes::StoredNodes;
+pub use outdated::outdated;
 pub use start::start;
 
 pub const PRODUCTION: &str = "production";

@@ -23,14 +23,24 @@ use super::caller::Verified;
 use crate::Context;
 use crate::ca::{Authority, Credentials};
 
-/// Further connections wait in the kernel's backlog.
-const MAX_CONNECTIONS: usize = 8192;
+const MOST_CONNECTIONS: u64 = 1 << 16;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a request's headers, and so also for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Ends a connection whose peer stopped reading. It is long enough for any download.
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(3600);
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Further connections wait in the kernel's backlog. Each takes a descriptor, so this first claims
+/// all that the process may have, and leaves some for files and the database.
+pub fn most_connections() -> usize {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.current.max(limit.maximum.map(|hard| hard.min(2 * MOST_CONNECTIONS)));
+    // If that is not allowed, the limit at hand will do.
+    let _ = setrlimit(Resource::Nofile, limit);
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (descriptors - descriptors / 8).min(MOST_CONNECTIONS) as usize
+}
 
 /// With a backlog that holds a fleet which arrives in the same second.
 pub fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
@@ -71,7 +81,7 @@ pub async fn serve(
     router: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let places = Arc::new(Semaphore::new(most_connections()));
     let stopping = watch::Sender::new(());
     let accept_forever = async {
         while let Ok(place) = places.clone().acquire_owned().await {
@@ -98,7 +108,7 @@ pub async fn serve(
     }
     drop(listener);
     stopping.send_replace(());
-    let _ = timeout(SHUTDOWN_TIMEOUT, stopping.closed()).await;
+    stopping.closed().await;
 }
 
 async fn connection(
@@ -123,13 +133,14 @@ async fn connection(
     let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
     let verified = leaf.and_then(|der| Certificate::from_der(der).ok()).map(|c| Verified(c.into()));
 
-    let routes = TowerToHyperService::new(router);
+    let (routes, at_work) = (TowerToHyperService::new(router), stopping.clone());
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         if let Some(verified) = &verified {
             request.extensions_mut().insert(verified.clone());
         }
         // In a task of its own, a revocation or a deploy is finished even if its caller hangs up.
-        let handling = tokio::spawn(routes.call(request));
+        let (call, at_work) = (routes.call(request), at_work.clone());
+        let handling = tokio::spawn(async move { (call.await, at_work).0 });
         async {
             Ok::<_, Infallible>(match handling.await {
                 Ok(Ok(response)) => response,

@@ -116,5 +116,9 @@ pub fn router(server: Arc<Server>) -> Router {
         .method_not_allowed_fallback(async || {
             Refusal::new(Code::MethodNotAllowed, "this route takes another method")
         })
+        .layer(axum::middleware::from_fn_with_state(
+            server.clone(),
+            crate::monitoring::metrics::observe,
+        ))
         .with_state(server)
 }

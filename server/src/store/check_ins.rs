@@ -60,7 +60,7 @@ async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
             CheckIn::Facts(facts, record) => {
                 transaction.write_facts(node, facts, record.publishes_facts).await?;
                 if let Some(content) = &record.content {
-                    transaction.grant(node, content, record.noop).await?;
+                    transaction.grant(node, content, record).await?;
                 }
                 if let Some(resources) = &record.resources {
                     transaction.write_resources(node, resources).await?;

@@ -4,6 +4,7 @@
 //! and a private key only sealed. Queries are plain SQL with `$n` parameters that SQLite and
 //! PostgreSQL both take. A write that depends on other rows goes through [`Store::begin`].
 
+mod alerts;
 mod audit;
 mod certificates;
 mod check_ins;
@@ -15,6 +16,7 @@ mod modules;
 mod nodes;
 mod operators;
 mod published;
+mod pushes;
 mod queries;
 mod reports;
 mod schema;
@@ -33,12 +35,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use sqlx::AnyPool;
 
+pub use alerts::QueuedAlert;
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
 pub use environments::EnvironmentRecord;
 pub use location::Location;
 pub use nodes::{CompileRecord, Enrolment};
 pub use published::Published;
+pub use pushes::OpenOrders;
 pub use queries::{ResourceList, ResourceListId};
 pub use tokens::StoredToken;
 pub use topics::Topic;

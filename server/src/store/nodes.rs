@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cm_catalog::api::Labels;
-use cm_catalog::{Facts, NodeName};
+use cm_catalog::{Digest, Facts, NodeName};
 use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
@@ -26,6 +26,8 @@ pub struct Enrolment {
 pub struct CompileRecord {
     /// What the node may now fetch.
     pub content: Option<Arc<ContentSet>>,
+    /// The catalog's [`substance`](cm_catalog::api::CatalogText::substance), which is stored keyed.
+    pub substance: Option<Digest>,
     pub noop: bool,
     /// Those of a real catalog, if they have changed.
     pub resources: Option<ResourceList>,
@@ -45,13 +47,25 @@ impl Store {
         &self,
         name: &NodeName,
         facts: &Facts,
-        record: CompileRecord,
+        mut record: CompileRecord,
     ) -> Result<()> {
+        record.substance = record.substance.map(|digest| self.keyed_substance(digest));
         let body = scrub::to_json(facts)?;
         // The signature would not be that of the facts as they are stored.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
         let facts = FactsRow { body, signature };
         self.check_ins.record(name, CheckIn::Facts(facts, record)).await
+    }
+
+    /// Whether the node's latest real catalog had this substance.
+    pub async fn was_served(&self, name: &NodeName, substance: Digest) -> Result<bool> {
+        let query = sqlx::query("SELECT 1 FROM nodes WHERE name = $1 AND substance = $2");
+        let query = query.bind(name.as_str()).bind(self.keyed_substance(substance).to_string());
+        Ok(query.fetch_optional(&self.readers).await?.is_some())
+    }
+
+    fn keyed_substance(&self, substance: Digest) -> Digest {
+        Digest(self.keyed_digest("catalog", &substance.0))
     }
 
     /// `None` if the node is not enrolled.
@@ -89,7 +103,7 @@ impl Transaction {
              ON CONFLICT (name) DO UPDATE SET labels = $2, enrolled_at = $3, content_set = NULL,
                noop_content_set = NULL, status = NULL, revision = NULL, ran_at = NULL, ran_in = NULL,
                failure = NULL, noop_status = NULL, noop_at = NULL, resource_list = NULL,
-               retired_at = NULL",
+               substance = NULL, retired_at = NULL",
         )
         .bind(name.as_str())
         .bind(to_json(labels)?)

@@ -1,8 +1,8 @@
 //! Reports of runs, and the status that they give their node.
 
 use cm_catalog::NodeName;
-use cm_catalog::api::StoredReport;
-use cm_catalog::report::{Report, Status};
+use cm_catalog::api::{Alert, StoredReport};
+use cm_catalog::report::{Report, Status, Trigger};
 use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
@@ -18,6 +18,8 @@ pub(super) struct ReportRow {
     body: String,
     status: Status,
     noop: bool,
+    /// A repair of drift that worked saw too little to give its node a status.
+    is_partial: bool,
     environment: Option<String>,
     revision: Option<String>,
     failure: Option<String>,
@@ -40,6 +42,7 @@ impl Store {
             body: scrub::to_json(report)?,
             status: report.status,
             noop: report.noop,
+            is_partial: report.trigger == Some(Trigger::Drift) && report.status == Status::Changed,
             environment: report.environment.as_deref().map(name),
             revision: report.revision.as_deref().map(name),
             failure: failure_of(node, report),
@@ -107,6 +110,11 @@ impl Transaction {
         }
         let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
         seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
+        if let (Some(reason), false) = (row.failure.clone(), row.noop) {
+            let (environment, report) = (row.environment.clone(), row.run_id.clone());
+            let alert = Alert::NodeFailing { node: node.clone(), environment, report, reason };
+            self.notify_if_first_failure(node, ended, &alert).await?;
+        }
         // A run in the future means that this server's clock was set back.
         let latest = sqlx::query(if row.noop {
             "UPDATE nodes SET noop_status = $1, noop_at = $2
@@ -122,7 +130,9 @@ impl Transaction {
             let texts = [&row.revision, &row.environment, &row.failure];
             latest = texts.into_iter().fold(latest, |query, text| query.bind(text.clone()));
         }
-        latest.execute(&mut *self.0).await?;
+        if !row.is_partial {
+            latest.execute(&mut *self.0).await?;
+        }
         self.write_changes(node, &row.run_id, row.revision.as_deref(), &row.changes).await
     }
 }

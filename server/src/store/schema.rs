@@ -22,6 +22,8 @@ const VERSION_1: &[&str] = &[
     include_str!("schema/1/resources.sql"),
     include_str!("schema/1/environments.sql"),
     include_str!("schema/1/modules.sql"),
+    include_str!("schema/1/pushes.sql"),
+    include_str!("schema/1/alerts.sql"),
 ];
 
 const COUNTER: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";

@@ -19,6 +19,7 @@ const RETRY: Duration = Duration::from_millis(500);
 /// Stored by its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topic {
+    Alerts,
     Ca,
     Environments,
     Exports,

@@ -99,7 +99,12 @@ impl Connection {
         let mut head =
             format!("{request} HTTP/1.1\r\nhost: test\r\ncontent-length: {}", body.len());
         head.extend(headers.iter().flat_map(|header| ["\r\n", header]));
-        self.0.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
+        self.send(&format!("{head}\r\n\r\n{body}"))
+    }
+
+    /// Writes a request, or a part of one, and reads the next answer.
+    pub fn send(&mut self, text: &str) -> io::Result<Answer> {
+        self.0.get_mut().write_all(text.as_bytes())?;
         let (line, body) = read_message(&mut self.0)?;
         Ok(Answer { status: line.split(' ').nth(1).unwrap().parse().unwrap(), body })
     }

@@ -33,7 +33,7 @@ impl Background {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
     /// Waits until the log holds `text` that many `times`.
@@ -160,6 +160,10 @@ impl Server {
         let log = process.log();
         self.address = log.lines().find_map(|l| l.strip_prefix(READY)).unwrap().parse().unwrap();
         self.process = Some(process);
+    }
+
+    pub fn process(&mut self) -> &mut Background {
+        self.process.as_mut().unwrap()
     }
 
     pub fn url(&self) -> String {

@@ -7,6 +7,7 @@ mod bus;
 mod control;
 mod job;
 mod status;
+mod watch;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ use crate::state::{Owed, RefreshKind, StateDir};
 
 pub use job::Job;
 pub use status::{UnitStatus, is_template};
+pub use watch::{WatchedUnit, watch_units};
 
 /// Where unit files are looked for. The first is the administrator's, and so cm's.
 pub const UNIT_DIRECTORIES: [&str; 5] = [

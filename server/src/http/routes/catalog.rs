@@ -58,8 +58,15 @@ pub async fn compile(
         gzip: accepts_gzip(&headers),
     };
     let (outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
-        Some(outcome) => (Ok(outcome), asking),
-        None => server.compiles.run(move || (asking.compile(), asking)).await?,
+        Some(outcome) => {
+            server.metrics.catalog("reused");
+            (Ok(outcome), asking)
+        }
+        None => {
+            let compiled = server.compiles.run(move || (asking.compile(), asking)).await?;
+            server.metrics.catalog(if compiled.0.is_ok() { "compiled" } else { "failed" });
+            compiled
+        }
     };
     others.check()?;
     // Facts that fail to compile are kept too: `cm compile` needs them to show why.
@@ -70,7 +77,11 @@ pub async fn compile(
     server.store.record_compile(&name, &request.facts, record).await?;
     outcome.map_err(|diagnostics| {
         let message = format!("the catalog of {name} does not compile");
-        tracing::warn!("{message}");
+        tracing::warn!(
+            node = name.as_str(),
+            environment = deployment.served.environment,
+            "{message}"
+        );
         let mut refusal = Refusal::new(Code::CompileFailed, message).because(diagnostics);
         refusal.0.served = Some(deployment.served.clone());
         refusal
@@ -112,11 +123,12 @@ impl Asking {
 
     fn respond(
         &self,
-        CompiledCatalog { text, content, published, resources }: CompiledCatalog,
+        CompiledCatalog { text, content, published, resources, substance }: CompiledCatalog,
     ) -> Outcome {
         let is_new = self.publishes && self.publication.as_ref() != Some(&published.id);
         let record = CompileRecord {
             content: Some(content),
+            substance: Some(substance),
             resources: resources
                 .filter(|list| !self.request.noop && Some(&list.id) != self.resource_list.as_ref()),
             noop: self.request.noop,

@@ -8,6 +8,7 @@ mod modules;
 mod node;
 mod operators;
 mod published;
+mod pushes;
 mod queries;
 mod webhook;
 
@@ -19,6 +20,7 @@ use serde_json::json;
 use super::Refusal;
 use super::table::*;
 use crate::Server;
+use crate::monitoring::metrics;
 
 type State = axum::extract::State<Arc<Server>>;
 type Answer<T> = Result<Json<T>, Refusal>;
@@ -29,6 +31,7 @@ const BYTES: &str = "application/octet-stream";
 pub(super) fn all() -> Vec<Route> {
     vec![
         get("/healthz", ANYONE, health, "Say whether the server is up").gives("Health"),
+        get("/metrics", READERS, metrics::scrape, "Give metrics for Prometheus").gives(metrics::MEDIA_TYPE),
 
         // Runs
         post("/v1/catalog", NODES, catalog::compile, "Compile the caller's catalog")
@@ -58,6 +61,19 @@ pub(super) fn all() -> Vec<Route> {
             .query(&["environment", "define", "class"]).gives("[Export]"),
         post("/v1/nodes/{name}/retire", PROVISIONERS, published::retire, "Take a node out of the fleet")
             .gives("Retired"),
+
+        // Push
+        post("/v1/pushes", OPERATORS, pushes::start, "Have daemons run now")
+            .takes("PushRequest").gives("Push"),
+        get("/v1/pushes/{id}", READERS, pushes::show, "Show a push, or wait for its news")
+            .query(&["after"]).gives("Push"),
+        post("/v1/pushes/{id}/stop", OPERATORS, pushes::stop, "Skip the nodes that have not begun")
+            .gives("Push"),
+        get("/v1/outdated", OPERATORS, pushes::outdated, "List the nodes whose catalogs have changed")
+            .query(&["environment"]).gives("[NodeName]"),
+        get("/v1/orders", NODES, pushes::next_order, "Wait for an order to run").gives("Order"),
+        post("/v1/orders/{id}", NODES, pushes::answer_order, "Take an order, or give its result")
+            .takes("OrderProgress"),
 
         // Environments
         post("/v1/deploy", OPERATORS, environments::deploy, "Deploy the repo")
@@ -108,6 +124,9 @@ pub(super) fn all() -> Vec<Route> {
     ]
 }
 
-async fn health(server: State) -> Json<serde_json::Value> {
-    Json(json!({"status": "ok", "deployed": server.environments.is_deployed()}))
+async fn health(server: State) -> Answer<serde_json::Value> {
+    if server.shutdown.has_begun() {
+        return Err(Refusal::new(cm_catalog::api::Code::Unavailable, "the server is stopping"));
+    }
+    Ok(Json(json!({"status": "ok", "deployed": server.environments.is_deployed()})))
 }

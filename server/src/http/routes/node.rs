@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use cm_catalog::NodeName;
 use cm_catalog::api::{Code, Delivery, MAX_REPORT_KIB};
-use cm_catalog::report::Report;
+use cm_catalog::report::{Report, Status};
 use jiff::Timestamp;
 
 use super::State;
@@ -29,6 +29,11 @@ pub async fn report(
     enrolment(&server, &node.name).await?;
     let ended = Timestamp::now().checked_sub(Duration::from_millis(delivery.age_ms));
     server.store.record_report(&node.name, &report, ended.map_err(Refusal::bad_request)?).await?;
+    server.metrics.report(&report);
+    if report.status != Status::Unchanged {
+        let (node, status) = (node.name.as_str(), report.status.to_string());
+        tracing::info!(node, status, noop = report.noop, report = report.id, "a run has ended");
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -84,6 +84,20 @@ impl Store {
         Ok(self.summaries(sql, stale_before).await?.pop())
     }
 
+    /// How many have each status, leaving out the revoked.
+    pub async fn count_nodes(&self, stale_before: Timestamp) -> Result<Vec<(String, u64)>> {
+        let mut sql = Sql::new("SELECT word, COUNT(*) FROM (SELECT ");
+        status(&mut sql, stale_before).push(
+            " AS word FROM nodes WHERE retired_at IS NULL AND name IN (
+                SELECT c.name FROM certificates c WHERE role = 'node' AND revoked_at IS NULL)
+              ) AS statuses GROUP BY word",
+        );
+        let rows = sql.query().fetch_all(&self.readers).await?;
+        rows.iter()
+            .map(|row| Ok((row.try_get(0)?, row.try_get::<i64, _>(1)?.unsigned_abs())))
+            .collect()
+    }
+
     /// Those of its latest real catalog, by name.
     pub async fn classes_of(&self, name: &NodeName) -> Result<Vec<String>> {
         let query = "SELECT class FROM node_classes WHERE node = $1 ORDER BY class";

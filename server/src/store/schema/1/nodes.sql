@@ -11,6 +11,8 @@ CREATE TABLE nodes (
     -- The content that its latest real catalog names, and that of a noop catalog since.
     content_set      TEXT,
     noop_content_set TEXT,
+    -- A keyed digest of that real catalog, without its positions.
+    substance        TEXT,
     -- Its latest real run.
     status           TEXT,
     revision         TEXT,

@@ -1,0 +1,61 @@
+//! Which nodes a deploy concerns: those whose catalogs would differ from the last that they got.
+
+use std::sync::Arc;
+
+use cm_catalog::api::{CatalogText, NodeFilter};
+use cm_catalog::{Catalog, NodeName};
+use cm_compiler::OtherNodes;
+use cm_diagnostic::Diagnostic;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+
+use super::{Deployment, StoredNodes};
+use crate::Server;
+use crate::http::Refusal;
+
+/// The node's catalog from its stored facts, if it has any. Nothing is published or recorded.
+pub async fn compile_stored(
+    server: &Arc<Server>,
+    deployment: Arc<Deployment>,
+    name: NodeName,
+) -> Result<Option<Result<Catalog, Vec<Diagnostic>>>, Refusal> {
+    let (enrolment, facts) =
+        (server.store.enrolment(&name).await?, server.store.facts(&name).await?);
+    let (Some(enrolment), Some(facts)) = (enrolment, facts) else { return Ok(None) };
+    let stored = StoredNodes::new(server);
+    let others: Arc<dyn OtherNodes> = stored.clone();
+    let compile = move || {
+        let node = deployment.node(&name, &facts, &enrolment.labels, &others);
+        deployment.snapshot.compile(&node).map(|compiled| compiled.catalog)
+    };
+    let compiled = server.compiles.run(compile).await?;
+    stored.check()?;
+    Ok(Some(compiled))
+}
+
+/// By name. One whose catalog no longer compiles is among them, and one that never ran is not.
+pub async fn outdated(server: &Arc<Server>, environment: &str) -> Result<Vec<NodeName>, Refusal> {
+    let deployment = server.environments.serving(environment)?;
+    let filter = NodeFilter { environment: Some(environment.into()), ..NodeFilter::default() };
+    let nodes = server.store.nodes(&filter, "", u32::MAX, Timestamp::UNIX_EPOCH).await?;
+    let names: Vec<_> = nodes.into_iter().filter(|it| !it.revoked).map(|it| it.name).collect();
+    let checks = stream::iter(names).map(|name| check(server, deployment.clone(), name));
+    let found: Vec<_> = checks.buffered(server.settings.compile_threads).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+async fn check(
+    server: &Arc<Server>,
+    deployment: Arc<Deployment>,
+    name: NodeName,
+) -> Result<Option<NodeName>, Refusal> {
+    let is_outdated = match compile_stored(server, deployment, name.clone()).await? {
+        None => false,
+        Some(Err(_)) => true,
+        Some(Ok(catalog)) => {
+            let text = CatalogText::of(&catalog).map_err(Refusal::internal)?;
+            !server.store.was_served(&name, text.substance(&catalog)).await?
+        }
+    };
+    Ok(is_outdated.then_some(name))
+}

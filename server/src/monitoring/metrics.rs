@@ -1,0 +1,151 @@
+//! Metrics, in the OpenMetrics text that Prometheus reads.
+//!
+//! Invariant: no label comes from a node or a request, so the number of series does not grow with
+//! the fleet. Counters are of this server, and what is read from the store is of the whole site.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use cm_catalog::Report;
+use jiff::Timestamp;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::Registry;
+
+use crate::Server;
+use crate::http::Refusal;
+
+pub const MEDIA_TYPE: &str = "application/openmetrics-text";
+const SECONDS: [f64; 12] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0];
+/// Less than Prometheus waits, so that it still hears that the store is down.
+const STORE_TIMEOUT: Duration = Duration::from_secs(5);
+
+type By<const N: usize, Metric> = Family<[(&'static str, String); N], Metric>;
+
+pub struct Metrics {
+    started: Timestamp,
+    requests: By<2, Counter>,
+    durations: By<1, Histogram>,
+    catalogs: By<1, Counter>,
+    reports: By<3, Counter>,
+    deliveries: By<1, Counter>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            started: Timestamp::now(),
+            requests: By::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            catalogs: By::default(),
+            reports: By::default(),
+            deliveries: By::default(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn catalog(&self, result: &'static str) {
+        self.catalogs.get_or_create(&[("result", result.into())]).inc();
+    }
+
+    pub fn report(&self, report: &Report) {
+        let trigger = report.trigger.map_or("none".into(), |trigger| trigger.to_string());
+        let (status, noop) = (report.status.to_string(), report.noop.to_string());
+        self.reports
+            .get_or_create(&[("status", status), ("noop", noop), ("trigger", trigger)])
+            .inc();
+    }
+
+    pub fn delivery(&self, result: &'static str) {
+        self.deliveries.get_or_create(&[("result", result.into())]).inc();
+    }
+}
+
+/// Counts, times and logs every request. The log has the route and not the URL, which may hold a
+/// sign-in code.
+pub async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str);
+    let (route, method, started) = (route.to_owned(), request.method().clone(), Instant::now());
+    let response = next.run(request).await;
+    let (code, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    tracing::debug!(method = method.as_str(), route, code, seconds, "request");
+    let Metrics { requests, durations, .. } = &server.metrics;
+    durations.get_or_create(&[("route", route.clone())]).observe(seconds);
+    requests.get_or_create(&[("route", route), ("code", code.to_string())]).inc();
+    response
+}
+
+pub async fn scrape(State(server): State<Arc<Server>>) -> Result<Response, Refusal> {
+    let mut all = Registry::with_prefix("cm");
+    of_this_server(&server, &mut all);
+    let stored = tokio::time::timeout(STORE_TIMEOUT, of_the_site(&server, &mut all)).await;
+    gauge(
+        &mut all,
+        "store_up",
+        "Whether the database answers",
+        matches!(stored, Ok(Ok(()))).into(),
+    );
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &all).map_err(Refusal::internal)?;
+    let media_type = format!("{MEDIA_TYPE}; version=1.0.0; charset=utf-8");
+    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
+}
+
+fn gauge(all: &mut Registry, name: &str, help: &str, value: i64) {
+    all.register(name, help, ConstGauge::new(value));
+}
+
+fn gauges<V: ToString>(
+    all: &mut Registry,
+    (name, label): (&str, &'static str),
+    help: &str,
+    values: impl IntoIterator<Item = (V, u64)>,
+) {
+    let family = By::<1, Gauge<u64, AtomicU64>>::default();
+    for (key, value) in values {
+        family.get_or_create(&[(label, key.to_string())]).inc_by(value);
+    }
+    all.register(name, help, family);
+}
+
+fn of_this_server(server: &Server, all: &mut Registry) {
+    let Metrics { started, requests, durations, catalogs, reports, deliveries } = &server.metrics;
+    all.register("build", "The version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+    gauge(all, "start_time_seconds", "When this server started", started.as_second());
+    all.register("http_requests", "Requests answered", requests.clone());
+    all.register("http_request_duration_seconds", "Time until the answer began", durations.clone());
+    all.register("catalogs", "Catalog requests, by how they ended", catalogs.clone());
+    all.register("reports", "Reports received", reports.clone());
+    all.register("alert_deliveries", "Attempts to call the alert webhook", deliveries.clone());
+    let connected = server.daemons.connected() as i64;
+    gauge(all, "connected_daemons", "Daemons that wait here for an order", connected);
+    let environments = server.environments.summaries();
+    let states = environments.iter().map(|it| match (&it.revision, &it.refused) {
+        (None, _) => ("unserved", 1),
+        (Some(_), Some(_)) => ("refused", 1),
+        (Some(_), None) => ("deployed", 1),
+    });
+    let none = ["deployed", "refused", "unserved"].map(|state| (state, 0));
+    let help = "Environments, by how their last deploy went";
+    gauges(all, ("environments", "state"), help, states.chain(none));
+}
+
+async fn of_the_site(server: &Server, all: &mut Registry) -> Result<(), Refusal> {
+    let nodes = server.store.count_nodes(Timestamp::now() - server.settings.stale_after).await?;
+    let none =
+        ["unchanged", "changed", "pending", "failed", "stale", "new"].map(|it| (it.into(), 0));
+    gauges(all, ("nodes", "status"), "Nodes that are not revoked", nodes.into_iter().chain(none));
+    let (alerts, _) = server.store.waiting_alerts().await?;
+    gauge(all, "alerts_waiting", "Alerts that the webhook has not taken", alerts);
+    Ok(())
+}

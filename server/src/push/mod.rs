@@ -1,0 +1,84 @@
+//! Push: daemons wait here for orders, which any server may have put in the store.
+//!
+//! Invariant: memory only says whom to wake. An idle daemon costs no query, and what a woken one
+//! is told comes from the store.
+
+mod switchboard;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cm_catalog::NodeName;
+use cm_catalog::api::{Certificate, LONGEST_HOLD, Order};
+use jiff::Timestamp;
+
+use crate::Server;
+use crate::http::Refusal;
+use crate::store::{self, Topic};
+
+pub use switchboard::Switchboard;
+
+/// Between two looks at the store, as a large push changes it thousands of times in a second.
+pub const BREATHER: Duration = Duration::from_millis(25);
+const TICK: Duration = Duration::from_millis(500);
+
+/// Never returns.
+pub async fn run(server: Arc<Server>) {
+    let follow = server.store.follow(Topic::Pushes, || async {
+        server.daemons.update(server.store.open_orders().await?);
+        tokio::time::sleep(BREATHER).await;
+        Ok::<_, store::Error>(())
+    });
+    let tick = async {
+        let mut listening_since = Timestamp::now();
+        loop {
+            tokio::time::sleep(TICK).await;
+            server.daemons.wake_where(|certificate| is_revoked(&server, certificate));
+            if server.daemons.has_open_orders()
+                && let Err(error) =
+                    server.store.expire_orders(Timestamp::now(), listening_since).await
+            {
+                tracing::warn!("cannot look for overdue orders: {error}");
+                listening_since = Timestamp::now();
+            }
+        }
+    };
+    tokio::join!(follow, tick);
+}
+
+fn is_revoked(server: &Server, certificate: &Certificate) -> bool {
+    server.revocations.contains(&certificate.serial)
+}
+
+/// Waits for an order. None means that the daemon is to ask again.
+pub async fn next_order(
+    server: &Server,
+    node: &NodeName,
+    certificate: Arc<Certificate>,
+) -> Result<Option<Order>, Refusal> {
+    let mut line = server.daemons.connect(node, certificate.clone())?;
+    // Boxed, as every idle daemon would otherwise pay for the room that queries need.
+    if server.daemons.is_running(node) {
+        Box::pin(lose_running_orders(server, node)).await?;
+    }
+    let waiting = async {
+        loop {
+            if is_revoked(server, &certificate) {
+                return Err(Refusal::revoked(&certificate));
+            }
+            if server.daemons.is_offered(node)
+                && let Some(order) = Box::pin(server.store.order_for(node)).await?
+            {
+                return Ok(Some(order));
+            }
+            line.woken().await;
+        }
+    };
+    server.shutdown.hold(LONGEST_HOLD, waiting).await.unwrap_or(Ok(None))
+}
+
+async fn lose_running_orders(server: &Server, node: &NodeName) -> store::Result<()> {
+    let mut transaction = server.store.begin().await?;
+    transaction.lose_running_orders(node).await?;
+    transaction.commit().await
+}
