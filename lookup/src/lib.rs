@@ -32,5 +32,5 @@ pub use hiera::Hiera;
 pub use merge::{Deep, Merge};
 pub use scope::Scope;
 pub use session::{Consulted, Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
-pub use tree::{Content, Entry, File, Mounts, Tree, decode};
+pub use tree::{Content, Entry, File, Image, Mounts, Tree, decode};
 pub use value::{Kind, Map, REDACTED, Secrets, Value};

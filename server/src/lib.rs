@@ -8,12 +8,14 @@ mod compile_queue;
 mod environment;
 mod housekeeping;
 mod http;
+mod maintenance;
 mod monitoring;
 mod push;
 mod registry;
 mod settings;
 mod shutdown;
 mod start;
+mod storage;
 mod store;
 
 pub use settings::Args;

@@ -12,11 +12,12 @@ use cm_diagnostic::Diagnostic;
 use cm_git::Url;
 use serde::Deserialize;
 
-use crate::Context;
 use crate::environment::{AllGrants, PRODUCTION, is_name};
 use crate::monitoring::alerts::{Webhook, WebhookSettings};
 use crate::monitoring::log::{LogFormat, LogLevel};
+use crate::storage::Storage;
 use crate::store::Location;
+use crate::{Context, maintenance};
 
 const DEFAULT_FILE: &str = "/etc/cm/server.yaml";
 const DEFAULT_STATE_DIR: &str = "/var/lib/cm-server";
@@ -29,14 +30,16 @@ const DAY: u64 = 86_400;
 #[derive(Debug, clap::Parser)]
 #[command(name = "cm-server", version)]
 pub struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Option<maintenance::Command>,
     /// The settings file [default: /etc/cm/server.yaml, if it exists]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
     /// The control repo: a directory is `production`, and from git each branch is an environment [default: .]
     #[arg(long, value_name = "DIR|GIT-URL")]
     repo: Option<PathBuf>,
-    /// Where the CA, the database and served content are kept [default: /var/lib/cm-server]
-    #[arg(long, value_name = "DIR")]
+    /// Where the store key, the embedded database and served content are kept [default: /var/lib/cm-server]
+    #[arg(long, value_name = "DIR", global = true)]
     state_dir: Option<PathBuf>,
     /// The address to serve on; port 0 takes a free one [default: 0.0.0.0:8140]
     #[arg(long, value_name = "ADDR:PORT")]
@@ -45,7 +48,7 @@ pub struct Args {
     #[arg(long = "name", value_name = "DNS-OR-IP")]
     names: Vec<String>,
     /// The database, as postgres://USER@HOST/NAME or sqlite:PATH [default: STATE/cm.db]
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", global = true)]
     database: Option<String>,
     /// Deploy edits to the repo once they settle, for development
     #[arg(long)]
@@ -99,8 +102,7 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// Those that the operator gave, in lower case.
     pub names: BTreeSet<String>,
-    pub database: Location,
-    pub store_key_file: PathBuf,
+    pub storage: Storage,
     pub watch: bool,
     pub stale_after: Duration,
     pub keep_reports: Duration,
@@ -120,21 +122,45 @@ pub struct Settings {
     pub grants: AllGrants,
 }
 
-impl Settings {
-    pub fn resolve(args: Args) -> Result<Self, Diagnostic> {
-        let file = match &args.config {
+impl Args {
+    /// All that the commands for a store need of the settings.
+    pub(crate) fn storage(&self) -> Result<Storage, Diagnostic> {
+        self.storage_with(&self.file()?)
+    }
+
+    fn file(&self) -> Result<File, Diagnostic> {
+        let file = match &self.config {
             Some(path) => cm_system::settings::read(path),
             None => {
                 cm_system::settings::read_if_present(DEFAULT_FILE).map(Option::unwrap_or_default)
             }
         };
-        let file: File = file.map_err(|error| Diagnostic::error(error.to_string()))?;
+        file.map_err(|error| Diagnostic::error(error.to_string()))
+    }
+
+    fn storage_with(&self, file: &File) -> Result<Storage, Diagnostic> {
+        let state_dir = self.state_dir.as_deref().or(file.state_dir.as_deref());
+        let state_dir = std::path::absolute(state_dir.unwrap_or(Path::new(DEFAULT_STATE_DIR)))
+            .context("cannot use the state directory")?;
+        Ok(Storage {
+            database: match self.database.as_ref().or(file.database.as_ref()) {
+                Some(url) => Location::parse(url)?,
+                None => Location::Sqlite(state_dir.join(Storage::EMBEDDED)),
+            },
+            store_key_file: file.store_key_file.clone().unwrap_or(state_dir.join("store.key")),
+            state_dir,
+        })
+    }
+}
+
+impl Settings {
+    pub fn resolve(args: Args) -> Result<Self, Diagnostic> {
+        let file = args.file()?;
         let repo = repo(
             args.repo.as_ref().or(file.repo.as_ref()).map_or(Path::new("."), PathBuf::as_path),
         )?;
         check_fit(&repo, &file, args.watch || file.watch)?;
-        let state_dir = args.state_dir.or(file.state_dir).unwrap_or(DEFAULT_STATE_DIR.into());
-        let state_dir = std::path::absolute(state_dir).context("cannot use the state directory")?;
+        let storage = args.storage_with(&file)?;
         let names = if args.names.is_empty() { file.names } else { args.names };
         let period = |given: Option<Period>, default| given.unwrap_or(Period::seconds(default)).0;
         let threads = file.compile_threads.or(std::thread::available_parallelism().ok());
@@ -145,12 +171,8 @@ impl Settings {
                 .or(file.listen)
                 .unwrap_or((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into()),
             names: names.iter().map(|text| name(text)).collect::<Result<_, _>>()?,
-            database: match args.database.or(file.database) {
-                Some(url) => Location::parse(&url)?,
-                None => Location::Sqlite(state_dir.join("cm.db")),
-            },
-            store_key_file: file.store_key_file.unwrap_or(state_dir.join("store.key")),
-            state_dir,
+            state_dir: storage.state_dir.clone(),
+            storage,
             watch: args.watch || file.watch,
             stale_after: period(file.stale_after, 2 * 3600),
             keep_reports: period(file.keep_reports, 30 * DAY),

@@ -2,19 +2,16 @@
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use clap::CommandFactory;
 use cm_diagnostic::Diagnostic;
-use cm_system::lock::Lock;
 
 use crate::ca::{self, Authority, Credentials, Revocations};
 use crate::compile_queue::CompileQueue;
 use crate::environment::{self, Environments};
 use crate::settings::{Args, Settings};
 use crate::shutdown::{Shutdown, Signals};
-use crate::store::{self, Location, Store};
 use crate::{Context, Server, housekeeping, http, monitoring, push};
 
 /// The compiler counts its depth against a stack as large as a main thread's.
@@ -25,21 +22,13 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
     if let Some(share) = &args.write_manual {
         return cm_manual::write(Args::command(), share).context("cannot write the manual");
     }
+    if let Some(command) = &args.command {
+        return command.clone().run(&args.storage()?);
+    }
     let settings = Settings::resolve(args)?;
     monitoring::log::start(settings.log_format, settings.log_level);
 
-    let state = &settings.state_dir;
-    if state.metadata().is_ok_and(|found| found.uid() != nix::unistd::geteuid().as_raw()) {
-        return Err(Diagnostic::error(format!("{} belongs to another user", state.display()))
-            .note("that user's server could not read what this one would write there")
-            .hint("start the server as that user, or give another --state-dir"));
-    }
-    cm_system::fs::private_dir(state).context("cannot make the state directory")?;
-    let _lock = Lock::try_acquire(state.join("server.lock"))
-        .context(format_args!("cannot lock {}", state.display()))?
-        .ok_or_else(|| {
-            Diagnostic::error(format!("another cm-server is using {}", state.display()))
-        })?;
+    let _lock = settings.storage.lock()?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .thread_stack_size(STACK_BYTES)
@@ -58,7 +47,7 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     let address = listener.local_addr().context("cannot read the bound address")?;
 
     let server = Arc::new(open(settings, address).await?);
-    environment::start(&server).await;
+    environment::start(&server).await?;
     let credentials = Arc::new(Credentials::open(&server)?);
     let tls = http::acceptor(&server.authority, credentials.clone())?;
     // Written last, as scripts take admin.yaml to mean that the server is ready.
@@ -93,8 +82,8 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
 }
 
 async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnostic> {
-    let opening = format!("cannot open the database {}", settings.database);
-    let store = open_store(&settings.database, &settings).await?;
+    let opening = format!("cannot open the database {}", settings.storage.database);
+    let store = settings.storage.open().await?;
     Ok(Server {
         authority: Authority::open(&settings, &store).await?,
         revocations: Revocations::load(&store).await.context(&opening)?,
@@ -113,17 +102,5 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         },
         store,
         settings,
-    })
-}
-
-pub async fn open_store(location: &Location, settings: &Settings) -> Result<Store, Diagnostic> {
-    Store::open(location, &settings.store_key_file).await.map_err(|error| {
-        let refusal = Diagnostic::error(format!("cannot open the database {location}: {error}"));
-        match error {
-            store::Error::KeyMissing(_) | store::Error::WrongKey(_) => refusal
-                .note("it seals the CA's key, and a new CA would lock out every enrolled node")
-                .hint("copy store.key from a server of this database, or restore a backup"),
-            _ => refusal,
-        }
     })
 }

@@ -23,6 +23,7 @@ mod host_types;
 mod lab;
 mod modules;
 mod monitoring;
+mod operations;
 mod other_nodes;
 mod packages;
 mod plan;

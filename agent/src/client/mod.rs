@@ -4,10 +4,12 @@
 //! request has a deadline, and an answer counts only if it arrived whole.
 
 mod error;
+mod servers;
 mod tls;
 mod url;
 
 use std::io::{Read, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use cm_catalog::api::{Code, Problem};
@@ -18,11 +20,14 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
 pub use error::Error;
+pub use servers::Servers;
 pub use tls::{Credentials, Trust};
 pub use url::ServerUrl;
 
 /// Includes the TLS handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Where there is another server to try.
+const SHORT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// For an answer that has begun to arrive.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Less than the server lets a connection idle.
@@ -41,7 +46,9 @@ pub struct Client {
     // Dropped before the runtime that its connections live in.
     http: reqwest::Client,
     runtime: Runtime,
-    server: ServerUrl,
+    servers: Servers,
+    /// Which server is asked. It starts at random, to spread the load, and moves on when one fails.
+    turn: AtomicUsize,
     timeout: Duration,
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
 }
@@ -57,7 +64,7 @@ struct Request<'a> {
 impl Client {
     /// Connects only when it is first used. `timeout` bounds each request with all its retries.
     pub fn new(
-        server: &ServerUrl,
+        servers: &Servers,
         trust: Trust,
         credentials: Option<Credentials>,
         timeout: Duration,
@@ -67,14 +74,19 @@ impl Client {
             .tls_backend_preconfigured(tls::config(trust, credentials)?)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
+            .connect_timeout(if servers.count() > 1 {
+                SHORT_CONNECT_TIMEOUT
+            } else {
+                CONNECT_TIMEOUT
+            })
             .pool_idle_timeout(KEEP_CONNECTION)
             .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
             .build();
         Ok(Self {
             http: http.map_err(Error::local)?,
             runtime: Runtime(Some(runtime.map_err(Error::local)?)),
-            server: server.clone(),
+            servers: servers.clone(),
+            turn: AtomicUsize::new(random() as usize % servers.count()),
             timeout,
             should_stop: Box::new(|| false),
         })
@@ -141,18 +153,48 @@ impl Client {
                 () = stopped => Err(self.away("the run was stopped before an answer came")),
             }
         };
-        match &self.runtime.0 {
-            Some(runtime) => runtime.block_on(exchange),
-            None => Err(Error::local("the client is closed")),
+        let runtime =
+            self.runtime.0.as_ref().ok_or_else(|| Error::local("the client is closed"))?;
+        let result = runtime.block_on(exchange);
+        if let Err(Error::Away { .. }) = result {
+            self.move_on();
+        }
+        result
+    }
+
+    /// The start of a successful answer. Each server is asked until one answers, and while one is
+    /// only busy, all are asked again for as long as time allows.
+    async fn accepted(&self, request: &Request<'_>, deadline: Instant) -> Result<Response> {
+        let mut round = 0;
+        loop {
+            round += 1;
+            let (mut asked_to_wait, mut others) = (None, Vec::new());
+            let error = loop {
+                let error = match self.attempt(request).await {
+                    Ok(response) if response.status().is_success() => return Ok(response),
+                    Ok(response) => {
+                        asked_to_wait = asked_to_wait.or(retry_after(&response));
+                        self.refusal(response).await
+                    }
+                    Err(error) => self.away(error::describe(&error)),
+                };
+                let Error::Away { server, why } = error else { return Err(error) };
+                if others.len() + 1 == self.servers.count() {
+                    break Error::Away { server, why: format!("{why}{}", others.concat()) };
+                }
+                others.push(format!("; nor {server}: {why}"));
+                self.move_on();
+            };
+            match asked_to_wait.map(|asked| retry_delay(asked, round)) {
+                Some(wait) if Instant::now() + wait < deadline => sleep(wait).await,
+                _ => return Err(error),
+            }
         }
     }
 
-    /// The start of a successful answer. A busy server is asked again for as long as time allows.
-    async fn accepted(&self, request: &Request<'_>, deadline: Instant) -> Result<Response> {
-        let mut attempts = 0;
-        loop {
-            attempts += 1;
-            let url = format!("{}{}", self.server, request.path);
+    async fn attempt(&self, request: &Request<'_>) -> reqwest::Result<Response> {
+        let send = || {
+            let url = format!("{}{}", self.server(), request.path);
             let mut builder = self.http.request(request.method.clone(), url);
             if let Some(body) = &request.body {
                 builder = builder
@@ -160,19 +202,12 @@ impl Client {
                     .header(ACCEPT_ENCODING, "gzip");
                 builder = builder.body(body.clone());
             }
-            let response = match builder.send().await {
-                Ok(response) if response.status().is_success() => return Ok(response),
-                Ok(response) => response,
-                // A kept connection may have been closed while nothing here was reading it.
-                Err(error) if attempts == 1 && error::is_lost_connection(&error) => continue,
-                Err(error) => return Err(self.away(error::describe(&error))),
-            };
-            let wait = retry_after(&response).map(|asked| retry_delay(asked, attempts));
-            let refusal = self.refusal(response).await;
-            match wait {
-                Some(wait) if Instant::now() + wait < deadline => sleep(wait).await,
-                _ => return Err(refusal),
-            }
+            builder.send()
+        };
+        match send().await {
+            // A kept connection may have been closed while nothing here was reading it.
+            Err(error) if error::is_lost_connection(&error) => send().await,
+            other => other,
         }
     }
 
@@ -225,12 +260,20 @@ impl Client {
         }
     }
 
+    fn server(&self) -> &ServerUrl {
+        self.servers.nth(self.turn.load(Ordering::Relaxed))
+    }
+
+    fn move_on(&self) {
+        self.turn.fetch_add(1, Ordering::Relaxed);
+    }
+
     fn away(&self, why: impl ToString) -> Error {
-        Error::Away { server: self.server.clone(), why: why.to_string() }
+        Error::Away { server: self.server().clone(), why: why.to_string() }
     }
 
     pub fn invalid(&self, why: impl ToString) -> Error {
-        Error::Invalid { server: self.server.clone(), why: why.to_string() }
+        Error::Invalid { server: self.server().clone(), why: why.to_string() }
     }
 }
 
@@ -261,9 +304,12 @@ fn retry_delay(asked: Duration, attempts: u32) -> Duration {
 
 /// A random time from zero to `limit`.
 pub(crate) fn jitter(limit: Duration) -> Duration {
+    limit.mul_f64(f64::from(random()) / f64::from(u32::MAX))
+}
+
+fn random() -> u32 {
     use std::hash::BuildHasher;
-    let random = std::hash::RandomState::new().hash_one(()) as u32;
-    limit.mul_f64(f64::from(random) / f64::from(u32::MAX))
+    std::hash::RandomState::new().hash_one(()) as u32
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use cm_catalog::NodeName;
 use cm_catalog::api::Period;
 
-use crate::client::ServerUrl;
+use crate::client::Servers;
 use crate::engine::RunArgs;
 use crate::session::CachePolicy;
 
@@ -25,9 +25,9 @@ pub struct Args {
     /// Where the node's key, certificate and other state are kept [default: /var/lib/cm]
     #[arg(long, value_name = "DIR", global = true)]
     pub(super) state_dir: Option<PathBuf>,
-    /// The server, as https://HOST:PORT [default: the one that the node enrolled with]
+    /// The server, as https://HOST:PORT, or several with commas between them [default: what the node enrolled with]
     #[arg(long, value_name = "URL", global = true)]
-    pub(super) server: Option<ServerUrl>,
+    pub(super) server: Option<Servers>,
     /// What `cm token create` printed, for enrolling
     #[arg(long, env = "CM_TOKEN", hide_env_values = true, global = true)]
     pub(super) token: Option<String>,

@@ -8,7 +8,7 @@ use cm_catalog::api::{InvalidToken, Period};
 use serde::Deserialize;
 
 use super::Args;
-use crate::client::ServerUrl;
+use crate::client::Servers;
 use crate::engine::RunArgs;
 use crate::session::{CachePolicy, Failure, Result, Settings};
 use crate::state::DEFAULT_DIR;
@@ -19,7 +19,7 @@ const DEFAULT_FILE: &str = "/etc/cm/agent.yaml";
 #[serde(default, deny_unknown_fields)]
 struct File {
     state_dir: Option<PathBuf>,
-    server: Option<ServerUrl>,
+    server: Option<Servers>,
     token: Option<String>,
     certname: Option<NodeName>,
     environment: Option<String>,

@@ -5,14 +5,14 @@ use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 
 use super::{print, tell};
-use crate::client::ServerUrl;
+use crate::client::Servers;
 use crate::session::records::{Disabled, LastRun, Record};
 use crate::session::{Cache, Failure, Identity, Result, Settings, Spool, server_of};
 
 #[derive(serde::Serialize)]
 struct Status {
     node: NodeName,
-    server: Option<ServerUrl>,
+    server: Option<Servers>,
     certificate_expires: Timestamp,
     disabled: Option<Disabled>,
     last_run: Option<LastRun>,

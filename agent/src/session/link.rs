@@ -11,7 +11,7 @@ use cm_diagnostic::Diagnostic;
 
 use super::records::{Enrolment, Record};
 use super::{Cache, Cause, Failure, Identity, Result, Settings, fact_files};
-use crate::client::{self, Client, Credentials, ServerUrl, Trust};
+use crate::client::{self, Client, Credentials, Servers, Trust};
 use crate::facts;
 use crate::host::ContentSource;
 
@@ -32,7 +32,7 @@ pub struct Link<'a> {
 #[derive(Clone)]
 struct Route<'a> {
     settings: &'a Settings,
-    server: ServerUrl,
+    server: Servers,
     stop: Arc<AtomicBool>,
 }
 
@@ -190,7 +190,7 @@ impl<'a> Route<'a> {
     }
 }
 
-pub fn server_of(settings: &Settings) -> Option<ServerUrl> {
+pub fn server_of(settings: &Settings) -> Option<Servers> {
     let remembered = || Enrolment::read(&settings.state_dir).ok().flatten();
     settings.server.clone().or_else(|| remembered().map(|enrolment| enrolment.server))
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Result};
-use crate::client::ServerUrl;
+use crate::client::Servers;
 use crate::state::Versioned;
 
 const FORMAT: u32 = 1;
@@ -39,7 +39,7 @@ pub trait Record: Serialize + DeserializeOwned {
 
 #[derive(Serialize, Deserialize)]
 pub struct Enrolment {
-    pub server: ServerUrl,
+    pub server: Servers,
 }
 
 impl Record for Enrolment {

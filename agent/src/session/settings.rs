@@ -7,14 +7,14 @@ use cm_catalog::NodeName;
 use cm_catalog::api::Token;
 
 use super::CachePolicy;
-use crate::client::ServerUrl;
+use crate::client::Servers;
 use crate::engine::RunArgs;
 
 #[derive(Clone)]
 pub struct Settings {
     pub state_dir: PathBuf,
     /// Without one, the server is the one that the node enrolled with.
-    pub server: Option<ServerUrl>,
+    pub server: Option<Servers>,
     pub token: Option<Token>,
     pub certname: Option<NodeName>,
     pub environment: Option<String>,

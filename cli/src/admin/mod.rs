@@ -9,7 +9,7 @@ mod registry;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cm_agent::client::{self, Client, Credentials, ServerUrl, Trust};
+use cm_agent::client::{self, Client, Credentials, Servers, Trust};
 use cm_catalog::NodeName;
 use cm_catalog::api::{
     AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_REPORTS_PER_PAGE, NodeDetail,
@@ -36,7 +36,7 @@ pub struct ServerArgs {
     pub config: Option<PathBuf>,
     /// Reach the server at this address instead of the one in admin.yaml
     #[arg(long, env = "CM_SERVER", value_name = "URL", global = true)]
-    pub server: Option<ServerUrl>,
+    pub server: Option<Servers>,
 }
 
 impl ServerArgs {
@@ -51,7 +51,7 @@ impl ServerArgs {
     }
 
     /// The credential, and the address at which it is used.
-    pub fn read(&self) -> Outcome<(AdminConfig, ServerUrl)> {
+    pub fn read(&self) -> Outcome<(AdminConfig, Servers)> {
         let path = self.config_file().ok_or_else(|| {
             Diagnostic::error("no server is configured").hint(
                 "set CM_CONFIG or --config to the admin.yaml in the server's state directory, \

@@ -52,7 +52,14 @@ impl Snapshot {
 
     /// With modules that lie outside `modules/`, such as those of modules.lock.
     pub fn load_with(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Vec<Diagnostic>> {
-        let repo = Repo::load(dir, access, mounts).map_err(|error| vec![error])?;
+        let paths = [Site::FILE, "site.yml", "hiera.yml", "modules", "templates"];
+        let tree = Tree::lazy(dir, access).map_err(|error| vec![error])?;
+        Self::of_tree(tree.mounting(mounts).captured(&paths), dir)
+    }
+
+    /// `tree` is what a snapshot of `dir` has captured.
+    pub fn of_tree(tree: Tree, dir: &Path) -> Result<Self, Vec<Diagnostic>> {
+        let repo = Repo::load(Arc::new(tree), dir).map_err(|error| vec![error])?;
         Ok(Self(Arc::new(repo)))
     }
 
@@ -89,9 +96,7 @@ impl Snapshot {
 }
 
 impl Repo {
-    fn load(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Diagnostic> {
-        let paths = [Site::FILE, "site.yml", "hiera.yml", "modules", "templates"];
-        let tree = Arc::new(Tree::lazy(dir, access)?.mounting(mounts).captured(&paths));
+    fn load(tree: Arc<Tree>, dir: &Path) -> Result<Self, Diagnostic> {
         if tree.file("hiera.yaml")?.is_none() && tree.file(Site::FILE)?.is_none() {
             let hint = match tree.file("hiera.yml")?.or(tree.file("site.yml")?) {
                 Some(misnamed) => {

@@ -6,6 +6,7 @@
 
 mod disk;
 mod file;
+mod image;
 pub(crate) mod path;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
 pub use file::{Content, File, decode};
+pub use image::Image;
 
 use crate::access::{Access, Keys, Outside};
 use crate::hierarchy;
@@ -26,7 +28,7 @@ use disk::Disk;
 pub type Mounts = BTreeMap<String, PathBuf>;
 
 /// A name in a directory.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Entry {
     pub name: String,
     pub is_dir: bool,

@@ -1,22 +1,27 @@
 //! Moves environments to new revisions, and back.
 //!
-//! Invariant: a revision is in the store before it is served, so a restart goes on with it.
+//! Invariant: a revision is in the store before it is served, so a restart goes on with it. The
+//! store takes it only in place of the one that this server saw, so no server undoes another's
+//! deploy unawares.
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cm_catalog::api::{DeployOutcome, DeployRequest, DeployResult, RefusedDeploy};
 use cm_diagnostic::Diagnostic;
-use cm_git::{Commit, Mirror, RefName};
+use cm_git::{Commit, Mirror, Refs};
 use jiff::Timestamp;
+use tokio::sync::MutexGuard;
 
 use super::branches::Branches;
 use super::deployment::{Deployment, Unfit};
-use super::{Environment, Origin, PRODUCTION, blocking};
+use super::{Environment, Origin, PRODUCTION, blocking, images, peers};
 use crate::store::EnvironmentRecord;
 use crate::{Context, Server};
 
 const EARLIER_REVISIONS: usize = 20;
+const FETCH_ATTEMPTS: usize = 10;
 
 /// An error means that nothing was changed.
 type Outcomes = Result<Vec<DeployOutcome>, Diagnostic>;
@@ -33,7 +38,7 @@ pub async fn deploy(server: &Arc<Server>, request: DeployRequest) -> Outcomes {
                     .hint("put the files back and run `cm deploy`, or serve the repo from git"))
             }
             (Origin::Directory(dir), None | Some(PRODUCTION), _) => {
-                Ok(vec![from_directory(&server, dir).await])
+                Ok(vec![from_directory(&server, dir).await?])
             }
             (Origin::Directory(_), Some(name), _) => Err(server.environments.unknown(name)),
             (Origin::Git(_), None, true) => {
@@ -57,14 +62,37 @@ pub(super) enum Trigger<'a> {
     Poll,
 }
 
-pub(super) async fn from_directory(server: &Arc<Server>, dir: &Path) -> DeployOutcome {
-    let _turn = server.environments.turn().await;
+pub(super) async fn from_directory(
+    server: &Arc<Server>,
+    dir: &Path,
+) -> Result<DeployOutcome, Diagnostic> {
+    let _turn = peers::turn(server).await?;
     let loaded = Deployment::load(server, PRODUCTION, dir.to_owned(), None).await;
-    let mut environment = server.environments.get(PRODUCTION).unwrap_or_default();
-    if loaded.is_ok() {
-        environment.deployed = Some(Timestamp::now());
+    let environment = server.environments.get(PRODUCTION).unwrap_or_default();
+    let (deployment, stored) = (environment.deployment.clone(), environment.stored.clone());
+    let moved = Environment { deployment, stored, deployed: Some(now()), ..Environment::default() };
+    Ok(conclude(server, PRODUCTION, environment, moved, None, loaded).await)
+}
+
+/// The remote's refs, no older than any that the environments were moved to, and the turn.
+async fn fetch<'a>(
+    server: &'a Arc<Server>,
+    mirror: &Mirror,
+) -> Result<(Refs, MutexGuard<'a, ()>), Diagnostic> {
+    let adopted = || server.environments.adopted.load(Ordering::Relaxed);
+    for _ in 0..FETCH_ATTEMPTS {
+        let before = adopted();
+        // Outside the turn, so that a remote that hangs holds up no rollback.
+        let fetching = mirror.clone();
+        let fetched = blocking(move || fetching.fetch()).await?;
+        let turn = peers::turn(server).await?;
+        // A server that deployed meanwhile may have fetched later than this one.
+        if adopted() == before {
+            // Another fetch may have ended since, and the last deploy must serve the newest commit.
+            return Ok((mirror.refs().unwrap_or(fetched), turn));
+        }
     }
-    settle(server, PRODUCTION, environment, None, loaded)
+    Err(overtaken())
 }
 
 /// Fetches, and brings the environments to the heads of their branches.
@@ -73,12 +101,8 @@ pub(super) async fn follow(
     mirror: &Mirror,
     trigger: Trigger<'_>,
 ) -> Outcomes {
-    // Outside the turn, so that a remote that hangs holds up no rollback.
-    let fetching = mirror.clone();
-    let fetched = blocking(move || fetching.fetch()).await?;
-    let _turn = server.environments.turn().await;
-    // Another fetch may have ended since, and the last deploy must serve the newest commit.
-    let Branches { heads, skipped } = Branches::of(mirror.refs().unwrap_or(fetched))?;
+    let (refs, _turn) = fetch(server, mirror).await?;
+    let Branches { heads, skipped } = Branches::of(refs)?;
     let only = if let Trigger::Operator(only) = trigger { only } else { None };
     let is_meant = |name: &str| only.is_none_or(|only| only == name);
 
@@ -100,7 +124,10 @@ pub(super) async fn follow(
     }
     for (name, environment) in server.environments.all.load_full().iter() {
         if is_meant(name) && !heads.contains_key(name) {
-            server.store.forget_environment(name).await.context("cannot remove an environment")?;
+            let removed = server.store.replace_environment(name, environment.stored.as_ref(), None);
+            if !removed.await.context("cannot remove an environment")? {
+                continue;
+            }
             server.environments.put(name, None);
             tracing::info!("{name} is removed, as its branch is gone");
             let previous = environment.revision().map(str::to_owned);
@@ -129,7 +156,10 @@ pub(super) async fn follow(
 pub(super) async fn restore(server: &Arc<Server>, mirror: &Mirror) {
     let _turn = server.environments.turn().await;
     for (name, environment) in server.environments.all.load_full().iter() {
-        if let (None, Some(commit)) = (&environment.deployment, &environment.commit) {
+        let is_elsewhere = environment.is_behind();
+        if let (None, Some(commit), false) =
+            (&environment.deployment, &environment.commit, is_elsewhere)
+        {
             switch(server, mirror, name, environment.clone(), commit, Move::Restore).await;
         }
     }
@@ -155,7 +185,7 @@ async fn hold(
         finding.find(&revision)?.ok_or_else(missing).map(Some)
     };
     let named = blocking(find).await?;
-    let _turn = server.environments.turn().await;
+    let _turn = peers::turn(server).await?;
     let environment =
         server.environments.get(name).ok_or_else(|| server.environments.unknown(name))?;
     let (commit, how) = match (named, environment.earlier.first()) {
@@ -193,14 +223,76 @@ async fn switch(
     let load = async {
         let (exporting, wanted) = (mirror.clone(), commit.clone());
         let dir = blocking(move || exporting.export(&wanted)).await?;
-        let loaded = Deployment::load(server, name, dir, Some(commit)).await?;
-        if let Some(record) = moved.record(name) {
-            server.store.save_environment(&record).await.context("cannot record the deploy")?;
-        }
-        Ok(loaded)
+        Deployment::load(server, name, dir, Some(commit)).await
     };
-    let loaded = load.await;
-    settle(server, name, if loaded.is_ok() { moved } else { environment }, Some(commit), loaded)
+    conclude(server, name, environment, moved, Some(commit), load.await).await
+}
+
+type Loaded = Result<(Deployment, Vec<Diagnostic>), Unfit>;
+
+/// The environment becomes `moved` if its revision has loaded and the store takes it.
+async fn conclude(
+    server: &Arc<Server>,
+    name: &str,
+    environment: Environment,
+    mut moved: Environment,
+    commit: Option<&Commit>,
+    loaded: Loaded,
+) -> DeployOutcome {
+    let Ok((deployment, warnings)) = &loaded else {
+        return settle(server, name, environment, commit, loaded);
+    };
+    match record(server, name, &mut moved, deployment).await {
+        Ok(true) => settle(server, name, moved, commit, loaded),
+        Err(error) => settle(server, name, environment, commit, Err(error.into())),
+        Ok(false) => {
+            // Servers that poll one remote often deploy the same commit at once.
+            let _ = peers::catch_up(server).await;
+            let theirs = server.environments.get(name).unwrap_or_default();
+            let is_same =
+                theirs.revision() == Some(deployment.revision()) && theirs.held == moved.held;
+            server.environments.pushed.notify_one();
+            DeployOutcome {
+                revision: theirs.revision().map(str::to_owned),
+                previous: environment.revision().map(str::to_owned),
+                ..match is_same {
+                    true => outcome(name, DeployResult::Deployed, warnings.clone()),
+                    false => outcome(name, DeployResult::Refused, vec![overtaken()]),
+                }
+            }
+        }
+    }
+}
+
+/// False if another server has changed the environment meanwhile.
+async fn record(
+    server: &Arc<Server>,
+    name: &str,
+    moved: &mut Environment,
+    deployment: &Deployment,
+) -> Result<bool, Diagnostic> {
+    let (shared, snapshot) = (server.clone(), deployment.snapshot.clone());
+    let image = match (server.store.is_shared(), &moved.commit) {
+        (true, _) => Some(blocking(move || images::put(&shared.store, snapshot.tree())).await?),
+        (false, Some(_)) => None,
+        // A lone server reads its directory again at each start.
+        (false, None) => return Ok(true),
+    };
+    let Environment { branch, commit, deployed, held, earlier, stored, .. } = moved.clone();
+    let deployed = deployed.unwrap_or_else(now);
+    moved.stored = Some(EnvironmentRecord { branch, commit, deployed, held, earlier, image });
+    let replaced = server.store.replace_environment(name, stored.as_ref(), moved.stored.as_ref());
+    replaced.await.context("cannot record the deploy")
+}
+
+fn overtaken() -> Diagnostic {
+    Diagnostic::error("another server deployed at the same time")
+        .hint("`cm environments` shows what is served; deploy again if that is not what you want")
+}
+
+/// As exact as the store keeps it.
+fn now() -> Timestamp {
+    Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
 }
 
 /// Serves what was loaded, or notes why not.
@@ -209,7 +301,7 @@ fn settle(
     name: &str,
     mut environment: Environment,
     commit: Option<&Commit>,
-    loaded: Result<(Deployment, Vec<Diagnostic>), Unfit>,
+    loaded: Loaded,
 ) -> DeployOutcome {
     let previous = environment.revision().map(str::to_owned);
     let last_refusal = environment.refused.take();
@@ -267,19 +359,6 @@ impl Environment {
                     left.into_iter().chain(self.earlier.drain(..)).take(EARLIER_REVISIONS).collect()
             }
         }
-        self.deployed = Some(Timestamp::now());
-    }
-
-    fn record(&self, name: &str) -> Option<EnvironmentRecord> {
-        let branch: RefName = self.branch.clone()?;
-        let (commit, deployed) = (self.commit.clone()?, self.deployed?);
-        Some(EnvironmentRecord {
-            name: name.to_owned(),
-            branch,
-            commit,
-            deployed,
-            held: self.held,
-            earlier: self.earlier.clone(),
-        })
+        self.deployed = Some(now());
     }
 }

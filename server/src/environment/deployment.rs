@@ -13,7 +13,8 @@ use cm_lookup::Access;
 use cm_registry::Project;
 
 use super::catalogs::Catalogs;
-use super::{Refused, blocking};
+use super::{PRODUCTION, Refused, blocking, images};
+use crate::store::FileId;
 use crate::{Server, registry};
 
 pub struct Deployment {
@@ -49,6 +50,34 @@ impl Deployment {
         let access = server.settings.grants.of(environment).access(environment);
         let shared = server.clone();
         let snapshot = blocking(move || Ok(Self::snapshot(&shared, &dir, &access))).await??;
+        Self::of(server, environment, snapshot, commit).await
+    }
+
+    /// From the files that a server has put in the store. `root` stands for the repo's directory.
+    pub(super) async fn load_shared(
+        server: &Arc<Server>,
+        environment: &str,
+        image: FileId,
+        root: PathBuf,
+        commit: Option<&Commit>,
+    ) -> Result<Self, Unfit> {
+        let access = server.settings.grants.of(environment).access(environment);
+        let similar = [environment, PRODUCTION].map(|it| server.environments.get(it)?.deployment);
+        let shared = server.clone();
+        let snapshot = blocking(move || {
+            let at_hand = similar.iter().flatten().map(|it| it.snapshot.tree());
+            Ok(Snapshot::of_tree(images::get(&shared, &image, at_hand, &root, &access)?, &root))
+        });
+        let snapshot = snapshot.await?.map_err(Unfit::Unavailable)?;
+        Ok(Self::of(server, environment, snapshot, commit).await?.0)
+    }
+
+    async fn of(
+        server: &Arc<Server>,
+        environment: &str,
+        snapshot: Snapshot,
+        commit: Option<&Commit>,
+    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
         let revision = commit.map_or_else(|| name_revision(server, &snapshot), Commit::to_string);
         let served = Served { environment: environment.to_owned(), revision };
         let shared = server.clone();

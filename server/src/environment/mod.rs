@@ -10,15 +10,18 @@ mod content;
 mod deploy;
 mod deployment;
 mod grants;
+mod images;
 mod missing_facts;
 mod other_nodes;
 mod outdated;
+mod peers;
 mod start;
 mod watch;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -42,6 +45,7 @@ pub use deployment::Deployment;
 pub use grants::AllGrants;
 pub use other_nodes::StoredNodes;
 pub use outdated::outdated;
+pub use peers::{current, recover_content};
 pub use start::start;
 
 pub const PRODUCTION: &str = "production";
@@ -62,6 +66,10 @@ pub struct Environments {
     unused: ArcSwap<HashSet<Digest>>,
     /// Has the remote polled now. Any number of calls during one poll make one more.
     pub pushed: Notify,
+    /// Tells of each change to `all`.
+    changes: tokio::sync::watch::Sender<()>,
+    /// How many changes of other servers this one has taken over.
+    adopted: AtomicU64,
 }
 
 enum Origin {
@@ -75,6 +83,8 @@ struct Environment {
     deployment: Option<Arc<Deployment>>,
     deployed: Option<Timestamp>,
     refused: Option<RefusedDeploy>,
+    /// What the store had when this server last looked.
+    stored: Option<EnvironmentRecord>,
     // The rest is only for git.
     branch: Option<RefName>,
     /// The last good one.
@@ -89,12 +99,15 @@ struct Environment {
 impl Environments {
     pub async fn open(settings: &Settings, store: &Store) -> Result<Self, Diagnostic> {
         let git = Git::new(settings.state_dir.join("git")).timeout(settings.git_timeout);
+        if !store.is_shared() {
+            store.forget_shared_files().await.context("cannot read the environments")?;
+        }
         let mut all = BTreeMap::from([(PRODUCTION.to_owned(), Environment::default())]);
         let origin = match &settings.repo {
             Repo::Directory(dir) => Origin::Directory(dir.clone()),
             Repo::Git(url) => {
                 let records = store.environments().await.context("cannot read the environments")?;
-                all.extend(records.into_iter().map(Environment::recorded));
+                all.extend(records.into_iter().map(|(name, it)| (name, Environment::recorded(it))));
                 Origin::Git(git.mirror(url))
             }
         };
@@ -107,6 +120,8 @@ impl Environments {
             changing: Mutex::default(),
             unused: ArcSwap::default(),
             pushed: Notify::new(),
+            changes: tokio::sync::watch::Sender::new(()),
+            adopted: AtomicU64::default(),
         })
     }
 
@@ -115,10 +130,19 @@ impl Environments {
         self.serving(PRODUCTION).is_ok()
     }
 
+    /// Whether other servers have a revision of `production` that this one cannot serve.
+    pub fn is_behind(&self) -> bool {
+        self.all.load().get(PRODUCTION).is_some_and(Environment::is_behind)
+    }
+
     pub fn serving(&self, name: &str) -> Result<Arc<Deployment>, Refusal> {
         let all = self.all.load();
         let environment = all.get(name).ok_or_else(|| self.refuse_unknown(name))?;
         environment.deployment.clone().ok_or_else(|| {
+            if environment.is_behind() {
+                let message = format!("the server cannot load {name}; its log says why");
+                return Refusal::new(Code::Unavailable, message);
+            }
             let why = environment.refused.iter().flat_map(|refused| refused.diagnostics.clone());
             Refusal::new(Code::NotDeployed, format!("{name} has no valid revision"))
                 .because(why.collect())
@@ -194,14 +218,20 @@ impl Environments {
             None => all.remove(name),
         };
         self.all.store(all.into());
+        self.changes.send_replace(());
     }
 }
 
 impl Environment {
-    fn recorded(record: EnvironmentRecord) -> (String, Self) {
-        let EnvironmentRecord { name, branch, commit, deployed, held, earlier } = record;
-        let (branch, commit, deployed) = (Some(branch), Some(commit), Some(deployed));
-        (name, Self { branch, commit, deployed, held, earlier, ..Self::default() })
+    fn recorded(record: EnvironmentRecord) -> Self {
+        let EnvironmentRecord { branch, commit, deployed, held, earlier, .. } = record.clone();
+        let (deployed, stored) = (Some(deployed), Some(record));
+        Self { branch, commit, deployed, held, earlier, stored, ..Self::default() }
+    }
+
+    /// The store has the files of its revision, and they are not loaded.
+    fn is_behind(&self) -> bool {
+        self.deployment.is_none() && self.stored.as_ref().is_some_and(|it| it.image.is_some())
     }
 
     fn revision(&self) -> Option<&str> {
@@ -229,6 +259,7 @@ pub async fn remove_unused_content(server: &Arc<Server>) -> Result<(), Diagnosti
         return Ok(());
     }
     let mut used = server.store.content_in_use().await.context("cannot list the content in use")?;
+    let in_catalogs = used.clone();
     let (all, checkouts) = (environments.all.load_full(), environments.git.trees());
     used.extend(all.values().flat_map(|it| &it.deployment).flat_map(|it| &it.content));
     let (shared, doomed) = (server.clone(), environments.unused.load_full());
@@ -241,7 +272,11 @@ pub async fn remove_unused_content(server: &Arc<Server>) -> Result<(), Diagnosti
     })
     .await?;
     environments.unused.store(unused.into());
-    Ok(())
+    let shared = server.clone();
+    match server.store.is_shared() {
+        true => blocking(move || images::sweep(&shared.store, &in_catalogs)).await,
+        false => Ok(()),
+    }
 }
 
 async fn blocking<T: Send + 'static>(

@@ -10,7 +10,7 @@ use cm_git::Mirror;
 use tokio::sync::oneshot;
 
 use super::deploy::{self, Trigger};
-use super::{Origin, PRODUCTION, watch};
+use super::{Origin, PRODUCTION, peers, watch};
 use crate::Server;
 
 /// How long a server that has something to serve waits for its remote before it does.
@@ -18,10 +18,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// With a repo that is refused or away, the server still enrols nodes, takes reports, and says what
 /// is wrong.
-pub async fn start(server: &Arc<Server>) {
+pub async fn start(server: &Arc<Server>) -> Result<(), Diagnostic> {
+    if server.store.is_shared() {
+        drop(peers::turn(server).await?);
+        tokio::spawn(peers::follow(server.clone()));
+    }
     match &server.environments.origin {
         Origin::Directory(dir) => {
-            deploy::from_directory(server, dir).await;
+            // This server's copy of the directory may be older than what the others serve.
+            if !server.environments.is_deployed() && !server.environments.is_behind() {
+                deploy::from_directory(server, dir).await?;
+            }
             if server.settings.watch {
                 tokio::spawn(watch::watch(server.clone(), dir.clone()));
             }
@@ -34,6 +41,7 @@ pub async fn start(server: &Arc<Server>) {
             tokio::time::timeout(patience, first_poll).await.ok();
         }
     }
+    Ok(())
 }
 
 async fn poll(server: Arc<Server>, mirror: Mirror, first_done: oneshot::Sender<()>) {

@@ -28,7 +28,10 @@ pub async fn watch(server: Arc<Server>, repo: PathBuf) {
         if present == previous && present != tried {
             tried = present;
             // A refusal is logged, and the next edit is tried again.
-            super::deploy::from_directory(&server, &repo).await;
+            if let Err(error) = super::deploy::from_directory(&server, &repo).await {
+                tracing::error!("{error}");
+                tried = None;
+            }
         }
         previous = present;
         tokio::time::sleep(PERIOD).await;

@@ -34,13 +34,15 @@ impl Store {
 
     /// Forgets the sets that no node has any more, and gives the content of the others.
     pub async fn content_in_use(&self) -> Result<HashSet<Digest>> {
+        let mut transaction = self.begin().await?;
         sqlx::query(
             "DELETE FROM content_sets WHERE id NOT IN (
                SELECT content_set FROM nodes WHERE content_set IS NOT NULL UNION
                SELECT noop_content_set FROM nodes WHERE noop_content_set IS NOT NULL)",
         )
-        .execute(&self.writer)
+        .execute(&mut *transaction.0)
         .await?;
+        transaction.commit().await?;
         let digests: Vec<String> = sqlx::query_scalar("SELECT DISTINCT digest FROM content_sets")
             .fetch_all(&self.readers)
             .await?;

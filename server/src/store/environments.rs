@@ -1,65 +1,82 @@
-//! The commit that each environment serves, and the nodes that are pinned to one.
+//! The revision that each environment serves, and the nodes that are pinned to one.
+
+use std::collections::BTreeMap;
 
 use cm_catalog::NodeName;
 use cm_git::{Commit, RefName};
 use jiff::Timestamp;
 
-use super::{Result, Store, damaged, from_json, time, to_json};
+use super::{FileId, Result, Store, Topic, damaged, from_json, time, to_json};
 
+#[derive(Clone, PartialEq)]
 pub struct EnvironmentRecord {
-    pub name: String,
-    pub branch: RefName,
-    pub commit: Commit,
+    /// With `commit`, only for git.
+    pub branch: Option<RefName>,
+    pub commit: Option<Commit>,
+    /// In whole milliseconds.
     pub deployed: Timestamp,
     pub held: bool,
     pub earlier: Vec<Commit>,
+    /// Lists the revision's files, where servers share them.
+    pub image: Option<FileId>,
 }
 
-type Row = (String, String, String, i64, i64, String);
+type Row = (String, Option<String>, Option<String>, i64, i64, String, Option<String>);
+
+macro_rules! select {
+    ($rest:literal) => {
+        concat!(
+            "SELECT name, branch, revision, deployed_at, held, earlier, image FROM environments ",
+            $rest
+        )
+    };
+}
 
 impl Store {
-    pub async fn environments(&self) -> Result<Vec<EnvironmentRecord>> {
-        let query = sqlx::query_as(
-            "SELECT name, branch, revision, deployed_at, held, earlier FROM environments",
-        );
-        let rows: Vec<Row> = query.fetch_all(&self.readers).await?;
-        let read = |(name, branch, commit, deployed, held, earlier): Row| {
-            Ok(EnvironmentRecord {
-                name,
-                branch: branch.parse().map_err(damaged)?,
-                commit: commit.parse().map_err(damaged)?,
-                deployed: time(deployed)?,
-                held: held != 0,
-                earlier: from_json(&earlier)?,
-            })
-        };
-        rows.into_iter().map(read).collect()
+    pub async fn environments(&self) -> Result<BTreeMap<String, EnvironmentRecord>> {
+        let rows: Vec<Row> = sqlx::query_as(select!("")).fetch_all(&self.readers).await?;
+        rows.into_iter().map(|row| Ok((row.0.clone(), record(row)?))).collect()
     }
 
-    pub async fn save_environment(&self, record: &EnvironmentRecord) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO environments (name, branch, revision, deployed_at, held, earlier)
-             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name)
-             DO UPDATE SET branch = $2, revision = $3, deployed_at = $4, held = $5, earlier = $6",
-        )
-        .bind(&record.name)
-        .bind(record.branch.as_str())
-        .bind(record.commit.as_str())
-        .bind(record.deployed.as_millisecond())
-        .bind(i64::from(record.held))
-        .bind(to_json(&record.earlier)?)
-        .execute(&self.writer)
-        .await?;
-        Ok(())
+    pub async fn environment(&self, name: &str) -> Result<Option<EnvironmentRecord>> {
+        let query = sqlx::query_as(select!("WHERE name = $1")).bind(name);
+        query.fetch_optional(&self.readers).await?.map(record).transpose()
     }
 
-    /// Its nodes stay pinned to it, so that none falls to `production` unasked.
-    pub async fn forget_environment(&self, name: &str) -> Result<()> {
-        sqlx::query("DELETE FROM environments WHERE name = $1")
+    /// False, with nothing changed, if the record is no longer `old`: another server was faster.
+    /// The nodes of an environment that goes stay pinned to it, so that none falls to `production`
+    /// unasked.
+    pub async fn replace_environment(
+        &self,
+        name: &str,
+        old: Option<&EnvironmentRecord>,
+        new: Option<&EnvironmentRecord>,
+    ) -> Result<bool> {
+        let mut transaction = self.begin().await?;
+        let found = sqlx::query_as(select!("WHERE name = $1")).bind(name);
+        let found = found.fetch_optional(&mut *transaction.0).await?.map(record).transpose()?;
+        if found.as_ref() != old {
+            return Ok(false);
+        }
+        let delete = sqlx::query("DELETE FROM environments WHERE name = $1").bind(name);
+        delete.execute(&mut *transaction.0).await?;
+        if let Some(new) = new {
+            sqlx::query(
+                "INSERT INTO environments (name, branch, revision, deployed_at, held, earlier, image)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            )
             .bind(name)
-            .execute(&self.writer)
+            .bind(new.branch.as_ref().map(RefName::to_string))
+            .bind(new.commit.as_ref().map(Commit::to_string))
+            .bind(new.deployed.as_millisecond())
+            .bind(i64::from(new.held))
+            .bind(to_json(&new.earlier)?)
+            .bind(new.image.clone().map(|id| id.0))
+            .execute(&mut *transaction.0)
             .await?;
-        Ok(())
+        }
+        transaction.announce(Topic::Environments).await?;
+        transaction.commit().await.map(|()| true)
     }
 
     pub async fn pin(&self, node: &NodeName, environment: Option<String>) -> Result<()> {
@@ -68,4 +85,15 @@ impl Store {
         update.bind(environment).bind(node.as_str()).execute(&self.writer).await?;
         Ok(())
     }
+}
+
+fn record((_, branch, commit, deployed, held, earlier, image): Row) -> Result<EnvironmentRecord> {
+    Ok(EnvironmentRecord {
+        branch: branch.map(|text| text.parse()).transpose().map_err(damaged)?,
+        commit: commit.map(|text| text.parse()).transpose().map_err(damaged)?,
+        deployed: time(deployed)?,
+        held: held != 0,
+        earlier: from_json(&earlier)?,
+        image: image.map(FileId),
+    })
 }

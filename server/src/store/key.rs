@@ -7,9 +7,10 @@ use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKe
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use sqlx::AnyConnection;
 use zeroize::Zeroizing;
 
-use super::{Error, Result, Store, Transaction, damaged};
+use super::{Error, Result, Store, damaged};
 
 const KEY_PREFIX: &str = "cm-store-key-1:";
 const SEALED_PREFIX: &str = "sealed-1:";
@@ -19,9 +20,8 @@ pub(super) struct StoreKey(hmac::Key);
 
 impl StoreKey {
     /// Makes a key only for a database that has never had one.
-    pub async fn open(file: &Path, transaction: &mut Transaction) -> Result<Self> {
-        let query = sqlx::query_scalar("SELECT proof FROM store_key");
-        let recorded: Option<String> = query.fetch_optional(&mut *transaction.0).await?;
+    pub async fn open(file: &Path, connection: &mut AnyConnection) -> Result<Self> {
+        let recorded = Self::proof(connection).await?;
         let key = match Self::read(file)? {
             Some(key) => key,
             None if recorded.is_some() => return Err(Error::KeyMissing(file.to_owned())),
@@ -33,10 +33,15 @@ impl StoreKey {
             Some(_) => return Err(Error::WrongKey(file.to_owned())),
             None => {
                 let insert = sqlx::query("INSERT INTO store_key (proof) VALUES ($1)");
-                insert.bind(proof).execute(&mut *transaction.0).await?;
+                insert.bind(proof).execute(connection).await?;
             }
         }
         Ok(key)
+    }
+
+    /// The same in all copies of one site's database.
+    pub async fn proof(connection: &mut AnyConnection) -> Result<Option<String>> {
+        Ok(sqlx::query_scalar("SELECT proof FROM store_key").fetch_optional(connection).await?)
     }
 
     fn read(file: &Path) -> Result<Option<Self>> {
@@ -71,6 +76,30 @@ impl StoreKey {
         digest
     }
 
+    /// A nonce, and then the secret under AES-256-GCM with a key that only this purpose has.
+    pub fn seal(&self, purpose: &str, secret: &[u8]) -> Result<Vec<u8>> {
+        let mut nonce = [0; NONCE_LEN];
+        aws_lc_rs::rand::fill(&mut nonce).map_err(damaged)?;
+        let mut body = secret.to_vec();
+        self.cipher(purpose)?
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut body)
+            .map_err(damaged)?;
+        Ok([&nonce[..], &body].concat())
+    }
+
+    pub fn unseal(&self, purpose: &str, sealed: &[u8]) -> Result<Zeroizing<Vec<u8>>> {
+        let cipher = self.cipher(purpose)?;
+        let open = || {
+            let (nonce, body) = sealed.split_first_chunk()?;
+            let mut body = Zeroizing::new(body.to_vec());
+            let nonce = Nonce::assume_unique_for_key(*nonce);
+            let length = cipher.open_in_place(nonce, Aad::empty(), &mut body).ok()?.len();
+            body.truncate(length);
+            Some(body)
+        };
+        open().ok_or_else(|| damaged(format!("the sealed {purpose} does not open")))
+    }
+
     fn cipher(&self, purpose: &str) -> Result<LessSafeKey> {
         let bytes = Zeroizing::new(self.digest("seal", purpose.as_bytes()));
         Ok(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, bytes.as_slice()).map_err(damaged)?))
@@ -80,28 +109,12 @@ impl StoreKey {
 impl Store {
     /// Text for the database, which opens only with the store key and for the same `purpose`.
     pub fn seal(&self, purpose: &str, secret: &[u8]) -> Result<String> {
-        let mut nonce = [0; NONCE_LEN];
-        aws_lc_rs::rand::fill(&mut nonce).map_err(damaged)?;
-        let mut body = secret.to_vec();
-        self.key
-            .cipher(purpose)?
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut body)
-            .map_err(damaged)?;
-        Ok(format!("{SEALED_PREFIX}{}", STANDARD.encode([&nonce[..], &body].concat())))
+        Ok(format!("{SEALED_PREFIX}{}", STANDARD.encode(self.key.seal(purpose, secret)?)))
     }
 
     pub fn unseal(&self, purpose: &str, sealed: &str) -> Result<Zeroizing<Vec<u8>>> {
-        let cipher = self.key.cipher(purpose)?;
-        let open = || {
-            let bytes = STANDARD.decode(sealed.strip_prefix(SEALED_PREFIX)?).ok()?;
-            let (nonce, body) = bytes.split_first_chunk()?;
-            let mut body = Zeroizing::new(body.to_vec());
-            let nonce = Nonce::assume_unique_for_key(*nonce);
-            let length = cipher.open_in_place(nonce, Aad::empty(), &mut body).ok()?.len();
-            body.truncate(length);
-            Some(body)
-        };
-        open().ok_or_else(|| damaged(format!("the sealed {purpose} does not open")))
+        let bytes = sealed.strip_prefix(SEALED_PREFIX).and_then(|it| STANDARD.decode(it).ok());
+        self.key.unseal(purpose, &bytes.unwrap_or_default())
     }
 
     /// The same on every server, and of no use to someone who guesses at `message` without the key.

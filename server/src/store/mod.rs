@@ -9,6 +9,7 @@ mod audit;
 mod certificates;
 mod check_ins;
 mod content;
+mod copy;
 mod environments;
 mod key;
 mod location;
@@ -21,6 +22,7 @@ mod queries;
 mod reports;
 mod schema;
 mod scrub;
+mod shared_files;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -38,12 +40,14 @@ use sqlx::AnyPool;
 pub use alerts::QueuedAlert;
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
+pub use copy::{Contents, Database};
 pub use environments::EnvironmentRecord;
 pub use location::Location;
 pub use nodes::{CompileRecord, Enrolment};
 pub use published::Published;
 pub use pushes::OpenOrders;
 pub use queries::{ResourceList, ResourceListId};
+pub use shared_files::{FileId, PART_BYTES, Part};
 pub use tokens::StoredToken;
 pub use topics::Topic;
 pub use transaction::Transaction;
@@ -59,6 +63,19 @@ pub enum Error {
     NewerSchema { found: i64, known: i64 },
     #[error("a stored value is damaged: {0}")]
     Damaged(String),
+    #[error(
+        "its schema is version {found}, and this cm-server's is {known}: \
+         run the cm-server that uses it, or start this one to upgrade it"
+    )]
+    OlderSchema { found: i64, known: i64 },
+    #[error("the database is empty")]
+    Empty,
+    #[error("the target is in use, or has been")]
+    Occupied,
+    #[error("it has been moved to {0}")]
+    Moved(String),
+    #[error("the table {0} does not read back as it was written, so nothing was changed")]
+    Unequal(String),
     #[error("it does not answer")]
     NoAnswer,
     #[error("it is in use, and its store key is missing from {}", .0.display())]
@@ -74,6 +91,12 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfEmpty {
+    Fill,
+    Refuse,
+}
+
 pub struct Store {
     readers: AnyPool,
     /// For a write of one statement that depends on no other row.
@@ -86,14 +109,19 @@ pub struct Store {
 
 impl Store {
     /// Brings the schema up to date. A new database takes the key in `key_file`, or makes it.
-    pub async fn open(location: &Location, key_file: &Path) -> Result<Self> {
+    pub async fn open(location: &Location, key_file: &Path, if_empty: IfEmpty) -> Result<Self> {
         let (readers, writer) = location.connect().await?;
         let (dialect, topics) = (location.dialect(), Arc::<topics::Topics>::default());
         let transactions =
             transaction::Transactions { writer: writer.clone(), dialect, topics: topics.clone() };
         let mut transaction = transactions.begin().await?;
-        schema::migrate(&mut transaction, dialect).await?;
-        let key = key::StoreKey::open(key_file, &mut transaction).await?;
+        if schema::migrate(&mut transaction.0, dialect).await? == 0 && if_empty == IfEmpty::Refuse {
+            return Err(Error::Empty);
+        }
+        if let Some((location, _)) = copy::moved_to(&mut transaction.0).await? {
+            return Err(Error::Moved(location));
+        }
+        let key = key::StoreKey::open(key_file, &mut transaction.0).await?;
         transaction.commit().await?;
         if dialect == location::Dialect::Postgres {
             topics.poll_others(readers.clone()).await?;
@@ -106,10 +134,41 @@ impl Store {
         self.transactions.begin().await
     }
 
+    /// Whether other servers may be using it too.
+    pub fn is_shared(&self) -> bool {
+        self.transactions.dialect == location::Dialect::Postgres
+    }
+
+    /// False while a database on the network does not answer.
+    pub fn is_reachable(&self) -> bool {
+        self.topics.is_reachable()
+    }
+
+    /// Repeats `delete`, which takes a few rows older than `$1`, until it finds none.
+    async fn delete_in_batches(&self, delete: &'static str, cutoff: Timestamp) -> Result<()> {
+        loop {
+            let mut transaction = self.begin().await?;
+            let batch = sqlx::query(delete).bind(cutoff.as_millisecond());
+            if batch.execute(&mut *transaction.0).await?.rows_affected() == 0 {
+                return Ok(());
+            }
+            transaction.commit().await?;
+        }
+    }
+
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
     }
+}
+
+/// As in `($1, $2), ($3, $4)`.
+fn placeholders(rows: usize, columns: usize) -> String {
+    let row = |row: usize| {
+        let numbers = (1..=columns).map(|column| format!("${}", row * columns + column));
+        format!("({})", Vec::from_iter(numbers).join(", "))
+    };
+    Vec::from_iter((0..rows).map(row)).join(", ")
 }
 
 fn damaged(error: impl ToString) -> Error {

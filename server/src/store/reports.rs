@@ -83,12 +83,7 @@ impl Store {
             WHERE ended_at < $1 AND (ran_at IS NULL OR ended_at <> ran_at)
               AND ended_at < (SELECT MAX(ended_at) FROM reports WHERE node = old.node)
             LIMIT 200)";
-        loop {
-            let batch = sqlx::query(BATCH).bind(cutoff.as_millisecond());
-            if batch.execute(&self.writer).await?.rows_affected() == 0 {
-                return Ok(());
-            }
-        }
+        self.delete_in_batches(BATCH, cutoff).await
     }
 }
 

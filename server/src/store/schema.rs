@@ -4,10 +4,10 @@
 //! `BIGINT`, `BLOB` and `INTEGER PRIMARY KEY AUTOINCREMENT`. Times are milliseconds since 1970 by
 //! the server's clock, and digests are SHA-256 in hexadecimal.
 
-use sqlx::{AssertSqlSafe, Executor};
+use sqlx::{AnyConnection, AssertSqlSafe, Executor};
 
 use super::location::Dialect;
-use super::{Error, Result, Transaction};
+use super::{Error, Result};
 
 /// Version n is the first n of these. A released version is never edited.
 const VERSIONS: &[&[&str]] = &[VERSION_1];
@@ -26,19 +26,31 @@ const VERSION_1: &[&str] = &[
     include_str!("schema/1/alerts.sql"),
 ];
 
+pub(super) const LATEST: i64 = VERSIONS.len() as i64;
 const COUNTER: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 
-pub(super) async fn migrate(transaction: &mut Transaction, dialect: Dialect) -> Result<()> {
-    let connection = &mut *transaction.0;
-    connection
-        .execute("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)")
-        .await?;
-    let found: i64 = sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM schema_versions")
-        .fetch_one(&mut *connection)
-        .await?;
-    let known = VERSIONS.len() as i64;
-    if found > known {
-        return Err(Error::NewerSchema { found, known });
+/// Zero for an empty database.
+pub(super) async fn version(connection: &mut AnyConnection, dialect: Dialect) -> Result<i64> {
+    let exists = match dialect {
+        Dialect::Sqlite => "SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions'",
+        Dialect::Postgres => {
+            "SELECT 1 FROM pg_class WHERE relname = 'schema_versions' AND pg_table_is_visible(oid)"
+        }
+    };
+    if sqlx::query(exists).fetch_optional(&mut *connection).await?.is_none() {
+        return Ok(0);
+    }
+    Ok(sqlx::query_scalar("SELECT MAX(version) FROM schema_versions").fetch_one(connection).await?)
+}
+
+/// Only in a transaction. Gives the version that it found.
+pub(super) async fn migrate(connection: &mut AnyConnection, dialect: Dialect) -> Result<i64> {
+    let found = version(connection, dialect).await?;
+    if found > LATEST {
+        return Err(Error::NewerSchema { found, known: LATEST });
+    }
+    if found == 0 {
+        connection.execute("CREATE TABLE schema_versions (version BIGINT PRIMARY KEY)").await?;
     }
     for (version, files) in (1..).zip(VERSIONS).filter(|(version, _)| *version > found) {
         for file in *files {
@@ -49,7 +61,7 @@ pub(super) async fn migrate(transaction: &mut Transaction, dialect: Dialect) -> 
             .execute(&mut *connection)
             .await?;
     }
-    Ok(())
+    Ok(found)
 }
 
 fn translate(sql: &str, dialect: Dialect) -> String {

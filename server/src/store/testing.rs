@@ -10,7 +10,7 @@
 use cm_test_postgres::Postgres;
 use tempfile::TempDir;
 
-use super::{Location, Result, Store};
+use super::{IfEmpty, Location, Result, Store};
 
 /// An empty one.
 pub struct Database {
@@ -36,7 +36,7 @@ impl Database {
     }
 
     pub async fn try_open(&self) -> Result<Store> {
-        Store::open(&self.location, &self.dir.path().join("store.key")).await
+        Store::open(&self.location, &self.dir.path().join("store.key"), IfEmpty::Fill).await
     }
 }
 

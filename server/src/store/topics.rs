@@ -4,6 +4,7 @@
 //! Other servers poll for it, which unlike LISTEN loses nothing while a connection is down.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -35,7 +36,10 @@ impl Topic {
 }
 
 #[derive(Default)]
-pub(super) struct Topics(Mutex<HashMap<String, watch::Sender<()>>>);
+pub(super) struct Topics {
+    senders: Mutex<HashMap<String, watch::Sender<()>>>,
+    last_poll_failed: AtomicBool,
+}
 
 impl Topics {
     fn wake(&self, topic: Topic) {
@@ -44,8 +48,12 @@ impl Topics {
         }
     }
 
+    pub fn is_reachable(&self) -> bool {
+        !self.last_poll_failed.load(Ordering::Relaxed)
+    }
+
     fn senders(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.senders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Wakes watchers for what other servers announce, until the pool is closed.
@@ -71,6 +79,7 @@ impl Topics {
                         sender.send_replace(());
                     }
                 }
+                topics.last_poll_failed.store(now.is_err(), Ordering::Relaxed);
                 seen = now.ok();
             }
         });

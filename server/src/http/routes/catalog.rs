@@ -12,7 +12,7 @@ use cm_diagnostic::Diagnostic;
 
 use super::State;
 use super::node::enrolment;
-use crate::environment::{CompiledCatalog, Deployment, StoredNodes, assign};
+use crate::environment::{CompiledCatalog, Deployment, StoredNodes, assign, current};
 use crate::http::Refusal;
 use crate::http::body::Body;
 use crate::http::caller::Node;
@@ -31,12 +31,8 @@ pub async fn compile(
     // A mistyped name must not pass for a wish that is merely not granted.
     asked.map(|name| server.environments.must_exist(name)).transpose()?;
     // Taken once, so that the fact files, the catalog and its content are of one revision.
-    let deployment = server.environments.serving(assign(
-        &server.settings,
-        &node.name,
-        pinned.as_deref(),
-        asked,
-    ))?;
+    let deployment =
+        current(&server, assign(&server.settings, &node.name, pinned.as_deref(), asked)).await?;
     if request.fact_files.is_some_and(|theirs| theirs != deployment.fact_files_digest) {
         let mut refusal = Refusal::new(Code::FactFilesOutdated, "the modules' facts have changed");
         refusal.0.fact_files = Some(deployment.fact_files.clone());

@@ -10,7 +10,7 @@ use tokio::io::AsyncReadExt;
 use super::State;
 use super::node::enrolment;
 use crate::Server;
-use crate::environment::assign;
+use crate::environment::{assign, recover_content};
 use crate::http::Refusal;
 use crate::http::body::Segment;
 use crate::http::caller::Node;
@@ -29,6 +29,10 @@ pub async fn fetch(
         let message = format!("the catalog of {} does not name the content {digest}", node.name);
         return Err(Refusal::new(Code::Forbidden, message));
     }
+    recover_content(&server, digest).await.map_err(|error| {
+        tracing::error!("{error}");
+        Refusal::new(Code::Unavailable, "the server cannot get the content; its log says why")
+    })?;
     stream(&server, digest).await
 }
 

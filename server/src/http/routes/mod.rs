@@ -15,6 +15,7 @@ mod webhook;
 use std::sync::Arc;
 
 use axum::Json;
+use cm_catalog::api::Code;
 use serde_json::json;
 
 use super::Refusal;
@@ -124,9 +125,16 @@ pub(super) fn all() -> Vec<Route> {
     ]
 }
 
+/// Fails where another server may do better, so that a load balancer takes this one out.
 async fn health(server: State) -> Answer<serde_json::Value> {
     if server.shutdown.has_begun() {
-        return Err(Refusal::new(cm_catalog::api::Code::Unavailable, "the server is stopping"));
+        return Err(Refusal::new(Code::Unavailable, "the server is stopping"));
+    }
+    if !server.store.is_reachable() {
+        return Err(Refusal::new(Code::Unavailable, "the server cannot reach its database"));
+    }
+    if server.environments.is_behind() {
+        return Err(Refusal::new(Code::Unavailable, "the server cannot load what is deployed"));
     }
     Ok(Json(json!({"status": "ok", "deployed": server.environments.is_deployed()})))
 }
