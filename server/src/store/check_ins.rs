@@ -14,6 +14,8 @@ use super::transaction::Transactions;
 use super::{CompileRecord, Error, Result};
 
 const MAX_BATCH: usize = 128;
+/// So that a connection to a database that has vanished does not hold up all later batches.
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(super) enum CheckIn {
     Facts(FactsRow, CompileRecord),
@@ -34,7 +36,8 @@ impl CheckIns {
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-                let result = write(&writer, &batch).await.map_err(Arc::new);
+                let result = tokio::time::timeout(TIMEOUT, write(&writer, &batch)).await;
+                let result = result.unwrap_or(Err(Error::NoAnswer)).map_err(Arc::new);
                 for queued in batch.drain(..) {
                     let _ = queued.committed.send(result.clone());
                 }

@@ -5,6 +5,11 @@ use super::testing::{Database, on_both};
 use super::*;
 
 on_both!(
+    d5_transactions_that_read_and_then_write_take_turns_across_servers,
+    d6_nul_is_replaced_alike_in_facts_and_reports,
+    d8_a_migration_that_fails_leaves_nothing_behind,
+    a_shared_file_is_given_out_only_whole_and_goes_when_unused,
+    text_sorts_by_its_bytes,
     d8_an_older_server_refuses_a_newer_schema,
     d9_retention_keeps_each_nodes_latest_report_and_latest_real_run,
     a_node_may_fetch_what_its_last_real_catalog_and_a_noop_since_name,
@@ -127,4 +132,82 @@ async fn only_a_commit_is_announced(db: Database) {
         let patience = std::time::Duration::from_secs(120);
         tokio::time::timeout(patience, there.changed()).await.unwrap().unwrap();
     }
+}
+
+async fn d5_transactions_that_read_and_then_write_take_turns_across_servers(db: Database) {
+    let first = db.open().await;
+    let second = if first.is_shared() { Some(db.open().await) } else { None };
+    let stores = [&first, second.as_ref().unwrap_or(&first)];
+    let count = async |turn: usize| {
+        let mut transaction = stores[turn % 2].begin().await.unwrap();
+        let read = sqlx::query_scalar("SELECT COUNT(*) FROM topics");
+        let number: i64 = read.fetch_one(&mut *transaction.0).await.unwrap();
+        let write = sqlx::query("INSERT INTO topics (name, announcements) VALUES ($1, 0)");
+        write.bind(number.to_string()).execute(&mut *transaction.0).await.unwrap();
+        transaction.commit().await.unwrap();
+        number
+    };
+    let mut numbers = futures_util::future::join_all((0..40).map(count)).await;
+    numbers.sort_unstable();
+    assert_eq!(numbers, Vec::from_iter(0..40));
+}
+
+async fn d6_nul_is_replaced_alike_in_facts_and_reports(db: Database) {
+    let (store, name) = (store_of(&db, &["web1"]).await, node("web1"));
+    let facts = |text: &str| Facts::from_iter([(text.to_owned(), text.into())]);
+    store.record_compile(&name, &facts("a\0b"), CompileRecord::default()).await.unwrap();
+    assert!(store.facts(&name).await.unwrap() == Some(facts("a\u{fffd}b")));
+
+    let mut sent = Report::new("a\0b".into(), Timestamp::UNIX_EPOCH, false);
+    sent.revision = Some("a\0b".into());
+    sent.record(cm_catalog::report::Event {
+        resource: "Exec[a\0b]".into(),
+        outcome: cm_catalog::report::Outcome::Failed,
+        changes: Vec::new(),
+        message: Some("a\0b".into()),
+        position: "a\0b".into(),
+        origins: Default::default(),
+    });
+    store.record_report(&name, &sent, Timestamp::now()).await.unwrap();
+    let stored = to_json(&store.reports(&name, None, 1).await.unwrap()[0].report).unwrap();
+    assert_eq!(stored, to_json(&sent).unwrap().replace("\\u0000", "\u{fffd}"));
+}
+
+async fn d8_a_migration_that_fails_leaves_nothing_behind(db: Database) {
+    let (_, writer) = db.location.connect().await.unwrap();
+    let run = async |sql| sqlx::query(sql).execute(&writer).await.unwrap();
+    run("CREATE TABLE reports (other TEXT)").await;
+    let refused = db.try_open().await.err().unwrap();
+    assert!(refused.to_string().contains("already exists"), "{refused}");
+    run("DROP TABLE reports").await;
+    store_of(&db, &["web1"]).await;
+}
+
+async fn a_shared_file_is_given_out_only_whole_and_goes_when_unused(db: Database) {
+    let store = db.open().await;
+    let ids = ["old", "used"].map(|name| store.file_id(Digest::of(name)));
+    let parts = |number, is_last| {
+        ids.clone().map(|id| Part { id, number, bytes: b"content".into(), is_last })
+    };
+    assert_eq!(store.claim_files(&ids).await.unwrap().len(), 2);
+    store.put_parts(&parts(0, false)).await.unwrap();
+    assert_eq!(store.parts(&ids, 0).await.unwrap().len(), 0);
+    assert_eq!(store.claim_files(&ids).await.unwrap().len(), 2);
+    store.put_parts(&parts(1, true)).await.unwrap();
+    assert_eq!(store.parts(&ids, 0).await.unwrap()[&ids[0]], b"content");
+
+    sqlx::query("UPDATE shared_files SET used_at = 0").execute(&store.writer).await.unwrap();
+    assert_eq!(store.claim_files(&ids[1..]).await.unwrap().len(), 0);
+    store.forget_files_unused_since(Timestamp::from_second(1).unwrap()).await.unwrap();
+    assert_eq!(Vec::from_iter(store.parts(&ids, 1).await.unwrap().into_keys()), ids[1..]);
+    let left = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM shared_file_parts");
+    assert_eq!(left.fetch_one(&store.readers).await.unwrap(), 2);
+}
+
+async fn text_sorts_by_its_bytes(db: Database) {
+    let store = db.open().await;
+    let insert = "INSERT INTO topics (name, announcements) VALUES ('a', 0), ('B', 0), ('_c', 0)";
+    sqlx::query(insert).execute(&store.writer).await.unwrap();
+    let names = sqlx::query_scalar::<_, String>("SELECT name FROM topics ORDER BY name");
+    assert_eq!(names.fetch_all(&store.readers).await.unwrap(), ["B", "_c", "a"]);
 }

@@ -15,7 +15,7 @@ trap exit HUP INT PIPE TERM
 
 echo "$password" >password
 "$bin/initdb" --pgdata=data --username=cm --pwfile=password --auth=scram-sha-256 \
-    --encoding=UTF8 --no-locale --no-sync >/dev/null
+    --encoding=UTF8 --no-locale --locale-provider=icu --icu-locale=en --no-sync >/dev/null
 certificate() {
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "$@" 2>>log
 }
