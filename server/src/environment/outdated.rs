@@ -35,7 +35,7 @@ pub async fn compile_stored(
 
 /// By name. One whose catalog no longer compiles is among them, and one that never ran is not.
 pub async fn outdated(server: &Arc<Server>, environment: &str) -> Result<Vec<NodeName>, Refusal> {
-    let deployment = server.environments.serving(environment)?;
+    let deployment = super::current(server, environment).await?;
     let filter = NodeFilter { environment: Some(environment.into()), ..NodeFilter::default() };
     let nodes = server.store.nodes(&filter, "", u32::MAX, Timestamp::UNIX_EPOCH).await?;
     let names: Vec<_> = nodes.into_iter().filter(|it| !it.revoked).map(|it| it.name).collect();

@@ -94,7 +94,7 @@ impl Location {
                 let first = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str());
                 let first = tokio::time::timeout(Duration::from_secs(20), first).await;
                 sqlx::Connection::close(first.map_err(|_| super::Error::NoAnswer)??).await?;
-                let pool = |size| pool(size, POSTGRES_SETUP, 5).connect_lazy(url.as_str());
+                let pool = |size| pool(size, POSTGRES_SETUP, 8).connect_lazy(url.as_str());
                 Ok((pool(8)?, pool(4)?))
             }
         }

@@ -113,12 +113,7 @@ fn a_server_that_cannot_load_a_revision_sends_agents_on_until_it_can() {
     let a = Server::on(Some(new_database()), &repo.path(), "");
     let b = a.another_serving(&elsewhere.path());
     repo.cm("secret keygen").run().succeeds();
-    let secret = repo
-        .cm("secret encrypt --label word")
-        .stdin(fs::File::open(repo.write("word", "sesame").path().join("word")).unwrap())
-        .run()
-        .succeeds()
-        .stdout;
+    let secret = repo.cm("secret encrypt --label word").run_with_input(b"sesame").succeeds().stdout;
     let hiera = fs::read_to_string(repo.path().join("hiera.yaml")).unwrap();
     let level = "  - { name: secrets, lookup_key: eyaml_lookup_key, path: secrets.eyaml }\n";
     repo.write("hiera.yaml", hiera + level).write("hieradata/secrets.eyaml", secret);

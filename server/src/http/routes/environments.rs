@@ -52,7 +52,9 @@ pub async fn pin(
     Body(pin): Body<Pin>,
 ) -> Answer<NodeSummary> {
     known(&server, &name).await?;
-    pin.environment.as_deref().map(|name| server.environments.serving(name)).transpose()?;
+    if let Some(environment) = &pin.environment {
+        environment::current(&server, environment).await?;
+    }
     server.store.pin(&name, pin.environment).await?;
     let node = known(&server, &name).await?;
     let action = if node.pinned { "node.pin" } else { "node.unpin" };
@@ -61,7 +63,7 @@ pub async fn pin(
 }
 
 pub async fn sources(server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {
-    let deployment = server.environments.serving(&wanted.environment)?;
+    let deployment = environment::current(&server, &wanted.environment).await?;
     let list = move || {
         let mut room = ALL_INLINE_BYTES;
         let describe = |file: &File| {
@@ -88,7 +90,7 @@ pub async fn sources(server: State, Query(wanted): Query<Wanted>) -> Answer<Sour
 }
 
 pub async fn source_file(server: State, Query(wanted): Query<Wanted>) -> Result<Response, Refusal> {
-    let deployment = server.environments.serving(&wanted.environment)?;
+    let deployment = environment::current(&server, &wanted.environment).await?;
     let wanted = wanted.digest.ok_or_else(|| Refusal::bad_request("`digest` is missing"))?;
     if deployment.snapshot.blobs().any(|file| file.blob.sha256 == wanted) {
         return content::stream(&server, wanted).await;
