@@ -6,7 +6,7 @@
 {
     BUILD_PACKAGES=(gcc libc6-dev)
     LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 openssl systemd-container)
-    TEST_PACKAGES=(curl git python3 hiera-eyaml openssl postgresql)
+    TEST_PACKAGES=(curl git libfaketime python3 hiera-eyaml openssl postgresql)
 }
 
 die() {

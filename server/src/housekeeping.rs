@@ -6,21 +6,23 @@ use std::time::Duration;
 use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 
-use crate::ca::{self, Credentials};
-use crate::{Context, Server, environment, registry};
+use crate::{Context, Server, ca, environment, registry};
 
 const PERIOD: Duration = Duration::from_secs(3600);
 /// For this long a refusal can still say that a token expired, and not that it is unknown.
 const KEEP_EXPIRED_TOKENS: Duration = Duration::from_secs(30 * 86_400);
 const KEEP_PUSHES: Duration = Duration::from_secs(86_400);
+/// A host that still wants to be signed asks again.
+const KEEP_REQUESTS: Duration = Duration::from_secs(7 * 86_400);
 
-pub async fn run(server: Arc<Server>, credentials: Arc<Credentials>) {
+pub async fn run(server: Arc<Server>) {
     loop {
-        server.authority.warn_of_expiry();
+        if let Err(error) = ca::warn_of_expiry(&server).await {
+            tracing::error!("{}", error.message);
+        }
         tokio::time::sleep(PERIOD).await;
         let results = [
-            credentials.renew(&server),
-            ca::renew_admin_config(&server).await,
+            ca::refresh(&server).await,
             forget_old_rows(&server).await,
             environment::remove_unused_content(&server).await,
             registry::prune_cache(&server).await,
@@ -39,6 +41,8 @@ async fn forget_old_rows(server: &Server) -> Result<(), Diagnostic> {
     lists.await.context("cannot delete unused lists of resources")?;
     let pushes = server.store.forget_pushes_ended_before(now - KEEP_PUSHES);
     pushes.await.context("cannot delete old pushes")?;
+    let requests = server.store.forget_requests_before(now - KEEP_REQUESTS);
+    requests.await.context("cannot delete old signing requests")?;
     let tokens = server.store.forget_tokens_expired_before(now - KEEP_EXPIRED_TOKENS);
     tokens.await.context("cannot delete expired tokens")
 }

@@ -27,7 +27,10 @@ struct Server {
     /// Where a client on this host reaches it.
     local_address: std::net::SocketAddr,
     store: store::Store,
-    authority: ca::Authority,
+    authorities: arc_swap::ArcSwap<ca::Authorities>,
+    /// For new connections.
+    tls: arc_swap::ArcSwap<rustls::ServerConfig>,
+    crl: ca::Crl,
     revocations: ca::Revocations,
     environments: environment::Environments,
     compiles: compile_queue::CompileQueue,

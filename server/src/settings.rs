@@ -12,6 +12,7 @@ use cm_diagnostic::Diagnostic;
 use cm_git::Url;
 use serde::Deserialize;
 
+use crate::ca::PuppetCa;
 use crate::environment::{AllGrants, PRODUCTION, is_name};
 use crate::monitoring::alerts::{Webhook, WebhookSettings};
 use crate::monitoring::log::{LogFormat, LogLevel};
@@ -77,6 +78,9 @@ struct File {
     stale_after: Option<Period>,
     keep_reports: Option<Period>,
     certificate_lifetime: Option<Period>,
+    ca_lifetime: Option<Period>,
+    max_pending_requests: Option<u32>,
+    puppet_ca: Option<PuppetCa>,
     compile_threads: Option<NonZeroUsize>,
     compile_queue: Option<u16>,
     poll: Option<Period<0>>,
@@ -107,6 +111,9 @@ pub struct Settings {
     pub stale_after: Duration,
     pub keep_reports: Duration,
     pub certificate_lifetime: Duration,
+    pub ca_lifetime: Duration,
+    pub max_pending_requests: u32,
+    pub puppet_ca: Option<PuppetCa>,
     pub compile_threads: usize,
     pub compile_queue: usize,
     /// Zero is never.
@@ -177,6 +184,9 @@ impl Settings {
             stale_after: period(file.stale_after, 2 * 3600),
             keep_reports: period(file.keep_reports, 30 * DAY),
             certificate_lifetime: period(file.certificate_lifetime, 365 * DAY),
+            ca_lifetime: period(file.ca_lifetime, 20 * 365 * DAY),
+            max_pending_requests: file.max_pending_requests.unwrap_or(1000),
+            puppet_ca: file.puppet_ca.map(|ca| ca.verifier().map(|_| ca)).transpose()?,
             compile_threads: threads.map_or(1, NonZeroUsize::get),
             compile_queue: file.compile_queue.unwrap_or(256).into(),
             poll: file.poll.unwrap_or(Period::seconds(60)).0,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::CommandFactory;
 use cm_diagnostic::Diagnostic;
 
-use crate::ca::{self, Authority, Credentials, Revocations};
+use crate::ca::{self, Authorities, Revocations};
 use crate::compile_queue::CompileQueue;
 use crate::environment::{self, Environments};
 use crate::settings::{Args, Settings};
@@ -48,12 +48,9 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
 
     let server = Arc::new(open(settings, address).await?);
     environment::start(&server).await?;
-    let credentials = Arc::new(Credentials::open(&server)?);
-    let tls = http::acceptor(&server.authority, credentials.clone())?;
     // Written last, as scripts take admin.yaml to mean that the server is ready.
-    ca::renew_admin_config(&server).await?;
+    ca::refresh(&server).await?;
 
-    tokio::spawn(housekeeping::run(server.clone(), credentials));
     if let Some(address) = server.settings.metrics_listen {
         let listener = http::bind(address).context(format_args!("cannot listen on {address}"))?;
         let address = listener.local_addr().context("cannot read the bound address")?;
@@ -61,10 +58,13 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
         tokio::spawn(monitoring::plain::serve(listener, server.clone()));
     }
     tokio::spawn(push::run(server.clone()));
+    tokio::spawn(ca::follow(server.clone()));
+    tokio::spawn(housekeeping::run(server.clone()));
     // Nobody may be listening to either, which is no reason to stop.
     let _ = writeln!(std::io::stdout(), "listening on https://{address}");
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
 
+    let tls = || server.tls.load_full().into();
     let requests =
         http::serve(listener, tls, http::router(server.clone()), server.shutdown.closing());
     let alerts = monitoring::alerts::deliver(server.clone());
@@ -84,8 +84,16 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
 async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnostic> {
     let opening = format!("cannot open the database {}", settings.storage.database);
     let store = settings.storage.open().await?;
+    let local_address = match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    };
+    let authorities = Authorities::open(&settings, &store).await?;
     Ok(Server {
-        authority: Authority::open(&settings, &store).await?,
+        tls: ca::tls_config(&settings, local_address, &authorities)?.into(),
+        authorities: Arc::new(authorities).into(),
+        crl: ca::Crl::default(),
         revocations: Revocations::load(&store).await.context(&opening)?,
         environments: Environments::open(&settings, &store).await?,
         compiles: CompileQueue::new(settings.compile_threads, settings.compile_queue),
@@ -95,11 +103,7 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         ),
         metrics: Default::default(),
         shutdown: Shutdown::default(),
-        local_address: match address {
-            _ if !address.ip().is_unspecified() => address,
-            SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
-            SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
-        },
+        local_address,
         store,
         settings,
     })

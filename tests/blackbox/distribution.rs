@@ -106,7 +106,7 @@ fn s5_the_packaged_daemon_enrols_converges_and_upgrades_and_restarts_itself() {
     node.ok("apt-get -qy purge cm-agent");
     eventually("it stops", || property(&node, "cm-agent", "ActiveState") == "inactive");
     node.ok("test -f /var/lib/cm/ssl/key.pem -a ! -e /etc/cm/agent.yaml");
-    server.ok("apt-get -qy purge cm-server; test -f /var/lib/cm-server/ca/key.pem");
+    server.ok("apt-get -qy purge cm-server; test -f /var/lib/cm-server/store.key");
     assert_eq!(property(&server, "cm-server", "ActiveState"), "inactive");
 }
 

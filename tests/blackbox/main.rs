@@ -8,6 +8,7 @@ pub mod support;
 mod agent_program;
 mod archive;
 mod authoring;
+mod ca;
 mod canary;
 mod cloud;
 mod compiling;

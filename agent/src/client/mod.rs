@@ -10,9 +10,11 @@ mod url;
 
 use std::io::{Read, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use cm_catalog::api::{Code, Problem};
+use cm_catalog::Digest;
+use cm_catalog::api::{CA_HEADER, Code, Problem};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
 use serde::Serialize;
@@ -51,6 +53,7 @@ pub struct Client {
     turn: AtomicUsize,
     timeout: Duration,
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
+    servers_cas: Mutex<Option<Digest>>,
 }
 
 struct Request<'a> {
@@ -89,12 +92,24 @@ impl Client {
             turn: AtomicUsize::new(random() as usize % servers.count()),
             timeout,
             should_stop: Box::new(|| false),
+            servers_cas: Mutex::default(),
         })
     }
 
     /// Has requests cut short soon after `should_stop` turns true.
     pub fn stopping_when(self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { should_stop: Box::new(should_stop), ..self }
+    }
+
+    /// The digest of the CAs that the server last said a client should trust.
+    pub fn servers_cas(&self) -> Option<Digest> {
+        *self.servers_cas.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note_cas(&self, response: &Response) {
+        let said = response.headers().get(CA_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let mut known = self.servers_cas.lock().unwrap_or_else(PoisonError::into_inner);
+        *known = said.or(*known);
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -204,11 +219,12 @@ impl Client {
             }
             builder.send()
         };
-        match send().await {
+        let answer = match send().await {
             // A kept connection may have been closed while nothing here was reading it.
             Err(error) if error::is_lost_connection(&error) => send().await,
             other => other,
-        }
+        };
+        answer.inspect(|response| self.note_cas(response))
     }
 
     async fn refusal(&self, response: Response) -> Error {

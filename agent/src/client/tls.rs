@@ -90,18 +90,14 @@ impl ServerCertVerifier for Verifier {
             Anchor::Roots(roots) => roots,
             Anchor::Fingerprint(fingerprint) => {
                 let ca = chain.iter().find(|der| Digest::of(der) == *fingerprint);
-                let other = "its CA is not the one that the token names, so the token was not sent";
+                let other = "its CA is not the one that the token or fingerprint names, so nothing was sent";
                 &roots([ca.ok_or_else(|| rustls::Error::General(other.into()))?.clone()])
             }
         };
         let parsed = ParsedCertificate::try_from(leaf)?;
         let algorithms = self.algorithms.all;
         rustls::client::verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            roots,
-            &[],
-            now,
-            algorithms,
+            &parsed, roots, chain, now, algorithms,
         )
         .map_err(|error| with_validity(error, leaf))?;
         rustls::client::verify_server_name(&parsed, name)?;

@@ -15,14 +15,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use cm_catalog::api::Code;
 use cm_catalog::report::{Status, Trigger};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 use crate::session::records::{LastRun, Record};
 use crate::session::{
-    self, Cache, CachePolicy, Cause, Ended, Failure, Identity, Link, Result, Session, Settings,
-    Settled,
+    self, Admission, Cache, CachePolicy, Cause, Ended, Failure, Identity, Link, Result, Session,
+    Settings, Settled,
 };
 use drift::Drift;
 use journal::Priority;
@@ -79,7 +80,7 @@ struct Daemon<'a> {
 /// Returns after SIGTERM or SIGINT, once the run at hand has reported.
 pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     let settings = read_settings()?;
-    if settings.token.is_none() {
+    if Admission::of(&settings).is_none() {
         // Says now, and not at the first turn, if this host can never run.
         Link::open(&settings, Arc::default())?;
     }
@@ -245,7 +246,10 @@ impl Daemon<'_> {
             Ok(ended) => ended,
             Err(failure) => {
                 self.log.no_run(&failure);
-                let passes = matches!(failure.cause, Cause::Away | Cause::Busy);
+                let passes = matches!(
+                    failure.cause,
+                    Cause::Away | Cause::Busy | Cause::Refused(Code::AwaitingSignature)
+                );
                 return (if passes { After::Retry } else { After::Rest }, failure.summary());
             }
         };

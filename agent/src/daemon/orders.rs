@@ -124,7 +124,12 @@ impl Listener {
         }
         // Only a run enrols.
         let request_timeout = LONGEST_HOLD + Duration::from_secs(15);
-        let settings = Settings { token: None, request_timeout, ..self.settings.clone() };
+        let settings = Settings {
+            token: None,
+            ca_fingerprint: None,
+            request_timeout,
+            ..self.settings.clone()
+        };
         let server = session::server_of(&settings);
         let link = Link::open(&settings, Arc::default())?;
         link.probe()?;
@@ -186,7 +191,9 @@ impl Listener {
     }
 
     fn failed(&mut self, failure: &Failure) -> Duration {
-        let is_refused = failure.code().is_some_and(|code| code != Code::Internal);
+        // A run may have renewed the certificate since this connection was made.
+        let may_pass = [Code::Internal, Code::CertificateExpired];
+        let is_refused = failure.code().is_some_and(|code| !may_pass.contains(&code));
         if self.failures == 0 {
             let message = format!("not connected for pushes: {}", failure.summary());
             self.log.say(Priority::Warning, &message);

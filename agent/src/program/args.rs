@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use cm_catalog::NodeName;
 use cm_catalog::api::Period;
+use cm_catalog::{Digest, NodeName};
 
 use crate::client::Servers;
 use crate::engine::RunArgs;
@@ -12,7 +12,7 @@ use crate::session::CachePolicy;
 /// Fetch this host's catalog from cm-server, apply it, and report back
 ///
 /// It runs once and exits with 0, or with 1 if anything failed. A host that is not yet enrolled
-/// needs --server and --token.
+/// needs --server, and --token or --ca-fingerprint.
 #[derive(Clone, clap::Parser)]
 #[command(name = "cm-agent", version, disable_help_subcommand = true)]
 pub struct Args {
@@ -31,6 +31,12 @@ pub struct Args {
     /// What `cm token create` printed, for enrolling
     #[arg(long, env = "CM_TOKEN", hide_env_values = true, global = true)]
     pub(super) token: Option<String>,
+    /// Enrol without a token: trust the CA that `cm ca fingerprint` prints, and ask to be signed
+    #[arg(long, value_name = "SHA256", global = true)]
+    pub(super) ca_fingerprint: Option<Digest>,
+    /// With --ca-fingerprint, prove the name with the certificate in Puppet's ssldir
+    #[arg(long, value_name = "DIR", global = true)]
+    pub(super) puppet_ssl_dir: Option<PathBuf>,
     /// The name to enrol as [default: the host's fully qualified name]
     #[arg(long, value_name = "NAME", global = true)]
     pub(super) certname: Option<NodeName>,
@@ -62,12 +68,15 @@ pub struct Args {
 
 #[derive(Clone, clap::Subcommand)]
 pub(super) enum Command {
-    /// Enrol this host with --server and --token, and start the packaged service
+    /// Enrol this host with --server and --token or --ca-fingerprint, and start the packaged service
     #[command(alias = "enroll")]
     Enrol {
         /// Leave the service alone, as --config and --state-dir also do
         #[arg(long)]
         no_start: bool,
+        /// Without a token, wait this long for `cm ca sign`
+        #[arg(long, value_name = "TIME")]
+        wait: Option<Period>,
     },
     /// Show this node's identity, its last run and what is waiting, without asking the server
     Status {

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use cm_catalog::api::Code;
 use cm_diagnostic::Diagnostic;
 use cm_system::command::Command;
 
@@ -12,12 +14,12 @@ use crate::state::StateDir;
 
 const UNIT: &str = "cm-agent.service";
 const PACKAGED_UNIT: &str = "/usr/lib/systemd/system/cm-agent.service";
+const ASK_AGAIN: Duration = Duration::from_secs(2);
 
 /// On a host that is enrolled it only checks that the server agrees, so it can be repeated.
-pub fn run(settings: &Settings, start_service: bool) -> Result<()> {
+pub fn run(settings: &Settings, start_service: bool, wait: Duration) -> Result<()> {
     let state = StateDir::lock_within(&settings.state_dir, settings.request_timeout)?;
-    let mut link = Link::open(settings, Arc::default())?;
-    link.confirm()?;
+    let link = admitted_within(settings, wait)?;
     tell(format_args!("enrolled as {}", link.identity.name));
     drop(state);
     if !start_service || !Path::new(PACKAGED_UNIT).exists() {
@@ -32,4 +34,24 @@ pub fn run(settings: &Settings, start_service: bool) -> Result<()> {
     })?;
     tell(format_args!("{UNIT} is enabled; `journalctl -fu cm-agent` follows its runs"));
     Ok(())
+}
+
+fn admitted_within(settings: &Settings, wait: Duration) -> Result<Link<'_>> {
+    let (started, mut has_told) = (Instant::now(), false);
+    loop {
+        let link = Link::open(settings, Arc::default());
+        match link.and_then(|mut link| link.confirm().map(|()| link)) {
+            Err(failure)
+                if failure.code() == Some(Code::AwaitingSignature) && started.elapsed() < wait =>
+            {
+                if !std::mem::replace(&mut has_told, true) {
+                    for waiting in &failure.diagnostics {
+                        std::iter::once(&waiting.message).chain(&waiting.hint).for_each(tell);
+                    }
+                }
+                std::thread::sleep(ASK_AGAIN);
+            }
+            done => return done,
+        }
+    }
 }

@@ -39,9 +39,13 @@ fn dispatch(args: &Args) -> Result<ExitCode> {
     }
     let settings = args.settings()?;
     match (&args.command, &args.disable) {
-        (Some(Command::Enrol { no_start }), _) => {
+        (Some(Command::Enrol { no_start, wait }), _) => {
             let is_the_services = args.config.is_none() && args.state_dir.is_none();
-            enrol::run(&settings, is_the_services && !no_start)?;
+            enrol::run(
+                &settings,
+                is_the_services && !no_start,
+                wait.map(|it| it.0).unwrap_or_default(),
+            )?;
         }
         (Some(Command::Status { json }), _) => status::show(&settings, *json)?,
         (Some(Command::Backups { path }), _) => backups::list(&settings, path.as_deref())?,

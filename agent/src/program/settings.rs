@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cm_catalog::NodeName;
 use cm_catalog::api::{InvalidToken, Period};
+use cm_catalog::{Digest, NodeName};
 use serde::Deserialize;
 
 use super::Args;
@@ -21,6 +21,8 @@ struct File {
     state_dir: Option<PathBuf>,
     server: Option<Servers>,
     token: Option<String>,
+    ca_fingerprint: Option<Digest>,
+    puppet_ssl_dir: Option<PathBuf>,
     certname: Option<NodeName>,
     environment: Option<String>,
     noop: bool,
@@ -49,11 +51,20 @@ impl Args {
         // Not left to clap or serde, whose errors would repeat it.
         let token = flags.token.or(file.token).filter(|text| !text.is_empty());
         let token = token.map(|text| text.parse()).transpose();
+        let ca_fingerprint = flags.ca_fingerprint.or(file.ca_fingerprint);
+        let puppet_ssl_dir = flags.puppet_ssl_dir.or(file.puppet_ssl_dir);
+        if puppet_ssl_dir.is_some() && ca_fingerprint.is_none() {
+            let message =
+                "--puppet-ssl-dir needs --ca-fingerprint, which `cm ca fingerprint` prints";
+            return Err(Failure::new(message));
+        }
         let usual_policy = if flags.daemon { CachePolicy::ServerAway } else { CachePolicy::Never };
         Ok(Settings {
             state_dir: flags.state_dir.or(file.state_dir).unwrap_or(DEFAULT_DIR.into()),
             server: flags.server.or(file.server),
             token: token.map_err(|error: InvalidToken| Failure::new(error.to_string()))?,
+            ca_fingerprint,
+            puppet_ssl_dir,
             certname: flags.certname.or(file.certname),
             is_one_off: !flags.daemon
                 && flags.environment.is_some()

@@ -2,17 +2,17 @@
 //!
 //! Invariants: the key is on disk before it is used and the certificate is written last, so a crash
 //! never leaves a certificate without its key. A key is replaced only after the server has called
-//! it revoked, and a CA never is.
+//! it revoked, and the CAs only on the word of a server that one of them vouches for.
 
 use std::path::{Path, PathBuf};
 
-use cm_catalog::NodeName;
-use cm_catalog::api::{Certificate, Code, EnrolRequest, Issued, Token};
+use cm_catalog::api::{Bundle, Certificate, Code, Issued};
+use cm_catalog::{Digest, NodeName};
 use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 use rcgen::{CertificateParams, KeyPair, PublicKeyData};
 
-use super::{Failure, Result};
+use super::{Admission, Failure, Result};
 use crate::client::{Client, Credentials, Trust};
 
 pub struct Identity {
@@ -22,6 +22,7 @@ pub struct Identity {
     certificate_pem: String,
     key_pem: String,
     ca_pem: String,
+    cas: Bundle,
     files: Files,
 }
 
@@ -38,7 +39,7 @@ impl Identity {
         let needed = |name| files.read(name)?.ok_or_else(|| files.damaged(name, "is missing"));
         let (key_pem, ca_pem) = (needed("key.pem")?, needed("ca.pem")?);
         let not_a_certificate = |name| files.damaged(name, "is not a certificate");
-        Certificate::from_pem(&ca_pem).map_err(|_| not_a_certificate("ca.pem"))?;
+        let cas = Bundle::from_pem(&ca_pem).map_err(|_| not_a_certificate("ca.pem"))?;
         let certificate =
             Certificate::from_pem(&certificate_pem).map_err(|_| not_a_certificate("cert.pem"))?;
         if files.parse_key(&key_pem)?.subject_public_key_info() != certificate.public_key {
@@ -46,23 +47,25 @@ impl Identity {
         }
         let name =
             certificate.name.parse().map_err(|_| files.damaged("cert.pem", "names no node"))?;
-        Ok(Some(Self { name, certificate, certificate_pem, key_pem, ca_pem, files }))
+        Ok(Some(Self { name, certificate, certificate_pem, key_pem, ca_pem, cas, files }))
     }
 
-    /// `client` trusts only the CA that the token names.
+    /// `client` trusts only the CA that the admission names.
     pub fn enrol(
         state_dir: &Path,
         client: &Client,
-        token: &Token,
+        admission: Admission,
         name: &NodeName,
     ) -> Result<Self> {
         let files = Files::of(state_dir);
         cm_system::fs::private_dir(&files.dir)?;
-        let pinned = files.read("ca.pem")?.and_then(|pem| Certificate::from_pem(&pem).ok());
-        if pinned.is_some_and(|ca| ca.fingerprint() != token.ca) {
+        let pinned = files.read("ca.pem")?.and_then(|pem| Bundle::from_pem(&pem).ok());
+        if pinned.is_some_and(|cas| !cas.has(admission.ca())) {
             let dir = files.dir.display();
-            return Err(Diagnostic::error(format!("the token is not from the CA in {dir}/ca.pem"))
-                .hint(format!("to move this host to another site, remove {dir} first"))
+            let message =
+                format!("the token or fingerprint names another CA than the one in {dir}/ca.pem");
+            return Err(Diagnostic::error(message)
+                .hint(format!("if the site has a new CA, remove ca.pem and cert.pem from {dir}; to move this host to another site, remove all of it"))
                 .into());
         }
         let mut key = match files.read("key.pem")? {
@@ -73,8 +76,15 @@ impl Identity {
             let csr = CertificateParams::default().serialize_request(key).and_then(|csr| csr.pem());
             let csr =
                 csr.map_err(|error| Failure::new(format!("cannot sign a request: {error}")))?;
-            let request = EnrolRequest { token: token.expose(), name: name.to_string(), csr };
-            Ok::<Issued, Failure>(client.post("/v1/enrol", &request)?)
+            client.post::<Issued>("/v1/enrol", &admission.request(name, csr)?).map_err(|error| {
+                let (failure, key) =
+                    (Failure::from(error), Digest::of(key.subject_public_key_info()));
+                if failure.code() != Some(Code::AwaitingSignature) {
+                    return failure;
+                }
+                let hint = format!("run `cm ca sign {name} --fingerprint {key}` as an operator");
+                failure.amend(|error| error.hint(hint))
+            })
         };
         let issued = match ask(&key) {
             // The server says this only once it has found the token good.
@@ -85,36 +95,57 @@ impl Identity {
             }
             other => other?,
         };
-        if !Certificate::from_pem(&issued.ca).is_ok_and(|ca| ca.fingerprint() == token.ca) {
-            return Err(client.invalid("its CA is not the token's").into());
+        if !Bundle::from_pem(&issued.ca).is_ok_and(|cas| cas.has(admission.ca())) {
+            return Err(client.invalid("its CA is not the one that was asked for").into());
         }
-        let certificate = checked(client, &issued, name, &key.subject_public_key_info())?;
-        files.write("ca.pem", &issued.ca, 0o644)?;
-        files.write("cert.pem", &issued.certificate, 0o644)?;
-        Ok(Self {
-            name: name.clone(),
-            certificate,
-            certificate_pem: issued.certificate,
-            key_pem: key.serialize_pem(),
-            ca_pem: issued.ca,
-            files,
+        Self::keep(files, client, issued, name, &key)
+    }
+
+    /// `servers_cas` is the digest of those that the server says to trust.
+    pub fn is_outdated(&self, servers_cas: Option<Digest>) -> bool {
+        self.cas.would_renew(&self.certificate, Timestamp::now())
+            || servers_cas.is_some_and(|theirs| theirs != self.cas.digest())
+    }
+
+    /// The server gives the present certificate again if it needs no renewal. The key stays, so
+    /// the pair always matches.
+    pub fn renew(&self, client: &Client) -> Result<Self> {
+        let issued = client.post("/v1/renew", &())?;
+        let key = self.files.parse_key(&self.key_pem)?;
+        Self::keep(self.files.clone(), client, issued, &self.name, &key)
+    }
+
+    /// The CAs are written first, so a node that shows a certificate also trusts its CA.
+    fn keep(
+        files: Files,
+        client: &Client,
+        issued: Issued,
+        name: &NodeName,
+        key: &KeyPair,
+    ) -> Result<Self> {
+        let Issued { certificate: certificate_pem, ca: ca_pem } = issued;
+        let certificate = Certificate::from_pem(&certificate_pem)
+            .ok()
+            .filter(|it| it.name == name.as_str() && it.public_key == key.subject_public_key_info())
+            .ok_or_else(|| client.invalid("the certificate is not for this node and its key"))?;
+        let cas = Bundle::from_pem(&ca_pem)
+            .ok()
+            .filter(|cas| cas.certificates().iter().any(|ca| ca.name == certificate.issuer))
+            .ok_or_else(|| client.invalid("the certificate comes without its CA"))?;
+        files.write("ca.pem", &ca_pem, 0o644)?;
+        files.write("cert.pem", &certificate_pem, 0o644)?;
+        let key_pem = key.serialize_pem();
+        Ok(Self { name: name.clone(), certificate, certificate_pem, key_pem, ca_pem, cas, files })
+    }
+
+    /// How the CAs differ from those of `earlier`, if they do.
+    pub fn news_since(&self, earlier: &Self) -> Option<String> {
+        let is_same = self.cas.digest() == earlier.cas.digest()
+            && self.certificate.issuer == earlier.certificate.issuer;
+        let names: Vec<_> = self.cas.certificates().iter().map(|ca| ca.name.as_str()).collect();
+        (!is_same).then(|| {
+            format!("the CA is being replaced: this node now trusts {}", names.join(" and "))
         })
-    }
-
-    pub fn renew_if_due(&self, client: &Client) -> Result<()> {
-        if self.certificate.is_due_for_renewal(Timestamp::now()) {
-            self.renew(client)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// The server gives the present certificate again if it is not due. The key stays, so one file
-    /// changes and the pair always matches.
-    pub fn renew(&self, client: &Client) -> Result<()> {
-        let issued: Issued = client.post("/v1/renew", &())?;
-        checked(client, &issued, &self.name, &self.certificate.public_key)?;
-        self.files.write("cert.pem", &issued.certificate, 0o644)
     }
 
     pub fn trust(&self) -> Trust<'_> {
@@ -137,13 +168,6 @@ impl Identity {
             )
         })
     }
-}
-
-fn checked(client: &Client, issued: &Issued, name: &NodeName, key: &[u8]) -> Result<Certificate> {
-    Certificate::from_pem(&issued.certificate)
-        .ok()
-        .filter(|certificate| certificate.name == name.as_str() && certificate.public_key == key)
-        .ok_or_else(|| client.invalid("the certificate is not for this node and its key").into())
 }
 
 impl Files {

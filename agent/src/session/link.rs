@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cm_catalog::api::{CatalogRequest, CatalogText, Code, Token, Unchanged};
+use cm_catalog::api::{CatalogRequest, CatalogText, Code, Unchanged};
 use cm_catalog::attribute::Blob;
 use cm_catalog::{Catalog, NodeName};
 use cm_diagnostic::Diagnostic;
 
 use super::records::{Enrolment, Record};
-use super::{Cache, Cause, Failure, Identity, Result, Settings, fact_files};
+use super::{Admission, Cache, Cause, Failure, Identity, Result, Settings, fact_files};
 use crate::client::{self, Client, Credentials, Servers, Trust};
 use crate::facts;
 use crate::host::ContentSource;
@@ -48,13 +48,13 @@ impl<'a> Link<'a> {
         let identity = Identity::load(&settings.state_dir)?;
         let server = match server_of(settings) {
             Some(server) => server,
-            None if identity.is_none() && settings.token.is_none() => Err(not_enrolled())?,
+            None if identity.is_none() && Admission::of(settings).is_none() => Err(not_enrolled())?,
             None => Err(Diagnostic::error("no server is given").hint("add --server URL"))?,
         };
         let route = Route { settings, server, stop };
         let Some(identity) = identity else {
-            let token = settings.token.as_ref().ok_or_else(not_enrolled)?;
-            return route.enrol(token, &settings.certname.clone().map_or_else(host_name, Ok)?);
+            let admission = Admission::of(settings).ok_or_else(not_enrolled)?;
+            return route.enrol(admission, &settings.certname.clone().map_or_else(host_name, Ok)?);
         };
         if let Some(other) = settings.certname.as_ref().filter(|name| **name != identity.name) {
             let message = format!("this host is enrolled as {}, and not as {other}", identity.name);
@@ -67,8 +67,30 @@ impl<'a> Link<'a> {
 
     /// Makes sure that the server accepts this node, and remembers that server.
     pub fn confirm(&mut self) -> Result<()> {
-        self.admitted(|link| link.identity.renew(&link.client))?;
+        let renewed = self.admitted(|link| link.identity.renew(&link.client))?;
+        if self.adopt(renewed)?.is_some() {
+            // A rotation waits until the server has seen the new certificate in use.
+            self.identity.renew(&self.client)?;
+        }
         self.route.remember()
+    }
+
+    /// Renews a certificate that is due, and follows a rotation of the CA. Gives what has changed
+    /// about the CA, if anything has.
+    pub fn renew_if_due(&mut self) -> Result<Option<String>> {
+        if !self.identity.is_outdated(self.client.servers_cas()) {
+            return Ok(None);
+        }
+        self.adopt(self.identity.renew(&self.client)?)
+    }
+
+    fn adopt(&mut self, renewed: Identity) -> Result<Option<String>> {
+        let news = renewed.news_since(&self.identity);
+        if news.is_some() {
+            self.client = self.route.client(renewed.trust(), Some(renewed.credentials()))?;
+        }
+        self.identity = renewed;
+        Ok(news)
     }
 
     /// Whether the server is there, and of this node's CA.
@@ -81,7 +103,7 @@ impl<'a> Link<'a> {
         self.admitted(|link| link.ask_for_catalog(warnings))
     }
 
-    /// With a token at hand, a node whose certificate is revoked or expired enrols again.
+    /// With the means at hand, a node whose certificate is revoked or expired enrols again.
     fn admitted<T>(&mut self, mut request: impl FnMut(&Self) -> Result<T>) -> Result<T> {
         let failure = match request(self) {
             Err(failure) => failure,
@@ -97,11 +119,16 @@ impl<'a> Link<'a> {
             }
             _ => return Err(failure),
         };
-        let token = self.route.settings.token.as_ref();
-        match token.map(|token| self.route.clone().enrol(token, &self.identity.name)) {
+        let admission = Admission::of(self.route.settings);
+        match admission.map(|it| self.route.clone().enrol(it, &self.identity.name)) {
             Some(Ok(link)) => {
                 *self = link;
                 request(self)
+            }
+            // The old certificate is gone by now, or of no use, and this says what to do next.
+            Some(Err(waiting)) if waiting.code() == Some(Code::AwaitingSignature) => {
+                Cache::of(&self.route.settings.state_dir).forget()?;
+                Err(waiting)
             }
             refused => Err(failure.amend(|mut error| {
                 if let Some(Err(refusal)) = refused {
@@ -178,9 +205,9 @@ impl<'a> Route<'a> {
         Ok(Link { identity, client, route: self })
     }
 
-    fn enrol(self, token: &Token, name: &NodeName) -> Result<Link<'a>> {
-        let client = self.client(Trust::Fingerprint(token.ca), None)?;
-        let identity = Identity::enrol(&self.settings.state_dir, &client, token, name)?;
+    fn enrol(self, admission: Admission, name: &NodeName) -> Result<Link<'a>> {
+        let client = self.client(Trust::Fingerprint(admission.ca()), None)?;
+        let identity = Identity::enrol(&self.settings.state_dir, &client, admission, name)?;
         self.remember()?;
         self.connect(identity)
     }

@@ -3,6 +3,7 @@
 //! Invariants: only a whole, valid catalog for this node is applied or cached. Once a run of an
 //! enrolled node has begun, it ends in a report that is either delivered or spooled.
 
+mod admission;
 mod cache;
 mod fact_files;
 mod failure;
@@ -26,6 +27,7 @@ use crate::engine::{self, Finished, Observer};
 use crate::host::{ContentSource, NoContent};
 use crate::state::StateDir;
 
+pub use admission::Admission;
 pub use cache::{Cache, CachePolicy};
 pub use failure::{Cause, Failure, Result};
 pub use identity::Identity;
@@ -145,7 +147,10 @@ impl Session<'_> {
                 {
                     warn("the catalog is not cached", cache.keep(&fetched.text.0));
                 }
-                warn("the certificate is not renewed", link.identity.renew_if_due(&link.client));
+                match link.renew_if_due() {
+                    Ok(news) => self.warnings.extend(news),
+                    Err(failure) => warn("the certificate is not renewed", Err(failure)),
+                }
             }
         }
         fetched.map(|fetched| fetched.catalog)

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cm_catalog::NodeName;
 use cm_catalog::api::Token;
+use cm_catalog::{Digest, NodeName};
 
 use super::CachePolicy;
 use crate::client::Servers;
@@ -16,6 +16,9 @@ pub struct Settings {
     /// Without one, the server is the one that the node enrolled with.
     pub server: Option<Servers>,
     pub token: Option<Token>,
+    /// For enrolling without a token.
+    pub ca_fingerprint: Option<Digest>,
+    pub puppet_ssl_dir: Option<PathBuf>,
     pub certname: Option<NodeName>,
     pub environment: Option<String>,
     /// `environment` is a flag of this one run, and not what the node usually asks for.

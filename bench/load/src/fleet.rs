@@ -62,7 +62,12 @@ impl Args {
         let enrol = |name: String| async move {
             let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
             let csr = rcgen::CertificateParams::default().serialize_request(&key)?.pem()?;
-            let request = EnrolRequest { token: token.to_owned(), name: name.clone(), csr };
+            let request = EnrolRequest {
+                token: Some(token.to_owned()),
+                puppet: None,
+                name: name.clone(),
+                csr,
+            };
             let request = client.post(self.url("/v1/enrol")).body(serde_json::to_vec(&request)?);
             let answer = request.send().await?.error_for_status()?.bytes().await?;
             let Issued { certificate, .. } = serde_json::from_slice(&answer)?;

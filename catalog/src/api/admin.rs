@@ -95,6 +95,9 @@ pub struct NodeSummary {
     pub enrolled: Timestamp,
     pub certificate_expires: Timestamp,
     pub revoked: bool,
+    /// Several machines use its certificate, as clones of a VM do.
+    #[serde(default)]
+    pub shared: bool,
     pub labels: Labels,
 }
 

@@ -1,10 +1,109 @@
 //! The CA's messages.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use super::Labels;
+use crate::{Digest, NodeName};
+
+/// On each answer to a certificate's holder: the [`Bundle::digest`](super::Bundle::digest) of the
+/// CAs that it should trust.
+pub const CA_HEADER: &str = "cm-ca";
 
 /// `GET /v1/nodes/NAME/enrolment`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NameInUse {
     /// The name has a certificate that is not revoked, so no other host can take it.
     pub enrolled: bool,
+}
+
+/// `GET /v1/ca`, and the answer to each step of a rotation.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CaStatus {
+    /// Oldest first. There are two during a rotation.
+    pub authorities: Vec<AuthoritySummary>,
+    /// What would stop working if the rotation were finished now.
+    pub waiting_for: Vec<Expiring>,
+    /// What should have been renewed by now, soonest first.
+    pub expiring: Vec<Expiring>,
+    /// Nodes whose certificate several machines use.
+    pub shared: Vec<NodeName>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AuthoritySummary {
+    pub name: String,
+    pub fingerprint: Digest,
+    pub expires: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Expiring {
+    /// `ca`, `token`, `node`, or an operator's role.
+    pub kind: String,
+    pub name: String,
+    pub expires: Timestamp,
+}
+
+/// `POST /v1/ca/rotation/finish`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FinishRotation {
+    /// Lock out those that have not moved to the new CA.
+    pub force: bool,
+}
+
+/// An item of `GET /v1/ca/requests` or `GET /v1/ca/certificates`: a host's key, and its claim to
+/// a name.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NodeKey {
+    pub name: NodeName,
+    pub state: KeyState,
+    /// Of the public key, so that it is the same in a request and in every certificate.
+    pub fingerprint: Digest,
+    /// When it first asked, or was last signed.
+    pub since: Timestamp,
+    /// Of its certificate.
+    pub expires: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyState {
+    #[display("waiting")]
+    Waiting,
+    /// Another key has the name, or asks for it too.
+    #[display("conflict")]
+    Conflict,
+    #[display("signed")]
+    Signed,
+    #[display("expired")]
+    Expired,
+    #[display("revoked")]
+    Revoked,
+}
+
+/// `POST /v1/ca/requests/NAME/sign`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approval {
+    /// Needed if several keys ask for the name.
+    pub fingerprint: Option<Digest>,
+    pub labels: Labels,
+}
+
+/// `POST /v1/ca/requests/NAME/clean`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CleanRequest {
+    /// Drop only the request with this key, and revoke nothing.
+    pub fingerprint: Option<Digest>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Cleaned {
+    /// How many were dropped.
+    pub requests: u64,
+    /// The certificates that this revoked.
+    pub serials: Vec<String>,
 }

@@ -1,5 +1,7 @@
 //! What cm reads from a certificate. Reading verifies nothing: that is the TLS handshake's job.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use x509_parser::x509::AttributeTypeAndValue;
@@ -63,6 +65,8 @@ pub struct Certificate {
     pub serial: String,
     pub name: String,
     pub role: Option<Role>,
+    /// The common name of its CA.
+    pub issuer: String,
     /// The DER of the subject's public key info.
     pub public_key: Vec<u8>,
     pub not_before: Timestamp,
@@ -84,6 +88,7 @@ impl Certificate {
             der: der.to_vec(),
             serial: hex::encode(parsed.raw_serial()),
             name: text(parsed.subject().iter_common_name().next()),
+            issuer: text(parsed.issuer().iter_common_name().next()),
             role: unit.parse().ok(),
             public_key: parsed.public_key().raw.to_vec(),
             not_before: time(parsed.validity().not_before)?,
@@ -102,6 +107,10 @@ impl Certificate {
         Digest::of(&self.der)
     }
 
+    pub fn key_fingerprint(&self) -> Digest {
+        Digest::of(&self.public_key)
+    }
+
     pub fn is_expired(&self, now: Timestamp) -> bool {
         now > self.not_after
     }
@@ -109,5 +118,43 @@ impl Certificate {
     /// Renewal starts at half of the validity, which leaves the other half for outages.
     pub fn is_due_for_renewal(&self, now: Timestamp) -> bool {
         now.duration_since(self.not_before) >= self.not_after.duration_since(now)
+    }
+}
+
+/// The CAs that are trusted, oldest first: one, or two while the older is being replaced.
+#[derive(Debug, Clone)]
+pub struct Bundle(Vec<Certificate>);
+
+impl Bundle {
+    const WARNING: Duration = Duration::from_secs(365 * 86_400);
+
+    pub fn from_pem(pem: &str) -> Result<Self, InvalidCertificate> {
+        let all = x509_parser::pem::Pem::iter_from_buffer(pem.as_bytes())
+            .map(|block| Certificate::from_der(&block.map_err(|_| InvalidCertificate)?.contents));
+        let all = all.collect::<Result<Vec<_>, _>>()?;
+        if all.is_empty() { Err(InvalidCertificate) } else { Ok(Self(all)) }
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(self.0.iter().map(|ca| ca.der.as_slice()).collect::<Vec<_>>().concat())
+    }
+
+    pub fn certificates(&self) -> &[Certificate] {
+        &self.0
+    }
+
+    pub fn has(&self, fingerprint: Digest) -> bool {
+        self.0.iter().any(|ca| ca.fingerprint() == fingerprint)
+    }
+
+    /// Whether the certificate is due, or not from the newest CA.
+    pub fn would_renew(&self, certificate: &Certificate, now: Timestamp) -> bool {
+        certificate.is_due_for_renewal(now)
+            || self.0.last().is_none_or(|newest| newest.name != certificate.issuer)
+    }
+
+    /// The CAs that are in their last year.
+    pub fn expiring(&self, now: Timestamp) -> impl Iterator<Item = &Certificate> {
+        self.0.iter().filter(move |ca| ca.is_expired(now + Self::WARNING))
     }
 }

@@ -28,15 +28,18 @@ pub use admin::{
 };
 pub use alert::Alert;
 pub use audit::{AuditEntry, AuditQuery};
-pub use ca::NameInUse;
+pub use ca::{
+    Approval, AuthoritySummary, CA_HEADER, CaStatus, CleanRequest, Cleaned, Expiring,
+    FinishRotation, KeyState, NameInUse, NodeKey,
+};
 pub use catalog_text::{CatalogText, Unchanged};
-pub use certificate::{Certificate, InvalidCertificate, Role};
+pub use certificate::{Bundle, Certificate, InvalidCertificate, Role};
 pub use environment::{
     DeployOutcome, DeployRequest, DeployResult, Deployed, EnvironmentSummary, Pin, RefusedDeploy,
     Served, SourceFile, Sources,
 };
 pub use fact_test::{FactTest, MissingFact, fact_text, find_fact};
-pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued};
+pub use node::{CatalogRequest, Delivery, EnrolRequest, FactFile, FactFiles, Issued, PuppetProof};
 pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
 pub use published::{Export, Neighbour, Retired};
@@ -85,8 +88,14 @@ pub enum Code {
     CertificateRevoked,
     Forbidden,
     TokenRefused,
+    /// A Puppet certificate does not prove the name.
+    ProofRefused,
+    /// The request is on record, and is to be repeated once an operator has signed it.
+    AwaitingSignature,
     NameTaken,
     VersionTaken,
+    /// It cannot be done in the present state.
+    Conflict,
     UnknownEnvironment,
     FactFilesOutdated,
     CompileFailed,

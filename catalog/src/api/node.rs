@@ -4,19 +4,39 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Facts};
 
-/// `POST /v1/enrol`.
+/// `POST /v1/enrol`. With neither `token` nor `puppet`, it waits for an operator to sign.
 #[derive(Serialize, Deserialize)]
 pub struct EnrolRequest {
-    pub token: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub puppet: Option<PuppetProof>,
     pub name: String,
     /// A PEM signing request. Only its key is used.
     pub csr: String,
+}
+
+/// Shows that the sender holds the key of a Puppet certificate.
+#[derive(Serialize, Deserialize)]
+pub struct PuppetProof {
+    /// In PEM.
+    pub certificate: String,
+    /// Of [`PuppetProof::message`], in base64.
+    pub signature: String,
+}
+
+impl PuppetProof {
+    /// It covers the new key, so a proof is good for no other.
+    pub fn message(name: &crate::NodeName, csr: &str) -> Vec<u8> {
+        format!("cm enrolment\n{name}\n{csr}").into_bytes()
+    }
 }
 
 /// The answer to `POST /v1/enrol` and `POST /v1/renew`, in PEM.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Issued {
     pub certificate: String,
+    /// All the CAs to trust, oldest first.
     pub ca: String,
 }
 

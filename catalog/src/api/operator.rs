@@ -52,10 +52,11 @@ pub struct Operator {
     pub revoked: bool,
 }
 
-/// The server keeps no copy of the key. Both are PEM.
+/// The server keeps no copy of the key. All but the time are PEM.
 #[derive(Serialize, Deserialize)]
 pub struct OperatorCreated {
     pub certificate: String,
     pub key: String,
+    pub ca: String,
     pub expires: Timestamp,
 }

@@ -1,11 +1,67 @@
 //! The routes of the CA, operators and the audit log.
 
-use cm_catalog::api::{AuditEntry, AuditQuery};
+use cm_catalog::api::{
+    AdminConfig, Approval, AuditEntry, AuditQuery, Bundle, CaStatus, Certificate, CleanRequest,
+    Cleaned, FinishRotation, Issued, MAX_NODES_PER_PAGE, NodeKey,
+};
+use cm_catalog::{Digest, NodeName};
+use jiff::Timestamp;
 
 use super::{Admin, failure, percent_encoded};
 use crate::failure::Outcome;
 
 impl Admin {
+    pub fn ca_status(&self) -> Outcome<CaStatus> {
+        self.0.get("/v1/ca").map_err(failure)
+    }
+
+    pub fn crl(&self) -> Outcome<String> {
+        let pem = self.0.get_bytes("/v1/ca/crl.pem").map_err(failure)?;
+        Ok(String::from_utf8_lossy(&pem).into_owned())
+    }
+
+    pub fn signing_requests(&self) -> Outcome<Vec<NodeKey>> {
+        self.0.get("/v1/ca/requests").map_err(failure)
+    }
+
+    pub fn node_keys(&self) -> Outcome<Vec<NodeKey>> {
+        let mut keys: Vec<NodeKey> = Vec::new();
+        loop {
+            let after = keys.last().map(|last| format!("?after={}", last.name)).unwrap_or_default();
+            let page: Vec<NodeKey> =
+                self.0.get(&format!("/v1/ca/certificates{after}")).map_err(failure)?;
+            let is_last = page.len() < MAX_NODES_PER_PAGE as usize;
+            keys.extend(page);
+            if is_last {
+                return Ok(keys);
+            }
+        }
+    }
+
+    pub fn sign(&self, name: &NodeName, approval: &Approval) -> Outcome<NodeKey> {
+        self.0.post(&format!("/v1/ca/requests/{name}/sign"), approval).map_err(failure)
+    }
+
+    pub fn clean(&self, name: &NodeName, fingerprint: Option<Digest>) -> Outcome<Cleaned> {
+        let request = CleanRequest { fingerprint };
+        self.0.post(&format!("/v1/ca/requests/{name}/clean"), &request).map_err(failure)
+    }
+
+    pub fn start_rotation(&self) -> Outcome<CaStatus> {
+        self.0.post("/v1/ca/rotation/start", &()).map_err(failure)
+    }
+
+    pub fn finish_rotation(&self, force: bool) -> Outcome<CaStatus> {
+        self.0.post("/v1/ca/rotation/finish", &FinishRotation { force }).map_err(failure)
+    }
+
+    /// From now on it counts as renewed, and is warned of no more.
+    pub fn renew(&mut self) -> Outcome<&AdminConfig> {
+        let Issued { certificate, ca } = self.0.post("/v1/renew", &()).map_err(failure)?;
+        (self.1.certificate, self.1.ca) = (certificate, ca);
+        Ok(&self.1)
+    }
+
     /// The newest `count` that match, newest first.
     pub fn audit(&self, query: &AuditQuery, count: usize) -> Outcome<Vec<AuditEntry>> {
         let AuditQuery { actor, action, subject, since, .. } = query;
@@ -29,5 +85,26 @@ impl Admin {
             }
         }
         Ok(entries)
+    }
+}
+
+/// Every command that the server has answered ends with what its credential needs.
+impl Drop for Admin {
+    fn drop(&mut self) {
+        let own = (Bundle::from_pem(&self.1.ca), Certificate::from_pem(&self.1.certificate));
+        let (Some(theirs), (Ok(cas), Ok(certificate))) = (self.0.servers_cas(), own) else {
+            return;
+        };
+        let now = Timestamp::now();
+        if theirs != cas.digest() {
+            eprintln!("warning: the server's CA has changed: run `cm operator renew`");
+        } else if cas.would_renew(&certificate, now) {
+            let day = certificate.not_after.strftime("%F");
+            eprintln!("warning: this credential expires on {day}: run `cm operator renew`");
+        }
+        for ca in cas.expiring(now) {
+            let day = ca.not_after.strftime("%F");
+            eprintln!("warning: {} expires on {day}: replace it with `cm ca rotate`", ca.name);
+        }
     }
 }

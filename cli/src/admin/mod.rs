@@ -69,13 +69,14 @@ impl ServerArgs {
     }
 }
 
-pub struct Admin(Client);
+pub struct Admin(Client, AdminConfig);
 
 impl Admin {
     pub fn connect(args: &ServerArgs) -> Outcome<Self> {
         let (config, server) = args.read()?;
         let credentials = Credentials { certificate: &config.certificate, key: &config.key };
-        Ok(Self(Client::new(&server, Trust::Pinned(&config.ca), Some(credentials), TIMEOUT)?))
+        let client = Client::new(&server, Trust::Pinned(&config.ca), Some(credentials), TIMEOUT)?;
+        Ok(Self(client, config))
     }
 
     pub fn create_token(&self, request: &TokenRequest) -> Outcome<TokenCreated> {

@@ -101,6 +101,7 @@ fn row(node: NodeSummary) -> [String; 6] {
         node.name.to_string(),
         match &node.last_noop {
             _ if node.revoked => format!("{} (revoked)", node.status),
+            _ if node.shared => format!("{} (shared certificate)", node.status),
             Some(noop) => format!("{} (noop: {})", node.status, noop.finding()),
             None => node.status.to_string(),
         },

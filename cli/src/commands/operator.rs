@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cm_catalog::api::{AdminConfig, NameGlob, Operator, OperatorRequest, Role, Scope};
+use cm_catalog::api::{AdminConfig, Certificate, NameGlob, Operator, OperatorRequest, Role, Scope};
 use jiff::Timestamp;
 
 use crate::admin::{Admin, ServerArgs};
@@ -45,7 +45,9 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Lock a credential out at once
+    /// Renew the credential in use, and take up a new CA. Its file is rewritten, and its key stays
+    Renew,
+    /// Lock a credential out at once, and void the tokens that it made
     Revoke {
         /// The name that it was made with
         name: String,
@@ -65,6 +67,7 @@ pub fn run(args: Args) -> Outcome {
             let rows = admin.operators()?.into_iter().map(row);
             listing::print(&listing::table(["NAME", "ROLE", "STATE", "EXPIRES", "SCOPE"], rows))
         }
+        Command::Renew => renew(admin, &args.server),
         Command::Revoke { name } => {
             match admin.revoke_operator(&name)?.serials[..] {
                 [] => eprintln!("{name} was already revoked"),
@@ -93,13 +96,33 @@ fn create(
     let (own, url) = server.read()?;
     let created = admin.create_operator(request)?;
     let (certificate, key) = (created.certificate, created.key);
-    let text =
-        serde_yaml::to_string(&AdminConfig { server: url.to_string(), certificate, key, ..own })?;
+    let text = serde_yaml::to_string(&AdminConfig {
+        server: url.to_string(),
+        ca: created.ca,
+        certificate,
+        key,
+        ..own
+    })?;
     let (role, until) = (request.role.as_str(), created.expires.strftime("%F"));
     eprintln!("{} has the role {role} at {url} until {until}", request.name);
     let Some(mut file) = file else { return listing::print(&text) };
     file.append(text.as_bytes())?;
     file.commit_new()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn renew(mut admin: Admin, server: &ServerArgs) -> Outcome {
+    let path = server.config_file().ok_or_else(|| Failure::new("no server is configured"))?;
+    let before = server.read()?.0;
+    let renewed = admin.renew()?;
+    let expires = Certificate::from_pem(&renewed.certificate)?.not_after;
+    // Left alone if it can be, as a server's own file must stay that user's.
+    if *renewed != before {
+        cm_system::fs::write(path.canonicalize()?, serde_yaml::to_string(renewed)?, 0o600)?;
+    }
+    // A rotation waits until the server has seen the new certificate in use.
+    Admin::connect(server)?.renew()?;
+    eprintln!("{} is valid until {}", path.display(), expires.strftime("%F"));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,41 +1,29 @@
-//! `STATE/admin.yaml`: the operator's certificate, its key, and where the server is.
+//! `STATE/admin.yaml`: an admin's certificate, its key, and where the server is. Each server has
+//! its own.
 
-use cm_catalog::api::{AdminConfig, Role};
+use cm_catalog::api::{AdminConfig, Certificate, Code, Role};
 use cm_diagnostic::Diagnostic;
-use tokio::sync::Mutex;
+use jiff::Timestamp;
 
-use super::credentials::is_current;
-use super::{new_key, read, write};
+use super::{new_key, read, renewal, write};
+use crate::http::Refusal;
 use crate::{Context, Server};
 
 pub(super) const ADMIN: &str = "admin";
 const ISSUING: &str = "cannot issue the certificate of admin.yaml";
 
-/// Revokes every copy, and writes a new one. Gives the serials that it revoked.
-pub async fn replace_admin_config(server: &Server) -> Result<Vec<String>, Diagnostic> {
-    let revoking = server.revocations.revoke(&server.store, Role::Admin, ADMIN);
-    let serials = revoking.await.context("cannot revoke admin.yaml")?;
-    renew_admin_config(server).await?;
-    tracing::info!("revoked every copy of admin.yaml, and wrote a new one");
-    Ok(serials)
-}
-
 /// Writes only if the file is missing, wrong or due.
-pub async fn renew_admin_config(server: &Server) -> Result<(), Diagnostic> {
-    static WRITING: Mutex<()> = Mutex::const_new(());
-    let _turn = WRITING.lock().await;
+pub(super) async fn renew_config(server: &Server) -> Result<(), Diagnostic> {
     let path = server.settings.state_dir.join("admin.yaml");
     let found = read(&path)?.and_then(|text| serde_yaml::from_str::<AdminConfig>(&text).ok());
-    let (certificate, key) = match &found {
-        Some(old) if is_current(&old.certificate, server) => {
-            (old.certificate.clone(), old.key.clone())
-        }
-        _ => issue(server).await?,
-    };
+    let (certificate, key) = credentials(server, found.as_ref())
+        .await
+        .map_err(|refusal| refusal.0.message)
+        .context(ISSUING)?;
     let config = AdminConfig {
         version: AdminConfig::VERSION,
         server: format!("https://{}", server.local_address),
-        ca: server.authority.pem.clone(),
+        ca: server.authorities.load().pem.clone(),
         certificate,
         key,
     };
@@ -45,11 +33,26 @@ pub async fn renew_admin_config(server: &Server) -> Result<(), Diagnostic> {
     write(&path, &serde_yaml::to_string(&config).context(ISSUING)?, 0o600)
 }
 
-async fn issue(server: &Server) -> Result<(String, String), Diagnostic> {
-    let key = new_key()?;
-    let pem = server.authority.issue_client(Role::Admin, ADMIN, &key).context(ISSUING)?;
-    let mut transaction = server.store.begin().await.context(ISSUING)?;
-    transaction.record_certificate(Role::Admin, &pem).await.context(ISSUING)?;
-    transaction.commit().await.context(ISSUING)?;
-    Ok((pem, key.serialize_pem()))
+async fn credentials(
+    server: &Server,
+    found: Option<&AdminConfig>,
+) -> Result<(String, String), Refusal> {
+    if let Some(old) = found
+        && let Ok(certificate) = Certificate::from_pem(&old.certificate)
+        && !server.revocations.covers(&certificate)
+    {
+        if !server.authorities.load().bundle.would_renew(&certificate, Timestamp::now()) {
+            return Ok((old.certificate.clone(), old.key.clone()));
+        }
+        match renewal::renew(server, Role::Admin, &certificate).await {
+            Ok(issued) => return Ok((issued.certificate, old.key.clone())),
+            Err(refusal) if refusal.0.code == Code::CertificateRevoked => {}
+            Err(refusal) => return Err(refusal),
+        }
+    }
+    let key = new_key().map_err(Refusal::internal)?;
+    let mut transaction = server.store.begin().await?;
+    let issued = super::issue(server, &mut transaction, Role::Admin, ADMIN, &key).await?;
+    transaction.commit().await?;
+    Ok((issued.certificate, key.serialize_pem()))
 }

@@ -1,86 +1,93 @@
-//! The server's own certificate. It lives in one file with its key, so the pair is replaced in
-//! one step.
+//! The server's side of TLS: its own certificate, and whose clients it lets in.
+//!
+//! The certificate lives in one file with its key, so the pair is replaced in one step.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
 use cm_catalog::NodeName;
 use cm_catalog::api::Certificate;
 use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
+use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
-use rustls::sign::CertifiedKey;
+use rustls::server::{NoServerSessionStorage, ParsedCertificate, WebPkiClientVerifier};
 use x509_parser::parse_x509_certificate;
 
-use super::{Authority, new_key, read, write};
-use crate::{Context, Server};
+use super::{Authorities, Authority, OWN_LIFETIME, new_key, read, write};
+use crate::Context;
+use crate::settings::Settings;
 
-#[derive(Debug)]
-pub struct Credentials(ArcSwap<CertifiedKey>);
+const DOING: &str = "cannot set up TLS";
 
-impl Credentials {
-    pub fn open(server: &Server) -> Result<Self, Diagnostic> {
-        Ok(Self(ArcSwap::from_pointee(Self::own_certificate(server)?)))
+/// Writes only what is missing, wrong or due.
+pub fn tls_config(
+    settings: &Settings,
+    address: SocketAddr,
+    authorities: &Authorities,
+) -> Result<Arc<ServerConfig>, Diagnostic> {
+    let path = settings.state_dir.join("server.pem");
+    let (names, signer) = (names(settings, address), authorities.of_servers());
+    let pem = match read(&path)? {
+        Some(pem) if is_current(&pem, signer) && has_names(&pem, &names) => pem,
+        _ => {
+            let key = new_key()?;
+            let names = Vec::from_iter(names);
+            tracing::info!("issuing the server's certificate for {}", names.join(", "));
+            let certificate = signer.issue_server(names, &key, OWN_LIFETIME);
+            let pem = certificate.context("cannot sign")? + &key.serialize_pem();
+            write(&path, &pem, 0o600)?;
+            pem
+        }
+    };
+    let using = format!("cannot use {} (delete it to have a new one made)", path.display());
+    let mut chain = vec![CertificateDer::from_pem_slice(pem.as_bytes()).context(&using)?];
+    let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).context(&using)?;
+    if let Some(outgoing) = &authorities.outgoing {
+        chain.push(authorities.current.vouch_for(outgoing, OWN_LIFETIME).context(DOING)?.into());
+    }
+    let mut roots = rustls::RootCertStore::empty();
+    for ca in authorities.all() {
+        // The CAs go along, as an enrolling agent has only a fingerprint.
+        chain.push(ca.certificate.der.clone().into());
+        roots.add(ca.certificate.der.clone().into()).context(DOING)?;
     }
 
-    /// Writes only what is missing, wrong or due. New connections get a new certificate at once.
-    pub fn renew(&self, server: &Server) -> Result<(), Diagnostic> {
-        self.0.store(Self::own_certificate(server)?.into());
-        Ok(())
-    }
-
-    fn names(server: &Server) -> BTreeSet<String> {
-        let mut names = server.settings.names.clone();
-        names.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
-        let hostname = nix::unistd::gethostname().unwrap_or_default();
-        names.extend(hostname.to_string_lossy().parse::<NodeName>().map(|name| name.to_string()));
-        names.insert(server.local_address.ip().to_string());
-        names
-    }
-
-    fn own_certificate(server: &Server) -> Result<CertifiedKey, Diagnostic> {
-        let path = server.settings.state_dir.join("server.pem");
-        let names = Self::names(server);
-        let pem = match read(&path)? {
-            Some(pem) if is_current(&pem, server) && has_names(&pem, &names) => pem,
-            _ => {
-                let key = new_key()?;
-                let names = Vec::from_iter(names);
-                tracing::info!("issuing the server's certificate for {}", names.join(", "));
-                let certificate = server.authority.issue_server(names, &key);
-                let pem = certificate.context("cannot sign")? + &key.serialize_pem();
-                write(&path, &pem, 0o600)?;
-                pem
-            }
-        };
-        let using = format!("cannot use {} (delete it to have a new one made)", path.display());
-        // The CA goes along, as an enrolling agent has only its fingerprint.
-        let chain = vec![
-            CertificateDer::from_pem_slice(pem.as_bytes()).context(&using)?,
-            server.authority.certificate.der.clone().into(),
-        ];
-        let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).context(&using)?;
-        CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider())
-            .context(&using)
-    }
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    // Enrolment and health checks come without a certificate. A wrong one ends the handshake.
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .allow_unauthenticated()
+        .build()
+        .context(DOING)?;
+    let mut config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .context(DOING)?
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(chain, key)
+        .context(&using)?;
+    // An agent makes one connection in a run, so a session would never be resumed.
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(config.into())
 }
 
-impl ResolvesServerCert for Credentials {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.0.load_full())
-    }
+fn names(settings: &Settings, address: SocketAddr) -> BTreeSet<String> {
+    let mut names = settings.names.clone();
+    names.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
+    let hostname = nix::unistd::gethostname().unwrap_or_default();
+    names.extend(hostname.to_string_lossy().parse::<NodeName>().map(|name| name.to_string()));
+    names.insert(address.ip().to_string());
+    names
 }
 
-pub(super) fn is_current(pem: &str, server: &Server) -> bool {
+fn is_current(pem: &str, signer: &Authority) -> bool {
     let now = Timestamp::now();
     Certificate::from_pem(pem).is_ok_and(|certificate| {
         certificate.not_before <= now
             && !certificate.is_due_for_renewal(now)
-            && !server.revocations.contains(&certificate.serial)
-            && is_signed_by(&certificate, &server.authority)
+            && is_signed_by(&certificate, signer)
     })
 }
 

@@ -2,29 +2,111 @@
 //!
 //! Invariant: a certificate is built from a public key, an approved name and a [`Role`]. Nothing
 //! else that a requester sends reaches it, and a node's has no alternative name and is for client
-//! use only.
+//! use only. The CAs live in the store, their keys sealed, so every server signs with the same ones.
 //!
 //! [`Role`]: cm_catalog::api::Role
 
 mod admin;
+mod authorities;
 mod authority;
 mod credentials;
+mod crl;
 mod enrolment;
 mod operators;
+mod puppet;
+mod renewal;
+mod requests;
 mod revocations;
+mod rotation;
+mod status;
+mod tokens;
 
-pub use admin::{renew_admin_config, replace_admin_config};
+pub use authorities::Authorities;
 pub use authority::Authority;
-pub use credentials::Credentials;
-pub use enrolment::{create_token, enrol, renew};
-pub use operators::{create_operator, revoke_operator};
+pub use credentials::tls_config;
+pub use crl::Crl;
+pub use enrolment::enrol;
+pub use operators::{create_operator, replace_admin, revoke_operator};
+pub use puppet::PuppetCa;
+pub use renewal::renew;
+pub use requests::{clean, sign};
 pub use revocations::Revocations;
+pub use rotation::{finish_rotation, note_use, start_rotation};
+pub use status::{expiring, status, warn_of_expiry};
+pub use tokens::create_token;
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
+use cm_catalog::api::{Issued, Labels, Role};
 use cm_diagnostic::Diagnostic;
 
-use crate::Context;
+use crate::http::Refusal;
+use crate::store::{Topic, Transaction};
+use crate::{Context, Server};
+
+const DAY: Duration = Duration::from_secs(86_400);
+/// Of servers' and operators' certificates.
+const OWN_LIFETIME: Duration = DAY.saturating_mul(365);
+
+/// Catches up with the store, and renews this server's own files if they need it.
+pub async fn refresh(server: &Server) -> Result<(), Diagnostic> {
+    const READING: &str = "cannot read the CA and its revocations";
+    static REFRESHING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = REFRESHING.lock().await;
+    server.revocations.reload(&server.store).await.context(READING)?;
+    let stored = server.store.authorities().await.context(READING)?;
+    let authorities = server.authorities.load_full().updated(&server.store, &stored)?;
+    server.authorities.store(authorities.clone());
+    server.tls.store(tls_config(&server.settings, server.local_address, &authorities)?);
+
+    let dir = server.settings.state_dir.join("ca");
+    if read(&dir.join("cert.pem"))?.as_ref() != Some(&authorities.pem) {
+        cm_system::fs::private_dir(&dir).context("cannot keep a copy of the CA's certificate")?;
+        write(&dir.join("cert.pem"), &authorities.pem, 0o644)?;
+    }
+    admin::renew_config(server).await
+}
+
+/// Takes up what other servers revoke, and their steps of a rotation. Never returns.
+pub async fn follow(server: Arc<Server>) {
+    let server = &*server;
+    let catch_up =
+        move || async move { refresh(server).await.map_err(|error| error.message.clone()) };
+    server.store.follow(Topic::Ca, catch_up).await;
+}
+
+/// As the transaction sees them, since another server may just have changed them.
+async fn authorities(
+    server: &Server,
+    transaction: &mut Transaction,
+) -> Result<Arc<Authorities>, Refusal> {
+    let stored = transaction.authorities().await?;
+    let authorities = server.authorities.load_full().updated(&server.store, &stored);
+    authorities.map_err(|error| Refusal::internal(&error.message))
+}
+
+/// Signs a client's certificate, and records it.
+async fn issue(
+    server: &Server,
+    transaction: &mut Transaction,
+    role: Role,
+    name: &str,
+    key: &(impl rcgen::PublicKeyData + Sync),
+) -> Result<Issued, Refusal> {
+    let authorities = authorities(server, transaction).await?;
+    let lifetime =
+        if role == Role::Node { server.settings.certificate_lifetime } else { OWN_LIFETIME };
+    let certificate = authorities.current.issue_client(role, name, key, lifetime)?;
+    transaction.record_certificate(role, &certificate).await?;
+    Ok(Issued { certificate, ca: authorities.pem.clone() })
+}
+
+/// For the audit log.
+fn describe(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!(" label:{key}={value}")).collect()
+}
 
 /// Only a missing file is `None`: no key is ever made anew because a read failed.
 fn read(path: &Path) -> Result<Option<String>, Diagnostic> {

@@ -1,6 +1,6 @@
 //! Named credentials, each with one role.
 
-use cm_catalog::api::{Certificate, Code, OperatorCreated, OperatorRequest, Role};
+use cm_catalog::api::{Certificate, Code, Issued, OperatorCreated, OperatorRequest, Role};
 use jiff::Timestamp;
 
 use super::admin::ADMIN;
@@ -42,23 +42,52 @@ pub async fn create_operator(
         return Err(Refusal::new(Code::NameTaken, format!("{name} already has a credential"))
             .hint(format!("to replace it, first run `cm operator revoke {name}`")));
     }
+    // An expired one of the same name must not be left on the books under its old role.
+    if let Some(old) = transaction.role_of(name).await? {
+        transaction.revoke(old, name).await?;
+    }
     let key = new_key().map_err(Refusal::internal)?;
-    let certificate = server.authority.issue_client(role, name, &key)?;
+    let Issued { certificate, ca } =
+        super::issue(server, &mut transaction, role, name, &key).await?;
     let expires = Certificate::from_pem(&certificate).map_err(Refusal::internal)?.not_after;
-    transaction.record_certificate(role, &certificate).await?;
     transaction.record_operator(name, role, scope).await?;
     let detail = scope.map_or(role.as_str().to_owned(), |scope| format!("provisioner of {scope}"));
     transaction.audit(&caller.name, "operator.create", name, &detail).await?;
     transaction.commit().await?;
-    Ok(OperatorCreated { certificate, key: key.serialize_pem(), expires })
+    Ok(OperatorCreated { certificate, key: key.serialize_pem(), ca, expires })
 }
 
 /// Gives the serials that it revoked.
-pub async fn revoke_operator(server: &Server, name: &str) -> Result<Vec<String>, Refusal> {
-    let Some(operator) = server.store.operators().await?.into_iter().find(|it| it.name == name)
-    else {
+pub async fn revoke_operator(
+    server: &Server,
+    caller: &Operator,
+    name: &str,
+) -> Result<Vec<String>, Refusal> {
+    let operators = server.store.operators().await?;
+    let Some(operator) = operators.iter().find(|it| it.name == name) else {
         return Err(Refusal::new(Code::NotFound, format!("there is no operator {name:?}"))
             .hint("`cm operator list` shows them"));
     };
-    Ok(server.revocations.revoke(&server.store, operator.role, name).await?)
+    revoke(server, caller, operator.role, name).await
+}
+
+/// Revokes every copy of every server's admin.yaml. Each server then writes a new one.
+pub async fn replace_admin(server: &Server, caller: &Operator) -> Result<Vec<String>, Refusal> {
+    let serials = revoke(server, caller, Role::Admin, ADMIN).await?;
+    super::refresh(server).await.map_err(|error| Refusal::internal(&error.message))?;
+    Ok(serials)
+}
+
+async fn revoke(
+    server: &Server,
+    caller: &Operator,
+    role: Role,
+    name: &str,
+) -> Result<Vec<String>, Refusal> {
+    let mut transaction = server.store.begin().await?;
+    let serials = transaction.revoke(role, name).await?;
+    transaction.audit(&caller.name, "operator.revoke", name, "").await?;
+    transaction.commit().await?;
+    server.revocations.reload(&server.store).await?;
+    Ok(serials)
 }

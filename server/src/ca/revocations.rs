@@ -1,21 +1,39 @@
-//! The revoked serials, in memory so that every request can be checked against them.
+//! What is revoked, in memory so that every request can be checked against it.
+//!
+//! It goes by the holder's name and key, and not by serial. So it also covers a renewed certificate
+//! that a restored database has never heard of.
 
 use std::collections::HashSet;
 use std::sync::{PoisonError, RwLock};
 
-use cm_catalog::api::Role;
+use cm_catalog::Digest;
+use cm_catalog::api::{Certificate, Role};
 
 use crate::store::{Result, Store};
 
-pub struct Revocations(RwLock<HashSet<String>>);
+/// Only grows, as no revocation is ever undone.
+#[derive(Default)]
+pub struct Revocations(RwLock<HashSet<(String, Digest)>>);
 
 impl Revocations {
     pub async fn load(store: &Store) -> Result<Self> {
-        Ok(Self(RwLock::new(store.revoked_serials().await?.into_iter().collect())))
+        let revocations = Self::default();
+        revocations.reload(store).await.map(|()| revocations)
     }
 
-    pub fn contains(&self, serial: &str) -> bool {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).contains(serial)
+    pub async fn reload(&self, store: &Store) -> Result<()> {
+        let revoked = store.revoked_keys().await?;
+        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(revoked);
+        Ok(())
+    }
+
+    pub fn covers(&self, certificate: &Certificate) -> bool {
+        let holder = (certificate.name.clone(), certificate.key_fingerprint());
+        self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&holder)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).len()
     }
 
     /// Revokes every certificate that the holder has, and gives the serials newly revoked.
@@ -23,12 +41,6 @@ impl Revocations {
         let mut transaction = store.begin().await?;
         let serials = transaction.revoke(role, name).await?;
         transaction.commit().await?;
-        self.add(&serials);
-        Ok(serials)
-    }
-
-    /// For those that a transaction of this server has just revoked.
-    pub fn add(&self, serials: &[String]) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(serials.iter().cloned());
+        self.reload(store).await.map(|()| serials)
     }
 }

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::Refusal;
 use crate::Server;
+use crate::ca::Authorities;
 
 /// The listener puts this on each request of a connection that showed a certificate.
 #[derive(Clone)]
@@ -18,7 +19,7 @@ pub(super) struct Verified(pub Arc<Certificate>);
 
 /// Only [`admit`] makes one, so a route that is open to anyone cannot learn of a caller.
 #[derive(Clone)]
-struct Admitted(Arc<Certificate>, Role);
+pub(super) struct Holder(pub Arc<Certificate>, pub Role);
 
 pub struct Node {
     pub name: NodeName,
@@ -29,6 +30,16 @@ pub struct Node {
 pub struct Operator {
     pub name: String,
     pub role: Role,
+    pub certificate: Arc<Certificate>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Holder {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let holder = parts.extensions.get().cloned();
+        holder.ok_or_else(|| Refusal::internal("a holder's handler is on a route for anyone"))
+    }
 }
 
 impl<S: Sync> FromRequestParts<S> for Node {
@@ -36,7 +47,7 @@ impl<S: Sync> FromRequestParts<S> for Node {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
         match parts.extensions.get() {
-            Some(Admitted(certificate, Role::Node)) => Ok(Self {
+            Some(Holder(certificate, Role::Node)) => Ok(Self {
                 name: certificate.name.parse().map_err(Refusal::bad_request)?,
                 certificate: certificate.clone(),
             }),
@@ -50,9 +61,11 @@ impl<S: Sync> FromRequestParts<S> for Operator {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
         match parts.extensions.get() {
-            Some(Admitted(certificate, role)) if role.is_operators() => {
-                Ok(Self { name: certificate.name.clone(), role: *role })
-            }
+            Some(Holder(certificate, role)) if role.is_operators() => Ok(Self {
+                name: certificate.name.clone(),
+                role: *role,
+                certificate: certificate.clone(),
+            }),
             _ => Err(Refusal::internal("an operator's handler is on a route for others")),
         }
     }
@@ -90,17 +103,22 @@ impl Operator {
 pub(super) fn admit(
     request: &mut Extensions,
     server: &Server,
+    authorities: &Authorities,
     roles: &[Role],
-) -> Result<(), Refusal> {
+) -> Result<Arc<Certificate>, Refusal> {
     let Some(Verified(certificate)) = request.remove() else {
         return Err(Refusal::new(Code::CertificateRequired, "this needs a client certificate"));
     };
-    let Certificate { name, serial, not_after, .. } = &*certificate;
-    if server.revocations.contains(serial) {
+    let Certificate { name, not_after, .. } = &*certificate;
+    if server.revocations.covers(&certificate) {
         return Err(Refusal::revoked(&certificate));
     }
     if certificate.is_expired(Timestamp::now()) {
         let message = format!("the certificate of {name} expired at {not_after}");
+        return Err(Refusal::new(Code::CertificateExpired, message));
+    }
+    if !authorities.include_issuer_of(&certificate) {
+        let message = format!("the certificate of {name} is from a CA that has been replaced");
         return Err(Refusal::new(Code::CertificateExpired, message));
     }
     let Some(role) = certificate.role.filter(|role| roles.contains(role)) else {
@@ -109,6 +127,6 @@ pub(super) fn admit(
         let message = format!("this needs the role {}, and {name} has {has}", needed.join(" or "));
         return Err(Refusal::new(Code::Forbidden, message));
     };
-    request.insert(Admitted(certificate, role));
-    Ok(())
+    request.insert(Holder(certificate.clone(), role));
+    Ok(certificate)
 }

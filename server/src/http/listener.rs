@@ -8,11 +8,9 @@ use std::time::Duration;
 use axum::Router;
 use axum::response::IntoResponse;
 use cm_catalog::api::Certificate;
-use cm_diagnostic::Diagnostic;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
@@ -20,8 +18,6 @@ use tokio_rustls::TlsAcceptor;
 
 use super::Refusal;
 use super::caller::Verified;
-use crate::Context;
-use crate::ca::{Authority, Credentials};
 
 const MOST_CONNECTIONS: u64 = 1 << 16;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -50,34 +46,10 @@ pub fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(4096)
 }
 
-pub fn acceptor(
-    authority: &Authority,
-    credentials: Arc<Credentials>,
-) -> Result<TlsAcceptor, Diagnostic> {
-    const DOING: &str = "cannot set up TLS";
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(authority.certificate.der.clone().into()).context(DOING)?;
-    // Enrolment and health checks come without a certificate. A wrong one ends the handshake.
-    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
-        .allow_unauthenticated()
-        .build()
-        .context(DOING)?;
-    let mut config = rustls::ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .context(DOING)?
-        .with_client_cert_verifier(verifier)
-        .with_cert_resolver(credentials);
-    // An agent makes one connection in a run, so a session would never be resumed.
-    config.session_storage = Arc::new(NoServerSessionStorage {});
-    config.send_tls13_tickets = 0;
-    Ok(Arc::new(config).into())
-}
-
 /// Serves until `stop`, then lets the requests in flight finish.
 pub async fn serve(
     listener: TcpListener,
-    tls: TlsAcceptor,
+    tls: impl Fn() -> TlsAcceptor,
     router: Router,
     stop: impl Future<Output = ()>,
 ) {
@@ -87,8 +59,7 @@ pub async fn serve(
         while let Ok(place) = places.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let serving =
-                        connection(stream, tls.clone(), router.clone(), stopping.subscribe());
+                    let serving = connection(stream, tls(), router.clone(), stopping.subscribe());
                     tokio::spawn(async move {
                         let _ = timeout(CONNECTION_TIMEOUT, serving).await;
                         drop(place);

@@ -12,6 +12,6 @@ mod routes;
 mod table;
 
 pub use caller::Operator;
-pub use listener::{acceptor, bind, most_connections, serve};
+pub use listener::{bind, most_connections, serve};
 pub use refusal::Refusal;
 pub use table::router;

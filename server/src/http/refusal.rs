@@ -74,10 +74,14 @@ impl IntoResponse for Refusal {
             Code::CertificateExpired
             | Code::CertificateRevoked
             | Code::Forbidden
-            | Code::TokenRefused => StatusCode::FORBIDDEN,
+            | Code::TokenRefused
+            | Code::ProofRefused
+            | Code::AwaitingSignature => StatusCode::FORBIDDEN,
             Code::NotFound | Code::UnknownEnvironment => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::NameTaken | Code::VersionTaken | Code::FactFilesOutdated => StatusCode::CONFLICT,
+            Code::Conflict | Code::NameTaken | Code::VersionTaken | Code::FactFilesOutdated => {
+                StatusCode::CONFLICT
+            }
             Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Code::CompileFailed | Code::DeployRefused | Code::NotDeployed => {
                 StatusCode::UNPROCESSABLE_ENTITY

@@ -11,10 +11,10 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::response::IntoResponse;
 use axum::routing::{MethodFilter, MethodRouter, on};
-use cm_catalog::api::{Code, Role};
+use cm_catalog::api::{CA_HEADER, Code, Role};
 
 use super::{Refusal, caller};
-use crate::Server;
+use crate::{Server, ca};
 
 #[derive(Clone, Copy)]
 pub enum Who {
@@ -35,7 +35,14 @@ pub const PROVISIONERS: Who = Who::Holders(&[Role::Admin, Role::Operator, Role::
 pub const PUBLISHERS: Who = Who::Holders(&[Role::Admin, Role::Publisher]);
 pub const MODULE_READERS: Who =
     Who::Holders(&[Role::Admin, Role::Operator, Role::ReadOnly, Role::Publisher]);
-pub const ALL_OPERATORS: Who = Who::Holders(&Role::OF_OPERATORS);
+pub const CLIENTS: Who = Who::Holders(&[
+    Role::Node,
+    Role::Admin,
+    Role::Operator,
+    Role::ReadOnly,
+    Role::Publisher,
+    Role::Provisioner,
+]);
 
 pub struct Route {
     pub method: Method,
@@ -99,12 +106,15 @@ fn guarded<T: 'static>(
     handler: impl Handler<T, Arc<Server>>,
 ) -> MethodRouter<Arc<Server>> {
     on(method, move |State(server): State<Arc<Server>>, mut request: Request| async move {
-        if let Who::Holders(roles) = who
-            && let Err(refusal) = caller::admit(request.extensions_mut(), &server, roles)
-        {
-            return refusal.into_response();
+        let Who::Holders(roles) = who else { return handler.call(request, server).await };
+        let authorities = server.authorities.load_full();
+        match caller::admit(request.extensions_mut(), &server, &authorities, roles) {
+            Ok(certificate) => ca::note_use(&server, &authorities, &certificate).await,
+            Err(refusal) => return refusal.into_response(),
         }
-        handler.call(request, server).await
+        let mut response = handler.call(request, server).await;
+        response.headers_mut().insert(CA_HEADER, authorities.header.clone());
+        response
     })
 }
 

@@ -47,7 +47,7 @@ pub async fn run(server: Arc<Server>) {
 }
 
 fn is_revoked(server: &Server, certificate: &Certificate) -> bool {
-    server.revocations.contains(&certificate.serial)
+    server.revocations.covers(certificate)
 }
 
 /// Waits for an order. None means that the daemon is to ask again.

@@ -6,6 +6,7 @@
 
 mod alerts;
 mod audit;
+mod authorities;
 mod certificates;
 mod check_ins;
 mod content;
@@ -13,6 +14,7 @@ mod copy;
 mod environments;
 mod key;
 mod location;
+mod machines;
 mod modules;
 mod nodes;
 mod operators;
@@ -20,6 +22,7 @@ mod published;
 mod pushes;
 mod queries;
 mod reports;
+mod requests;
 mod schema;
 mod scrub;
 mod shared_files;
@@ -38,6 +41,7 @@ use jiff::Timestamp;
 use sqlx::AnyPool;
 
 pub use alerts::QueuedAlert;
+pub use authorities::StoredAuthority;
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
 pub use copy::{Contents, Database};

@@ -8,7 +8,9 @@ use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
-use super::{ContentSet, Published, Result, Store, Transaction, from_json, scrub, to_json};
+use super::{
+    ContentSet, Published, Result, Store, Transaction, from_json, machines, scrub, to_json,
+};
 
 /// What operators have said of a node.
 pub struct Enrolment {
@@ -39,6 +41,7 @@ pub struct CompileRecord {
 
 pub(super) struct FactsRow {
     body: String,
+    machine: String,
     signature: Vec<u8>,
 }
 
@@ -53,7 +56,7 @@ impl Store {
         let body = scrub::to_json(facts)?;
         // The signature would not be that of the facts as they are stored.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
-        let facts = FactsRow { body, signature };
+        let facts = FactsRow { body, machine: machines::identity(facts), signature };
         self.check_ins.record(name, CheckIn::Facts(facts, record)).await
     }
 
@@ -110,7 +113,7 @@ impl Transaction {
         .bind(Timestamp::now().as_millisecond())
         .execute(&mut *self.0)
         .await?;
-        Ok(())
+        self.forget_machines(name).await
     }
 
     pub(super) async fn write_facts(
@@ -120,15 +123,21 @@ impl Transaction {
         publish: bool,
     ) -> Result<()> {
         sqlx::query(
-            "INSERT INTO facts (node, received_at, body, signature) VALUES ($1, $2, $3, $4)
+            "INSERT INTO facts (node, received_at, body, signature, machine)
+             VALUES ($1, $2, $3, $4, $6)
              ON CONFLICT (node) DO UPDATE SET received_at = $2, body = $3, signature = $4,
-               published = CASE WHEN $5 = 0 THEN COALESCE(facts.published, facts.body) END",
+               published = CASE WHEN $5 = 0 THEN COALESCE(facts.published, facts.body) END,
+               machine = $6,
+               last_machine = CASE WHEN facts.machine <> $6 THEN facts.machine ELSE facts.last_machine END,
+               moved_at = CASE WHEN facts.machine <> $6 THEN $2 ELSE facts.moved_at END,
+               shared_at = CASE WHEN facts.machine <> $6 AND (facts.last_machine = $6 OR facts.moved_at > $7)
+                 THEN $2 ELSE facts.shared_at END",
         )
         .bind(name.as_str())
         .bind(Timestamp::now().as_millisecond())
         .bind(&facts.body)
         .bind(facts.signature.as_slice())
-        .bind(i64::from(publish))
+        .bind(i64::from(publish)).bind(&facts.machine).bind(machines::recently())
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -45,7 +45,7 @@ fn c1_each_route_takes_only_its_own_kind_of_certificate() {
             assert_eq!(answer.outcome(), "403 forbidden", "{route}");
         }
     }
-    for route in NODE_ROUTES {
+    for route in NODE_ROUTES.into_iter().filter(|route| *route != "POST /v1/renew") {
         assert_eq!(Connection::admin(&server).ask(route, "").outcome(), "403 forbidden", "{route}");
     }
     let foreign = Connection::of(&other.agent("web1"), &server).try_ask(NODE_ROUTES[0], NO_FACTS);
@@ -176,15 +176,17 @@ fn no_private_key_leaves_its_place() {
     assert!(seen.contains("[redacted: private key]") && seen.contains("Exec[careless]"));
 
     let read = |path: &Path| fs::read_to_string(path).unwrap();
-    let ca_key = read(&server.state().join("ca/key.pem"));
+    let server_key = read(&server.state().join("server.pem"));
+    let server_key = server_key.split_once("END CERTIFICATE-----\n").unwrap().1.to_owned();
     let node_key = read(&agent.state().join("ssl/key.pem"));
     let secret_line = |pem: &str| pem.lines().nth(2).unwrap().to_owned();
-    for key in keys.iter().chain([&ca_key, &node_key]) {
+    for key in keys.iter().chain([&server_key, &node_key]) {
         assert!(!seen.contains(&secret_line(key)), "a key shows in:\n{seen}");
     }
+    assert!(!seen.contains(read(&server.state().join("store.key")).trim()));
     assert!(!seen.contains(&token[4..44]));
     let on_node = text_below(&agent.state(), "*");
-    assert!(on_node.contains(&secret_line(&node_key)) && !on_node.contains(&secret_line(&ca_key)));
+    assert!(on_node.contains(&secret_line(&node_key)));
 }
 
 fn text_below(dir: &Path, name: &str) -> String {

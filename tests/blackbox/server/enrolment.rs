@@ -67,14 +67,14 @@ fn c4_the_ca_is_checked_at_first_contact_and_then_pinned() {
     let token = ours.token("");
     let agent = ours.stranger();
     let elsewhere = format!("--server {} --certname web1", other.url());
-    agent.run(&format!("{elsewhere} --token {token}")).exits(1).says("the token was not sent");
+    agent.run(&format!("{elsewhere} --token {token}")).exits(1).says("so nothing was sent");
     assert!(!agent.state().join("ssl/ca.pem").exists());
 
     agent.run(&format!("--noop --certname web1 --token {token}")).exits(2);
     let theirs = format!("{elsewhere} --token {}", other.token(""));
     agent.run(&theirs).exits(1).says("not from the CA that is trusted here");
     fs::remove_file(agent.state().join("ssl/cert.pem")).unwrap();
-    agent.run(&theirs).exits(1).says("the token is not from the CA in");
+    agent.run(&theirs).exits(1).says("names another CA than the one in");
 
     let pinned = fs::read(agent.state().join("ssl/ca.pem")).unwrap();
     assert!(pinned == fs::read(ours.state().join("ca/cert.pem")).unwrap());

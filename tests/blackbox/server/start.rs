@@ -13,7 +13,7 @@ fn the_first_start_needs_no_preparation_and_a_repeat_changes_nothing() {
     let health = Connection::anonymous(&server).ask("GET /healthz", "");
     assert_eq!(health.json(), serde_json::json!({"status": "ok", "deployed": true}));
     let state = server.state();
-    for private in ["", "admin.yaml", "ca/key.pem", "server.pem", "cm.db", "cm.db-wal"] {
+    for private in ["", "admin.yaml", "store.key", "server.pem", "cm.db", "cm.db-wal"] {
         let mode = fs::metadata(state.join(private)).unwrap().permissions().mode();
         assert_eq!(mode & 0o077, 0, "{private} has mode {mode:o}");
     }
@@ -23,7 +23,7 @@ fn the_first_start_needs_no_preparation_and_a_repeat_changes_nothing() {
     assert_eq!(fs::read_to_string(repo.root().join("motd")).unwrap(), "for web1");
     server.command().run().exits(1).says("another cm-server is using");
 
-    let files = ["admin.yaml", "ca/key.pem", "ca/cert.pem", "server.pem"];
+    let files = ["admin.yaml", "store.key", "ca/cert.pem", "server.pem"];
     let read = || files.map(|name| fs::read(state.join(name)).unwrap());
     let before = read();
     server.restart();
@@ -39,9 +39,9 @@ fn c7_a_server_that_lost_its_ca_makes_no_new_one() {
     let repo = Repo::with(MOTD);
     let mut server = Server::start(&repo);
     server.stop();
-    fs::remove_dir_all(server.state().join("ca")).unwrap();
+    fs::remove_file(server.state().join("store.key")).unwrap();
     server.command().run().exits(1).says("a new CA would lock out every enrolled node");
-    assert!(!server.state().join("ca").exists());
+    assert!(!server.state().join("store.key").exists());
 }
 
 #[test]

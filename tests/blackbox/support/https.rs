@@ -49,18 +49,22 @@ impl Connection {
     }
 
     pub fn admin(server: &Server) -> Self {
-        let yaml = std::fs::read_to_string(server.state().join("admin.yaml")).unwrap();
+        Self::with_credential(server, &server.state().join("admin.yaml"))
+    }
+
+    /// As the operator of a file like admin.yaml.
+    pub fn with_credential(server: &Server, file: &Path) -> Self {
+        let yaml = std::fs::read_to_string(file).unwrap();
         let (_, own) = yaml.split_once("\ncertificate:").unwrap();
-        Self::open(
-            server,
-            Some(&own.lines().map(|l| format!("{}\n", l.trim())).collect::<String>()),
-        )
+        let pem: String = own.lines().map(|line| format!("{}\n", line.trim())).collect();
+        Self::open(server, Some(&pem))
     }
 
     /// `identity` is a certificate and its key in PEM.
     pub fn open(server: &Server, identity: Option<&str>) -> Self {
         let mut roots = rustls::RootCertStore::empty();
-        roots.add(certificate(&server.state().join("ca/cert.pem"))).unwrap();
+        let cas = CertificateDer::pem_file_iter(server.state().join("ca/cert.pem")).unwrap();
+        roots.add_parsable_certificates(cas.flatten());
         let builder = ClientConfig::builder_with_provider(default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()

@@ -119,10 +119,7 @@ impl Server {
     pub fn another_serving(&self, repo: &Path) -> Self {
         let settings = fs::read_to_string(self.dir.path().join("server.yaml")).unwrap();
         let mut server = Self::unstarted(self.database.clone(), repo, &settings);
-        fs::create_dir_all(server.state().join("ca")).unwrap();
-        for file in ["ca/key.pem", "ca/cert.pem"] {
-            fs::copy(self.state().join(file), server.state().join(file)).ok();
-        }
+        fs::create_dir_all(server.state()).unwrap();
         fs::copy(self.state().join("store.key"), server.state().join("store.key")).unwrap();
         server.restart();
         server
@@ -188,6 +185,14 @@ impl Server {
     #[track_caller]
     pub fn token(&self, flags: &str) -> String {
         self.cm(&format!("token create {flags}")).run().succeeds().stdout.trim_end().to_owned()
+    }
+
+    /// Makes an operator, and gives its file. `flags` has at least its `--role`.
+    #[track_caller]
+    pub fn operator(&self, name: &str, flags: &str) -> PathBuf {
+        let file = self.dir.path().join(format!("{name}.operator.yaml"));
+        self.cm(&format!("operator create {name} {flags} --output")).arg(&file).run().succeeds();
+        file
     }
 
     #[track_caller]

@@ -1,14 +1,22 @@
 //! Tokens, certificates and the CA itself.
 
 use axum::Json;
+use axum::http::header;
+use axum::response::IntoResponse;
 use cm_catalog::NodeName;
-use cm_catalog::api::{EnrolRequest, Issued, NameInUse, Revoked, Role, TokenCreated, TokenRequest};
+use cm_catalog::api::{
+    Approval, CaStatus, CleanRequest, Cleaned, EnrolRequest, FinishRotation, Issued,
+    MAX_NODES_PER_PAGE, NameInUse, NodeKey, Page, Revoked, Role, TokenCreated, TokenRequest,
+};
 
 use super::queries::known;
 use super::{Answer, State};
 use crate::ca;
-use crate::http::body::{Body, Segment};
-use crate::http::caller::{Node, Operator};
+use crate::http::Refusal;
+use crate::http::body::{Body, Query, Segment};
+use crate::http::caller::{Holder, Operator};
+
+pub const PEM: &str = "application/x-pem-file";
 
 pub async fn create_token(
     caller: Operator,
@@ -31,8 +39,8 @@ pub async fn enrol(server: State, Body(request): Body<EnrolRequest>) -> Answer<I
     ca::enrol(&server, request).await.map(Json)
 }
 
-pub async fn renew(node: Node, server: State) -> Answer<Issued> {
-    ca::renew(&server, &node.certificate).await.map(Json)
+pub async fn renew(Holder(certificate, role): Holder, server: State) -> Answer<Issued> {
+    ca::renew(&server, role, &certificate).await.map(Json)
 }
 
 pub async fn revoke(
@@ -44,4 +52,61 @@ pub async fn revoke(
     let serials = server.revocations.revoke(&server.store, Role::Node, name.as_str()).await?;
     caller.audit(&server, "node.revoke", name.as_str(), "").await;
     Ok(Json(Revoked { serials }))
+}
+
+pub async fn requests(server: State) -> Answer<Vec<NodeKey>> {
+    Ok(Json(server.store.requests().await?))
+}
+
+pub async fn certificates(
+    server: State,
+    Query(page): Query<Page<NodeName>>,
+) -> Answer<Vec<NodeKey>> {
+    let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
+    let after = page.after.as_ref().map_or("", NodeName::as_str);
+    Ok(Json(server.store.node_keys(after, limit).await?))
+}
+
+pub async fn sign(
+    caller: Operator,
+    server: State,
+    Segment(name): Segment<NodeName>,
+    Body(approval): Body<Approval>,
+) -> Answer<NodeKey> {
+    ca::sign(&server, &caller, name, approval).await.map(Json)
+}
+
+pub async fn clean(
+    caller: Operator,
+    server: State,
+    Segment(name): Segment<NodeName>,
+    Body(request): Body<CleanRequest>,
+) -> Answer<Cleaned> {
+    ca::clean(&server, &caller, &name, request).await.map(Json)
+}
+
+pub async fn status(server: State) -> Answer<CaStatus> {
+    Ok(Json(ca::status(&server).await?))
+}
+
+pub async fn start_rotation(caller: Operator, server: State) -> Answer<CaStatus> {
+    ca::start_rotation(&server, &caller).await?;
+    status(server).await
+}
+
+pub async fn finish_rotation(
+    caller: Operator,
+    server: State,
+    Body(request): Body<FinishRotation>,
+) -> Answer<CaStatus> {
+    ca::finish_rotation(&server, &caller, request.force).await?;
+    status(server).await
+}
+
+pub async fn bundle(server: State) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, PEM)], server.authorities.load().pem.clone())
+}
+
+pub async fn crl(server: State) -> Result<impl IntoResponse, Refusal> {
+    Ok(([(header::CONTENT_TYPE, PEM)], server.crl.pem(&server).await?))
 }

@@ -119,9 +119,25 @@ pub(super) fn all() -> Vec<Route> {
             .gives("NameInUse"),
         post("/v1/enrol", ANYONE, ca::enrol, "Ask for a node's first certificate")
             .takes("EnrolRequest").gives("Issued"),
-        post("/v1/renew", NODES, ca::renew, "Renew the caller's certificate").gives("Issued"),
+        post("/v1/renew", CLIENTS, ca::renew, "Renew the caller's certificate").gives("Issued"),
         post("/v1/nodes/{name}/revoke", OPERATORS, ca::revoke, "Lock a node out")
             .gives("Revoked"),
+        get("/v1/ca", READERS, ca::status, "Show the CA, its rotation and what expires")
+            .gives("CaStatus"),
+        get("/v1/ca/cert.pem", ANYONE, ca::bundle, "Fetch the CA's certificates").gives(ca::PEM),
+        get("/v1/ca/crl.pem", ANYONE, ca::crl, "Fetch the CRLs").gives(ca::PEM),
+        get("/v1/ca/certificates", READERS, ca::certificates, "List nodes' certificates")
+            .query(&["after", "limit"]).gives("[NodeKey]"),
+        get("/v1/ca/requests", READERS, ca::requests, "List the keys that wait to be signed")
+            .gives("[NodeKey]"),
+        post("/v1/ca/requests/{name}/sign", OPERATORS, ca::sign, "Sign a request")
+            .takes("Approval").gives("NodeKey"),
+        post("/v1/ca/requests/{name}/clean", OPERATORS, ca::clean, "Drop a name's requests, and revoke it")
+            .takes("CleanRequest").gives("Cleaned"),
+        post("/v1/ca/rotation/start", ADMINS, ca::start_rotation, "Make the next CA")
+            .gives("CaStatus"),
+        post("/v1/ca/rotation/finish", ADMINS, ca::finish_rotation, "Drop the old CA")
+            .takes("FinishRotation").gives("CaStatus"),
     ]
 }
 

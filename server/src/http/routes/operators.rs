@@ -5,8 +5,8 @@ use cm_catalog::api::{self, AuditEntry, AuditQuery, OperatorCreated, OperatorReq
 
 use super::{Answer, State};
 use crate::ca;
+use crate::http::Operator;
 use crate::http::body::{Body, Query, Segment};
-use crate::http::{Operator, Refusal};
 
 pub async fn list(server: State) -> Answer<Vec<api::Operator>> {
     Ok(Json(server.store.operators().await?))
@@ -25,15 +25,11 @@ pub async fn revoke(
     server: State,
     Segment(name): Segment<String>,
 ) -> Answer<Revoked> {
-    let serials = ca::revoke_operator(&server, &name).await?;
-    caller.audit(&server, "operator.revoke", &name, "").await;
-    Ok(Json(Revoked { serials }))
+    Ok(Json(Revoked { serials: ca::revoke_operator(&server, &caller, &name).await? }))
 }
 
 pub async fn replace_admin(caller: Operator, server: State) -> Answer<Revoked> {
-    let serials = ca::replace_admin_config(&server).await.map_err(Refusal::internal)?;
-    caller.audit(&server, "operator.replace", "admin", "").await;
-    Ok(Json(Revoked { serials }))
+    Ok(Json(Revoked { serials: ca::replace_admin(&server, &caller).await? }))
 }
 
 pub async fn audit(server: State, Query(query): Query<AuditQuery>) -> Answer<Vec<AuditEntry>> {

@@ -45,6 +45,6 @@ pub async fn retire(
     let serials = transaction.revoke(Role::Node, name.as_str()).await?;
     transaction.audit(&caller.name, "node.retire", name.as_str(), "").await?;
     transaction.commit().await?;
-    server.revocations.add(&serials);
+    server.revocations.reload(&server.store).await?;
     Ok(Json(Retired { serials, exports }))
 }

@@ -15,10 +15,11 @@ use super::resource_lists::stored_reference;
 use super::signature::Required;
 use super::sql::{ROWS_PER_STATEMENT, Sql};
 use crate::environment::PRODUCTION;
-use crate::store::{Result, Store, damaged, from_json, time, to_json};
+use crate::store::{Result, Store, damaged, from_json, machines, time, to_json};
 
 const SUMMARIES: &str = "SELECT name, labels, environment, ran_in, enrolled_at, status, revision,
        ran_at, reported_at, failure, noop_status, noop_at,
+       (SELECT shared_at FROM facts f WHERE f.node = nodes.name) AS shared_at,
        (SELECT MAX(expires_at) FROM certificates c
         WHERE c.role = 'node' AND c.name = nodes.name) AS expires_at,
        (SELECT COUNT(*) FROM certificates c
@@ -216,6 +217,7 @@ fn summary(row: &AnyRow, stale_before: Timestamp) -> Result<NodeSummary> {
         last_report,
         enrolled: time(row.try_get("enrolled_at")?)?,
         certificate_expires: time(row.try_get("expires_at")?)?,
+        shared: row.try_get::<Option<i64>, _>("shared_at")? > Some(machines::recently()),
         revoked: row.try_get::<i64, _>("unrevoked")? == 0,
         labels: from_json(&row.try_get::<String, _>("labels")?)?,
     })

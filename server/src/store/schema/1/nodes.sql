@@ -30,6 +30,12 @@ CREATE TABLE nodes (
 CREATE TABLE facts (
     node        TEXT PRIMARY KEY REFERENCES nodes (name),
     received_at BIGINT NOT NULL,
+    -- A digest of what tells one machine from another, the one before it, and when they changed.
+    machine     TEXT,
+    last_machine TEXT,
+    moved_at    BIGINT,
+    -- When it last seemed that several machines use this node's certificate.
+    shared_at   BIGINT,
     -- A Bloom filter of the body. It comes first, so that reading it does not read the body.
     signature   BLOB NOT NULL,
     -- Those that other nodes see, unless they are `body`.

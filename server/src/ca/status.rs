@@ -1,0 +1,54 @@
+//! What needs an operator's attention.
+
+use cm_catalog::api::{AuthoritySummary, CaStatus, Expiring};
+use cm_diagnostic::Diagnostic;
+use jiff::Timestamp;
+
+use super::rotation::list;
+use crate::store::Result;
+use crate::{Context, Server};
+
+pub async fn status(server: &Server) -> Result<CaStatus> {
+    let authorities = server.authorities.load_full();
+    let summaries = authorities.all().map(|ca| AuthoritySummary {
+        name: ca.certificate.name.clone(),
+        fingerprint: ca.certificate.fingerprint(),
+        expires: ca.certificate.not_after,
+    });
+    let summaries = summaries.collect();
+    let waiting_for = match authorities.outgoing {
+        Some(_) => server.store.not_moved_to(&authorities.current.certificate.name).await?,
+        None => Vec::new(),
+    };
+    Ok(CaStatus {
+        authorities: summaries,
+        waiting_for,
+        expiring: expiring(server).await?,
+        shared: server.store.shared_certificates().await?,
+    })
+}
+
+/// CAs in their last year, and certificates in the last quarter of their life. Soonest first.
+pub async fn expiring(server: &Server) -> Result<Vec<Expiring>> {
+    let mut all = server.store.overdue_certificates().await?;
+    let authorities = server.authorities.load();
+    all.extend(authorities.bundle.expiring(Timestamp::now()).map(|ca| Expiring {
+        kind: "ca".into(),
+        name: ca.name.clone(),
+        expires: ca.not_after,
+    }));
+    all.sort_by_key(|it| it.expires);
+    Ok(all)
+}
+
+pub async fn warn_of_expiry(server: &Server) -> std::result::Result<(), Diagnostic> {
+    let all = expiring(server).await.context("cannot read the certificates")?;
+    let (cas, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.kind == "ca");
+    for Expiring { name, expires, .. } in cas {
+        tracing::warn!("{name} expires at {expires}: replace it with `cm ca rotate`");
+    }
+    if !others.is_empty() {
+        tracing::warn!("renewal is overdue for {}: see `cm ca status`", list(&others));
+    }
+    Ok(())
+}
