@@ -327,7 +327,8 @@ impl<'a> Run<'a> {
         if let Some(what) = &mut what {
             what.steps.extend(remarks.steps);
             self.redactor.steps(resource, &mut what.steps);
-            what.diff.take_if(|_| resource.has_secret_content());
+            let is_asked_for = self.options.noop || self.options.diff;
+            what.diff.take_if(|_| !is_asked_for || resource.has_secret_content());
             if resource.attributes.program().is_some() {
                 what.diff = what.diff.as_deref().map(|diff| self.redactor.foreign(diff));
             }

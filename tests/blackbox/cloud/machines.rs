@@ -115,7 +115,7 @@ fn a_machine_enrols_with_a_token_that_is_kept_nowhere_and_goes_only_with_consent
     assert_eq!(fleet.audited("token.create"), 0);
     let output = repo.converges();
     let token = fleet.token_of("web2");
-    output.never_says(&token);
+    output.never_says(&token).never_says("will be created");
     assert_eq!(fleet.server.node("web2")["labels"], json!({"role": "web"}));
     assert_eq!(fleet.audited("token.create"), 2);
     let mut grep = std::process::Command::new("grep");
