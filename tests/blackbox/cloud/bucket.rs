@@ -45,7 +45,7 @@ fn the_guide_makes_a_bucket_that_tofu_uses() {
     let page = Page::read("state-bucket.md")
         .replacing("127.0.0.1:9000", &free_address().to_string())
         .replacing("/tmp/network", repo.root().join("network").to_str().unwrap());
-    assert_eq!(page.with_programs(tools).run_in(&repo.path()), 11);
+    assert_eq!(page.with_programs(tools).run_in(&repo.path()), 12);
 }
 
 #[test]
