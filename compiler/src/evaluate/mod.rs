@@ -180,7 +180,7 @@ impl Evaluator {
         };
         let session = self.session.borrow();
         warnings.extend(session.warnings());
-        refuse_ciphertext(&catalog, &warnings)?;
+        refuse_ciphertext(&catalog, session.left_encrypted())?;
         let reads = session.reads();
         let facts =
             self.template_facts.take().into_values().flatten().chain(reads.facts.iter().cloned());
@@ -215,19 +215,17 @@ impl Evaluator {
 }
 
 /// Hiera hands on what it did not decrypt, as Puppet does. That must not reach a node as a password.
-fn refuse_ciphertext(catalog: &Catalog, warnings: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {
-    let mut causes =
-        warnings.iter().filter(|it| it.message == cm_lookup::eyaml::LEFT_ENCRYPTED).peekable();
+fn refuse_ciphertext(catalog: &Catalog, causes: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
     let has_ciphertext = |resource: &&cm_catalog::Resource| {
         serde_json::to_string(resource).is_ok_and(|json| json.contains("ENC["))
     };
-    let Some(resource) = causes.peek().and_then(|_| catalog.resources.iter().find(has_ciphertext))
+    let Some(resource) = causes.first().and_then(|_| catalog.resources.iter().find(has_ciphertext))
     else {
         return Ok(());
     };
     let error = Diagnostic::error(format!("{resource} would get a value that is still encrypted"));
     Err(causes
-        .cloned()
+        .into_iter()
         .chain([error.note(format!("it is declared at {}", resource.position))])
         .collect())
 }

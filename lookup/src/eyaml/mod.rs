@@ -24,14 +24,13 @@ pub use token::{Token, tokens};
 pub const DEFAULT_PRIVATE_KEY: &str = "keys/private_key.pkcs7.pem";
 pub const DEFAULT_PUBLIC_KEY: &str = "keys/public_key.pkcs7.pem";
 
-pub const LEFT_ENCRYPTED: &str = "this value stays encrypted, as its level is not an eyaml one";
-
 /// A warning for the first ciphertext in a value whose level decrypts nothing.
 pub(crate) fn left_encrypted(value: &Value) -> Option<Diagnostic> {
     let leaf = value.find_text(&|text| tokens(text).next().is_some())?;
-    let warning = Diagnostic::warning(LEFT_ENCRYPTED)
-        .at(leaf.position())
-        .hint("give the level `lookup_key: eyaml_lookup_key` in hiera.yaml");
+    let warning =
+        Diagnostic::warning("this value stays encrypted, as its level is not an eyaml one")
+            .at(leaf.position())
+            .hint("give the level `lookup_key: eyaml_lookup_key` in hiera.yaml");
     Some(warning)
 }
 

@@ -108,6 +108,12 @@ impl Session {
         self.variables.warnings.iter().cloned().collect()
     }
 
+    /// Those of the warnings that are about a value which was handed on still encrypted.
+    pub fn left_encrypted(&self) -> Vec<Diagnostic> {
+        let indexes = self.variables.left_encrypted.iter();
+        indexes.filter_map(|index| self.variables.warnings.get_index(*index)).cloned().collect()
+    }
+
     fn lookup_once(&mut self, key: &str, in_secret: bool) -> Answer {
         if let Some(answer) = self.referred.get(key) {
             return Ok(answer.clone());
@@ -212,8 +218,11 @@ impl Session {
             return Err(odd_key(written));
         }
         let eyaml = matches!(level.backend, Backend::Eyaml).then_some(level);
-        if eyaml.is_none() && written.has_ciphertext() {
-            self.variables.warnings.extend(crate::eyaml::left_encrypted(written));
+        if eyaml.is_none()
+            && written.has_ciphertext()
+            && let Some(warning) = crate::eyaml::left_encrypted(written)
+        {
+            self.variables.left_encrypted.insert(self.variables.warnings.insert_full(warning).0);
         }
         let value = if written.has_token() || eyaml.is_some() && written.has_ciphertext() {
             self.guarded(search.name, search.in_secret, |session| session.expand(written, eyaml))?

@@ -14,11 +14,18 @@ pub(crate) struct Variables {
     /// By the names that were written, so a second use is neither parsed nor dug for.
     pub(super) used: IndexMap<Box<str>, (Value, Origin), RandomState>,
     pub(super) warnings: IndexSet<Diagnostic, RandomState>,
+    /// Indexes into `warnings`.
+    pub(super) left_encrypted: std::collections::BTreeSet<usize>,
 }
 
 impl Variables {
     pub(super) fn new(scope: Scope) -> Self {
-        Self { scope, used: IndexMap::default(), warnings: IndexSet::default() }
+        Self {
+            scope,
+            used: IndexMap::default(),
+            warnings: IndexSet::default(),
+            left_encrypted: Default::default(),
+        }
     }
 
     /// Null if it is not set. A name that stood in a secret is kept out of the error.

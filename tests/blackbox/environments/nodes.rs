@@ -45,6 +45,7 @@ fn g5_an_unknown_environment_is_an_error_and_never_production() {
     origin.git("branch -D staging");
     server.deploy();
     agent.run("").exits(1).says("there is no environment \"staging\"");
+    agent.run("").says("`cm nodes set web1 --unpin`").never_says("cm deploy");
     assert!(!origin.0.root().join("motd").exists());
 }
 
@@ -74,4 +75,22 @@ fn a_node_gets_the_fact_files_of_its_own_environment_alone() {
         Connection::of(agent, &server).ask(&format!("GET /v1/content/{}", &sum[..64]), "").outcome()
     };
     assert_eq!([fetch(&canary), fetch(&other)], ["200", "403 forbidden"]);
+}
+
+#[test]
+fn one_run_in_another_environment_leaves_the_cached_catalog_alone() {
+    let origin = Origin::greeting("production");
+    origin.greet("staging", "staging");
+    let mut server = origin.serve("environments: {staging: {open_to: ['*']}}");
+    let agent = server.agent("web1");
+    assert_eq!(origin.motd(&agent, ""), "production");
+    assert_eq!(origin.motd(&agent, "--environment staging"), "staging");
+    server.stop();
+    assert_eq!(origin.motd(&agent, "--cached-catalog server_away"), "production");
+
+    server.restart();
+    agent.settings("environment: staging");
+    assert_eq!(origin.motd(&agent, ""), "staging");
+    server.stop();
+    assert_eq!(origin.motd(&agent, "--cached-catalog server_away"), "staging");
 }

@@ -5,7 +5,7 @@
 use std::ops::Deref;
 
 use crate::support::lab::{self, Shared};
-use crate::support::{self, Host, Output, Repo};
+use crate::support::{self, Host, Output};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Family {
@@ -33,6 +33,7 @@ pub fn both() -> impl Iterator<Item = Site> {
 
 pub fn apt() -> Option<Site> {
     let host = lab::shared("apt", |host| {
+        host.compared = state;
         host.install("apt-utils gnupg python3 strace");
         host.ok("mkdir /srv/repo; dpkg --add-architecture i386");
         host.write("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/repo ./\n");
@@ -42,6 +43,7 @@ pub fn apt() -> Option<Site> {
 
 pub fn dnf() -> Option<Site> {
     let host = lab::shared("dnf", |host| {
+        host.compared = state;
         become_red_hat(host);
         // rpm's database starts empty, and every script requires a shell.
         let shell = Pkg::new("shell", "1-1").with("Provides", "/bin/sh");
@@ -103,17 +105,6 @@ impl Site {
             r"rpm -q --qf 'installed %{EVR}\n'",
         );
         self.ok(&format!("{query} {name} | sed -n 's/^installed //p' | sort | xargs"))
-    }
-
-    #[track_caller]
-    pub fn converges(&self, resources: &str) -> Output {
-        self.converges_on(&Repo::with(resources))
-    }
-
-    #[track_caller]
-    pub fn converges_on(&self, repo: &Repo) -> Output {
-        self.load(repo);
-        support::converges(|flags| self.apply_loaded(flags), || state(self))
     }
 
     /// Applies resources that must fail, and change nothing else.

@@ -62,7 +62,7 @@ pub fn fresh() -> Option<Host> {
 pub fn boot<const N: usize>(specs: [NodeSpec; N]) -> Option<[Host; N]> {
     let lab = Arc::new(empty()?);
     let nodes: [Node; N] = or_fail(lab.boot(&specs)).try_into().unwrap();
-    Some(nodes.map(|node| Host { node, lab: lab.clone() }))
+    Some(nodes.map(|node| Host::new(node, lab.clone())))
 }
 
 /// A lab that has no node yet.
@@ -80,7 +80,7 @@ pub fn spec(name: &str, host: u8) -> NodeSpec {
 
 /// The node that all tests with this `key` take turns on, for when `set_up` is slow. Each test
 /// starts without the agent's state; one that fails leaves a new node to the next.
-pub fn shared(key: &'static str, set_up: impl FnOnce(&Host)) -> Option<Shared> {
+pub fn shared(key: &'static str, set_up: impl FnOnce(&mut Host)) -> Option<Shared> {
     static SLOTS: Mutex<BTreeMap<&str, &Mutex<Option<Host>>>> = Mutex::new(BTreeMap::new());
     let slot = *SLOTS.lock().unwrap().entry(key).or_insert_with(|| Box::leak(Box::default()));
     let mut guard = slot.lock().unwrap_or_else(|poisoned| {
@@ -112,9 +112,15 @@ pub struct Host {
     /// For `cut`, `heal`, `reboot` and `address`.
     pub node: Node,
     pub lab: Arc<Lab>,
+    /// What [`Host::converges`] compares before and after a run.
+    pub compared: fn(&Host) -> String,
 }
 
 impl Host {
+    pub fn new(node: Node, lab: Arc<Lab>) -> Self {
+        Self { node, lab, compared: |host| host.state(&[]) }
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         or_fail(self.node.command(arguments))
     }
@@ -194,7 +200,7 @@ impl Host {
     #[track_caller]
     pub fn converges_on(&self, repo: &Repo) -> Output {
         self.load(repo);
-        converge::converges(|flags| self.apply_loaded(flags), || self.state(&[]))
+        converge::converges(|flags| self.apply_loaded(flags), || (self.compared)(self))
     }
 
     /// All that a run could change, an item a line: files, mounts, sysctls and services. It leaves

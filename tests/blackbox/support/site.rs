@@ -74,7 +74,7 @@ impl Site {
 
     pub fn host(&self, name: &str) -> Host {
         let lab = Lab::find(&self.path("").canonicalize().unwrap()).unwrap().expect("a lab");
-        Host { node: lab.node(name).unwrap(), lab: Arc::new(lab) }
+        Host::new(lab.node(name).unwrap(), Arc::new(lab))
     }
 }
 
