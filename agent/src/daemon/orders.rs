@@ -167,6 +167,9 @@ impl Listener {
             let ((result, coming), (_delivered, delivered)) = (mpsc::channel(), mpsc::channel());
             let _ = self.daemon.send(Wake::Order(Job { order, result, delivered }));
             self.unanswered = Some(Taken { push: order.push, coming, progress, _delivered });
+        } else {
+            // The server has yet to notice that this order is gone, and would give it again.
+            std::thread::sleep(Duration::from_millis(100));
         }
         Ok(())
     }

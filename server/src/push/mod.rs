@@ -1,7 +1,7 @@
 //! Push: daemons wait here for orders, which any server may have put in the store.
 //!
-//! Invariant: memory only says whom to wake. An idle daemon costs no query, and what a woken one
-//! is told comes from the store.
+//! Invariant: memory only has a copy of the open orders, so an idle daemon costs no query. A daemon
+//! runs only once the store has confirmed that it took the order.
 
 mod switchboard;
 
@@ -25,8 +25,9 @@ const TICK: Duration = Duration::from_millis(500);
 /// Never returns.
 pub async fn run(server: Arc<Server>) {
     let follow = server.store.follow(Topic::Pushes, || async {
+        let started = tokio::time::Instant::now();
         server.daemons.update(server.store.open_orders().await?);
-        tokio::time::sleep(BREATHER).await;
+        tokio::time::sleep((started.elapsed() * 3).clamp(BREATHER, TICK)).await;
         Ok::<_, store::Error>(())
     });
     let tick = async {
@@ -59,26 +60,18 @@ pub async fn next_order(
     let mut line = server.daemons.connect(node, certificate.clone())?;
     // Boxed, as every idle daemon would otherwise pay for the room that queries need.
     if server.daemons.is_running(node) {
-        Box::pin(lose_running_orders(server, node)).await?;
+        Box::pin(server.store.lose_running_orders(node)).await?;
     }
     let waiting = async {
         loop {
             if is_revoked(server, &certificate) {
                 return Err(Refusal::revoked(&certificate));
             }
-            if server.daemons.is_offered(node)
-                && let Some(order) = Box::pin(server.store.order_for(node)).await?
-            {
+            if let Some(order) = server.daemons.offer(node) {
                 return Ok(Some(order));
             }
             line.woken().await;
         }
     };
     server.shutdown.hold(LONGEST_HOLD, waiting).await.unwrap_or(Ok(None))
-}
-
-async fn lose_running_orders(server: &Server, node: &NodeName) -> store::Result<()> {
-    let mut transaction = server.store.begin().await?;
-    transaction.lose_running_orders(node).await?;
-    transaction.commit().await
 }

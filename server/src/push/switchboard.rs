@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{Certificate, Code};
+use cm_catalog::api::{Certificate, Code, Order};
 use tokio::sync::watch;
 
 use crate::http::Refusal;
@@ -54,7 +54,7 @@ impl Switchboard {
     /// Wakes the daemons that are offered an order.
     pub fn update(&self, open: OpenOrders) {
         let mut board = self.board();
-        let offered = open.offered.iter().filter_map(|node| board.waiting.get(node));
+        let offered = open.offered.keys().filter_map(|node| board.waiting.get(node));
         offered.for_each(|(_, bell)| bell.send_replace(()));
         board.open = open;
     }
@@ -69,8 +69,8 @@ impl Switchboard {
         self.board().waiting.len()
     }
 
-    pub fn is_offered(&self, node: &NodeName) -> bool {
-        self.board().open.offered.contains(node)
+    pub fn offer(&self, node: &NodeName) -> Option<Order> {
+        self.board().open.offered.get(node).copied()
     }
 
     pub fn is_running(&self, node: &NodeName) -> bool {

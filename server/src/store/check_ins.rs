@@ -1,4 +1,4 @@
-//! The two writes of every run: its facts and its report.
+//! The two writes of every run: its facts and its report. A pushed run also answers its order.
 //!
 //! Those that arrive while a commit is under way share the next one, so a busy server waits for
 //! the disk once per batch, and an idle one adds no delay.
@@ -9,6 +9,7 @@ use cm_catalog::NodeName;
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
+use super::pushes::Word;
 use super::reports::ReportRow;
 use super::transaction::Transactions;
 use super::{CompileRecord, Error, Result};
@@ -20,6 +21,7 @@ const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 pub(super) enum CheckIn {
     Facts(FactsRow, CompileRecord),
     Report(ReportRow),
+    Order(Word),
 }
 
 struct Queued {
@@ -57,8 +59,10 @@ impl CheckIns {
 
 async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
     let mut transaction = writer.begin().await?;
+    let mut pushes = std::collections::BTreeSet::new();
     for Queued { node, check_in, .. } in batch {
         match check_in {
+            CheckIn::Order(word) => transaction.hear(node, word, &mut pushes).await?,
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
             CheckIn::Facts(facts, record) => {
                 transaction.write_facts(node, facts, record.publishes_facts).await?;
@@ -74,5 +78,6 @@ async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
             }
         }
     }
+    transaction.advance_all(pushes).await?;
     transaction.commit().await
 }

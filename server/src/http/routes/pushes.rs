@@ -106,12 +106,10 @@ pub async fn answer_order(
     Segment(push): Segment<i64>,
     Body(progress): Body<OrderProgress, 1024>,
 ) -> Result<StatusCode, Refusal> {
-    let mut transaction = server.store.begin().await?;
-    if !transaction.answer_order(push, &node.name, progress.result.as_ref()).await? {
+    if !server.store.answer_order(push, &node.name, progress.result.as_ref()).await? {
         let message = format!("{} has no open order in push {push}", node.name);
         return Err(Refusal::new(Code::NotFound, message));
     }
-    transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use super::{Result, Store, Topic, Transaction, damaged, from_json, scrub};
 use batches::{Next, Tally};
 pub use orders::OpenOrders;
+pub(super) use orders::Word;
 
 fn now() -> i64 {
     Timestamp::now().as_millisecond()
@@ -79,8 +80,8 @@ impl Transaction {
     /// Offers the first batch its orders, and gives the push's id. No node may be named twice.
     pub async fn start_push(&mut self, request: &PushRequest) -> Result<i64> {
         let id: i64 = sqlx::query_scalar(
-            "INSERT INTO pushes (noop, max_failures, connect_timeout, version)
-             VALUES ($1, $2, $3, 0) RETURNING id",
+            "INSERT INTO pushes (noop, max_failures, connect_timeout, version, changed_at)
+             VALUES ($1, $2, $3, 0, 0) RETURNING id",
         )
         .bind(i64::from(request.noop))
         .bind(request.max_failures.of(request.nodes.len()) as i64)
@@ -151,8 +152,14 @@ impl Transaction {
                 false
             }
         };
-        let publish = "UPDATE pushes SET version = version + 1, ended_at = $1 WHERE id = $2";
-        sqlx::query(publish).bind(ended.then(now)).bind(id).execute(&mut *self.0).await?;
+        let publish =
+            "UPDATE pushes SET version = version + 1, changed_at = $1, ended_at = $2 WHERE id = $3";
+        sqlx::query(publish)
+            .bind(now())
+            .bind(ended.then(now))
+            .bind(id)
+            .execute(&mut *self.0)
+            .await?;
         self.announce(Topic::Pushes).await
     }
 

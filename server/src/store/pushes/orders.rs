@@ -1,12 +1,15 @@
 //! A push as its daemons meet it: an order is offered, taken, and answered or given up on.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{ORDER_HEARTBEAT, Order, PushRequest, PushStatus, RunResult};
+use cm_catalog::api::{ORDER_HEARTBEAT, Order, PushStatus, RunResult};
 
 use super::{now, status};
+use crate::store::check_ins::CheckIn;
 use crate::store::{Result, Store, Transaction, damaged, scrub};
 
 const LONGEST_SILENCE: Duration = ORDER_HEARTBEAT.saturating_mul(4);
@@ -14,17 +17,28 @@ const LONGEST_SILENCE: Duration = ORDER_HEARTBEAT.saturating_mul(4);
 /// The nodes with an order that is offered or running.
 #[derive(Default)]
 pub struct OpenOrders {
-    pub offered: HashSet<NodeName>,
+    /// The oldest of each.
+    pub offered: HashMap<NodeName, Order>,
     pub running: HashSet<NodeName>,
 }
 
+/// What a daemon says. It is written with the check-ins, as a whole fleet may speak at once.
+pub(in crate::store) enum Word {
+    /// It takes the order or is still at it, or has this result. `stood` is set if the order did.
+    Answer { push: i64, result: Option<(PushStatus, String)>, stood: Arc<AtomicBool> },
+    /// It asks for an order, so it is at none.
+    Idle,
+}
+
 /// `$1` is now, `$2` the time from which silence counts, and `$3` the longest silence. A daemon
-/// takes one order at a time, so an offer does not lapse while its node runs another.
+/// takes one order at a time, so an offer does not lapse while its node runs another. Nor does it
+/// while its push is on the move, as its daemon may be waiting in line.
 const OVERDUE: &str = "SELECT n.push, n.node, n.status
     FROM push_nodes n JOIN pushes p ON p.id = n.push
     WHERE n.status IN ('offered', 'running') AND (
       n.status = 'running' AND n.since + $3 < $1 AND $2 + $3 < $1
       OR n.status = 'offered' AND n.since + p.connect_timeout < $1 AND $2 + p.connect_timeout < $1
+        AND p.changed_at + 2000 < $1
         AND NOT EXISTS (SELECT 1 FROM push_nodes r WHERE r.status = 'running' AND r.node = n.node))";
 
 async fn overdue<'c>(
@@ -38,25 +52,41 @@ async fn overdue<'c>(
 
 impl Store {
     pub async fn open_orders(&self) -> Result<OpenOrders> {
-        let query = "SELECT node, status FROM push_nodes WHERE status IN ('offered', 'running')";
-        let rows: Vec<(String, String)> = sqlx::query_as(query).fetch_all(&self.readers).await?;
+        let rows: Vec<(String, String, i64, i64)> = sqlx::query_as(
+            "SELECT node, status, id, noop FROM push_nodes JOIN pushes ON id = push
+             WHERE status IN ('offered', 'running') ORDER BY id DESC",
+        )
+        .fetch_all(&self.readers)
+        .await?;
         let mut open = OpenOrders::default();
-        for (node, word) in rows {
-            let set = if word == "offered" { &mut open.offered } else { &mut open.running };
-            set.insert(node.parse().map_err(damaged)?);
+        for (node, word, push, noop) in rows {
+            let node = node.parse().map_err(damaged)?;
+            if word == "offered" {
+                open.offered.insert(node, Order { push, noop: noop != 0 });
+            } else {
+                open.running.insert(node);
+            }
         }
         Ok(open)
     }
 
-    /// The oldest that the node is offered.
-    pub async fn order_for(&self, node: &NodeName) -> Result<Option<Order>> {
-        let query = sqlx::query_as(
-            "SELECT id, noop FROM push_nodes JOIN pushes ON id = push
-             WHERE status = 'offered' AND node = $1 ORDER BY id LIMIT 1",
-        );
-        let row: Option<(i64, i64)> =
-            query.bind(node.as_str()).fetch_optional(&self.readers).await?;
-        Ok(row.map(|(push, noop)| Order { push, noop: noop != 0 }))
+    /// Records what a daemon says of its order, and says whether that order still stood. Saying
+    /// the same twice does no harm.
+    pub async fn answer_order(
+        &self,
+        push: i64,
+        node: &NodeName,
+        result: Option<&RunResult>,
+    ) -> Result<bool> {
+        let json = result.map(scrub::to_json).transpose()?;
+        let (result, stood) = (result.map(|it| it.status.into()).zip(json), Arc::default());
+        let word = Word::Answer { push, result, stood: Arc::clone(&stood) };
+        self.check_ins.record(node, CheckIn::Order(word)).await?;
+        Ok(stood.load(Ordering::Relaxed))
+    }
+
+    pub async fn lose_running_orders(&self, node: &NodeName) -> Result<()> {
+        self.check_ins.record(node, CheckIn::Order(Word::Idle)).await
     }
 
     /// Gives up on the daemons that have been silent for too long. Before `listening_since` there
@@ -77,66 +107,53 @@ impl Store {
             transaction.set_status(push, &node, end, None).await?;
             pushes.insert(push);
         }
-        for push in pushes {
-            transaction.advance(push).await?;
-        }
+        transaction.advance_all(pushes).await?;
         transaction.commit().await
     }
 }
 
 impl Transaction {
-    /// Has the node's daemon make a real run now. It lapses if no daemon is connected.
-    pub async fn wake(&mut self, node: &NodeName) -> Result<()> {
-        let offered = sqlx::query(
-            "SELECT 1 FROM push_nodes JOIN pushes ON id = push
-             WHERE status = 'offered' AND node = $1 AND noop = 0",
+    /// Adds to `changed` the pushes that are then to be advanced.
+    pub(in crate::store) async fn hear(
+        &mut self,
+        node: &NodeName,
+        word: &Word,
+        changed: &mut BTreeSet<i64>,
+    ) -> Result<()> {
+        let query = sqlx::query_as(
+            "SELECT push, status FROM push_nodes WHERE status IN ('offered', 'running') AND node = $1",
         );
-        if offered.bind(node.as_str()).fetch_optional(&mut *self.0).await?.is_none() {
-            let request = PushRequest { nodes: vec![node.clone()], ..PushRequest::default() };
-            self.start_push(&request).await?;
+        let open: Vec<(i64, String)> = query.bind(node.as_str()).fetch_all(&mut *self.0).await?;
+        let has_others = open.len() > 1;
+        for (id, was) in open {
+            let was = status(was)?;
+            let (is, result) = match word {
+                Word::Idle if was == PushStatus::Running => (PushStatus::Lost, None),
+                Word::Answer { push, result, stood } if *push == id => {
+                    stood.store(true, Ordering::Relaxed);
+                    result
+                        .clone()
+                        .map_or((PushStatus::Running, None), |(is, json)| (is, Some(json)))
+                }
+                _ => continue,
+            };
+            if is == was {
+                let heard = "UPDATE push_nodes SET since = $1 WHERE push = $2 AND node = $3";
+                let heard = sqlx::query(heard).bind(now()).bind(id).bind(node.as_str());
+                heard.execute(&mut *self.0).await?;
+                continue;
+            }
+            self.set_status(id, node.as_str(), is, result).await?;
+            if is.has_ended() && has_others {
+                self.renew_offers(node).await?;
+            }
+            changed.insert(id);
         }
         Ok(())
     }
 
-    /// Records what a daemon says of its order, and says whether that order still stood. Saying
-    /// the same twice does no harm.
-    pub async fn answer_order(
-        &mut self,
-        push: i64,
-        node: &NodeName,
-        result: Option<&RunResult>,
-    ) -> Result<bool> {
-        let query =
-            sqlx::query_scalar("SELECT status FROM push_nodes WHERE push = $1 AND node = $2");
-        let word = query.bind(push).bind(node.as_str()).fetch_optional(&mut *self.0).await?;
-        match (word.map(status).transpose()?, result) {
-            (Some(PushStatus::Offered), None) => {
-                self.set_status(push, node.as_str(), PushStatus::Running, None).await?;
-            }
-            (Some(PushStatus::Running), None) => {
-                let heard = "UPDATE push_nodes SET since = $1 WHERE push = $2 AND node = $3";
-                let heard = sqlx::query(heard).bind(now()).bind(push).bind(node.as_str());
-                heard.execute(&mut *self.0).await?;
-                return Ok(true);
-            }
-            (Some(PushStatus::Running), Some(result)) => {
-                let json = scrub::to_json(result)?;
-                self.set_status(push, node.as_str(), result.status.into(), Some(json)).await?;
-                self.renew_offers(node).await?;
-            }
-            _ => return Ok(false),
-        }
-        self.advance(push).await.map(|()| true)
-    }
-
-    /// The node's daemon asks for an order, so it is at none.
-    pub async fn lose_running_orders(&mut self, node: &NodeName) -> Result<()> {
-        let query = "SELECT push FROM push_nodes WHERE status = 'running' AND node = $1";
-        let pushes: Vec<i64> =
-            sqlx::query_scalar(query).bind(node.as_str()).fetch_all(&mut *self.0).await?;
+    pub(in crate::store) async fn advance_all(&mut self, pushes: BTreeSet<i64>) -> Result<()> {
         for push in pushes {
-            self.set_status(push, node.as_str(), PushStatus::Lost, None).await?;
-            self.renew_offers(node).await?;
             self.advance(push).await?;
         }
         Ok(())

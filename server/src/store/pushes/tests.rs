@@ -29,10 +29,7 @@ async fn answer(store: &Store, push: i64, node: &str, status: Option<Status>) ->
         counts: Default::default(),
         events: Vec::new(),
     });
-    let mut transaction = store.begin().await.unwrap();
-    let stood = transaction.answer_order(push, &node.parse().unwrap(), result.as_ref()).await;
-    transaction.commit().await.unwrap();
-    stood.unwrap()
+    store.answer_order(push, &node.parse().unwrap(), result.as_ref()).await.unwrap()
 }
 
 async fn run(store: &Store, push: i64, node: &str, status: Status) {
@@ -79,7 +76,10 @@ async fn batches_wait_for_each_other_and_stop_at_the_threshold(db: Database) {
 async fn silent_daemons_are_given_up_on(db: Database) {
     let store = &db.open().await;
     let (first, second) = (start(store, request("a b")).await, start(store, request("a")).await);
-    assert_eq!(store.order_for(&"a".parse().unwrap()).await.unwrap().unwrap().push, first);
+    assert_eq!(
+        store.open_orders().await.unwrap().offered[&"a".parse::<NodeName>().unwrap()].push,
+        first
+    );
     assert!(answer(store, first, "a", None).await);
     let after = |seconds| Timestamp::now() + Duration::from_secs(seconds);
 

@@ -4,6 +4,7 @@ CREATE TABLE pushes (
     max_failures    BIGINT NOT NULL,
     connect_timeout BIGINT NOT NULL,
     version         BIGINT NOT NULL, -- grows with each change of the push or its nodes
+    changed_at      BIGINT NOT NULL,
     stopped         TEXT,            -- why
     ended_at        BIGINT
 );
@@ -20,3 +21,4 @@ CREATE TABLE push_nodes (
 );
 CREATE INDEX push_nodes_by_status ON push_nodes (status, node);
 CREATE INDEX push_nodes_by_progress ON push_nodes (push, status, batch);
+CREATE INDEX push_nodes_by_version ON push_nodes (push, version);
