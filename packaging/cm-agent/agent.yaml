@@ -17,6 +17,10 @@
 #interval: 30m
 #splay: 30m
 
+# Whether the daemon keeps a connection open for `cm run`, and repairs drift as it happens.
+#push: true
+#repair_drift: false
+
 # When the last catalog is applied for want of a fresh one: never, server_away or any_failure.
 # The default is server_away for the daemon, and never for a single run.
 #cached_catalog: server_away

@@ -13,6 +13,16 @@ repo: /srv/cm
 #keep_reports: 30d
 #certificate_lifetime: 365d
 
+#log_format: text
+#log_level: info
+#shutdown_delay: 0s
+#shutdown_timeout: 30s
+
+# Off unless given: metrics over plain HTTP, and a call when a node starts failing or a rollout halts.
+#metrics_listen: 127.0.0.1:9140
+#alert_webhook:
+#  url: https://chat.example.com/hooks/cm
+
 # What an environment may read outside its repo.
 #environments:
 #  production:

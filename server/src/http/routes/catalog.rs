@@ -28,6 +28,14 @@ pub async fn compile(
     let Enrolment { labels, pinned, resource_list, publication } =
         enrolment(&server, &node.name).await?;
     let asked = request.environment.as_deref();
+    pinned.as_deref().map(|name| server.environments.must_exist(name)).transpose().map_err(
+        |gone| {
+            gone.hint(format!(
+                "{0} is pinned to it: `cm nodes set {0} --unpin` lifts that",
+                node.name
+            ))
+        },
+    )?;
     // A mistyped name must not pass for a wish that is merely not granted.
     asked.map(|name| server.environments.must_exist(name)).transpose()?;
     // Taken once, so that the fact files, the catalog and its content are of one revision.
