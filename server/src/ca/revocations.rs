@@ -32,7 +32,7 @@ impl Revocations {
         self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&holder)
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.0.read().unwrap_or_else(PoisonError::into_inner).len()
     }
 

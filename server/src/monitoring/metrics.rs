@@ -145,6 +145,10 @@ async fn of_the_site(server: &Server, all: &mut Registry) -> Result<(), Refusal>
     let none =
         ["unchanged", "changed", "pending", "failed", "stale", "new"].map(|it| (it.into(), 0));
     gauges(all, ("nodes", "status"), "Nodes that are not revoked", nodes.into_iter().chain(none));
+    let expiring = crate::ca::expiring(server).await?.into_iter().map(|it| (it.kind, 1));
+    let none = ["ca", "node"].map(|kind| (kind.into(), 0));
+    let help = "Certificates whose renewal is overdue";
+    gauges(all, ("expiring_certificates", "kind"), help, expiring.chain(none));
     let (alerts, _) = server.store.waiting_alerts().await?;
     gauge(all, "alerts_waiting", "Alerts that the webhook has not taken", alerts);
     Ok(())

@@ -31,10 +31,13 @@ pub async fn run(server: Arc<Server>) {
         Ok::<_, store::Error>(())
     });
     let tick = async {
-        let mut listening_since = Timestamp::now();
+        let (mut listening_since, mut revoked) = (Timestamp::now(), 0);
         loop {
             tokio::time::sleep(TICK).await;
-            server.daemons.wake_where(|certificate| is_revoked(&server, certificate));
+            let before = std::mem::replace(&mut revoked, server.revocations.count());
+            if revoked != before {
+                server.daemons.wake_where(|certificate| server.revocations.covers(certificate));
+            }
             if server.daemons.has_open_orders()
                 && let Err(error) =
                     server.store.expire_orders(Timestamp::now(), listening_since).await
@@ -45,10 +48,6 @@ pub async fn run(server: Arc<Server>) {
         }
     };
     tokio::join!(follow, tick);
-}
-
-fn is_revoked(server: &Server, certificate: &Certificate) -> bool {
-    server.revocations.covers(certificate)
 }
 
 /// Waits for an order. None means that the daemon is to ask again.
@@ -64,7 +63,7 @@ pub async fn next_order(
     }
     let waiting = async {
         loop {
-            if is_revoked(server, &certificate) {
+            if server.revocations.covers(&certificate) {
                 return Err(Refusal::revoked(&certificate));
             }
             if let Some(order) = server.daemons.offer(node) {
