@@ -4,7 +4,7 @@ defaults:
   data_hash: yaml_data
 # The first level that has a key wins, unless the key is merged.
 hierarchy:
-  - name: Throwaway certificates, from scripts/lab-certs
+  - name: Certificates of your own, if you have any, which git ignores
     path: secrets/tls.yaml
   - name: One node
     path: "nodes/%{trusted.certname}.yaml"

@@ -6,6 +6,3 @@ nodes:
 
 # The nodes have no way out, so their apt offers just these and what they depend on.
 packages: [etcd-server, etcd-client]
-
-# Runs in this directory before the nodes boot.
-prepare: scripts/lab-certs

@@ -6,15 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// The parts of the sources' root that make up the starter repo.
-const STARTER: [&str; 7] = [
-    "hiera.yaml",
-    "hieradata",
-    "lab.yaml",
-    "modules",
-    "scripts/lab-certs",
-    "site.yaml",
-    "templates",
-];
+const STARTER: [&str; 6] =
+    ["hiera.yaml", "hieradata", "lab.yaml", "modules", "site.yaml", "templates"];
 
 /// What using a checkout leaves in it. Above all, no key may get into the program.
 const LEFTOVERS: [&str; 2] = ["secrets", "__pycache__"];

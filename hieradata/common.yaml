@@ -1,5 +1,5 @@
 # The data layout of the Puppet Forge module arrnorets-k8s_etcd, with its sample values.
-# The certificates are in k8s_tls_certs: see modules/k8s_etcd/README.md.
+# With no k8s_tls_certs, each member gets its certificate from the server: see modules/k8s_etcd/README.md.
 k8s_etcd:
   package: '3.4.7-1.el7'
   enable: true

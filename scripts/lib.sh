@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034 # each script uses some of these
 {
     BUILD_PACKAGES=(gcc libc6-dev)
-    LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 openssl systemd-container)
+    LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 systemd-container)
     TEST_PACKAGES=(curl git libfaketime python3 hiera-eyaml openssl postgresql)
 }
 

@@ -1,6 +1,6 @@
-//! site.yaml: variables and classes by certificate name, which no fact can change.
+//! site.yaml: variables, classes and the CAs' policies by certificate name, which no fact can change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
@@ -8,8 +8,8 @@ use cm_lookup::yaml::{Node as Yaml, read_manifest};
 use cm_lookup::{Map, Scope, Tree, Value};
 use regex::Regex;
 
-use crate::Node;
 use crate::manifest::{Fields, check_variable, text};
+use crate::{Node, SigningPolicy};
 
 #[derive(Default)]
 pub struct Site {
@@ -17,6 +17,7 @@ pub struct Site {
     nodes: Vec<(Regex, Assignment)>,
     /// Every variable that is set for any node.
     variables: BTreeSet<String>,
+    pub(crate) signing_policies: BTreeMap<String, SigningPolicy>,
 }
 
 #[derive(Default)]
@@ -40,13 +41,21 @@ impl Site {
             };
         };
         let root = read_manifest(file.text()?, file.name())?;
-        let fields = Fields::of(&root, Self::FILE)?.only(&["variables", "classes", "nodes"])?;
+        let fields = Fields::of(&root, Self::FILE)?.only(&[
+            "variables",
+            "classes",
+            "nodes",
+            "certificate_authorities",
+        ])?;
         let nodes = fields.get("nodes").map_or(Ok(&[][..]), |nodes| {
             let error = || Diagnostic::error("`nodes` must be a list").at(nodes.position);
             nodes.as_sequence().ok_or_else(error)
         })?;
         let nodes = nodes.iter().map(rule).collect::<Result<_, _>>()?;
-        let mut site = Self { all: Assignment::read(&fields)?, nodes, variables: BTreeSet::new() };
+        let mut site = Self { all: Assignment::read(&fields)?, nodes, ..Self::default() };
+        if let Some(authorities) = fields.get("certificate_authorities") {
+            site.signing_policies = SigningPolicy::read_all(authorities)?;
+        }
         let names = site.assignments().flat_map(|it| it.variables.keys()).filter_map(Value::as_str);
         site.variables = names.map(str::to_owned).collect();
         Ok(site)

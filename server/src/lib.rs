@@ -10,6 +10,7 @@ mod housekeeping;
 mod http;
 mod maintenance;
 mod monitoring;
+mod named_ca;
 mod push;
 mod registry;
 mod settings;

@@ -21,6 +21,8 @@ fn stages(kind: Kind) -> &'static [&'static str] {
             "{ archive: /srv/got.tgz, source: /srv/tree.tgz, extract: true, extract_path: /srv/out, creates: /srv/out/file, cleanup: false }",
             "{ archive: /srv/got.tgz, ensure: absent }",
         ],
+        // These need a server and a cluster. `certificates` and `kubernetes` hold them to the same.
+        Kind::Certificate | Kind::KubernetesObject => &[],
         Kind::Concat => &[
             "{ concat: /srv/joined }\n- { fragment: a, target: /srv/joined, content: a }",
             "{ concat: /srv/joined, ensure: absent }",
@@ -107,7 +109,8 @@ fn for_every_type_noop_predicts_the_run_and_a_second_run_is_quiet() {
     host.install("cron git");
     host.ok(SET_UP);
     for &kind in Kind::ALL {
-        assert!(!stages(kind).is_empty(), "{kind} has no case");
+        let is_elsewhere = matches!(kind, Kind::Certificate | Kind::KubernetesObject);
+        assert!(is_elsewhere || !stages(kind).is_empty(), "{kind} has no case");
         for stage in stages(kind) {
             println!("{stage}");
             assert!(stage.starts_with(&format!("{{ {}: ", kind.name())), "that is no {kind}");

@@ -18,7 +18,7 @@ pub trait Converge: Sized + 'static {
     /// Reports, noop output and `apply` all use this one value, so they cannot disagree.
     type Change: Change;
 
-    /// Whether [`Declared::refresh`] means anything to this type.
+    /// Whether other resources can refresh it. If not, [`Declared::refresh`] means `--replace`.
     const REFRESHES: bool = false;
 
     /// Reads the host. State that is fetched in bulk belongs in [`Reader::cached`].

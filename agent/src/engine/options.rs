@@ -46,7 +46,7 @@ pub struct RunArgs {
     /// Leave out the resources that have one of these tags, classes or types
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub skip_tags: Vec<String>,
-    /// Restart this service even if nothing changed
+    /// Restart this service, reissue this certificate, or delete and create this Kubernetes object
     #[arg(long, value_name = "TYPE[TITLE]")]
     pub replace: Vec<String>,
     /// Remove the files and units that cm created, once they have left the catalog
@@ -98,19 +98,19 @@ impl Options {
             .strip_suffix(']')
             .and_then(|reference| reference.split_once('['))
             .ok_or("write it as `Type[title]`, such as 'Service[etcd]'")?;
-        if Kind::named(&kind.to_ascii_lowercase()) != Some(Kind::Service) {
-            return Err("only a service can be replaced".into());
-        }
-        let title = Kind::Service.title(&title.trim_matches(['\'', '"']).into())?;
-        let services =
-            || catalog.resources.iter().enumerate().filter(|(_, it)| it.kind() == Kind::Service);
-        match services().find(|(_, it)| it.title == title) {
+        let kind = Kind::named(&kind.to_ascii_lowercase())
+            .filter(|kind| kind.is_replaceable())
+            .ok_or("only a service, a certificate or a Kubernetes object can be replaced")?;
+        let title = kind.title(&title.trim_matches(['\'', '"']).into())?;
+        let candidates =
+            || catalog.resources.iter().enumerate().filter(|(_, it)| it.kind() == kind);
+        match candidates().find(|(_, it)| it.title == title) {
             Some((index, it)) if self.selects(it) => Ok(index),
             Some(_) => Err("`--tags` or `--skip-tags` leaves it out of this run".into()),
             None => {
-                let hint = did_you_mean(&title, services().map(|(_, it)| &*it.title));
+                let hint = did_you_mean(&title, candidates().map(|(_, it)| &*it.title));
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-                Err(format!("this node's catalog has no such service{hint}"))
+                Err(format!("this node's catalog has no such {}{hint}", kind.name()))
             }
         }
     }

@@ -189,7 +189,8 @@ impl<'a> Run<'a> {
 
     fn plan<T: Converge>(&self, index: usize, attributes: &'a T) -> Result<Option<Planned<'a, T>>> {
         let resource = &self.resources[index];
-        let refresh = if T::REFRESHES { self.refresh(index) } else { None };
+        let is_told = T::REFRESHES || self.replaced.contains(&index);
+        let refresh = if is_told { self.refresh(index) } else { None };
         let it = Declared { title: &resource.title, resource, refresh };
         self.host.turn_to(Some(index));
         let change = guarded(|| {

@@ -8,11 +8,17 @@ use cm_catalog::attribute::{Blob, Checksum, Source};
 use cm_catalog::{Digest, Hasher};
 
 use super::{Error, Reader, Result};
+use crate::client::Client;
 
 /// Where the content that a catalog names by its hash is to be had: the server, or the repo.
 pub trait ContentSource {
     /// Writes the content into `into`. The caller checks it against the hash.
     fn fetch(&self, blob: &Blob, into: &mut dyn Write) -> io::Result<()>;
+
+    /// The server that it comes from, if it is one.
+    fn server(&self) -> Option<&Client> {
+        None
+    }
 }
 
 /// For when there is nowhere to fetch from.
@@ -60,6 +66,11 @@ impl Body {
 }
 
 impl Reader<'_> {
+    /// None under `cm apply`, and while the server is away.
+    pub fn server(&self) -> Option<&Client> {
+        self.content.server()
+    }
+
     /// Writes `body` into `into`, and gives its hash and size. Content that is named by its hash
     /// is checked, so use what was written only if this succeeds.
     pub fn stream(&self, body: &Body, into: &mut dyn Write) -> Result<Blob> {

@@ -135,6 +135,14 @@ impl<'a> Reader<'a> {
         !self.is_stopping()
     }
 
+    pub fn is_noop(&self) -> bool {
+        self.options.noop
+    }
+
+    pub fn shows_diffs(&self) -> bool {
+        self.options.noop || self.options.diff
+    }
+
     pub fn is_stopping(&self) -> bool {
         self.options.stop.load(Ordering::Relaxed)
     }

@@ -191,6 +191,10 @@ impl ContentSource for Link<'_> {
         let path = format!("/v1/content/{}", blob.sha256);
         self.client.download(&path, blob.size, into).map_err(io::Error::other)
     }
+
+    fn server(&self) -> Option<&Client> {
+        Some(&self.client)
+    }
 }
 
 impl<'a> Route<'a> {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod archive;
+mod certificate;
 mod cron;
 mod entries;
 mod exec;
@@ -9,6 +10,7 @@ mod file;
 mod file_line;
 mod git;
 mod host;
+mod kubernetes;
 mod mount;
 mod notice;
 mod package;
@@ -65,6 +67,7 @@ macro_rules! implemented {
 
 implemented! {
     Archive,
+    Certificate,
     Cron,
     Exec,
     File,
@@ -72,6 +75,7 @@ implemented! {
     Git,
     Group,
     Host,
+    KubernetesObject,
     Mount,
     Notice,
     Package,

@@ -39,7 +39,7 @@ pub struct AuthoritySummary {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Expiring {
-    /// `ca`, `token`, `node`, or an operator's role.
+    /// `ca`, `named ca`, `service`, `token`, `node`, or an operator's role.
     pub kind: String,
     pub name: String,
     pub expires: Timestamp,

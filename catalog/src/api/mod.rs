@@ -17,6 +17,7 @@ mod period;
 mod published;
 mod push;
 mod query;
+mod service_certificate;
 mod token;
 
 use cm_diagnostic::Diagnostic;
@@ -48,6 +49,10 @@ pub use push::{
     RunResult, Share,
 };
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
+pub use service_certificate::{
+    CaImport, CaRotation, CaRotationStep, CaTrust, HeldCertificate, NamedCa, NamedCaKey,
+    NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,
+};
 pub use token::{InvalidToken, NameGlob, Token};
 
 pub const DEFAULT_PORT: u16 = 8140;

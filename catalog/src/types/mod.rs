@@ -1,6 +1,7 @@
 //! The built-in resource types: a file each, and one line in the list below.
 
 mod archive;
+mod certificate;
 mod concat;
 mod cron;
 mod exec;
@@ -9,6 +10,7 @@ mod file_line;
 mod git;
 mod group;
 mod host;
+mod kubernetes_object;
 mod mount;
 mod notice;
 mod package;
@@ -25,6 +27,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 pub use archive::*;
+pub use certificate::*;
 pub use concat::*;
 pub use cron::*;
 pub use exec::*;
@@ -33,6 +36,7 @@ pub use file_line::*;
 pub use git::*;
 pub use group::*;
 pub use host::*;
+pub use kubernetes_object::*;
 pub use mount::*;
 pub use notice::*;
 pub use package::*;
@@ -233,6 +237,7 @@ macro_rules! resource_types {
 
 resource_types! {
     Archive = "archive",
+    Certificate = "certificate",
     Concat = "concat",
     Cron = "cron",
     Exec = "exec",
@@ -242,6 +247,7 @@ resource_types! {
     Git = "git",
     Group = "group",
     Host = "host",
+    KubernetesObject = "kubernetes_object",
     Mount = "mount",
     Notice = "notice",
     Package = "package",
@@ -258,6 +264,11 @@ impl Kind {
     /// Whether the compiler turns it into other types, so that it is in no catalog.
     pub fn is_expanded(self) -> bool {
         matches!(self, Self::Concat | Self::Fragment | Self::Timer)
+    }
+
+    /// Whether `--replace` means anything to it.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Self::Certificate | Self::KubernetesObject | Self::Service)
     }
 
     pub fn spec(self, attribute: &str) -> Option<&'static AttributeSpec> {

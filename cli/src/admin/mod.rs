@@ -1,6 +1,7 @@
 //! The operator's connection to a server.
 
 mod access;
+mod certificates;
 mod published;
 mod pushes;
 mod queries;

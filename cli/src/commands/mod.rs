@@ -3,6 +3,7 @@
 mod apply;
 mod audit;
 mod ca;
+mod certificate;
 mod compile;
 mod deploy;
 mod environments;
@@ -31,6 +32,7 @@ pub enum Command {
     Agent(Box<cm_agent::program::Args>),
     Audit(audit::Args),
     Ca(ca::Args),
+    Certificate(certificate::Args),
     Deploy(deploy::Args),
     Environments(environments::Args),
     Plan(plan::Args),
@@ -60,6 +62,7 @@ impl Command {
             Self::Agent(args) => Ok(cm_agent::program::run(&args)),
             Self::Audit(args) => audit::run(args),
             Self::Ca(args) => ca::run(args),
+            Self::Certificate(args) => certificate::run(args),
             Self::Deploy(args) => deploy::run(args),
             Self::Environments(args) => environments::run(args),
             Self::Plan(args) => plan::run(args),

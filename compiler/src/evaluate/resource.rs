@@ -85,6 +85,16 @@ impl Evaluator {
 
 /// A manifest's plain scalars arrive as the text that was typed.
 pub fn to_input(value: &Value) -> Input {
+    convert(value, typed_text)
+}
+
+/// For a document of another program, to which `1` and `"1"` differ.
+pub fn to_document(value: &Value) -> Input {
+    convert(value, |_| None)
+}
+
+fn convert(value: &Value, typed_text: fn(&Value) -> Option<Arc<str>>) -> Input {
+    let to_input = |item| convert(item, typed_text);
     match value.kind() {
         ValueKind::Null => Input::Null,
         ValueKind::Str(text) => Input::Text(text.clone()),

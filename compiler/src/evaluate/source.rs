@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use cm_catalog::attribute::{Input, Source};
-use cm_catalog::types::Kind;
+use cm_catalog::attribute::{Attribute, Input, Source};
+use cm_catalog::types::{Kind, Manifest};
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Value;
 
 use super::entry::no_secrets;
-use super::resource::to_input;
+use super::resource::{to_document, to_input};
 use super::{Argument, Evaluator, Scope};
 use crate::manifest::no_such_attribute;
 use crate::snapshot::{Found, ServedFile};
@@ -36,6 +36,11 @@ impl Evaluator {
         }
         let spec =
             kind.spec(name).ok_or_else(|| no_such_attribute(kind, name).at(*position).masked())?;
+        if kind == Kind::KubernetesObject && spec.name == "object" {
+            let object = to_document(value);
+            let is_secret = Manifest::parse(&object).is_ok_and(|it| it.is_core("Secret"));
+            return Ok((spec.name, object, is_secret || value.has_secret()));
+        }
         if !spec.names_module_file || value.as_str().is_some_and(Source::is_external) {
             return Ok((spec.name, to_input(value), value.has_secret()));
         }

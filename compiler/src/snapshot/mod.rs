@@ -24,7 +24,7 @@ pub use programs::Programs;
 use crate::evaluate::{self, Compiled};
 use crate::limits::with_deep_stack;
 use crate::template::{Engine, Library};
-use crate::{Node, Publication, Site};
+use crate::{Node, Publication, SigningPolicy, Site};
 
 /// Cheap to clone, and shared by any number of compiles at once.
 #[derive(Clone)]
@@ -88,6 +88,11 @@ impl Snapshot {
 
     pub fn tree(&self) -> &Tree {
         self.0.hiera.tree()
+    }
+
+    /// By the CA's name.
+    pub fn signing_policies(&self) -> &BTreeMap<String, SigningPolicy> {
+        &self.0.site.signing_policies
     }
 
     pub fn fact_files(&self) -> &[FactFile] {

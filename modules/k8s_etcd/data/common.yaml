@@ -1,4 +1,5 @@
 k8s_etcd::package_name: etcd
+k8s_etcd::ca: etcd
 
 k8s_etcd::defaults:
   binarypath: /usr/bin/etcd

@@ -52,12 +52,22 @@ params:
     type: Optional[String[1]]
     key: k8s_tls_certs.entities.kubernetes.cert
     merge: deep
-    doc: The members' certificate, for server and client use, with their addresses and 127.0.0.1.
+    doc: One certificate for all members, for server and client use. Without it, each gets its own from `ca`.
   private_key:
     type: Optional[Sensitive[String[1]]]
     key: k8s_tls_certs.entities.kubernetes.key
     merge: deep
     doc: That certificate's key.
+  ca:
+    type: String[1]
+    doc: The server's CA that signs each member's own certificate.
+  certificate_lifetime:
+    type: Optional[Variant[String[1], Integer[1]]]
+    doc: How long a member's own certificate is valid, such as `30d`.
+  extra_names:
+    type: Array[Host]
+    default: []
+    doc: More names for each member's own certificate, such as a load balancer's.
   package_name:
     type: String
     doc: The package that has etcd.
@@ -80,18 +90,23 @@ let:
   keys: ["{{ settings['key-file'] }}", "{{ settings['peer-key-file'] }}"]
   certificates: ["{{ settings['cert-file'] }}", "{{ settings['peer-cert-file'] }}"]
   authorities: ["{{ settings['trusted-ca-file'] }}", "{{ settings['peer-trusted-ca-file'] }}"]
+  is_supplied: "{{ ca_certificate is not none or certificate is not none or private_key is not none }}"
+  has_certificates: "{{ not is_supplied or none not in [ca_certificate, certificate, private_key] }}"
 
 resources:
   - assert: name in peers
     message: >-
       {{ name }} is not in k8s_etcd.config.peers, which has {{ peers | keys | join(', ') }}.
 
-  - assert: ca_certificate and certificate and private_key
+  - assert: has_certificates
     message: >-
       k8s_tls_certs.entities needs ca.cert, kubernetes.cert and kubernetes.key.
-      For a lab, scripts/lab-certs makes throwaway ones.
+      With none of them, each member gets its own certificate from the server.
 
-  - when: name in peers and ca_certificate and certificate and private_key
+  - assert: is_supplied or (keys[0] == keys[1]) == (certificates[0] == certificates[1])
+    message: Each certificate has its own key, so cert-file and peer-cert-file differ if, and only if, their key files do.
+
+  - when: name in peers and has_certificates
     resources:
       # Before the package, whose own unit would found a cluster of one if it ever started.
       - unit: etcd.service
@@ -110,26 +125,37 @@ resources:
         require: { package: "{{ package_name }}" }
         before: Service[etcd]
 
-      - file: "{{ keys }}"
-        content: "{{ private_key }}"
-        owner: root
-        group: root
-        mode: "0600"
+      - when: is_supplied
         notify: Service[etcd]
+        resources:
+          - file: "{{ keys }}"
+            content: "{{ private_key }}"
+            owner: root
+            group: root
+            mode: "0600"
 
-      - file: "{{ certificates }}"
-        content: "{{ certificate }}"
-        owner: root
-        group: root
-        mode: "0644"
-        notify: Service[etcd]
+          - file: "{{ certificates }}"
+            content: "{{ certificate }}"
+            owner: root
+            group: root
+            mode: "0644"
 
-      - file: "{{ authorities }}"
-        content: "{{ ca_certificate }}"
-        owner: root
-        group: root
-        mode: "0644"
-        notify: Service[etcd]
+          - file: "{{ authorities }}"
+            content: "{{ ca_certificate }}"
+            owner: root
+            group: root
+            mode: "0644"
+        else:
+          - certificate: "{{ certificates[index] }}"
+            for: index in [0, 1]
+            key: "{{ keys[index] }}"
+            ca: "{{ ca }}"
+            ca_file: "{{ authorities | unique | list }}"
+            names: "{{ [name, peers[name].ip_address, 'localhost', '127.0.0.1'] + extra_names }}"
+            usage: [server, client]
+            lifetime: "{{ certificate_lifetime }}"
+            owner: root
+            group: root
 
       - service: etcd
         ensure: "{{ 'running' if enable else 'stopped' }}"

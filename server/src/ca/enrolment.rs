@@ -142,7 +142,7 @@ impl Claim {
 }
 
 /// The key of a signing request, if the request proves that its sender holds it.
-fn requested_key(csr: &str) -> Option<Vec<u8>> {
+pub fn requested_key(csr: &str) -> Option<Vec<u8>> {
     let (_, block) = x509_parser::pem::parse_x509_pem(csr.as_bytes()).ok()?;
     let (_, request) = X509CertificationRequest::from_der(&block.contents).ok()?;
     request.verify_signature().ok()?;

@@ -25,7 +25,7 @@ pub use authorities::Authorities;
 pub use authority::Authority;
 pub use credentials::tls_config;
 pub use crl::Crl;
-pub use enrolment::enrol;
+pub use enrolment::{enrol, requested_key};
 pub use operators::{create_operator, replace_admin, revoke_operator};
 pub use puppet::PuppetCa;
 pub use renewal::renew;

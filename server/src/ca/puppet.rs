@@ -86,6 +86,10 @@ pub(super) fn verify(
     verifier.verify_client_cert(&der, &[], UnixTime::now()).map_err(|it| refusal(&explain(it)))?;
     let (_, certificate) = X509Certificate::from_der(&der).map_err(|_| refusal("it is damaged"))?;
 
+    // Puppet's CA may also have been imported as a named one, whose names are not those of nodes.
+    if cm_catalog::types::Certificate::holder(&certificate).is_some() {
+        return Err(refusal("it is a service's certificate"));
+    }
     let holder = certificate.subject().iter_common_name().next().and_then(|it| it.as_str().ok());
     if !holder.is_some_and(|holder| holder.eq_ignore_ascii_case(name.as_str())) {
         return Err(refusal(&format!("it is not that of {name}")));

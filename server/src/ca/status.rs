@@ -31,6 +31,7 @@ pub async fn status(server: &Server) -> Result<CaStatus> {
 /// CAs in their last year, and certificates in the last quarter of their life. Soonest first.
 pub async fn expiring(server: &Server) -> Result<Vec<Expiring>> {
     let mut all = server.store.overdue_certificates().await?;
+    all.extend(server.store.expiring_of_named_cas().await?);
     let authorities = server.authorities.load();
     all.extend(authorities.bundle.expiring(Timestamp::now()).map(|ca| Expiring {
         kind: "ca".into(),

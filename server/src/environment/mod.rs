@@ -44,7 +44,7 @@ pub use deploy::deploy;
 pub use deployment::Deployment;
 pub use grants::AllGrants;
 pub use other_nodes::StoredNodes;
-pub use outdated::outdated;
+pub use outdated::{compile_stored, outdated};
 pub use peers::{current, recover_content};
 pub use start::start;
 

@@ -114,6 +114,8 @@ impl Transaction {
         if update.execute(&mut *self.0).await?.rows_affected() == 0 {
             return Ok(None);
         }
+        let certificates = sqlx::query("DELETE FROM service_certificates WHERE node = $1");
+        certificates.bind(node.as_str()).execute(&mut *self.0).await?;
         let bodies = self.withdraw(node).await?;
         let counts = bodies.iter().map(|body| Ok(from_json::<Vec<Export>>(body)?.len()));
         counts.sum::<Result<usize>>().map(Some)

@@ -18,6 +18,7 @@ const VERSION_1: &[&str] = &[
     include_str!("schema/1/ca.sql"),
     include_str!("schema/1/nodes.sql"),
     include_str!("schema/1/published.sql"),
+    include_str!("schema/1/named_ca.sql"),
     include_str!("schema/1/reports.sql"),
     include_str!("schema/1/resources.sql"),
     include_str!("schema/1/environments.sql"),

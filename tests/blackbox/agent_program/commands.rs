@@ -52,7 +52,7 @@ fn tags_choose_resources_and_test_shows_diffs() {
     let made = || ["a", "b", "c"].map(|name| repo.root().join(name).exists());
     agent.run("--tags web,db --skip-tags slow").exits(2).says("no resource has the tag `db`");
     assert_eq!(made(), [true, false, false]);
-    agent.run("--replace File[/a]").exits(1).says("only a service can be replaced");
+    agent.run("--replace File[/a]").exits(1).says("only a service, a certificate or");
     fs::write(repo.root().join("a"), "old\n").unwrap();
     agent.command("--test").run().exits(2).says("-old").says("+new");
     assert_eq!(made(), [true; 3]);

@@ -16,8 +16,6 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
     }
     repo.cm("validate --strict").run().succeeds();
     repo.write("facts", "os: { family: Debian }");
-    repo.cm("compile k8s-cp1 --facts facts").run().exits(2).says("scripts/lab-certs");
-    Command::new(repo.path().join("scripts/lab-certs")).run().succeeds();
     let compiled = repo.cm("compile k8s-cp1 --facts facts").run().succeeds();
     // One value from each of the node's, the OS's and the common level, and the site's template.
     compiled

@@ -124,10 +124,10 @@ fn an_edited_unit_is_put_right_with_one_restart() {
 fn a_deleted_key_is_put_right_with_one_restart() {
     let Some(mut cluster) = Cluster::get() else { return };
     let (host, key) = (cluster.site.host("k8s-cp2"), "/etc/etcd/k8s-api.key");
-    let declared = host.read(key);
+    let lost = host.read(key);
     host.ok(&format!("rm {key}"));
     cluster.mend([0, 1, 0]);
-    assert!(host.read(key) == declared);
+    assert!(host.read(key) != lost);
 }
 
 #[test]
@@ -153,18 +153,16 @@ fn a_disabled_member_stops_and_keeps_its_data() {
 }
 
 #[test]
-fn the_cas_key_reaches_no_node_and_no_key_is_printed_or_stored() {
+fn a_members_key_stays_on_it_and_is_never_printed() {
     let Some(mut cluster) = Cluster::get() else { return };
-    // A damaged key file has a diff, and a backup.
-    cluster.site.host("k8s-cp1").ok("echo damaged >>/etc/etcd/k8s-api.key");
-    cluster.run("--noop -- --diff").exits(2).says("k8s-api.key");
+    // A damaged key file is replaced, and backed up.
+    cluster.site.host("k8s-cp1").ok("echo damaged >/etc/etcd/k8s-api.key");
+    cluster.run("--noop -- --diff").exits(2).says("its key is lost");
     cluster.mend([1, 0, 0]);
 
-    // The first line of each key ends in secret digits.
-    let data = cluster.site.read("hieradata/secrets/tls.yaml");
-    let bodies = data.split("-----BEGIN PRIVATE KEY-----").skip(1);
-    let lines: Vec<&str> = bodies.filter_map(|body| body.split_whitespace().next()).collect();
-    let [ca_key, member_key] = lines[..] else { panic!("expected two keys") };
+    // The first line of a key ends in secret digits.
+    let key = cluster.site.host("k8s-cp1").read("/etc/etcd/k8s-api.key");
+    let key = key.lines().nth(1).unwrap();
     let holders = |node: &str, text: &str, dirs: &str| {
         let journal = "journalctl --sync; journalctl --all >/tmp/journal";
         cluster
@@ -172,23 +170,15 @@ fn the_cas_key_reaches_no_node_and_no_key_is_printed_or_stored() {
             .host(node)
             .ok(&format!("{journal}; grep -rlsF -D skip -e '{text}' {dirs} /tmp || :"))
     };
-    let mut printed = cluster.transcript.clone();
-    for name in MEMBERS {
-        assert_eq!(holders(name, ca_key, "/etc /root /run /var"), "");
-        assert_eq!(holders(name, member_key, "/etc /run /var/log"), "/etc/etcd/k8s-api.key");
-        printed += &cluster
-            .site
-            .lab(&format!("exec server cm reports {name} --json"))
-            .succeeds()
-            .says("k8s-api.key")
-            .stdout;
+    assert_eq!(holders("k8s-cp1", key, "/etc /run /var"), "/etc/etcd/k8s-api.key");
+    for other in ["k8s-cp2", "server"] {
+        assert_eq!(holders(other, key, "/etc /run /var"), "");
     }
-    for key in [ca_key, member_key] {
-        assert_eq!(holders("server", key, "/run /var"), "");
-        assert!(!printed.contains(key));
-    }
+    let reports = cluster.site.lab("exec server cm reports k8s-cp1 --json").says("k8s-api.crt");
+    let printed = cluster.transcript.clone() + &reports.stdout;
+    assert!(!printed.contains(key));
     let database = "/var/lib/cm-server/cm.db*";
-    assert_ne!(holders("server", "k8s-api.key", database).replace("/tmp/journal", ""), "");
+    assert_ne!(holders("server", "k8s-api.crt", database).replace("/tmp/journal", ""), "");
     assert_eq!(holders("server", "PRIVATE KEY", database), "");
     assert!(!printed.contains("PRIVATE KEY"));
 }

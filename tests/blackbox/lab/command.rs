@@ -96,30 +96,3 @@ fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
         repo.write("lab.yaml", text).cm("lab up").run().exits(1).says(expected);
     }
 }
-
-#[test]
-fn lab_certs_follows_the_addresses_and_never_replaces_real_certificates() {
-    let repo = Repo::empty();
-    repo.cm("init .").run().succeeds();
-    let (script, data) = (repo.path().join("scripts/lab-certs"), "hieradata/secrets/tls.yaml");
-    let run = || {
-        Command::new(&script).run().succeeds();
-        std::fs::read_to_string(repo.path().join(data)).unwrap()
-    };
-    let first = run();
-    assert_eq!(run(), first);
-    assert_eq!(repo.path().join(data).metadata().unwrap().mode() & 0o777, 0o600);
-
-    repo.write("lab.yaml", "nodes: { a: { address: 10.1.2.3 } } # 10.9.9.9")
-        .write("facts.json", "{}");
-    run();
-    let lookup =
-        "lookup k8s_tls_certs.entities.kubernetes.cert --node a --facts facts.json --render-as s";
-    let pem = repo.cm(lookup).run().succeeds().stdout;
-    let shown =
-        Command::new("openssl").args(["x509", "-noout", "-text"]).run_with_input(pem.as_bytes());
-    shown.says(" IP Address:10.1.2.3, IP Address:127.0.0.1\n").says("Client Authentication");
-
-    repo.write(data, "k8s_tls_certs: real\n");
-    assert_eq!(run(), "k8s_tls_certs: real\n");
-}

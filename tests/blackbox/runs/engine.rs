@@ -146,7 +146,7 @@ fn tags_choose_the_resources_and_leave_refreshes_owed() {
 #[test]
 fn replace_refuses_all_but_a_service_of_the_catalog() {
     let repo = Repo::with("- { file: $ROOT/a }");
-    repo.apply("--replace File[/a]").exits(1).says("only a service can be replaced");
+    repo.apply("--replace File[/a]").exits(1).says("only a service, a certificate or");
     repo.apply("--replace Service[a]").exits(1).says("no such service");
     repo.apply("--replace a").exits(1).says("Type[title]");
     assert_eq!(repo.listing(), "");

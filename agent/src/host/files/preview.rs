@@ -77,7 +77,7 @@ impl Reader<'_> {
     /// Why this file gets no diff, whatever its content.
     pub(super) fn hidden(&self, file: &ManagedFile, old: Option<&Entry>) -> Option<Preview> {
         let secrecy = old.and_then(|_| self.ledger().secrecy(&file.path));
-        if !(self.options.noop || self.options.diff) || file.show_diff == Some(false) {
+        if !self.shows_diffs() || file.show_diff == Some(false) {
             Some(Preview::Unwanted)
         } else if file.secret || secrecy == Some(Secrecy::Secret) {
             Some(SECRET)

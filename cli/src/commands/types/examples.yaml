@@ -7,6 +7,14 @@
   extract_path: /opt
   creates: /opt/app-1.4
 
+# certificate
+- certificate: /etc/app/tls.crt
+  key: /etc/app/tls.key
+  ca: internal
+  ca_file: /etc/app/ca.crt
+  names: ["{{ trusted.certname }}", 127.0.0.1]
+  usage: [server, client]
+
 # concat
 - concat: /etc/nftables.conf
   mode: "0640"
@@ -60,6 +68,15 @@
 - host: db.example.com
   ip: 192.0.2.10
   host_aliases: [db]
+
+# kubernetes_object
+- kubernetes_object: shop settings
+  kubeconfig: /etc/kubernetes/admin.conf
+  object:
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: { name: settings, namespace: shop }
+    data: { currency: EUR }
 
 # mount
 - mount: /srv/data

@@ -2,6 +2,7 @@
 
 mod ca;
 mod catalog;
+mod certificates;
 mod content;
 mod environments;
 mod modules;
@@ -88,6 +89,22 @@ pub(super) fn all() -> Vec<Route> {
         get("/v1/sources/file", OPERATORS, environments::source_file, "Fetch one of those files")
             .query(&["environment", "digest"]).gives(BYTES),
         post("/v1/webhook", ANYONE, webhook::pushed, "Have the server poll its git repo"),
+
+        // The certificates of services
+        post("/v1/certificates", NODES, certificates::sign, "Have a certificate of the caller's catalog signed")
+            .takes("SigningRequest").gives("Signed"),
+        get("/v1/certificates", READERS, certificates::list, "List the certificates of services")
+            .gives("[ServiceCertificate]"),
+        post("/v1/certificates/forget", OPERATORS, certificates::forget, "Take one off that list")
+            .takes("HeldCertificate"),
+        get("/v1/certificate-authorities", READERS, certificates::authorities, "List the named CAs")
+            .gives("[NamedCa]"),
+        get("/v1/certificate-authorities/{ca}/trust", NODES, certificates::trust, "Say what to trust for a CA")
+            .gives("CaTrust"),
+        post("/v1/certificate-authorities/{ca}/import", ADMINS, certificates::import, "Give a CA an existing key")
+            .takes("CaImport").gives("NamedCa"),
+        post("/v1/certificate-authorities/{ca}/rotate", ADMINS, certificates::rotate, "Take a step of a CA's rotation")
+            .takes("CaRotation").gives("NamedCa"),
 
         // The registry
         get("/v1/modules", MODULE_READERS, modules::search, "Search the registry")

@@ -1,0 +1,245 @@
+//! The connection to an API server, and finding a kind's URL there.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use cm_catalog::types::Manifest;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Certificate, Identity, Method};
+use serde_json::Value;
+
+use super::items;
+use super::kubeconfig::Access;
+use crate::host::{Error, Reader, Result};
+
+const CONNECT: Duration = Duration::from_secs(10);
+const TOTAL: Duration = Duration::from_secs(70);
+const ATTEMPTS: u32 = 4;
+const MAX_ANSWER_BYTES: usize = 128 << 20;
+
+/// A run connects once for each way of access.
+#[derive(Default)]
+struct Connected(RefCell<Vec<Rc<Cluster>>>);
+
+pub struct Cluster {
+    // Dropped before the runtime that its connections live in.
+    http: reqwest::Client,
+    runtime: tokio::runtime::Runtime,
+    access: Access,
+    /// What discovery said of each `apiVersion`.
+    resources: RefCell<HashMap<String, Value>>,
+    /// Why it timed out, so that not every object of the run waits for it in vain.
+    silent: RefCell<Option<Error>>,
+}
+
+/// Where an object is, or would be.
+pub struct Place {
+    pub collection: String,
+    pub path: String,
+    /// None for a kind that has no namespaces.
+    pub namespace: Option<String>,
+}
+
+/// What the API server answered: an object, or a `Status` that refuses.
+pub struct Answer {
+    pub status: u16,
+    pub body: Value,
+}
+
+impl Cluster {
+    pub fn of(host: &Reader, access: Access) -> Result<Rc<Self>> {
+        let connected = host.kept::<Connected>();
+        let mut all = connected.0.borrow_mut();
+        if let Some(known) = all.iter().find(|cluster| cluster.access == access) {
+            return Ok(known.clone());
+        }
+        let http = client(&access).map_err(|error| {
+            Error::from(error).context("the kubeconfig's certificates or key cannot be used")
+        })?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (resources, silent) = Default::default();
+        let cluster = Rc::new(Self { http, runtime, access, resources, silent });
+        all.push(cluster.clone());
+        Ok(cluster)
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.access.server)
+    }
+
+    /// None if the cluster does not serve the object's kind.
+    pub fn locate(&self, object: &Manifest) -> Result<Option<Place>> {
+        let version = object.api_version();
+        let root = if object.group().is_empty() { "api" } else { "apis" };
+        let base =
+            version.split('/').fold(format!("/{root}"), |at, part| at + "/" + &escaped(part));
+        let find = |list: &Value| {
+            items(&list["resources"]).iter().find_map(|it| {
+                let plural = it["name"].as_str().filter(|name| !name.contains('/'))?;
+                (it["kind"] == object.kind()).then(|| (escaped(plural), it["namespaced"] == true))
+            })
+        };
+        let mut found = self.resources.borrow().get(version).and_then(find);
+        // This run may have defined the kind since it last asked.
+        if found.is_none() {
+            let list = self.get(&base)?.unwrap_or_default();
+            found = find(&list);
+            self.resources.borrow_mut().insert(version.to_owned(), list);
+        }
+        Ok(found.map(|(plural, is_namespaced)| {
+            let namespace = object.namespace().unwrap_or(&self.access.namespace);
+            let namespace = is_namespaced.then(|| namespace.to_owned());
+            let within = namespace.as_ref().map(|name| format!("/namespaces/{}", escaped(name)));
+            let collection = format!("{base}{}/{plural}", within.unwrap_or_default());
+            Place {
+                path: format!("{collection}/{}", escaped(object.name())),
+                collection,
+                namespace,
+            }
+        }))
+    }
+
+    pub fn get(&self, path: &str) -> Result<Option<Value>> {
+        match self.send(Method::GET, path, None)? {
+            Answer { status: 404, .. } => Ok(None),
+            answer => answer.accepted(false).map(Some),
+        }
+    }
+
+    /// The objects of a kind of the core group, such as `pods`.
+    pub fn list(&self, namespace: &str, plural: &str) -> Result<Vec<Value>> {
+        let list = self.get(&format!("/api/v1/namespaces/{}/{plural}", escaped(namespace)))?;
+        Ok(items(&list.unwrap_or_default()["items"]).to_vec())
+    }
+
+    /// A PATCH is a server-side apply.
+    pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer> {
+        if let Some(error) = &*self.silent.borrow() {
+            return Err(error.clone());
+        }
+        let format = if method == Method::PATCH { "apply-patch+yaml" } else { "json" };
+        let request = || {
+            let mut request = self.http.request(method.clone(), self.url(path));
+            if let Some(token) = &self.access.token {
+                request = request.bearer_auth(token);
+            }
+            match body {
+                Some(body) => request
+                    .header(CONTENT_TYPE, format!("application/{format}"))
+                    .body(body.to_string()),
+                None => request,
+            }
+        };
+        self.runtime.block_on(async {
+            let mut attempts = 0;
+            let mut response = loop {
+                attempts += 1;
+                match request().send().await {
+                    // A kept connection may have been closed while nothing here was reading it.
+                    Err(error) if attempts == 1 && !error.is_connect() && !error.is_timeout() => {}
+                    Ok(busy) if attempts < ATTEMPTS && busy.headers().contains_key(RETRY_AFTER) => {
+                        tokio::time::sleep(Duration::from_secs(attempts.into())).await;
+                    }
+                    answered => break answered.map_err(|error| self.unreachable(error))?,
+                }
+            };
+            let mut bytes = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(|e| self.unreachable(e))? {
+                bytes.extend(chunk);
+                if bytes.len() > MAX_ANSWER_BYTES {
+                    return Err(Error::new("the API server's answer is too large"));
+                }
+            }
+            let status = response.status();
+            match serde_json::from_slice::<Value>(&bytes) {
+                Ok(body) if body.is_object() => Ok(Answer { status: status.as_u16(), body }),
+                _ if status.is_success() => {
+                    Err(Error::new(format!("{} is no Kubernetes API server", self.access.server)))
+                }
+                _ => Ok(Answer { status: status.as_u16(), body: Value::Null }),
+            }
+        })
+    }
+
+    /// Under noop it may be this very run that would have started the API server.
+    fn unreachable(&self, error: reqwest::Error) -> Error {
+        let is_silent = error.is_timeout();
+        let why = Error::from(error.without_url());
+        let error = Error::missing(format!("cannot reach {}: {why}", self.access.server));
+        if is_silent {
+            self.silent.replace(Some(error.clone()));
+        }
+        error
+    }
+}
+
+impl Answer {
+    /// The API server quotes values when it refuses, so for a secret only the fields are named.
+    pub fn accepted(self, is_secret: bool) -> Result<Value> {
+        if (200..300).contains(&self.status) {
+            return Ok(self.body);
+        }
+        let message = self.body["message"].as_str().unwrap_or_default();
+        let causes = items(&self.body["details"]["causes"]);
+        let field = |cause: &Value| {
+            cause["field"].as_str().unwrap_or_default().trim_start_matches('.').to_owned()
+        };
+        let fields = causes.iter().map(field).collect::<Vec<_>>().join(", ");
+        let conflicts = causes.iter().filter(|cause| cause["reason"] == "FieldManagerConflict");
+        let conflicts: Vec<_> = conflicts
+            .map(|cause| {
+                let manager = cause["message"].as_str().and_then(|it| it.split('"').nth(1));
+                format!("{} is managed by `{}`", field(cause), manager.unwrap_or("another"))
+            })
+            .collect();
+        let said = match message.lines().next() {
+            None => format!("status {}", self.status),
+            Some(_) if is_secret && self.status != 403 => {
+                format!("status {} {fields} (its words may quote a secret)", self.status)
+            }
+            Some(line) => line.to_owned(),
+        };
+        let is_fixed = ["immutable", "may not change once set", "can be resized", "less than prev"];
+        Err(Error::new(match self.status {
+            401 => "the API server does not accept the kubeconfig's credentials".to_owned(),
+            409 if !conflicts.is_empty() => format!(
+                "conflict: {}, with another value; leave it out of `object`, or take it over with \
+                 `force: true`",
+                conflicts.join(", ")
+            ),
+            403 | 422 if is_fixed.iter().any(|words| message.contains(words)) => format!(
+                "an immutable field would change: {said}; undo that, or have --replace delete the \
+                 object and make it anew"
+            ),
+            _ => format!("the API server refuses: {said}"),
+        }))
+    }
+}
+
+fn client(access: &Access) -> reqwest::Result<reqwest::Client> {
+    // It fails only if a provider has been installed already.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT)
+        .timeout(TOTAL);
+    if let Some(pem) = &access.authority {
+        builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem)?);
+    }
+    if let Some(pem) = &access.identity {
+        builder = builder.identity(Identity::from_pem(pem)?);
+    }
+    builder.build()
+}
+
+pub fn escaped(text: &str) -> String {
+    let byte = |byte: u8| match byte {
+        b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    text.bytes().map(byte).collect()
+}

@@ -1,0 +1,119 @@
+//! The named CAs, and the certificates that they sign for the services of nodes.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::NodeName;
+
+/// `POST /v1/certificates`. What the certificate says comes from the node's catalog alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SigningRequest {
+    /// The title of the `certificate`.
+    pub path: String,
+    /// The environment of the catalog that the node is applying.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// A PEM signing request, of which only the key is used. Without it the server says whether it
+    /// would sign, and changes nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub csr: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Signed {
+    /// In PEM, followed by any intermediate CAs. None without a `csr`.
+    pub certificate: Option<String>,
+    /// What to trust, in PEM. It is empty until the CA first signs.
+    pub trusted: String,
+}
+
+/// `GET /v1/certificate-authorities/NAME/trust`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CaTrust {
+    /// The certificate of the key that signs now, in PEM. None until the CA first signs.
+    pub signer: Option<String>,
+    /// What to trust, in PEM: during a rotation, the old key's certificate and the new one's.
+    pub trusted: String,
+    /// The server's time, so that a node with a wrong clock does not renew on every run.
+    pub now: Timestamp,
+}
+
+/// The latest certificate that a node was given for a path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServiceCertificate {
+    pub node: NodeName,
+    pub path: String,
+    pub ca: String,
+    /// The fingerprint of the CA's certificate that signed it.
+    pub signer: String,
+    pub serial: String,
+    pub names: Vec<String>,
+    pub issued: Timestamp,
+    pub expires: Timestamp,
+}
+
+/// `POST /v1/certificates/forget`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HeldCertificate {
+    pub node: NodeName,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NamedCa {
+    pub name: String,
+    /// Whether production's site.yaml has a policy for it. Without one it signs nothing.
+    pub has_policy: bool,
+    /// Oldest first: none until it first signs, and two during a rotation.
+    pub keys: Vec<NamedCaKey>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NamedCaKey {
+    pub state: NamedCaKeyState,
+    pub fingerprint: String,
+    pub expires: Timestamp,
+    /// In PEM, with the CAs above it if those were imported.
+    pub certificate: String,
+}
+
+/// A key is trusted in every state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum NamedCaKeyState {
+    #[display("next")]
+    Next,
+    #[display("signing")]
+    Signing,
+    #[display("previous")]
+    Previous,
+}
+
+/// `POST /v1/certificate-authorities/NAME/import`, in PEM.
+#[derive(Serialize, Deserialize)]
+pub struct CaImport {
+    pub certificate: String,
+    pub key: String,
+}
+
+/// `POST /v1/certificate-authorities/NAME/rotate`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CaRotation {
+    pub step: CaRotationStep,
+    /// Go on although some nodes have not followed the step before.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CaRotationStep {
+    /// Makes a new key, which is trusted and does not sign yet.
+    Start,
+    /// Has the new key sign.
+    Switch,
+    /// Drops the old key.
+    Finish,
+    /// Drops a new key that has not signed.
+    Cancel,
+}

@@ -1,0 +1,2 @@
+influxdb::kubeconfig: /etc/kubernetes/admin.conf
+influxdb::namespace: default

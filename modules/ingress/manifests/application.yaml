@@ -1,0 +1,1 @@
+summary: Marks a node whose rules the Ingress takes. `ingress::rule` includes it.

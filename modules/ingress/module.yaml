@@ -1,0 +1,3 @@
+name: ingress
+version: 1.0.0
+summary: One Kubernetes Ingress, made of the rules that applications on any node declare.

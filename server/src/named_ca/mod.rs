@@ -1,0 +1,57 @@
+//! The named CAs, which sign the certificates of services such as etcd.
+//!
+//! Invariants: none shares a key with the agents' CA, so what they sign cannot call the API. A
+//! certificate is built from a public key and a `certificate` of its node's own catalog that fits
+//! the CA's policy. Only production's policy counts, or whoever can push a branch could widen it.
+
+mod key;
+mod rotation;
+mod signing;
+
+pub use rotation::{import, rotate};
+pub use signing::{sign, trust};
+
+use std::collections::BTreeSet;
+
+use cm_catalog::api::{Certificate, NamedCa, NamedCaKey, NamedCaKeyState};
+
+use crate::Server;
+use crate::environment::PRODUCTION;
+use crate::http::Refusal;
+use crate::store::StoredCaKey;
+
+/// Those that have a policy, a key, or both.
+pub async fn list(server: &Server) -> Result<Vec<NamedCa>, Refusal> {
+    let mut names = BTreeSet::from_iter(server.store.named_cas().await?);
+    if let Ok(production) = server.environments.serving(PRODUCTION) {
+        names.extend(production.snapshot.signing_policies().keys().cloned());
+    }
+    let mut all = Vec::new();
+    for name in names {
+        all.push(describe(server, &name).await?);
+    }
+    Ok(all)
+}
+
+async fn describe(server: &Server, name: &str) -> Result<NamedCa, Refusal> {
+    let shown = |key: StoredCaKey| {
+        let own = certificate_of(&key)?;
+        let (fingerprint, expires) = (own.fingerprint().to_string(), own.not_after);
+        Ok(NamedCaKey { state: key.state, fingerprint, expires, certificate: key.certificate })
+    };
+    let keys = server.store.named_ca_keys(name).await?.into_iter().map(shown);
+    let production = server.environments.serving(PRODUCTION);
+    Ok(NamedCa {
+        name: name.to_owned(),
+        has_policy: production.is_ok_and(|it| it.snapshot.signing_policies().contains_key(name)),
+        keys: keys.collect::<Result<_, Refusal>>()?,
+    })
+}
+
+fn certificate_of(key: &StoredCaKey) -> Result<Certificate, Refusal> {
+    Certificate::from_pem(&key.certificate).map_err(Refusal::internal)
+}
+
+fn in_state(keys: &[StoredCaKey], state: NamedCaKeyState) -> Option<&StoredCaKey> {
+    keys.iter().find(|key| key.state == state)
+}

@@ -1,0 +1,125 @@
+//! Giving a named CA another key, without a moment at which one node distrusts another.
+//!
+//! All must trust the new key before it signs, and hold its certificates before the old one goes.
+//! So each step waits for the nodes to have followed the one before.
+
+use cm_catalog::api::NamedCaKeyState::{Next, Previous, Signing};
+use cm_catalog::api::{CaImport, CaRotation, CaRotationStep, Code, NamedCa};
+
+use super::key::CaKey;
+use super::{certificate_of, describe, in_state};
+use crate::Server;
+use crate::http::{Operator, Refusal};
+use crate::store::{StoredCaKey, Transaction};
+
+const NAMED_NODES: usize = 10;
+
+/// A CA that has no key yet signs with this one at once. For any other it starts a rotation.
+pub async fn import(
+    server: &Server,
+    caller: &Operator,
+    ca: &str,
+    given: &CaImport,
+) -> Result<NamedCa, Refusal> {
+    let key = CaKey::import(given).map_err(Refusal::bad_request)?;
+    let agents = server.authorities.load_full();
+    if agents.all().any(|ca| ca.certificate.public_key == key.certificate.public_key) {
+        let message = "that is the agents' CA, whose certificates may call the server's API";
+        return Err(Refusal::bad_request(message));
+    }
+    let mut transaction = server.store.begin().await?;
+    let keys = transaction.named_ca_keys(ca).await?;
+    let is_known = |it| certificate_of(it).is_ok_and(|it| it == key.certificate);
+    if !keys.iter().any(is_known) {
+        let state =
+            if keys.is_empty() { Signing } else { check_settled(ca, &keys).map(|()| Next)? };
+        transaction.add_named_ca_key(ca, &key.seal(&server.store, state)?).await?;
+        let detail = format!("{}, as its {state} key", key.certificate.fingerprint());
+        transaction.audit(&caller.name, "certificate-ca.import", ca, &detail).await?;
+    }
+    transaction.commit().await?;
+    describe(server, ca).await
+}
+
+pub async fn rotate(
+    server: &Server,
+    caller: &Operator,
+    ca: &str,
+    CaRotation { step, force }: CaRotation,
+) -> Result<NamedCa, Refusal> {
+    let mut transaction = server.store.begin().await?;
+    let keys = transaction.named_ca_keys(ca).await?;
+    let signer = in_state(&keys, Signing).ok_or_else(|| {
+        Refusal::new(Code::NotFound, format!("there is no CA {ca} that has a key"))
+            .hint("`cm certificate ca list` shows them")
+    })?;
+    let signer = certificate_of(signer)?.fingerprint().to_string();
+    let needs = |state| {
+        let message = format!("the CA {ca} has no {state} key");
+        let refusal = || Refusal::bad_request(message).hint("the steps are start, switch, finish");
+        in_state(&keys, state).map(drop).ok_or_else(refusal)
+    };
+    let done = match step {
+        CaRotationStep::Start => {
+            check_settled(ca, &keys)?;
+            let made = CaKey::generate(ca)?.seal(&server.store, Next)?;
+            transaction.add_named_ca_key(ca, &made).await?;
+            "start"
+        }
+        CaRotationStep::Switch => {
+            needs(Next)?;
+            if !force {
+                check_followed(&mut transaction, ca, &signer, "trust the new key").await?;
+            }
+            transaction.move_named_ca_key(ca, Signing, Some(Previous)).await?;
+            transaction.move_named_ca_key(ca, Next, Some(Signing)).await?;
+            "switch"
+        }
+        CaRotationStep::Finish => {
+            needs(Previous)?;
+            if !force {
+                check_followed(&mut transaction, ca, &signer, "use the new key's certificates")
+                    .await?;
+            }
+            transaction.move_named_ca_key(ca, Previous, None).await?;
+            "finish"
+        }
+        CaRotationStep::Cancel => {
+            needs(Next)?;
+            transaction.move_named_ca_key(ca, Next, None).await?;
+            "cancel"
+        }
+    };
+    let detail = format!("{done}{}", if force { ", forced" } else { "" });
+    transaction.audit(&caller.name, "certificate-ca.rotate", ca, &detail).await?;
+    transaction.commit().await?;
+    describe(server, ca).await
+}
+
+fn check_settled(ca: &str, keys: &[StoredCaKey]) -> Result<(), Refusal> {
+    let step = match keys.iter().find(|key| key.state != Signing) {
+        None => return Ok(()),
+        Some(key) if key.state == Next => "switch",
+        Some(_) => "finish",
+    };
+    Err(Refusal::bad_request(format!("the CA {ca} is in the middle of a rotation"))
+        .hint(format!("go on with `cm certificate ca rotate {ca} {step}`")))
+}
+
+async fn check_followed(
+    transaction: &mut Transaction,
+    ca: &str,
+    signer: &str,
+    what: &str,
+) -> Result<(), Refusal> {
+    let behind = transaction.nodes_behind_ca(ca, signer).await?;
+    if behind.is_empty() {
+        return Ok(());
+    }
+    let mut names = behind[..behind.len().min(NAMED_NODES)].join(", ");
+    if let more @ 1.. = behind.len().saturating_sub(NAMED_NODES) {
+        names += &format!(" and {more} more");
+    }
+    Err(Refusal::bad_request(format!("not all nodes are known to {what} yet: {names}"))
+        .hint("have each of them run without a failure, or go on without them with --force"))
+}

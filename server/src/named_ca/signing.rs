@@ -1,0 +1,161 @@
+//! What a node may have signed, and signing it.
+
+use std::sync::Arc;
+
+use cm_catalog::api::{
+    CaTrust, Certificate, Code, NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,
+};
+use cm_catalog::types::{Attributes, ResourceType, Terms};
+use cm_catalog::{Catalog, NodeName};
+use cm_compiler::SigningPolicy;
+use jiff::Timestamp;
+use rcgen::SubjectPublicKeyInfo;
+
+use super::key::CaKey;
+use super::{certificate_of, in_state};
+use crate::Server;
+use crate::environment::{Deployment, PRODUCTION, assign, compile_stored, current};
+use crate::http::Refusal;
+use crate::store::{Enrolment, StoredCaKey};
+
+pub async fn trust(server: &Server, node: &NodeName, ca: &str) -> Result<CaTrust, Refusal> {
+    policy_of(&*current(server, PRODUCTION).await?, ca)?;
+    let keys = server.store.named_ca_keys(ca).await?;
+    if in_state(&keys, NamedCaKeyState::Next).is_some() {
+        let mut transaction = server.store.begin().await?;
+        transaction.note_told_of_ca(node, ca).await?;
+        transaction.commit().await?;
+    }
+    let signer = in_state(&keys, NamedCaKeyState::Signing).map(|key| key.certificate.clone());
+    Ok(CaTrust { signer, trusted: trusted(&keys), now: Timestamp::now() })
+}
+
+pub async fn sign(
+    server: &Arc<Server>,
+    node: &NodeName,
+    enrolment: Enrolment,
+    request: SigningRequest,
+) -> Result<Signed, Refusal> {
+    let catalog = catalog(server, node, enrolment, request.environment.as_deref()).await?;
+    let production = current(server, PRODUCTION).await?;
+    let (ca, terms) = match approve(&production, &catalog, &request) {
+        Ok(approved) => approved,
+        Err(refusal) => {
+            let why = &refusal.0.message;
+            server.store.audit(node.as_str(), "certificate.refuse", node.as_str(), why).await;
+            return Err(refusal);
+        }
+    };
+    let Some(csr) = &request.csr else {
+        let keys = server.store.named_ca_keys(&ca).await?;
+        if let Some(signer) = in_state(&keys, NamedCaKeyState::Signing) {
+            check_unexpired(&ca, &certificate_of(signer)?)?;
+        }
+        return Ok(Signed { certificate: None, trusted: trusted(&keys) });
+    };
+    let public_key = crate::ca::requested_key(csr)
+        .ok_or_else(|| Refusal::bad_request("`csr` is not a validly signed PEM signing request"))?;
+
+    let mut transaction = server.store.begin().await?;
+    let mut keys = transaction.named_ca_keys(&ca).await?;
+    let signer = match in_state(&keys, NamedCaKeyState::Signing) {
+        Some(stored) => CaKey::open(&server.store, stored)?,
+        None => {
+            let made = CaKey::generate(&ca)?;
+            let stored = made.seal(&server.store, NamedCaKeyState::Signing)?;
+            transaction.add_named_ca_key(&ca, &stored).await?;
+            let fingerprint = made.certificate.fingerprint().to_string();
+            transaction.audit(node.as_str(), "certificate-ca.create", &ca, &fingerprint).await?;
+            keys.push(stored);
+            made
+        }
+    };
+    check_unexpired(&ca, &signer.certificate)?;
+    let pem = signer.issue(node, &terms, &SubjectPublicKeyInfo::from_der(&public_key)?)?;
+    let issued = Certificate::from_pem(&pem).map_err(Refusal::internal)?;
+    let record = ServiceCertificate {
+        node: node.clone(),
+        path: request.path,
+        ca,
+        signer: signer.certificate.fingerprint().to_string(),
+        serial: issued.serial,
+        names: terms.names.iter().map(ToString::to_string).collect(),
+        issued: Timestamp::now(),
+        expires: issued.not_after,
+    };
+    transaction.record_service_certificate(&record).await?;
+    let detail = summary(&record, &terms);
+    transaction.audit(node.as_str(), "certificate.sign", node.as_str(), &detail).await?;
+    transaction.commit().await?;
+    Ok(Signed { certificate: Some(pem), trusted: trusted(&keys) })
+}
+
+/// The server keeps no catalog, so this one is compiled anew from the facts of the node's run.
+async fn catalog(
+    server: &Arc<Server>,
+    node: &NodeName,
+    enrolment: Enrolment,
+    asked: Option<&str>,
+) -> Result<Catalog, Refusal> {
+    let environment = assign(&server.settings, node, enrolment.pinned.as_deref(), asked);
+    let deployment = current(server, environment).await?;
+    let compiled = compile_stored(server, deployment, node.clone()).await?.ok_or_else(|| {
+        Refusal::new(Code::Forbidden, format!("{node} has not asked for its catalog yet"))
+    })?;
+    compiled.map_err(|errors| {
+        let message = format!("the catalog of {node} does not compile");
+        Refusal::new(Code::CompileFailed, message).because(errors)
+    })
+}
+
+/// Gives the CA's name, and what it is to certify.
+fn approve(
+    production: &Deployment,
+    catalog: &Catalog,
+    request: &SigningRequest,
+) -> Result<(String, Terms), Refusal> {
+    let (node, path) = (&catalog.node, &request.path);
+    let declared = catalog.resources.iter().find_map(|resource| match &resource.attributes {
+        Attributes::Certificate(it) if *resource.title == **path && !it.is_absent() => {
+            Some(it).filter(|_| !resource.noop || request.csr.is_none())
+        }
+        _ => None,
+    });
+    let declared = declared.ok_or_else(|| {
+        let message = format!("the catalog of {node} asks for no certificate at {path}");
+        Refusal::new(Code::Forbidden, message).hint("if a deploy has just changed that, run again")
+    })?;
+    let (ca, terms) = (declared.ca.as_deref().unwrap_or_default(), declared.terms(node));
+    policy_of(production, ca)?.permits(node, &terms).map_err(|why| {
+        Refusal::new(Code::Forbidden, format!("the CA {ca} does not sign {path}: {why}"))
+    })?;
+    Ok((ca.to_owned(), terms))
+}
+
+fn policy_of<'a>(production: &'a Deployment, ca: &str) -> Result<&'a SigningPolicy, Refusal> {
+    let policies = production.snapshot.signing_policies();
+    policies.get(ca).ok_or_else(|| {
+        let add = || "give it rules under `certificate_authorities` there, and deploy".to_owned();
+        Refusal::new(Code::NotFound, format!("the site.yaml of {PRODUCTION} has no CA {ca}"))
+            .hint(cm_diagnostic::did_you_mean(ca, policies.keys()).unwrap_or_else(add))
+    })
+}
+
+fn check_unexpired(ca: &str, certificate: &Certificate) -> Result<(), Refusal> {
+    if !certificate.is_expired(Timestamp::now()) {
+        return Ok(());
+    }
+    let message = format!("the CA {ca} expired at {}", certificate.not_after);
+    Err(Refusal::new(Code::Forbidden, message).hint("see `cm certificate ca rotate --help`"))
+}
+
+fn trusted(keys: &[StoredCaKey]) -> String {
+    keys.iter().map(|key| key.certificate.as_str()).collect()
+}
+
+fn summary(record: &ServiceCertificate, terms: &Terms) -> String {
+    let ServiceCertificate { path, ca, serial, names, expires, .. } = record;
+    let usage: Vec<_> = terms.usage.iter().map(ToString::to_string).collect();
+    let (names, usage) = (names.join(" "), usage.join(" and "));
+    format!("{path} by {ca} for {names}, {usage} usage, serial {serial}, until {expires}")
+}
