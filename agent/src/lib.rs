@@ -8,6 +8,7 @@ pub mod host;
 mod mount_table;
 pub mod output;
 pub mod program;
+pub mod rollout;
 mod session;
 pub mod state;
 pub mod types;

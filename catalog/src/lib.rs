@@ -11,6 +11,7 @@ mod node;
 mod printable;
 pub mod report;
 mod resource;
+mod rollout;
 pub mod types;
 
 pub use catalog::{Catalog, CatalogFormat, Edge, EdgeKind, REDACTED};
@@ -20,3 +21,4 @@ pub use node::{Facts, InvalidNodeName, NodeName};
 pub use printable::{is_unprintable, printable, printable_lines};
 pub use report::Report;
 pub use resource::Resource;
+pub use rollout::Membership;

@@ -13,6 +13,7 @@ mod monitoring;
 mod named_ca;
 mod push;
 mod registry;
+mod rollout;
 mod settings;
 mod shutdown;
 mod start;

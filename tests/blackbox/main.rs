@@ -31,5 +31,6 @@ mod other_nodes;
 mod packages;
 mod plan;
 mod push;
+mod rollouts;
 mod runs;
 mod server;

@@ -124,6 +124,21 @@ impl Client {
         self.parse(&self.post_bytes(path, serde_json::to_vec(body).map_err(Error::local)?)?)
     }
 
+    /// With its own limit, for a request whose answer is of no use later or is meant to be slow.
+    pub fn post_within<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        timeout: Duration,
+    ) -> Result<T> {
+        let (body, mut answer) =
+            (Some(serde_json::to_vec(body).map_err(Error::local)?), Vec::new());
+        let request =
+            Request { method: Method::POST, path, body, timeout, max_bytes: MAX_ANSWER_BYTES };
+        self.send(&request, &mut answer)?;
+        self.parse(&answer)
+    }
+
     pub fn post_bytes(&self, path: &str, json: Vec<u8>) -> Result<Vec<u8>> {
         self.bytes(Method::POST, path, Some(json))
     }

@@ -7,6 +7,7 @@ mod drift;
 mod journal;
 mod log;
 mod orders;
+mod rollouts;
 mod schedule;
 mod upgrade;
 
@@ -29,6 +30,7 @@ use drift::Drift;
 use journal::Priority;
 use log::Log;
 use orders::Job;
+use rollouts::Watchers;
 use schedule::{Schedule, Turn};
 use upgrade::Upgrade;
 
@@ -47,6 +49,8 @@ enum Wake {
     /// These resources may have drifted.
     Drift(Vec<String>),
     Revoked,
+    /// A rollout that this node waits in can go on.
+    Slot,
 }
 
 /// What a run asks of the daemon.
@@ -64,6 +68,7 @@ struct Daemon<'a> {
     /// Why `settings` are not those of the file.
     outdated: Option<String>,
     schedule: Schedule,
+    watchers: Watchers,
     log: Log,
     wakes: Receiver<Wake>,
     waker: Sender<Wake>,
@@ -92,15 +97,18 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
         true => !matches!(LastRun::read(&settings.state_dir), Ok(Some(_))),
         false => !Cache::of(&settings.state_dir).exists(),
     };
+    // The daemon before may have died with a slot, and other members may be waiting for this one.
+    let is_eager = is_new || crate::state::journal::is_in_a_group(&settings.state_dir);
     let listener = orders::listen(settings.clone(), waker.clone())
         .map_err(|error| Failure::new(format!("cannot start a thread: {error}")))?;
     let mut daemon = Daemon {
         listener,
         job: None,
         drift: Drift::default(),
-        schedule: Schedule::new(Instant::now(), settings.interval, settings.splay, is_new),
+        schedule: Schedule::new(Instant::now(), settings.interval, settings.splay, is_eager),
         heartbeat: sd_notify::watchdog_enabled()
             .map_or(LONGEST_SLEEP, |t| LONGEST_SLEEP.min(t / 3)),
+        watchers: Watchers::default(),
         log: Log::open(),
         outdated: None,
         stopping: false,
@@ -151,7 +159,7 @@ impl Daemon<'_> {
         }
         match self.wakes.recv_timeout(at_most.min(self.heartbeat)) {
             Ok(Wake::RunEnded) => return true,
-            Ok(Wake::Signal(SIGUSR1)) => self.run_now = true,
+            Ok(Wake::Signal(SIGUSR1) | Wake::Slot) => self.run_now = true,
             Ok(Wake::Signal(SIGHUP)) => self.reload_now = true,
             Ok(Wake::Signal(_)) => self.stopping = true,
             Ok(Wake::Order(job)) => self.job = Some(job),
@@ -242,7 +250,7 @@ impl Daemon<'_> {
 
     /// Gives a line for `systemctl status` too.
     fn conclude(&mut self, outcome: Result<Ended>) -> (After, String) {
-        let ended = match outcome {
+        let mut ended = match outcome {
             Ok(ended) => ended,
             Err(failure) => {
                 self.log.no_run(&failure);
@@ -254,6 +262,12 @@ impl Daemon<'_> {
             }
         };
         let report = &ended.finished.report;
+        let is_cached = report.cached_catalog.is_some() || report.trigger == Some(Trigger::Drift);
+        if !is_cached && report.errors.is_empty() && !report.noop {
+            let (standings, waker) =
+                (std::mem::take(&mut ended.finished.standings), self.waker.clone());
+            self.watchers = Watchers::start(standings, move || drop(waker.send(Wake::Slot)));
+        }
         let summary = self.log.report(report);
         let unfinished = ended.server_was_away || report.status == Status::Pending && !report.noop;
         // The run may have broken the settings, and a new daemon would not have the last valid

@@ -39,6 +39,12 @@ pub trait Converge: Sized + 'static {
         Vec::new()
     }
 
+    /// Whether this change needs a slot, if the resource is one that can restart a member of a
+    /// rollout group.
+    fn disrupts(_change: &Self::Change) -> bool {
+        true
+    }
+
     /// Whether this change may share [`Converge::apply_together`] with its neighbours in the
     /// catalog. They are of one type, and no edge runs between them.
     fn joins(_change: &Self::Change) -> bool {

@@ -9,6 +9,7 @@ mod graph;
 mod options;
 mod orphans;
 mod redact;
+mod rollout;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use cm_catalog::{Catalog, Report};
 use cm_diagnostic::Diagnostic;
 
 use crate::host::{ContentSource, OwnRestart, Reader};
+use crate::rollout::Standing;
 use crate::state::StateDir;
 
 pub use converge::{Applied, Change, Converge, Declared, Description, Planned, Sign};
@@ -37,6 +39,8 @@ pub struct Finished {
     /// The catalog asked to restart or stop the unit that this process runs in. The caller does
     /// that last, once the report is safe.
     pub own_restart: Option<OwnRestart>,
+    /// One for each rollout group in which the run could reach the server.
+    pub standings: Vec<Standing>,
 }
 
 /// The report of a run that starts now and has done nothing yet.
@@ -62,18 +66,21 @@ pub fn apply(
     let mut report = new_report(options.noop);
     report.environment = Some(catalog.environment.clone());
     report.revision = Some(catalog.revision.clone());
-    let mut own_restart = None;
+    let (mut own_restart, mut standings) = (None, Vec::new());
     let begun = options
         .replaced(catalog)
         .and_then(|replaced| Ok((replaced, Reader::new(catalog, content, state, options)?)));
     match begun {
         Ok((replaced, host)) => {
-            Run::new(&host, options, replaced, &mut report, observer).all();
+            match Run::new(&host, options, replaced, &mut report, observer) {
+                Ok(run) => standings = run.all(),
+                Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
+            }
             own_restart = host.take_own_restart();
         }
         Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
     }
     report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
     report.conclude();
-    Finished { report, own_restart }
+    Finished { report, own_restart, standings }
 }

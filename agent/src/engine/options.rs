@@ -9,6 +9,7 @@ use cm_diagnostic::did_you_mean;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::host::{Error, Result};
+use crate::rollout::Coordination;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -26,6 +27,7 @@ pub struct Options {
     pub only: Option<std::collections::BTreeSet<String>>,
     /// Once it is set, the run ends after the resource that it is at.
     pub stop: Arc<AtomicBool>,
+    pub coordination: Coordination,
 }
 
 /// The flags that `cm apply` and `cm-agent` share.
@@ -57,7 +59,7 @@ pub struct RunArgs {
 impl RunArgs {
     pub fn options(&self, stop: Arc<AtomicBool>) -> Options {
         let Self { noop, diff, tags, skip_tags, replace, prune, .. } = self.clone();
-        Options { noop, diff, tags, skip_tags, replace, prune, stop, only: None }
+        Options { noop, diff, tags, skip_tags, replace, prune, stop, ..Options::default() }
     }
 }
 

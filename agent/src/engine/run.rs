@@ -8,8 +8,10 @@ use cm_catalog::{Report, Resource};
 
 use super::graph::{Blocker, Graph};
 use super::redact::{Redactor, without_credentials};
+use super::rollout::{Admission, Rollouts};
 use super::{Applied, Change, Converge, Declared, Description, Observer, Options, Planned, Sign};
 use crate::host::{Error, Foresight, Reader, Remarks, Result, Writer};
+use crate::rollout::Standing;
 use crate::state::{Debt, Refresh, RefreshKind};
 use crate::types;
 
@@ -22,6 +24,7 @@ pub(crate) struct Run<'a> {
     observer: &'a mut dyn Observer,
     graph: Graph<'a>,
     redactor: Redactor<'a>,
+    rollouts: Rollouts<'a>,
     /// Which resources have had their turn, perhaps early as part of a batch.
     visited: Vec<bool>,
     /// Which of them are now as declared, or under noop would be.
@@ -46,9 +49,10 @@ impl<'a> Run<'a> {
         replaced: Vec<usize>,
         report: &'a mut Report,
         observer: &'a mut dyn Observer,
-    ) -> Self {
+    ) -> Result<Self> {
         let catalog = host.catalog();
-        Self {
+        Ok(Self {
+            rollouts: Rollouts::new(host, options)?,
             host,
             options,
             report,
@@ -59,16 +63,18 @@ impl<'a> Run<'a> {
             redactor: Redactor::new(catalog),
             visited: vec![false; catalog.resources.len()],
             settled: vec![false; catalog.resources.len()],
-        }
+        })
     }
 
-    pub(super) fn all(mut self) {
+    pub(super) fn all(mut self) -> Vec<Standing> {
         self.report.warnings.extend(self.options.idle_tags(self.host.catalog()));
         if let Some(mut writer) = Writer::new(self.host) {
             for error in types::recover(&mut writer) {
                 self.host.warn(format!("cannot clear up after an earlier run: {error}"));
             }
         }
+        let recovered = self.rollouts.recover();
+        self.record_services(recovered);
         for index in 0..self.resources.len() {
             if self.host.is_stopping() {
                 self.report.interrupted = true;
@@ -80,6 +86,10 @@ impl<'a> Run<'a> {
         }
         if !self.report.interrupted {
             self.deliver_late_refreshes();
+        }
+        let closed = self.rollouts.close(&self.settled);
+        self.record_services(closed);
+        if !self.report.interrupted {
             self.settle_orphans(self.settled.iter().all(|settled| *settled));
         }
         if let Some(mut writer) = Writer::new(self.host)
@@ -90,6 +100,15 @@ impl<'a> Run<'a> {
         }
         for warning in self.host.take_warnings() {
             self.report.warnings.push(without_credentials(&warning));
+        }
+        self.rollouts.leave()
+    }
+
+    /// For what a rollout does to services outside their turns.
+    fn record_services(&mut self, verdicts: Vec<(usize, Verdict)>) {
+        for (index, verdict) in verdicts {
+            self.settled[index] = false;
+            self.record(&self.resources[index], verdict, None, Remarks::default());
         }
     }
 
@@ -105,6 +124,9 @@ impl<'a> Run<'a> {
         self.count(index);
         let (outcome, message) = match blocker {
             None => return types::converge(self, index, resource.kind()),
+            Some(_) if self.rollouts.starts_regardless(index) => {
+                return types::converge(self, index, resource.kind());
+            }
             Some(Blocker::Failed(cause)) => {
                 (Outcome::Skipped, format!("it depends on {}, which failed", self.resources[cause]))
             }
@@ -170,7 +192,18 @@ impl<'a> Run<'a> {
             Err(error) => return self.conclude::<T>(first, Verdict::Failed(error), None),
         };
         match Writer::new(self.host).filter(|_| !resource.noop) {
-            Some(writer) => self.enforce(first, planned, select, writer),
+            Some(writer) => match self.rollouts.admit(first, T::disrupts(&planned.change)) {
+                Admission::Free => self.enforce(first, planned, select, writer),
+                Admission::Granted => {
+                    self.host.forget_all();
+                    match self.plan(first, attributes) {
+                        Ok(Some(planned)) => self.enforce(first, planned, select, writer),
+                        Ok(None) => self.conclude::<T>(first, Verdict::InSync, None),
+                        Err(error) => self.conclude::<T>(first, Verdict::Failed(error), None),
+                    }
+                }
+                Admission::Held(verdict) => self.hold(first, verdict, planned.change.describe()),
+            },
             None => {
                 // A real run would leave a `noop: true` resource alone too.
                 if let Some(mut future) = Foresight::new(self.host).filter(|_| !resource.noop) {
@@ -180,6 +213,15 @@ impl<'a> Run<'a> {
                 self.conclude::<T>(first, Verdict::WouldChange, Some(planned.change.describe()));
             }
         }
+    }
+
+    /// The change is not made, and what the resource is owed stays owed.
+    fn hold(&mut self, index: usize, verdict: Verdict, what: Description) {
+        let has_failed = matches!(verdict, Verdict::Failed(_));
+        let blocker = if has_failed { Blocker::Failed(index) } else { Blocker::Pending(index) };
+        self.graph.block_after(index, blocker);
+        let what = Some(what.with_diff(None));
+        self.record(&self.resources[index], verdict, what, self.host.take_remarks());
     }
 
     pub(crate) fn fail(&mut self, index: usize, error: Error) {
@@ -220,6 +262,7 @@ impl<'a> Run<'a> {
             Error::new(format!("not changed, as the refresh it owes cannot be recorded: {error}"))
         });
         let results = recorded
+            .and_then(|()| self.rollouts.begin(first, T::disrupts(&batch[0].change)))
             .and_then(|()| guarded(|| Ok(T::apply_together(&batch, &mut writer))))
             .unwrap_or_else(|error| vec![Err(error); batch.len()]);
         let mut results = results.into_iter();
@@ -252,6 +295,9 @@ impl<'a> Run<'a> {
             if resource.noop || !self.selects(resource) {
                 continue;
             }
+            if self.rollouts.guards(index) {
+                break;
+            }
             match self.plan(index, attributes) {
                 Ok(Some(planned)) if T::joins(&planned.change) => {
                     self.count(index);
@@ -274,7 +320,7 @@ impl<'a> Run<'a> {
     }
 
     fn conclude<T: Converge>(&mut self, index: usize, verdict: Verdict, what: Option<Description>) {
-        let resource = &self.resources[index];
+        let (resource, verdict) = (&self.resources[index], self.rollouts.review(index, verdict));
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),
             Verdict::Applied(Applied::Pending(_)) => {

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         self.cached.borrow_mut().remove(&TypeId::of::<T>());
     }
 
-    pub(super) fn forget_all(&self) {
+    pub(crate) fn forget_all(&self) {
         self.cached.borrow_mut().clear();
     }
 

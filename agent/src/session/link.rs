@@ -14,6 +14,7 @@ use super::{Admission, Cache, Cause, Failure, Identity, Result, Settings, fact_f
 use crate::client::{self, Client, Credentials, Servers, Trust};
 use crate::facts;
 use crate::host::ContentSource;
+use crate::rollout::Coordination;
 
 /// One to learn that the fact files changed, and more for deploys that land meanwhile.
 const CATALOG_ATTEMPTS: usize = 4;
@@ -96,6 +97,15 @@ impl<'a> Link<'a> {
     /// Whether the server is there, and of this node's CA.
     pub fn probe(&self) -> Result<()> {
         Ok(self.client.get_bytes("/healthz").map(drop)?)
+    }
+
+    /// For a catalog that the server has just given. Its client may outlive the run.
+    pub fn coordination(&self, catalog: &Catalog) -> Coordination {
+        let client = catalog.memberships().next().and_then(|_| {
+            let route = Route { stop: Arc::default(), ..self.route.clone() };
+            route.client(self.identity.trust(), Some(self.identity.credentials())).ok()
+        });
+        client.map_or(Coordination::Unreachable, |client| Coordination::Server(client.into()))
     }
 
     /// Gives the facts' warnings in `warnings`, also if it fails: they may be why.

@@ -79,7 +79,10 @@ impl Session<'_> {
         let mut apply = |catalog: &Catalog| {
             // Each file would otherwise wait for the server in vain.
             let content: &dyn ContentSource = if away { &NoContent } else { &link };
-            let options = settings.run.options(self.stop.clone());
+            let mut options = settings.run.options(self.stop.clone());
+            if cause.is_none() && !options.noop {
+                options.coordination = link.coordination(catalog);
+            }
             let mut finished = engine::apply(catalog, content, &state, &options, observer);
             Settled::note(settings, catalog, &options, &mut finished.report);
             finished
@@ -102,7 +105,7 @@ impl Session<'_> {
                         revision,
                         ..began.clone()
                     };
-                    Finished { report, own_restart: None }
+                    Finished { report, own_restart: None, standings: Vec::new() }
                 }
             },
         };

@@ -1,9 +1,10 @@
 //! The agent's private directory, and the lock that makes runs take turns.
 //!
 //! Invariant: nothing here says what exists on the host. It holds only what the host cannot tell:
-//! what is owed, what cm created, and what files held before.
+//! what is owed, what cm created, what files held before, and how far a rollout got.
 
 pub mod backups;
+pub(crate) mod journal;
 mod ledger;
 mod owed;
 

@@ -28,6 +28,7 @@ use cm_catalog::types::{self, Attributes, Kind};
 
 use crate::engine::{Converge, Run};
 use crate::host::{Error, Writer};
+pub(crate) use service::DEFAULT_START_WAIT;
 
 macro_rules! implemented {
     ($($type:ident,)+) => {

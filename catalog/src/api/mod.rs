@@ -17,6 +17,7 @@ mod period;
 mod published;
 mod push;
 mod query;
+mod rollout;
 mod service_certificate;
 mod token;
 
@@ -49,6 +50,7 @@ pub use push::{
     RunResult, Share,
 };
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
+pub use rollout::*;
 pub use service_certificate::{
     CaImport, CaRotation, CaRotationStep, CaTrust, HeldCertificate, NamedCa, NamedCaKey,
     NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::unit::{has_unit_characters, has_unit_suffix};
-use super::{Implied, ResourceType};
+use super::{Health, Implied, ResourceType, Rollout};
 use crate::attribute::{CommandLine, Line, Seconds, attributes, keywords};
 
 attributes! {
@@ -19,6 +19,12 @@ attributes! {
         start_wait: Seconds,
         /// A command that restarts it while it runs, in place of systemd's restart.
         restart: CommandLine,
+        /// A probe that must pass after it starts, restarts or reloads. See
+        /// [rollouts](../rollouts.md#health).
+        health: Health,
+        /// The nodes with which it takes turns to change and restart. It needs `health`. See
+        /// [rollouts](../rollouts.md#groups).
+        rollout: Rollout,
         /// Accepted as in Puppet.
         provider: ServiceProvider,
     }
@@ -57,7 +63,11 @@ impl ResourceType for Service {
     }
 
     fn check(&self, title: &str) -> Result<(), String> {
-        if self.ensure.is_some() && Self::unit_name(title).contains("@.") {
+        if self.rollout.is_some() && self.health.is_none() {
+            return Err("`rollout` needs `health`, to tell when the next member may go".into());
+        }
+        if (self.ensure.is_some() || self.health.is_some()) && Self::unit_name(title).contains("@.")
+        {
             return Err("a template cannot run: name an instance, as in `app@one`".into());
         }
         Ok(())

@@ -6,6 +6,7 @@ mod published;
 mod pushes;
 mod queries;
 mod registry;
+mod rollouts;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use cm_agent::engine::{self, Finished, Observer, RunArgs, Sign};
 use cm_agent::host::ContentSource;
 use cm_agent::output::{self, Console};
+use cm_agent::rollout::Coordination;
 use cm_agent::state::{self, StateDir};
 use cm_catalog::NodeName;
 use cm_catalog::attribute::Blob;
@@ -48,9 +49,10 @@ fn apply(args: Args) -> Outcome {
     let target = args.node.target(args.name, &args.repo, None)?;
     let catalog = args.repo.compile(&snapshot, &target)?;
     let state = StateDir::lock(&args.state_dir)?;
-    let options = args.run.options(engine::stop_on_signals()?);
+    let mut options = args.run.options(engine::stop_on_signals()?);
+    options.coordination = Coordination::Alone;
     let observer: &mut dyn Observer = if args.json { &mut Silent } else { &mut Console };
-    let Finished { report, own_restart } =
+    let Finished { report, own_restart, .. } =
         engine::apply(&catalog, &Modules(&snapshot), &state, &options, observer);
     Console.finish(&report);
     if args.json {

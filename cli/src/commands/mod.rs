@@ -17,6 +17,7 @@ mod operator;
 mod plan;
 mod reports;
 mod resources;
+mod rollout;
 mod run;
 mod secret;
 mod token;
@@ -44,6 +45,7 @@ pub enum Command {
     Reports(reports::Args),
     Resources(resources::Args),
     Run(run::Args),
+    Rollout(rollout::Args),
     Secret(secret::Args),
     Token(token::Args),
     Init(init::Args),
@@ -74,6 +76,7 @@ impl Command {
             Self::Reports(args) => reports::run(args),
             Self::Resources(args) => resources::run(args),
             Self::Run(args) => run::run(args),
+            Self::Rollout(args) => rollout::run(args),
             Self::Secret(args) => secret::run(args),
             Self::Token(args) => token::run(args),
             Self::Init(args) => init::run(args),

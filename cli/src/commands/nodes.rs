@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{NameGlob, NodeSummary, Pin};
+use cm_catalog::api::{NameGlob, NodeStatus, NodeSummary, Pin};
 
 use crate::admin::{Admin, Paging, ServerArgs};
 use crate::failure::{Failure, Outcome};
@@ -92,7 +92,13 @@ pub fn run(args: Args) -> Outcome {
         eprintln!("no node matches");
     }
     let header = ["NAME", "STATUS", "LAST RUN", "ENVIRONMENT", "REVISION", "LABELS"];
-    listing::print(&listing::table(header, nodes.into_iter().map(row)))
+    // Only a node that is held up raises the question why.
+    let is_held_up =
+        |it: &NodeSummary| matches!(it.status, NodeStatus::Pending | NodeStatus::Failed);
+    let rollouts = if nodes.iter().any(is_held_up) { admin.rollouts()? } else { Vec::new() };
+    listing::print(&listing::table(header, nodes.into_iter().map(row)))?;
+    rollouts.iter().filter_map(super::rollout::note).for_each(|note| eprintln!("{note}"));
+    Ok(ExitCode::SUCCESS)
 }
 
 fn row(node: NodeSummary) -> [String; 6] {

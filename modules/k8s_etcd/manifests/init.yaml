@@ -68,6 +68,15 @@ params:
     type: Array[Host]
     default: []
     doc: More names for each member's own certificate, such as a load balancer's.
+  rollout:
+    type: Hash
+    merge: hash
+    default: {}
+    doc: Merged over the service's `rollout`, whose `group` is `etcd`. Give each cluster of an environment its own.
+  health_wait:
+    type: Integer[1]
+    default: 60
+    doc: The seconds that a restarted member has to get healthy, before it goes back to its previous files.
   package_name:
     type: String
     doc: The package that has etcd.
@@ -92,6 +101,31 @@ let:
   authorities: ["{{ settings['trusted-ca-file'] }}", "{{ settings['peer-trusted-ca-file'] }}"]
   is_supplied: "{{ ca_certificate is not none or certificate is not none or private_key is not none }}"
   has_certificates: "{{ not is_supplied or none not in [ca_certificate, certificate, private_key] }}"
+  addresses:
+    for: member, peer in peers
+    yield:
+      name: "{{ member }}"
+      host: "{{ '[' ~ peer.ip_address ~ ']' if ':' in peer.ip_address else peer.ip_address }}"
+  members:
+    for: member in addresses
+    yield:
+      name: "{{ member.name }}"
+      peer_url: "https://{{ member.host }}:{{ settings.listenport }}"
+      # A member answers this only if it is part of a quorum.
+      health_url: "https://{{ member.host }}:{{ settings.clientport }}/health"
+  credentials:
+    [--cacert, "{{ settings['trusted-ca-file'] }}", --cert, "{{ settings['cert-file'] }}", --key, "{{ settings['key-file'] }}"]
+  # Without usable certificates (58, 77) this member is down already. To mend that, it is enough that the others listen.
+  probe_other: >-
+    curl --disable -fsSg --noproxy '*' "$@" "$0" && exit;
+    case $? in 58 | 77) ;; *) exit 1 ;; esac;
+    curl --disable -ksg --noproxy '*' "$0"; case $? in 6 | 7 | 28) exit 1 ;; esac
+  own: "{{ members | selectattr('name', 'eq', name) | first }}"
+  probes:
+    for: member in members
+    when: member.name != name
+    yield: { member: "{{ member.name }}", command: "{{ ['sh', '-c', probe_other, member.health_url] + credentials }}" }
+  membership: /usr/local/sbin/etcd-membership
 
 resources:
   - assert: name in peers
@@ -157,6 +191,43 @@ resources:
             owner: root
             group: root
 
+      - package: curl
+        before: Service[etcd]
+
+      - file: "{{ membership }}"
+        source: etcd-membership
+        mode: "0755"
+        before: Service[etcd]
+
+      - file: /etc/etcd-membership.conf
+        template: membership.conf.j2
+        notify: Service[etcd]
+
+      - unit: etcd.service.d/membership.conf
+        content: |
+          [Service]
+          ExecStartPre={{ membership }} before-start
+          ExecStartPost={{ membership }} after-start
+        require: ["File[{{ membership }}]", "File[/etc/etcd-membership.conf]"]
+
+      - when: enable
+        require: ["Package[{{ package_name }}]", "Package[curl]", "Unit[etcd.service.d/membership.conf]"]
+        before: Service[etcd]
+        resources:
+          - exec: compare etcd's members with peers
+            command: ["{{ membership }}", check-members]
+            refreshonly: true
+            subscribe: File[/etc/etcd-membership.conf]
+
+          - exec: join the etcd cluster
+            command: ["{{ membership }}", join]
+            onlyif: test -x {{ membership }} && ! {{ membership }} is-ready
+            logoutput: true
+
       - service: etcd
         ensure: "{{ 'running' if enable else 'stopped' }}"
         enable: "{{ enable }}"
+        health:
+          command: "{{ ['curl', '--disable', '-fsSg', '--noproxy', '*', own.health_url] + credentials }}"
+          wait: "{{ health_wait }}"
+        rollout: "{{ {'group': 'etcd', 'members': peers | keys, 'probes': probes} | merge(rollout) }}"

@@ -24,6 +24,7 @@ mod pushes;
 mod queries;
 mod reports;
 mod requests;
+mod rollouts;
 mod schema;
 mod scrub;
 mod shared_files;

@@ -116,6 +116,7 @@ impl Transaction {
         }
         let certificates = sqlx::query("DELETE FROM service_certificates WHERE node = $1");
         certificates.bind(node.as_str()).execute(&mut *self.0).await?;
+        self.leave_rollout_groups(node).await?;
         let bodies = self.withdraw(node).await?;
         let counts = bodies.iter().map(|body| Ok(from_json::<Vec<Export>>(body)?.len()));
         counts.sum::<Result<usize>>().map(Some)

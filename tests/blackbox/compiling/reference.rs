@@ -61,7 +61,9 @@ k8s_etcd:
     assert!(unit.contains(end), "{unit}");
     assert!(unit.contains("--name k8s-cp2 ") && unit.contains(",k8s-cp2=https://[fd00::2]:2380,"));
     assert_eq!(attributes(&catalog, "etcd-server")["ensure"], "present");
-    assert_eq!(attributes(&catalog, "etcd"), json!({"ensure": "stopped", "enable": false}));
+    let service = attributes(&catalog, "etcd");
+    assert_eq!((&service["ensure"], &service["enable"]), (&json!("stopped"), &json!(false)));
+    assert!(service["health"].to_string().contains("https://[fd00::2]:2379/health"));
     assert_eq!(attributes(&catalog, "/var/lib/etcd")["ensure"], "directory");
     assert_eq!(attributes(&catalog, "/etc/ssl/certs/etcd.crt")["mode"], "0644");
     assert_eq!(attributes(&catalog, "/etc/ssl/certs"), Value::Null);

@@ -2,7 +2,9 @@
 
 mod first_start;
 mod packaged;
+mod rolling;
 mod running;
+mod writer;
 
 use std::collections::BTreeSet;
 

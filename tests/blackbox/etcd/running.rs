@@ -2,7 +2,9 @@
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
+use super::writer::Writer;
 use super::{MEMBERS, ask, assert_one_cluster, request, starts, statuses};
+use crate::support::rollout::Outages;
 use crate::support::{Output, Site, have_root};
 
 struct Cluster {
@@ -107,6 +109,29 @@ fn a_changed_heartbeat_interval_restarts_each_member_once() {
     for name in MEMBERS {
         cluster.site.host(name).sh("ps -o args= -C etcd").says("--heartbeat-interval 200");
     }
+}
+
+#[test]
+fn q7_the_members_own_certificates_are_replaced_only_under_a_slot() {
+    let Some(cluster) = Cluster::get() else { return };
+    let site = &cluster.site;
+    let certificates = || MEMBERS.map(|name| site.host(name).read("/etc/etcd/k8s-api.crt"));
+    let (before, writer) = (certificates(), Writer::start(site));
+    let outages = Outages::watch(site, "etcd.service", &MEMBERS);
+    let lifetime = "k8s_etcd::certificate_lifetime: 60d\nclasses:";
+    site.edit("hieradata/roles/etcd.yaml", "classes:", lifetime);
+
+    site.cm("rollout pause").succeeds();
+    site.lab("run --detailed-exitcodes")
+        .exits(2)
+        .says("waits for a slot in etcd: the rollout is paused");
+    assert_eq!(certificates(), before);
+    site.cm("rollout resume").succeeds();
+    site.roll("");
+    assert!(certificates().iter().zip(&before).all(|(new, old)| new != old));
+    assert_eq!(outages.one_at_a_time(), [1, 1, 1]);
+    writer.lost_nothing(site, &MEMBERS);
+    site.lab("run --detailed-exitcodes").exits(0);
 }
 
 #[test]

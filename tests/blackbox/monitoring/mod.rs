@@ -1,6 +1,6 @@
 //! How a server is watched: its metrics, its log, the alert webhook, and how it stops.
 
-mod alerts;
+pub mod alerts;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

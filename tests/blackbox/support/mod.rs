@@ -7,6 +7,7 @@ pub mod packages;
 mod page;
 mod programs;
 mod repo;
+pub mod rollout;
 mod run;
 mod server;
 mod site;

@@ -10,6 +10,7 @@ mod change;
 mod entry;
 mod inspect;
 mod preview;
+mod undo;
 mod write;
 
 use std::path::PathBuf;

@@ -91,6 +91,7 @@ impl<'a> Site<'a> {
 impl Writer<'_> {
     pub fn change_file(&mut self, change: &FileChange) -> Result<()> {
         let (file, secrecy) = (&change.file, change.secrecy_after(self));
+        self.save_for_going_back(change)?;
         if change.action != Action::SetPermissions {
             self.before_changing(&file.path)?;
         }

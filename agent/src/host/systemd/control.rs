@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     /// `what`, with all that systemd knows of the reason.
-    fn trouble(&self, unit: &UnitStatus, what: &str) -> Error {
+    pub(crate) fn trouble(&self, unit: &UnitStatus, what: &str) -> Error {
         let details = || -> Result<String> {
             let (bus, interface) = (self.bus()?, unit.interface());
             let result: String = bus.property(&unit.path, &interface, "Result")?;

@@ -1,6 +1,6 @@
 //! What systemd says of its units.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use zbus::wire::OwnedObjectPath;
@@ -86,7 +86,7 @@ impl Reader<'_> {
     }
 
     /// It loads the unit if need be.
-    pub(super) fn fresh_unit_status(&self, unit: &str) -> Result<UnitStatus> {
+    pub(crate) fn fresh_unit_status(&self, unit: &str) -> Result<UnitStatus> {
         let rows: Vec<Row> = self.bus()?.manager("ListUnitsByNames", &(&[unit][..],))?;
         let status = rows.into_iter().next().map(UnitStatus::from);
         status.ok_or_else(|| Error::new(format!("systemd does not accept the name {unit}")))
@@ -115,6 +115,23 @@ impl Reader<'_> {
     /// The sockets, timers and paths that would start it again.
     pub fn triggers(&self, unit: &UnitStatus) -> Result<Vec<String>> {
         Ok(self.bus()?.property(&unit.path, "Unit", "TriggeredBy")?)
+    }
+
+    /// The units whose stop or restart systemd passes on to this one, under all their names.
+    pub(crate) fn units_upstream(&self, unit: &str) -> Result<BTreeSet<String>> {
+        let (bus, mut found, mut open) = (self.bus()?, BTreeSet::new(), vec![unit.to_owned()]);
+        while let Some(unit) = open.pop() {
+            if found.contains(&unit) {
+                continue;
+            }
+            let path = self.fresh_unit_status(&unit)?.path;
+            found.extend(bus.property::<Vec<String>>(&path, "Unit", "Names")?);
+            found.insert(unit);
+            for relation in ["Requires", "Requisite", "BindsTo", "PartOf"] {
+                open.extend(bus.property::<Vec<String>>(&path, "Unit", relation)?);
+            }
+        }
+        Ok(found)
     }
 
     /// `simple`, `oneshot` and so on, or empty for a unit that is not a service.

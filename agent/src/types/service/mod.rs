@@ -14,13 +14,17 @@ use crate::host::{Error, Foresight, Reader, Result, Writer};
 use crate::state::RefreshKind;
 use decide::{Activity, Enablement, Found, Presence, ServiceChange};
 
-const DEFAULT_START_WAIT: Duration = Duration::from_secs(15);
+pub(crate) const DEFAULT_START_WAIT: Duration = Duration::from_secs(15);
 
 impl Converge for Service {
     type State = Found;
     type Change = ServiceChange;
 
     const REFRESHES: bool = true;
+
+    fn disrupts(change: &ServiceChange) -> bool {
+        change.job.is_some_and(|job| job != Job::Start)
+    }
 
     fn prepare(host: &mut Writer) -> Result<()> {
         host.reload_systemd_if_owed()

@@ -11,6 +11,7 @@ mod operators;
 mod published;
 mod pushes;
 mod queries;
+mod rollouts;
 mod webhook;
 
 use std::sync::Arc;
@@ -105,6 +106,15 @@ pub(super) fn all() -> Vec<Route> {
             .takes("CaImport").gives("NamedCa"),
         post("/v1/certificate-authorities/{ca}/rotate", ADMINS, certificates::rotate, "Take a step of a CA's rotation")
             .takes("CaRotation").gives("NamedCa"),
+
+        // Rollouts
+        post("/v1/rollouts/{group}/slot", NODES, rollouts::slot, "Ask for, renew or give back a slot")
+            .takes("SlotRequest").gives("SlotAnswer"),
+        get("/v1/rollouts", READERS, rollouts::list, "List rollout groups").gives("[RolloutStatus]"),
+        post("/v1/rollouts/{group}/pause", OPERATORS, rollouts::pause, "Pause a rollout")
+            .takes("RolloutOrder").gives("RolloutStatus"),
+        post("/v1/rollouts/{group}/resume", OPERATORS, rollouts::resume, "Resume a rollout")
+            .takes("RolloutOrder").gives("RolloutStatus"),
 
         // The registry
         get("/v1/modules", MODULE_READERS, modules::search, "Search the registry")

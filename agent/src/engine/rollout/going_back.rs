@@ -1,0 +1,148 @@
+//! Returns a member that did not get healthy to its previous files, and halts the rollout.
+
+use std::time::{Duration, Instant};
+
+use cm_catalog::api::{RolloutFailure, Wish};
+use cm_catalog::types::{Kind, Service};
+
+use super::health::{Unwell, await_health};
+use super::member::Member;
+use crate::client;
+use crate::engine::graph::Graph;
+use crate::engine::redact::Redactor;
+use crate::engine::run::Verdict;
+use crate::host::systemd::Job;
+use crate::host::{Error, Result, Writer};
+use crate::rollout::{POLL, condition};
+use crate::state::journal::Phase;
+
+/// How long a run keeps its slot and tries to tell the server, lest the next member try the change.
+const TELLING: Duration = Duration::from_secs(30);
+
+impl Member<'_> {
+    /// Takes up what a run that was killed, or cut off, left of going back.
+    pub fn recover(&mut self) -> Option<Verdict> {
+        if let Phase::GoingBack(failure) = self.attempt()?.phase {
+            let cause = Error::new(failure.reason.clone());
+            return Some(self.finish_going_back(failure, &cause));
+        }
+        if let Err(error) = self.report_failure() {
+            self.warn(format!("the server has not heard that its change failed: {error}"));
+        }
+        None
+    }
+
+    pub fn go_back(&mut self, cause: Error) -> Verdict {
+        let catalog = self.host.catalog();
+        let failure = RolloutFailure {
+            reason: Redactor::new(catalog).message(self.resource, &cause.to_string()),
+            revision: catalog.revision.clone(),
+            digest: catalog.rollout_digest(self.it.rollout.group_name()),
+        };
+        self.enter(Phase::GoingBack(failure.clone()));
+        self.finish_going_back(failure, &cause)
+    }
+
+    fn finish_going_back(&mut self, mut failure: RolloutFailure, cause: &Error) -> Verdict {
+        self.refusal = Some("its last change failed".into());
+        let outcome = match self.restore().and_then(|()| self.restart()) {
+            Ok(()) => "it is back on its previous files, and healthy".to_owned(),
+            Err(error) => format!("going back to its previous files did not mend it: {error}"),
+        };
+        let outcome = Redactor::new(self.host.catalog()).message(self.resource, &outcome);
+        failure.reason = format!("{}; {outcome}{}", failure.reason, self.what_stays());
+        let error = Error::new(format!("{}; the rollout is halted", failure.reason));
+        // A run that is told to stop has not seen it through, so the next does it again.
+        if !self.host.is_stopping() {
+            self.enter(Phase::Failed(failure));
+        }
+        let began = Instant::now();
+        while let Err(error) = self.report_failure() {
+            if began.elapsed() > TELLING || !self.host.pause(POLL) {
+                self.warn(format!("the server has not heard that its change failed: {error}"));
+                break;
+            }
+        }
+        self.lease = None;
+        Verdict::Failed(error.with_output(cause.output().unwrap_or_default()))
+    }
+
+    /// Puts the files back. Whatever else reads them is owed a refresh for that.
+    pub fn restore(&mut self) -> Result<()> {
+        let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
+            return Ok(());
+        };
+        let catalog = self.host.catalog();
+        let graph = Graph::new(catalog);
+        for (index, cause) in catalog.resources.iter().map(ToString::to_string).enumerate() {
+            if attempt.files.iter().any(|saved| saved.by == cause) {
+                for (target, kind) in graph.refreshed_by(index) {
+                    self.host.owed().add(catalog.resources[target].to_string(), &cause, kind);
+                }
+            }
+        }
+        // A full disk is no reason to stay on files that do not work.
+        self.host.owed().save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        writer.put_back(&self.journal.borrow())
+    }
+
+    /// Restarts the services whose restarts it shared, and then the member.
+    fn restart(&mut self) -> Result<()> {
+        let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
+            return Ok(());
+        };
+        let limit = self.it.health.time_to_recover();
+        let others = self.host.catalog().resources.iter().filter(|it| {
+            it.kind() == Kind::Service
+                && it.title != self.resource.title
+                && attempt.resources.contains(&it.to_string())
+        });
+        for service in others.chain([self.resource]) {
+            writer.run_job(Job::Restart, &Service::unit_name(&service.title), limit)?;
+            self.host.owed().clear(&service.to_string());
+        }
+        await_health(self.host, &self.unit, self.it.health, limit).map_err(|unwell| match unwell {
+            Unwell::Crashed(error) | Unwell::TimedOut(error) => error,
+            Unwell::Interrupted => Error::new("the run was stopped"),
+        })
+    }
+
+    fn what_stays(&self) -> String {
+        let Some(attempt) = self.attempt() else { return String::new() };
+        let stays = |it: &&String| {
+            !it.starts_with("Service[") && !attempt.files.iter().any(|saved| saved.by == **it)
+        };
+        let names: Vec<&str> = attempt.resources.iter().filter(stays).map(String::as_str).collect();
+        match names.join(", ") {
+            none if none.is_empty() => none,
+            names => format!("; {names} did not go back, as only files and units do"),
+        }
+    }
+
+    fn enter(&self, phase: Phase) {
+        let mut journal = self.journal.borrow_mut();
+        if let Some(attempt) = &mut journal.now.attempt {
+            attempt.phase = phase;
+        }
+        journal.save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+    }
+
+    /// Halts the rollout, if an attempt has failed and the server has not heard of it.
+    pub fn report_failure(&mut self) -> client::Result<()> {
+        let Some(attempt) = self.attempt() else { return Ok(()) };
+        let is_over = matches!(attempt.phase, Phase::Failed(_));
+        let (Phase::Failed(failure) | Phase::GoingBack(failure)) = attempt.phase else {
+            return Ok(());
+        };
+        let is_running = self.is_running();
+        let Some(contact) = &mut self.contact else { return Ok(()) };
+        let wish = Wish::Release { slot: attempt.slot, failure: Some(failure) };
+        contact.tell(wish, Some(condition(self.it.health, is_running)))?;
+        if is_over {
+            let mut journal = self.journal.borrow_mut();
+            journal.now.attempt = None;
+            journal.save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! Waits for a service to get healthy.
+
+use std::time::{Duration, Instant};
+
+use cm_catalog::api::Condition;
+use cm_catalog::types::{Health, Service, ServiceEnsure};
+
+use crate::engine::Applied;
+use crate::engine::run::Verdict;
+use crate::host::{Error, Reader, Result};
+use crate::rollout::{POLL, probe};
+use crate::types::DEFAULT_START_WAIT;
+
+/// One pass may come from a service that is about to fall over.
+const PASSES_IN_A_ROW: u32 = 2;
+
+pub(super) enum Unwell {
+    Crashed(Error),
+    /// With what the last probe said.
+    TimedOut(Error),
+    Interrupted,
+}
+
+pub(super) const INTERRUPTED: &str = "the run was stopped before it got healthy";
+
+/// A unit whose state cannot be read counts as running, which asks the most of a change.
+pub(super) fn is_running(host: &Reader, unit: &str) -> bool {
+    host.fresh_unit_status(unit).map_or(true, |status| status.is_active())
+}
+
+pub(super) fn await_health(
+    host: &Reader,
+    unit: &str,
+    health: &Health,
+    limit: Duration,
+) -> Result<(), Unwell> {
+    let (began, mut passes) = (Instant::now(), 0);
+    loop {
+        let outcome = match host.fresh_unit_status(unit) {
+            Ok(status) if status.is_stopped() || status.is_between_restarts() => {
+                return Err(Unwell::Crashed(host.trouble(&status, "it did not keep running")));
+            }
+            Ok(status) if status.is_active() && status.job.is_empty() => probe(health),
+            Ok(_) => Err(Error::new(format!("it is still starting: see `journalctl -u {unit}`"))),
+            Err(error) => Err(error),
+        };
+        passes = if outcome.is_ok() { passes + 1 } else { 0 };
+        match outcome {
+            Ok(()) if passes == PASSES_IN_A_ROW => return Ok(()),
+            Err(error) if began.elapsed() >= limit => {
+                let waited = format!("it is not healthy after {} s", limit.as_secs());
+                return Err(Unwell::TimedOut(error.context(waited)));
+            }
+            _ if !host.pause(POLL) => return Err(Unwell::Interrupted),
+            _ => {}
+        }
+    }
+}
+
+/// Judges a service that has had its turn, and has nothing to go back to.
+pub(super) fn judge(
+    host: &Reader,
+    unit: &str,
+    service: &Service,
+    verdict: Verdict,
+) -> (Verdict, Condition) {
+    let Some(health) = &service.health else { return (verdict, Condition::Unknown) };
+    let is_running = is_running(host, unit);
+    let should_run = is_running || service.ensure == Some(ServiceEnsure::Running);
+    let unwell = if is_running { Condition::Unhealthy } else { Condition::Stopped };
+    match verdict {
+        Verdict::Applied(Applied::Done) if should_run => {
+            // A member that starts may be waiting for its quorum.
+            let limit = match service.rollout {
+                Some(_) => service.start_wait.map_or(DEFAULT_START_WAIT, Duration::from),
+                None => health.time_to_recover(),
+            };
+            let pending = |why| Verdict::Applied(Applied::Pending(why));
+            match await_health(host, unit, health, limit) {
+                Ok(()) => (verdict, Condition::Healthy),
+                Err(Unwell::Interrupted) => (pending(INTERRUPTED.into()), Condition::Unknown),
+                Err(Unwell::TimedOut(error)) if service.rollout.is_some() => {
+                    (pending(error.to_string()), unwell)
+                }
+                Err(Unwell::TimedOut(error)) => (Verdict::Failed(error), unwell),
+                Err(Unwell::Crashed(error)) => (Verdict::Failed(error), Condition::Stopped),
+            }
+        }
+        _ if is_running => match probe(health) {
+            Ok(()) => (verdict, Condition::Healthy),
+            Err(error) => {
+                host.warn_of_resource(format!("it runs, but is not healthy: {error}"));
+                (verdict, unwell)
+            }
+        },
+        _ => (verdict, unwell),
+    }
+}

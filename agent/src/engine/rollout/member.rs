@@ -1,0 +1,326 @@
+//! One service of a rollout group, through one run: its slot, and the change made under it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Instant;
+
+use cm_catalog::api::{Condition, Ruling, SlotAnswer, Wish};
+use cm_catalog::types::{Attributes, Kind, Service, ServiceEnsure};
+use cm_catalog::{Membership, Resource};
+
+use super::Admission;
+use super::health::{self, INTERRUPTED, Unwell};
+use crate::client;
+use crate::engine::run::Verdict;
+use crate::engine::{Applied, Options};
+use crate::host::{Error, Reader, Result};
+use crate::rollout::{Contact, Coordination, Lease, POLL, Patience, Standing, condition};
+use crate::state::journal::{Attempt, Journal, Phase};
+
+pub(super) struct Member<'a> {
+    pub host: &'a Reader<'a>,
+    pub it: Membership<'a>,
+    pub resource: &'a Resource,
+    pub unit: String,
+    pub journal: Rc<RefCell<Journal>>,
+    pub contact: Option<Contact>,
+    pub lease: Option<Lease>,
+    /// Why it gets no slot. A run waits for one only once.
+    pub refusal: Option<String>,
+    service: &'a Service,
+    is_in_run: bool,
+    guarded: OnceCell<BTreeSet<usize>>,
+    /// By the server's last answer, other members may need its word.
+    is_needed: bool,
+}
+
+impl<'a> Member<'a> {
+    pub fn new(
+        host: &'a Reader<'a>,
+        options: &Options,
+        it: Membership<'a>,
+    ) -> Result<Option<Self>> {
+        let resource = &host.catalog().resources[it.service];
+        let Attributes::Service(service) = &resource.attributes else { return Ok(None) };
+        let (unit, mut warnings) = (Service::unit_name(&resource.title), Vec::new());
+        let journal = Journal::load(host.state_dir(), &unit, &mut warnings)?;
+        warnings.into_iter().for_each(|warning| host.warn(warning));
+        let contact = match &options.coordination {
+            Coordination::Server(client) => Some(Contact::new(client.clone(), host.catalog(), it)),
+            Coordination::Unreachable | Coordination::Alone => None,
+        };
+        Ok(Some(Self {
+            host,
+            it,
+            resource,
+            unit,
+            journal: Rc::new(journal.into()),
+            contact,
+            lease: None,
+            refusal: None,
+            service,
+            is_in_run: options.selects(resource) && !resource.noop,
+            guarded: OnceCell::new(),
+            is_needed: false,
+        }))
+    }
+
+    pub fn index(&self) -> usize {
+        self.it.service
+    }
+
+    /// To declare a member stopped is to want it down.
+    pub fn guards(&self, resource: usize) -> bool {
+        self.service.ensure != Some(ServiceEnsure::Stopped) && self.guarded().contains(&resource)
+    }
+
+    /// All that would restart it, also by way of a unit whose restarts systemd passes on to it.
+    fn guarded(&self) -> &BTreeSet<usize> {
+        self.guarded.get_or_init(|| {
+            let catalog = self.host.catalog();
+            let mut guarded = catalog.restarters(self.index());
+            let upstream = self.host.units_upstream(&self.unit);
+            for (index, it) in catalog.resources.iter().enumerate() {
+                // If systemd cannot say which they are, any may be.
+                let is_upstream = || {
+                    let unit = Service::unit_name(&it.title);
+                    upstream.as_ref().map_or(true, |units| units.contains(&unit))
+                };
+                match it.kind() {
+                    Kind::Service if is_upstream() => guarded.extend(catalog.restarters(index)),
+                    Kind::Unit if is_upstream() => guarded.extend([index]),
+                    _ => {}
+                }
+            }
+            guarded
+        })
+    }
+
+    pub fn is_running(&self) -> bool {
+        health::is_running(self.host, &self.unit)
+    }
+
+    fn condition(&self) -> Condition {
+        condition(self.it.health, self.is_running())
+    }
+
+    pub fn can_start_as_it_is(&self) -> bool {
+        self.journal.borrow().now.has_been_healthy && !self.is_running()
+    }
+
+    pub fn attempt(&self) -> Option<Attempt> {
+        self.journal.borrow().now.attempt.clone()
+    }
+
+    pub fn admit(&mut self) -> Admission {
+        let is_running = self.is_running();
+        let pending = |why| Admission::Held(Verdict::Applied(Applied::Pending(why)));
+        if !self.is_in_run && is_running {
+            return pending(format!(
+                "it would restart {}, which this run leaves alone",
+                self.resource
+            ));
+        }
+        if self.refusal.is_none() && self.lease.as_ref().is_some_and(|it| it.covers(is_running)) {
+            return Admission::Free;
+        }
+        let earlier = self.refusal.clone().map(|why| Err(Denial::Wait(why)));
+        let why = match earlier.unwrap_or_else(|| self.take_slot()) {
+            Ok(()) => return Admission::Granted,
+            Err(Denial::Wait(why)) => why,
+            Err(Denial::OwnFailure(why)) => {
+                self.refusal = Some("the rollout is halted".into());
+                return Admission::Held(Verdict::Failed(Error::new(why)));
+            }
+        };
+        let group = self.it.rollout.group_name();
+        pending(format!("it waits for a slot in {group}: {}", self.refusal.insert(why)))
+    }
+
+    fn take_slot(&mut self) -> Result<(), Denial> {
+        let mut patience = Patience::new(self.it.rollout.time_to_queue());
+        loop {
+            let (asked, is_running) = (Instant::now(), self.is_running());
+            let slot = self.lease.as_ref().map(|lease| lease.slot);
+            let told = self.report_failure();
+            let Some(contact) = &mut self.contact else {
+                return Err(Denial::Wait("none is granted on a cached catalog".into()));
+            };
+            let wish = |ailing| Wish::Take { ailing, slot };
+            let (why, is_busy) = match told.and_then(|()| contact.ask(is_running, wish)) {
+                Ok(SlotAnswer { ruling: Ruling::Granted { slot }, .. }) => {
+                    let lease = Lease::new(contact.clone(), slot, asked, is_running);
+                    if self.lease.insert(lease).covers(is_running) {
+                        return Ok(());
+                    }
+                    ("the probes and the server's answer took too long".into(), false)
+                }
+                Ok(SlotAnswer { ruling: Ruling::Wait { reason }, busy, .. }) => (reason, busy),
+                Ok(SlotAnswer { ruling, .. }) => return Err(self.denial(ruling)),
+                Err(error @ client::Error::Away { .. }) => (error.to_string(), false),
+                Err(error) => return Err(Denial::Wait(error.to_string())),
+            };
+            if !patience.lasts(is_busy) || !self.host.pause(POLL) {
+                return Err(Denial::Wait(why));
+            }
+        }
+    }
+
+    fn denial(&self, ruling: Ruling) -> Denial {
+        match ruling {
+            Ruling::Halted { reason, node } if node == self.host.catalog().node => {
+                Denial::OwnFailure(format!("{reason}; deploy a fix, or run `cm rollout resume`"))
+            }
+            Ruling::Halted { reason, .. } | Ruling::Paused { reason } => Denial::Wait(reason),
+            _ => Denial::Wait("a later revision has been deployed".into()),
+        }
+    }
+
+    /// A member that is down has no working state to go back to, so no attempt is begun for it.
+    pub fn begin(&self, resource: usize, disrupts: bool) -> Result<Rc<RefCell<Journal>>> {
+        let slot = self.lease.as_ref().map(|lease| lease.slot);
+        let mut journal = self.journal.borrow_mut();
+        if let Some(slot) = slot.filter(|_| journal.now.attempt.is_none() && self.is_running()) {
+            let (resources, files) = (BTreeSet::new(), Vec::new());
+            journal.now.attempt = Some(Attempt { slot, phase: Phase::Changing, resources, files });
+        }
+        let is_own = resource == self.index();
+        if let Some(attempt) = &mut journal.now.attempt
+            && matches!(attempt.phase, Phase::Changing | Phase::Restarted)
+            && (disrupts || is_own)
+        {
+            let declared = &self.host.catalog().resources[resource];
+            attempt.slot = slot.unwrap_or(attempt.slot);
+            attempt.resources.insert(declared.to_string());
+            if declared.kind() == Kind::Service {
+                attempt.phase = Phase::Restarted;
+            }
+            journal.save()?;
+        }
+        Ok(self.journal.clone())
+    }
+
+    /// The service has had its turn, with this verdict.
+    pub fn review(&mut self, verdict: Verdict) -> Verdict {
+        let wants_it_down = self.service.ensure == Some(ServiceEnsure::Stopped);
+        match (self.attempt().map(|it| it.phase), verdict) {
+            (Some(Phase::Restarted), Verdict::Failed(error)) if !wants_it_down => {
+                self.go_back(error)
+            }
+            (Some(Phase::Restarted), verdict) if !wants_it_down => match self.verify() {
+                Err(verdict) => verdict,
+                Ok(()) => {
+                    self.conclude(Condition::Healthy);
+                    if matches!(verdict, Verdict::InSync) {
+                        verdict
+                    } else {
+                        Verdict::Applied(Applied::Done)
+                    }
+                }
+            },
+            (Some(_), verdict @ Verdict::Failed(_)) => verdict,
+            (_, verdict) => {
+                let (verdict, condition) =
+                    health::judge(self.host, &self.unit, self.service, verdict);
+                self.conclude(condition);
+                verdict
+            }
+        }
+    }
+
+    /// Waits until it is healthy on its new files, or else goes back.
+    fn verify(&mut self) -> Result<(), Verdict> {
+        let health = self.it.health;
+        match health::await_health(self.host, &self.unit, health, health.time_to_recover()) {
+            Ok(()) => Ok(()),
+            Err(Unwell::Crashed(error) | Unwell::TimedOut(error)) => Err(self.go_back(error)),
+            Err(Unwell::Interrupted) => {
+                // The slot is left to lapse, and the next run has the journal.
+                self.lease = None;
+                Err(Verdict::Applied(Applied::Pending(INTERRUPTED.into())))
+            }
+        }
+    }
+
+    /// Forgets the attempt, gives the slot back, and tells the server how the member is.
+    fn conclude(&mut self, condition: Condition) {
+        let mut journal = self.journal.borrow_mut();
+        let ended = journal.now.attempt.take_if(|it| !matches!(it.phase, Phase::Failed(_)));
+        let is_news = condition == Condition::Healthy && !journal.now.has_been_healthy;
+        journal.now.has_been_healthy |= is_news;
+        if ended.is_some() || is_news {
+            journal.save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        }
+        drop(journal);
+        self.release(ended.map(|attempt| attempt.slot), Some(condition));
+    }
+
+    fn release(&mut self, earlier_slot: Option<u64>, condition: Option<Condition>) {
+        let wish = match self.lease.take().map(|lease| lease.slot).or(earlier_slot) {
+            Some(slot) => Wish::Release { slot, failure: None },
+            // That would take it out of the line.
+            None if self.refusal.is_some() => return,
+            None => Wish::Report,
+        };
+        let Some(contact) = &mut self.contact else { return };
+        match contact.tell(wish, condition) {
+            Ok(answer) => self.is_needed = is_needed(&answer, contact),
+            Err(error) => self.warn(format!("the server has not heard how it is: {error}")),
+        }
+    }
+
+    /// Ends an attempt of this run that the service's turn did not end: that turn never came, or
+    /// something restarted it afterwards.
+    pub fn close(&mut self, settled: &[bool]) -> Option<Verdict> {
+        self.lease.as_ref()?;
+        match self.attempt().map(|attempt| attempt.phase) {
+            Some(Phase::Restarted) => match self.verify() {
+                Err(verdict) => return Some(verdict),
+                Ok(()) if settled[self.index()] => self.conclude(Condition::Healthy),
+                Ok(()) => self.release(None, Some(Condition::Healthy)),
+            },
+            Some(Phase::Changing) if !settled[self.index()] => match self.restore() {
+                Ok(()) => {
+                    self.warn(
+                        "it was not restarted, so its files are put back as they were".into(),
+                    );
+                    self.conclude(self.condition());
+                }
+                Err(error) => {
+                    self.release(None, None);
+                    return Some(Verdict::Failed(error.context("its files cannot be put back")));
+                }
+            },
+            _ => self.conclude(self.condition()),
+        }
+        None
+    }
+
+    pub fn leave(mut self) -> Option<Standing> {
+        let mut contact = self.contact.take()?;
+        let mut patience = Patience::new(self.it.rollout.time_to_queue());
+        let mut stays = self.is_needed && self.refusal.is_none();
+        while stays && !self.host.is_stopping() {
+            stays = contact.vouch(self.is_running()).is_ok_and(|answer| {
+                is_needed(&answer, &contact) && patience.lasts(answer.busy) && self.host.pause(POLL)
+            });
+        }
+        Some(Standing { contact, unit: self.unit, is_waiting: self.refusal.is_some() })
+    }
+
+    pub fn warn(&self, text: String) {
+        self.host.warn(format!("{}: {text}", self.resource));
+    }
+}
+
+/// A holder asks for proof again if its change is slow.
+fn is_needed(answer: &SlotAnswer, contact: &Contact) -> bool {
+    answer.proof_wanted || answer.busy && contact.relies_on_word()
+}
+
+enum Denial {
+    Wait(String),
+    /// The rollout is halted because of this node, whose runs go on failing so that it shows.
+    OwnFailure(String),
+}

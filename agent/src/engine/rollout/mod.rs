@@ -1,0 +1,130 @@
+//! Keeps a run from restarting a member of a rollout group out of turn.
+//!
+//! Invariants: nothing that would restart a running member begins unless the server granted that,
+//! on fresh proof, moments before. A member that was running ends the run healthy on its new files,
+//! or back on its old ones; if the run is killed, its journal has the next run see to that.
+
+mod going_back;
+mod health;
+mod member;
+
+use cm_catalog::types::{Attributes, Service};
+
+use super::Options;
+use super::run::Verdict;
+use crate::host::{Reader, Result};
+use crate::rollout::{Coordination, Standing};
+use member::Member;
+
+pub(super) struct Rollouts<'a> {
+    host: &'a Reader<'a>,
+    options: &'a Options,
+    /// None under noop, or without coordination.
+    members: Vec<Member<'a>>,
+    /// The resources that were held back.
+    held: Vec<usize>,
+    has_other_trouble: bool,
+}
+
+pub(super) enum Admission {
+    Free,
+    /// The server had to be asked, which takes time: the change must be planned anew.
+    Granted,
+    Held(Verdict),
+}
+
+impl<'a> Rollouts<'a> {
+    pub fn new(host: &'a Reader<'a>, options: &'a Options) -> Result<Self> {
+        let mut members = Vec::new();
+        for it in host.catalog().memberships() {
+            if matches!(options.coordination, Coordination::Alone) {
+                host.warn(format!(
+                    "{} is uncoordinated: without a server it restarts at once, whatever the rest \
+                     of the rollout group {} is doing, so apply to one member at a time",
+                    host.catalog().resources[it.service],
+                    it.rollout.group_name()
+                ));
+            } else if !options.noop {
+                members.extend(Member::new(host, options, it)?);
+            }
+        }
+        Ok(Self { host, options, members, held: Vec::new(), has_other_trouble: false })
+    }
+
+    /// Finishes going back where an earlier run could not. Gives services and their verdicts.
+    pub fn recover(&mut self) -> Vec<(usize, Verdict)> {
+        self.members.iter_mut().filter_map(|it| Some((it.index(), it.recover()?))).collect()
+    }
+
+    pub fn guards(&self, resource: usize) -> bool {
+        self.members.iter().any(|member| member.guards(resource))
+    }
+
+    /// Whether a change to this resource may be made now. It may wait for that.
+    pub fn admit(&mut self, resource: usize, disrupts: bool) -> Admission {
+        let mut admission = Admission::Free;
+        for member in self.members.iter_mut().filter(|it| disrupts && it.guards(resource)) {
+            match member.admit() {
+                Admission::Free => {}
+                Admission::Granted => admission = Admission::Granted,
+                held @ Admission::Held(_) => {
+                    self.held.push(resource);
+                    return held;
+                }
+            }
+        }
+        admission
+    }
+
+    /// Notes, durably, the change that is about to be made.
+    pub fn begin(&mut self, resource: usize, disrupts: bool) -> Result<()> {
+        if self.members.is_empty() {
+            return Ok(());
+        }
+        let concerned = self.members.iter().filter(|it| it.guards(resource));
+        let journals = concerned.map(|it| it.begin(resource, disrupts)).collect::<Result<_>>()?;
+        self.host.record_files_in(journals);
+        Ok(())
+    }
+
+    /// Revises the verdict on a service by its health.
+    pub fn review(&mut self, resource: usize, verdict: Verdict) -> Verdict {
+        let declared = &self.host.catalog().resources[resource];
+        if !self.members.is_empty() {
+            self.host.record_files_in(Vec::new());
+        }
+        let verdict = match &declared.attributes {
+            Attributes::Service(service) if !self.options.noop && !declared.noop => {
+                match self.members.iter_mut().find(|it| it.index() == resource) {
+                    Some(member) => member.review(verdict),
+                    None => {
+                        let unit = Service::unit_name(&declared.title);
+                        health::judge(self.host, &unit, service, verdict).0
+                    }
+                }
+            }
+            _ => verdict,
+        };
+        self.has_other_trouble |=
+            matches!(verdict, Verdict::Failed(_) | Verdict::Applied(super::Applied::Pending(_)));
+        verdict
+    }
+
+    /// Whether this is a member that is down, and only waits for changes that are held back. It
+    /// is then started on the files that it has.
+    pub fn starts_regardless(&self, resource: usize) -> bool {
+        !self.held.is_empty()
+            && !self.has_other_trouble
+            && self.members.iter().any(|it| it.index() == resource && it.can_start_as_it_is())
+    }
+
+    /// Ends the changes that are still open. `settled` says which resources are as declared.
+    pub fn close(&mut self, settled: &[bool]) -> Vec<(usize, Verdict)> {
+        self.members.iter_mut().filter_map(|it| Some((it.index(), it.close(settled)?))).collect()
+    }
+
+    /// Stays for as long as other members need this one's word.
+    pub fn leave(&mut self) -> Vec<Standing> {
+        self.members.drain(..).filter_map(Member::leave).collect()
+    }
+}

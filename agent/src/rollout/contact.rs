@@ -1,0 +1,144 @@
+//! What a member says to the server about one group.
+//!
+//! Invariant: probes are sent with a stamp that had arrived before they began.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cm_catalog::api::{Condition, SlotAnswer, SlotRequest, Stamp, Wish};
+use cm_catalog::types::{Health, Members, Rollout};
+use cm_catalog::{Catalog, Membership, NodeName};
+
+use super::{condition, probe};
+use crate::client::{Client, Result};
+
+/// Between two questions of a run that waits.
+pub const POLL: Duration = Duration::from_millis(500);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
+const LISTEN_TIMEOUT: Duration = Duration::from_secs(30);
+/// Longer than a cluster is unwell while it elects a leader.
+const AILING_AFTER: Duration = Duration::from_secs(8);
+/// How long a run stays while nobody has a turn. It outlasts [`AILING_AFTER`].
+const STANDSTILL: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Contact {
+    client: Arc<Client>,
+    health: Health,
+    rollout: Rollout,
+    node: NodeName,
+    environment: String,
+    revision: String,
+    stamp: Option<(Stamp, Instant)>,
+    unhealthy_since: Option<Instant>,
+}
+
+impl Contact {
+    pub fn new(client: Arc<Client>, catalog: &Catalog, it: Membership) -> Self {
+        Self {
+            client,
+            health: it.health.clone(),
+            rollout: it.rollout.clone(),
+            node: catalog.node.clone(),
+            environment: catalog.environment.clone(),
+            revision: catalog.revision.clone(),
+            stamp: None,
+            unhealthy_since: None,
+        }
+    }
+
+    /// Whether members depend on each other's word, as they cannot probe each other.
+    pub fn relies_on_word(&self) -> bool {
+        let members = self.rollout.members.as_ref().map_or(1, |it| it.count());
+        self.others().count() + 1 < members
+    }
+
+    /// Sends a wish that needs no proof.
+    pub fn tell(&mut self, wish: Wish, health: Option<Condition>) -> Result<SlotAnswer> {
+        self.send(&SlotRequest { health, ..self.request(wish) })
+    }
+
+    /// Proves to whoever waits how this member is.
+    pub fn vouch(&mut self, is_running: bool) -> Result<SlotAnswer> {
+        let stamp = Some(self.recent_stamp()?);
+        let health = Some(condition(&self.health, is_running));
+        self.send(&SlotRequest { stamp, health, ..self.request(Wish::Report) })
+    }
+
+    /// Probes all that it can, and asks. `wish` is told whether this member is ailing.
+    pub fn ask(&mut self, is_running: bool, wish: impl Fn(bool) -> Wish) -> Result<SlotAnswer> {
+        let stamp = Some(self.recent_stamp()?);
+        let (health, seen) = std::thread::scope(|scope| {
+            let probes = self.others().filter(|_| is_running).map(|(name, health)| {
+                let passes = || probe(health).is_ok();
+                (name.clone(), std::thread::Builder::new().spawn_scoped(scope, passes))
+            });
+            let probes: Vec<_> = probes.collect();
+            let own = condition(&self.health, is_running);
+            let seen = probes.into_iter().map(|(name, thread)| {
+                (name, thread.is_ok_and(|thread| thread.join().unwrap_or(false)))
+            });
+            (own, seen.collect())
+        });
+        let since = self.unhealthy_since.unwrap_or_else(Instant::now);
+        self.unhealthy_since = (health == Condition::Unhealthy).then_some(since);
+        let request = self.request(wish(since.elapsed() >= AILING_AFTER));
+        self.send(&SlotRequest { stamp, health: Some(health), seen, ..request })
+    }
+
+    fn others(&self) -> impl Iterator<Item = (&NodeName, &Health)> {
+        let probes = self.rollout.probes.as_deref().unwrap_or_default();
+        let probes = probes.iter().map(|it| (&it.member, &it.health));
+        probes.filter(|(name, _)| !Members::stands_for(name, &self.node))
+    }
+
+    fn recent_stamp(&mut self) -> Result<Stamp> {
+        match self.stamp {
+            Some((stamp, arrived)) if arrived.elapsed() < POLL * 2 => Ok(stamp),
+            _ => Ok(self.tell(Wish::Report, None)?.stamp),
+        }
+    }
+
+    fn request(&self, wish: Wish) -> SlotRequest {
+        SlotRequest {
+            environment: self.environment.clone(),
+            revision: self.revision.clone(),
+            members: self.rollout.members.clone().unwrap_or_default(),
+            max_unavailable: self.rollout.limit(),
+            wish,
+            stamp: None,
+            health: None,
+            seen: BTreeMap::new(),
+        }
+    }
+
+    fn send(&mut self, request: &SlotRequest) -> Result<SlotAnswer> {
+        let path = format!("/v1/rollouts/{}/slot", self.rollout.group_name());
+        let timeout = if request.wish == Wish::Listen { LISTEN_TIMEOUT } else { ANSWER_TIMEOUT };
+        let answer: SlotAnswer = self.client.post_within(&path, request, timeout)?;
+        self.stamp = Some((answer.stamp, Instant::now()));
+        Ok(answer)
+    }
+}
+
+/// Keeps a run waiting while the group moves, up to a limit.
+pub struct Patience {
+    limit: Duration,
+    began: Instant,
+    moved: Instant,
+}
+
+impl Patience {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, began: Instant::now(), moved: Instant::now() }
+    }
+
+    /// `is_busy` says that another member has its turn.
+    pub fn lasts(&mut self, is_busy: bool) -> bool {
+        if is_busy {
+            self.moved = Instant::now();
+        }
+        self.began.elapsed() < self.limit && self.moved.elapsed() < STANDSTILL
+    }
+}

@@ -1,0 +1,83 @@
+//! One look at whether a service does its job.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::time::Duration;
+
+use cm_catalog::api::Condition;
+use cm_catalog::attribute::AbsolutePath;
+use cm_catalog::types::Health;
+use cm_system::command::Command;
+
+use crate::host::{Error, Result};
+
+const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
+
+pub fn condition(health: &Health, is_running: bool) -> Condition {
+    match is_running.then(|| probe(health)) {
+        None => Condition::Stopped,
+        Some(Ok(())) => Condition::Healthy,
+        Some(Err(_)) => Condition::Unhealthy,
+    }
+}
+
+/// A probe that cannot be made has failed.
+pub fn probe(health: &Health) -> Result<()> {
+    let limit = health.probe_timeout();
+    match (&health.command, &health.tcp, &health.http) {
+        (Some(line), ..) => {
+            let mut words = line.argv().into_iter();
+            let command = Command::new(words.next().unwrap_or_default()).args(words);
+            let output = command.timeout(limit).output_limit(KEPT_OUTPUT_BYTES).run()?;
+            output.success().then_some(()).ok_or_else(|| Error::command("its probe", &output))
+        }
+        (_, Some(address), _) => connect(address, limit),
+        (.., Some(url)) => get(url, health),
+        (None, None, None) => Err(Error::new("it has no probe")),
+    }
+}
+
+fn connect(written: &str, limit: Duration) -> Result<()> {
+    let address =
+        if written.contains(':') { written.into() } else { format!("localhost:{written}") };
+    let mut outcome = Err(std::io::Error::other("the name has no address"));
+    let context = |error| Error::from(error).context(format_args!("cannot connect to {address}"));
+    for candidate in address.to_socket_addrs().map_err(context)? {
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&candidate, limit));
+    }
+    outcome.map(drop).map_err(context)
+}
+
+fn get(url: &str, health: &Health) -> Result<()> {
+    // A query often holds a token.
+    let shown = url.split('?').next().unwrap_or_default();
+    let failed = |error: reqwest::Error| Error::from(error.without_url()).context(shown);
+    let read = |path: &AbsolutePath| {
+        std::fs::read(path).map_err(|error| cm_system::Error::new("read", path, error))
+    };
+    // It fails only if a provider has been installed already.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    let mut client = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(health.probe_timeout());
+    if let Some(path) = &health.ca_file {
+        let authorities = reqwest::Certificate::from_pem_bundle(&read(path)?).map_err(failed)?;
+        client = client.tls_certs_only(authorities);
+    } else if url.starts_with("http://") {
+        client = client.tls_certs_only([]);
+    }
+    if let (Some(certificate), Some(key)) = (&health.cert_file, &health.key_file) {
+        // The parser's error may quote a line of the key.
+        let unusable = |_| Error::new(format!("{certificate} and {key} are not a PEM pair"));
+        let pair = [read(certificate)?, read(key)?].join(&b'\n');
+        client = client.identity(reqwest::Identity::from_pem(&pair).map_err(unusable)?);
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let response = runtime.block_on(async { client.build()?.get(url).send().await });
+    // A name lookup that hangs is left behind.
+    runtime.shutdown_background();
+    match response.map_err(failed)?.status() {
+        status if status.is_success() => Ok(()),
+        status => Err(Error::new(format!("{shown} answered {status}"))),
+    }
+}

@@ -1,0 +1,109 @@
+//! How far a member of a rollout group has got with a change, and what its files held before.
+//!
+//! Invariant: each step is on disk before it is taken, so the next run can finish any change or
+//! take it back.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use cm_catalog::Digest;
+use cm_catalog::api::RolloutFailure;
+use cm_system::fs::{self, Dir};
+use serde::{Deserialize, Serialize};
+
+use super::{Record, Secrecy, StateError};
+
+const FOLDER: &str = "rollouts";
+const FILE: &str = "journal.json";
+
+pub(crate) struct Journal {
+    folder: PathBuf,
+    record: Record,
+    pub now: Entries,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Entries {
+    /// So what is on disk is a configuration that it can be started on.
+    pub has_been_healthy: bool,
+    pub attempt: Option<Attempt>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub slot: u64,
+    pub phase: Phase,
+    /// References to the resources that it has changed.
+    pub resources: BTreeSet<String>,
+    /// In the order in which they were changed.
+    pub files: Vec<SavedFile>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Phase {
+    Changing,
+    /// The service may have read the new files.
+    Restarted,
+    GoingBack(RolloutFailure),
+    /// It has gone back, and the server has yet to hear of it.
+    Failed(RolloutFailure),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SavedFile {
+    pub path: PathBuf,
+    /// A reference to the resource that changed it.
+    pub by: String,
+    /// None if nothing was there.
+    pub was: Option<SavedEntry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SavedEntry {
+    pub shape: SavedShape,
+    pub uid: u32,
+    pub gid: u32,
+    pub mode: u32,
+    pub secrecy: Option<Secrecy>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SavedShape {
+    /// Its bytes are at [`Journal::copy`].
+    File,
+    Directory,
+    Link(PathBuf),
+}
+
+/// Whether this node has taken part in a rollout group.
+pub fn is_in_a_group(state: &Path) -> bool {
+    state.join(FOLDER).exists()
+}
+
+impl Journal {
+    pub fn load(state: &Path, unit: &str, warnings: &mut Vec<String>) -> Result<Self, StateError> {
+        let folder = state.join(FOLDER).join(Digest::of(unit).to_string());
+        let record = Record { path: folder.join(FILE), frozen: false };
+        let now = record.load(&format!("a change to {unit} cannot be taken back"), warnings)?;
+        Ok(Self { folder, record, now })
+    }
+
+    pub fn save(&self) -> cm_system::Result<()> {
+        fs::create_dirs(&self.folder, 0o700)?;
+        self.record.save(Some(&self.now))?;
+        if self.now.attempt.is_none() {
+            let folder = Dir::open(&self.folder)?;
+            let copies = folder.names()?.into_iter().filter(|name| name != FILE);
+            copies.into_iter().try_for_each(|name| folder.remove_file(&name))?;
+        }
+        Ok(())
+    }
+
+    /// Where the old bytes of the attempt's file with this index are kept.
+    pub fn copy(&self, index: usize) -> PathBuf {
+        self.folder.join(index.to_string())
+    }
+}

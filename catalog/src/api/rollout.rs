@@ -1,0 +1,210 @@
+//! What members of a rollout group tell the server, and what operators see of that.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use derive_more::Display;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::types::Members;
+use crate::{Digest, NodeName};
+
+/// How long a proof of health counts, and how long after asking a holder may act on its grant.
+pub const FRESH_FOR: Duration = Duration::from_secs(10);
+/// How long a slot lasts without a renewal. It is well over [`FRESH_FOR`].
+pub const SLOT_LEASE: Duration = Duration::from_secs(30);
+
+/// `POST /v1/rollouts/GROUP/slot`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SlotRequest {
+    /// Like `revision`, `members` and `max_unavailable`, as the caller's catalog has it.
+    pub environment: String,
+    pub revision: String,
+    pub members: Members,
+    pub max_unavailable: u32,
+    pub wish: Wish,
+    /// From an answer that came before the probes began. Without it they prove nothing.
+    #[serde(default)]
+    pub stamp: Option<Stamp>,
+    /// The caller's own.
+    #[serde(default)]
+    pub health: Option<Condition>,
+    /// Whether the caller's probes of other members passed.
+    #[serde(default)]
+    pub seen: BTreeMap<NodeName, bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "to", rename_all = "snake_case")]
+pub enum Wish {
+    /// Only to say how the caller is.
+    Report,
+    /// To be answered once another member wants proof of health, or after 20 seconds.
+    Listen,
+    /// To wait in line, and hear whether a slot would be granted.
+    Queue {
+        ailing: bool,
+    },
+    /// `ailing` says that the caller has been running and unhealthy for some time. `slot` is the
+    /// one that it holds already.
+    Take {
+        ailing: bool,
+        slot: Option<u64>,
+    },
+    Renew {
+        slot: u64,
+    },
+    Release {
+        slot: u64,
+        failure: Option<RolloutFailure>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RolloutFailure {
+    pub reason: String,
+    /// The revision that was tried, and its [`crate::Catalog::rollout_digest`].
+    pub revision: String,
+    pub digest: Digest,
+}
+
+/// A moment by the server's clock. The round counts up whenever earlier proofs become void.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub round: u64,
+    pub time: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    #[display("healthy")]
+    Healthy,
+    #[display("unhealthy")]
+    Unhealthy,
+    /// Its unit is not active.
+    #[display("stopped")]
+    Stopped,
+    #[display("unknown")]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SlotAnswer {
+    pub stamp: Stamp,
+    #[serde(flatten)]
+    pub ruling: Ruling,
+    /// Another member waits for the caller to prove its health.
+    pub proof_wanted: bool,
+    /// Another member holds a slot.
+    pub busy: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "ruling", rename_all = "snake_case")]
+pub enum Ruling {
+    Noted,
+    Granted {
+        slot: u64,
+    },
+    /// To [`Wish::Queue`]: a slot would be granted.
+    Ready,
+    /// For other members.
+    Wait {
+        reason: String,
+    },
+    Paused {
+        reason: String,
+    },
+    Halted {
+        reason: String,
+        node: NodeName,
+    },
+    /// The caller's catalog is not of the revision that is deployed.
+    Outdated,
+    /// To [`Wish::Renew`]: the slot has lapsed, or is not the caller's.
+    Lost,
+}
+
+/// An item of `GET /v1/rollouts`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RolloutStatus {
+    pub environment: String,
+    pub group: String,
+    pub state: RolloutState,
+    pub max_unavailable: u32,
+    /// How many members were healthy when they were last probed.
+    pub healthy: usize,
+    pub total: usize,
+    pub paused: Option<RolloutPause>,
+    pub halted: Option<RolloutHalt>,
+    pub members: Vec<RolloutMember>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RolloutState {
+    #[display("idle")]
+    Idle,
+    #[display("rolling")]
+    Rolling,
+    #[display("paused")]
+    Paused,
+    #[display("halted")]
+    Halted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RolloutPause {
+    pub by: String,
+    pub since: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RolloutHalt {
+    pub node: NodeName,
+    pub since: Timestamp,
+    pub revision: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RolloutMember {
+    pub name: NodeName,
+    pub health: Condition,
+    /// When `health` was found, by the member itself or by another.
+    pub checked: Option<Timestamp>,
+    pub activity: Activity,
+    pub since: Option<Timestamp>,
+    /// Why it waits.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    #[display("idle")]
+    Idle,
+    #[display("waiting")]
+    Waiting,
+    /// It holds a slot.
+    #[display("changing")]
+    Changing,
+    /// It was stopped, and so needed none.
+    #[display("starting")]
+    Starting,
+    /// Its slot lapsed, and it has not been heard of since.
+    #[display("lost")]
+    Lost,
+}
+
+/// `POST /v1/rollouts/GROUP/pause` and `resume`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RolloutOrder {
+    /// Defaults to `production`.
+    #[serde(default)]
+    pub environment: Option<String>,
+}

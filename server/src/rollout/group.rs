@@ -1,0 +1,322 @@
+//! A group's slots, and the rule for granting one. Nothing here reads a clock or the store.
+//!
+//! Invariant: a running member gets a slot only if, with it, at most `max_unavailable` members hold
+//! a slot or lack a fresh proof. A proof is fresh if its probe began in the present round, and
+//! within [`FRESH_FOR`]. A round ends when a slot is granted, given back or lapses, and when a
+//! member begins to wait. So no proof is older than the last restart, or than the question.
+
+use std::collections::BTreeMap;
+
+use cm_catalog::NodeName;
+use cm_catalog::api::{
+    Condition, FRESH_FOR, RolloutHalt, RolloutPause, Ruling, SLOT_LEASE, SlotAnswer, SlotRequest,
+    Stamp, Wish,
+};
+use cm_catalog::types::Members;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const UNPROVEN: &str = "has not proved its health";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub(super) round: u64,
+    /// As the latest catalog has them. They are only shown: each request brings its own.
+    pub(super) members: Members,
+    pub(super) max_unavailable: u32,
+    pub(super) paused: Option<RolloutPause>,
+    pub(super) halt: Option<Halt>,
+    pub(super) nodes: BTreeMap<NodeName, Member>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Halt {
+    pub shown: RolloutHalt,
+    /// The keyed digest of the resources that failed.
+    pub digest: String,
+    /// The latest revision that is known to have the same resources.
+    pub reviewed: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Member {
+    /// The revision at which its catalog was last found to name this group.
+    pub verified: String,
+    /// The latest that anybody found, to show.
+    pub found: Option<(Condition, Timestamp)>,
+    /// The latest that it said of itself under a stamp.
+    pub proof: Option<(Condition, Stamp)>,
+    /// It stays after it has lapsed, until the member is heard of.
+    pub slot: Option<Slot>,
+    pub waiting: Option<Waiting>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Slot {
+    pub number: u64,
+    pub since: Timestamp,
+    pub renewed: Timestamp,
+    pub lapsed: bool,
+    /// It was stopped. It asked nobody's leave, and is noted only so that it counts as down.
+    pub starting: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Waiting {
+    pub since: Timestamp,
+    pub asked: Timestamp,
+    pub reason: String,
+    /// There are members whose health it cannot see for itself.
+    pub needs_proof: bool,
+}
+
+/// A time in the future is of a clock that was set back, or of another server's.
+fn is_within(limit: std::time::Duration, then: Timestamp, now: Timestamp) -> bool {
+    now.duration_since(then).unsigned_abs() <= limit
+}
+
+impl Member {
+    pub fn held(&self) -> Option<&Slot> {
+        self.slot.as_ref().filter(|slot| !slot.lapsed)
+    }
+}
+
+impl Group {
+    /// `deployed` is the environment's revision.
+    pub(super) fn answer(
+        &mut self,
+        node: &NodeName,
+        request: &SlotRequest,
+        deployed: &str,
+        now: Timestamp,
+    ) -> SlotAnswer {
+        self.lapse(now);
+        self.note(node, request, now);
+        let ruling = match request.wish {
+            Wish::Report | Wish::Listen => Ruling::Noted,
+            Wish::Renew { slot } => match self.member(node).slot.as_mut() {
+                Some(held) if held.number == slot && !held.lapsed => {
+                    held.renewed = now;
+                    Ruling::Granted { slot }
+                }
+                _ => Ruling::Lost,
+            },
+            Wish::Release { slot, .. } => {
+                if self.member(node).slot.take_if(|held| held.number == slot).is_some() {
+                    self.round += 1;
+                }
+                Ruling::Noted
+            }
+            Wish::Queue { ailing } => {
+                let refusal = self.refusal(node, request, ailing, false, deployed, now);
+                refusal.map_or(Ruling::Ready, |it| self.keep_waiting(node, request, it, now))
+            }
+            Wish::Take { ailing, slot } => {
+                let holds = self.member(node).held().is_some_and(|it| Some(it.number) == slot);
+                match self.refusal(node, request, ailing, holds, deployed, now) {
+                    Some(refusal) => self.keep_waiting(node, request, refusal, now),
+                    None => self.grant(node, request, holds, now),
+                }
+            }
+        };
+        SlotAnswer {
+            stamp: Stamp { round: self.round, time: now },
+            ruling,
+            proof_wanted: self.wants_proof_of(node, now),
+            busy: self.others(node).any(|(_, it)| it.held().is_some()),
+        }
+    }
+
+    pub(super) fn wants_proof_of(&self, node: &NodeName, now: Timestamp) -> bool {
+        let mut waiting = self.others(node).filter_map(|(_, it)| it.waiting.as_ref());
+        waiting.any(|it| it.needs_proof && is_within(FRESH_FOR / 2, it.asked, now))
+    }
+
+    /// Gives whether the node was known.
+    pub fn remove(&mut self, node: &NodeName) -> bool {
+        let was_known = self.nodes.remove(node).is_some();
+        self.round += u64::from(was_known);
+        was_known
+    }
+
+    pub(super) fn lapse(&mut self, now: Timestamp) {
+        for slot in self.nodes.values_mut().filter_map(|it| it.slot.as_mut()) {
+            if !slot.lapsed && !is_within(SLOT_LEASE, slot.renewed, now) {
+                slot.lapsed = true;
+                self.round += 1;
+            }
+        }
+    }
+
+    pub(super) fn member(&mut self, node: &NodeName) -> &mut Member {
+        self.nodes.entry(node.clone()).or_default()
+    }
+
+    fn others(&self, node: &NodeName) -> impl Iterator<Item = (&NodeName, &Member)> {
+        self.nodes.iter().filter(move |(name, _)| *name != node)
+    }
+
+    fn note(&mut self, node: &NodeName, request: &SlotRequest, now: Timestamp) {
+        for (listed, passed) in &request.seen {
+            let condition = if *passed { Condition::Healthy } else { Condition::Unhealthy };
+            let seen = self.nodes.iter_mut().filter(|(name, _)| Members::stands_for(listed, name));
+            seen.for_each(|(_, member)| member.found = Some((condition, now)));
+        }
+        let member = self.member(node);
+        let Some(condition) = request.health else { return };
+        member.found = Some((condition, now));
+        match request.stamp {
+            Some(stamp) => member.proof = Some((condition, stamp)),
+            None => drop(member.proof.take_if(|(proven, _)| *proven != condition)),
+        }
+        // Only a run that needs no slot reports like this.
+        if request.wish == Wish::Report && request.stamp.is_none() {
+            member.waiting = None;
+            member.slot.take_if(|slot| slot.lapsed);
+        }
+    }
+
+    /// Why the node may not change now. One that `holds` a slot finishes what it has begun, as long
+    /// as the others stay healthy.
+    fn refusal(
+        &self,
+        node: &NodeName,
+        request: &SlotRequest,
+        ailing: bool,
+        holds: bool,
+        deployed: &str,
+        now: Timestamp,
+    ) -> Option<Ruling> {
+        if !holds && request.revision != deployed {
+            return Some(Ruling::Outdated);
+        }
+        if let Some(Halt { shown, .. }) = &self.halt {
+            let reason =
+                format!("the rollout is halted, as {} failed: {}", shown.node, shown.reason);
+            return Some(Ruling::Halted { reason, node: shown.node.clone() });
+        }
+        if request.health == Some(Condition::Stopped) {
+            return None;
+        }
+        if let Some(pause) = self.paused.as_ref().filter(|_| !holds) {
+            return Some(Ruling::Paused {
+                reason: format!("the rollout is paused by {}", pause.by),
+            });
+        }
+        let ailing = ailing && request.health == Some(Condition::Unhealthy);
+        let down = self.down(node, request, ailing, now);
+        let is_too_many = down.len() >= request.max_unavailable as usize;
+        is_too_many.then(|| Ruling::Wait { reason: summary(down, request.max_unavailable) })
+    }
+
+    /// One sentence for each other member that counts as down. To an `ailing` member, others that
+    /// say they run do not: its own probes may be what is broken, or the group as a whole.
+    fn down(
+        &self,
+        node: &NodeName,
+        request: &SlotRequest,
+        ailing: bool,
+        now: Timestamp,
+    ) -> Vec<String> {
+        let is_fresh = |it: &Stamp| it.round == self.round && is_within(FRESH_FOR, it.time, now);
+        let asked = self.nodes.get(node).and_then(|it| it.waiting.as_ref());
+        let has_asked = asked.is_some_and(|it| is_within(FRESH_FOR, it.asked, now));
+        let proven =
+            |it: &Member| it.proof.filter(|it| has_asked && is_fresh(&it.1)).map(|it| it.0);
+        let fault = |name: &NodeName, own: Option<Condition>, seen: Option<bool>| match (own, seen)
+        {
+            (Some(Condition::Healthy | Condition::Unhealthy), _) if ailing => None,
+            (Some(Condition::Stopped), _) => Some(format!("{name} is stopped")),
+            (Some(Condition::Unhealthy), _) | (_, Some(false)) => {
+                Some(format!("{name} is unhealthy"))
+            }
+            (Some(Condition::Healthy), _) | (_, Some(true)) => None,
+            (None | Some(Condition::Unknown), None) => Some(format!("{name} {UNPROVEN}")),
+        };
+        let holders = self.others(node).filter_map(|(name, it)| Some((name, it.held()?)));
+        let mut down: Vec<String> = holders
+            .map(|(name, slot)| match slot.starting {
+                true => format!("{name} is starting"),
+                false => format!("{name} has its turn"),
+            })
+            .collect();
+        let Members::Named(names) = &request.members else {
+            let free = self.others(node).filter(|(_, it)| it.held().is_none());
+            let up = free.filter(|(name, it)| fault(name, proven(it), None).is_none()).count();
+            let missing = request.members.count().saturating_sub(1 + up + down.len());
+            down.extend(vec![format!("a member {UNPROVEN}"); missing]);
+            return down;
+        };
+        for listed in names.iter().filter(|listed| !Members::stands_for(listed, node)) {
+            // A probe that failed need not be fresh to count.
+            let seen = request.seen.get(listed).copied();
+            let seen =
+                seen.filter(|passed| !passed || request.stamp.as_ref().is_some_and(is_fresh));
+            let known = self.others(node).filter(|(name, _)| Members::stands_for(listed, name));
+            let known: Vec<&Member> = known.map(|(_, member)| member).collect();
+            if known.is_empty() {
+                down.extend(fault(listed, None, seen));
+            } else if known.iter().all(|it| it.held().is_none()) {
+                down.extend(known.iter().find_map(|it| fault(listed, proven(it), seen)));
+            }
+        }
+        down
+    }
+
+    fn keep_waiting(
+        &mut self,
+        node: &NodeName,
+        request: &SlotRequest,
+        ruling: Ruling,
+        now: Timestamp,
+    ) -> Ruling {
+        let reason = match &ruling {
+            Ruling::Wait { reason } | Ruling::Paused { reason } => reason.clone(),
+            Ruling::Halted { .. } => "the rollout is halted".into(),
+            _ => "its catalog is out of date".into(),
+        };
+        let sees_all = request.seen.len() + 1 >= request.members.count();
+        let needs_proof = matches!(ruling, Ruling::Wait { .. })
+            && (!sees_all || request.health == Some(Condition::Unhealthy));
+        let member = self.member(node);
+        // Two that were stopped and have come up would otherwise wait for each other.
+        let has_started = member.slot.take_if(|slot| slot.starting && !slot.lapsed).is_some();
+        let earlier = member.waiting.take();
+        let is_new = earlier.as_ref().is_none_or(|it| !is_within(FRESH_FOR, it.asked, now));
+        let since = earlier.map_or(now, |it| it.since);
+        member.waiting = Some(Waiting { since, asked: now, reason, needs_proof });
+        self.round += u64::from(is_new || has_started);
+        ruling
+    }
+
+    fn grant(
+        &mut self,
+        node: &NodeName,
+        request: &SlotRequest,
+        holds: bool,
+        now: Timestamp,
+    ) -> Ruling {
+        self.round += u64::from(!holds);
+        let (next, member) = (self.round, self.member(node));
+        let kept = member.slot.as_ref().filter(|_| holds);
+        let (number, since) = kept.map_or((next, now), |slot| (slot.number, slot.since));
+        let starting =
+            request.health == Some(Condition::Stopped) && kept.is_none_or(|slot| slot.starting);
+        member.slot = Some(Slot { number, since, renewed: now, lapsed: false, starting });
+        member.waiting = None;
+        Ruling::Granted { slot: number }
+    }
+}
+
+/// Proofs come and go with the rounds, so their lack is named only if it is what decides.
+fn summary(mut down: Vec<String>, limit: u32) -> String {
+    const NAMED: usize = 3;
+    if down.iter().filter(|it| !it.ends_with(UNPROVEN)).count() >= limit as usize {
+        down.retain(|it| !it.ends_with(UNPROVEN));
+    }
+    down.dedup();
+    if let more @ 1.. = down.len().saturating_sub(NAMED) {
+        down.splice(NAMED.., [format!("{more} more are down")]);
+    }
+    down.join(", and ")
+}

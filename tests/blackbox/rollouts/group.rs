@@ -1,0 +1,225 @@
+//! Three members that cannot probe each other, and so go by each other's word. The tests take
+//! turns on them, and each leaves them in sync.
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+
+use crate::support::rollout::Outages;
+use crate::support::{Background, Host, Output, Site, eventually, have_root};
+
+const MEMBERS: [&str; 3] = ["k8s-cp1", "k8s-cp2", "k8s-cp3"];
+
+const MANIFEST: &str = r#"
+params:
+  setting: { type: String, default: first }
+  base: { type: String, default: first }
+  extra: { type: Boolean, default: false }
+  wait: { type: Integer, default: 120 }
+resources:
+  - unit: base.service
+    content: "[Service]\nExecStart=sleep infinity\n"
+  - { file: /etc/base.conf, content: "{{ base }}", notify: "Service[base]" }
+  - { service: base, ensure: running }
+  - unit: app.service
+    content: |
+      [Unit]
+      PartOf=base.service
+      After=base.service
+      [Service]
+      ExecStartPre=sh -c 'sleep 0.3; cat /etc/app.conf /etc/base.conf >/run/app'
+      ExecStart=sleep infinity
+  - { file: /etc/app.conf, content: "{{ setting }} ", mode: "0640", notify: "Service[app]" }
+  - when: extra
+    notify: Service[app]
+    resources:
+      - { file: /etc/app.extra, content: new }
+      - { package: etcd-client }
+  - { file: /etc/unrelated, content: "{{ setting }}" }
+  - service: app
+    ensure: running
+    health: { command: "touch /run/probed; ! grep -q sick /run/app && test ! -e /run/sick", wait: 2 }
+    rollout: { group: app, members: [k8s-cp1, k8s-cp2, k8s-cp3], wait: "{{ wait }}" }
+"#;
+
+struct Group {
+    site: Site,
+    hosts: [Host; 3],
+    data: Value,
+}
+
+impl Group {
+    fn get() -> Option<MutexGuard<'static, Self>> {
+        static GROUP: LazyLock<Mutex<Group>> = LazyLock::new(|| {
+            let site = Site::init().unwrap();
+            std::fs::create_dir_all(site.path("modules/app/manifests")).unwrap();
+            site.write("modules/app/module.yaml", "{ name: app, version: 1.0.0, summary: A toy. }");
+            site.write("modules/app/manifests/init.yaml", MANIFEST);
+            site.lab("up").succeeds();
+            let hosts = MEMBERS.map(|name| site.host(name));
+            let mut group = Group { site, hosts, data: json!({"classes": ["app"]}) };
+            group.set("setting", "first");
+            group.site.roll("");
+            group.into()
+        });
+        have_root().then(|| GROUP.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn set(&mut self, parameter: &str, value: impl Into<Value>) {
+        self.data[format!("app::{parameter}")] = value.into();
+        self.site.write("hieradata/roles/etcd.yaml", &format!("{:#}", self.data));
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        self.site.lab(&format!("run --detailed-exitcodes {arguments}"))
+    }
+
+    fn outages(&self) -> Outages {
+        Outages::watch(&self.site, "app.service", &MEMBERS)
+    }
+
+    /// How many members were last started with this word in their files.
+    fn running(&self, word: &str) -> usize {
+        self.hosts.iter().filter(|host| host.read("/run/app").contains(word)).count()
+    }
+
+    /// Their regular runs are an hour away.
+    fn daemons(&self, members: &[usize]) -> Vec<Background> {
+        let start = |member: &usize| {
+            let host = &self.hosts[*member];
+            host.write("/root/agent.yaml", "interval: 1h\n");
+            let line = ["cm-agent", "--daemon", "--config", "/root/agent.yaml"];
+            let log = self.site.path(&format!("../daemon{member}.log"));
+            Background::start(&mut host.command(&line), log)
+        };
+        let mut daemons: Vec<_> = members.iter().map(start).collect();
+        daemons.iter_mut().for_each(|daemon| daemon.logs("next run in", 2));
+        daemons
+    }
+
+    fn stop(&self, daemons: Vec<Background>) {
+        self.hosts.iter().for_each(|host| drop(host.sh("kill $(pidof cm-agent)")));
+        for mut daemon in daemons {
+            daemon.exit_code();
+        }
+    }
+}
+
+#[test]
+fn q1_a_restart_that_systemd_passes_on_takes_a_slot_too() {
+    let Some(mut group) = Group::get() else { return };
+    let outages = group.outages();
+    group.set("base", "passed-on");
+    group.site.roll("");
+    assert_eq!((group.running("passed-on"), outages.one_at_a_time()), (3, vec![1, 1, 1]));
+    group.run("").exits(0);
+}
+
+#[test]
+fn q4_without_a_slot_nothing_that_would_restart_it_is_written() {
+    let Some(mut group) = Group::get() else { return };
+    let outages = group.outages();
+    group.set("setting", "held");
+    group.set("wait", 0);
+    let [host, _, third] = &group.hosts;
+    let before = (host.read("/etc/app.conf"), group.site.rollout());
+
+    host.ok("rm /run/probed");
+    group.run("k8s-cp1 --noop").exits(2).says("File[/etc/app.conf]");
+    host.ok("test ! -e /run/probed");
+    assert_eq!(group.site.rollout(), before.1);
+
+    // The others were healthy a moment ago, which is no proof.
+    group.run("k8s-cp1").exits(2).says("k8s-cp2 has not proved its health");
+    assert_eq!(host.read("/etc/unrelated"), "held");
+    assert_eq!(group.site.cm("nodes --json").json()[0]["status"], "pending");
+    group.run("k8s-cp1 -- --tags file").exits(2).says("which this run leaves alone");
+
+    let server = group.site.host("server");
+    server.ok("systemctl stop cm-server");
+    let cached = || {
+        host.sh("cm-agent --detailed-exitcodes --cached-catalog server_away")
+            .exits(2)
+            .says("on a cached catalog")
+    };
+    cached();
+    assert_eq!(outages.one_at_a_time(), [0, 0, 0]);
+    // One that is down is started all the same, on the files that it has.
+    host.ok("systemctl stop app");
+    cached();
+    host.ok("systemctl is-active app");
+    assert_eq!(host.read("/etc/app.conf"), before.0);
+    server.ok("systemctl start cm-server");
+
+    // It needs nobody's proof to change while it is down.
+    third.ok("systemctl stop app");
+    group.run("k8s-cp3").exits(2);
+    assert_eq!(group.running("held"), 1);
+    group.set("wait", 120);
+    group.site.roll("");
+    assert_eq!((group.running("held"), outages.one_at_a_time()), (3, vec![2, 1, 1]));
+}
+
+#[test]
+fn q2_daemons_go_on_by_themselves_once_the_group_is_resumed_and_healthy() {
+    let Some(mut group) = Group::get() else { return };
+    let outages = group.outages();
+    group.site.cm("rollout pause").succeeds().says("app in production is paused");
+    group.site.write("hieradata/nodes/k8s-cp3.yaml", &format!("{:#}", group.data));
+    group.set("setting", "resumed");
+    group.set("wait", 1);
+    group.site.cm("deploy").succeeds();
+    group.hosts[2].ok("touch /run/sick");
+    let daemons = group.daemons(&[0, 1, 2]);
+    let reason = || group.site.rollout()["members"][0]["reason"].to_string();
+    assert!(reason().contains("paused by admin"), "{}", reason());
+
+    // The third has nothing to change, and its idle daemon is asked for its word.
+    group.site.cm("rollout resume app").succeeds();
+    eventually("the third is found out", || reason().contains("k8s-cp3 is unhealthy"));
+    assert_eq!(group.running("resumed"), 0);
+    group.hosts[2].ok("rm /run/sick");
+    eventually("two have changed", || {
+        group.running("resumed") == 2 && group.site.rollout()["state"] == "idle"
+    });
+    assert_eq!(outages.one_at_a_time(), [1, 1, 0]);
+    group.site.cm("audit").says("rollout.pause").says("rollout.resume").says("production/app");
+    group.stop(daemons);
+
+    group.site.write("hieradata/nodes/k8s-cp3.yaml", "{}");
+    group.set("wait", 120);
+    group.hosts[2].ok("systemctl stop app");
+    group.site.roll("");
+}
+
+#[test]
+fn q2_a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
+    let Some(mut group) = Group::get() else { return };
+    let (daemons, good) = (group.daemons(&[1, 2]), group.data["app::setting"].clone());
+    let files = |host: &Host| host.ok("cat /etc/app.*; stat -c '%n %a %U' /etc/app.*");
+    let (before, outages) = (files(&group.hosts[0]), group.outages());
+    group.set("setting", "sick");
+    group.set("extra", true);
+    let host = &group.hosts[0];
+    let failed = group.run("k8s-cp1").exits(6).says("it is not healthy after 2 s");
+    failed.says("back on its previous files").says("Package[etcd-client] did not go back");
+    assert_eq!((files(host), group.running("sick")), (before.clone(), 0));
+    assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
+
+    // Resumed, it tries again. This time its own probe kills the run, after the restart.
+    group.site.cm("rollout resume").succeeds().says("try the change again");
+    let kill = "if grep -q sick /run/app; then kill -KILL $(pidof cm-agent); fi";
+    host.write("/usr/local/bin/touch", format!("#!/bin/sh\n{kill}\n"));
+    group.run("k8s-cp1").exits(1);
+    host.ok("rm /usr/local/bin/touch");
+    assert_eq!(group.running("sick"), 1);
+    group.run("k8s-cp1").exits(4).says("back on its previous files");
+    assert_eq!((files(host), group.running("sick")), (before, 0));
+    assert_eq!(outages.one_at_a_time()[1..], [0, 0]);
+    group.stop(daemons);
+
+    group.set("setting", good);
+    group.set("extra", false);
+    group.run("").exits(2).says("/etc/unrelated");
+    assert_eq!(group.site.rollout()["state"], "idle");
+}
