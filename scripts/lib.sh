@@ -6,7 +6,7 @@
 {
     BUILD_PACKAGES=(gcc libc6-dev)
     LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 systemd-container)
-    TEST_PACKAGES=(curl git libfaketime python3 hiera-eyaml openssl postgresql)
+    TEST_PACKAGES=(chromium curl git libfaketime python3 hiera-eyaml openssl postgresql)
 }
 
 die() {

@@ -1,6 +1,6 @@
 //! What one run did.
 //!
-//! Invariant: a report holds no secret, no file content, no diff and no hash of content. A reader
+//! Invariant: a report holds no secret and no hash of content, and a diff only by a setting. A reader
 //! ignores fields that it does not know, so agents and servers can be upgraded in either order.
 
 use std::fmt;
@@ -21,6 +21,8 @@ pub struct Report {
     /// By the node's clock.
     pub started: Timestamp,
     pub duration_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timings: Option<Timings>,
     #[serde(default)]
     pub agent_version: String,
     /// Like `revision`, missing if the server compiled nothing for the run.
@@ -64,6 +66,24 @@ pub enum Trigger {
     Other,
 }
 
+/// The rest of a run's duration went to applying the catalog.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timings {
+    pub facts_ms: u64,
+    /// Connecting to the server, and getting the catalog.
+    pub catalog_ms: u64,
+    /// Each resource type that took a millisecond or more. Both lists have the longest first.
+    pub types: Vec<Lap>,
+    pub slowest: Vec<Lap>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lap {
+    pub name: String,
+    pub ms: u64,
+}
+
 /// Under noop, `Changed` means that a real run would have changed something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,6 +121,9 @@ pub struct Event {
     /// Why it failed, waits or was skipped; or a notice's text; or output that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// Only from an agent with `report_diffs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     /// `file:line` of the resource's declaration.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub position: String,
@@ -182,6 +205,7 @@ impl Report {
             noop,
             started,
             duration_ms: 0,
+            timings: None,
             agent_version: env!("CARGO_PKG_VERSION").into(),
             environment: None,
             revision: None,

@@ -12,6 +12,7 @@
 #environment: production
 #noop: false
 #prune: false
+#report_diffs: false
 
 # The daemon runs every `interval`. After a start it first waits for a random part of `splay`.
 #interval: 30m

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cm_diagnostic::Diagnostic;
 use cm_git::{Git, Trees};
 use cm_lookup::Mounts;
-use cm_registry::api::Release;
+use cm_registry::api::{Release, latest};
 use cm_registry::{Fetcher, Name, Project, Registry, Version};
 use tokio::runtime::Handle;
 
@@ -25,6 +25,17 @@ pub fn locked_modules(server: &Server, project: &Project, git: &Git) -> Result<M
     };
     let registry = &Own(&server.store, Handle::current());
     project.fetched(&Fetcher { registry, git: git.clone(), cache: cache(server), allows_local_git })
+}
+
+/// The latest release of each module whose name or summary has all the `words`.
+pub async fn search(store: &Store, words: &str) -> crate::store::Result<Vec<Release>> {
+    let (all, words) = (store.releases(None).await?, words.to_lowercase());
+    let newest = all.chunk_by(|a, b| a.about.name == b.about.name).filter_map(latest);
+    let matches = |release: &&Release| {
+        let text = format!("{} {}", release.about.name, release.about.summary).to_lowercase();
+        words.split_whitespace().all(|word| text.contains(word))
+    };
+    Ok(newest.filter(matches).cloned().collect())
 }
 
 pub async fn prune_cache(server: &Server) -> Result<(), Diagnostic> {

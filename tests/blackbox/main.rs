@@ -13,6 +13,7 @@ mod canary;
 mod certificates;
 mod cloud;
 mod compiling;
+mod dashboard;
 mod data;
 mod distribution;
 mod environments;

@@ -9,8 +9,10 @@ mod graph;
 mod options;
 mod orphans;
 mod redact;
+mod reported_diffs;
 mod rollout;
 mod run;
+mod stopwatch;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +29,7 @@ use crate::state::StateDir;
 pub use converge::{Applied, Change, Converge, Declared, Description, Planned, Sign};
 pub use options::{Options, RunArgs, stop_on_signals};
 pub(crate) use run::Run;
+pub(crate) use stopwatch::milliseconds;
 
 /// Hears of each event as it happens, after redaction.
 pub trait Observer {
@@ -80,7 +83,7 @@ pub fn apply(
         }
         Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
     }
-    report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+    report.duration_ms = milliseconds(started.elapsed());
     report.conclude();
     Finished { report, own_restart, standings }
 }

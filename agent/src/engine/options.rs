@@ -16,6 +16,8 @@ pub struct Options {
     pub noop: bool,
     /// Show diffs in a real run too. A noop run always does.
     pub diff: bool,
+    /// Put the diffs that are shown into the report as well.
+    pub report_diffs: bool,
     /// If there are any, only resources with one of these tags are applied.
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
@@ -42,6 +44,9 @@ pub struct RunArgs {
     /// Show the diff of each changed file, as --noop does
     #[arg(long)]
     pub diff: bool,
+    /// Only the settings file can ask for it.
+    #[arg(skip)]
+    pub report_diffs: bool,
     /// Apply only the resources that have one of these tags, classes or types
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub tags: Vec<String>,
@@ -58,8 +63,18 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub fn options(&self, stop: Arc<AtomicBool>) -> Options {
-        let Self { noop, diff, tags, skip_tags, replace, prune, .. } = self.clone();
-        Options { noop, diff, tags, skip_tags, replace, prune, stop, ..Options::default() }
+        let Self { noop, diff, report_diffs, tags, skip_tags, replace, prune, .. } = self.clone();
+        Options {
+            noop,
+            diff,
+            report_diffs,
+            tags,
+            skip_tags,
+            replace,
+            prune,
+            stop,
+            ..Options::default()
+        }
     }
 }
 

@@ -8,7 +8,9 @@ use cm_catalog::{Report, Resource};
 
 use super::graph::{Blocker, Graph};
 use super::redact::{Redactor, without_credentials};
+use super::reported_diffs::ReportedDiffs;
 use super::rollout::{Admission, Rollouts};
+use super::stopwatch::Stopwatch;
 use super::{Applied, Change, Converge, Declared, Description, Observer, Options, Planned, Sign};
 use crate::host::{Error, Foresight, Reader, Remarks, Result, Writer};
 use crate::rollout::Standing;
@@ -25,6 +27,7 @@ pub(crate) struct Run<'a> {
     graph: Graph<'a>,
     redactor: Redactor<'a>,
     rollouts: Rollouts<'a>,
+    reported_diffs: ReportedDiffs,
     /// Which resources have had their turn, perhaps early as part of a batch.
     visited: Vec<bool>,
     /// Which of them are now as declared, or under noop would be.
@@ -61,6 +64,7 @@ impl<'a> Run<'a> {
             observer,
             graph: Graph::new(catalog),
             redactor: Redactor::new(catalog),
+            reported_diffs: ReportedDiffs::new(options.report_diffs),
             visited: vec![false; catalog.resources.len()],
             settled: vec![false; catalog.resources.len()],
         })
@@ -75,6 +79,7 @@ impl<'a> Run<'a> {
         }
         let recovered = self.rollouts.recover();
         self.record_services(recovered);
+        let mut stopwatch = Stopwatch::start();
         for index in 0..self.resources.len() {
             if self.host.is_stopping() {
                 self.report.interrupted = true;
@@ -82,8 +87,10 @@ impl<'a> Run<'a> {
             }
             if !self.visited[index] {
                 self.visit(index);
+                stopwatch.lap(&self.resources[index]);
             }
         }
+        self.report.timings = Some(stopwatch.timings());
         if !self.report.interrupted {
             self.deliver_late_refreshes();
         }
@@ -397,6 +404,7 @@ impl<'a> Run<'a> {
             outcome,
             changes: steps,
             message,
+            diff: diff.as_deref().and_then(|diff| self.reported_diffs.admit(diff)),
             position: resource.position.to_string(),
             origins: resource.origins.clone(),
         };

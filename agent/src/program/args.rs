@@ -107,7 +107,8 @@ pub(super) enum Command {
 impl Args {
     /// Whether a flag is given that only a run would heed.
     pub(super) fn steers_a_run(&self) -> bool {
-        let RunArgs { noop, detailed_exitcodes, diff, tags, skip_tags, replace, prune } = &self.run;
+        let RunArgs { noop, detailed_exitcodes, diff, tags, skip_tags, replace, prune, .. } =
+            &self.run;
         [*noop, *detailed_exitcodes, *diff, *prune, self.test, self.daemon, self.enable]
             .contains(&true)
             || [tags, skip_tags, replace].iter().any(|list| !list.is_empty())

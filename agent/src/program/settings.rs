@@ -29,6 +29,7 @@ struct File {
     prune: bool,
     push: Option<bool>,
     repair_drift: bool,
+    report_diffs: bool,
     cached_catalog: Option<CachePolicy>,
     interval: Option<Period>,
     splay: Option<Period<0>>,
@@ -75,7 +76,8 @@ impl Args {
             run: RunArgs {
                 noop: flags.run.noop || file.noop,
                 prune: flags.run.prune || file.prune,
-                diff: flags.run.diff || flags.test,
+                diff: flags.run.diff || flags.test || file.report_diffs,
+                report_diffs: file.report_diffs,
                 detailed_exitcodes: flags.run.detailed_exitcodes || flags.test,
                 ..flags.run
             },

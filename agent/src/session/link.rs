@@ -1,8 +1,10 @@
 //! An enrolled node's connection to its server.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use cm_catalog::api::{CatalogRequest, CatalogText, Code, Unchanged};
 use cm_catalog::attribute::Blob;
@@ -26,6 +28,8 @@ const GET_A_TOKEN: &str = "make a token with `cm token create`, and run here \
 pub struct Link<'a> {
     pub identity: Identity,
     pub client: Client,
+    /// The time that facts have taken.
+    pub gathering: Cell<Duration>,
     route: Route<'a>,
 }
 
@@ -154,7 +158,9 @@ impl<'a> Link<'a> {
         let mut fact_files = fact_files::Copy::read(&settings.state_dir);
         let cached = Cache::of(&settings.state_dir).text();
         for _ in 0..CATALOG_ATTEMPTS {
+            let started = Instant::now();
             let gathered = facts::gather(&fact_files.module_dirs())?;
+            self.gathering.update(|so_far| so_far + started.elapsed());
             *warnings = gathered.warnings;
             let request = CatalogRequest {
                 facts: gathered.facts,
@@ -216,7 +222,7 @@ impl<'a> Route<'a> {
 
     fn connect(self, identity: Identity) -> Result<Link<'a>> {
         let client = self.client(identity.trust(), Some(identity.credentials()))?;
-        Ok(Link { identity, client, route: self })
+        Ok(Link { identity, client, gathering: Cell::default(), route: self })
     }
 
     fn enrol(self, admission: Admission, name: &NodeName) -> Result<Link<'a>> {

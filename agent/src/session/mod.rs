@@ -74,6 +74,7 @@ impl Session<'_> {
         let mut link = Link::open(settings, self.stop.clone())?;
 
         let fresh = self.fresh_catalog(&mut link);
+        let until_catalog = started.elapsed();
         let cause = fresh.as_ref().err().map(|failure| failure.cause);
         let away = cause == Some(Cause::Away);
         let mut apply = |catalog: &Catalog| {
@@ -111,7 +112,11 @@ impl Session<'_> {
         };
         let report = &mut finished.report;
         (report.started, report.trigger) = (began.started, self.trigger);
-        report.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        report.duration_ms = engine::milliseconds(started.elapsed());
+        let timings = report.timings.get_or_insert_default();
+        timings.facts_ms = engine::milliseconds(link.gathering.get());
+        timings.catalog_ms =
+            engine::milliseconds(until_catalog.saturating_sub(link.gathering.get()));
         report.warnings.splice(0..0, self.warnings);
         report.conclude();
         if let Err(failure) = LastRun::from(&*report).write(&settings.state_dir) {

@@ -135,6 +135,7 @@ mod tests {
                 resource: "Exec[x]".into(),
                 outcome: Outcome::Failed,
                 changes: Vec::new(),
+                diff: None,
                 message: Some("x".repeat(1 << 20)),
                 position: String::new(),
                 origins: Vec::new(),

@@ -1,7 +1,9 @@
 //! Asking about the fleet. Listings come in pages, which are joined here.
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{MAX_NODES_PER_PAGE, NodeFilter, NodeResource, NodeSummary, Reference};
+use cm_catalog::api::{
+    MAX_NODES_PER_PAGE, NodeFilter, NodeResource, NodeSummary, Reference, SignInLink,
+};
 use serde::de::DeserializeOwned;
 
 use super::{Admin, failure, percent_encoded};
@@ -39,6 +41,10 @@ impl Admin {
     pub fn resources_of(&self, node: &NodeName, paging: &Paging) -> Outcome<Vec<NodeResource>> {
         let route = format!("/v1/nodes/{node}/resources");
         self.listing(&route, "", paging, |it: &NodeResource| &it.resource)
+    }
+
+    pub fn sign_in_link(&self) -> Outcome<SignInLink> {
+        self.0.post("/v1/dashboard/links", &()).map_err(failure)
     }
 
     fn listing<T: DeserializeOwned>(

@@ -5,6 +5,7 @@ mod audit;
 mod ca;
 mod certificate;
 mod compile;
+mod dashboard;
 mod deploy;
 mod environments;
 mod facts;
@@ -34,6 +35,7 @@ pub enum Command {
     Audit(audit::Args),
     Ca(ca::Args),
     Certificate(certificate::Args),
+    Dashboard(dashboard::Args),
     Deploy(deploy::Args),
     Environments(environments::Args),
     Plan(plan::Args),
@@ -65,6 +67,7 @@ impl Command {
             Self::Audit(args) => audit::run(args),
             Self::Ca(args) => ca::run(args),
             Self::Certificate(args) => certificate::run(args),
+            Self::Dashboard(args) => dashboard::run(args),
             Self::Deploy(args) => deploy::run(args),
             Self::Environments(args) => environments::run(args),
             Self::Plan(args) => plan::run(args),

@@ -3,6 +3,7 @@
 use cm_agent::output::printable;
 use cm_catalog::NodeName;
 use cm_catalog::api::StoredReport;
+use cm_catalog::report::Event;
 
 use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
@@ -48,11 +49,16 @@ fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
         .chain(report.interrupted.then(|| "interrupted".to_owned()))
         .chain(report.errors.iter().map(ToString::to_string))
         .chain(report.warnings.iter().map(|warning| format!("warning: {warning}")))
-        .chain(report.events.iter().map(listing::event))
+        .chain(report.events.iter().map(with_diff))
         .chain(report.orphans.iter().map(|orphan| format!("{orphan}  no longer managed")));
     let mut text = printable(&heading) + "\n";
     for detail in details {
         text.extend(detail.lines().map(|line| format!("    {}\n", printable(line))));
     }
     text
+}
+
+fn with_diff(event: &Event) -> String {
+    let diff = event.diff.iter().flat_map(|diff| diff.lines()).map(|line| format!("\n    {line}"));
+    listing::event(event) + &diff.collect::<String>()
 }

@@ -9,6 +9,7 @@ types:
       Optional[state_dir] => Path,
       Optional[environment] => String[1],
       Optional[prune] => Boolean,
+      Optional[report_diffs] => Boolean,
       Optional[cached_catalog] => Enum[never, server_away, any_failure],
       Optional[request_timeout] => Time,
       Optional[run_timeout] => Time,

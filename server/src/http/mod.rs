@@ -6,6 +6,7 @@
 mod body;
 mod caller;
 mod compression;
+mod dashboard;
 mod listener;
 mod refusal;
 mod routes;

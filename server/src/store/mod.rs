@@ -27,6 +27,7 @@ mod requests;
 mod rollouts;
 mod schema;
 mod scrub;
+mod sessions;
 mod shared_files;
 #[cfg(test)]
 pub mod testing;
@@ -53,7 +54,7 @@ pub use named_ca::StoredCaKey;
 pub use nodes::{CompileRecord, Enrolment};
 pub use published::Published;
 pub use pushes::OpenOrders;
-pub use queries::{ResourceList, ResourceListId};
+pub use queries::{Cohort, ResourceList, ResourceListId};
 pub use shared_files::{FileId, PART_BYTES, Part};
 pub use tokens::StoredToken;
 pub use topics::Topic;

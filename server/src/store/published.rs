@@ -107,7 +107,8 @@ impl Transaction {
     pub async fn retire(&mut self, node: &NodeName) -> Result<Option<usize>> {
         let update = sqlx::query(
             "UPDATE nodes SET retired_at = COALESCE(retired_at, $1), publication = NULL,
-               served_environment = NULL, content_set = NULL, noop_content_set = NULL
+               served_environment = NULL, content_set = NULL, noop_content_set = NULL,
+               resource_list = NULL
              WHERE name = $2",
         );
         let update = update.bind(Timestamp::now().as_millisecond()).bind(node.as_str());
@@ -117,6 +118,8 @@ impl Transaction {
         let certificates = sqlx::query("DELETE FROM service_certificates WHERE node = $1");
         certificates.bind(node.as_str()).execute(&mut *self.0).await?;
         self.leave_rollout_groups(node).await?;
+        let changes = sqlx::query("DELETE FROM resource_changes WHERE node = $1");
+        changes.bind(node.as_str()).execute(&mut *self.0).await?;
         let bodies = self.withdraw(node).await?;
         let counts = bodies.iter().map(|body| Ok(from_json::<Vec<Export>>(body)?.len()));
         counts.sum::<Result<usize>>().map(Some)

@@ -69,10 +69,20 @@ impl Store {
         .bind(i64::from(limit))
         .fetch_all(&self.readers)
         .await?;
-        let read = |(number, ended, body): (i64, i64, String)| {
-            Ok(StoredReport { number, ended: time(ended)?, report: from_json(&body)? })
-        };
-        rows.into_iter().map(read).collect()
+        rows.into_iter().map(stored).collect()
+    }
+
+    pub async fn report(&self, node: &NodeName, number: i64) -> Result<Option<StoredReport>> {
+        let query = sqlx::query_as(
+            "SELECT number, ended_at, body FROM reports WHERE node = $1 AND number = $2",
+        );
+        query
+            .bind(node.as_str())
+            .bind(number)
+            .fetch_optional(&self.readers)
+            .await?
+            .map(stored)
+            .transpose()
     }
 
     /// Deletes in small batches, so other writers get their turns. A node keeps its latest report
@@ -130,4 +140,8 @@ impl Transaction {
         }
         self.write_changes(node, &row.run_id, row.revision.as_deref(), &row.changes).await
     }
+}
+
+pub(super) fn stored((number, ended, body): (i64, i64, String)) -> Result<StoredReport> {
+    Ok(StoredReport { number, ended: time(ended)?, report: from_json(&body)? })
 }

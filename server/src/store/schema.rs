@@ -26,6 +26,7 @@ const VERSION_1: &[&str] = &[
     include_str!("schema/1/pushes.sql"),
     include_str!("schema/1/alerts.sql"),
     include_str!("schema/1/rollouts.sql"),
+    include_str!("schema/1/sessions.sql"),
 ];
 
 pub(super) const LATEST: i64 = VERSIONS.len() as i64;

@@ -21,9 +21,16 @@ pub struct Connection(BufReader<StreamOwned<ClientConnection, TcpStream>>);
 pub struct Answer {
     pub status: u16,
     pub body: String,
+    head: Vec<String>,
 }
 
 impl Answer {
+    /// Empty if there is none. `name` is in lower case.
+    pub fn header(&self, name: &str) -> &str {
+        let value = self.head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+        value.unwrap_or_default()
+    }
+
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
@@ -109,8 +116,8 @@ impl Connection {
     /// Writes a request, or a part of one, and reads the next answer.
     pub fn send(&mut self, text: &str) -> io::Result<Answer> {
         self.0.get_mut().write_all(text.as_bytes())?;
-        let (line, body) = read_message(&mut self.0)?;
-        Ok(Answer { status: line.split(' ').nth(1).unwrap().parse().unwrap(), body })
+        let (head, body) = read_message(&mut self.0)?;
+        Ok(Answer { status: head[0].split(' ').nth(1).unwrap().parse().unwrap(), body, head })
     }
 }
 
@@ -146,8 +153,8 @@ impl StandIn {
                 let answer = answer.clone();
                 std::thread::spawn(move || {
                     let mut peer = BufReader::new(StreamOwned::new(tls, stream?));
-                    let (line, _) = read_message(&mut peer)?;
-                    answer(&line, peer.get_mut())
+                    let (head, _) = read_message(&mut peer)?;
+                    answer(&head[0], peer.get_mut())
                 });
             }
         });
@@ -167,8 +174,8 @@ fn certificate(path: &Path) -> CertificateDer<'static> {
     CertificateDer::from_pem_file(path).unwrap()
 }
 
-/// The first line and the body.
-fn read_message(stream: &mut impl BufRead) -> io::Result<(String, String)> {
+/// The lines of the head, and the body.
+fn read_message(stream: &mut impl BufRead) -> io::Result<(Vec<String>, String)> {
     let mut head = Vec::new();
     for line in stream.by_ref().lines() {
         match line? {
@@ -179,6 +186,6 @@ fn read_message(stream: &mut impl BufRead) -> io::Result<(String, String)> {
     let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
     let mut body = Vec::new();
     stream.take(length.map_or(0, |length| length.parse().unwrap())).read_to_end(&mut body)?;
-    let first = head.into_iter().next().ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok((first, String::from_utf8_lossy(&body).into_owned()))
+    head.first().ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok((head, String::from_utf8_lossy(&body).into_owned()))
 }

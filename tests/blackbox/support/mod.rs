@@ -1,5 +1,6 @@
 //! What the black-box tests share: the real binaries, control repos, and lab nodes.
 
+mod browser;
 mod converge;
 pub mod https;
 pub mod lab;
@@ -16,6 +17,7 @@ pub mod tools;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+pub use browser::Browser;
 pub use converge::converges;
 pub use https::Connection;
 pub use lab::Host;

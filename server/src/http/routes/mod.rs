@@ -25,6 +25,8 @@ use super::table::*;
 use crate::Server;
 use crate::monitoring::metrics;
 
+pub(super) use queries::{known, stale_before};
+
 type State = axum::extract::State<Arc<Server>>;
 type Answer<T> = Result<Json<T>, Refusal>;
 
@@ -32,7 +34,7 @@ const BYTES: &str = "application/octet-stream";
 
 #[rustfmt::skip]
 pub(super) fn all() -> Vec<Route> {
-    vec![
+    let mut routes = vec![
         get("/healthz", ANYONE, health, "Say whether the server is up").gives("Health"),
         get("/metrics", READERS, metrics::scrape, "Give metrics for Prometheus").gives(metrics::MEDIA_TYPE),
 
@@ -165,7 +167,9 @@ pub(super) fn all() -> Vec<Route> {
             .gives("CaStatus"),
         post("/v1/ca/rotation/finish", ADMINS, ca::finish_rotation, "Drop the old CA")
             .takes("FinishRotation").gives("CaStatus"),
-    ]
+    ];
+    routes.extend(super::dashboard::routes());
+    routes
 }
 
 /// Fails where another server may do better, so that a load balancer takes this one out.

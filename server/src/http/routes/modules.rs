@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cm_catalog::api::{Code, Role};
 use cm_diagnostic::Diagnostic;
-use cm_registry::api::{PublishRequest, Published, Release, YankRequest, latest};
+use cm_registry::api::{PublishRequest, Published, Release, YankRequest};
 use cm_registry::package::MAX_ARCHIVE_BYTES;
 use cm_registry::{Name, Package, Version};
 use jiff::Timestamp;
@@ -33,13 +33,7 @@ pub struct Search {
 }
 
 pub async fn search(server: State, Query(search): Query<Search>) -> Answer<Vec<Release>> {
-    let (all, words) = (server.store.releases(None).await?, search.q.to_lowercase());
-    let newest = all.chunk_by(|a, b| a.about.name == b.about.name).filter_map(latest);
-    let matches = |release: &&Release| {
-        let text = format!("{} {}", release.about.name, release.about.summary).to_lowercase();
-        words.split_whitespace().all(|word| text.contains(word))
-    };
-    Ok(Json(newest.filter(matches).cloned().collect()))
+    Ok(Json(crate::registry::search(&server.store, &search.q).await?))
 }
 
 pub async fn releases(server: State, Segment(name): Segment<Name>) -> Answer<Vec<Release>> {

@@ -4,6 +4,7 @@
 //! changes nothing, with the catalog that it had, costs no statement for any of this.
 
 mod failure;
+mod fleet;
 mod nodes;
 mod resource_lists;
 mod resources;
@@ -13,6 +14,7 @@ mod sql;
 mod tests;
 
 pub(super) use failure::failure_of;
+pub use fleet::Cohort;
 pub use resource_lists::{ResourceList, ResourceListId};
 pub(super) use resources::Changes;
 pub(super) use signature::signature_of;

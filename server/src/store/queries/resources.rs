@@ -92,10 +92,16 @@ impl Store {
         resource: &Reference,
         limit: u32,
     ) -> Result<Vec<NodeResource>> {
-        let mut sql = Sql::new(HELD);
-        sql.push("resource = ").bind(stored_reference(resource.as_str()).as_str());
-        sql.push(WITH_CHANGES)
-            .push(" WHERE changed_at IS NOT NULL ORDER BY changed_at DESC LIMIT ");
+        // CROSS JOIN has SQLite start at the newest change, and stop when it has enough.
+        let mut sql = Sql::new(
+            "SELECT name, c.resource, class, declared, changed_at, report, summary, c.revision
+             FROM resource_changes c CROSS JOIN nodes CROSS JOIN resource_lists l
+               CROSS JOIN resource_parts p
+             WHERE name = c.node AND l.id = resource_list AND p.id = l.part
+               AND p.resource = c.resource AND c.resource = ",
+        );
+        sql.bind(stored_reference(resource.as_str()).as_str());
+        sql.push(" ORDER BY changed_at DESC LIMIT ");
         self.held(sql.bind(i64::from(limit))).await
     }
 

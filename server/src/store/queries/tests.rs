@@ -156,6 +156,8 @@ async fn the_last_change_outlives_its_report_and_no_late_or_noop_run_replaces_it
     let change = |it: NodeResource| it.last_change.map(|it| (it.time.as_second(), it.summary));
     let found = store.resources_of(&name, "", "", 10).await.unwrap().into_iter().map(change);
     assert_eq!(found.collect::<Vec<_>>(), [Some((30, "mode 30".into())), None]);
+    let latest = store.latest_changes_of(&"Notice[a]".parse().unwrap(), 5).await.unwrap();
+    assert_eq!(latest.into_iter().map(change).collect::<Vec<_>>(), [Some((30, "mode 30".into()))]);
 
     list(&store, &name, &[("app", "b")]).await;
     assert_eq!(count(&store, "SELECT COUNT(*) FROM resource_changes").await, 0);

@@ -16,7 +16,7 @@ CREATE TABLE resource_parts (
 );
 CREATE INDEX resource_parts_by_resource ON resource_parts (resource, id);
 
--- The latest of each. Its key starts with the node, so that one report writes few pages.
+-- The latest of each. It goes when the node no longer has the resource.
 CREATE TABLE resource_changes (
     node       TEXT NOT NULL REFERENCES nodes (name),
     resource   TEXT NOT NULL,
@@ -26,3 +26,4 @@ CREATE TABLE resource_changes (
     summary    TEXT NOT NULL,
     PRIMARY KEY (node, resource)
 );
+CREATE INDEX resource_changes_by_time ON resource_changes (resource, changed_at);

@@ -1,0 +1,28 @@
+//! The module registry.
+
+use cm_catalog::api::Code;
+use cm_registry::Name;
+use cm_registry::api::latest;
+use serde_json::json;
+
+use super::State;
+use super::page::{Asked, Shown};
+use super::search::Search;
+use super::session::Viewer;
+use crate::http::Refusal;
+use crate::http::body::{Query, Segment};
+
+pub async fn list(viewer: Viewer, server: State, search: Asked<Query<Search>>) -> Shown {
+    let Query(Search { q, .. }) = search?;
+    let modules = crate::registry::search(&server.store, &q).await?;
+    Ok(viewer.sees("modules", json!({"q": q, "modules": modules})))
+}
+
+pub async fn show(viewer: Viewer, server: State, name: Asked<Segment<Name>>) -> Shown {
+    let Segment(name) = name?;
+    let releases = server.store.releases(Some(&name)).await?;
+    let module = latest(&releases).ok_or_else(|| {
+        Refusal::new(Code::NotFound, format!("the registry has no module `{name}`"))
+    })?;
+    Ok(viewer.sees("module", json!({"module": module, "releases": releases})))
+}

@@ -1,0 +1,54 @@
+//! One run: what it changed, and where its time went.
+
+use cm_catalog::NodeName;
+use cm_catalog::api::{Code, Page as Paging};
+use cm_catalog::report::{Outcome, Report};
+use serde_json::json;
+
+use super::State;
+use super::page::{Asked, Shown};
+use super::session::Viewer;
+use crate::http::Refusal;
+use crate::http::body::{Query, Segment};
+
+const EVENTS: usize = 200;
+
+pub async fn show(
+    viewer: Viewer,
+    server: State,
+    path: Asked<Segment<(NodeName, i64)>>,
+    paging: Asked<Query<Paging<usize>>>,
+) -> Shown {
+    let (Segment((name, number)), Query(paging)) = (path?, paging?);
+    let mut stored = server.store.report(&name, number).await?.ok_or_else(|| {
+        let message = format!("{name} has no report {number}: it may be too old to be kept");
+        Refusal::new(Code::NotFound, message)
+    })?;
+    let mut events = std::mem::take(&mut stored.report.events);
+    events.sort_by_key(|event| urgency(event.outcome));
+    let after = paging.after.unwrap_or(0).min(events.len());
+    let end = events.len().min(after + EVENTS);
+    let report = &stored.report;
+    let data = json!({"name": name, "report": stored, "events": &events[after..end],
+        "after": after, "next": (end < events.len()).then_some(end), "phases": phases(report),
+        "errors": report.errors.iter().map(ToString::to_string).collect::<Vec<_>>()});
+    Ok(viewer.sees("report", data))
+}
+
+/// The lowest is shown first.
+pub fn urgency(outcome: Outcome) -> u8 {
+    match outcome {
+        Outcome::Failed => 0,
+        Outcome::Pending => 1,
+        Outcome::Changed | Outcome::WouldChange | Outcome::Notice => 2,
+        Outcome::Skipped => 3,
+    }
+}
+
+/// They add up to the run's duration.
+fn phases(report: &Report) -> Vec<(&'static str, u64)> {
+    let Some(timings) = &report.timings else { return Vec::new() };
+    let (facts, catalog) = (timings.facts_ms, timings.catalog_ms);
+    let apply = report.duration_ms.saturating_sub(facts).saturating_sub(catalog);
+    vec![("facts", facts), ("catalog", catalog), ("apply", apply)]
+}
