@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -62,14 +63,23 @@ impl Pace {
     /// Gives the push as it ended. Unless `quiet`, each result is printed as it comes.
     pub fn push(&self, admin: &Admin, nodes: Vec<NodeName>, quiet: bool) -> Outcome<Push> {
         let (interrupted, ended) = (cm_agent::engine::stop_on_signals()?, AtomicBool::new(false));
+        let terminated = Arc::<AtomicBool>::default();
+        signal_hook::flag::register(signal_hook::consts::SIGTERM, terminated.clone())?;
         let push = admin.start_push(&self.request(nodes))?;
         let id = push.id;
         std::thread::scope(|scope| {
             let stopper = scope.spawn(|| {
+                let mut is_stopped = false;
                 while !ended.load(Ordering::Relaxed) {
-                    if interrupted.load(Ordering::Relaxed) {
+                    if interrupted.load(Ordering::Relaxed)
+                        && !std::mem::replace(&mut is_stopped, true)
+                    {
                         eprintln!("stopping: no further node starts, and runs under way go on");
-                        return drop(admin.stop_push(id).map_err(|failure| failure.report()));
+                        drop(admin.stop_push(id).map_err(|failure| failure.report()));
+                    }
+                    // Whoever sends this, such as a time limit, does not want to wait for those.
+                    if is_stopped && terminated.load(Ordering::Relaxed) {
+                        std::process::exit(1);
                     }
                     std::thread::park_timeout(Duration::from_millis(100));
                 }

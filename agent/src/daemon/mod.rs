@@ -148,6 +148,9 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
         }
     }
     notify(NotifyState::Stopping);
+    if let Some(job) = daemon.job.take() {
+        job.answer(&Err(Failure::new("the daemon was stopped before the run began")));
+    }
     Ok(())
 }
 

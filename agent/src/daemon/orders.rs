@@ -132,14 +132,13 @@ impl Listener {
         };
         let server = session::server_of(&settings);
         let link = Link::open(&settings, Arc::default())?;
-        link.probe()?;
-        if std::mem::take(&mut self.failures) > 0 {
-            self.log.say(Priority::Info, "connected for pushes again");
-        }
         loop {
             self.see_through(&link)?;
             let asked = Instant::now();
             let order: Option<Order> = link.client.get("/v1/orders")?;
+            if std::mem::take(&mut self.failures) > 0 {
+                self.log.say(Priority::Info, "connected for pushes again");
+            }
             self.catch_up();
             if !self.settings.push || session::server_of(&self.settings) != server {
                 return Ok(Duration::ZERO);

@@ -112,6 +112,14 @@ fn results_show_as_they_come_and_ctrl_c_skips_the_rest() {
     push.logs("3 nodes: 1 unchanged, 1 changed, 1 skipped", 1);
 
     touch(&repo, "gate");
+    let mut ended = start("b c --batch 1");
+    ended.signal("TERM");
+    assert_eq!(ended.exit_code(), Some(1));
+    fs::remove_file(repo.root().join("gate")).unwrap();
+    cm(&server, "run b").succeeds();
+    assert_eq!(server.reports("c").len(), 1);
+
+    touch(&repo, "gate");
     let mut push = start("b");
     drop(b);
     fs::remove_file(repo.root().join("gate")).unwrap();
