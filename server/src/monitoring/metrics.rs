@@ -12,6 +12,7 @@ use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use cm_catalog::Report;
+use cm_catalog::api::RolloutState::{Halted, Idle, Paused, Rolling};
 use jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -140,11 +141,14 @@ fn of_this_server(server: &Server, all: &mut Registry) {
     gauges(all, ("environments", "state"), help, states.chain(none));
 }
 
-async fn of_the_site(server: &Server, all: &mut Registry) -> Result<(), Refusal> {
+async fn of_the_site(server: &Arc<Server>, all: &mut Registry) -> Result<(), Refusal> {
     let nodes = server.store.count_nodes(Timestamp::now() - server.settings.stale_after).await?;
     let none =
         ["unchanged", "changed", "pending", "failed", "stale", "new"].map(|it| (it.into(), 0));
     gauges(all, ("nodes", "status"), "Nodes that are not revoked", nodes.into_iter().chain(none));
+    let rollouts = crate::rollout::statuses(server).await?.into_iter().map(|it| (it.state, 1));
+    let none = [Idle, Rolling, Paused, Halted].map(|state| (state, 0));
+    gauges(all, ("rollouts", "state"), "Rollout groups", rollouts.chain(none));
     let expiring = crate::ca::expiring(server).await?.into_iter().map(|it| (it.kind, 1));
     let none = ["ca", "node"].map(|kind| (kind.into(), 0));
     let help = "Certificates whose renewal is overdue";

@@ -41,6 +41,8 @@ fn metrics_count_what_happened_and_the_log_is_json() {
         "cm_http_request_duration_seconds_count{route=\"/v1/catalog\"} 3",
         "cm_environments{state=\"deployed\"} 1",
         "cm_connected_daemons 0",
+        "cm_rollouts{state=\"halted\"} 0",
+        "cm_expiring_certificates{kind=\"node\"} 0",
         "cm_store_up 1",
         "# EOF",
     ] {

@@ -223,3 +223,31 @@ fn q2_a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     group.run("").exits(2).says("/etc/unrelated");
     assert_eq!(group.site.rollout()["state"], "idle");
 }
+
+#[test]
+fn q1_a_repair_of_drift_takes_a_slot_too() {
+    let Some(group) = Group::get() else { return };
+    let (daemons, outages) = (group.daemons(&[0, 1, 2]), group.outages());
+    let drifting = &group.hosts[..2];
+    drifting
+        .iter()
+        .for_each(|host| host.write("/root/agent.yaml", "{interval: 1h, repair_drift: true}"));
+    group.site.cm("run k8s-cp1 k8s-cp2 --connect-timeout 2m").succeeds().says("2 unchanged");
+    let declared = drifting[0].read("/etc/app.conf");
+
+    group.site.cm("rollout pause").succeeds();
+    drifting.iter().for_each(|host| host.write("/etc/app.conf", "drifted"));
+    for (host, name) in drifting.iter().zip(MEMBERS) {
+        let reports = || group.site.cm(&format!("reports {name} --limit 2"));
+        eventually("the repair waits", || reports().contains("pending (drift)"));
+        assert_eq!(host.read("/etc/app.conf"), "drifted");
+    }
+    assert_eq!(outages.one_at_a_time(), [0, 0, 0]);
+    group.site.cm("rollout resume").succeeds();
+    eventually("both are repaired", || {
+        drifting.iter().all(|host| host.read("/etc/app.conf") == declared)
+            && group.site.rollout()["state"] == "idle"
+    });
+    assert_eq!(outages.one_at_a_time(), [1, 1, 0]);
+    group.stop(daemons);
+}
