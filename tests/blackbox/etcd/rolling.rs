@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use super::writer::Writer;
 use super::{MEMBERS, ask, assert_one_cluster, request};
 use crate::support::rollout::Outages;
-use crate::support::{Background, Output, Site, eventually, have_root};
+use crate::support::{Background, Host, Output, Site, eventually, have_root};
 
 const THREE: &str = "k8s-cp1 k8s-cp2 k8s-cp3";
 const UNIT: &str = "/etc/systemd/system/etcd.service";
+const STALL: &str = "/run/systemd/system/etcd.service.d/stall.conf";
+const GO_ON: &str = "rm /run/systemd/system/etcd.service.d/stall.conf; systemctl daemon-reload";
 const CERTIFY: &str = "cd /root
 new() { openssl req -config /dev/null -x509 -days 30 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc \\
   -subj /CN=$1 -keyout $1.key -out $1.crt \"${@:2}\"; }
@@ -71,6 +73,16 @@ impl Cluster {
     /// For each member, whether its process has this argument.
     fn runs_with(&self, argument: &str) -> [bool; 3] {
         MEMBERS.map(|name| self.site.host(name).sh("ps -o args= -C etcd").stdout.contains(argument))
+    }
+
+    /// Starts a run, whose restart leaves etcd down until [`GO_ON`].
+    fn stalled_holder(&self, host: &Host) -> Background {
+        let wait = format!("ExecStartPre=sh -c 'while [ -e {STALL} ]; do sleep 0.2; done'");
+        host.write(STALL, format!("[Service]\n{wait}\nTimeoutStartSec=infinity\n"));
+        let mut run = self.site.command(&format!("run {}", host.node.name()));
+        let holder = Background::start(&mut run, self.site.path("../holder.log"));
+        eventually("it restarts", || host.ok("systemctl show etcd -P SubState") == "start-pre");
+        holder
     }
 
     fn member_id(&self, name: &str) -> Value {
@@ -138,20 +150,15 @@ fn q2_a_setting_that_stops_etcd_reaches_one_member_which_goes_back() {
 fn q4_a_killed_holder_a_server_restart_and_a_cut_take_no_second_member_down() {
     let Some(mut cluster) = Cluster::get() else { return };
     let (writer, outages) = (Writer::start(&cluster.site), cluster.outages());
-    let [first, _, third] = MEMBERS.map(|name| cluster.site.host(name));
+    let [first, second, third] = MEMBERS.map(|name| cluster.site.host(name));
     cluster.set("snapshot-count", 1004);
-    cluster.edit(|data| data["k8s_etcd::rollout"] = json!({"wait": 0}));
+    cluster.edit(|data| data["k8s_etcd::health_wait"] = 600.into());
     let activity = |site: &Site| site.rollout()["members"][0]["activity"].clone();
 
-    // The holder's etcd stays down for as long as the test likes, and its agent is killed.
-    let stall = "/run/systemd/system/etcd.service.d/stall.conf";
-    let wait = format!("[Service]\nExecStartPre=sh -c 'while [ -e {stall} ]; do sleep 0.2; done'");
-    first.write(stall, wait + "\nTimeoutStartSec=infinity\n");
-    let log = cluster.site.path("../holder.log");
-    let mut holder = Background::start(&mut cluster.site.command("run k8s-cp1"), log);
-    eventually("it restarts", || first.ok("systemctl show etcd -P SubState") == "start-pre");
+    let mut holder = cluster.stalled_holder(&first);
     first.ok("kill -KILL $(pidof cm-agent)");
     holder.exit_code();
+    cluster.edit(|data| data["k8s_etcd::rollout"] = json!({"wait": 0}));
     cluster.site.host("server").ok("systemctl kill -s KILL cm-server; systemctl restart cm-server");
     assert_ne!(activity(&cluster.site), "idle");
     cluster.run("k8s-cp2 k8s-cp3").exits(2).says("waits for a slot in etcd: k8s-cp1 ");
@@ -159,7 +166,7 @@ fn q4_a_killed_holder_a_server_restart_and_a_cut_take_no_second_member_down() {
     // That its slot has lapsed does not make it healthy.
     eventually("the slot lapses", || activity(&cluster.site) == "lost");
     cluster.run("k8s-cp2 k8s-cp3").exits(2).says("k8s-cp1 is unhealthy");
-    first.ok(&format!("rm {stall}; systemctl daemon-reload"));
+    first.ok(GO_ON);
     assert_one_cluster(&cluster.site);
 
     third.node.cut().unwrap();
@@ -167,6 +174,16 @@ fn q4_a_killed_holder_a_server_restart_and_a_cut_take_no_second_member_down() {
     third.node.heal().unwrap();
     assert_eq!(outages.one_at_a_time(), [1, 0, 0]);
     assert_eq!(cluster.runs_with("--snapshot-count=1004"), [true, false, false]);
+
+    // The next holder is itself cut off, and finishes when it is back.
+    cluster.edit(|data| data["k8s_etcd::rollout"] = json!({"wait": 10}));
+    assert_one_cluster(&cluster.site);
+    let mut holder = cluster.stalled_holder(&second);
+    second.node.cut().unwrap();
+    second.ok(GO_ON);
+    cluster.run("k8s-cp3").exits(2).says("waits for a slot in etcd: k8s-cp2 ");
+    second.node.heal().unwrap();
+    assert_eq!(holder.exit_code(), Some(0));
 
     cluster.edit(|data| data["k8s_etcd::rollout"] = json!({}));
     cluster.site.roll(THREE);

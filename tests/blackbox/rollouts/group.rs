@@ -116,6 +116,30 @@ fn q1_a_restart_that_systemd_passes_on_takes_a_slot_too() {
 }
 
 #[test]
+fn q1_a_restart_that_a_packages_script_asks_for_waits_and_stays_owed() {
+    let Some(mut group) = Group::get() else { return };
+    let outages = group.outages();
+    let host = &group.hosts[0];
+    let control = "Package: plugin\nVersion: 1\nArchitecture: all\nMaintainer: -\nDescription: -\n";
+    host.write("/root/plugin/DEBIAN/control", control);
+    host.write("/root/plugin/DEBIAN/postinst", "#!/bin/sh\nsystemctl restart app\n");
+    host.ok("chmod -R 755 /root/plugin; dpkg-deb --build /root/plugin");
+    let plugin = "resources: { package: { plugin: { source: /root/plugin.deb } } }";
+    group.site.write("hieradata/nodes/k8s-cp1.yaml", plugin);
+    group.set("wait", 0);
+    for _ in 0..2 {
+        group.run("k8s-cp1").exits(2).says("restart (for Package[plugin]), pending");
+    }
+    assert_eq!(outages.one_at_a_time(), [0, 0, 0]);
+
+    group.set("wait", 120);
+    let daemons = group.daemons(&[1, 2]);
+    group.site.roll("k8s-cp1");
+    group.stop(daemons);
+    assert_eq!(outages.one_at_a_time(), [1, 0, 0]);
+}
+
+#[test]
 fn q4_without_a_slot_nothing_that_would_restart_it_is_written() {
     let Some(mut group) = Group::get() else { return };
     let outages = group.outages();
