@@ -9,7 +9,7 @@ use crate::eyaml::Keyring;
 use crate::hierarchy::Config;
 use crate::pattern::Pattern;
 use crate::scope::Scope;
-use crate::session::Session;
+use crate::session::{Expansions, Session};
 use crate::tree::Tree;
 
 /// Facts can be interpolated into patterns, so the cache must not grow with every node.
@@ -27,6 +27,7 @@ struct Shared {
     modules: OnceLock<Result<HashMap<String, Loaded>, Diagnostic>>,
     patterns: RwLock<HashMap<String, Arc<Pattern>>>,
     keyring: Keyring,
+    expansions: Expansions,
 }
 
 impl Hiera {
@@ -38,6 +39,7 @@ impl Hiera {
             modules: OnceLock::new(),
             patterns: RwLock::default(),
             keyring: Keyring::default(),
+            expansions: Expansions::default(),
         }))
     }
 
@@ -51,6 +53,10 @@ impl Hiera {
 
     pub(crate) fn keyring(&self) -> &Keyring {
         &self.0.keyring
+    }
+
+    pub(crate) fn expansions(&self) -> &Expansions {
+        &self.0.expansions
     }
 
     /// The hiera.yaml of a module, or of the environment.

@@ -117,7 +117,8 @@ fn a_session_says_what_it_read_and_shares_what_it_did_not_change() {
     assert!(Arc::ptr_eq(a, b));
 
     let reads = first.reads();
-    let keys = reads.keys.iter().map(|read| {
+    let keys = reads.keys();
+    let keys = keys.iter().map(|read| {
         (read.key.as_str(), read.found.iter().map(ToString::to_string).collect::<String>())
     });
     let expected = [("all", "data/a.yaml:2"), ("users", "data/a.yaml:1"), ("missing", "")];

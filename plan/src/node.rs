@@ -129,22 +129,16 @@ impl<'a> Planner<'a> {
     fn exposure(&self, compiled: Sides<&Compiled>, used: &[&EditedFile]) -> DefaultHasher {
         let mut hasher = DefaultHasher::new();
         used.iter().for_each(|file| file.name.hash(&mut hasher));
-        let mut edited_keys = Vec::new();
-        for (side, compiled) in compiled.iter().enumerate() {
+        let (keys, mut edited_keys) = (compiled.map(|it| it.reads.keys()), Vec::new());
+        for (side, keys) in keys.iter().enumerate() {
             let is_edited = |at: &Position| {
                 self.edits.get(at.file).is_some_and(|it| it.lines().edits_key(side, at.line))
             };
-            edited_keys.extend(
-                compiled
-                    .reads
-                    .keys
-                    .iter()
-                    .filter(|read| read.found.iter().any(is_edited))
-                    .map(|read| &read.key),
-            );
+            let edited = keys.iter().filter(|read| read.found.iter().any(is_edited));
+            edited_keys.extend(edited.map(|read| &read.key));
         }
         edited_keys.sort_unstable();
-        for read in compiled.iter().flat_map(|it| &it.reads.keys) {
+        for read in keys.iter().flatten() {
             if edited_keys.binary_search(&&read.key).is_ok() {
                 read.found.hash(&mut hasher);
             }

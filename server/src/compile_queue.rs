@@ -1,13 +1,16 @@
 //! Runs compiles off the I/O threads, a few at a time, and turns away what would wait too long.
 
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, mpsc};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
+
+type Job = Box<dyn FnOnce() + Send>;
 
 pub struct CompileQueue {
     /// Those that run and those that wait.
-    places: Semaphore,
-    threads: Arc<Semaphore>,
+    places: Arc<Semaphore>,
+    jobs: mpsc::Sender<Job>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -17,21 +20,40 @@ pub enum Error {
 }
 
 impl CompileQueue {
-    pub fn new(threads: usize, waiting: usize) -> Self {
-        Self { places: Semaphore::new(threads + waiting), threads: Semaphore::new(threads).into() }
+    /// The threads are its own, as the compiler would otherwise map a deep stack for every compile.
+    pub fn start(threads: usize, waiting: usize) -> std::io::Result<Self> {
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let queue = Arc::new(Mutex::new(queue));
+        for _ in 0..threads {
+            let (queue, runtime) = (queue.clone(), tokio::runtime::Handle::current());
+            let next = move || queue.lock().ok()?.recv().ok();
+            let thread = std::thread::Builder::new().stack_size(cm_compiler::limits::STACK_BYTES);
+            thread.name("compile".into()).spawn(move || {
+                let _runtime = runtime.enter();
+                while let Some(job) = next() {
+                    let _ = catch_unwind(AssertUnwindSafe(job));
+                }
+            })?;
+        }
+        Ok(Self { places: Semaphore::new(threads + waiting).into(), jobs })
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        let _place = self.places.try_acquire().map_err(|_| Error::Full)?;
-        let thread = self.threads.clone().acquire_owned().await.map_err(|_| Error::Full)?;
+        let place = self.places.clone().try_acquire_owned().map_err(|_| Error::Full)?;
+        let (done, result) = oneshot::channel();
         let work = move || {
-            let _thread = thread;
-            job()
+            // Whoever asked may have hung up.
+            if !done.is_closed() {
+                let result = job();
+                drop(place);
+                let _ = done.send(result);
+            }
         };
-        tokio::task::spawn_blocking(work).await.map_err(|_| Error::Panicked)
+        self.jobs.send(Box::new(work)).map_err(|_| Error::Full)?;
+        result.await.map_err(|_| Error::Panicked)
     }
 }
 
@@ -41,7 +63,7 @@ mod tests {
 
     #[tokio::test]
     async fn d3_a_full_queue_refuses_and_a_panic_frees_its_place() {
-        let queue = CompileQueue::new(1, 1);
+        let queue = CompileQueue::start(1, 1).unwrap();
         let (release, gate) = std::sync::mpsc::channel();
         let (running, waiting, refused) = tokio::join!(
             biased;

@@ -96,7 +96,8 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         crl: ca::Crl::default(),
         revocations: Revocations::load(&store).await.context(&opening)?,
         environments: Environments::open(&settings, &store).await?,
-        compiles: CompileQueue::new(settings.compile_threads, settings.compile_queue),
+        compiles: CompileQueue::start(settings.compile_threads, settings.compile_queue)
+            .context("cannot start threads")?,
         daemons: push::Switchboard::new(
             http::most_connections(),
             store.open_orders().await.context(&opening)?,

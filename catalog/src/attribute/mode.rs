@@ -94,7 +94,14 @@ impl fmt::Display for Mode {
 
 impl Serialize for Mode {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        match self {
+            // Nearly every file has one, and formatting is slow.
+            Self::Octal(bits) => {
+                let digits = [9, 6, 3, 0].map(|shift| b'0' + (bits >> shift & 7) as u8);
+                serializer.serialize_str(str::from_utf8(&digits).unwrap_or_default())
+            }
+            Self::Symbolic(text) => serializer.serialize_str(text),
+        }
     }
 }
 

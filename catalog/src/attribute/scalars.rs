@@ -125,11 +125,13 @@ impl AbsolutePath {
     /// The one spelling of `path`, or what is wrong with it.
     pub fn normalize(path: &str) -> Result<Cow<'_, str>, &'static str> {
         let Some(rest) = path.strip_prefix('/') else { return Err("it does not start with `/`") };
-        if path.bytes().any(|byte| byte.is_ascii_control()) {
+        // Folds have no branches, and so take many bytes at a time.
+        if path.bytes().fold(false, |found, byte| found | byte.is_ascii_control()) {
             return Err("it holds a control character");
         }
-        let starts_odd_part = |pair: &[u8]| matches!(pair, b"//" | b"/.");
-        if !path.ends_with('/') && !path.as_bytes().windows(2).any(starts_odd_part) {
+        let has_odd_part = (path.bytes().zip(rest.bytes()))
+            .fold(false, |found, (one, next)| found | (one == b'/') & matches!(next, b'/' | b'.'));
+        if !path.ends_with('/') && !has_odd_part {
             return Ok(Cow::Borrowed(path));
         }
         let mut untidy = false;

@@ -65,7 +65,7 @@ impl Evaluator {
         for argument in arguments {
             let index = parameter_index(manifest, argument)?;
             let given = conform_argument(&manifest.bindings[index], argument)?;
-            if self.force(&class.scope, index)? != given {
+            if *self.force(&class.scope, index)? != given {
                 let message =
                     format!("this is too late to set `{}` of `{}`", argument.name, manifest.name);
                 let first =
@@ -89,19 +89,7 @@ impl Evaluator {
         within: &Within,
     ) -> Result<(), Diagnostic> {
         self.budget.nest(|| {
-            let mut errors = Vec::new();
-            errors.extend(arguments.iter().filter_map(|it| parameter_index(manifest, it).err()));
-            for (index, (binding, parameter)) in manifest.parameters().enumerate() {
-                match self.given(binding, parameter, arguments) {
-                    Ok(value) => value.into_iter().for_each(|value| scope.bind(index, value)),
-                    Err(error) => errors.push(error),
-                }
-            }
-            if !errors.is_empty() {
-                return Err(self.last_of(errors));
-            }
-            // Defaults come last, as they may use the other parameters.
-            (0..manifest.parameters().count()).try_for_each(|index| self.default(scope, index))?;
+            self.bind(manifest, scope, arguments)?;
             if !within.exports {
                 self.entries(&manifest.entries, scope, within, &mut Vec::new());
             }
@@ -109,8 +97,32 @@ impl Evaluator {
         })
     }
 
+    pub(super) fn bind(
+        &self,
+        manifest: &Manifest,
+        scope: &Scope,
+        arguments: &[Argument],
+    ) -> Result<(), Diagnostic> {
+        let mut errors = Vec::new();
+        errors.extend(arguments.iter().filter_map(|it| parameter_index(manifest, it).err()));
+        for (index, (binding, parameter)) in manifest.parameters().enumerate() {
+            match self.given(binding, parameter, arguments) {
+                Ok(value) => value.into_iter().for_each(|value| scope.bind(index, value)),
+                Err(error) => errors.push(error),
+            }
+        }
+        if !errors.is_empty() {
+            return Err(self.last_of(errors));
+        }
+        // Defaults come last, as they may use the other parameters.
+        (0..manifest.parameters().count()).try_for_each(|index| self.default(scope, index))
+    }
+
     /// One that calls `collect` waits, and so does each entry that uses it.
     fn default(&self, scope: &Scope, index: usize) -> Result<(), Diagnostic> {
+        if scope.is_bound(index) {
+            return Ok(());
+        }
         let (forced, _) = self.apart(|| self.force(scope, index));
         if forced.is_ok() || !self.later.was_too_early() {
             return forced.map(drop);

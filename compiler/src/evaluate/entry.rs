@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use cm_catalog::types::Attributes;
 use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::{Kind, Secrets, Value};
 
 use super::{Evaluator, Scope, Within};
 use crate::link::{Member, Meta, Reference};
-use crate::manifest::{Action, Entry, Relation, Term, TypeName, cannot_export, typed_text};
+use crate::manifest::{
+    Action, Entry, Relation, Setting, Term, TypeName, cannot_export, typed_text,
+};
 use crate::provenance::record;
 
 /// A given attribute or parameter. Never null.
@@ -25,6 +28,8 @@ pub struct Argument {
 pub(super) struct Declaration<'a> {
     pub titles: Vec<Arc<str>>,
     pub arguments: Vec<Argument>,
+    /// What a resource has before its arguments are set.
+    pub preset: Option<&'a Attributes>,
     pub noop: Option<bool>,
     pub position: Position,
     pub place: &'a Arc<str>,
@@ -106,7 +111,7 @@ impl Evaluator {
                 if members.len() == first {
                     return Ok(());
                 }
-                let (arguments, meta) = self.settings(entry, scope)?;
+                let (arguments, meta) = self.settings(entry, entry.settings.iter(), scope)?;
                 refuse_any(&arguments, "a group").map(|()| meta)?
             }
             _ if !holds => return Ok(()),
@@ -119,7 +124,7 @@ impl Evaluator {
                 }));
             }
             Action::Classes { names, contain, takes_arguments } => {
-                let (arguments, meta) = self.settings(entry, scope)?;
+                let (arguments, meta) = self.settings(entry, entry.settings.iter(), scope)?;
                 refuse_any(if *takes_arguments { &[] } else { &arguments }, "`include`")?;
                 let contain = contain.as_ref().map(|term| self.term(term, scope)).transpose()?;
                 let contain = contain.map_or(Ok(None), |value| flag(&value, "contain"))?;
@@ -136,10 +141,18 @@ impl Evaluator {
                 if titles.is_empty() {
                     return Ok(());
                 }
-                let (arguments, meta) = self.settings(entry, scope)?;
+                let preset = match r#type {
+                    TypeName::BuiltIn(kind) => super::resource::preset(*kind, entry),
+                    TypeName::Define(_) => None,
+                };
+                let (arguments, meta) = match preset.map(|it| it.rest.iter()) {
+                    Some(rest) => self.settings(entry, rest.map(|at| &entry.settings[*at]), scope),
+                    None => self.settings(entry, entry.settings.iter(), scope),
+                }?;
+                let preset = preset.map(|it| &it.attributes);
                 let (noop, position, place) = (meta.noop, entry.position, &entry.place);
                 let declaration =
-                    Declaration { titles, arguments, noop, position, place, scope, within };
+                    Declaration { titles, arguments, preset, noop, position, place, scope, within };
                 self.declare(r#type, declaration, members).map(|()| meta)?
             }
         };
@@ -160,16 +173,21 @@ impl Evaluator {
     }
 
     fn titles(&self, term: &Term, scope: &Scope) -> Result<Vec<Arc<str>>, Diagnostic> {
-        let mut titles = Vec::new();
+        let mut titles = Vec::with_capacity(1);
         let value = self.term(term, scope)?;
         record::whole(&value);
         add_names(&value, "title", &mut titles).map_err(|e| e.at(term.position))?;
         Ok(titles)
     }
 
-    fn settings(&self, entry: &Entry, scope: &Scope) -> Result<(Vec<Argument>, Meta), Diagnostic> {
-        let mut arguments = Vec::with_capacity(entry.settings.len());
-        for setting in &entry.settings {
+    fn settings<'e>(
+        &self,
+        entry: &Entry,
+        settings: impl ExactSizeIterator<Item = &'e Setting>,
+        scope: &Scope,
+    ) -> Result<(Vec<Argument>, Meta), Diagnostic> {
+        let mut arguments = Vec::with_capacity(settings.len());
+        for setting in settings {
             let (name, position) = (setting.name.clone(), setting.position);
             let value = self.term(&setting.value, scope)?;
             let argument = Argument { name, value, position, written_at: setting.value.position };
@@ -212,6 +230,7 @@ pub(super) fn add_from_hash(
     let Some(map) = hash.as_hash() else {
         return if hash.is_null() { Ok(()) } else { Err(wrong()) };
     };
+    arguments.reserve_exact(map.len());
     for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
         let (Kind::Str(name), false) = (key.kind(), key.is_secret()) else { return Err(wrong()) };
         if arguments.iter().all(|written| written.name != *name) {

@@ -1,5 +1,6 @@
 //! Declares the instances of defines.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, Position};
@@ -8,7 +9,7 @@ use cm_lookup::Value;
 use super::entry::Declaration;
 use super::{Argument, Evaluator, Scope, Within};
 use crate::link::{Member, container_name};
-use crate::manifest::ManifestKind;
+use crate::manifest::{Manifest, ManifestKind};
 
 /// As in `Lb::Pool[web]`.
 pub type InstanceName = Arc<str>;
@@ -22,35 +23,34 @@ pub struct Instance {
     pub is_exported: bool,
     /// Declared by an entry that was put off.
     pub is_late: bool,
-    scope: Scope,
-    arguments: Vec<Argument>,
+    arguments: Rc<Vec<Argument>>,
 }
 
 impl Evaluator {
     pub(super) fn declare_instances(
         &self,
         define: &str,
-        declaration: Declaration,
+        mut declaration: Declaration,
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
-        let Declaration { titles, arguments, within: outer, position, .. } = &declaration;
+        let written = Rc::new(std::mem::take(&mut declaration.arguments));
+        let Declaration { titles, within: outer, position, .. } = &declaration;
         let manifest =
             self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
         for title in titles {
             let name = container_name(&manifest.name, title);
-            if let Some(container) = self.merge_duplicate(&name, &declaration)? {
+            if let Some(container) = self.merge_duplicate(&name, &written, outer.exports)? {
                 members.push(Member::Container(container));
                 continue;
             }
-            let mut arguments = arguments.clone();
-            arguments.extend(
-                self.hindsight.borrow().arguments.get(&name).into_iter().flatten().cloned(),
-            );
+            let mut arguments = written.clone();
+            if let Some(late) = self.hindsight.borrow().arguments.get(&name) {
+                Rc::make_mut(&mut arguments).extend_from_slice(late);
+            }
             let container = self.draft.borrow_mut().open_container(name.clone());
             self.draft.borrow_mut().contain(outer.container, Member::Container(container));
             members.push(Member::Container(container));
-            let variables = vec![("title".into(), title.clone().into())];
-            let scope = self.globals.with(variables, Some(&manifest.bindings));
+            let scope = self.instance_scope(manifest, title);
             let instance = Instance {
                 define: manifest.name.clone(),
                 title: title.clone(),
@@ -58,7 +58,6 @@ impl Evaluator {
                 container,
                 is_exported: outer.exports,
                 is_late: self.later.is_last(),
-                scope: scope.clone(),
                 arguments: arguments.clone(),
             };
             self.instances.borrow_mut().insert(name.clone(), instance);
@@ -91,6 +90,11 @@ impl Evaluator {
         Ok(())
     }
 
+    fn instance_scope(&self, manifest: &Manifest, title: &Arc<str>) -> Scope {
+        let variables = vec![(self.title.clone(), title.clone().into())];
+        self.globals.with(variables, Some(&manifest.bindings))
+    }
+
     /// In written order.
     pub(super) fn instances_where(&self, wanted: impl Fn(&Instance) -> bool) -> Vec<Instance> {
         let mut found: Vec<_> =
@@ -99,14 +103,21 @@ impl Evaluator {
         found
     }
 
-    /// Defaults included.
+    /// Defaults included. They are bound anew: keeping every instance's would slow all compiles.
     pub(super) fn parameters_of(
         &self,
         instance: &Instance,
     ) -> Result<Vec<(Arc<str>, Value)>, Diagnostic> {
-        let parameters = instance.scope.bindings().iter().take_while(|it| it.parameter.is_some());
-        let value = |index| self.force(&instance.scope, index);
-        parameters.enumerate().map(|(index, it)| Ok((it.name.clone(), value(index)?))).collect()
+        let manifest = self.repo.manifest(&instance.define, ManifestKind::Define);
+        let manifest = manifest.map_err(|errors| self.last_of(errors))?;
+        let scope = self.instance_scope(manifest, &instance.title);
+        self.budget.nest(|| self.bind(manifest, &scope, &instance.arguments))?;
+        let parameters = manifest.parameters().map(|(binding, _)| binding);
+        let value = |index| self.force(&scope, index);
+        parameters
+            .enumerate()
+            .map(|(index, it)| Ok((it.name.clone(), value(index)?.clone())))
+            .collect()
     }
 
     /// Gives the instance's container if it is already declared. Its resources were made without any
@@ -114,15 +125,16 @@ impl Evaluator {
     fn merge_duplicate(
         &self,
         name: &InstanceName,
-        declaration: &Declaration,
+        arguments: &[Argument],
+        is_exported: bool,
     ) -> Result<Option<usize>, Diagnostic> {
         let mut instances = self.instances.borrow_mut();
         let Some(first) = instances.get_mut(name) else { return Ok(None) };
-        if first.is_exported != declaration.within.exports {
+        if first.is_exported != is_exported {
             return Err(Diagnostic::error(format!("{name} is declared with and without `export`"))
                 .note(format!("it is first declared at {}", first.position)));
         }
-        for argument in &declaration.arguments {
+        for argument in arguments {
             match first.arguments.iter().find(|other| other.name == argument.name) {
                 Some(other) if other.value == argument.value => {}
                 Some(other) => {
@@ -134,7 +146,7 @@ impl Evaluator {
                         .note(format!("the other value is given at {}", other.position)));
                 }
                 None => {
-                    first.arguments.push(argument.clone());
+                    Rc::make_mut(&mut first.arguments).push(argument.clone());
                     let mut hindsight = self.hindsight.borrow_mut();
                     hindsight.arguments.entry(name.clone()).or_default().push(argument.clone());
                     hindsight.grew = true;

@@ -17,7 +17,7 @@ mod script;
 mod source;
 mod term;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ use cm_catalog::{Catalog, CatalogFormat, NodeName};
 use cm_diagnostic::Diagnostic;
 use cm_lookup::{Reads, Session};
 pub use entry::{Argument, add_names, take_meta};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 pub use functions::install as install_functions;
 use indexmap::IndexMap;
 use instance::{Instance, InstanceName};
@@ -74,6 +74,10 @@ struct Evaluator {
     /// The paths into the facts that each program which ran can read.
     template_facts: RefCell<HashMap<*const Program, Vec<Vec<String>>>>,
     budget: Budget,
+    /// For rendering into.
+    scratch: Cell<String>,
+    /// The name of that variable.
+    title: Arc<str>,
 }
 
 /// What a round of the compile found out too late.
@@ -145,15 +149,17 @@ impl Evaluator {
             node: node.name.clone(),
             globals: Scope::global(node, &scope, repo.site.variables(node.name)),
             session: repo.hiera.session(&scope).into(),
-            draft: RefCell::default(),
+            draft: Draft::roomy().into(),
             classes: RefCell::default(),
-            instances: RefCell::default(),
+            instances: HashMap::with_capacity(link::ROOM / 2).into(),
             hindsight: hindsight.into(),
             later: PutOff::default(),
             others: Others::new(node.others, node.environment),
             findings: RefCell::default(),
             template_facts: RefCell::default(),
             budget: Budget::default(),
+            scratch: Cell::default(),
+            title: "title".into(),
         }
     }
 

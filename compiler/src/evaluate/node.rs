@@ -88,6 +88,7 @@ impl Evaluator {
         let declaration = Declaration {
             titles,
             arguments,
+            preset: None,
             noop: meta.noop,
             position,
             place: &position.to_string().into(),

@@ -11,7 +11,7 @@ use cm_lookup::{Kind as ValueKind, Secrets, Value};
 use super::entry::{Declaration, no_secrets};
 use super::{Argument, Evaluator};
 use crate::link::Member;
-use crate::manifest::{no_such_attribute, typed_text};
+use crate::manifest::{Entry, Preset, no_such_attribute, typed_text};
 use crate::provenance::record;
 
 impl Evaluator {
@@ -21,9 +21,11 @@ impl Evaluator {
         declaration: Declaration,
         members: &mut Vec<Member>,
     ) -> Result<(), Diagnostic> {
-        let Declaration { titles, arguments, noop, position, place, scope, within } = declaration;
+        let Declaration { titles, arguments, preset, noop, position, place, scope, within } =
+            declaration;
         only_one_content(&arguments)?;
-        let (mut attributes, mut sensitive, mut name) = (kind.no_attributes(), Vec::new(), None);
+        let (mut attributes, mut sensitive, mut name) =
+            (preset.map_or_else(|| kind.no_attributes(), Attributes::clone), Vec::new(), None);
         let mut reads = record::AttributeReads::default();
         for argument in &arguments {
             let frame = record::frame();
@@ -81,6 +83,28 @@ impl Evaluator {
         }
         Ok(())
     }
+}
+
+/// None where each setting must be seen: by a trace, or by a hash that is merged under them.
+pub(super) fn preset(kind: Kind, entry: &Entry) -> Option<&Preset> {
+    let read = || {
+        let mut attributes = kind.no_attributes();
+        let mut is_preset = |name: &str, value: &Value| {
+            let is_plain = kind.spec(name).is_some_and(|spec| !spec.names_module_file)
+                && name != "content"
+                && kind.named_by() != Some(name);
+            is_plain
+                && !value.is_null()
+                && !value.has_secret()
+                && attributes.set(name, &to_input(value)).is_ok()
+        };
+        let rest = entry.settings.iter().enumerate().filter(|(_, setting)| {
+            !setting.value.literal().is_some_and(|value| is_preset(&setting.name, value))
+        });
+        let rest = rest.map(|(index, _)| index).collect();
+        Preset { attributes, rest }
+    };
+    (entry.attributes.is_none() && !record::is_tracing()).then(|| entry.preset.get_or_init(read))
 }
 
 /// A manifest's plain scalars arrive as the text that was typed.

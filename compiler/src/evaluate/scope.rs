@@ -70,6 +70,10 @@ impl Scope {
         self.0.slots[index].value.get_or_init(|| value);
     }
 
+    pub fn is_bound(&self, index: usize) -> bool {
+        self.0.slots[index].value.get().is_some()
+    }
+
     pub fn to_jinja(&self) -> Jinja {
         Jinja::from_dyn_object(self.0.clone())
     }
@@ -84,7 +88,7 @@ impl Scope {
         Jinja::from_object(OwnBindings(self.clone()))
     }
 
-    pub fn bindings(&self) -> &[Binding] {
+    fn bindings(&self) -> &[Binding] {
         self.0.bindings.as_deref().unwrap_or_default()
     }
 
@@ -94,15 +98,21 @@ impl Scope {
 
     fn find(&self, name: &str) -> Option<Variable<'_>> {
         self.outwards().find_map(|scope| {
-            if let Some(index) = scope.bindings().iter().position(|binding| &*binding.name == name)
+            if let Some(index) =
+                scope.bindings().iter().position(|binding| is_named(&binding.name, name))
             {
                 let value = scope.0.slots[index].value.get();
                 return Some(value.map_or(Variable::Waiting(scope, index), Variable::Known));
             }
-            let value = scope.0.values.iter().find(|(own, _)| &**own == name);
+            let value = scope.0.values.iter().find(|(own, _)| is_named(own, name));
             value.map(|(_, value)| Variable::Known(value))
         })
     }
+}
+
+/// Names mostly differ in their first letter, which is cheaper to see than to call for.
+fn is_named(own: &str, name: &str) -> bool {
+    own.len() == name.len() && own.as_bytes().first() == name.as_bytes().first() && own == name
 }
 
 enum Variable<'a> {
@@ -117,30 +127,38 @@ impl Variable<'_> {
             Self::Waiting(scope, index) => {
                 let value =
                     Evaluator::current().and_then(|evaluator| evaluator.force(scope, *index));
-                value.map_or_else(|error| raise(error).into(), |value| hand_out(&value))
+                value.map_or_else(|error| raise(error).into(), hand_out)
             }
         }
     }
 }
 
 impl Evaluator {
-    pub(super) fn variable(&self, scope: &Scope, name: &str) -> Result<Option<Value>, Diagnostic> {
+    pub(super) fn variable<'s>(
+        &self,
+        scope: &'s Scope,
+        name: &str,
+    ) -> Result<Option<&'s Value>, Diagnostic> {
         match scope.find(name) {
             None => Ok(None),
-            Some(Variable::Known(value)) => Ok(Some(value.clone())),
+            Some(Variable::Known(value)) => Ok(Some(value)),
             Some(Variable::Waiting(scope, index)) => self.force(scope, index).map(Some),
         }
     }
 
     /// The value of one of the scope's innermost bindings.
-    pub(super) fn force(&self, scope: &Scope, index: usize) -> Result<Value, Diagnostic> {
+    pub(super) fn force<'s>(
+        &self,
+        scope: &'s Scope,
+        index: usize,
+    ) -> Result<&'s Value, Diagnostic> {
         let (binding, slot) = (&scope.bindings()[index], &scope.0.slots[index]);
         if let Some(value) = slot.value.get() {
-            return Ok(value.clone());
+            return Ok(value);
         }
         if let Some((value, origins)) = slot.foreign.get().map(Box::as_ref) {
             self.read_from(origins.iter().cloned());
-            return Ok(value.clone());
+            return Ok(value);
         }
         if slot.being_evaluated.swap(true, Ordering::Relaxed) {
             let message = format!("`{}` is defined in terms of itself", binding.name);
@@ -155,7 +173,7 @@ impl Evaluator {
         let value =
             value.and_then(|value| conform(binding, value)).map_err(|e| e.at(written_at))?;
         if origins.is_empty() {
-            return Ok(slot.value.get_or_init(|| value).clone());
+            return Ok(slot.value.get_or_init(|| value));
         }
         slot.foreign.get_or_init(|| Box::new((value, origins)));
         self.force(scope, index)

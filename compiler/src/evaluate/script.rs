@@ -33,7 +33,7 @@ impl Evaluator {
         for (index, (binding, _)) in manifest.parameters().enumerate() {
             let value = self.force(scope, index)?;
             if record::is_tracing() {
-                reads.add(Script::attribute_name(&binding.name), &value, record::frame());
+                reads.add(Script::attribute_name(&binding.name), value, record::frame());
             }
             if value.has_secret() {
                 sensitive.push(Script::attribute_name(&binding.name));

@@ -9,7 +9,7 @@ use cm_lookup::{Kind, Map, Value};
 use super::{Evaluator, Scope};
 use crate::manifest::{Comprehension, Loop, Term, TermKind};
 use crate::provenance::record;
-use crate::template::{Program, Usage};
+use crate::template::{Program, Usage, Walk};
 
 type Variables = Vec<(Arc<str>, Value)>;
 
@@ -44,7 +44,7 @@ impl Evaluator {
 
     pub(super) fn run(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
         self.note_use(program);
-        let value = match program.shortcut(&|name| self.variable(scope, name))? {
+        let value = match self.shortcut(program, scope)? {
             Some(value) => value,
             None => {
                 let (value, usage) = program.run(&self.repo.engine, scope.to_jinja())?;
@@ -59,10 +59,26 @@ impl Evaluator {
         Ok(value)
     }
 
+    fn shortcut(&self, program: &Program, scope: &Scope) -> Result<Option<Value>, Diagnostic> {
+        let Some(shortcut) = program.shortcut() else { return Ok(None) };
+        let variables = |name: &str| self.variable(scope, name);
+        let (mut walk, mut text) = (Walk::new(&variables), self.scratch.take());
+        let value = walk.value(shortcut, &mut text);
+        text.clear();
+        self.scratch.set(text);
+        self.budget.burn(walk.steps).and(value)
+    }
+
     /// No test always holds.
     pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
         let Some(test) = test else { return Ok(true) };
         self.note_use(test);
+        let variables = |name: &str| self.variable(scope, name);
+        if let Some(holds) = test.shortcut().map(|it| Walk::new(&variables).holds(it))
+            && let Some(holds) = holds?
+        {
+            return Ok(holds);
+        }
         let (holds, usage) = test.test(&self.repo.engine, scope.to_jinja())?;
         self.account(usage).map(|()| holds)
     }

@@ -6,14 +6,20 @@ use std::sync::Arc;
 use cm_catalog::Resource;
 use cm_catalog::types::Kind;
 use cm_diagnostic::{Diagnostic, Position};
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Reference;
+
+/// For so many resources nothing has to grow.
+pub const ROOM: usize = 1500;
+
+type Titles = HashMap<Arc<str>, usize>;
 
 #[derive(Default)]
 pub struct Draft {
     pub(super) resources: Vec<Declared>,
-    pub(super) by_title: HashMap<(Kind, Arc<str>), usize>,
+    /// A catalog has few types.
+    by_title: Vec<(Kind, Titles)>,
     /// The written titles of resources that an attribute names.
     pub(super) by_alias: HashMap<(Kind, Arc<str>), usize>,
     /// The members of each class and instance.
@@ -67,6 +73,25 @@ pub struct Meta {
 }
 
 impl Draft {
+    pub fn roomy() -> Self {
+        Self {
+            resources: Vec::with_capacity(ROOM),
+            by_title: vec![(Kind::File, Titles::with_capacity(ROOM))],
+            containers: Vec::with_capacity(ROOM / 2),
+            by_container_name: HashMap::with_capacity(ROOM / 2),
+            ..Self::default()
+        }
+    }
+
+    /// The index of each resource of a type.
+    pub(super) fn titles(&self, kind: Kind) -> Option<&Titles> {
+        self.by_title.iter().find(|(own, _)| *own == kind).map(|(_, titles)| titles)
+    }
+
+    pub(super) fn titled(&self, kind: Kind, title: &str) -> Option<usize> {
+        self.titles(kind)?.get(title).copied()
+    }
+
     pub fn len(&self) -> usize {
         self.resources.len()
     }
@@ -81,7 +106,12 @@ impl Draft {
     ) -> Result<usize, Diagnostic> {
         let index = self.resources.len();
         let place = self.resumed_at.unwrap_or(2 * index + 1);
-        match self.by_title.entry((resource.kind(), resource.title.clone())) {
+        let kind = self.by_title.iter().position(|(kind, _)| *kind == resource.kind());
+        let kind = kind.unwrap_or_else(|| {
+            self.by_title.push((resource.kind(), Titles::new()));
+            self.by_title.len() - 1
+        });
+        match self.by_title[kind].1.entry(resource.title.clone()) {
             Entry::Occupied(first) => {
                 let declared = &mut self.resources[*first.get()];
                 declared.merge(resource, noop).map_err(|e| e.at(position))?;

@@ -1,10 +1,13 @@
 //! The edges that nobody has to write.
 
+use std::collections::BTreeSet;
+
 use cm_catalog::EdgeKind;
 use cm_catalog::types::{Attributes, Implied, Kind, Unit};
 use foldhash::HashMap;
 
 use super::Draft;
+use super::draft::Role;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Pair {
@@ -14,19 +17,19 @@ pub struct Pair {
 }
 
 pub fn find(draft: &Draft) -> Vec<Pair> {
-    let mut by_title: HashMap<(Kind, &str), usize> = HashMap::default();
-    by_title.reserve(draft.resources.len());
-    let mut by_kind: HashMap<Kind, Vec<usize>> = HashMap::default();
-    let mut by_unit: HashMap<&str, Vec<usize>> = HashMap::default();
-    for (index, resource) in draft.applied() {
-        by_title.insert((resource.kind(), &resource.title), index);
-        by_kind.entry(resource.kind()).or_default().push(index);
-        if resource.kind() == Kind::Unit {
-            by_unit.entry(Unit::split_title(&resource.title).0).or_default().push(index);
-        }
-    }
     let resource = |index: usize| &draft.resources[index].resource;
-    let (mut pairs, mut implied) = (Vec::new(), Vec::new());
+    let is_applied = |index: &usize| matches!(draft.resources[*index].role, Role::Applied);
+    let titled = |kind, title: &str| draft.titled(kind, title).filter(is_applied);
+    let all = |kind| {
+        let all = draft.titles(kind).into_iter().flat_map(|titles| titles.values().copied());
+        all.filter(is_applied).collect::<BTreeSet<usize>>()
+    };
+    let mut by_kind: HashMap<Kind, BTreeSet<usize>> = HashMap::default();
+    let mut by_unit: HashMap<&str, Vec<usize>> = HashMap::default();
+    for index in all(Kind::Unit) {
+        by_unit.entry(Unit::split_title(&resource(index).title).0).or_default().push(index);
+    }
+    let (mut pairs, mut implied) = (Vec::with_capacity(draft.len()), Vec::new());
     for (index, own) in draft.applied() {
         own.attributes.implied(&own.title, &mut implied);
         for prerequisite in implied.drain(..) {
@@ -34,18 +37,21 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                 let (from, to) = if reverse { (index, other) } else { (other, index) };
                 pairs.extend((from != to).then_some(Pair { kind, from, to }));
             };
-            let mut after = |other: &usize| {
+            let after = |other: &usize| {
                 add(*other, EdgeKind::Order, resource(*other).attributes.is_absent());
             };
             match prerequisite {
                 Implied::Resource(kind, title) => {
-                    by_title.get(&(kind, &*title)).into_iter().for_each(after);
+                    titled(kind, &title).iter().for_each(after);
                 }
                 Implied::Parent(path) => {
-                    let mut parents = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
-                    parents.find_map(|path| by_title.get(&(Kind::File, path))).map(&mut after);
+                    let slashes = path.bytes().enumerate().rev().filter(|(_, byte)| *byte == b'/');
+                    let mut parents = slashes.map(|(end, _)| &path[..end]);
+                    parents.find_map(|path| titled(Kind::File, path)).iter().for_each(after);
                 }
-                Implied::All(kind) => by_kind.get(&kind).into_iter().flatten().for_each(after),
+                Implied::All(kind) => {
+                    by_kind.entry(kind).or_insert_with(|| all(kind)).iter().for_each(after)
+                }
                 Implied::Units { unit, stopping } => {
                     let names = [template_of(&unit), Some(unit)].into_iter().flatten();
                     for other in names.filter_map(|name| by_unit.get(&*name)).flatten() {

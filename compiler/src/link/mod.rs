@@ -12,7 +12,8 @@ use std::collections::BTreeSet;
 
 use cm_catalog::{Edge, Resource};
 use cm_diagnostic::Diagnostic;
-pub use draft::{Draft, Member, Meta, Placeholder};
+use draft::Declared;
+pub use draft::{Draft, Member, Meta, Placeholder, ROOM};
 pub use reference::{Reference, container_name};
 
 pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnostic>> {
@@ -36,8 +37,11 @@ pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnost
     let edges: BTreeSet<_> = edges.collect();
     let edges = edges.into_iter().map(|(to, from, kind)| Edge { kind, from, to }).collect();
 
+    let finished = |it: Declared| Resource { noop: it.noop == Some(true), ..it.resource };
+    if order.iter().copied().eq(0..draft.len()) {
+        return Ok((draft.resources.into_iter().map(finished).collect(), edges));
+    }
     let mut unplaced: Vec<_> = draft.resources.into_iter().map(Some).collect();
     let resources = order.iter().filter_map(|index| unplaced[*index].take());
-    let resources = resources.map(|it| Resource { noop: it.noop == Some(true), ..it.resource });
-    Ok((resources.collect(), edges))
+    Ok((resources.map(finished).collect(), edges))
 }

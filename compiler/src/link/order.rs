@@ -1,7 +1,7 @@
 //! The apply order: next comes the earliest written resource whose prerequisites are done.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use cm_catalog::{Edge, EdgeKind};
 use cm_diagnostic::Diagnostic;
@@ -39,16 +39,16 @@ pub fn arrange(
     sort(draft, edges).map_err(|stuck| cycle(draft, edges, &stuck))
 }
 
-fn grouped(pairs: &[Pair]) -> impl Iterator<Item = Edge> {
-    let mut by_source: BTreeMap<(usize, EdgeKind), Vec<usize>> = BTreeMap::new();
-    pairs
-        .iter()
-        .for_each(|pair| by_source.entry((pair.from, pair.kind)).or_default().push(pair.to));
-    by_source.into_iter().map(|((from, kind), mut to)| {
-        to.sort_unstable();
-        to.dedup();
-        Edge { kind, from: vec![from], to }
-    })
+fn grouped(pairs: &[Pair]) -> Vec<Edge> {
+    let mut pairs: Vec<_> = pairs.iter().map(|pair| (pair.from, pair.kind, pair.to)).collect();
+    pairs.sort();
+    pairs.dedup();
+    let by_source = pairs.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1));
+    let edge = |pairs: &[(usize, EdgeKind, usize)]| {
+        let (from, kind, _) = pairs[0];
+        Edge { kind, from: vec![from], to: pairs.iter().map(|(.., to)| *to).collect() }
+    };
+    by_source.map(edge).collect()
 }
 
 /// The resources, and after them one junction for each edge, between its two sides.
@@ -82,6 +82,10 @@ impl Graph {
 /// Fails with, for each resource, whether it never became ready.
 fn sort(draft: &Draft, edges: &[Edge]) -> Result<Vec<usize>, Vec<bool>> {
     let count = draft.resources.len();
+    let runs_forward = |edge: &Edge| edge.from.iter().max() < edge.to.iter().min();
+    if edges.iter().all(runs_forward) && draft.resources.is_sorted_by_key(|it| it.place) {
+        return Ok(draft.applied().map(|(index, _)| index).collect());
+    }
     let graph = Graph::new(count, edges);
     let mut waiting = vec![0_usize; graph.next.len()];
     graph.next.iter().flatten().for_each(|node| waiting[*node] += 1);

@@ -26,9 +26,12 @@ pub(super) enum Target {
 /// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
 pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
     let mut name = String::with_capacity(r#type.len() + title.len() + 2);
-    for letter in r#type.chars() {
-        let starts_word = name.is_empty() || name.ends_with(':');
-        name.push(if starts_word { letter.to_ascii_uppercase() } else { letter });
+    name.push_str(r#type);
+    let after_colons = r#type.bytes().enumerate().filter(|(_, byte)| *byte == b':');
+    for start in [0].into_iter().chain(after_colons.map(|(at, _)| at + 1)) {
+        if let Some(letter) = name.get_mut(start..=start) {
+            letter.make_ascii_uppercase();
+        }
     }
     name.extend(["[", title, "]"]);
     name.into()
@@ -100,8 +103,8 @@ impl Draft {
         kind: Kind,
         written: &Arc<str>,
     ) -> Result<usize, Diagnostic> {
-        let titled = kind.title(written).ok().and_then(|title| self.by_title.get(&(kind, title)));
-        match (titled, self.by_alias.get(&(kind, written.clone()))) {
+        let titled = kind.title(written).ok().and_then(|title| self.titled(kind, &title));
+        match (titled.as_ref(), self.by_alias.get(&(kind, written.clone()))) {
             (Some(one), Some(other)) if one != other => {
                 let [one, other] = [one, other].map(|index| &self.resources[*index]);
                 Err(Diagnostic::error(format!("{kind}[{written}] could mean two resources"))
@@ -110,8 +113,9 @@ impl Draft {
             }
             (Some(index), _) | (_, Some(index)) => Ok(*index),
             (None, None) => {
-                let all = self.by_title.keys().chain(self.by_alias.keys());
-                let titles = all.filter(|(other, _)| *other == kind).map(|(_, title)| title);
+                let aliases = self.by_alias.keys().filter(|(other, _)| *other == kind);
+                let titles = self.titles(kind).into_iter().flat_map(|titles| titles.keys());
+                let titles = titles.chain(aliases.map(|(_, title)| title));
                 Err(undeclared(&format!("{kind}[{written}]"), did_you_mean(written, titles)))
             }
         }

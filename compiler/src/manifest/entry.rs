@@ -1,9 +1,9 @@
 //! One item of a manifest's `resources`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cm_catalog::EdgeKind;
-use cm_catalog::types::Kind;
+use cm_catalog::types::{Attributes, Kind};
 use cm_diagnostic::{Diagnostic, Position, did_you_mean};
 use cm_lookup::yaml::{self, Node};
 
@@ -27,6 +27,15 @@ pub struct Entry {
     /// Attributes or arguments, edges, `tag` and `noop`.
     pub settings: Vec<Setting>,
     pub action: Action,
+    /// Made when it is first evaluated.
+    pub preset: OnceLock<Preset>,
+}
+
+/// The attributes that an entry spells out, read once for all nodes.
+pub struct Preset {
+    pub attributes: Attributes,
+    /// The indexes of its other settings.
+    pub rest: Vec<usize>,
 }
 
 pub struct Setting {
@@ -163,6 +172,7 @@ impl Reader<'_> {
             export: export.and_then(|node| self.term(node)),
             settings,
             action,
+            preset: OnceLock::new(),
         })
     }
 

@@ -12,7 +12,8 @@ use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::Value;
 use cm_lookup::yaml::Node;
 pub use entry::{
-    Action, Entry, Relation, TypeName, cannot_export, no_such_attribute, no_such_type,
+    Action, Entry, Preset, Relation, Setting, TypeName, cannot_export, no_such_attribute,
+    no_such_type,
 };
 pub use fields::{Fields, text};
 pub use parameter::Parameter;

@@ -13,7 +13,9 @@ use crate::provenance::record;
 
 #[derive(Default)]
 pub struct Manifests {
-    by_name: BTreeMap<Arc<str>, ManifestFile>,
+    by_name: BTreeMap<Arc<str>, Arc<ManifestFile>>,
+    /// The same, for the lookup that every instance makes.
+    hashed: foldhash::HashMap<Arc<str>, Arc<ManifestFile>>,
     /// Files among the manifests that are not read, with the name that they were meant to have.
     pub misnamed: Vec<(String, FileName)>,
 }
@@ -48,7 +50,9 @@ impl Manifests {
     fn insert(&mut self, name: String, file: Arc<File>) {
         let rival = self.by_name.get(&*name).map(|other| other.file.name());
         let file = ManifestFile { file, rival, yaml: OnceLock::new(), manifest: OnceLock::new() };
-        self.by_name.insert(name.into(), file);
+        let (name, file) = (Arc::<str>::from(name), Arc::new(file));
+        self.hashed.insert(name.clone(), file.clone());
+        self.by_name.insert(name, file);
     }
 
     /// As it is written.
@@ -61,7 +65,7 @@ impl Manifests {
     }
 
     pub fn get(&self, name: &str) -> Option<&Result<Arc<Manifest>, Vec<Diagnostic>>> {
-        let (name, file) = self.by_name.get_key_value(name)?;
+        let (name, file) = self.hashed.get_key_value(name)?;
         Some(file.manifest.get_or_init(|| {
             if let Some(rival) = file.rival {
                 let error = Diagnostic::error(format!("{rival} is also called `{name}`"));
@@ -111,9 +115,11 @@ impl Repo {
         name: &str,
         kind: ManifestKind,
     ) -> Result<&Arc<Manifest>, Vec<Diagnostic>> {
-        let name = name.trim_start_matches("::");
+        let name = if name.starts_with(':') { name.trim_start_matches("::") } else { name };
         record::module(name);
-        if let Some(Err(error)) = self.modules.get(module_of(name)).map(|module| &module.0) {
+        if self.has_broken_module
+            && let Some(Err(error)) = self.modules.get(module_of(name)).map(|module| &module.0)
+        {
             return Err(vec![error.clone()]);
         }
         let error = match (self.manifests.get(name), kind) {

@@ -1,16 +1,17 @@
 //! The template files of a snapshot, by the name `module:file`.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use cm_diagnostic::{Diagnostic, FileName, did_you_mean};
+
+use foldhash::HashMap;
 
 use super::{Origin, Program};
 use crate::provenance::record;
 
 #[derive(Default)]
-pub struct Library(BTreeMap<String, TemplateFile>);
+pub struct Library(HashMap<String, TemplateFile>);
 
 struct TemplateFile {
     file: FileName,
@@ -20,7 +21,11 @@ struct TemplateFile {
 
 /// The full name of a file that is named in `module`.
 pub fn qualify<'a>(name: &'a str, module: &str) -> Cow<'a, str> {
-    if name.contains(':') { name.into() } else { format!("{module}:{name}").into() }
+    if name.bytes().any(|byte| byte == b':') {
+        name.into()
+    } else {
+        [module, ":", name].concat().into()
+    }
 }
 
 impl Library {
@@ -34,8 +39,9 @@ impl Library {
         self.0.insert(name, TemplateFile { file, text, program: OnceLock::new() }).is_some()
     }
 
+    /// Sorted.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.keys().map(String::as_str).collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 
     /// Compiles it when first asked.

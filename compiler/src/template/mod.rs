@@ -23,6 +23,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 pub use program::{Origin, Program, Usage};
 pub use rewrite::{Use, UseKind};
+pub use shortcut::Walk;
 
 use crate::limits::{RENDER_FUEL, TEMPLATE_RECURSION};
 

@@ -10,9 +10,9 @@ use minijinja::machinery::{self, CodeGenerator, CompiledTemplate, Instructions, 
 use minijinja::{AutoEscape, Error, ErrorKind, Value as Jinja};
 
 use super::rewrite::{Needs, Rewriter};
-use super::shortcut::{Shortcut, Variables};
+use super::shortcut::Shortcut;
 use super::{Engine, error, syntax, to_data, trace};
-use crate::limits::{RENDER_FUEL, TAG_TOKENS};
+use crate::limits::TAG_TOKENS;
 
 /// Where a program's text was written.
 #[derive(Clone, Copy)]
@@ -125,7 +125,7 @@ impl Program {
                 let (instructions, blocks) = generator.finish();
                 Ok::<_, Error>(Compiled { instructions, blocks })
             })?;
-            Ok((code, Shortcut::of_expression(&tree), needs))
+            Ok((code, Some(Shortcut::of_expression(&tree)), needs))
         };
         let (code, shortcut, needs) = compile().map_err(|e| error::syntax(&e, &written))?;
         Ok(Self { code, shortcut, is_expression: true, written, needs })
@@ -148,12 +148,9 @@ impl Program {
         self.written.position(line, name)
     }
 
-    /// The result, if it can be had without running anything.
-    pub fn shortcut(&self, variables: Variables) -> Result<Option<Value>, Diagnostic> {
-        let most = RENDER_FUEL as usize;
+    pub fn shortcut(&self) -> Option<&Shortcut> {
         // A trace must see each value that is read.
-        let shortcut = self.shortcut.as_ref().filter(|_| !crate::provenance::record::is_tracing());
-        shortcut.map_or(Ok(None), |shortcut| shortcut.take(variables, most))
+        self.shortcut.as_ref().filter(|_| !crate::provenance::record::is_tracing())
     }
 
     /// The result, and what it took.

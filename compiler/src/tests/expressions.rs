@@ -156,7 +156,7 @@ fn rewriting_and_shortcuts_do_not_change_what_an_expression_means() {
             let program = Program::string("app:".into(), text.into(), origin).unwrap();
             let (value, _) = program.run(&engine, hand_out(&scope)).unwrap();
             assert_eq!(value.scalar_text().unwrap(), expected);
-            let shortcut = program.shortcut(&|name| Ok(scope.get(name).cloned())).unwrap();
+            let shortcut = super::shortcuts::take(&program, &scope);
             assert_eq!(shortcut.as_ref().unwrap_or(&value), &value);
         }
     });

@@ -9,6 +9,7 @@ mod limits;
 mod order;
 mod others;
 mod secrets;
+mod shortcuts;
 mod validate;
 
 use std::fmt::Debug;

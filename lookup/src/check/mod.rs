@@ -111,7 +111,7 @@ impl DataCheck {
     /// Warns of the environment's data that had no part in any answer of these sessions. A file
     /// that is unread as a whole gets one warning.
     pub fn unread<'a>(&self, reads: impl IntoIterator<Item = &'a Reads>) -> Vec<Diagnostic> {
-        let keys: Vec<_> = reads.into_iter().flat_map(|reads| &reads.keys).collect();
+        let keys: Vec<_> = reads.into_iter().flat_map(Reads::keys).collect();
         let asked: BTreeSet<_> = keys.iter().map(|read| read.key.as_str()).collect();
         let used: BTreeSet<_> = keys.iter().flat_map(|read| &read.found).collect();
         let mut by_file = BTreeMap::<_, Vec<_>>::new();

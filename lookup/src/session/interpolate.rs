@@ -187,7 +187,7 @@ impl Session {
         self.variables.warn(gap.warning(subject, name, self.hides(subject)));
     }
 
-    fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {
+    pub(super) fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {
         self.work = self.work.saturating_add(work);
         if self.work > WEIGHT as usize { Err(too_large()) } else { Ok(()) }
     }

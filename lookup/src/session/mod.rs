@@ -5,6 +5,7 @@
 
 pub(crate) mod convert;
 pub(crate) mod errors;
+mod expansions;
 mod explain;
 mod interpolate;
 mod leaves;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
+pub(crate) use expansions::Expansions;
 pub use explain::{Explanation, Finding, Step};
 pub use leaves::Leaf;
 pub use reads::{Consulted, KeyRead, Reads};
@@ -224,8 +226,10 @@ impl Session {
         {
             self.variables.left_encrypted.insert(self.variables.warnings.insert_full(warning).0);
         }
-        let value = if written.has_token() || eyaml.is_some() && written.has_ciphertext() {
+        let value = if eyaml.is_some() && written.has_ciphertext() {
             self.guarded(search.name, search.in_secret, |session| session.expand(written, eyaml))?
+        } else if written.has_token() {
+            self.guarded(search.name, search.in_secret, |session| session.expand_written(written))?
         } else {
             written.clone()
         };

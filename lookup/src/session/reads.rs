@@ -13,8 +13,7 @@ use crate::value::Value;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reads {
-    /// Each key once, in the order of asking, with those that interpolation asked for.
-    pub keys: Vec<KeyRead>,
+    log: Log,
     /// The paths into the facts that were used, whether or not the node has them. An empty path
     /// is all the facts.
     pub facts: BTreeSet<Vec<String>>,
@@ -67,13 +66,7 @@ impl Session {
     }
 
     pub fn reads(&self) -> Reads {
-        let mut keys = indexmap::IndexMap::<&str, Vec<Position>>::new();
-        for asked in &self.log.asked {
-            let found = keys.entry(&self.log.names[asked.name.clone()]).or_default();
-            found.extend(asked.found.filter(|position| !found.contains(position)));
-        }
-        let keys = keys.into_iter().map(|(key, found)| KeyRead { key: key.to_owned(), found });
-        let mut reads = Reads { keys: keys.collect(), ..Reads::default() };
+        let mut reads = Reads { log: self.log.clone(), ..Reads::default() };
         for (name, (_, origin)) in &self.variables.used {
             let Some(key) = Key::parse(name) else { continue };
             let root = Some(key.root.trim_start_matches("::")).filter(|root| *root != "facts");
@@ -88,13 +81,26 @@ impl Session {
     }
 }
 
+impl Reads {
+    /// Each key once, in the order of asking, with those that interpolation asked for.
+    pub fn keys(&self) -> Vec<KeyRead> {
+        let mut keys = indexmap::IndexMap::<&str, Vec<Position>>::new();
+        for asked in &self.log.asked {
+            let found = keys.entry(&self.log.names[asked.name.clone()]).or_default();
+            found.extend(asked.found.filter(|position| !found.contains(position)));
+        }
+        keys.into_iter().map(|(key, found)| KeyRead { key: key.to_owned(), found }).collect()
+    }
+}
+
 /// Written on every lookup and seldom read, so it only appends.
-#[derive(Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Log {
     names: String,
     asked: Vec<Asked>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
 struct Asked {
     name: std::ops::Range<usize>,
     found: Option<Position>,

@@ -39,7 +39,7 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(&Text(key))
+        self.get_entry(key).map(|(_, value)| value)
     }
 
     /// The key as it was written, and its value.

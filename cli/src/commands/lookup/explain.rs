@@ -64,7 +64,8 @@ fn referred(explanation: &Explanation, reads: &Reads) -> Option<String> {
         let mut findings = explanation.steps.iter().map(|step| &step.finding);
         findings.any(|finding| matches!(finding, Finding::Found(own, _) if *own == Some(*at)))
     };
-    let others = reads.keys.iter().filter(|read| read.key != "lookup_options");
+    let keys = reads.keys();
+    let others = keys.iter().filter(|read| read.key != "lookup_options");
     let rows = others.flat_map(|read| {
         read.found.iter().filter(|at| !is_own(at)).map(|at| [read.key.clone(), at.to_string()])
     });

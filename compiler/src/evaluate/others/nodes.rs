@@ -58,7 +58,7 @@ impl Evaluator {
     }
 
     fn itself(&self) -> (NodeName, Value) {
-        let global = |name| self.variable(&self.globals, name).ok().flatten();
+        let global = |name| self.variable(&self.globals, name).ok().flatten().cloned();
         let labels = global("trusted").and_then(|trusted| trusted.get("extensions").cloned());
         let [labels, facts] = [labels, global("facts")].map(|it| it.unwrap_or(Value::NULL));
         described(&self.node, labels, facts)

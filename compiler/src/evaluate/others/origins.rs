@@ -28,6 +28,14 @@ impl Evaluator {
 
     /// What `work` declares has the origins so far, and what comes after it has none of its own.
     pub(in crate::evaluate) fn nested<T>(&self, work: impl FnOnce() -> T) -> T {
+        if !self.others.was_asked() {
+            // There are none yet, and there seldom will be.
+            let result = work();
+            if self.others.was_asked() {
+                self.others.origins.take();
+            }
+            return result;
+        }
         let outer = self.others.origins.borrow().clone();
         let result = work();
         self.others.origins.replace(outer);

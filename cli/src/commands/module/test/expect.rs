@@ -76,7 +76,8 @@ fn snapshot_fault(path: &Path, old: Option<&str>, new: &str) -> String {
 
 /// A mistyped key would otherwise test the defaults, and pass.
 fn unread(case: &Case, compiled: &Compiled) -> Vec<Diagnostic> {
-    let read = || compiled.reads.keys.iter().map(|read| read.key.as_str());
+    let keys = compiled.reads.keys();
+    let read = || keys.iter().map(|read| read.key.as_str());
     let unread = case.keys.iter().filter(|(key, _)| read().all(|read| read != key));
     let error = |(key, position): &(String, _)| {
         let is_misplaced = !key.contains("::") && Test::has_key(key);

@@ -1,0 +1,205 @@
+//! Takes a shortcut.
+
+use std::borrow::Cow;
+
+use cm_diagnostic::Diagnostic;
+use cm_lookup::{Kind, Value};
+
+use super::{Operand, Part, Path, Shortcut, Test, Turns, Variable};
+
+/// Far below a render's fuel, so that only the program ever meets that limit.
+const STEPS: u64 = 20_000;
+const BYTES: usize = 2_000_000;
+
+/// Reads a variable.
+pub type Variables<'a, 'v> = &'a dyn Fn(&str) -> Result<Option<&'v Value>, Diagnostic>;
+
+pub struct Walk<'a, 'v> {
+    variables: Variables<'a, 'v>,
+    locals: Vec<&'v Value>,
+    /// The index and the length of the innermost loop.
+    turn: (usize, usize),
+    printed_secret: bool,
+    /// Also those of a walk that gave up.
+    pub steps: u64,
+}
+
+/// `None` gives up.
+type Walked<T> = Result<T, Option<Diagnostic>>;
+
+impl<'a, 'v> Walk<'a, 'v> {
+    pub fn new(variables: Variables<'a, 'v>) -> Self {
+        Self { variables, locals: Vec::new(), turn: (0, 0), printed_secret: false, steps: 0 }
+    }
+
+    /// `text` is empty scratch space.
+    pub fn value(
+        &mut self,
+        shortcut: &'v Shortcut,
+        text: &mut String,
+    ) -> Result<Option<Value>, Diagnostic> {
+        finish(match shortcut {
+            Shortcut::Expression(Some(path), _) => self.found(path).cloned(),
+            Shortcut::Expression(None, _) => Err(None),
+            Shortcut::Text(parts) => self
+                .write(parts, text)
+                .map(|()| Value::from(text.as_str()).secret_if(self.printed_secret)),
+        })
+    }
+
+    pub fn holds(&mut self, shortcut: &'v Shortcut) -> Result<Option<bool>, Diagnostic> {
+        let Shortcut::Expression(_, Some(test)) = shortcut else { return Ok(None) };
+        finish(self.test(test))
+    }
+
+    fn write(&mut self, parts: &'v [Part], text: &mut String) -> Walked<()> {
+        self.spend(parts.len() + 1)?;
+        for part in parts {
+            match part {
+                Part::Raw(raw) => text.push_str(raw),
+                Part::Print(operand) => {
+                    let value = self.operand(operand)?;
+                    self.printed_secret |= value.is_secret();
+                    match value.kind() {
+                        Kind::Str(own) => text.push_str(own),
+                        Kind::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
+                        _ => text.push_str(&value.scalar_text().ok_or(None)?),
+                    }
+                }
+                Part::If(test, then, otherwise) => {
+                    let chosen = if self.test(test)? { then } else { otherwise };
+                    self.write(chosen, text)?;
+                }
+                Part::For(items, turns, body) => self.repeat(items, *turns, body, text)?,
+            }
+            if text.len() > BYTES {
+                return Err(None);
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        items: &Path,
+        turns: Turns,
+        body: &'v [Part],
+        text: &mut String,
+    ) -> Walked<()> {
+        let items = plain(self.found(items)?)?;
+        let (outer, depth) = (self.turn, self.locals.len());
+        let mut turn = |walk: &mut Self, turn, variables: &[&'v Value]| {
+            walk.turn = turn;
+            walk.locals.truncate(depth);
+            walk.locals.extend(variables);
+            walk.write(body, text)
+        };
+        match (items.kind(), turns) {
+            (Kind::Array(items), Turns::Items) => {
+                for (index, item) in items.iter().enumerate() {
+                    turn(self, (index, items.len()), &[item])?;
+                }
+            }
+            (Kind::Hash(map), _) => {
+                self.spend(map.len())?;
+                let mut pairs: Vec<[&Value; 2]> = map.iter().map(<[_; 2]>::from).collect();
+                if turns == Turns::SortedPairs {
+                    sort_by_key(&mut pairs)?;
+                }
+                let width = if turns == Turns::Items { 1 } else { 2 };
+                for (index, pair) in pairs.iter().enumerate() {
+                    turn(self, (index, map.len()), &pair[..width])?;
+                }
+            }
+            _ => return Err(None),
+        }
+        self.turn = outer;
+        self.locals.truncate(depth);
+        Ok(())
+    }
+
+    fn test(&mut self, test: &'v Test) -> Walked<bool> {
+        self.spend(1)?;
+        match test {
+            Test::Not(test) => self.test(test).map(|holds| !holds),
+            Test::And(both) => Ok(self.test(&both[0])? && self.test(&both[1])?),
+            Test::Or(either) => Ok(self.test(&either[0])? || self.test(&either[1])?),
+            Test::Is(Operand::Path(path)) => self.find(path)?.map_or(Ok(false), is_true),
+            Test::Is(operand) => is_true(&*self.operand(operand)?),
+            Test::Equal(sides) => {
+                let (left, right) = (self.operand(&sides[0])?, self.operand(&sides[1])?);
+                match (plain(&left)?.kind(), plain(&right)?.kind()) {
+                    (Kind::Str(left), Kind::Str(right)) => Ok(left == right),
+                    (Kind::Int(left), Kind::Int(right)) => Ok(left == right),
+                    _ => Err(None),
+                }
+            }
+        }
+    }
+
+    fn operand(&mut self, operand: &'v Operand) -> Walked<Cow<'v, Value>> {
+        Ok(match operand {
+            Operand::Constant(value) => Cow::Borrowed(value),
+            Operand::Path(path) => Cow::Borrowed(self.found(path)?),
+            Operand::Loop(field) => Cow::Owned(field(self.turn.0, self.turn.1)),
+            Operand::Arithmetic(operation, sides) => {
+                self.spend(1)?;
+                let mut number = |side| plain(&*self.operand(side)?)?.as_int().ok_or(None);
+                Cow::Owned(operation(number(&sides[0])?, number(&sides[1])?).ok_or(None)?.into())
+            }
+        })
+    }
+
+    fn found(&self, path: &Path) -> Walked<&'v Value> {
+        self.find(path)?.ok_or(None)
+    }
+
+    /// `None` if a hash lacks a key. A variable that is not found may be a function.
+    fn find(&self, path: &Path) -> Walked<Option<&'v Value>> {
+        let mut value = match &path.variable {
+            Variable::Local(index) => self.locals.get(*index).copied(),
+            Variable::Outer(name) => (self.variables)(name)?,
+        }
+        .ok_or(None)?;
+        for key in &path.keys {
+            let Some(member) = value.as_hash().ok_or(None)?.get(key) else { return Ok(None) };
+            value = member;
+        }
+        Ok(Some(value))
+    }
+
+    fn spend(&mut self, steps: usize) -> Walked<()> {
+        self.steps += steps as u64;
+        if self.steps > STEPS { Err(None) } else { Ok(()) }
+    }
+}
+
+fn finish<T>(walked: Walked<T>) -> Result<Option<T>, Diagnostic> {
+    walked.map(Some).or_else(|stop| stop.map_or(Ok(None), Err))
+}
+
+fn plain(value: &Value) -> Walked<&Value> {
+    if value.has_secret() { Err(None) } else { Ok(value) }
+}
+
+fn is_true(value: &Value) -> Walked<bool> {
+    Ok(match plain(value)?.kind() {
+        Kind::Null => false,
+        Kind::Bool(flag) => *flag,
+        Kind::Int(number) => *number != 0,
+        Kind::Float(_) => return Err(None),
+        Kind::Str(text) => !text.is_empty(),
+        Kind::Array(items) => !items.is_empty(),
+        Kind::Hash(map) => !map.is_empty(),
+    })
+}
+
+/// `dictsort` ignores case, so keys that have any are left to it.
+fn sort_by_key(pairs: &mut [[&Value; 2]]) -> Walked<()> {
+    let has_case = |text: &str| text.bytes().fold(false, |found, b| found | b.is_ascii_uppercase());
+    if pairs.iter().any(|[key, _]| key.as_str().is_none_or(has_case)) {
+        return Err(None);
+    }
+    pairs.sort_by(|[one, _], [other, _]| one.as_str().cmp(&other.as_str()));
+    Ok(())
+}
