@@ -100,6 +100,12 @@ fn flat(resource: &Resource, open_tree: bool) -> Map<String, Value> {
         attributes.extend(parts.map(|(name, value)| (format!("script/{name}"), value)));
         return attributes;
     }
+    // As text it gets a diff, where one long line would hide the change.
+    if let Some(object) = attributes.get_mut("object")
+        && let Ok(text) = serde_yaml::to_string(object)
+    {
+        *object = text.into();
+    }
     let entries =
         attributes.get_mut("source").filter(|_| open_tree).and_then(|it| it.get_mut("entries"));
     let Some(Value::Array(entries)) = entries.map(Value::take) else { return attributes };

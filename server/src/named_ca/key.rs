@@ -10,8 +10,9 @@ use cm_catalog::types::{self, SubjectName, Terms, Usage};
 use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair, KeyUsagePurpose, PublicKeyData, SanType,
+    Issuer, KeyPair, KeyUsagePurpose, PublicKeyData, SanType, SigningKey,
 };
+use x509_parser::asn1_rs::{Any, BitString, FromDer, Sequence, ToDer};
 use x509_parser::parse_x509_certificate;
 use x509_parser::pem::Pem;
 
@@ -51,15 +52,7 @@ impl CaKey {
         if !(not_before..not_after).contains(&Timestamp::now()) {
             return Err(format!("the certificate is valid only from {not_before} to {not_after}"));
         }
-        // Some subjects, such as one with two `OU`, cannot be written as an issuer byte for byte.
-        let trial = dated("trial", Duration::ZERO).map_err(|error| error.to_string())?;
-        let trial = trial.signed_by(it.issuer.key(), &it.issuer).map_err(|e| e.to_string())?;
-        match (parse_x509_certificate(trial.der()), parse_x509_certificate(&it.certificate.der)) {
-            (Ok((_, trial)), Ok((_, ca))) if trial.issuer().as_raw() == ca.subject().as_raw() => {
-                Ok(it)
-            }
-            _ => Err("cm cannot sign for a CA whose subject repeats an attribute".into()),
-        }
+        Ok(it)
     }
 
     fn new(pem: &str, key: KeyPair) -> Result<Self, String> {
@@ -74,7 +67,7 @@ impl CaKey {
             return Err("the certificate is not that of a CA: it may not sign others".into());
         }
         if parsed.subject().iter().any(|part| part.iter().count() != 1) {
-            return Err("cm cannot sign for a CA whose subject groups attributes".into());
+            return Err("cm cannot sign for a CA whose subject joins attributes with `+`".into());
         }
         if key.subject_public_key_info() != certificate.public_key {
             return Err("the key does not belong to the first certificate".into());
@@ -92,7 +85,11 @@ impl CaKey {
     /// The certificates are written anew, so nothing else of an imported file is kept.
     pub fn seal(&self, store: &Store, state: NamedCaKeyState) -> Result<StoredCaKey, Refusal> {
         let sealed_key = store.seal(SEALED_AS, self.issuer.key().serialized_der())?;
-        Ok(StoredCaKey { state, certificate: self.chain.iter().map(to_pem).collect(), sealed_key })
+        Ok(StoredCaKey {
+            state,
+            certificate: self.chain.iter().map(|it| to_pem(&it.der)).collect(),
+            sealed_key,
+        })
     }
 
     /// The certificate, and then the intermediate CAs.
@@ -121,9 +118,40 @@ impl CaKey {
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.use_authority_key_identifier_extension = true;
-        let intermediates = self.chain.iter().filter(|it| !is_root(it)).map(to_pem);
-        Ok(params.signed_by(key, &self.issuer)?.pem() + &intermediates.collect::<String>())
+        let draft = params.signed_by(key, &self.issuer)?;
+        let own = self.with_exact_issuer(draft.der());
+        let own = own.ok_or(rcgen::Error::CouldNotParseCertificate)?;
+        let intermediates = self.chain.iter().filter(|it| !is_root(it)).map(|it| &it.der);
+        Ok([&own].into_iter().chain(intermediates).map(|der| to_pem(der)).collect())
     }
+
+    /// Programs find a CA by its subject's very bytes, and rcgen keeps only one of an attribute
+    /// that is repeated, as in `DC=com, DC=example`. So this puts those bytes in, and signs again.
+    fn with_exact_issuer(&self, draft: &[u8]) -> Option<Vec<u8>> {
+        const ISSUER: usize = 3;
+        let (_, ca) = parse_x509_certificate(&self.certificate.der).ok()?;
+        let [body, algorithm, _] = elements(draft)?[..] else { return None };
+        let mut fields = elements(body)?;
+        *fields.get_mut(ISSUER)? = ca.subject().as_raw();
+        let body = sequence(&fields)?;
+        let signature = self.issuer.key().sign(&body).ok()?;
+        sequence(&[&body, algorithm, &BitString::new(0, &signature).to_der_vec().ok()?])
+    }
+}
+
+/// The DER of each element of a sequence.
+fn elements(sequence: &[u8]) -> Option<Vec<&[u8]>> {
+    let (mut rest, mut all) = (Any::from_der(sequence).ok()?.1.data, Vec::new());
+    while !rest.is_empty() {
+        let (after, _) = Any::from_der(rest).ok()?;
+        all.push(&rest[..rest.len() - after.len()]);
+        rest = after;
+    }
+    Some(all)
+}
+
+fn sequence(elements: &[&[u8]]) -> Option<Vec<u8>> {
+    Sequence::new(elements.concat().into()).to_der_vec().ok()
 }
 
 fn dated(common_name: &str, lifetime: Duration) -> Result<CertificateParams, rcgen::Error> {
@@ -150,7 +178,7 @@ fn blocks(pem: &str) -> Vec<Pem> {
     Pem::iter_from_buffer(pem.as_bytes()).map_while(Result::ok).collect()
 }
 
-fn to_pem(certificate: &Certificate) -> String {
-    let lines: String = certificate.der.chunks(48).map(|it| STANDARD.encode(it) + "\n").collect();
+fn to_pem(der: &[u8]) -> String {
+    let lines: String = der.chunks(48).map(|it| STANDARD.encode(it) + "\n").collect();
     format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }

@@ -6,7 +6,8 @@ use crate::support::{Repo, Run, Server};
 #[test]
 fn an_imported_intermediate_signs_and_its_key_is_in_no_answer() {
     let fleet = Fleet::with("");
-    let signed_by_root = "-CA root.crt -CAkey root.key -addext authorityKeyIdentifier=keyid";
+    let signed_by_root = "-CA root.crt -CAkey root.key -addext authorityKeyIdentifier=keyid \
+                          -subj /DC=com/DC=example/CN=own";
     let script = make_ca("root", P256, "") + &make_ca("own", "rsa:2048", signed_by_root);
     let bundle = "openssl rsa -in own.key -traditional | cat - own.crt root.crt >bundle";
     fleet.sh(&(script + bundle)).succeeds();
@@ -38,7 +39,7 @@ fn what_could_not_sign_is_not_imported() {
     fleet.node("web1");
     let script = make_ca("one", P256, "")
         + &make_ca("two", P256, "")
-        + &make_ca("odd", P256, "-subj /OU=a/OU=b/CN=odd")
+        + &make_ca("odd", P256, "-subj /OU=a+CN=odd")
         + "openssl pkey -in one.key -aes256 -passout pass:word -out locked.key";
     fleet.sh(&script).succeeds();
     let before = fleet.cm("ca list --json").stdout;
@@ -47,7 +48,7 @@ fn what_could_not_sign_is_not_imported() {
         ("one.crt", "locked.key", "no passphrase"),
         ("one.key", "one.key", "not X.509"),
         ("web1/crt", "web1/key", "not that of a CA"),
-        ("odd.crt", "odd.key", "repeats an attribute"),
+        ("odd.crt", "odd.key", "joins attributes"),
         ("none", "one.key", "cannot read none"),
     ] {
         let output = fleet.cm(&format!("ca import web --certificate {certificate} --key {key}"));

@@ -120,3 +120,28 @@ fn c10_an_agents_certificate_is_neither_a_peer_nor_a_client() {
         assert_ne!(version(&host, port, agents), 0);
     }
 }
+
+#[test]
+fn q7_the_cas_key_is_rotated_under_the_running_cluster() {
+    let Some(site) = cluster() else { return };
+    let files = || {
+        let read = |host: Host| {
+            ["own_ca.crt", "k8s-api.crt"].map(|it| host.read(&format!("/etc/etcd/{it}")))
+        };
+        MEMBERS.map(|name| read(site.host(name)))
+    };
+    // Which of the two files each step changes. A member that lost its quorum would fail its run.
+    for (step, changes) in
+        [("start", [true, false]), ("switch", [false, true]), ("finish", [true, false])]
+    {
+        let before = files();
+        site.lab(&format!("exec server cm certificate ca rotate etcd {step}")).succeeds();
+        settle(&site);
+        for (old, new) in before.iter().zip(files()) {
+            assert_eq!([0, 1].map(|file| old[file] != new[file]), changes, "{step}");
+        }
+    }
+    let host = site.host("k8s-cp1");
+    assert!(!host.read("/etc/etcd/own_ca.crt").contains(&site.read("hieradata/secrets/ca.crt")));
+    assert_eq!(version(&host, 2380, "--cert k8s-api.crt --key k8s-api.key"), 0);
+}

@@ -28,6 +28,11 @@ impl Kubernetes {
         let site = etcd::cluster()?;
         let it = Self { host: site.host("k8s-cp1"), site };
         START.call_once(|| it.start());
+        // Also after a test of certificates has had it restarted.
+        for namespace in ["default", "kube-public"] {
+            let path = format!("/api/v1/namespaces/{namespace}");
+            eventually("the API server is up", || it.curl("GET", &path, "").contains("Active"));
+        }
         Some(it)
     }
 
@@ -42,10 +47,6 @@ impl Kubernetes {
         let own = "{ match: '^k8s-cp1$', variables: { role: etcd }, classes: [api_server] }";
         site.edit("site.yaml", "\nnodes:\n", &format!("\nnodes:\n  - {own}\n"));
         site.lab("run k8s-cp1").succeeds();
-        for namespace in ["default", "kube-public"] {
-            let path = format!("/api/v1/namespaces/{namespace}");
-            eventually("the API server is up", || self.curl("GET", &path, "").contains("Active"));
-        }
     }
 
     fn curl(&self, method: &str, path: &str, body: &str) -> Output {

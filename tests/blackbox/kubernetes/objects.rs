@@ -185,3 +185,18 @@ fn a_secrets_data_is_in_no_output() {
     printed += &repo.write("facts", "{}").cm("compile n --facts facts").run().succeeds().stdout;
     assert!(!printed.contains("hush") && !printed.contains("aHVzaC"), "{printed}");
 }
+
+#[test]
+fn a_plan_has_the_diff_of_an_object_and_nothing_of_a_secret() {
+    let [old, new] = ["one", "two"].map(|word| {
+        let secret = object("v1", "Secret", "s", &format!("stringData: {{ a: hush-{word} }}"));
+        let web = deployment("web", 1, &format!("image: {word}"));
+        Repo::with(&resources(&[("web", &web), ("s", &secret)]))
+    });
+    new.write("facts/n.json", "{}");
+    let plan = new.cm("plan --repo . --facts-dir facts --against").arg(old.path()).run();
+    plan.says("-        image: one")
+        .says("+        image: two")
+        .says("(secret)")
+        .never_says("hush");
+}
