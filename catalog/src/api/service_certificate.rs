@@ -114,6 +114,6 @@ pub enum CaRotationStep {
     Switch,
     /// Drops the old key.
     Finish,
-    /// Drops a new key that has not signed.
-    Cancel,
+    /// Takes back the switch, or else the start.
+    Undo,
 }

@@ -92,8 +92,8 @@ enum Step {
     Switch,
     /// Drop the old key, so that nodes stop trusting it
     Finish,
-    /// Drop the new key, before the switch
-    Cancel,
+    /// Take back the last step: have the old key sign again, or drop the new one
+    Undo,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -137,7 +137,7 @@ fn ca(admin: &Admin, command: CaCommand) -> Outcome {
                 Step::Start => CaRotationStep::Start,
                 Step::Switch => CaRotationStep::Switch,
                 Step::Finish => CaRotationStep::Finish,
-                Step::Cancel => CaRotationStep::Cancel,
+                Step::Undo => CaRotationStep::Undo,
             };
             admin.rotate_named_ca(&name, &CaRotation { step, force })?
         }

@@ -10,7 +10,7 @@ use super::key::CaKey;
 use super::{certificate_of, describe, in_state};
 use crate::Server;
 use crate::http::{Operator, Refusal};
-use crate::store::{StoredCaKey, Transaction};
+use crate::store::StoredCaKey;
 
 const NAMED_NODES: usize = 10;
 
@@ -59,37 +59,42 @@ pub async fn rotate(
         let refusal = || Refusal::bad_request(message).hint("the steps are start, switch, finish");
         in_state(&keys, state).map(drop).ok_or_else(refusal)
     };
-    let done = match step {
+    // A refusal further down undoes these moves with the transaction.
+    let (done, behind, what) = match step {
         CaRotationStep::Start => {
             check_settled(ca, &keys)?;
             let made = CaKey::generate(ca)?.seal(&server.store, Next)?;
             transaction.add_named_ca_key(ca, &made).await?;
-            "start"
+            ("start", Vec::new(), "")
         }
         CaRotationStep::Switch => {
             needs(Next)?;
-            if !force {
-                check_followed(&mut transaction, ca, &signer, "trust the new key").await?;
-            }
             transaction.move_named_ca_key(ca, Signing, Some(Previous)).await?;
             transaction.move_named_ca_key(ca, Next, Some(Signing)).await?;
-            "switch"
+            ("switch", transaction.nodes_behind_ca(ca).await?, "trust the new key")
         }
         CaRotationStep::Finish => {
             needs(Previous)?;
-            if !force {
-                check_followed(&mut transaction, ca, &signer, "use the new key's certificates")
-                    .await?;
-            }
             transaction.move_named_ca_key(ca, Previous, None).await?;
-            "finish"
+            let mut behind = transaction.nodes_behind_ca(ca).await?;
+            behind.extend(transaction.nodes_of_other_signers(ca, &signer).await?);
+            ("finish", behind, "use the new key's certificates")
         }
-        CaRotationStep::Cancel => {
+        CaRotationStep::Undo if in_state(&keys, Previous).is_some() => {
+            transaction.move_named_ca_key(ca, Signing, Some(Next)).await?;
+            transaction.move_named_ca_key(ca, Previous, Some(Signing)).await?;
+            ("undo the switch", Vec::new(), "")
+        }
+        CaRotationStep::Undo => {
             needs(Next)?;
             transaction.move_named_ca_key(ca, Next, None).await?;
-            "cancel"
+            let behind = transaction.nodes_of_other_signers(ca, &signer).await?;
+            ("undo the start", behind, "use the old key's certificates")
         }
     };
+    if !force {
+        check_followed(behind, what)?;
+    }
     let detail = format!("{done}{}", if force { ", forced" } else { "" });
     transaction.audit(&caller.name, "certificate-ca.rotate", ca, &detail).await?;
     transaction.commit().await?;
@@ -106,13 +111,9 @@ fn check_settled(ca: &str, keys: &[StoredCaKey]) -> Result<(), Refusal> {
         .hint(format!("go on with `cm certificate ca rotate {ca} {step}`")))
 }
 
-async fn check_followed(
-    transaction: &mut Transaction,
-    ca: &str,
-    signer: &str,
-    what: &str,
-) -> Result<(), Refusal> {
-    let behind = transaction.nodes_behind_ca(ca, signer).await?;
+fn check_followed(mut behind: Vec<String>, what: &str) -> Result<(), Refusal> {
+    behind.sort();
+    behind.dedup();
     if behind.is_empty() {
         return Ok(());
     }

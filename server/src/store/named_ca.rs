@@ -163,15 +163,22 @@ impl Transaction {
         Ok(())
     }
 
-    /// The nodes with an unexpired certificate of this CA that `signer` did not sign, or with no
-    /// good run since they learnt what to trust.
-    pub async fn nodes_behind_ca(&mut self, ca: &str, signer: &str) -> Result<Vec<String>> {
+    /// The holders of its unexpired certificates with no good run since they learnt what to trust.
+    pub async fn nodes_behind_ca(&mut self, ca: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(of_admitted_nodes!(
-            "SELECT DISTINCT s.node",
+            "SELECT s.node",
             "AND s.ca = $1 AND s.expires_at > $2
-             AND (s.signer <> $3 OR s.told_at IS NULL OR COALESCE(n.ran_at, 0) < s.told_at
-               OR COALESCE(n.status, '') NOT IN ('changed', 'unchanged'))
-             ORDER BY s.node"
+             AND (s.told_at IS NULL OR COALESCE(n.ran_at, 0) < s.told_at
+               OR COALESCE(n.status, '') NOT IN ('changed', 'unchanged'))"
+        ));
+        Ok(query.bind(ca).bind(Timestamp::now().as_millisecond()).fetch_all(&mut *self.0).await?)
+    }
+
+    /// The holders of its unexpired certificates that `signer` did not sign.
+    pub async fn nodes_of_other_signers(&mut self, ca: &str, signer: &str) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(of_admitted_nodes!(
+            "SELECT s.node",
+            "AND s.ca = $1 AND s.expires_at > $2 AND s.signer <> $3"
         ));
         let query = query.bind(ca).bind(Timestamp::now().as_millisecond()).bind(signer);
         Ok(query.fetch_all(&mut *self.0).await?)

@@ -69,7 +69,7 @@ fn q7_a_new_key_is_trusted_by_all_before_it_signs() {
     };
     fleet.cm("ca rotate web switch").says("has no next key");
     fleet.cm("ca rotate web start").succeeds();
-    fleet.cm("ca rotate web cancel").succeeds();
+    fleet.cm("ca rotate web undo").succeeds();
     one.run("").exits(0);
 
     fleet.cm("ca rotate web start").succeeds().says("rotate web switch");
@@ -80,6 +80,11 @@ fn q7_a_new_key_is_trusted_by_all_before_it_signs() {
     follow(&two);
     assert_eq!(fleet.read("web1/crt"), old_certificate);
 
+    fleet.cm("ca rotate web switch").succeeds();
+    follow(&two);
+    fleet.cm("ca rotate web undo").succeeds();
+    fleet.cm("ca rotate web undo").says("the old key's certificates yet: web2");
+    follow(&two);
     fleet.cm("ca rotate web switch").succeeds();
     follow(&two);
     fleet.cm("ca rotate web finish").says("certificates yet: web1");

@@ -130,12 +130,30 @@ fn q7_the_cas_key_is_rotated_under_the_running_cluster() {
         };
         MEMBERS.map(|name| read(site.host(name)))
     };
+    let rotate =
+        |step: &str| site.lab(&format!("exec server cm certificate ca rotate etcd {step}"));
+
+    // An API server would restart too, under the objects that an earlier test left in the data.
+    site.write("hieradata/nodes/k8s-cp1.yaml", "{}");
+
+    // Out of order, the first member to change is a stranger to the others, and goes back.
+    let original = files();
+    rotate("start").succeeds();
+    rotate("switch").says("k8s-cp1, k8s-cp2, k8s-cp3");
+    rotate("switch --force").succeeds();
+    site.write("hieradata/nodes/k8s-cp2.yaml", "k8s_etcd::health_wait: 3");
+    assert_eq!(site.lab("run k8s-cp2 --detailed-exitcodes").code & 4, 4);
+    site.lab("run k8s-cp3").says("halted");
+    assert!(files() == original);
+    site.write("hieradata/nodes/k8s-cp2.yaml", "{}");
+    site.lab("exec server cm rollout resume").succeeds();
+
     // Which of the two files each step changes. A member that lost its quorum would fail its run.
     for (step, changes) in
-        [("start", [true, false]), ("switch", [false, true]), ("finish", [true, false])]
+        [("undo", [true, false]), ("switch", [false, true]), ("finish", [true, false])]
     {
         let before = files();
-        site.lab(&format!("exec server cm certificate ca rotate etcd {step}")).succeeds();
+        rotate(step).succeeds();
         settle(&site);
         for (old, new) in before.iter().zip(files()) {
             assert_eq!([0, 1].map(|file| old[file] != new[file]), changes, "{step}");

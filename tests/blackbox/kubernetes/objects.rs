@@ -195,8 +195,8 @@ fn a_plan_has_the_diff_of_an_object_and_nothing_of_a_secret() {
     });
     new.write("facts/n.json", "{}");
     let plan = new.cm("plan --repo . --facts-dir facts --against").arg(old.path()).run();
-    plan.says("-        image: one")
-        .says("+        image: two")
+    plan.says("-               image: one")
+        .says("+               image: two")
         .says("(secret)")
         .never_says("hush");
 }
