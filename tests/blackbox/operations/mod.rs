@@ -2,9 +2,11 @@
 
 mod backups;
 mod deploys;
+mod formats;
 mod load;
 mod moving;
 mod outages;
+mod retention;
 mod sharing;
 
 use std::fs;
