@@ -9,6 +9,7 @@ repo: /srv/cm
 
 #listen: 0.0.0.0:8140
 #state_dir: /var/lib/cm-server
+#database: sqlite:/var/lib/cm-server/cm.db
 #stale_after: 2h
 #keep_reports: 30d
 #certificate_lifetime: 365d

@@ -20,7 +20,6 @@ pub async fn run(server: Arc<Server>) {
         if let Err(error) = ca::warn_of_expiry(&server).await {
             tracing::error!("{}", error.message);
         }
-        tokio::time::sleep(PERIOD).await;
         let results = [
             ca::refresh(&server).await,
             forget_old_rows(&server).await,
@@ -30,6 +29,7 @@ pub async fn run(server: Arc<Server>) {
         for error in results.into_iter().filter_map(Result::err) {
             tracing::error!("{}; it will be tried again", error.message);
         }
+        tokio::time::sleep(PERIOD).await;
     }
 }
 

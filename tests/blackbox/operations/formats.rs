@@ -42,7 +42,11 @@ fn open_store(dir: &Path) -> Server {
     answers_as_recorded(dir, &server);
 
     let token = fs::read_to_string(dir.join("token")).unwrap();
-    server.stranger().command(&format!("enrol --no-start --certname new --token {token}")).run().succeeds();
+    server
+        .stranger()
+        .command(&format!("enrol --no-start --certname new --token {token}"))
+        .run()
+        .succeeds();
     server
 }
 
@@ -82,7 +86,9 @@ fn assert_holds(now: &Value, recorded: &Path) {
 /// A later version may say more.
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(_), Value::Object(then)) => then.iter().all(|(key, it)| holds(&now[key], it)),
+        (Value::Object(_), Value::Object(then)) => {
+            then.iter().all(|(key, it)| holds(&now[key], it))
+        }
         (Value::Array(now), Value::Array(then)) => {
             then.iter().all(|old| now.iter().any(|new| holds(new, old)))
         }
