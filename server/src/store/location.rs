@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use cm_diagnostic::Diagnostic;
 use reqwest::Url;
-use sqlx::AnyPool;
 use sqlx::any::AnyPoolOptions;
+use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 
-use super::Result;
+use super::{Error, Result};
 
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 /// A server that freezes or is cut off in a transaction loses the write lock, so the others go on.
@@ -84,16 +84,14 @@ impl Location {
                 let escaped: String =
                     file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
                 let url = format!("sqlite:{escaped}");
+                try_once(&url, SQLITE_SETUP).await?;
                 let pool = |size| pool(size, SQLITE_SETUP, 20).test_before_acquire(false);
                 // With one connection, writers queue in order instead of polling for the lock.
                 let writer = pool(1).connect(&url).await?;
                 Ok((pool(4).connect_lazy(&url)?, writer))
             }
             Self::Postgres(url) => {
-                // A pool retries until its time is up, and then does not say what was wrong.
-                let first = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str());
-                let first = tokio::time::timeout(Duration::from_secs(20), first).await;
-                sqlx::Connection::close(first.map_err(|_| super::Error::NoAnswer)??).await?;
+                try_once(url.as_str(), POSTGRES_SETUP).await?;
                 let pool = |size| pool(size, POSTGRES_SETUP, 8).connect_lazy(url.as_str());
                 Ok((pool(8)?, pool(4)?))
             }
@@ -115,12 +113,24 @@ impl fmt::Display for Location {
     }
 }
 
+/// A pool retries until its time is up, and then does not say what was wrong.
+async fn try_once(url: &str, setup: &'static str) -> Result<()> {
+    let attempt = async {
+        let mut connection = AnyConnection::connect(url).await?;
+        connection.execute(setup).await?;
+        connection.close().await
+    };
+    Ok(tokio::time::timeout(Duration::from_secs(20), attempt)
+        .await
+        .map_err(|_| Error::NoAnswer)??)
+}
+
 fn pool(connections: u32, setup: &'static str, wait_seconds: u64) -> AnyPoolOptions {
     AnyPoolOptions::new()
         .max_connections(connections)
         .acquire_timeout(Duration::from_secs(wait_seconds))
         .after_connect(move |connection, _| {
-            Box::pin(async move { sqlx::Executor::execute(connection, setup).await.map(drop) })
+            Box::pin(async move { connection.execute(setup).await.map(drop) })
         })
 }
 

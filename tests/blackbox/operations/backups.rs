@@ -100,6 +100,7 @@ fn backup_and_restore_replace_nothing_and_take_nothing_damaged() {
         fs::write(&damaged, bytes).unwrap();
         with_file(&fresh, "restore", &damaged).exits(1).says("is not a whole backup");
     }
+    with_file(&fresh, "restore", &damaged).says("file is not a database");
     with_file(&fresh, "restore", &keyless).exits(1).says("holds no store key");
     fs::copy(server.state().join("store.key"), fresh.state().join("store.key")).unwrap();
     with_file(&fresh, "restore", &keyless).succeeds().says("nodes: 1");
@@ -107,4 +108,22 @@ fn backup_and_restore_replace_nothing_and_take_nothing_damaged() {
     let mut other = Server::on(None, &repo.path(), "");
     other.stop();
     with_file(&other, "restore", &file).exits(1).says("is another site's");
+}
+
+#[test]
+fn a_node_that_enrolled_after_the_backup_gets_back_in_with_a_token() {
+    let repo = site("hello");
+    let mut server = Server::on(None, &repo.path(), "");
+    let file = repo.root().join("backup");
+    with_file(&server, "backup", &file).succeeds();
+    let agent = server.agent("web1");
+    server.stop();
+    for name in ["cm.db", "cm.db-wal", "cm.db-shm"] {
+        fs::remove_file(server.state().join(name)).unwrap();
+    }
+    with_file(&server, "restore", &file).succeeds();
+    server.restart();
+    agent.run("").exits(1).says("cm token create");
+    agent.run(&format!("--token {}", server.token(""))).exits(2);
+    assert_eq!(server.status("web1"), "changed");
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use cm_test_postgres::Postgres;
 use serde_json::Value;
 
 use super::{greet, motd, site};
@@ -107,7 +108,7 @@ fn servers_that_deploy_and_poll_at_once_never_go_back() {
 }
 
 #[test]
-fn a_server_that_cannot_load_a_revision_sends_agents_on_until_it_can() {
+fn each_server_decrypts_with_its_own_copy_of_the_eyaml_key() {
     let repo = Repo::with("- { file: $ROOT/motd, content: \"{{ lookup('word') }}\" }");
     let elsewhere = Repo::empty();
     let a = Server::on(Some(new_database()), &repo.path(), "");
@@ -119,14 +120,28 @@ fn a_server_that_cannot_load_a_revision_sends_agents_on_until_it_can() {
     repo.write("hiera.yaml", hiera + level).write("hieradata/secrets.eyaml", secret);
     a.deploy();
 
+    let agent = a.agent("web1");
+    let key = "keys/private_key.pkcs7.pem";
+    agent.command(&format!("--server {}", b.url())).run().exits(1).says(key);
+    elsewhere.write(key, fs::read(repo.path().join(key)).unwrap());
+    assert_eq!(motd(&repo, &agent, &b), "sesame");
+}
+
+#[test]
+fn a_server_that_cannot_load_a_revision_sends_agents_on_until_it_can() {
+    let (repo, database) = (site("hello"), new_database());
+    let sql = |statements| Postgres::shared().unwrap().sql(&database, statements).unwrap();
+    let a = Server::on(Some(database.clone()), &repo.path(), "");
+    sql("UPDATE shared_files SET whole = 0");
+    let b = a.another();
     let health = || Connection::anonymous(&b).ask("GET /healthz", "").outcome();
-    eventually("it says that it is of no use", || health() == "503 unavailable");
+    assert_eq!(health(), "503 unavailable");
+    assert!(b.log().contains("the deployed revision does not load here"));
     let agent = a.agent("web1");
     for _ in 0..6 {
         agent.command(&format!("--server {},{}", a.url(), b.url())).run().succeeds();
     }
-    let key = "keys/private_key.pkcs7.pem";
-    elsewhere.write(key, fs::read(repo.path().join(key)).unwrap());
+    sql("UPDATE shared_files SET whole = 1");
     eventually("it has caught up", || health() == "200");
-    assert_eq!(motd(&repo, &agent, &b), "sesame");
+    assert_eq!(motd(&repo, &agent, &b), "hello");
 }

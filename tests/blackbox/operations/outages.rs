@@ -46,7 +46,7 @@ fn d7_200_agents_lose_no_report_when_a_server_is_killed_and_the_database_crashes
         agent.run(&format!("--certname web{number} --token {token}")).exits(2);
     };
     all(&agents, first_run, |_| {});
-    assert!([&a, &b].iter().all(|server| server.log().contains("enrolled")));
+    assert!([&a, &b].iter().all(|server| server.log().contains("node.enrol")));
 
     // A run that is hit may fail, and then keeps its report for the next.
     let failed = std::sync::Mutex::new(Vec::new());

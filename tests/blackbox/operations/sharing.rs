@@ -83,7 +83,7 @@ fn d8_first_starts_at_once_make_one_ca() {
     let [first, others @ ..] =
         servers.each_ref().map(|it| fs::read(it.state().join("ca/cert.pem")).unwrap());
     assert!(others.iter().all(|other| *other == first));
-    let made: usize = running.iter().map(|it| it.log().matches("made a new CA").count()).sum();
+    let made: usize = running.iter().map(|it| it.log().matches("ca.create").count()).sum();
     assert_eq!(made, 1);
 }
 
