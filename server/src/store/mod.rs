@@ -120,8 +120,7 @@ impl Store {
     pub async fn open(location: &Location, key_file: &Path, if_empty: IfEmpty) -> Result<Self> {
         let (readers, writer) = location.connect().await?;
         let (dialect, topics) = (location.dialect(), Arc::<topics::Topics>::default());
-        let transactions =
-            transaction::Transactions { writer: writer.clone(), dialect, topics: topics.clone() };
+        let transactions = transaction::Transactions::new(writer.clone(), dialect, topics.clone());
         let mut transaction = transactions.begin().await?;
         if schema::migrate(&mut transaction.0, dialect).await? == 0 && if_empty == IfEmpty::Refuse {
             return Err(Error::Empty);

@@ -1,6 +1,7 @@
 //! One writer at a time, among all servers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlx::{Any, AnyPool, Executor};
 
@@ -11,6 +12,8 @@ use super::{Error, Result};
 /// The number is "cm" and "stor" in ASCII. Such a lock is per database.
 const WRITE_LOCK: &str = "SELECT 1 FROM pg_advisory_xact_lock(25453, 1937010546)";
 
+const PATIENCE: Duration = Duration::from_secs(25);
+
 /// Excludes all other transactions from its start, on every server, so what it reads stays true
 /// until it commits.
 pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, pub(super) Announced);
@@ -19,24 +22,36 @@ pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, pub(super) An
 pub(super) struct Transactions {
     pub writer: AnyPool,
     pub dialect: Dialect,
-    pub topics: Arc<Topics>,
+    topics: Arc<Topics>,
+    /// One of a server's writers at a time waits in the database. If the server freezes, each that
+    /// does gets the lock in its turn, and keeps it until PostgreSQL ends its session.
+    line: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Transactions {
+    pub fn new(writer: AnyPool, dialect: Dialect, topics: Arc<Topics>) -> Self {
+        Self { writer, dialect, topics, line: Arc::default() }
+    }
+
     pub async fn begin(&self) -> Result<Transaction> {
         let transaction = match self.dialect {
             Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await?,
             Dialect::Postgres => {
-                // In a task of its own: were BEGIN given up halfway, the connection would go back
-                // to the pool inside a transaction that nobody commits.
-                let writer = self.writer.clone();
-                let begun = tokio::spawn(async move { writer.begin().await }).await;
-                let mut transaction = begun.map_err(|_| Error::NoAnswer)??;
-                transaction.execute(WRITE_LOCK).await?;
-                transaction
+                tokio::time::timeout(PATIENCE, self.lock()).await.map_err(|_| Error::NoAnswer)??
             }
         };
         Ok(Transaction(transaction, Announced::new(self.topics.clone())))
+    }
+
+    async fn lock(&self) -> Result<sqlx::Transaction<'static, Any>> {
+        let _first_in_line = self.line.lock().await;
+        // In a task of its own: were BEGIN given up halfway, the connection would go back to the
+        // pool inside a transaction that nobody commits.
+        let writer = self.writer.clone();
+        let begun = tokio::spawn(async move { writer.begin().await }).await;
+        let mut transaction = begun.map_err(|_| Error::NoAnswer)??;
+        transaction.execute(WRITE_LOCK).await?;
+        Ok(transaction)
     }
 }
 

@@ -123,7 +123,8 @@ fn a_node_that_enrolled_after_the_backup_gets_back_in_with_a_token() {
     }
     with_file(&server, "restore", &file).succeeds();
     server.restart();
-    agent.run("").exits(1).says("cm token create");
-    agent.run(&format!("--token {}", server.token(""))).exits(2);
+    agent.run("").exits(1).says("ssl/cert.pem");
+    fs::remove_file(agent.state().join("ssl/cert.pem")).unwrap();
+    agent.run(&format!("--certname web1 --token {}", server.token(""))).exits(2);
     assert_eq!(server.status("web1"), "changed");
 }

@@ -38,7 +38,7 @@ impl Database {
     pub async fn connect(location: &Location) -> Result<Self> {
         let (readers, writer) = location.connect().await?;
         let (dialect, topics) = (location.dialect(), Default::default());
-        Ok(Self { readers, transactions: Transactions { writer, dialect, topics } })
+        Ok(Self { readers, transactions: Transactions::new(writer, dialect, topics) })
     }
 
     /// Only for one that no older server is using.
