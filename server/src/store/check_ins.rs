@@ -38,10 +38,15 @@ impl CheckIns {
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-                let result = tokio::time::timeout(TIMEOUT, write(&writer, &batch)).await;
-                let result = result.unwrap_or(Err(Error::NoAnswer)).map_err(Arc::new);
+                let shared = write(&writer, &batch).await;
+                let is_spoilt =
+                    batch.len() > 1 && shared.as_ref().is_err_and(|it| is_about_a_value(it));
                 for queued in batch.drain(..) {
-                    let _ = queued.committed.send(result.clone());
+                    let result = match is_spoilt {
+                        true => write(&writer, std::slice::from_ref(&queued)).await,
+                        false => shared.clone(),
+                    };
+                    let _ = queued.committed.send(result);
                 }
             }
         });
@@ -57,7 +62,20 @@ impl CheckIns {
     }
 }
 
-async fn write(writer: &Transactions, batch: &[Queued]) -> Result<()> {
+/// Whether the database refused what one node sent, which must not fail the others of its batch.
+fn is_about_a_value(error: &Error) -> bool {
+    let Error::Database(sqlx::Error::Database(error)) = error else { return false };
+    // PostgreSQL's classes for bad data, and for what exceeds a limit such as an index entry's.
+    error.kind() != sqlx::error::ErrorKind::Other
+        || error.code().is_some_and(|code| code.starts_with("22") || code.starts_with("54"))
+}
+
+async fn write(writer: &Transactions, batch: &[Queued]) -> std::result::Result<(), Arc<Error>> {
+    let written = tokio::time::timeout(TIMEOUT, commit(writer, batch)).await;
+    written.unwrap_or(Err(Error::NoAnswer)).map_err(Arc::new)
+}
+
+async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
     let mut transaction = writer.begin().await?;
     let mut pushes = std::collections::BTreeSet::new();
     for Queued { node, check_in, .. } in batch {

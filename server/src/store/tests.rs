@@ -7,6 +7,7 @@ use super::*;
 on_both!(
     d5_transactions_that_read_and_then_write_take_turns_across_servers,
     d6_nul_is_replaced_alike_in_facts_and_reports,
+    d7_a_write_that_is_refused_fails_no_other_of_its_batch,
     d8_a_migration_that_fails_leaves_nothing_behind,
     a_shared_file_is_given_out_only_whole_and_goes_when_unused,
     text_sorts_by_its_bytes,
@@ -210,4 +211,12 @@ async fn text_sorts_by_its_bytes(db: Database) {
     sqlx::query(insert).execute(&store.writer).await.unwrap();
     let names = sqlx::query_scalar::<_, String>("SELECT name FROM topics ORDER BY name");
     assert_eq!(names.fetch_all(&store.readers).await.unwrap(), ["B", "_c", "a"]);
+}
+
+async fn d7_a_write_that_is_refused_fails_no_other_of_its_batch(db: Database) {
+    let store = store_of(&db, &["web1", "web2"]).await;
+    let reports = ["web1", "never-enrolled", "web2"].map(|name| report(&store, name, 1, false));
+    let results = futures_util::future::join_all(reports).await;
+    assert_eq!(Vec::from_iter(results.iter().map(Result::is_ok)), [true, false, true]);
+    assert_eq!(run_ids(&store, "web2").await, ["1"]);
 }
