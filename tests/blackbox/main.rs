@@ -5,6 +5,7 @@
 
 pub mod support;
 
+mod access;
 mod agent_program;
 mod archive;
 mod authoring;

@@ -33,4 +33,9 @@ impl AuditEntry {
     pub const MAX_PER_PAGE: u32 = 1000;
     /// The actor of what a server does unasked. No operator can have this name.
     pub const SERVER: &str = "(server)";
+
+    /// A node as an actor. The colon keeps it apart from an operator of the same name.
+    pub fn by(node: &crate::NodeName) -> String {
+        format!("node:{node}")
+    }
 }

@@ -9,7 +9,7 @@ use x509_parser::x509::AttributeTypeAndValue;
 use crate::Digest;
 
 /// What a certificate's holder may do. The CA writes it as the subject's organisational unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     Node,

@@ -2,7 +2,7 @@
 
 use cm_catalog::api::{
     AdminConfig, Approval, AuditEntry, AuditQuery, Bundle, CaStatus, Certificate, CleanRequest,
-    Cleaned, FinishRotation, Issued, MAX_NODES_PER_PAGE, NodeKey,
+    Cleaned, FinishRotation, Issued, MAX_NODES_PER_PAGE, NodeKey, Role,
 };
 use cm_catalog::{Digest, NodeName};
 use jiff::Timestamp;
@@ -11,6 +11,11 @@ use super::{Admin, failure, percent_encoded};
 use crate::failure::Outcome;
 
 impl Admin {
+    pub fn is_provisioner(&self) -> bool {
+        Certificate::from_pem(&self.1.certificate)
+            .is_ok_and(|it| it.role == Some(Role::Provisioner))
+    }
+
     pub fn ca_status(&self) -> Outcome<CaStatus> {
         self.0.get("/v1/ca").map_err(failure)
     }

@@ -38,8 +38,9 @@ pub fn run(args: Args) -> Outcome {
     let Command::Create { uses, ttl, certname, labels } = args.command;
     let labels = labels.into_iter().collect();
     let request = TokenRequest { uses, ttl_seconds: ttl.0.as_secs(), certname, labels };
-    let created = Admin::connect(&args.server)?.create_token(&request)?;
-    if request.certname.is_none() {
+    let admin = Admin::connect(&args.server)?;
+    let created = admin.create_token(&request)?;
+    if request.certname.is_none() && !admin.is_provisioner() {
         eprintln!("note: this token may claim any unused name; --certname GLOB narrows that");
     }
     listing::print(&format!("{}\n", created.token))

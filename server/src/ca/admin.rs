@@ -40,6 +40,7 @@ async fn credentials(
     if let Some(old) = found
         && let Ok(certificate) = Certificate::from_pem(&old.certificate)
         && !server.revocations.covers(&certificate)
+        && server.revocations.could_cover(&server.store, Role::Admin, &certificate).await?
     {
         if !server.authorities.load().bundle.would_renew(&certificate, Timestamp::now()) {
             return Ok((old.certificate.clone(), old.key.clone()));

@@ -1,7 +1,7 @@
 //! A node's first certificate. Each decision is made and recorded in one transaction, so two
 //! requests can never both take a token's last use or a name.
 
-use cm_catalog::api::{Code, EnrolRequest, Issued, Labels, Role, Token};
+use cm_catalog::api::{AuditEntry, Code, EnrolRequest, Issued, Labels, Role, Token};
 use cm_catalog::{Digest, NodeName};
 use jiff::Timestamp;
 use rcgen::{PublicKeyData, SubjectPublicKeyInfo};
@@ -79,7 +79,7 @@ pub async fn enrol(server: &Server, request: EnrolRequest) -> Result<Issued, Ref
         Proof::None => return Err(requests::queue(server, transaction, &claim).await?),
     };
     let issued = claim.grant(server, &mut transaction, &labels).await?;
-    let (actor, detail) = (format!("node:{}", claim.name), how + &describe(&labels));
+    let (actor, detail) = (AuditEntry::by(&claim.name), how + &describe(&labels));
     transaction.audit(&actor, "node.enrol", claim.name.as_str(), &detail).await?;
     transaction.commit().await?;
     Ok(issued)

@@ -55,6 +55,14 @@ pub async fn deploy(server: &Arc<Server>, request: DeployRequest) -> Outcomes {
     tokio::spawn(deploy).await.context("the deploy failed")?
 }
 
+/// Records a deploy that no operator asked for, if it changed what is served.
+pub(super) async fn audit_unasked(server: &Server, outcome: &DeployOutcome) {
+    if outcome.revision != outcome.previous {
+        let (actor, detail) = (cm_catalog::api::AuditEntry::SERVER, outcome.to_string());
+        server.store.audit(actor, "environment.deploy", &outcome.name, &detail).await;
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Trigger<'a> {
     /// Of one environment or all. It lifts holds, and reads even an unchanged commit again.

@@ -9,7 +9,7 @@ use cm_diagnostic::Diagnostic;
 use cm_git::Mirror;
 use tokio::sync::oneshot;
 
-use super::deploy::{self, Trigger};
+use super::deploy::{self, Trigger, audit_unasked};
 use super::{Origin, PRODUCTION, peers, watch};
 use crate::Server;
 
@@ -27,7 +27,7 @@ pub async fn start(server: &Arc<Server>) -> Result<(), Diagnostic> {
         Origin::Directory(dir) => {
             // This server's copy of the directory may be older than what the others serve.
             if !server.environments.is_deployed() && !server.environments.is_behind() {
-                deploy::from_directory(server, dir).await?;
+                audit_unasked(server, &deploy::from_directory(server, dir).await?).await;
             }
             if server.settings.watch {
                 tokio::spawn(watch::watch(server.clone(), dir.clone()));
@@ -51,6 +51,9 @@ async fn poll(server: Arc<Server>, mirror: Mirror, first_done: oneshot::Sender<(
             .await
         {
             Ok(outcomes) => {
+                for outcome in &outcomes {
+                    audit_unasked(&server, outcome).await;
+                }
                 let skipped = outcomes.into_iter().filter(|it| it.result == DeployResult::Skipped);
                 note_fetch(&server, None).await;
                 skipped.flat_map(|outcome| outcome.diagnostics).collect()

@@ -28,9 +28,12 @@ pub async fn watch(server: Arc<Server>, repo: PathBuf) {
         if present == previous && present != tried {
             tried = present;
             // A refusal is logged, and the next edit is tried again.
-            if let Err(error) = super::deploy::from_directory(&server, &repo).await {
-                tracing::error!("{error}");
-                tried = None;
+            match super::deploy::from_directory(&server, &repo).await {
+                Ok(outcome) => super::deploy::audit_unasked(&server, &outcome).await,
+                Err(error) => {
+                    tracing::error!("{error}");
+                    tried = None;
+                }
             }
         }
         previous = present;

@@ -100,7 +100,7 @@ impl Operator {
 }
 
 /// A connection can outlast its certificate, so this is done for every request.
-pub(super) fn admit(
+pub(super) async fn admit(
     request: &mut Extensions,
     server: &Server,
     authorities: &Authorities,
@@ -127,6 +127,13 @@ pub(super) fn admit(
         let message = format!("this needs the role {}, and {name} has {has}", needed.join(" or "));
         return Err(Refusal::new(Code::Forbidden, message));
     };
+    if !server.revocations.could_cover(&server.store, role, &certificate).await? {
+        let message = format!("the server's database does not know the certificate of {name}");
+        return Err(Refusal::new(Code::Forbidden, message).hint(match role {
+            Role::Node => "if it was restored, delete the node's ssl/cert.pem and enrol it again",
+            _ => "if it was restored, have the credential made again",
+        }));
+    }
     request.insert(Holder(certificate.clone(), role));
     Ok(certificate)
 }

@@ -8,6 +8,7 @@ mod caller;
 mod compression;
 mod dashboard;
 mod listener;
+mod openapi;
 mod refusal;
 mod routes;
 mod table;

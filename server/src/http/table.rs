@@ -89,12 +89,12 @@ impl Route {
         Self { query, ..self }
     }
 
-    /// The body: the name of a schema in `openapi/`.
+    /// The body: the name of a schema in `openapi/schemas.yaml`.
     pub fn takes(self, schema: &'static str) -> Self {
         Self { takes: Some(schema), ..self }
     }
 
-    /// The answer: `Schema`, `[Schema]` for a list, or a media type. Without this it has no body.
+    /// The answer: a type in the notation of that file, or a media type. Without this it has no body.
     pub fn gives(self, schema: &'static str) -> Self {
         Self { gives: Some(schema), ..self }
     }
@@ -108,7 +108,7 @@ fn guarded<T: 'static>(
     on(method, move |State(server): State<Arc<Server>>, mut request: Request| async move {
         let Who::Holders(roles) = who else { return handler.call(request, server).await };
         let authorities = server.authorities.load_full();
-        match caller::admit(request.extensions_mut(), &server, &authorities, roles) {
+        match caller::admit(request.extensions_mut(), &server, &authorities, roles).await {
             Ok(certificate) => ca::note_use(&server, &authorities, &certificate).await,
             Err(refusal) => return refusal.into_response(),
         }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use cm_catalog::api::{
-    CaTrust, Certificate, Code, NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,
+    AuditEntry, CaTrust, Certificate, Code, NamedCaKeyState, ServiceCertificate, Signed,
+    SigningRequest,
 };
 use cm_catalog::types::{Attributes, ResourceType, Terms};
 use cm_catalog::{Catalog, NodeName};
@@ -42,7 +43,10 @@ pub async fn sign(
         Ok(approved) => approved,
         Err(refusal) => {
             let why = &refusal.0.message;
-            server.store.audit(node.as_str(), "certificate.refuse", node.as_str(), why).await;
+            server
+                .store
+                .audit(&AuditEntry::by(node), "certificate.refuse", node.as_str(), why)
+                .await;
             return Err(refusal);
         }
     };
@@ -65,7 +69,9 @@ pub async fn sign(
             let stored = made.seal(&server.store, NamedCaKeyState::Signing)?;
             transaction.add_named_ca_key(&ca, &stored).await?;
             let fingerprint = made.certificate.fingerprint().to_string();
-            transaction.audit(node.as_str(), "certificate-ca.create", &ca, &fingerprint).await?;
+            transaction
+                .audit(&AuditEntry::by(node), "certificate-ca.create", &ca, &fingerprint)
+                .await?;
             keys.push(stored);
             made
         }
@@ -85,7 +91,7 @@ pub async fn sign(
     };
     transaction.record_service_certificate(&record).await?;
     let detail = summary(&record, &terms);
-    transaction.audit(node.as_str(), "certificate.sign", node.as_str(), &detail).await?;
+    transaction.audit(&AuditEntry::by(node), "certificate.sign", node.as_str(), &detail).await?;
     transaction.commit().await?;
     Ok(Signed { certificate: Some(pem), trusted: trusted(&keys) })
 }

@@ -40,7 +40,9 @@ impl Transaction {
         self.announce(Topic::Ca).await
     }
 
+    /// The dashboard's sessions end too, as they may rest on its certificates.
     pub async fn drop_authority(&mut self, pem: &str) -> Result<()> {
+        sqlx::query("DELETE FROM sessions").execute(&mut *self.0).await?;
         sqlx::query("DELETE FROM authorities WHERE pem = $1")
             .bind(pem)
             .execute(&mut *self.0)

@@ -22,6 +22,15 @@ impl Store {
         Ok(query.bind(name.as_str()).fetch_optional(&self.readers).await?.is_some())
     }
 
+    pub async fn has_certified(&self, role: Role, name: &str, key: Digest) -> Result<bool> {
+        let query = sqlx::query(
+            "SELECT serial FROM certificates
+             WHERE role = $1 AND name = $2 AND key_fingerprint = $3 LIMIT 1",
+        );
+        let query = query.bind(role.as_str()).bind(name).bind(key.to_string());
+        Ok(query.fetch_optional(&self.readers).await?.is_some())
+    }
+
     /// Each holder's name, and the fingerprint of its key.
     pub async fn revoked_keys(&self) -> Result<Vec<(String, Digest)>> {
         let query =

@@ -86,6 +86,28 @@ fn c7_a_database_with_nodes_and_no_ca_gets_no_new_one() {
 }
 
 #[test]
+fn a_certificate_that_the_database_has_no_record_of_opens_nothing() {
+    let repo = Repo::with(NOTHING);
+    let database = new_database();
+    let mut server = Server::on(Some(database.clone()), &repo.path(), "");
+    let (web1, ada) = (server.agent("web1"), server.operator("ada", "--role admin"));
+    server.stop();
+    // As after the restore of an older backup.
+    Postgres::shared().unwrap().sql(&database, "DELETE FROM certificates").unwrap();
+    server.restart();
+    web1.run("").exits(1).says("does not know the certificate of web1");
+    server
+        .cm("nodes --config")
+        .arg(&ada)
+        .run()
+        .exits(2)
+        .says("does not know the certificate of ada");
+
+    fs::remove_file(web1.state().join("ssl/cert.pem")).unwrap();
+    web1.run(&format!("--certname web1 --token {}", server.token(""))).exits(0);
+}
+
+#[test]
 fn replacing_admin_yaml_reaches_every_server() {
     let repo = Repo::with(NOTHING);
     let (a, b) = Server::pair(&repo);

@@ -66,7 +66,7 @@ fn a_link_works_once_on_any_server_and_its_session_ends_with_the_operator() {
     assert!(visit(&second, &ada, "/nodes").body.contains("web1"));
     let api = Connection::anonymous(&first).ask_with("GET /v1/nodes", &[&ada], "");
     assert_eq!(api.outcome(), "401 certificate_required");
-    first.cm("audit").run().says("dashboard.sign_in");
+    first.cm("audit").run().says("dashboard.sign-in");
 
     let admin = cookie(&follow(&first, &link(second.cm("dashboard"))));
     first.cm("operator revoke ada").run().succeeds();

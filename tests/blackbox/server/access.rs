@@ -1,4 +1,4 @@
-//! Who may call what, and what may never be seen.
+//! Who a node is, when it is let in, and what may never be seen.
 
 use std::fs;
 use std::path::Path;
@@ -15,46 +15,6 @@ const NODE_ROUTES: [&str; 4] = [
     "POST /v1/reports",
     "GET /v1/content/0000000000000000000000000000000000000000000000000000000000000000",
 ];
-const ADMIN_ROUTES: [&str; 11] = [
-    "POST /v1/tokens",
-    "GET /v1/nodes",
-    "GET /v1/nodes/web1",
-    "GET /v1/nodes/web1/reports",
-    "POST /v1/nodes/web1/revoke",
-    "POST /v1/nodes/web1/environment",
-    "POST /v1/deploy",
-    "GET /v1/environments",
-    "GET /v1/sources",
-    "GET /v1/sources/file",
-    "POST /v1/admin/replace",
-];
-
-#[test]
-fn c1_each_route_takes_only_its_own_kind_of_certificate() {
-    let repo = Repo::with(MOTD);
-    let (server, other) = (Server::start(&repo), Server::start(&repo));
-    // Even a node that is called admin is only a node.
-    let (web1, impostor) = (server.agent("web1"), server.agent("admin"));
-    for route in NODE_ROUTES.iter().chain(&ADMIN_ROUTES) {
-        let answer = Connection::anonymous(&server).ask(route, "");
-        assert_eq!(answer.outcome(), "401 certificate_required", "{route}");
-    }
-    for route in ADMIN_ROUTES {
-        for node in [&web1, &impostor] {
-            let answer = Connection::of(node, &server).ask(route, "");
-            assert_eq!(answer.outcome(), "403 forbidden", "{route}");
-        }
-    }
-    for route in NODE_ROUTES.into_iter().filter(|route| *route != "POST /v1/renew") {
-        assert_eq!(Connection::admin(&server).ask(route, "").outcome(), "403 forbidden", "{route}");
-    }
-    let foreign = Connection::of(&other.agent("web1"), &server).try_ask(NODE_ROUTES[0], NO_FACTS);
-    assert!(foreign.is_err(), "{foreign:?}");
-    eventually("it is logged", || server.log().contains("invalid peer certificate"));
-
-    assert_eq!(Connection::of(&web1, &server).ask(NODE_ROUTES[0], NO_FACTS).outcome(), "200");
-    assert_eq!(Connection::admin(&server).ask(ADMIN_ROUTES[2], "").outcome(), "200");
-}
 
 #[test]
 fn c1_a_node_is_who_its_certificate_says_whatever_it_claims() {

@@ -47,7 +47,7 @@ pub(super) fn routes() -> Vec<Route> {
     let others = [
         post("/v1/dashboard/links", READERS, session::create_link, "Make a link that signs in")
             .gives("SignInLink"),
-        get(session::SIGN_IN, BROWSERS, session::sign_in, "Spend such a link").query(&["token"]),
+        get(session::SIGN_IN, ANYONE, session::sign_in, "Spend such a link").query(&["token"]),
         post("/dashboard/sign-out", BROWSERS, session::sign_out, "End the session"),
         get("/", ANYONE, async || Redirect::to(HOME), "Go to the dashboard"),
         get("/dashboard/", ANYONE, async || Redirect::to(HOME), "Go to the dashboard"),

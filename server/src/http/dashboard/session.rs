@@ -89,7 +89,7 @@ pub async fn sign_in(server: State, link: Asked<Query<Link>>) -> Result<Response
     let (session, expires) = (Digest::of(&secret), Timestamp::now() + SESSION_LIFETIME);
     server.store.spend_sign_in_link(Digest::of(link.token), session, expires).await?;
     let viewer = Viewer::of(session, &server).await?.ok_or_else(|| Page::sign_in(Some(REFUSED)))?;
-    server.store.audit(&viewer.name, "dashboard.sign_in", &viewer.name, "").await;
+    server.store.audit(&viewer.name, "dashboard.sign-in", &viewer.name, "").await;
     // The redirect also takes the link out of the address bar.
     Ok((cookie(&secret, SESSION_LIFETIME), Redirect::to(HOME)).into_response())
 }

@@ -36,6 +36,7 @@ const BYTES: &str = "application/octet-stream";
 pub(super) fn all() -> Vec<Route> {
     let mut routes = vec![
         get("/healthz", ANYONE, health, "Say whether the server is up").gives("Health"),
+        get("/v1/openapi.json", ANYONE, super::openapi::serve, "Describe these routes").gives("object"),
         get("/metrics", READERS, metrics::scrape, "Give metrics for Prometheus").gives(metrics::MEDIA_TYPE),
 
         // Runs
@@ -76,7 +77,7 @@ pub(super) fn all() -> Vec<Route> {
             .gives("Push"),
         get("/v1/outdated", OPERATORS, pushes::outdated, "List the nodes whose catalogs have changed")
             .query(&["environment"]).gives("[NodeName]"),
-        get("/v1/orders", NODES, pushes::next_order, "Wait for an order to run").gives("Order"),
+        get("/v1/orders", NODES, pushes::next_order, "Wait for an order to run").gives("Order?"),
         post("/v1/orders/{id}", NODES, pushes::answer_order, "Take an order, or give its result")
             .takes("OrderProgress"),
 

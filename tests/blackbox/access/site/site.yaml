@@ -1,0 +1,3 @@
+certificate_authorities:
+  app:
+    - { match: '^web1$', names: [web1], usage: [server, client] }
