@@ -49,7 +49,7 @@ def first_change(server: cm.Server) -> list[str]:
     resources = fleet.resources()
     paths = (Path(str(it["title"])) for it in resources if it["type"] == "file")
     victim = next(path for path in paths if path.is_file())
-    command = [server.programs / "cm", "run", NODE, "--config", server.state / "admin.yaml"]
+    command = [f"{server.programs}/cm", "run", NODE, f"--config={server.state}/admin.yaml"]
 
     def once() -> float:
         victim.unlink()
