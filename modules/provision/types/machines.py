@@ -46,7 +46,7 @@ class Refusal(Failure):
 
 
 class Credential:
-    """A file from `cm operator create`, and the server that it names."""
+    """A file from `cm operator create`, and the servers that it names."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -58,30 +58,39 @@ class Credential:
         found = re.findall(r"^(\w+):[ |>+-]*(.*(?:\n +.*)*)", text, re.MULTILINE)
         fields = {key: re.sub(r"\n +", "\n", value).strip("\n\"' ") for key, value in found}
         try:
-            self.host = urlsplit(fields["server"]).netloc
+            hosts = [urlsplit(url.strip()).netloc for url in fields["server"].split(",")]
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             tls.load_verify_locations(cadata=fields["ca"])
             with open(os.memfd_create("credential"), "w", encoding="utf-8") as memory:
                 print(fields["certificate"], fields["key"], sep="\n", file=memory, flush=True)
                 tls.load_cert_chain(f"/proc/self/fd/{memory.fileno()}")
-            self.connection = http.client.HTTPSConnection(self.host, timeout=60, context=tls)
+            self.servers = [
+                http.client.HTTPSConnection(host, timeout=30, context=tls) for host in hosts
+            ]
         except (KeyError, ValueError, ssl.SSLError, http.client.InvalidURL):
             raise Failure(f"{path} is not a file from `cm operator create`") from None
 
     def call(self, method: str, route: str, body: Json | None = None) -> Json:
-        try:
-            payload = None if body is None else json.dumps(body)
-            self.connection.request(method, route, payload, {"content-type": "application/json"})
-            response = self.connection.getresponse()
-            answer = dict(json.loads(response.read() or "{}"))
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise Failure(f"cannot reach {self.host}, the server of {self.path}: {error}") from None
-        finally:
-            self.connection.close()
-        if response.status >= 300:
-            reason = answer.get("message", response.reason)
-            raise Refusal(response.status, f"the server refuses {self.path}: {reason}")
-        return answer
+        """Every request here may be repeated: a token that is never delivered is never used."""
+        payload, problems = None if body is None else json.dumps(body), []
+        for server in list(self.servers):
+            try:
+                server.request(method, route, payload, {"content-type": "application/json"})
+                response = server.getresponse()
+                answer = dict(json.loads(response.read() or "{}"))
+                reason = answer.get("message", response.reason)
+                if response.status < 300:
+                    return answer
+                if response.status != 503:
+                    raise Refusal(response.status, f"the server refuses {self.path}: {reason}")
+            except (OSError, ValueError, http.client.HTTPException) as error:
+                reason = str(error)
+            finally:
+                server.close()
+            problems.append(f"{server.host}:{server.port}: {reason}")
+            # The next request starts with one that has not failed.
+            self.servers.append(self.servers.pop(0))
+        raise Failure(f"no server of {self.path} answers: {'; '.join(problems)}")
 
 
 class Server:
