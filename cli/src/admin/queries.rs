@@ -1,5 +1,7 @@
 //! Asking about the fleet. Listings come in pages, which are joined here.
 
+use std::num::NonZeroUsize;
+
 use cm_catalog::NodeName;
 use cm_catalog::api::{
     MAX_NODES_PER_PAGE, NodeFilter, NodeResource, NodeSummary, Reference, SignInLink,
@@ -14,7 +16,7 @@ use crate::failure::Outcome;
 pub struct Paging {
     /// Print at most this many [default: all]
     #[arg(long, value_name = "N")]
-    pub limit: Option<usize>,
+    pub limit: Option<NonZeroUsize>,
     /// Start behind this one, the last of the page before
     #[arg(long, value_name = "NAME")]
     pub after: Option<String>,
@@ -56,7 +58,7 @@ impl Admin {
     ) -> Outcome<Vec<T>> {
         let mut items: Vec<T> = Vec::new();
         loop {
-            let wanted = paging.limit.unwrap_or(usize::MAX) - items.len();
+            let wanted = paging.limit.map_or(usize::MAX, NonZeroUsize::get) - items.len();
             let limit = wanted.min(MAX_NODES_PER_PAGE as usize);
             let after = items.last().map(&cursor).or(paging.after.as_deref()).unwrap_or_default();
             let path = format!("{route}?limit={limit}&after={}&{query}", percent_encoded(after));

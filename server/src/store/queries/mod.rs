@@ -3,6 +3,7 @@
 //! Invariants: no answer reads more than a page of reports, however many are stored. A run that
 //! changes nothing, with the catalog that it had, costs no statement for any of this.
 
+mod fact_reader;
 mod failure;
 mod fleet;
 mod nodes;

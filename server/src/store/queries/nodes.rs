@@ -1,16 +1,13 @@
 //! Listing nodes, and selecting them.
 
-use std::collections::HashMap;
-
+use cm_catalog::NodeName;
 use cm_catalog::api::{FactTest, NameGlob, NodeFilter, NodeStatus, NodeSummary, NoopRun};
-use cm_catalog::{Facts, NodeName};
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
-use serde_json::Value;
-use serde_json::value::RawValue;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
+use super::fact_reader::facts_for;
 use super::resource_lists::stored_reference;
 use super::signature::Required;
 use super::sql::{ROWS_PER_STATEMENT, Sql};
@@ -122,15 +119,6 @@ impl Store {
         }
         Ok(passing)
     }
-}
-
-/// Builds only the facts that the tests can reach, and skims the rest.
-fn facts_for(tests: &[FactTest], json: &str) -> Result<Value> {
-    let all: HashMap<String, &RawValue> = serde_json::from_str(json).map_err(damaged)?;
-    let is_wanted = |name: &str| tests.iter().any(|test| test.path.starts_with(name));
-    let wanted = all.into_iter().filter(|(name, _)| is_wanted(name));
-    let facts = wanted.map(|(name, value)| Ok((name, from_json(value.get())?)));
-    facts.collect::<Result<Facts>>().map(Value::Object)
 }
 
 /// A node's status, as [`summary`] works it out.
