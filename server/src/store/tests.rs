@@ -166,6 +166,7 @@ async fn d6_nul_is_replaced_alike_in_facts_and_reports(db: Database) {
         outcome: cm_catalog::report::Outcome::Failed,
         changes: Vec::new(),
         message: Some("a\0b".into()),
+        diff: None,
         position: "a\0b".into(),
         origins: Default::default(),
     });
