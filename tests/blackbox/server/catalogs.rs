@@ -42,7 +42,8 @@ fn d1_a_malformed_data_file_never_falls_through_to_a_lower_level() {
     const BROKEN: &str = "other: 1\ngreeting: own: more\n";
     let repo = greeting();
     repo.write("hieradata/nodes/web1.yaml", "greeting: own");
-    let mut server = Server::start(&repo);
+    // Only on the embedded database does a restart read the directory again.
+    let mut server = Server::on(None, &repo.path(), "");
     let agent = server.agent("web1");
 
     repo.write("hieradata/nodes/web1.yaml", BROKEN);

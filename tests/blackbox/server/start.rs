@@ -9,7 +9,7 @@ use crate::support::{Connection, Repo, Run, Server, program};
 #[test]
 fn the_first_start_needs_no_preparation_and_a_repeat_changes_nothing() {
     let repo = Repo::with(MOTD);
-    let mut server = Server::start(&repo);
+    let mut server = Server::on(None, &repo.path(), "");
     let health = Connection::anonymous(&server).ask("GET /healthz", "");
     assert_eq!(health.json(), serde_json::json!({"status": "ok", "deployed": true}));
     let state = server.state();
