@@ -93,7 +93,8 @@ pub async fn answer(
     if group != before {
         transaction.save_rollout_group(id, &group).await?;
     }
-    if group.nodes.keys().any(|it| group.wants_proof_of(it, now) > before.wants_proof_of(it, now)) {
+    if group.nodes.keys().any(|it| group.wants_proof_of(it, now) && !before.wants_proof_of(it, now))
+    {
         transaction.announce(Topic::Slots).await?;
     }
     transaction.commit().await?;
