@@ -73,12 +73,12 @@ impl Store {
 
     /// `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
+        type Row = (String, Option<String>, Option<String>, Option<String>);
         let query = sqlx::query_as(
             "SELECT labels, environment, resource_list, publication FROM nodes WHERE name = $1",
         )
         .bind(name.as_str());
-        let row: Option<(String, Option<String>, Option<String>, Option<String>)> =
-            query.fetch_optional(&self.readers).await?;
+        let row: Option<Row> = query.fetch_optional(&self.readers).await?;
         row.map(|(labels, pinned, list, publication)| {
             Ok(Enrolment {
                 labels: from_json(&labels)?,

@@ -23,11 +23,13 @@ pub struct ResourceList {
     parts: Vec<Part>,
 }
 
+/// A resource's type, title and position.
+type Member = (Kind, Arc<str>, Arc<str>);
+
 struct Part {
     id: String,
     class: Option<Arc<str>>,
-    /// Each with its title and position.
-    members: Vec<(Kind, Arc<str>, Arc<str>)>,
+    members: Vec<Member>,
 }
 
 impl ResourceList {
@@ -39,7 +41,7 @@ impl ResourceList {
             classes.entry(&run[0].class).or_default().extend(members);
         }
         let (mut bytes, mut ids) = (Vec::new(), String::new());
-        let part = |(class, members): (&Option<Arc<str>>, Vec<(Kind, Arc<str>, Arc<str>)>)| {
+        let part = |(class, members): (&Option<Arc<str>>, Vec<Member>)| {
             bytes.clear();
             let mut add = |text: &str| {
                 bytes.extend_from_slice(text.as_bytes());
