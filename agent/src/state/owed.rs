@@ -114,6 +114,10 @@ impl Owed {
         dropped.map(|(target, _)| target).collect()
     }
 
+    pub fn is_owed_for(&self, cause: &str) -> bool {
+        self.now.refreshes.values().any(|causes| causes.contains_key(cause))
+    }
+
     pub fn systemd_reload(&self) -> bool {
         self.now.systemd_reload
     }

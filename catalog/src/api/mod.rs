@@ -52,8 +52,8 @@ pub use push::{
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
 pub use rollout::*;
 pub use service_certificate::{
-    CaImport, CaRotation, CaRotationStep, CaTrust, HeldCertificate, NamedCa, NamedCaKey,
-    NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,
+    CaImport, CaRotation, CaRotationStep, CaTrust, Confirmation, HeldCertificate, NamedCa,
+    NamedCaKey, NamedCaKeyState, ServiceCertificate, Signed, SigningRequest,
 };
 pub use token::{InvalidToken, NameGlob, Token};
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::NodeName;
+use crate::{Digest, NodeName};
 
 /// `POST /v1/certificates`. What the certificate says comes from the node's catalog alone.
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,6 +36,24 @@ pub struct CaTrust {
     pub trusted: String,
     /// The server's time, so that a node with a wrong clock does not renew on every run.
     pub now: Timestamp,
+    /// A rotation waits for each holder's [`Confirmation`].
+    pub rotating: bool,
+}
+
+impl CaTrust {
+    pub fn digest(&self) -> Digest {
+        Digest::of(format!("{}\0{}", self.signer.as_deref().unwrap_or_default(), self.trusted))
+    }
+}
+
+/// `POST /v1/certificates/confirm`: a real run found the files on disk as a [`CaTrust`] has them,
+/// and no refresh owed for them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Confirmation {
+    pub path: String,
+    pub ca: String,
+    /// The [`CaTrust::digest`].
+    pub trust: Digest,
 }
 
 /// The latest certificate that a node was given for a path.

@@ -72,7 +72,7 @@ enum CaCommand {
         #[arg(long, value_name = "FILE")]
         key: PathBuf,
     },
-    /// Replace a CA's key, in three steps. Let its nodes run after each
+    /// Replace a CA's key, in three steps. Let its nodes run twice after each
     Rotate {
         /// The CA's name
         name: CaName,
@@ -158,7 +158,7 @@ fn show(admin: &Admin, name: &CaName) -> Outcome {
 
 fn say_what_follows(NamedCa { name, has_policy, keys }: &NamedCa) {
     let has = |state| keys.iter().any(|key| key.state == state);
-    let then = format!("once its nodes have run: cm certificate ca rotate {name}");
+    let then = format!("once its nodes have run twice: cm certificate ca rotate {name}");
     if has(NamedCaKeyState::Next) {
         eprintln!("{name} has a new key, which does not sign yet\n{then} switch");
     } else if has(NamedCaKeyState::Previous) {

@@ -9,7 +9,7 @@ mod rotation;
 mod signing;
 
 pub use rotation::{import, rotate};
-pub use signing::{sign, trust};
+pub use signing::{confirm, sign, trust};
 
 use std::collections::BTreeSet;
 

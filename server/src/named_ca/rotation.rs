@@ -34,6 +34,7 @@ pub async fn import(
         let state =
             if keys.is_empty() { Signing } else { check_settled(ca, &keys).map(|()| Next)? };
         transaction.add_named_ca_key(ca, &key.seal(&server.store, state)?).await?;
+        transaction.drop_confirmations(ca).await?;
         let detail = format!("{}, as its {state} key", key.certificate.fingerprint());
         transaction.audit(&caller.name, "certificate-ca.import", ca, &detail).await?;
     }
@@ -76,9 +77,7 @@ pub async fn rotate(
         CaRotationStep::Finish => {
             needs(Previous)?;
             transaction.move_named_ca_key(ca, Previous, None).await?;
-            let mut behind = transaction.nodes_behind_ca(ca).await?;
-            behind.extend(transaction.nodes_of_other_signers(ca, &signer).await?);
-            ("finish", behind, "use the new key's certificates")
+            ("finish", transaction.nodes_behind_ca(ca).await?, "use the new key's certificates")
         }
         CaRotationStep::Undo if in_state(&keys, Previous).is_some() => {
             transaction.move_named_ca_key(ca, Signing, Some(Next)).await?;
@@ -95,6 +94,7 @@ pub async fn rotate(
     if !force {
         check_followed(behind, what)?;
     }
+    transaction.drop_confirmations(ca).await?;
     let detail = format!("{done}{}", if force { ", forced" } else { "" });
     transaction.audit(&caller.name, "certificate-ca.rotate", ca, &detail).await?;
     transaction.commit().await?;
@@ -121,6 +121,7 @@ fn check_followed(mut behind: Vec<String>, what: &str) -> Result<(), Refusal> {
     if let more @ 1.. = behind.len().saturating_sub(NAMED_NODES) {
         names += &format!(" and {more} more");
     }
-    Err(Refusal::bad_request(format!("not all nodes are known to {what} yet: {names}"))
-        .hint("have each of them run without a failure, or go on without them with --force"))
+    Err(Refusal::bad_request(format!("not all nodes are known to {what} yet: {names}")).hint(
+        "run each until a run leaves its certificates alone and does not fail, or give --force",
+    ))
 }

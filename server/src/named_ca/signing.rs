@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cm_catalog::api::{
-    AuditEntry, CaTrust, Certificate, Code, NamedCaKeyState, ServiceCertificate, Signed,
-    SigningRequest,
+    AuditEntry, CaTrust, Certificate, Code, Confirmation, NamedCaKeyState, ServiceCertificate,
+    Signed, SigningRequest,
 };
 use cm_catalog::types::{Attributes, ResourceType, Terms};
 use cm_catalog::{Catalog, NodeName};
@@ -19,16 +19,26 @@ use crate::environment::{Deployment, PRODUCTION, assign, compile_stored, current
 use crate::http::Refusal;
 use crate::store::{Enrolment, StoredCaKey};
 
-pub async fn trust(server: &Server, node: &NodeName, ca: &str) -> Result<CaTrust, Refusal> {
+pub async fn trust(server: &Server, ca: &str) -> Result<CaTrust, Refusal> {
     policy_of(&*current(server, PRODUCTION).await?, ca)?;
-    let keys = server.store.named_ca_keys(ca).await?;
-    if in_state(&keys, NamedCaKeyState::Next).is_some() {
-        let mut transaction = server.store.begin().await?;
-        transaction.note_told_of_ca(node, ca).await?;
-        transaction.commit().await?;
+    Ok(trust_of(&server.store.named_ca_keys(ca).await?))
+}
+
+/// One that is of an earlier step of the rotation counts for nothing.
+pub async fn confirm(server: &Server, node: &NodeName, said: &Confirmation) -> Result<(), Refusal> {
+    if said.path.contains('\0') {
+        return Err(Refusal::bad_request("`path` is not a path"));
     }
-    let signer = in_state(&keys, NamedCaKeyState::Signing).map(|key| key.certificate.clone());
-    Ok(CaTrust { signer, trusted: trusted(&keys), now: Timestamp::now() })
+    let mut transaction = server.store.begin().await?;
+    if trust_of(&transaction.named_ca_keys(&said.ca).await?).digest() == said.trust {
+        transaction.confirm_service_certificate(node, said).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+fn trust_of(keys: &[StoredCaKey]) -> CaTrust {
+    let signer = in_state(keys, NamedCaKeyState::Signing).map(|key| key.certificate.clone());
+    CaTrust { signer, trusted: trusted(keys), now: Timestamp::now(), rotating: keys.len() > 1 }
 }
 
 pub async fn sign(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{Certificate, Expiring, NamedCaKeyState, ServiceCertificate};
+use cm_catalog::api::{Certificate, Confirmation, Expiring, NamedCaKeyState, ServiceCertificate};
 use jiff::Timestamp;
 use sqlx::{Any, Executor};
 
@@ -99,8 +99,12 @@ impl Transaction {
         .bind(Timestamp::now().as_millisecond())
         .execute(&mut *self.0)
         .await?;
-        let untell = sqlx::query("UPDATE service_certificates SET told_at = NULL WHERE ca = $1");
-        untell.bind(ca).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn drop_confirmations(&mut self, ca: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE service_certificates SET in_sync_at = NULL WHERE ca = $1");
+        query.bind(ca).execute(&mut *self.0).await?;
         Ok(())
     }
 
@@ -125,10 +129,10 @@ impl Transaction {
     pub async fn record_service_certificate(&mut self, it: &ServiceCertificate) -> Result<()> {
         sqlx::query(
             "INSERT INTO service_certificates
-               (node, path, ca, signer, serial, names, issued_at, expires_at, told_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $7)
+               (node, path, ca, signer, serial, names, issued_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
              ON CONFLICT (node, path) DO UPDATE SET ca = $3, signer = $4, serial = $5, names = $6,
-               issued_at = $7, expires_at = $8, told_at = $7",
+               issued_at = $7, expires_at = $8, in_sync_at = NULL",
         )
         .bind(it.node.as_str())
         .bind(&it.path)
@@ -153,22 +157,26 @@ impl Transaction {
         Ok(query.bind(node.as_str()).bind(path).execute(&mut *self.0).await?.rows_affected() > 0)
     }
 
-    pub async fn note_told_of_ca(&mut self, node: &NodeName, ca: &str) -> Result<()> {
+    pub async fn confirm_service_certificate(
+        &mut self,
+        node: &NodeName,
+        said: &Confirmation,
+    ) -> Result<()> {
         let query = sqlx::query(
-            "UPDATE service_certificates SET told_at = $1
-             WHERE node = $2 AND ca = $3 AND told_at IS NULL",
+            "UPDATE service_certificates SET in_sync_at = $1
+             WHERE node = $2 AND ca = $3 AND path = $4 AND in_sync_at IS NULL",
         );
-        let query = query.bind(Timestamp::now().as_millisecond()).bind(node.as_str()).bind(ca);
-        query.execute(&mut *self.0).await?;
+        let query = query.bind(Timestamp::now().as_millisecond()).bind(node.as_str());
+        query.bind(&said.ca).bind(&said.path).execute(&mut *self.0).await?;
         Ok(())
     }
 
-    /// The holders of its unexpired certificates with no good run since they learnt what to trust.
+    /// The holders of its unexpired certificates with no confirmation, or no good run since.
     pub async fn nodes_behind_ca(&mut self, ca: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(of_admitted_nodes!(
             "SELECT s.node",
             "AND s.ca = $1 AND s.expires_at > $2
-             AND (s.told_at IS NULL OR COALESCE(n.ran_at, 0) < s.told_at
+             AND (s.in_sync_at IS NULL OR COALESCE(n.ran_at, 0) < s.in_sync_at
                OR COALESCE(n.status, '') NOT IN ('changed', 'unchanged'))"
         ));
         Ok(query.bind(ca).bind(Timestamp::now().as_millisecond()).fetch_all(&mut *self.0).await?)

@@ -64,6 +64,7 @@ fn q7_a_new_key_is_trusted_by_all_before_it_signs() {
     let (old_ca, old_certificate) = (fleet.read("web1/ca"), fleet.read("web1/crt"));
     let follow = |agent: &crate::support::Agent| {
         agent.run("").exits(2).says("Exec[reload]");
+        agent.run("").exits(0);
         fleet.assert_trusts("web1", "web2");
         fleet.assert_trusts("web2", "web1");
     };
@@ -75,8 +76,11 @@ fn q7_a_new_key_is_trusted_by_all_before_it_signs() {
     fleet.cm("ca rotate web start").succeeds().says("rotate web switch");
     fleet.cm("ca rotate web start").says("in the middle of a rotation");
     follow(&one);
-    two.run("--noop").exits(2);
-    fleet.cm("ca rotate web switch").says("to trust the new key yet: web2");
+    // Neither a noop run counts, nor one that leaves out the certificate or its subscriber.
+    for flags in ["--noop", "--tags file", "--tags certificate", "--tags certificate"] {
+        assert!([0, 2].contains(&two.run(flags).code));
+        fleet.cm("ca rotate web switch").says("to trust the new key yet: web2");
+    }
     follow(&two);
     assert_eq!(fleet.read("web1/crt"), old_certificate);
 
@@ -85,6 +89,7 @@ fn q7_a_new_key_is_trusted_by_all_before_it_signs() {
     fleet.cm("ca rotate web undo").succeeds();
     fleet.cm("ca rotate web undo").says("the old key's certificates yet: web2");
     follow(&two);
+    one.run("").exits(0);
     fleet.cm("ca rotate web switch").succeeds();
     follow(&two);
     fleet.cm("ca rotate web finish").says("certificates yet: web1");
@@ -118,5 +123,6 @@ fn two_servers_that_first_sign_at_once_make_one_ca() {
     fleet.cm("list").succeeds().says("web1").says("web2");
     fleet.cm("ca rotate web start").succeeds();
     agents[1].run("").exits(2);
+    agents[1].run("").exits(0);
     fleet.cm("ca rotate web switch").says("yet: web1\n");
 }

@@ -23,7 +23,10 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
         .says("/usr/bin/etcd")
         .says("etcd-cluster-0")
         .says("managed by cm in")
+        .says("/etc/etcd/k8s-api.crt")
         .never_says("PRIVATE KEY");
+    // A token for a part of the domain must not give the role.
+    repo.cm("compile k8s-cp1.dev.example.com --facts facts").run().succeeds().never_says("etcd");
 }
 
 #[test]

@@ -59,11 +59,13 @@ impl Converge for Certificate {
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Found> {
         check_sole_writer(self, it, host)?;
         let mut files = vec![key_file(self, None), certificate_file(self, it, None)];
-        let mut issue = None;
+        let (mut issue, mut rotation) = (None, None);
+        let ca = self.ca.as_deref().unwrap_or_default();
         if self.is_absent() {
             files.iter_mut().for_each(|file| file.shape = Shape::Absent);
         } else {
-            let trust = signing::trust(host, self.ca.as_deref().unwrap_or_default())?;
+            let trust = signing::trust(host, ca)?;
+            rotation = trust.clone().filter(|trust| trust.rotating);
             let signer = trust.as_ref().map(|trust| trust.signer.as_deref());
             let now = trust.as_ref().map(|trust| trust.now);
             issue = needed_issue(self, it, host, signer, now)?;
@@ -83,7 +85,13 @@ impl Converge for Certificate {
                 }
             }
         }
-        let files = files.into_iter().map(|file| host.inspect(file)).collect::<Result<_>>()?;
+        let files = files.into_iter().map(|file| host.inspect(file)).collect::<Result<Vec<_>>>()?;
+        if let Some(trust) = rotation
+            && issue.is_none()
+            && files.iter().all(FileState::is_in_sync)
+        {
+            signing::confirm(host, it, ca, &trust);
+        }
         Ok(Found { issue, files })
     }
 

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use cm_catalog::api::{CaTrust, Signed, SigningRequest};
+use cm_catalog::api::{CaTrust, Confirmation, Signed, SigningRequest};
 use rcgen::{CertificateParams, KeyPair};
 
 use crate::client;
+use crate::engine::Declared;
 use crate::host::{Error, Reader, Result};
 
 /// By CA, so that a run asks once for each.
@@ -48,6 +49,21 @@ pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signe
         csr: csr.transpose()?,
     };
     server.post("/v1/certificates", &request).map_err(explained)
+}
+
+/// For files that are as `trust` has them. Until their readers are refreshed, that is not enough.
+pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
+    let Some(server) = host.server().filter(|_| !host.is_noop()) else { return };
+    if host.owed().is_owed_for(&it.resource.to_string()) {
+        return;
+    }
+    let said = Confirmation { path: it.title.into(), ca: ca.into(), trust: trust.digest() };
+    let sent = serde_json::to_vec(&said)
+        .map_err(Error::from)
+        .and_then(|body| server.post_bytes("/v1/certificates/confirm", body).map_err(explained));
+    if let Err(error) = sent {
+        host.warn_of_resource(format!("the rotation of its CA still waits for it: {error}"));
+    }
 }
 
 fn explained(error: client::Error) -> Error {

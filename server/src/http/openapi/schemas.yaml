@@ -160,7 +160,8 @@ Cleaned: {requests: integer, serials: "[string]"}
 # The certificates of services
 SigningRequest: {path: string, "environment?": string, "csr?": string}
 Signed: {certificate: "string?", trusted: string}
-CaTrust: {signer: "string?", trusted: string, now: time}
+CaTrust: {signer: "string?", trusted: string, now: time, rotating: boolean}
+Confirmation: {path: string, ca: string, trust: digest}
 ServiceCertificate: {node: string, path: string, ca: string, signer: string, serial: string,
   names: "[string]", issued: time, expires: time}
 HeldCertificate: {node: string, path: string}
@@ -169,4 +170,4 @@ NamedCaKey: {state: NamedCaKeyState, fingerprint: string, expires: time, certifi
 NamedCaKeyState: [next, signing, previous]
 CaImport: {certificate: string, key: string}
 CaRotation: {step: CaRotationStep, "force?": boolean}
-CaRotationStep: [start, switch, finish, cancel]
+CaRotationStep: [start, switch, finish, undo]

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use cm_catalog::api::{
-    CaImport, CaRotation, CaTrust, Code, HeldCertificate, NamedCa, ServiceCertificate, Signed,
-    SigningRequest,
+    CaImport, CaRotation, CaTrust, Code, Confirmation, HeldCertificate, NamedCa,
+    ServiceCertificate, Signed, SigningRequest,
 };
 use cm_catalog::types::CaName;
 
@@ -24,8 +24,17 @@ pub async fn sign(
     named_ca::sign(&server, &node.name, enrolment, request).await.map(Json)
 }
 
-pub async fn trust(node: Node, server: State, Segment(ca): Segment<String>) -> Answer<CaTrust> {
-    named_ca::trust(&server, &node.name, &name(&ca)?).await.map(Json)
+pub async fn trust(server: State, Segment(ca): Segment<String>) -> Answer<CaTrust> {
+    named_ca::trust(&server, &name(&ca)?).await.map(Json)
+}
+
+pub async fn confirm(
+    node: Node,
+    server: State,
+    Body(said): Body<Confirmation>,
+) -> Result<StatusCode, Refusal> {
+    name(&said.ca)?;
+    named_ca::confirm(&server, &node.name, &said).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn list(server: State) -> Answer<Vec<ServiceCertificate>> {

@@ -97,6 +97,8 @@ pub(super) fn all() -> Vec<Route> {
         // The certificates of services
         post("/v1/certificates", NODES, certificates::sign, "Have a certificate of the caller's catalog signed")
             .takes("SigningRequest").gives("Signed"),
+        post("/v1/certificates/confirm", NODES, certificates::confirm, "Say that one has followed a CA's rotation")
+            .takes("Confirmation"),
         get("/v1/certificates", READERS, certificates::list, "List the certificates of services")
             .gives("[ServiceCertificate]"),
         post("/v1/certificates/forget", OPERATORS, certificates::forget, "Take one off that list")

@@ -18,7 +18,7 @@ CREATE TABLE service_certificates (
     names      TEXT NOT NULL, -- a JSON list
     issued_at  BIGINT NOT NULL,
     expires_at BIGINT NOT NULL,
-    -- When the node learnt what to trust. The start of a rotation clears it.
-    told_at    BIGINT,
+    -- When the node first found its files as the present step of a rotation has them.
+    in_sync_at BIGINT,
     PRIMARY KEY (node, path)
 );
