@@ -92,6 +92,8 @@ pub(super) fn preset(kind: Kind, entry: &Entry) -> Option<&Preset> {
         let mut is_preset = |name: &str, value: &Value| {
             let is_plain = kind.spec(name).is_some_and(|spec| !spec.names_module_file)
                 && name != "content"
+                // It keeps its numbers, and its kind can make it secret.
+                && name != "object"
                 && kind.named_by() != Some(name);
             is_plain
                 && !value.is_null()
