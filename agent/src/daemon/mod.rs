@@ -238,10 +238,11 @@ impl Daemon<'_> {
         }
     }
 
-    /// A run that is no turn leaves the schedule as it is, unless it has to be followed up.
+    /// A run that is no turn leaves the schedule as it is. It is never retried, as a retry is a
+    /// whole, real run, which is more than a noop order or a repair asked for.
     fn finish(&mut self, outcome: Result<Ended>, is_a_turn: bool) -> After {
         let (after, summary) = self.conclude(outcome);
-        if is_a_turn || after == After::Retry {
+        if is_a_turn {
             self.schedule.ran(Instant::now(), after == After::Retry);
         }
         self.watch();

@@ -1,6 +1,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use super::assert_no_retry;
 use crate::support::{Agent, Background, Repo, Run, Server, eventually, lab};
 
 /// It has made its first run, and will make no other by itself.
@@ -94,6 +95,18 @@ fn repairs_back_off_from_a_fight_and_wait_while_the_agent_is_disabled() {
     eventually("it gets the lock", || agent.run("").code == 2);
     fs::remove_file(repo.root().join("c")).unwrap();
     becomes(&repo, "c", "new");
+}
+
+#[test]
+fn a_repair_needs_no_server_and_starts_no_whole_run_for_want_of_one() {
+    let repo = Repo::with("- { file: $ROOT/a, content: ours }");
+    let mut server = Server::start(&repo);
+    let (mut daemon, _agent) = watching(&server);
+    server.stop();
+    fs::remove_file(repo.root().join("a")).unwrap();
+    becomes(&repo, "a", "ours");
+    daemon.logs("next run in", 3);
+    assert_no_retry(&daemon);
 }
 
 #[test]

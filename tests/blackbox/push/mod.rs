@@ -27,6 +27,14 @@ fn own_file(content: &str) -> String {
     )
 }
 
+/// Its next run is a regular one, many minutes away, and no retry within seconds.
+#[track_caller]
+fn assert_no_retry(daemon: &Background) {
+    let log = daemon.log();
+    let wait = log.lines().rev().find_map(|line| line.strip_prefix("next run in ")).unwrap();
+    assert!(wait.contains(['h', 'm']), "{log}");
+}
+
 fn touch(repo: &Repo, name: &str) {
     std::fs::write(repo.root().join(name), "").unwrap();
 }

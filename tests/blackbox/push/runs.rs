@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::{GATE, cm, daemons, own_file, statuses, touch};
+use super::{GATE, assert_no_retry, cm, daemons, own_file, statuses, touch};
 use crate::support::{Background, Connection, Repo, Run, Server, eventually};
 
 #[test]
@@ -158,4 +158,23 @@ fn a_push_reaches_another_servers_daemon_and_outlives_a_restart() {
     });
     first.cm("ca revoke web1").run().succeeds();
     assert_eq!(waiting.join().unwrap(), ("403 certificate_revoked".into(), true));
+}
+
+#[test]
+fn a_noop_push_that_loses_the_server_is_not_retried_as_a_real_run() {
+    let guard =
+        "test -e $ROOT/gate && touch $ROOT/started; while [ -e $ROOT/gate ]; do sleep 0.05; done";
+    let repo = Repo::with(&format!("- {{ exec: wait, command: 'true', unless: '{guard}' }}"));
+    let mut server = Server::start(&repo);
+    let [(mut daemon, agent)] = daemons(&server, ["web1"]);
+    touch(&repo, "gate");
+    let command = &mut server.cm("run web1 --noop --connect-timeout 2m");
+    let _push = Background::start(command, repo.root().join("log"));
+    eventually("it is running", || repo.root().join("started").exists());
+    server.stop();
+    fs::remove_file(repo.root().join("gate")).unwrap();
+    eventually("its report is kept for later", || agent.state().join("spool").exists());
+    server.restart();
+    daemon.logs("next run in", 3);
+    assert_no_retry(&daemon);
 }
