@@ -46,6 +46,11 @@ async fn list(store: &Store, name: &NodeName, resources: &[(&str, &str)]) {
 
 /// The conditions are joined by `&`.
 async fn select(store: &Store, conditions: &str, after: &str, limit: u32) -> Vec<String> {
+    // A real enrolment gives each node a certificate, whose expiry is part of its summary.
+    const CERTIFY: &str = "INSERT INTO certificates
+          (serial, role, name, key_fingerprint, issuer, pem, issued_at, expires_at)
+        SELECT name, 'node', name, '', '', '', 0, 0 FROM nodes WHERE true ON CONFLICT DO NOTHING";
+    sqlx::query(CERTIFY).execute(&store.writer).await.unwrap();
     let mut filter = NodeFilter::default();
     for (key, value) in conditions.split('&').filter_map(|it| it.split_once('=')) {
         filter.add(key, value).unwrap();
