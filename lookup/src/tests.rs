@@ -139,3 +139,22 @@ fn d4_the_deepest_lookup_fits_a_small_stack_and_leaves_the_session_usable() {
     });
     thread.unwrap().join().unwrap();
 }
+
+#[test]
+fn what_earlier_nodes_looked_up_changes_no_answer() {
+    let data = "{ who: '%{b}', plain: { '%{a}': ['%{a}-%{facts.b}', 1] }, calls: ['%{lookup(\"who\")}'] }";
+    let dir = dir("{ name: a, path: a.yaml }", &[("data/a.yaml", data)]);
+    let shared = capture(&dir, &Access::local());
+    let key = format!("-----BEGIN EC {}-----", "PRIVATE KEY");
+    let facts = json!(["x", "y", "", "1", 1, null, "%{b}", key, ["x"]]);
+    let fact = proptest::sample::select(facts.as_array().unwrap().clone());
+    crate::testing::check(200, (fact.clone(), fact), |(a, b)| {
+        let facts = Map::from(json!({"a": a, "b": b}).as_object().unwrap());
+        let answers = |hiera: &Hiera| {
+            let mut session = hiera.session(&Scope::new("web1", "production", facts.clone()));
+            let values = ["plain", "calls"].map(|key| session.lookup(key, None).unwrap().unwrap());
+            (values.each_ref().map(Value::has_secret), values, session.warnings(), session.reads())
+        };
+        assert_eq!(answers(&shared), answers(&capture(&dir, &Access::local())));
+    });
+}
