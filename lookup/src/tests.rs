@@ -142,7 +142,8 @@ fn d4_the_deepest_lookup_fits_a_small_stack_and_leaves_the_session_usable() {
 
 #[test]
 fn what_earlier_nodes_looked_up_changes_no_answer() {
-    let data = "{ who: '%{b}', plain: { '%{a}': ['%{a}-%{facts.b}', 1] }, calls: ['%{lookup(\"who\")}'] }";
+    let data =
+        "{ who: '%{b}', plain: { '%{a}': ['%{a}-%{facts.b}', 1] }, calls: ['%{lookup(\"who\")}'] }";
     let dir = dir("{ name: a, path: a.yaml }", &[("data/a.yaml", data)]);
     let shared = capture(&dir, &Access::local());
     let key = format!("-----BEGIN EC {}-----", "PRIVATE KEY");

@@ -23,8 +23,6 @@ pub enum Topic {
     Alerts,
     Ca,
     Environments,
-    Exports,
-    Issuers,
     Pushes,
     Slots,
 }

@@ -20,7 +20,7 @@ pub struct Fleet {
 
 enum Source {
     Files { files: BTreeMap<NodeName, PathBuf>, environment: Option<String> },
-    Server(Admin),
+    Server(Box<Admin>),
 }
 
 impl Fleet {
@@ -43,7 +43,7 @@ impl Fleet {
                     !node.revoked
                         && args.environment.as_ref().is_none_or(|name| *name == node.environment)
                 });
-                (nodes.map(|node| node.name).collect(), Source::Server(admin))
+                (nodes.map(|node| node.name).collect(), Source::Server(admin.into()))
             }
         };
         if let Some(glob) =

@@ -20,6 +20,9 @@ pub struct Collection {
     pub at_least: usize,
 }
 
+/// A define, and the class whose exports count.
+pub type Question = (Arc<str>, Option<Arc<str>>);
+
 /// Sorted by title, and then by node.
 pub type Items = Rc<[Item]>;
 
@@ -55,6 +58,9 @@ impl Evaluator {
             let count = found.len();
             let message = format!("`collect` found {count} of `{define}`, and needs {at_least}");
             return Err(Diagnostic::error(message).hint(match from_class {
+                Some(_) if self.others.source.is_none() => {
+                    "there is no server to ask about other nodes: set CM_CONFIG or --config".into()
+                }
                 Some(class) => {
                     format!("a node of `{class}` counts from its first run without --noop")
                 }

@@ -29,7 +29,7 @@ pub struct Others {
     was_asked: Cell<bool>,
     /// The source is asked each question once, so that all entries see one answer.
     listed: RefCell<HashMap<Option<Arc<str>>, nodes::Listed>>,
-    collected: RefCell<HashMap<(Arc<str>, Option<Arc<str>>), collect::Items>>,
+    collected: RefCell<HashMap<collect::Question, collect::Items>>,
     /// The classes that `nodes()` took this node not to have.
     denied: RefCell<BTreeSet<Arc<str>>>,
     /// Of what the entry under way has read.
