@@ -132,6 +132,9 @@ resources:
     message: >-
       {{ name }} is not in k8s_etcd.config.peers, which has {{ peers | keys | join(', ') }}.
 
+  - assert: addresses | map(attribute='host') | unique | list | length == peers | length
+    message: Two members of k8s_etcd.config.peers have the same ip_address. Give each its own.
+
   - assert: has_certificates
     message: >-
       k8s_tls_certs.entities needs ca.cert, kubernetes.cert and kubernetes.key.

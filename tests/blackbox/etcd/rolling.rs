@@ -14,6 +14,12 @@ const THREE: &str = "k8s-cp1 k8s-cp2 k8s-cp3";
 const UNIT: &str = "/etc/systemd/system/etcd.service";
 const STALL: &str = "/run/systemd/system/etcd.service.d/stall.conf";
 const GO_ON: &str = "rm /run/systemd/system/etcd.service.d/stall.conf; systemctl daemon-reload";
+const MEMBERSHIP: &str = "/etc/etcd-membership.conf";
+/// Shell, which stands in for the peers' answer.
+const CLUSTER_OF_ONE: &str = r#"curl() { case "$*" in
+  */members) echo '[{"id":1,"peerURLs":["https://192.168.100.8:2380"],"name":"k8s-cp1"}]' ;;
+  *) command curl "$@" ;;
+esac; }"#;
 const CERTIFY: &str = "cd /root
 new() { openssl req -config /dev/null -x509 -days 30 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc \\
   -subj /CN=$1 -keyout $1.key -out $1.crt \"${@:2}\"; }
@@ -239,6 +245,19 @@ fn q6_a_member_with_an_empty_disk_is_replaced_while_the_others_are_there() {
     host.node.heal().unwrap();
     eventually("it is back", || host.sh("ping -c1 -W1 192.168.100.8").code == 0);
     assert_eq!(host.ok("ls /var/lib/etcd"), "");
+
+    // Nor does it change the cluster on mistaken data, or where that could cost the quorum.
+    let settings = host.read(MEMBERSHIP);
+    for (mistake, refusal) in [
+        ("own_url=https://192.168.100.10:2380", "192.168.100.10 is not an address of this host"),
+        ("own_url=https://192.168.100.99:2380", "192.168.100.99 is not an address of this host"),
+        ("name=k8s-cp9", "is k8s-cp2, not k8s-cp9"),
+        (CLUSTER_OF_ONE, "etcdctl member add k8s-cp2 --learner"),
+    ] {
+        host.write(MEMBERSHIP, format!("{settings}\n{mistake}\n"));
+        host.sh("! etcd-membership join").succeeds().says(refusal);
+    }
+    host.write(MEMBERSHIP, settings);
 
     cluster.site.roll("k8s-cp2");
     request(&host, "cluster/member/list", "{}").succeeds();
