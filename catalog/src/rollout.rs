@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::types::{Attributes, Health, Kind, Rollout};
+use crate::types::{Attributes, Health, Kind, Rollout, Service};
 use crate::{Catalog, Digest, EdgeKind};
 
 /// A service that is in a rollout group.
@@ -46,10 +46,24 @@ impl Catalog {
         found
     }
 
+    /// Its restarters, and those of the `upstream` units, whose restarts systemd passes on to it.
+    pub fn disrupters(&self, service: usize, upstream: &BTreeSet<String>) -> BTreeSet<usize> {
+        let mut found = self.restarters(service);
+        for (index, it) in self.resources.iter().enumerate() {
+            let is_upstream = || upstream.contains(&Service::unit_name(&it.title));
+            match it.kind() {
+                Kind::Service if is_upstream() => found.extend(self.restarters(index)),
+                Kind::Unit if is_upstream() => found.extend([index]),
+                _ => {}
+            }
+        }
+        found
+    }
+
     /// Changes when a resource that would restart a member of `group` does. It covers secrets.
-    pub fn rollout_digest(&self, group: &str) -> Digest {
+    pub fn rollout_digest(&self, group: &str, upstream: &BTreeSet<String>) -> Digest {
         let members = self.memberships().filter(|it| it.rollout.group_name() == group);
-        let resources = members.flat_map(|it| self.restarters(it.service));
+        let resources = members.flat_map(|it| self.disrupters(it.service, upstream));
         let described = resources.map(|index| {
             let resource = &self.resources[index];
             let attributes = serde_json::to_string(&resource.attributes).unwrap_or_default();

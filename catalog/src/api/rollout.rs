@@ -1,6 +1,6 @@
 //! What members of a rollout group tell the server, and what operators see of that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use derive_more::Display;
@@ -67,6 +67,9 @@ pub struct RolloutFailure {
     /// The revision that was tried, and its [`crate::Catalog::rollout_digest`].
     pub revision: String,
     pub digest: Digest,
+    /// The managed units whose restarts reach the member, which only its systemd knows.
+    #[serde(default)]
+    pub upstream: BTreeSet<String>,
 }
 
 /// A moment by the server's clock. The round counts up whenever earlier proofs become void.

@@ -5,7 +5,7 @@
 //! within [`FRESH_FOR`]. A round ends when a slot is granted, given back or lapses, and when a
 //! member begins to wait. So no proof is older than the last restart, or than the question.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cm_catalog::NodeName;
 use cm_catalog::api::{
@@ -34,6 +34,9 @@ pub(super) struct Halt {
     pub shown: RolloutHalt,
     /// The keyed digest of the resources that failed.
     pub digest: String,
+    /// The other units that the digest covers.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub upstream: BTreeSet<String>,
     /// The latest revision that is known to have the same resources.
     pub reviewed: String,
 }

@@ -62,7 +62,10 @@ pub async fn answer(
     let known = server.store.rollout_group(id).await?.unwrap_or_default();
     let verified = known.nodes.get(node).map(|member| member.verified.as_str());
     let is_current = request.revision == deployed && !is_holder;
-    if verified.is_none() || is_current && verified != Some(deployed) {
+    // A former member is still known, and must not halt the group over a slot that it has not got.
+    let slot = known.nodes.get(node).and_then(|it| it.slot.as_ref()).map(|it| it.number);
+    let is_unbacked = matches!(request.wish, Wish::Release { slot: named, failure: Some(_) } if slot != Some(named));
+    if verified.is_none() || is_unbacked || is_current && verified != Some(deployed) {
         verify(server, &deployment, id, node).await?;
     }
     if is_current {
@@ -152,6 +155,7 @@ fn halt(server: &Arc<Server>, node: &NodeName, failure: &RolloutFailure, now: Ti
     let (revision, reason) = (short(&failure.revision), short(&failure.reason));
     Halt {
         digest: keyed(server, failure.digest),
+        upstream: failure.upstream.clone(),
         reviewed: revision.clone(),
         shown: RolloutHalt { node: node.clone(), since: now, revision, reason },
     }
@@ -169,8 +173,9 @@ async fn review_halt(server: &Arc<Server>, id: &GroupId, group: &Group) -> Resul
         return Ok(false);
     }
     let catalog = compile(server, &deployment, &halt.shown.node).await?;
-    let is_lifted =
-        catalog.is_some_and(|it| keyed(server, it.rollout_digest(&id.name)) != halt.digest);
+    let is_lifted = catalog.is_some_and(|it| {
+        keyed(server, it.rollout_digest(&id.name, &halt.upstream)) != halt.digest
+    });
     let mut transaction = server.store.begin().await?;
     let group = transaction.rollout_group(id).await?;
     let Some(mut group) = group.filter(|it| it.halt.as_ref() == Some(halt)) else {

@@ -15,6 +15,7 @@ params:
   setting: { type: String, default: first }
   base: { type: String, default: first }
   extra: { type: Boolean, default: false }
+  crash: { type: Boolean, default: false }
   wait: { type: Integer, default: 120 }
 resources:
   - unit: base.service
@@ -35,6 +36,12 @@ resources:
     resources:
       - { file: /etc/app.extra, content: new }
       - { package: etcd-client }
+  - exec: crash
+    when: crash
+    command: [sh, -c, "kill -KILL $(pidof cm-agent)"]
+    onlyif: grep -q sick /etc/app.conf
+    require: File[/etc/app.conf]
+    before: Service[app]
   - { file: /etc/unrelated, content: "{{ setting }}" }
   - service: app
     ensure: running
@@ -222,12 +229,45 @@ fn q2_a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     let (daemons, good) = (group.daemons(&[1, 2]), group.data["app::setting"].clone());
     let files = |host: &Host| host.ok("cat /etc/app.*; stat -c '%n %a %U' /etc/app.*");
     let (before, outages) = (files(&group.hosts[0]), group.outages());
+
+    // A fix to the service that it is part of ends a halt too.
+    let base = group.data["app::base"].as_str().unwrap_or("first").to_owned();
+    group.set("base", "sick");
+    group.run("k8s-cp1").says("back on its previous files");
+    assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
+    group.set("base", base);
+    group.site.cm("deploy").succeeds();
+    assert_eq!(group.site.rollout()["halted"], Value::Null);
+
+    // What a run wrote before it was killed goes back, though the next run gets no slot.
     group.set("setting", "sick");
+    group.set("crash", true);
+    group.run("k8s-cp1").exits(1);
+    assert_ne!(files(&group.hosts[0]), before);
+    group.set("crash", false);
+    group.site.cm("rollout pause").succeeds();
+    group.run("k8s-cp1").says("its files are put back");
+    assert_eq!(files(&group.hosts[0]), before);
+    group.site.cm("rollout resume").succeeds();
+
     group.set("extra", true);
     let host = &group.hosts[0];
     let failed = group.run("k8s-cp1").exits(6).says("it is not healthy after 2 s");
     failed.says("back on its previous files").says("Package[etcd-client] did not go back");
     assert_eq!((files(host), group.running("sick")), (before.clone(), 0));
+    assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
+
+    // Killed when it is up again on its old files, it is not restarted once more without a slot.
+    group.site.cm("rollout resume").succeeds();
+    let is_going_back = "grep -rqs --include journal.json going_back /var/lib/cm";
+    let kill = format!("if {is_going_back}; then kill -KILL $(pidof cm-agent); fi");
+    host.write("/usr/local/bin/touch", format!("#!/bin/sh\n{kill}\n"));
+    group.run("k8s-cp1").exits(1);
+    host.ok("rm /usr/local/bin/touch");
+    let invocation = || host.ok("systemctl show app -P InvocationID");
+    let started = invocation();
+    group.run("k8s-cp1").says("back on its previous files");
+    assert_eq!((invocation(), group.running("sick")), (started, 0));
     assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
 
     // Resumed, it tries again. This time its own probe kills the run, after the restart.

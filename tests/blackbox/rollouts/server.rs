@@ -119,7 +119,16 @@ fn only_members_reach_a_group_and_a_retired_one_gives_up_its_slot() {
     assert_eq!(b.take()["reason"], "a has its turn");
     server.cm("rollout resume dv").run().exits(2).says("the server knows db in production");
     server.cm("nodes retire a").run().succeeds();
-    assert_eq!(b.take()["ruling"], "granted");
+    let granted = b.take();
+    assert_eq!(granted["ruling"], "granted");
+
+    // One that has left the group can give its slot back, but not halt the others without one.
+    repo.resources(&RESOURCES.replace("stranger", "b"));
+    server.deploy();
+    assert_eq!(b.wish(json!({"to": "release", "slot": granted["slot"]}))["ruling"], "noted");
+    let failure = json!({"reason": "it broke", "revision": b.revision, "digest": "0".repeat(64)});
+    let answer = b.wish(json!({"to": "release", "slot": granted["slot"], "failure": failure}));
+    assert_eq!(answer["code"], "forbidden");
 }
 
 #[test]

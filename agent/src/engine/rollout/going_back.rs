@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cm_catalog::api::{RolloutFailure, Wish};
+use cm_catalog::api::{Condition, RolloutFailure, Wish};
 use cm_catalog::types::{Kind, Service};
 
 use super::health::{Unwell, await_health};
@@ -22,14 +22,15 @@ const TELLING: Duration = Duration::from_secs(30);
 impl Member<'_> {
     /// Takes up what a run that was killed, or cut off, left of going back.
     pub fn recover(&mut self) -> Option<Verdict> {
-        if let Phase::GoingBack(failure) = self.attempt()?.phase {
-            let cause = Error::new(failure.reason.clone());
-            return Some(self.finish_going_back(failure, &cause));
-        }
+        // First, so that no other member is granted a slot from here on.
         if let Err(error) = self.report_failure() {
             self.warn(format!("the server has not heard that its change failed: {error}"));
         }
-        None
+        let Phase::GoingBack(failure) = self.attempt()?.phase else { return None };
+        let cause = Error::new(failure.reason.clone());
+        // Its slot is gone, and another member may be down by now on the strength of its health.
+        let is_up = self.condition() == Condition::Healthy;
+        Some(self.finish_going_back(failure, &cause, is_up))
     }
 
     pub fn go_back(&mut self, cause: Error) -> Verdict {
@@ -37,18 +38,26 @@ impl Member<'_> {
         let failure = RolloutFailure {
             reason: Redactor::new(catalog).message(self.resource, &cause.to_string()),
             revision: catalog.revision.clone(),
-            digest: catalog.rollout_digest(self.it.rollout.group_name()),
+            digest: catalog.rollout_digest(self.it.rollout.group_name(), self.upstream()),
+            upstream: self.upstream().clone(),
         };
         self.enter(Phase::GoingBack(failure.clone()));
-        self.finish_going_back(failure, &cause)
+        self.finish_going_back(failure, &cause, false)
     }
 
-    fn finish_going_back(&mut self, mut failure: RolloutFailure, cause: &Error) -> Verdict {
+    /// One that `is_up` is not restarted: that stays owed, and waits for a slot.
+    fn finish_going_back(
+        &mut self,
+        mut failure: RolloutFailure,
+        cause: &Error,
+        is_up: bool,
+    ) -> Verdict {
         self.refusal = Some("its last change failed".into());
-        let outcome = match self.restore().and_then(|()| self.restart()) {
-            Ok(()) => "it is back on its previous files, and healthy".to_owned(),
-            Err(error) => format!("going back to its previous files did not mend it: {error}"),
-        };
+        let outcome =
+            match self.restore().and_then(|()| if is_up { Ok(()) } else { self.restart() }) {
+                Ok(()) => "it is back on its previous files, and healthy".to_owned(),
+                Err(error) => format!("going back to its previous files did not mend it: {error}"),
+            };
         let outcome = Redactor::new(self.host.catalog()).message(self.resource, &outcome);
         failure.reason = format!("{}; {outcome}{}", failure.reason, self.what_stays());
         let error = Error::new(format!("{}; the rollout is halted", failure.reason));

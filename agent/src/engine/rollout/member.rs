@@ -31,6 +31,7 @@ pub(super) struct Member<'a> {
     service: &'a Service,
     is_in_run: bool,
     guarded: OnceCell<BTreeSet<usize>>,
+    upstream: OnceCell<BTreeSet<String>>,
     /// By the server's last answer, other members may need its word.
     is_needed: bool,
 }
@@ -62,6 +63,7 @@ impl<'a> Member<'a> {
             service,
             is_in_run: options.selects(resource) && !resource.noop,
             guarded: OnceCell::new(),
+            upstream: OnceCell::new(),
             is_needed: false,
         }))
     }
@@ -75,25 +77,20 @@ impl<'a> Member<'a> {
         self.service.ensure != Some(ServiceEnsure::Stopped) && self.guarded().contains(&resource)
     }
 
-    /// All that would restart it, also by way of a unit whose restarts systemd passes on to it.
     fn guarded(&self) -> &BTreeSet<usize> {
-        self.guarded.get_or_init(|| {
-            let catalog = self.host.catalog();
-            let mut guarded = catalog.restarters(self.index());
-            let upstream = self.host.units_upstream(&self.unit);
-            for (index, it) in catalog.resources.iter().enumerate() {
-                // If systemd cannot say which they are, any may be.
-                let is_upstream = || {
-                    let unit = Service::unit_name(&it.title);
-                    upstream.as_ref().map_or(true, |units| units.contains(&unit))
-                };
-                match it.kind() {
-                    Kind::Service if is_upstream() => guarded.extend(catalog.restarters(index)),
-                    Kind::Unit if is_upstream() => guarded.extend([index]),
-                    _ => {}
-                }
-            }
-            guarded
+        self.guarded.get_or_init(|| self.host.catalog().disrupters(self.index(), self.upstream()))
+    }
+
+    /// The managed units whose restarts systemd passes on to it. If systemd cannot say, any may be.
+    pub fn upstream(&self) -> &BTreeSet<String> {
+        self.upstream.get_or_init(|| {
+            let upstream = self.host.units_upstream(&self.unit).ok();
+            let resources = self.host.catalog().resources.iter();
+            resources
+                .filter(|it| matches!(it.kind(), Kind::Service | Kind::Unit))
+                .map(|it| Service::unit_name(&it.title))
+                .filter(|unit| upstream.as_ref().is_none_or(|units| units.contains(unit)))
+                .collect()
         })
     }
 
@@ -101,7 +98,7 @@ impl<'a> Member<'a> {
         health::is_running(self.host, &self.unit)
     }
 
-    fn condition(&self) -> Condition {
+    pub fn condition(&self) -> Condition {
         condition(self.it.health, self.is_running())
     }
 
@@ -271,10 +268,14 @@ impl<'a> Member<'a> {
     }
 
     /// Ends an attempt of this run that the service's turn did not end: that turn never came, or
-    /// something restarted it afterwards.
+    /// something restarted it afterwards. Files that a killed run left go back without a slot, as
+    /// that restarts nothing.
     pub fn close(&mut self, settled: &[bool]) -> Option<Verdict> {
-        self.lease.as_ref()?;
-        match self.attempt().map(|attempt| attempt.phase) {
+        let phase = self.attempt().map(|attempt| attempt.phase);
+        if self.lease.is_none() && phase != Some(Phase::Changing) {
+            return None;
+        }
+        match phase {
             Some(Phase::Restarted) => match self.verify() {
                 Err(verdict) => return Some(verdict),
                 Ok(()) if settled[self.index()] => self.conclude(Condition::Healthy),

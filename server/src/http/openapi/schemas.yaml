@@ -90,7 +90,7 @@ SlotRequest: {environment: string, revision: string, members: Members, max_unava
 Members: "integer | [string]"
 Wish: {to: WishKind, "ailing?": boolean, "slot?": "integer?", "failure?": "RolloutFailure?"}
 WishKind: [report, listen, queue, take, renew, release]
-RolloutFailure: {reason: string, revision: string, digest: digest}
+RolloutFailure: {reason: string, revision: string, digest: digest, "upstream?": "[string]"}
 Stamp: {round: integer, time: time}
 Condition: [healthy, unhealthy, stopped, unknown]
 SlotAnswer: {stamp: Stamp, ruling: Ruling, "slot?": integer, "reason?": string, "node?": string,
