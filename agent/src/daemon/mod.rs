@@ -208,7 +208,11 @@ impl Daemon<'_> {
 
     fn repair(&mut self) -> After {
         let (suspects, started) = (self.drift.take_due(), Instant::now());
+        self.reload();
         self.watch();
+        if self.settings.run.noop || !self.settings.repair_drift {
+            return After::Rest;
+        }
         let mut history = self.drift.history();
         let outcome = self.supervise(self.settings.clone(), |session| {
             session.repair(&suspects, &mut Log::open(), |report| history.review(&suspects, report))

@@ -169,7 +169,9 @@ def read_plan(shown: Json, declared: set[str]) -> Plan:
         )
     for resource in shown.get("resource_drift", []):
         if (name := machine_of(resource)) and resource["change"]["actions"] == ["delete"]:
+            # With another account's key, every machine looks gone.
             plan.ending.add(name)
+            plan.needs["rebuild" if name in declared else "retire"].add(name)
             plan.changes.append(f"retire {name}, whose machine is gone")
 
     plan.starting = {name for name, it in machines if "create" in it["change"]["actions"]}
@@ -188,12 +190,13 @@ def read_plan(shown: Json, declared: set[str]) -> Plan:
         elif actions != ["no-op"]:
             plan.changes.append(f"{'add' if actions == ['create'] else actions[0]} {name}")
 
+    named = plan.needs["retire"] | plan.needs["rebuild"]
     for resource in resources:
         actions, address = resource["change"]["actions"], resource["address"]
         if machine_of(resource) or actions in (["no-op"], ["read"]):
             continue
         # What is keyed by a machine's name, such as its disk, goes with that machine.
-        if "delete" in actions and resource.get("index") not in plan.ending:
+        if "delete" in actions and resource.get("index") not in named:
             plan.needs["destroy"].add(address)
         plan.changes.append(f"{'replace' if len(actions) > 1 else actions[0]} {address}")
     return plan

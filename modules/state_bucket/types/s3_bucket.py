@@ -27,7 +27,12 @@ Json = dict[str, Any]
 BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
 EVERYONE = ("/AllUsers", "/AuthenticatedUsers")
 # Condition keys that say who is asking, unlike those such as s3:prefix that say what for.
-CALLER_KEY = re.compile(r"aws:(source|principal|userid)", re.IGNORECASE)
+CALLER_KEY = re.compile(
+    r"aws:(source(ip|vpce?|arn|account|owner|orgid)|principal(arn|account|orgid)|userid)",
+    re.IGNORECASE,
+)
+# A wildcard at the start or in an ARN's account, every address, or nobody in particular.
+ANYBODY = re.compile(r"[*?]|arn:([^:]*:){0,3}[^:]*[*?]|.*/0$|anonymous$", re.IGNORECASE)
 EQUALITY = re.compile(r"(ForAnyValue:)?(String(Equals|Like)|Arn(Equals|Like)|IpAddress)")
 HINTS = {
     "InvalidAccessKeyId": "check `access_key`",
@@ -239,8 +244,8 @@ def listed(value: Any) -> list[Any]:
 def names_its_callers(statement: Json) -> bool:
     return any(
         EQUALITY.fullmatch(operator)
-        and CALLER_KEY.match(key)
-        and not any(str(it).startswith("*") or str(it).endswith("/0") for it in listed(values))
+        and CALLER_KEY.fullmatch(key)
+        and not any(ANYBODY.match(str(it)) for it in listed(values))
         for operator, tests in statement.get("Condition", {}).items()
         for key, values in tests.items()
     )

@@ -74,11 +74,14 @@ fn it_is_adopted_from_anywhere_and_its_drift_is_corrected() {
     from_office["Condition"] = json!({"IpAddress": {"aws:SourceIp": "192.0.2.0/24"}});
     let mut from_anywhere = statement("Allow", &json!("*"), "s3:AbortMultipartUpload");
     from_anywhere["Condition"] = json!({"IpAddress": {"aws:SourceIp": "0.0.0.0/0"}});
+    let mut for_strangers = statement("Allow", &json!("*"), "s3:GetObject");
+    for_strangers["Condition"] = json!({"StringEquals": {"aws:principaltype": "Anonymous"}});
     let policy = json!({"Version": "2012-10-17", "Statement": [
         statement("Allow", &json!({"AWS": ["*", "auditor"]}), "s3:GetObject"),
         statement("Deny", &json!("*"), "s3:DeleteObject"),
         from_office,
         from_anywhere,
+        for_strangers,
     ]});
     minio.call("PUT", "state?policy=", &policy.to_string());
     assert_eq!(minio.anonymous("state/secret"), "200");

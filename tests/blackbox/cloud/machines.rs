@@ -173,7 +173,7 @@ fn a_failed_or_rebuilt_machine_enrols_afresh() {
 
 /// No built-in resource can vanish, so a wrapper adds to the plan what a provider would report.
 #[test]
-fn a_vanished_machine_is_made_again_and_its_old_node_retired() {
+fn a_vanished_machine_is_made_again_only_with_consent() {
     let Some(fleet) = Fleet::new() else { return };
     let repo = fleet.declare("", "");
     repo.apply("").exits(2);
@@ -185,7 +185,10 @@ fn a_vanished_machine_is_made_again_and_its_old_node_retired() {
         format!("#!/bin/bash\nset -o pipefail\n{} \"$@\" | sed '{report}'", fleet.tofu.display()),
     );
     fs::remove_file(repo.root().join("tofu/machines.tfstate")).unwrap();
-    fleet.declare("", &format!("provision::tofu: {}/tofu", repo.path().display()));
+    let wrapped = format!("provision::tofu: {}/tofu", repo.path().display());
+    fleet.declare("", &wrapped).apply("").exits(4).says("add web1 to `rebuild`");
+    assert_eq!(fleet.audited("node.retire"), 0);
+    fleet.declare("", &format!("{wrapped}\nprovision::rebuild: [web1]"));
     repo.apply("").exits(2).says("retire web1, whose machine is gone, add web1");
     assert_eq!((fleet.nodes(), fleet.audited("node.retire")), (vec!["web1".to_owned()], 1));
 }

@@ -80,6 +80,23 @@ fn a_kind_can_be_used_in_the_run_that_defines_it() {
     k8s.host.apply_loaded("").exits(2);
     k8s.host.apply_loaded("").exits(0);
     assert_eq!(k8s.read(path)["spec"], json!({"a": 1, "b": "1", "c": 1.5, "d": "no"}));
+    k8s.apply(&[("kind", &kind)], "--replace 'Kubernetes_object[kind]'")
+        .exits(4)
+        .says("objects (1)");
+    assert_eq!(k8s.read(path)["kind"], "Mouse");
+}
+
+#[test]
+fn a_replacement_may_take_its_own_port_and_not_anothers() {
+    let Some(k8s) = Kubernetes::get() else { return };
+    let service = |name, port: u16| {
+        let spec = format!("spec: {{ type: NodePort, ports: [{{ port: 80, nodePort: {port} }}] }}");
+        object("v1", "Service", name, &spec)
+    };
+    k8s.apply(&[("a", &service("port-a", 30001)), ("b", &service("port-b", 30002))], "").exits(2);
+    let replace = "--replace 'Kubernetes_object[a]'";
+    k8s.apply(&[("a", &service("port-a", 30002))], replace).exits(4).says("not deleted");
+    k8s.apply(&[("a", &service("port-a", 30001))], &format!("{replace} --noop")).exits(2);
 }
 
 #[test]

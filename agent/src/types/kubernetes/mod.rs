@@ -71,10 +71,11 @@ impl Converge for KubernetesObject {
         let mut found = Found { target, live, rehearsed: None, shows_diff };
         let (target, is_replaced) = (&found.target, it.refresh.is_some());
         match &found.live {
-            Some(_) if self.is_absent() || is_replaced => {
+            Some(live) if self.is_absent() || is_replaced => {
                 check_deletable(target, host)?;
+                check_takes_no_objects(target, live, host)?;
                 if !self.is_absent() {
-                    target.rehearse_anew()?;
+                    target.rehearse_anew(live)?;
                 }
             }
             None if self.is_absent() => {}
@@ -215,6 +216,30 @@ fn check_deletable(target: &Target, host: &Reader) -> Result<()> {
         let path = format!("{}/persistentvolumeclaims/{claim}", target.place.path);
         is_foreseen(host, target, &path) == Some(false)
     })
+}
+
+/// A definition takes every object of its kind with it, and all that those own.
+fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Result<()> {
+    let text = |value: &Value| cluster::escaped(value.as_str().unwrap_or_default());
+    let spec = &live["spec"];
+    let served = items(&spec["versions"]).iter().find(|version| version["served"] == true);
+    let Some(version) = served.filter(|_| defines_a_kind(&target.object)) else { return Ok(()) };
+    let root = format!("/apis/{}/{}", text(&spec["group"]), text(&version["name"]));
+    let plural = text(&spec["names"]["plural"]);
+    let list = target.cluster.get(&format!("{root}/{plural}"))?.unwrap_or_default();
+    let stays = |object: &&Value| {
+        let Value::Object(about) = &object["metadata"] else { return true };
+        let namespace = about.get("namespace").map(|it| format!("/namespaces/{}", text(it)));
+        let name = text(&object["metadata"]["name"]);
+        let path = format!("{root}{}/{plural}/{name}", namespace.unwrap_or_default());
+        !is_being_deleted(object) && is_foreseen(host, target, &path) != Some(false)
+    };
+    match items(&list["items"]).iter().filter(stays).count() {
+        0 => Ok(()),
+        count => Err(Error::new(format!(
+            "not deleted, as its objects ({count}) would go with it: delete those first"
+        ))),
+    }
 }
 
 /// Under noop: whether an earlier resource would have made this object, or deleted it.

@@ -66,13 +66,13 @@ impl Target {
 
     /// Whether it could be made once the present one is gone. The API server validates an object
     /// before it finds the name taken.
-    pub fn rehearse_anew(&self) -> Result<()> {
+    pub fn rehearse_anew(&self, live: &Value) -> Result<()> {
         let path = format!("{}?dryRun=All&fieldValidation=Strict", self.place.collection);
         let answer = self.cluster.send(Method::POST, &path, Some(&self.body))?;
         let message = answer.body["message"].as_str().unwrap_or_default();
         // The present object has its own addresses, ports and share of a quota.
-        let is_in_its_own_way = ["already allocated", "exceeded quota"];
-        if answer.status == 409 || is_in_its_own_way.iter().any(|words| message.contains(words)) {
+        let is_in_the_way = ["already allocated", "exceeded quota"].map(|it| message.contains(it));
+        if answer.status == 409 || is_in_the_way.contains(&true) && asks_no_more(&self.body, live) {
             return Ok(());
         }
         answer.accepted(self.is_secret).map(drop).map_err(|error| error.context("not deleted"))
@@ -172,6 +172,17 @@ impl Holders {
         let pods = &self.pods;
         format!("not deleted, as {pods} still holds this claim: stop what runs that pod first")
     }
+}
+
+/// Whether each address, port and amount that `new` asks for is one that `old` would give up.
+fn asks_no_more(new: &Value, old: &Value) -> bool {
+    let (new, old) = (&new["spec"], &old["spec"]);
+    let is_held = |port: &Value| items(&old["ports"]).iter().any(|it| it["nodePort"] == *port);
+    let mut ports = items(&new["ports"]).iter().map(|port| &port["nodePort"]);
+    ["clusterIP", "clusterIPs", "resources", "type"]
+        .iter()
+        .all(|key| new[key].is_null() || new[key] == old[key])
+        && ports.all(|port| port.is_null() || is_held(port))
 }
 
 pub fn is_being_deleted(object: &Value) -> bool {
