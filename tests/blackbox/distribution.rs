@@ -172,7 +172,7 @@ fn the_rpms_install_upgrade_and_erase_with_their_manuals_and_settings() {
     node.ok(
         "sed -E '/^#(token|certname):/d; s/^#([a-z_]+:|  )/\\1/' /etc/cm/agent.yaml >/tmp/all.yaml
              grep -q ^interval /tmp/all.yaml; cm-agent check --config /tmp/all.yaml
-             sed -Ei 's/^#([a-z_]+:|  )/\\1/' /etc/cm/server.yaml
+             sed -Ei 's/^#([a-z_]+:|  )/\\1/; s|https://chat.example.com|http://127.0.0.1:9|' /etc/cm/server.yaml
              mkdir /srv/inventory; cm init /srv/cm; systemctl start cm-server; cm deploy",
     );
 

@@ -80,6 +80,10 @@ params:
   package_name:
     type: String
     doc: The package that has etcd.
+  probe_packages:
+    type: Array[String]
+    default: []
+    doc: What provides `curl`. The Red Hat family always has it, as `curl` or `curl-minimal`.
   defaults:
     type: Settings
     merge: hash
@@ -194,7 +198,7 @@ resources:
             owner: root
             group: root
 
-      - package: curl
+      - package: "{{ probe_packages }}"
         before: Service[etcd]
 
       - file: "{{ membership }}"
@@ -214,7 +218,7 @@ resources:
         require: ["File[{{ membership }}]", "File[/etc/etcd-membership.conf]"]
 
       - when: enable
-        require: ["Package[{{ package_name }}]", "Package[curl]", "Unit[etcd.service.d/membership.conf]"]
+        require: { package: "{{ [package_name] + probe_packages }}", unit: etcd.service.d/membership.conf }
         before: Service[etcd]
         resources:
           - exec: compare etcd's members with peers
