@@ -71,11 +71,11 @@ fn the_languages_example_compiles() {
     let repo = repo_of(LANGUAGE);
     assert_eq!(
         repo.order(),
-        "Package[haproxy] Package[socat] File[/etc/lb/web1.conf] File[/etc/lb/web.pool] \
-         File[/etc/default/haproxy] Service[haproxy] Package[tmux]"
+        "Package[haproxy] Package[socat] File[/etc/lb] File[/etc/lb/web1.conf] \
+         File[/etc/lb/web.pool] File[/etc/default/haproxy] Service[haproxy] Package[tmux]"
     );
-    assert_eq!(repo.attributes()[2]["content"], "bind :443\ncheck web\n");
-    assert_eq!(repo.attributes()[3]["content"], "server 10.0.0.1 check\nserver 10.0.0.2 check\n");
+    assert_eq!(repo.attributes()[3]["content"], "bind :443\ncheck web\n");
+    assert_eq!(repo.attributes()[4]["content"], "server 10.0.0.1 check\nserver 10.0.0.2 check\n");
 }
 
 #[test]

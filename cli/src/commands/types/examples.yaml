@@ -20,6 +20,9 @@
   mode: "0640"
   ensure_newline: true
   validate_cmd: nft --check --file %
+- fragment: filter table
+  target: /etc/nftables.conf
+  content: table inet filter {}
 
 # cron
 - cron: backup
