@@ -4,12 +4,14 @@ types:
   Time: Pattern[/^\d+[smhd]$/]
   Settings: >-
     Struct[{
-      Optional[server] => Pattern[/^https:\/\//],
+      Optional[server] => Variant[String[1], Array[String[1], 1]],
       Optional[certname] => Host,
       Optional[state_dir] => Path,
       Optional[environment] => String[1],
       Optional[prune] => Boolean,
       Optional[report_diffs] => Boolean,
+      Optional[push] => Boolean,
+      Optional[repair_drift] => Boolean,
       Optional[cached_catalog] => Enum[never, server_away, any_failure],
       Optional[request_timeout] => Time,
       Optional[run_timeout] => Time,
