@@ -118,8 +118,12 @@ impl Converge for Sysctl {
 }
 
 fn file_of(sysctl: &Sysctl, title: &str) -> PathBuf {
-    format!("{DIRECTORY}/{:02}{}", sysctl.priority.unwrap_or(DEFAULT_PRIORITY), ending(title))
-        .into()
+    format!(
+        "{DIRECTORY}/{:02}{}",
+        sysctl.priority.map_or(DEFAULT_PRIORITY, |it| it.0),
+        ending(title)
+    )
+    .into()
 }
 
 /// No two titles share one.

@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use super::{File, FileBackup, FileEnsure, Presence, ResourceType};
-use crate::attribute::{AbsolutePath, Account, CommandLine, Line, Mode, Source, Text, attributes};
+use crate::attribute::{
+    AbsolutePath, Account, Attribute, CommandLine, Input, Line, Mode, Rejected, Source, Text,
+    attributes,
+};
 
 attributes! {
     /// A file that is put together from `fragment`s, which any module may declare. The title is its
@@ -39,10 +42,26 @@ attributes! {
         /// Its text. `template` renders it from a module's template instead.
         content: Text,
         /// A module's file that has its text.
-        source: Source,
+        source: FragmentSource,
         /// Its place: numbers first, by value, then words. Fragments with the same `order` go by
         /// title. Defaults to 10.
         order: Line,
+    }
+}
+
+/// The compiler turns a module's text file into `content`, so any value that gets here is refused.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct FragmentSource(Source);
+
+impl Attribute for FragmentSource {
+    const NAMES_MODULE_FILE: bool = true;
+
+    fn expected() -> String {
+        "a name in the module's `files/`, or `other:name` for another module's".into()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        Source::parse(input).map(Self)
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Presence, ResourceType, at_most_one};
-use crate::attribute::{Line, attributes};
+use crate::attribute::{Attribute, Input, Line, Rejected, attributes};
 
 attributes! {
     /// Kernel parameters: set now, and kept in /etc/sysctl.d/PRIORITY-TITLE.conf for the next boot.
@@ -15,10 +15,24 @@ attributes! {
         value: Line,
         /// Parameters and their values.
         values: IndexMap<Arc<str>, Line>,
-        /// From 0 to 99. At boot, a file with a higher one wins. Defaults to 70.
-        priority: u8,
+        /// At boot, a file with a higher one wins. Defaults to 70.
+        priority: BootPriority,
         /// `false` only writes the file, as for a parameter of a module that is not loaded.
         apply: bool,
+    }
+}
+
+/// The two digits that a file's name starts with.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub struct BootPriority(pub u8);
+
+impl Attribute for BootPriority {
+    fn expected() -> String {
+        "a whole number from 0 to 99".into()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        Some(u8::parse(input)?).filter(|it| *it <= 99).map(Self).ok_or_else(Rejected::default)
     }
 }
 
@@ -52,8 +66,6 @@ impl ResourceType for Sysctl {
             "it needs a `value`, or `values`"
         } else if !self.parameters(title).all(|(name, _)| is_parameter(name)) {
             "a parameter's name must look like `net.ipv4.ip_forward`, with no pattern in it"
-        } else if self.priority.is_some_and(|priority| priority > 99) {
-            "`priority` must be from 0 to 99"
         } else {
             return Ok(());
         };

@@ -8,7 +8,7 @@ mod class;
 mod entry;
 mod functions;
 mod instance;
-mod node;
+pub(crate) mod node;
 mod others;
 mod put_off;
 mod resource;

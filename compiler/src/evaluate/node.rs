@@ -9,16 +9,27 @@ use super::{Evaluator, Within};
 use crate::manifest::TypeName;
 use crate::provenance::record;
 
+pub const OF_TYPES: &str = "`resources` must be a hash of types";
+pub const OF_TITLES: &str = "a type of `resources` must be a hash of titles";
+
+/// Why a level of Hiera's `resources` breaks its `rule`, if it does.
+pub fn misshapen(hash: &Value, rule: &str) -> Option<Diagnostic> {
+    (hash.as_hash().is_none() && !hash.is_null()).then(|| {
+        Diagnostic::error(format!("{rule}, but is {}", hash.describe_kind()))
+            .at(hash.position())
+            .masked()
+            .hint("in data, write `resources: { file: { /etc/motd: { content: hello } } }`")
+    })
+}
+
 impl Evaluator {
     pub(super) fn evaluate_node(&self) {
         self.repo.site.classes(&self.node).for_each(|name| self.include_named(name));
         let classes = self.node_key("classes", &Merge::Unique);
         classes.as_array().unwrap_or_default().iter().for_each(|name| self.include_named(name));
         let resources = self.node_key("resources", &Merge::Deep(Deep::default()));
-        for (r#type, titles) in self.members(&resources, "`resources` must be a hash of types") {
-            for (title, attributes) in
-                self.members(titles, "a type of `resources` must be a hash of titles")
-            {
+        for (r#type, titles) in self.members(&resources, OF_TYPES) {
+            for (title, attributes) in self.members(titles, OF_TITLES) {
                 let position = title.position().or(r#type.position());
                 let position = position.unwrap_or_else(|| FileName::new("hiera.yaml").at(1, 1));
                 self.entry_from_data([r#type, title, attributes], position);
@@ -62,9 +73,8 @@ impl Evaluator {
         hash: &'v Value,
         rule: &str,
     ) -> impl Iterator<Item = (&'v Value, &'v Value)> {
-        if hash.as_hash().is_none() && !hash.is_null() {
-            let message = format!("{rule}, but is {}", hash.describe_kind());
-            self.report(Diagnostic::error(message).at(hash.position()).masked());
+        if let Some(error) = misshapen(hash, rule) {
+            self.report(error);
         }
         hash.as_hash().into_iter().flat_map(Map::iter).take_while(|_| !self.budget.is_halted())
     }

@@ -251,6 +251,10 @@ pub fn no_such_attribute(kind: Kind, name: &str) -> Diagnostic {
     if FLOW_KEYS.contains(&name) {
         return error.hint("data may give only attributes, edges, `tag` and `noop`");
     }
+    // Puppet's. The nearest name, `restart`, would take their `true` for a command.
+    if kind == Kind::Service && matches!(name, "hasrestart" | "hasstatus") {
+        return error.hint("leave it out: systemd restarts every unit, and knows its status");
+    }
     let own = kind.specs().iter().map(|spec| spec.name);
     let known =
         own.chain(kind.spec("content").map(|_| "template")).chain(FLOW_KEYS).chain(META_KEYS);

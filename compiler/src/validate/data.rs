@@ -3,6 +3,7 @@
 use cm_diagnostic::Diagnostic;
 use cm_lookup::{DataCheck, DataKey, Declared, Value};
 
+use crate::evaluate::node::{OF_TITLES, OF_TYPES, misshapen};
 use crate::evaluate::{conform, no_such_parameter};
 use crate::manifest::{ManifestKind, TypeName};
 use crate::snapshot::Repo;
@@ -44,7 +45,13 @@ fn classes(repo: &Repo, list: &Value, findings: &mut Vec<Diagnostic>) {
 }
 
 fn resource_types(repo: &Repo, hash: &Value, findings: &mut Vec<Diagnostic>) {
-    for key in hash.as_hash().into_iter().flat_map(|map| map.keys()) {
+    // Text may be an alias of a hash.
+    let shape = |value: &Value, rule| {
+        misshapen(value, rule).filter(|_| value.as_str().is_none()).map(Diagnostic::into_warning)
+    };
+    findings.extend(shape(hash, OF_TYPES));
+    for (key, titles) in hash.as_hash().into_iter().flat_map(|map| map.iter()) {
+        findings.extend(shape(titles, OF_TITLES));
         findings.extend(settled_text(key).and_then(|name| match TypeName::parse(name) {
             Ok(TypeName::BuiltIn(_)) => None,
             Ok(TypeName::Define(name)) => unknown_manifest(repo, &name, ManifestKind::Define, key),

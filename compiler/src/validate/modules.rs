@@ -40,6 +40,8 @@ pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
     let library = repo.engine.library();
     // Editors leave hidden files beside those that they have open.
     let names = library.names().filter(|name| !name.contains(":.") && !name.contains("/."));
+    // A repo that is half way from Puppet still has them, and they must not hold up its deploys.
+    let names = names.filter(|name| !name.ends_with(".erb") && !name.ends_with(".epp"));
     for program in names.filter_map(|name| library.get(name)) {
         match program {
             Ok(program) => findings.extend(unknown_filters(repo, program)),

@@ -100,3 +100,13 @@ fn validate_compiles_every_node_and_lists_what_none_reads() {
     validate("").succeeds().says("forgotten").never_says("greeting");
     validate("--strict").exits(2);
 }
+
+#[test]
+fn an_attribute_that_is_refused_is_told_what_would_do() {
+    for (resource, remedy) in [
+        ("{ service: a, hasrestart: true }", "leave it out"),
+        ("{ sysctl: a.b, value: 1, priority: 100 }", "a whole number from 0 to 99"),
+    ] {
+        Repo::with(&format!("- {resource}")).cm("validate").run().exits(2).says(remedy);
+    }
+}

@@ -99,3 +99,21 @@ fn with_facts_it_finds_empty_variables_and_unread_data() {
         .says("no node reads this `modt`")
         .says("no node reads any of the 2 keys of hieradata/nodes/gone.yaml");
 }
+
+#[test]
+fn resources_in_a_manifests_form_are_pointed_out_with_the_form_of_data() {
+    let repo = Repo::with("[]");
+    for data in ["resources: [{ notice: a }]", "resources: { notice: [a] }"] {
+        repo.write("hieradata/common.yaml", data);
+        repo.cm("validate").run().succeeds().says("but is a list").says("in data, write");
+        repo.apply("").exits(1).says("but is a list").says("in data, write");
+    }
+}
+
+#[test]
+fn puppets_templates_are_not_taken_for_broken_ones() {
+    let repo = Repo::with("[]");
+    repo.write("modules/site/templates/a.erb", "${#a}").write("modules/site/templates/b.epp", "{{");
+    repo.cm("validate").run().succeeds();
+    repo.write("modules/site/templates/c.j2", "{{").cm("validate").run().exits(2).says("c.j2");
+}
