@@ -143,6 +143,13 @@ impl Node {
         self.set_port(&["master", "bridge0"])
     }
 
+    /// False if that cannot be found out.
+    pub fn is_cut(&self) -> bool {
+        let Ok(mut line) = self.hub.enter() else { return false };
+        line.extend(["ip", "-oneline", "link", "show", &self.port].map(OsString::from));
+        host::run("read a link", line).is_ok_and(|link| !link.contains(" master "))
+    }
+
     /// Shuts the node down in good order, and returns when it has booted again.
     pub fn reboot(&self) -> Result<()> {
         let before = self.pid();

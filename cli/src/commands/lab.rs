@@ -29,7 +29,7 @@ enum Action {
     Up,
     /// Deploy the repo as it is now, and run the agents side by side
     Run(RunArgs),
-    /// Run a command as root in a node, with its input, output and exit code
+    /// Run a command as root in a node, with its input, output and exit code; 125 is cm's own failure
     Exec {
         node: String,
         /// The command and its arguments [default: a shell]
@@ -78,8 +78,14 @@ struct RunArgs {
 }
 
 pub fn run(args: Args) -> Outcome {
-    // As for the agent, whose exit code 2 means changes.
-    act(&args.repo, args.action).map_err(|failure| failure.exit_code(1))
+    let code = match args.action {
+        // As for the agent, whose exit code 2 means changes.
+        Action::Run(_) => 1,
+        // As for `env` and `timeout`, so that it is not taken for the command's own.
+        Action::Exec { .. } | Action::Connect { .. } => 125,
+        _ => 2,
+    };
+    act(&args.repo, args.action).map_err(|failure| failure.exit_code(code))
 }
 
 fn act(repo: &Path, action: Action) -> Outcome {
@@ -138,7 +144,11 @@ fn say(text: &str) {
 
 fn list(lab: &Lab) -> Outcome<()> {
     let row = |node: &Node| {
-        let state = if node.is_running() { "running" } else { "stopped" };
+        let state = match node.is_running() {
+            true if node.is_cut() => "cut",
+            true => "running",
+            false => "stopped",
+        };
         [node.name().to_string(), node.address().to_string(), state.to_owned()]
     };
     listing::print(&listing::table(["NODE", "ADDRESS", "STATE"], lab.nodes()?.iter().map(row)))

@@ -23,7 +23,11 @@ apt-config dump Acquire::http Acquire::https Acquire::Check-Date Acquire::Check-
     --no-empty >>"$scratch/apt.conf"
 if (($#)); then
     APT_CONFIG=$scratch/apt.conf apt-get -q -o Acquire::Languages=none --error-on=any update
-    APT_CONFIG=$scratch/apt.conf apt-get -qy --download-only --no-install-recommends install "$@"
+    download() {
+        APT_CONFIG=$scratch/apt.conf apt-get -qy --download-only --no-install-recommends install "$@"
+    }
+    # Packages that conflict may be meant for different nodes.
+    download "$@" || for package; do download "$package"; done
 fi
 rmdir "$repository/partial"
 

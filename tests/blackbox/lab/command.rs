@@ -59,10 +59,13 @@ fn a_repo_is_rehearsed_from_up_to_down() {
     assert_eq!(site.lab("exec server cm nodes --json").json().as_array().unwrap().len(), 2);
     site.lab("cut late").succeeds();
     site.lab("exec late ping -c1 -W1 server").exits(1);
+    site.lab("status").succeeds().says("cut");
     site.lab("heal late").succeeds();
+    site.lab("status").succeeds().never_says("cut");
+    site.lab("exec nope true").exits(125);
     site.lab("exec late ping -c1 -w60 server").succeeds();
 
-    site.lab("add late").exits(1).says("two nodes are named `late`");
+    site.lab("add late").exits(2).says("two nodes are named `late`");
     site.lab("exec late touch /srv/old").succeeds();
     site.lab("remove late").succeeds();
     site.lab("remove late").succeeds().says("has no node `late`");
@@ -72,17 +75,17 @@ fn a_repo_is_rehearsed_from_up_to_down() {
     site.lab("connect ip -brief address").succeeds().says("192.168.100.254");
 
     site.edit("lab.yaml", "  late:", "  late: { address: 192.168.100.99 }");
-    site.lab("up").exits(1).says("run `cm lab down` first");
+    site.lab("up").exits(2).says("run `cm lab down` first");
     site.write("lab.yaml", "[");
     site.lab("down").succeeds().says("the lab is down");
     site.lab("down").succeeds().says("was not up");
-    site.lab("status").exits(1);
+    site.lab("status").exits(2);
 }
 
 #[test]
 fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
     let repo = Repo::empty();
-    repo.cm("lab up").run().exits(1).says("has no lab.yaml");
+    repo.cm("lab up").run().exits(2).says("has no lab.yaml");
     for (text, expected) in [
         ("", "has no `nodes`"),
         ("nodes: { a: { adress: 10.0.0.1 } }", "unknown field `adress`"),
@@ -93,6 +96,6 @@ fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
         ("nodes: { a: { mounts: { srv: . } } }", "cannot mount anything at `srv`"),
         ("version: 2\nnodes: { a: }", "upgrade cm"),
     ] {
-        repo.write("lab.yaml", text).cm("lab up").run().exits(1).says(expected);
+        repo.write("lab.yaml", text).cm("lab up").run().exits(2).says(expected);
     }
 }

@@ -43,7 +43,7 @@ fn the_lab_runs_installed_modules_and_those_with_a_path() {
     lab.write("site.yaml", "nodes: [{ match: ^web, classes: [web, app] }]");
     let entries = format!("web: {{git: '{}', tag: v1}}, app: {{path: ../app}}", web.url());
     lab.write("modules.yaml", &format!("modules: {{{entries}}}"));
-    lab.lab("up").exits(1).says("`cm module install`");
+    lab.lab("up").exits(2).says("`cm module install`");
     cm(&app, None, "module install --repo").arg(lab.path("")).run().succeeds();
     lab.lab("up").succeeds();
     lab.lab("run").succeeds();
