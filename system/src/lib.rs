@@ -9,6 +9,7 @@
 pub mod command;
 mod error;
 pub mod fs;
+pub mod host_name;
 pub mod lock;
 pub mod settings;
 

@@ -69,7 +69,9 @@ fn describe_tls(error: &rustls::Error) -> String {
                 .into()
         }
         InvalidCertificate(name @ CertificateError::NotValidForNameContext { .. }) => {
-            format!("{name}; use one of those names, or give cm-server this one with --name")
+            format!(
+                "{name}; use one of those names, or add this one to `names` in the server's settings"
+            )
         }
         AlertReceived(UnknownCA | BadCertificate | DecryptError) => {
             "it refused our certificate, which is not from its CA".into()

@@ -34,9 +34,7 @@ pub fn networking() -> Value {
     fact["interfaces"] =
         interfaces.iter().map(|(name, found)| (name, found.describe(name))).collect();
 
-    let name = nix::unistd::gethostname().unwrap_or_default();
-    let fqdn = full_name(&name.to_string_lossy(), &read("/etc/hosts"), &read("/etc/resolv.conf"));
-    set_names(&mut fact, &fqdn);
+    set_names(&mut fact, &cm_system::host_name::full());
     fact
 }
 
@@ -45,28 +43,6 @@ pub fn set_names(networking: &mut Value, fqdn: &str) {
     networking["hostname"] = hostname.into();
     networking["domain"] = domain.into();
     networking["fqdn"] = fqdn.into();
-}
-
-/// The kernel's name if it has a domain, else the one in the hosts file, else the resolver's domain.
-fn full_name(name: &str, hosts: &str, resolv_conf: &str) -> String {
-    if name.contains('.') {
-        return name.to_owned();
-    }
-    let canonical = hosts.lines().find_map(|line| {
-        let mut names = line.split('#').next()?.split_whitespace().skip(1).peekable();
-        let first = *names.peek()?;
-        names.any(|each| each.eq_ignore_ascii_case(name)).then_some(first)
-    });
-    let setting = |keyword| {
-        resolv_conf.lines().find_map(|line| {
-            let mut words = line.split_whitespace();
-            words.next().filter(|first| *first == keyword).and(words.next())
-        })
-    };
-    let in_hosts = canonical.and_then(|full| full.strip_prefix(name)?.strip_prefix('.'));
-    // systemd-resolved writes `search .` when there is no domain.
-    let domain = in_hosts.or(setting("domain")).or(setting("search")).unwrap_or_default();
-    format!("{name}.{domain}").trim_end_matches('.').to_owned()
 }
 
 fn default_interface(routes: &str) -> Option<String> {
@@ -160,22 +136,5 @@ impl Binding {
             fact["scope6"] = scope.into();
         }
         fact
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_domain_comes_from_the_first_source_that_has_one() {
-        for (name, hosts, resolv_conf, expected) in [
-            ("web.a", "10.0.0.1 web.b web", "domain c", "web.a"),
-            ("web", "# 1 web.x web\n10.0.0.1 web.b web # db", "domain c", "web.b"),
-            ("web", "127.0.0.1 localhost web", "search d e\ndomain c", "web.c"),
-            ("web", "10.0.0.1 website.b web", "search d. e", "web.d"),
-            ("web", "", "search .", "web"),
-            ("web", "", "", "web"),
-        ] {
-            assert_eq!(super::full_name(name, hosts, resolv_conf), expected);
-        }
     }
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use cm_catalog::NodeName;
 use cm_catalog::api::Certificate;
 use cm_diagnostic::Diagnostic;
+use cm_system::host_name;
 use jiff::Timestamp;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
@@ -76,8 +77,8 @@ pub fn tls_config(
 fn names(settings: &Settings, address: SocketAddr) -> BTreeSet<String> {
     let mut names = settings.names.clone();
     names.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
-    let hostname = nix::unistd::gethostname().unwrap_or_default();
-    names.extend(hostname.to_string_lossy().parse::<NodeName>().map(|name| name.to_string()));
+    let of_host = [host_name::own(), host_name::full()];
+    names.extend(of_host.iter().flat_map(|it| it.parse::<NodeName>()).map(|it| it.to_string()));
     names.insert(address.ip().to_string());
     names
 }
