@@ -83,7 +83,7 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
 
 async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnostic> {
     let opening = format!("cannot open the database {}", settings.storage.database);
-    let store = settings.storage.open().await?;
+    let store = settings.storage.open().await?.raising_alerts(settings.alert_webhook.is_some());
     let local_address = match address {
         _ if !address.ip().is_unspecified() => address,
         SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),

@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const CLAIM: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const GIVE_UP: Duration = Duration::from_secs(86_400);
-/// A server with no webhook leaves an alert to the others for this long.
+/// A server with no webhook leaves others' alerts to them for this long.
 const UNWANTED: Duration = Duration::from_secs(600);
 
 /// The setting `alert_webhook`.

@@ -18,7 +18,6 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
-use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
 use crate::Server;
@@ -121,7 +120,8 @@ fn gauges<V: ToString>(
 
 fn of_this_server(server: &Server, all: &mut Registry) {
     let Metrics { started, requests, durations, catalogs, reports, deliveries } = &server.metrics;
-    all.register("build", "The version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+    // A gauge, as readers of the classic text format refuse a page that has the type `info`.
+    gauges(all, ("build_info", "version"), "The version", [(env!("CARGO_PKG_VERSION"), 1)]);
     gauge(all, "start_time_seconds", "When this server started", started.as_second());
     all.register("http_requests", "Requests answered", requests.clone());
     all.register("http_request_duration_seconds", "Time until the answer began", durations.clone());

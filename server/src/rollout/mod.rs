@@ -90,7 +90,9 @@ pub async fn answer(
         tracing::warn!("the rollout of {id} is halted, as {node} failed: {reason}");
         let GroupId { environment, name } = id.clone();
         let alert = Alert::RolloutHalted { environment, group: name, node: node.clone(), reason };
-        transaction.notify(&alert).await?;
+        if server.settings.alert_webhook.is_some() {
+            transaction.notify(&alert).await?;
+        }
     }
     let answer = group.answer(node, request, deployed, now);
     if group != before {

@@ -113,6 +113,7 @@ pub struct Store {
     check_ins: check_ins::CheckIns,
     topics: Arc<topics::Topics>,
     key: key::StoreKey,
+    raises_alerts: bool,
 }
 
 impl Store {
@@ -134,7 +135,12 @@ impl Store {
             topics.poll_others(readers.clone()).await?;
         }
         let check_ins = check_ins::CheckIns::start(transactions.clone());
-        Ok(Self { readers, writer, transactions, check_ins, topics, key })
+        Ok(Self { readers, writer, transactions, check_ins, topics, key, raises_alerts: true })
+    }
+
+    /// A server without a webhook queues no alert, or setting one would bring a flood of old news.
+    pub fn raising_alerts(self, raises_alerts: bool) -> Self {
+        Self { raises_alerts, ..self }
     }
 
     pub async fn begin(&self) -> Result<Transaction> {

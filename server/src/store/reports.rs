@@ -23,6 +23,7 @@ pub(super) struct ReportRow {
     environment: Option<String>,
     revision: Option<String>,
     failure: Option<String>,
+    raises_alert: bool,
     changes: Changes,
 }
 
@@ -46,6 +47,7 @@ impl Store {
             environment: report.environment.as_deref().map(name),
             revision: report.revision.as_deref().map(name),
             failure: failure_of(node, report),
+            raises_alert: self.raises_alerts && !report.noop,
             changes: Changes::of(report),
         };
         self.check_ins.record(node, CheckIn::Report(row)).await
@@ -115,7 +117,7 @@ impl Transaction {
         }
         let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
         seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
-        if let (Some(reason), false) = (row.failure.clone(), row.noop) {
+        if let (Some(reason), true) = (row.failure.clone(), row.raises_alert) {
             let (environment, report) = (row.environment.clone(), row.run_id.clone());
             let alert = Alert::NodeFailing { node: node.clone(), environment, report, reason };
             self.notify_if_first_failure(node, ended, &alert).await?;

@@ -88,3 +88,17 @@ fn a_node_that_starts_failing_is_told_of_once_by_two_servers_and_until_it_is_hea
     let logs = first.log() + &second.log();
     assert!(logs.contains("it answered 500") && !logs.contains("hunter2"), "{logs}");
 }
+
+#[test]
+fn a_server_without_a_webhook_keeps_no_alert_for_a_later_one() {
+    let repo = Repo::with(CHECK);
+    let server = Server::start(&repo);
+    fs::write(repo.root().join("web1.breaks"), "").unwrap();
+    server.agent("web1").run("").exits(4);
+    let metrics = scrape(&server);
+    assert!(metrics.contains("cm_alerts_waiting 0"), "{metrics}");
+    // Readers of the classic text format know no other types.
+    for declared in metrics.lines().filter(|line| line.starts_with("# TYPE")) {
+        assert!(["counter", "gauge", "histogram"].iter().any(|it| declared.ends_with(it)));
+    }
+}
