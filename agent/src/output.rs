@@ -15,6 +15,11 @@ const YELLOW: &str = "\x1b[33m";
 const CYAN: &str = "\x1b[36m";
 const PLAIN: &str = "\x1b[0m";
 
+/// As in `1 node` and `2 nodes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Prints each event as it happens. A closed pipe does not stop the run.
 pub struct Console;
 
@@ -132,8 +137,7 @@ pub fn summary(report: &Report) -> String {
         ms @ ..1000 => format!("{ms} ms"),
         ms => format!("{}.{} s", ms / 1000, ms % 1000 / 100),
     };
-    let noun = if total == 1 { "resource" } else { "resources" };
-    format!("{total} {noun} checked in {time}: {}", parts.join(", "))
+    format!("{} checked in {time}: {}", counted(total as usize, "resource"), parts.join(", "))
 }
 
 /// 0, or 1 if anything failed. If `detailed`: 1 for no run, else 2 for changes plus 4 for failures.

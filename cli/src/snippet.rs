@@ -1,6 +1,4 @@
 //! Draws diagnostics with the source line that they point at.
-//!
-//! Invariant: only that one line is quoted, and it is masked wherever it could hold a secret.
 
 use std::io::Write;
 use std::path::Path;
@@ -8,13 +6,14 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use cm_diagnostic::{Diagnostic, Excerpt, Location};
 
-/// Prints to stderr. Without a `repo` to read them from, no lines are quoted.
+/// Prints to stderr. Without a `repo` to read them from, only lines that a server sent are quoted.
 pub fn print(diagnostics: &[Diagnostic], repo: Option<&Path>) {
     let mut stderr = anstream::stderr().lock();
     for (index, diagnostic) in diagnostics.iter().enumerate() {
         let gap = if index + 1 < diagnostics.len() { "\n" } else { "" };
         let place = diagnostic.location.as_ref().zip(repo);
         let line = place.and_then(|(location, repo)| quote(repo, location, diagnostic.excerpt));
+        let line = line.or_else(|| diagnostic.quote.clone());
         // With stderr gone there is nobody left to tell.
         let _ = writeln!(stderr, "{}{gap}", draw(diagnostic, line.as_deref(), &Renderer::styled()));
     }
@@ -41,39 +40,18 @@ fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> Str
     if let Some(hint) = &diagnostic.hint {
         group = group.element(Level::HELP.with_name("hint").message(hint));
     }
-    renderer.render(&[group])
+    let drawn = renderer.render(&[group]);
+    // Without a source there is no margin to carry on.
+    let is_margin = |line: &str| anstream::adapter::strip_str(line).to_string().trim() == "|";
+    let lines = drawn.lines().filter(|line| diagnostic.location.is_some() || !is_margin(line));
+    Vec::from_iter(lines).join("\n")
 }
 
 fn quote(repo: &Path, location: &Location, excerpt: Excerpt) -> Option<String> {
     let bytes = std::fs::read(repo.join(&location.file))
         .ok()
         .or_else(|| std::fs::read(crate::modules::locate(repo, &location.file)?).ok())?;
-    let text = std::str::from_utf8(&bytes).ok()?.trim_start_matches('\u{feff}');
-    let mut in_private_key = false;
-    let mut lines = text.lines();
-    for line in lines.by_ref().take((location.line as usize).checked_sub(1)?) {
-        if line.contains("PRIVATE KEY-----") {
-            in_private_key = !line.contains("-----END");
-        }
-    }
-    let line = lines.next()?;
-    // A line that opens a flow collection can hold any number of other keys' values.
-    let is_flow = line.trim_start().starts_with("{\"");
-    let hide =
-        excerpt == Excerpt::Masked || is_flow || in_private_key || line.contains("PRIVATE KEY");
-    Some(if hide { mask(line) } else { line.to_owned() })
-}
-
-/// Keeps a leading `key:` and YAML's own punctuation, which is what most syntax errors are about.
-fn mask(line: &str) -> String {
-    let is_key = |key: &str| {
-        let key = key.trim_start().trim_start_matches("- ");
-        key.chars().all(|c| c.is_alphanumeric() || "_-:.".contains(c))
-    };
-    let key_end = line.find(": ").filter(|end| is_key(&line[..*end])).unwrap_or(0);
-    let (key, value) = line.split_at(key_end);
-    let masked = value.chars().map(|c| if " \t\"':,[]{}".contains(c) { c } else { '*' });
-    key.chars().chain(masked).collect()
+    excerpt.of(std::str::from_utf8(&bytes).ok()?, location.line)
 }
 
 /// The bytes of the word or quoted string that starts at `column`.
@@ -96,9 +74,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_masked_line_keeps_its_key_and_shape_only() {
-        assert_eq!(mask("  db::password: \"hunter2!"), "  db::password: \"********");
-        assert_eq!(mask("  hunter2 and: more"), "  ******* ***: ****");
+    fn an_error_without_a_place_has_no_margin() {
+        let drawn = draw(&Diagnostic::error("a").hint("b"), None, &Renderer::plain());
+        assert_eq!(drawn, "error: a\n  = hint: b");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! Invariant: no text in a [`Diagnostic`] holds a secret's value, and neither does a source line
 //! that its [`Excerpt`] allows to be shown.
 
+mod excerpt;
 mod position;
 mod suggest;
 
@@ -10,24 +11,20 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use excerpt::Excerpt;
 pub use position::{FileName, Location, Position};
 pub use suggest::{closest, did_you_mean};
+
+/// A file of one line would otherwise be sent whole with each of its findings.
+const LONGEST_QUOTE: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,
+    /// It also stands for any that a later version adds.
+    #[serde(other)]
     Warning,
-}
-
-/// How much of the source line may be shown beside the message.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Excerpt {
-    #[default]
-    Line,
-    /// The line may hold a secret: only its key and punctuation are shown.
-    Masked,
 }
 
 /// What is wrong, where, and what to do about it. Boxed, so that a `Result` stays small.
@@ -41,8 +38,11 @@ pub struct Details {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Excerpt::is_whole")]
     pub excerpt: Excerpt,
+    /// The source line as `excerpt` allows it, for a reader that does not have the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -64,6 +64,7 @@ impl Diagnostic {
             message,
             location: None,
             excerpt: Excerpt::Line,
+            quote: None,
             notes: Vec::new(),
             hint: None,
         }))
@@ -80,6 +81,19 @@ impl Diagnostic {
 
     pub fn masked(mut self) -> Self {
         self.0.excerpt = Excerpt::Masked;
+        self
+    }
+
+    /// Takes its line along. `text` is that of the file that it points into.
+    pub fn quoting(mut self, text: &str) -> Self {
+        let line = self.location.as_ref().and_then(|at| self.excerpt.of(text, at.line));
+        self.0.quote = line.filter(|line| line.len() <= LONGEST_QUOTE);
+        self
+    }
+
+    /// For those who may not read the file.
+    pub fn unquoted(mut self) -> Self {
+        self.0.quote = None;
         self
     }
 

@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep, timeout};
 pub use error::Error;
 pub use servers::Servers;
 pub use tls::{Credentials, Trust};
-pub use url::ServerUrl;
+pub use url::{ServerUrl, percent_encoded};
 
 /// Includes the TLS handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -43,6 +43,13 @@ const MAX_PROBLEM_BYTES: u64 = 16 << 20;
 const SLOWEST_BYTES_PER_SECOND: u64 = 32 << 10;
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// What each of the agent's HTTP clients starts from, whoever it talks to.
+pub(crate) fn web_client() -> reqwest::ClientBuilder {
+    // It fails only if a provider has been installed already.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    reqwest::Client::builder().user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+}
 
 pub struct Client {
     // Dropped before the runtime that its connections live in.
@@ -73,7 +80,7 @@ impl Client {
         timeout: Duration,
     ) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let http = reqwest::Client::builder()
+        let http = web_client()
             .tls_backend_preconfigured(tls::config(trust, credentials)?)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
@@ -83,7 +90,6 @@ impl Client {
                 CONNECT_TIMEOUT
             })
             .pool_idle_timeout(KEEP_CONNECTION)
-            .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
             .build();
         Ok(Self {
             http: http.map_err(Error::local)?,

@@ -1,4 +1,4 @@
-//! Where a server is.
+//! Where a server is, and text within a URL.
 
 use std::str::FromStr;
 
@@ -32,6 +32,15 @@ impl TryFrom<String> for ServerUrl {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()
     }
+}
+
+/// As one segment of a path, or one value of a query.
+pub fn percent_encoded(text: &str) -> String {
+    let byte = |byte: u8| match byte {
+        b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    text.bytes().map(byte).collect()
 }
 
 #[cfg(test)]

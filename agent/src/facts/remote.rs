@@ -102,15 +102,9 @@ impl Service {
     }
 }
 
-/// The library wants a TLS configuration even for plain HTTP. This one trusts nobody.
+/// Plain HTTP needs no certificate authorities, which a minimal system lacks.
 fn plain_client() -> Result<reqwest::Client, String> {
-    let provider = rustls::crypto::aws_lc_rs::default_provider().into();
-    let tls = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?
-        .with_root_certificates(rustls::RootCertStore::empty())
-        .with_no_client_auth();
-    let builder = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy();
+    let builder = crate::client::web_client().tls_certs_only([]).no_proxy();
     builder.redirect(reqwest::redirect::Policy::none()).build().map_err(|error| cause(&error))
 }
 

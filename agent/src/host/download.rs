@@ -4,14 +4,14 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::{Error, Result};
+use crate::client::web_client;
 
 const CONNECT: Duration = Duration::from_secs(30);
 const IDLE: Duration = Duration::from_secs(60);
 const TOTAL: Duration = Duration::from_secs(3600);
 
 fn builder(url: &str) -> reqwest::ClientBuilder {
-    reqwest::Client::builder()
-        .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+    web_client()
         .https_only(url.starts_with("https://"))
         .connect_timeout(CONNECT)
         .read_timeout(IDLE)
@@ -25,8 +25,6 @@ pub(super) fn download(url: &str, into: &mut dyn Write) -> Result<()> {
         let shown = url.split('?').next().unwrap_or_default();
         Error::from(error.without_url()).context(format_args!("cannot download {shown}"))
     };
-    // It fails only if a provider has been installed already.
-    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     runtime.block_on(async {
         let client = match builder(url).build() {
             // A minimal system has no certificate authorities, and plain HTTP needs none.

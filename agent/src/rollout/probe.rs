@@ -8,6 +8,7 @@ use cm_catalog::attribute::AbsolutePath;
 use cm_catalog::types::Health;
 use cm_system::command::Command;
 
+use crate::client::web_client;
 use crate::host::{Error, Result};
 
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
@@ -54,9 +55,7 @@ fn get(url: &str, health: &Health) -> Result<()> {
     let read = |path: &AbsolutePath| {
         std::fs::read(path).map_err(|error| cm_system::Error::new("read", path, error))
     };
-    // It fails only if a provider has been installed already.
-    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-    let mut client = reqwest::Client::builder()
+    let mut client = web_client()
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .timeout(health.probe_timeout());

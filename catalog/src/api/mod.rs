@@ -19,6 +19,8 @@ mod push;
 mod query;
 mod rollout;
 mod service_certificate;
+#[cfg(test)]
+mod tests;
 mod token;
 
 use cm_diagnostic::Diagnostic;
@@ -46,8 +48,8 @@ pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
 pub use published::{Export, Neighbour, Retired};
 pub use push::{
-    LONGEST_HOLD, ORDER_HEARTBEAT, Order, OrderProgress, Push, PushRequest, PushStatus, PushedNode,
-    RunResult, Share,
+    LONGEST_HOLD, ORDER_HEARTBEAT, Order, OrderProgress, OutdatedNodes, Push, PushRequest,
+    PushStatus, PushedNode, RunResult, Share,
 };
 pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
 pub use rollout::*;

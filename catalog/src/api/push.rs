@@ -171,6 +171,15 @@ impl From<Status> for PushStatus {
     }
 }
 
+/// `GET /v1/outdated`: one page of an environment's nodes has been compiled.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OutdatedNodes {
+    /// Those of the page whose catalogs have changed, which may be none of them.
+    pub nodes: Vec<NodeName>,
+    /// The `after` of the next page. None for the last.
+    pub next: Option<NodeName>,
+}
+
 /// The answer to `GET /v1/orders`, unless that is null.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {

@@ -11,7 +11,7 @@ mod rollouts;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cm_agent::client::{self, Client, Credentials, Servers, Trust};
+use cm_agent::client::{self, Client, Credentials, Servers, Trust, percent_encoded};
 use cm_catalog::NodeName;
 use cm_catalog::api::{
     AdminConfig, DeployRequest, Deployed, EnvironmentSummary, MAX_REPORTS_PER_PAGE, NodeDetail,
@@ -163,24 +163,24 @@ impl Admin {
     }
 }
 
-fn percent_encoded(text: &str) -> String {
-    text.bytes().map(|byte| format!("%{byte:02x}")).collect()
-}
-
 fn read(path: &Path) -> Outcome<AdminConfig> {
-    let config: AdminConfig =
-        cm_system::settings::read(path).map_err(|error| match error.kind() {
-            // The parser would quote the file, which may be a key.
-            std::io::ErrorKind::InvalidData => {
-                Failure::new(format!("{} is not an admin.yaml of cm-server", path.display()))
-            }
-            _ => error.into(),
-        })?;
-    if config.version != AdminConfig::VERSION {
+    #[derive(serde::Deserialize)]
+    struct Head {
+        version: u32,
+    }
+
+    // First, as a newer version may have other keys.
+    if cm_system::settings::read(path).is_ok_and(|it: Head| it.version > AdminConfig::VERSION) {
         let message = format!("{} is from a newer cm-server: upgrade cm", path.display());
         return Err(Failure::new(message));
     }
-    Ok(config)
+    cm_system::settings::read(path).map_err(|error| match error.kind() {
+        // The parser would quote the file, which may be a key.
+        std::io::ErrorKind::InvalidData => {
+            Failure::new(format!("{} is not an admin.yaml of cm-server", path.display()))
+        }
+        _ => error.into(),
+    })
 }
 
 /// The causes of a refusal, and then what it means.

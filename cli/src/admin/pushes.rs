@@ -1,10 +1,13 @@
 //! Starting, following and stopping pushes.
 
 use cm_catalog::NodeName;
-use cm_catalog::api::{Push, PushRequest};
+use cm_catalog::api::{OutdatedNodes, Push, PushRequest};
 
 use super::{Admin, failure, percent_encoded};
 use crate::failure::Outcome;
+
+/// Few enough that a busy server answers before a load balancer gives up.
+const COMPILES_PER_REQUEST: u32 = 250;
 
 impl Admin {
     pub fn start_push(&self, request: &PushRequest) -> Outcome<Push> {
@@ -22,7 +25,14 @@ impl Admin {
 
     /// The nodes whose catalogs would now differ from those of their last real runs.
     pub fn outdated_nodes(&self, environment: &str) -> Outcome<Vec<NodeName>> {
-        let path = format!("/v1/outdated?environment={}", percent_encoded(environment));
-        self.0.get(&path).map_err(failure)
+        let route = format!("/v1/outdated?environment={}", percent_encoded(environment));
+        let (mut nodes, mut after) = (Vec::new(), String::new());
+        loop {
+            let path = format!("{route}&limit={COMPILES_PER_REQUEST}&after={after}");
+            let page: OutdatedNodes = self.0.get(&path).map_err(failure)?;
+            nodes.extend(page.nodes);
+            let Some(next) = page.next else { return Ok(nodes) };
+            after = next.to_string();
+        }
     }
 }

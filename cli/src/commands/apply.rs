@@ -22,6 +22,7 @@ const NO_RUN: u8 = 1;
 
 /// Bring this host to the state that a control repo declares, without a server
 #[derive(clap::Args)]
+#[command(mut_arg("facts", |it| it.help("The node's facts, as JSON or YAML [default: this host's]")))]
 pub struct Args {
     #[command(flatten)]
     repo: RepoArgs,

@@ -1,6 +1,6 @@
 //! `cm reports`: what a node's runs did.
 
-use cm_agent::output::printable;
+use cm_agent::output::{counted, printable};
 use cm_catalog::NodeName;
 use cm_catalog::api::StoredReport;
 use cm_catalog::report::Event;
@@ -37,11 +37,11 @@ pub fn run(args: Args) -> Outcome {
 
 fn describe(StoredReport { ended, report, .. }: &StoredReport) -> String {
     let heading = format!(
-        "{ended:.0}  {}{}{}  {} resources in {} ms, revision {}",
+        "{ended:.0}  {}{}{}  {} in {} ms, revision {}",
         report.status,
         if report.noop { " (noop)" } else { "" },
         report.trigger.map(|trigger| format!(" ({trigger})")).unwrap_or_default(),
-        report.counts.total,
+        counted(report.counts.total as usize, "resource"),
         report.duration_ms,
         listing::short(report.revision.as_deref()),
     );

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use cm_agent::output::counted;
 use cm_catalog::NodeName;
 use cm_compiler::Snapshot;
 use cm_diagnostic::{Diagnostic, Location};
@@ -45,9 +46,9 @@ pub fn run(args: Args) -> Outcome {
         findings.retain(|old| !more.contains_key(&key(old)));
         findings.extend(more.into_values().map(|(finding, others)| match others {
             0 => finding,
-            _ => finding.note(format!("the same for {}", count(others, "other node"))),
+            _ => finding.note(format!("the same for {}", counted(others, "other node"))),
         }));
-        compiled = format!("{} compiled: ", count(files.len(), "node"));
+        compiled = format!("{} compiled: ", counted(files.len(), "node"));
     }
     // Errors last, where the eye lands.
     findings.sort_by_key(Diagnostic::is_error);
@@ -56,8 +57,8 @@ pub fn run(args: Args) -> Outcome {
     let gap = if findings.is_empty() { "" } else { "\n" };
     eprintln!(
         "{gap}{compiled}{}, {}",
-        count(errors, "error"),
-        count(findings.len() - errors, "warning")
+        counted(errors, "error"),
+        counted(findings.len() - errors, "warning")
     );
     let fails = errors > 0 || (args.strict && !findings.is_empty());
     Ok(ExitCode::from(if fails { 2 } else { 0 }))
@@ -91,8 +92,4 @@ fn compile_all(snapshot: &Snapshot, files: &BTreeMap<NodeName, PathBuf>) -> Outc
 
 fn key(finding: &Diagnostic) -> (Option<Location>, String) {
     (finding.location.clone(), finding.message.clone())
-}
-
-fn count(number: usize, what: &str) -> String {
-    format!("{number} {what}{}", if number == 1 { "" } else { "s" })
 }

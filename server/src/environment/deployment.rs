@@ -9,7 +9,7 @@ use cm_catalog::{Digest, Facts, NodeName};
 use cm_compiler::{Node, OtherNodes, Snapshot};
 use cm_diagnostic::Diagnostic;
 use cm_git::Commit;
-use cm_lookup::Access;
+use cm_lookup::{Access, Tree};
 use cm_registry::Project;
 
 use super::catalogs::Catalogs;
@@ -88,7 +88,10 @@ impl Deployment {
     }
 
     fn snapshot(server: &Server, dir: &Path, access: &Access) -> Result<Snapshot, Unfit> {
-        let invalid = |error| Unfit::Invalid(vec![error]);
+        let invalid = |error| match Tree::lazy(dir, access) {
+            Ok(tree) => Unfit::Invalid(quoted(vec![error], &tree)),
+            Err(_) => Unfit::Invalid(vec![error]),
+        };
         let project = Project::read(dir, access).map_err(invalid)?;
         project.check().map_err(invalid)?;
         let mounts = registry::locked_modules(server, &project, &server.environments.git)?;
@@ -100,7 +103,7 @@ impl Deployment {
         snapshot: Snapshot,
         served: Served,
     ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
-        let findings = snapshot.validate();
+        let findings = quoted(snapshot.validate(), snapshot.tree());
         if findings.iter().any(Diagnostic::is_error) {
             return Err(Unfit::Invalid(findings));
         }
@@ -138,6 +141,18 @@ impl Deployment {
     ) -> Node<'a> {
         Node { name, facts, labels, environment: &self.served.environment, others: Some(others) }
     }
+}
+
+/// With their source lines, as the operator who deploys may not have this revision at hand.
+fn quoted(findings: Vec<Diagnostic>, tree: &Tree) -> Vec<Diagnostic> {
+    let quote = |finding: Diagnostic| {
+        let file = finding.location.as_ref().and_then(|at| tree.file(&at.file).ok()?);
+        match file.as_ref().and_then(|file| file.text().ok()) {
+            Some(text) => finding.quoting(text),
+            None => finding,
+        }
+    };
+    findings.into_iter().map(quote).collect()
 }
 
 /// The name under which a directory's revision is shown and stored. Its plain digest covers its

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cm_catalog::api::{CatalogText, NodeFilter};
+use cm_catalog::api::{CatalogText, NodeFilter, OutdatedNodes};
 use cm_catalog::{Catalog, NodeName};
 use cm_compiler::OtherNodes;
 use cm_diagnostic::Diagnostic;
@@ -34,14 +34,20 @@ pub async fn compile_stored(
 }
 
 /// By name. One whose catalog no longer compiles is among them, and one that never ran is not.
-pub async fn outdated(server: &Arc<Server>, environment: &str) -> Result<Vec<NodeName>, Refusal> {
+pub async fn outdated(
+    server: &Arc<Server>,
+    environment: &str,
+    after: &str,
+    limit: u32,
+) -> Result<OutdatedNodes, Refusal> {
     let deployment = super::current(server, environment).await?;
     let filter = NodeFilter { environment: Some(environment.into()), ..NodeFilter::default() };
-    let nodes = server.store.nodes(&filter, "", u32::MAX, Timestamp::UNIX_EPOCH).await?;
+    let nodes = server.store.nodes(&filter, after, limit, Timestamp::UNIX_EPOCH).await?;
+    let next = nodes.last().filter(|_| nodes.len() == limit as usize).map(|it| it.name.clone());
     let names: Vec<_> = nodes.into_iter().filter(|it| !it.revoked).map(|it| it.name).collect();
     let checks = stream::iter(names).map(|name| check(server, deployment.clone(), name));
     let found: Vec<_> = checks.buffered(server.settings.compile_threads).try_collect().await?;
-    Ok(found.into_iter().flatten().collect())
+    Ok(OutdatedNodes { nodes: found.into_iter().flatten().collect(), next })
 }
 
 async fn check(

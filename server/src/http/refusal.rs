@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use cm_catalog::NodeName;
 use cm_catalog::api::{Certificate, Code, Problem};
 use cm_diagnostic::Diagnostic;
 
@@ -25,6 +26,11 @@ impl Refusal {
     pub fn revoked(certificate: &Certificate) -> Self {
         let message = format!("the certificate of {} is revoked", certificate.name);
         Self::new(Code::CertificateRevoked, message)
+    }
+
+    pub fn no_such_node(name: &NodeName) -> Self {
+        Self::new(Code::NotFound, format!("no node is enrolled as {name}"))
+            .hint("`cm nodes` lists them")
     }
 
     /// The cause goes to the log, and not to the caller.

@@ -175,3 +175,19 @@ fn a_webhook_deploys_only_with_the_secret() {
     server.restart();
     assert_eq!(call(&server, SIGNED, BODY), "404 not_found");
 }
+
+#[test]
+fn a_refused_deploy_quotes_its_lines_to_the_operator_alone_and_masks_secrets() {
+    let origin = Origin::greeting("hello");
+    let server = origin.serve("");
+    let refused = |file: &str, text: &str| {
+        origin.on("main", |repo| _ = repo.write(file, text));
+        server.cm("deploy").run().exits(2)
+    };
+    let manifest = "modules/site/manifests/init.yaml";
+    refused(manifest, "resources:\n  - flie: /etc/quoted\n").says("2 |   - flie: /etc/quoted");
+    server.cm("environments --json").run().succeeds().says("flie").never_says("/etc/quoted");
+    let unclosed = refused("hieradata/common.yaml", "password: \"hunter2");
+    unclosed.says("1 | password: \"*******").never_says("hunter2");
+    refused("modules.yaml", "moduls: {}").says("1 | moduls: {}");
+}

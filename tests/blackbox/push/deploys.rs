@@ -1,5 +1,7 @@
+use serde_json::json;
+
 use super::{cm, daemons, own_file, statuses};
-use crate::support::{Repo, Run, Server};
+use crate::support::{Connection, Repo, Run, Server};
 
 #[test]
 fn a_deploy_runs_just_the_nodes_whose_catalogs_changed() {
@@ -18,6 +20,13 @@ fn a_deploy_runs_just_the_nodes_whose_catalogs_changed() {
     cm(&server, "deploy --run").succeeds().says("is now at").says("no node's catalog has changed");
     repo.resources(&resources("two"));
     assert_eq!(deploy(&server, "--noop"), "web1:changed web2:changed");
+    let page = |after: &str| {
+        let request = format!("GET /v1/outdated?environment=production&limit=2&after={after}");
+        Connection::admin(&server).ask(&request, "").json()
+    };
+    assert_eq!(page(""), json!({"nodes": ["web1"], "next": "web1"}));
+    assert_eq!(page("web1"), json!({"nodes": ["web2"], "next": "web3"}));
+    assert_eq!(page("web3"), json!({"nodes": [], "next": null}));
     // It is what a node last got that counts, and not what this command deployed.
     server.restart();
     cm(&server, "run web1").succeeds().says("1 changed");

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::items;
 use super::kubeconfig::Access;
+use crate::client::{percent_encoded, web_client};
 use crate::host::{Error, Reader, Result};
 
 const CONNECT: Duration = Duration::from_secs(10);
@@ -73,12 +74,14 @@ impl Cluster {
     pub fn locate(&self, object: &Manifest) -> Result<Option<Place>> {
         let version = object.api_version();
         let root = if object.group().is_empty() { "api" } else { "apis" };
-        let base =
-            version.split('/').fold(format!("/{root}"), |at, part| at + "/" + &escaped(part));
+        let base = version
+            .split('/')
+            .fold(format!("/{root}"), |at, part| at + "/" + &percent_encoded(part));
         let find = |list: &Value| {
             items(&list["resources"]).iter().find_map(|it| {
                 let plural = it["name"].as_str().filter(|name| !name.contains('/'))?;
-                (it["kind"] == object.kind()).then(|| (escaped(plural), it["namespaced"] == true))
+                (it["kind"] == object.kind())
+                    .then(|| (percent_encoded(plural), it["namespaced"] == true))
             })
         };
         let mut found = self.resources.borrow().get(version).and_then(find);
@@ -91,10 +94,11 @@ impl Cluster {
         Ok(found.map(|(plural, is_namespaced)| {
             let namespace = object.namespace().unwrap_or(&self.access.namespace);
             let namespace = is_namespaced.then(|| namespace.to_owned());
-            let within = namespace.as_ref().map(|name| format!("/namespaces/{}", escaped(name)));
+            let within =
+                namespace.as_ref().map(|name| format!("/namespaces/{}", percent_encoded(name)));
             let collection = format!("{base}{}/{plural}", within.unwrap_or_default());
             Place {
-                path: format!("{collection}/{}", escaped(object.name())),
+                path: format!("{collection}/{}", percent_encoded(object.name())),
                 collection,
                 namespace,
             }
@@ -110,7 +114,8 @@ impl Cluster {
 
     /// The objects of a kind of the core group, such as `pods`.
     pub fn list(&self, namespace: &str, plural: &str) -> Result<Vec<Value>> {
-        let list = self.get(&format!("/api/v1/namespaces/{}/{plural}", escaped(namespace)))?;
+        let list =
+            self.get(&format!("/api/v1/namespaces/{}/{plural}", percent_encoded(namespace)))?;
         Ok(items(&list.unwrap_or_default()["items"]).to_vec())
     }
 
@@ -219,10 +224,7 @@ impl Answer {
 }
 
 fn client(access: &Access) -> reqwest::Result<reqwest::Client> {
-    // It fails only if a provider has been installed already.
-    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("cm/", env!("CARGO_PKG_VERSION")))
+    let mut builder = web_client()
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT)
@@ -234,12 +236,4 @@ fn client(access: &Access) -> reqwest::Result<reqwest::Client> {
         builder = builder.identity(Identity::from_pem(pem)?);
     }
     builder.build()
-}
-
-pub fn escaped(text: &str) -> String {
-    let byte = |byte: u8| match byte {
-        b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(byte).collect()
 }

@@ -17,6 +17,7 @@ use cm_catalog::report::Step;
 use cm_catalog::types::{KubernetesObject, Manifest, ResourceType};
 use serde_json::Value;
 
+use crate::client::percent_encoded;
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
 use crate::host::{Error, Foresight, Reader, Result, Writer};
 use cluster::Cluster;
@@ -190,7 +191,7 @@ fn rehearse(found: &mut Found, host: &Reader) -> Result<()> {
         if answer.status == 404
             && let Some(namespace) = &target.place.namespace
         {
-            let path = format!("/api/v1/namespaces/{}", cluster::escaped(namespace));
+            let path = format!("/api/v1/namespaces/{}", percent_encoded(namespace));
             if is_foreseen(host, target, &path) == Some(true) {
                 return Ok(());
             }
@@ -220,7 +221,7 @@ fn check_deletable(target: &Target, host: &Reader) -> Result<()> {
 
 /// A definition takes every object of its kind with it, and all that those own.
 fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Result<()> {
-    let text = |value: &Value| cluster::escaped(value.as_str().unwrap_or_default());
+    let text = |value: &Value| percent_encoded(value.as_str().unwrap_or_default());
     let spec = &live["spec"];
     let served = items(&spec["versions"]).iter().find(|version| version["served"] == true);
     let Some(version) = served.filter(|_| defines_a_kind(&target.object)) else { return Ok(()) };
@@ -254,7 +255,7 @@ fn defines_a_kind(object: &Manifest) -> bool {
 /// Discovery follows an established definition a moment later, and the next resource may need it.
 fn undiscovered(definition: &Target) -> Result<Option<String>> {
     let spec = &definition.body["spec"];
-    let text = |value: &Value| cluster::escaped(value.as_str().unwrap_or_default());
+    let text = |value: &Value| percent_encoded(value.as_str().unwrap_or_default());
     for version in items(&spec["versions"]).iter().filter(|version| version["served"] == true) {
         let path = format!("/apis/{}/{}", text(&spec["group"]), text(&version["name"]));
         let served = definition.cluster.get(&path)?.unwrap_or_default();

@@ -11,9 +11,10 @@ use cm_catalog::types::{KubernetesObject, Manifest};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::cluster::{Answer, Cluster, Place, escaped};
+use super::cluster::{Answer, Cluster, Place};
 use super::items;
 use super::readiness::{self, Readiness};
+use crate::client::percent_encoded;
 use crate::host::{Error, Reader, Result, Writer};
 
 /// Says that an object's values are not to be shown, also once the catalog no longer knows why.
@@ -46,7 +47,7 @@ impl Target {
         } else if is_secret && let Some(marks) = hash_at(&mut body["metadata"], "annotations") {
             marks.insert(SECRET_MARK.into(), "true".into());
         }
-        let manager = escaped(declared.field_manager.as_deref().unwrap_or("cm"));
+        let manager = percent_encoded(declared.field_manager.as_deref().unwrap_or("cm"));
         let (object, force) = (object.clone(), declared.force == Some(true));
         Self { cluster, place, object, body, is_secret, manager, force }
     }

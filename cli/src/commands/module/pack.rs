@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cm_agent::output::counted;
 use cm_diagnostic::Diagnostic;
 use cm_registry::Package;
 use cm_registry::api::About;
@@ -67,8 +68,8 @@ pub fn run(args: Args) -> Outcome {
     let output = args.output.unwrap_or_else(|| format!("{name}-{version}.tar.gz").into());
     cm_system::fs::write(&output, package.to_archive()?, 0o644)?;
     eprintln!(
-        "packed {name} {version}: {} files, checksum {}",
-        package.paths().count(),
+        "packed {name} {version}: {}, checksum {}",
+        counted(package.paths().count(), "file"),
         package.checksum()
     );
     listing::print(&format!("{}\n", output.display()))

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use cm_agent::output::printable;
+use cm_agent::output::{counted, printable};
 use cm_catalog::NodeName;
 use cm_plan::{Action, Cause, Change, Detail, Difference, Edit, FailureGroup, Plan, Summary};
 use serde_json::Value;
@@ -89,10 +89,6 @@ pub fn sections(plan: &Plan) -> impl Iterator<Item = Section> {
         section(&group.nodes, gist(&group.changes), group.changes.iter().flat_map(change).collect())
     });
     failures.chain(repaired).chain(groups)
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {

@@ -15,7 +15,7 @@ Code: [bad_request, too_large, not_found, method_not_allowed, certificate_requir
   awaiting_signature, name_taken, version_taken, conflict, unknown_environment, fact_files_outdated,
   compile_failed, deploy_refused, not_deployed, unavailable, internal]
 Diagnostic: {severity: Severity, message: string, "location?": Location, "excerpt?": Excerpt,
-  "notes?": "[string]", "hint?": string}
+  "quote?": string, "notes?": "[string]", "hint?": string}
 Severity: [error, warning]
 Excerpt: [line, masked]
 Location: {file: string, line: integer, column: integer}
@@ -79,6 +79,7 @@ Push: {id: integer, noop: boolean, version: integer, ended: boolean, stopped: "s
 PushedNode: {name: string, batch: integer, status: PushStatus, result: "RunResult?"}
 PushStatus: [queued, offered, running, unchanged, changed, pending, failed, unreachable, lost,
   skipped]
+OutdatedNodes: {nodes: "[NodeName]", next: "NodeName?"}
 Order: {push: integer, noop: boolean}
 OrderProgress: {"result?": "RunResult?"}
 RunResult: {status: Status, noop: boolean, summary: string, "report?": "string?", "counts?": Counts,

@@ -76,7 +76,7 @@ pub(super) fn all() -> Vec<Route> {
         post("/v1/pushes/{id}/stop", OPERATORS, pushes::stop, "Skip the nodes that have not begun")
             .gives("Push"),
         get("/v1/outdated", OPERATORS, pushes::outdated, "List the nodes whose catalogs have changed")
-            .query(&["environment"]).gives("[NodeName]"),
+            .query(&["environment", "after", "limit"]).gives("OutdatedNodes"),
         get("/v1/orders", NODES, pushes::next_order, "Wait for an order to run").gives("Order?"),
         post("/v1/orders/{id}", NODES, pushes::answer_order, "Take an order, or give its result")
             .takes("OrderProgress"),

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use cm_catalog::NodeName;
-use cm_catalog::api::{Code, Export, Neighbour, Retired, Role};
+use cm_catalog::api::{Export, Neighbour, Retired, Role};
 use serde::Deserialize;
 
 use super::{Answer, State};
@@ -38,10 +38,7 @@ pub async fn retire(
 ) -> Answer<Retired> {
     caller.must_reach(&server, &name).await?;
     let mut transaction = server.store.begin().await?;
-    let exports = transaction.retire(&name).await?.ok_or_else(|| {
-        Refusal::new(Code::NotFound, format!("no node is enrolled as {name}"))
-            .hint("`cm nodes` lists them")
-    })?;
+    let exports = transaction.retire(&name).await?.ok_or_else(|| Refusal::no_such_node(&name))?;
     let serials = transaction.revoke(Role::Node, name.as_str()).await?;
     transaction.audit(&caller.name, "node.retire", name.as_str(), "").await?;
     transaction.commit().await?;

@@ -6,9 +6,10 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cm_catalog::NodeName;
-use cm_catalog::api::{Code, LONGEST_HOLD, OrderProgress, Push, PushRequest};
+use cm_catalog::api::{Code, LONGEST_HOLD, OrderProgress, OutdatedNodes, Page, Push, PushRequest};
 use serde::Deserialize;
 
+use super::queries::bounds;
 use super::{Answer, State};
 use crate::http::body::{Body, Query, Segment};
 use crate::http::caller::Node;
@@ -29,8 +30,13 @@ pub struct Within {
     environment: String,
 }
 
-pub async fn outdated(server: State, Query(within): Query<Within>) -> Answer<Vec<NodeName>> {
-    environment::outdated(&server, &within.environment).await.map(Json)
+pub async fn outdated(
+    server: State,
+    Query(within): Query<Within>,
+    Query(page): Query<Page<String>>,
+) -> Answer<OutdatedNodes> {
+    let (after, limit) = bounds(&page);
+    environment::outdated(&server, &within.environment, after, limit).await.map(Json)
 }
 
 pub async fn start(

@@ -3,8 +3,8 @@
 use axum::Json;
 use cm_catalog::NodeName;
 use cm_catalog::api::{
-    Code, MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeFilter, NodeResource,
-    NodeSummary, Page, Reference, StoredReport,
+    MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeFilter, NodeResource, NodeSummary,
+    Page, Reference, StoredReport,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -66,7 +66,7 @@ pub async fn resources_of(
     Ok(Json(server.store.resources_of(&name, "", after, limit).await?))
 }
 
-fn bounds(page: &Page<String>) -> (&str, u32) {
+pub fn bounds(page: &Page<String>) -> (&str, u32) {
     let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
     (page.after.as_deref().unwrap_or_default(), limit)
 }
@@ -76,8 +76,5 @@ pub fn stale_before(server: &Server) -> Timestamp {
 }
 
 pub async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, Refusal> {
-    server.store.node(name, stale_before(server)).await?.ok_or_else(|| {
-        Refusal::new(Code::NotFound, format!("no node is enrolled as {name}"))
-            .hint("`cm nodes` lists them")
-    })
+    server.store.node(name, stale_before(server)).await?.ok_or_else(|| Refusal::no_such_node(name))
 }
