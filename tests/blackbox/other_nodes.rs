@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::support::{Agent, Repo, Run, Server, checkout, eventually, lab};
+use cm_test_postgres::Postgres;
+
+use crate::environments::Origin;
+use crate::support::{Agent, Repo, Run, Server, checkout, eventually, lab, new_database};
 
 const BALANCER: &str = r#"
 resources:
@@ -47,6 +50,52 @@ fn weighing(weight: u32) -> serde_json::Value {
 fn seen(repo: &Repo, balancer: &Agent) -> [String; 2] {
     balancer.command("").run().succeeds();
     ["members", "nodes"].map(|name| fs::read_to_string(repo.root().join(name)).unwrap())
+}
+
+#[test]
+fn e1_a_database_that_fails_a_collection_fails_the_run_and_empties_no_file() {
+    let (repo, database) = (site(), new_database());
+    let server = Server::on(Some(database.clone()), &repo.path(), "");
+    let [lb, web1] = ["lb", "web1"].map(|name| server.agent(name));
+    assert_eq!(check_in(&server, &web1, weighing(1)), "200");
+    assert_eq!(seen(&repo, &lb), ["web1=1 "; 2]);
+
+    // The rest of the database goes on working, so only the compile's own question fails.
+    let rename = |from: &str, to: &str| {
+        let statement = format!("ALTER TABLE {from} RENAME TO {to}");
+        Postgres::shared().unwrap().sql(&database, &statement).unwrap();
+    };
+    lb.settings("request_timeout: 1s");
+    for table in ["exports", "node_classes"] {
+        rename(table, "away");
+        assert_eq!(check_in(&server, &lb, weighing(0)), "503 unavailable", "without {table}");
+        lb.run("").exits(1).says("cannot use its database");
+        assert_eq!(fs::read_to_string(repo.root().join("members")).unwrap(), "web1=1 ");
+        rename("away", table);
+    }
+    lb.settings("");
+    lb.run("").exits(0);
+}
+
+#[test]
+fn e2_a_run_in_another_environment_neither_publishes_nor_collects_across() {
+    let origin = Origin::of(site());
+    origin.git("branch staging");
+    let server = origin.serve("environments: {staging: {open_to: ['*']}}");
+    let [lb, web1] = ["lb", "web1"].map(|name| server.agent(name));
+    assert_eq!(check_in(&server, &web1, weighing(1)), "200");
+    let trial = serde_json::json!({"facts": {"weight": 7}, "environment": "staging"});
+    assert_eq!(check_in(&server, &web1, trial), "200");
+    assert_eq!(seen(&origin.0, &lb), ["web1=1 "; 2]);
+    lb.settings("environment: staging");
+    assert_eq!(seen(&origin.0, &lb), ["", ""]);
+
+    // A pin makes staging its own environment, so its next run moves what it publishes there.
+    server.cm("nodes set web1 --environment staging").run().succeeds();
+    assert_eq!(check_in(&server, &web1, weighing(7)), "200");
+    assert_eq!(seen(&origin.0, &lb), ["web1=7 "; 2]);
+    lb.settings("");
+    assert_eq!(seen(&origin.0, &lb), ["", ""]);
 }
 
 #[test]

@@ -69,7 +69,8 @@ impl Args {
             certname: flags.certname.or(file.certname),
             is_one_off: !flags.daemon
                 && flags.environment.is_some()
-                && flags.environment != file.environment,
+                && flags.environment != file.environment
+                && flags.cached_catalog.is_none_or(|policy| policy == CachePolicy::Never),
             push: file.push.unwrap_or(true),
             repair_drift: file.repair_drift,
             environment: flags.environment.or(file.environment),

@@ -170,7 +170,6 @@ impl Session<'_> {
 fn is_detour(settings: &Settings, catalog: &Catalog) -> bool {
     let asked = Some(catalog.environment.as_str());
     settings.is_one_off
-        && settings.cached_catalog == CachePolicy::Never
         && settings.environment.as_deref() == asked
         && Cache::of(&settings.state_dir).load(&catalog.node, asked).is_err()
 }

@@ -21,7 +21,8 @@ pub struct Settings {
     pub puppet_ssl_dir: Option<PathBuf>,
     pub certname: Option<NodeName>,
     pub environment: Option<String>,
-    /// `environment` is a flag of this one run, and not what the node usually asks for.
+    /// `environment` is a flag of this one run, and not what the node usually asks for. A run
+    /// that also has `--cached-catalog` means to come back to it.
     pub is_one_off: bool,
     pub push: bool,
     pub repair_drift: bool,

@@ -85,6 +85,8 @@ fn one_run_in_another_environment_leaves_the_cached_catalog_alone() {
     let agent = server.agent("web1");
     assert_eq!(origin.motd(&agent, ""), "production");
     assert_eq!(origin.motd(&agent, "--environment staging"), "staging");
+    agent.settings("cached_catalog: any_failure");
+    assert_eq!(origin.motd(&agent, "--environment staging"), "staging");
     server.stop();
     assert_eq!(origin.motd(&agent, "--cached-catalog server_away"), "production");
 

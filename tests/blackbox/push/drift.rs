@@ -98,6 +98,27 @@ fn repairs_back_off_from_a_fight_and_wait_while_the_agent_is_disabled() {
 }
 
 #[test]
+fn a_repair_reads_the_settings_first_and_changes_nothing_once_they_say_noop() {
+    let repo = Repo::with("- { file: $ROOT/a, content: ours }");
+    let server = Server::start(&repo);
+    let (mut daemon, agent) = watching(&server);
+    assert!(watches_files(&daemon));
+    agent.settings("{ repair_drift: true, noop: true }");
+    fs::write(repo.root().join("a"), "theirs").unwrap();
+    // Nothing but the repair has it read the file.
+    eventually("it stops watching", || !watches_files(&daemon));
+    daemon.signal("TERM");
+    assert_eq!(daemon.exit_code(), Some(0));
+    becomes(&repo, "a", "theirs");
+    assert_eq!(server.reports("web1").len(), 1);
+}
+
+fn watches_files(daemon: &Background) -> bool {
+    let open = fs::read_dir(format!("/proc/{}/fdinfo", daemon.pid())).unwrap().flatten();
+    open.filter_map(|it| fs::read_to_string(it.path()).ok()).any(|it| it.contains("inotify wd:"))
+}
+
+#[test]
 fn a_repair_needs_no_server_and_starts_no_whole_run_for_want_of_one() {
     let repo = Repo::with("- { file: $ROOT/a, content: ours }");
     let mut server = Server::start(&repo);

@@ -47,8 +47,12 @@ impl Background {
         });
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, name: &str) {
-        let pid = self.child.id().to_string();
+        let pid = self.pid().to_string();
         Command::new("sh").args(["-c", "kill -s $0 $1", name, &pid]).run().succeeds();
     }
 
