@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
-    /// [`Report::FORMAT`], as the agent knew it.
+    /// [`Report::FORMAT`], as the agent knew it. It grows only if a field changes its meaning.
+    #[serde(deserialize_with = "known_format")]
     pub format: u32,
     /// Random, so that a report which is sent twice is stored once.
     pub id: String,
@@ -190,6 +191,15 @@ impl fmt::Display for Step {
             write!(f, " {to}")?;
         }
         self.note.iter().try_for_each(|note| write!(f, " ({note})"))
+    }
+}
+
+fn known_format<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        format if format <= Report::FORMAT => Ok(format),
+        format => Err(serde::de::Error::custom(format_args!(
+            "the report has format {format}, from a later version of cm: upgrade the server and cm"
+        ))),
     }
 }
 

@@ -12,22 +12,18 @@ use super::{Failure, Result};
 use crate::client::Servers;
 use crate::state::Versioned;
 
-const FORMAT: u32 = 1;
-
 pub trait Record: Serialize + DeserializeOwned {
     const FILE: &str;
 
     fn read(state_dir: &Path) -> Result<Option<Self>> {
         let path = state_dir.join(Self::FILE);
         let Some(json) = cm_system::fs::read(&path)? else { return Ok(None) };
-        match serde_json::from_slice(&json) {
-            Ok(Versioned { format: FORMAT, content }) => Ok(Some(content)),
-            _ => Err(Failure::new(format!("{} is damaged, or from a newer cm", path.display()))),
-        }
+        let damaged = || Failure::new(format!("{} is damaged", path.display()));
+        Versioned::parse(&json, &path)?.ok_or_else(damaged).map(Some)
     }
 
     fn write(&self, state_dir: &Path) -> Result<()> {
-        let json = serde_json::to_vec(&Versioned { format: FORMAT, content: self });
+        let json = serde_json::to_vec(&Versioned::new(self));
         let json = json.map_err(|error| Failure::new(error.to_string()))?;
         Ok(cm_system::fs::write(state_dir.join(Self::FILE), json, 0o600)?)
     }

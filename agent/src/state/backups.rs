@@ -13,7 +13,7 @@ use cm_system::fs::{self, Dir, Kind, Metadata, Permissions, Staged};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Ledger, Record, Secrecy, StateDir, StateError, Versioned};
+use super::{Ledger, Secrecy, StateDir, StateError, Versioned};
 
 /// A larger file is replaced without a backup, lest backups fill the disk.
 pub const MAX_BYTES: u64 = 64 * 1024 * 1024;
@@ -70,7 +70,7 @@ pub(crate) fn keep(
     let backup = Backup { path, number, taken: Timestamp::now(), size, uid, gid, mode, secrecy };
     let target = folder.join(number.to_string());
     let mut staged = fs::stage(&target)?;
-    let header = serde_json::to_string(&Versioned { format: Record::FORMAT, content: &backup })
+    let header = serde_json::to_string(&Versioned::new(&backup))
         .map_err(|error| Error::new("write", &target, error))?;
     staged.append(format!("{header}\n").as_bytes())?;
     io::copy(content, &mut staged).map_err(|error| StateError::Backup(error.to_string()))?;
@@ -99,11 +99,8 @@ fn open(file: &Path) -> Result<(Backup, impl Read + use<>), StateError> {
     let mut reader = BufReader::new(File::open(file).map_err(failed)?);
     let mut header = Vec::new();
     reader.read_until(b'\n', &mut header).map_err(failed)?;
-    match serde_json::from_slice(&header) {
-        Ok(Versioned { format: Record::FORMAT, content }) => Ok((content, reader)),
-        Ok(Versioned { format, .. }) => Err(StateError::Newer { path: file.into(), found: format }),
-        Err(_) => Err(StateError::Backup(format!("the backup {} is damaged", file.display()))),
-    }
+    let damaged = || StateError::Backup(format!("the backup {} is damaged", file.display()));
+    Ok((Versioned::parse(&header, file)?.ok_or_else(damaged)?, reader))
 }
 
 /// The readable backups of one path or of all, by path and then oldest first. It needs no lock.

@@ -75,31 +75,50 @@ struct Record {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Versioned<T> {
-    pub format: u32,
+    format: u32,
     #[serde(flatten)]
-    pub content: T,
+    content: T,
+}
+
+impl<T> Versioned<T> {
+    const FORMAT: u32 = 1;
+
+    pub fn new(content: T) -> Self {
+        Self { format: Self::FORMAT, content }
+    }
+}
+
+impl<T: DeserializeOwned> Versioned<T> {
+    /// None if it is damaged. A later format is an error, whatever its shape.
+    pub fn parse(json: &[u8], path: &Path) -> Result<Option<T>, StateError> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+
+        let whole = serde_json::from_slice::<Self>(json).ok();
+        if let Some(whole) = whole.filter(|it| it.format == Self::FORMAT) {
+            return Ok(Some(whole.content));
+        }
+        match serde_json::from_slice(json) {
+            Ok(Head { format }) if format > Self::FORMAT => {
+                Err(StateError::Newer { path: path.into(), found: format })
+            }
+            _ => Ok(None),
+        }
+    }
 }
 
 impl Record {
-    const FORMAT: u32 = 1;
-
     /// A damaged file is set aside with a warning, and reads as empty.
     fn load<T: DeserializeOwned + Default>(
         &self,
         consequence: &str,
         warnings: &mut Vec<String>,
     ) -> Result<T, StateError> {
-        #[derive(Deserialize)]
-        struct Any {}
-
         let Some(bytes) = cm_system::fs::read(&self.path)? else { return Ok(T::default()) };
-        if let Ok(Versioned { format: Self::FORMAT, content }) = serde_json::from_slice(&bytes) {
+        if let Some(content) = Versioned::parse(&bytes, &self.path)? {
             return Ok(content);
-        }
-        if let Ok(Versioned::<Any> { format, .. }) = serde_json::from_slice(&bytes)
-            && format > Self::FORMAT
-        {
-            return Err(StateError::Newer { path: self.path.clone(), found: format });
         }
         let mut warning = format!("{} is damaged, so {consequence}", self.path.display());
         let aside = self.path.with_extension("damaged");
@@ -116,7 +135,7 @@ impl Record {
             _ if self.frozen => Ok(()),
             None => cm_system::fs::remove(&self.path),
             Some(content) => {
-                let json = serde_json::to_vec(&Versioned { format: Self::FORMAT, content })
+                let json = serde_json::to_vec(&Versioned::new(content))
                     .map_err(|error| cm_system::Error::new("write", &self.path, error))?;
                 cm_system::fs::write(&self.path, json, 0o600)
             }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod daemon;
+mod later_versions;
 mod outages;
 
 use std::path::PathBuf;

@@ -14,7 +14,7 @@ use crate::support::{Repo, Run, Server};
 const CACHED: &str = "--cached-catalog server_away";
 
 /// `missing` is how many more bytes it promises than it sends.
-fn answer(peer: &mut Peer, status: &str, body: &str, missing: usize) -> std::io::Result<()> {
+pub fn answer(peer: &mut Peer, status: &str, body: &str, missing: usize) -> std::io::Result<()> {
     let length = body.len() + missing;
     write!(peer, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}")
 }

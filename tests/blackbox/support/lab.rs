@@ -35,6 +35,7 @@ const PACKAGES: &[&str] = &[
     "gnupg",
     "haproxy",
     "libcap2-bin",
+    "libfaketime",
     "libnss-extrausers",
     "lsb-release",
     "openssh-client",
