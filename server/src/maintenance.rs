@@ -74,7 +74,7 @@ async fn backup(storage: &Storage, file: &Path, with_key: bool) -> Result<String
 async fn restore(storage: &Storage, file: &Path) -> Result<String, Diagnostic> {
     let doing = format!("cannot restore {} to {}", file.display(), storage.database);
     let failed = |error| explain(&doing, error);
-    let _lock = storage.lock().map_err(|error| error.hint("stop it first"))?;
+    let _lock = storage.lock()?;
     // The backup itself stays as it is, whatever an upgrade does.
     let copy = Scratch::new(storage.state_dir.join("restore.partial"));
     std::fs::File::open(file)
@@ -120,7 +120,7 @@ async fn move_database(storage: &Storage, from: PathBuf) -> Result<String, Diagn
     if source.is_marked_moved_to(&target).await.map_err(failed)? {
         return Ok(format!("{from} has already been moved to {to}"));
     }
-    let _lock = storage.lock().map_err(|error| error.hint("stop it first"))?;
+    let _lock = storage.lock()?;
     source.upgrade().await.map_err(failed)?;
     source.check_key(&storage.store_key_file).await.map_err(failed)?;
     let contents = match source.already_copied_to(&target).await.map_err(failed)? {

@@ -27,6 +27,7 @@ impl Storage {
             .context(format_args!("cannot lock {}", state.display()))?
             .ok_or_else(|| {
                 Diagnostic::error(format!("another cm-server is using {}", state.display()))
+                    .hint("stop it first")
             })
     }
 
