@@ -54,7 +54,11 @@ impl<'a> Link<'a> {
         let server = match server_of(settings) {
             Some(server) => server,
             None if identity.is_none() && Admission::of(settings).is_none() => Err(not_enrolled())?,
-            None => Err(Diagnostic::error("no server is given").hint("add --server URL"))?,
+            None => {
+                // The record of its enrolment would have said, unless that cannot be read.
+                Enrolment::read(&settings.state_dir)?;
+                Err(Diagnostic::error("no server is given").hint("add --server URL"))?
+            }
         };
         let route = Route { settings, server, stop };
         let Some(identity) = identity else {

@@ -83,6 +83,7 @@ fn d8_a_file_of_a_later_format_is_refused_and_kept_whatever_its_shape() {
     let (repo, _server, agent) = site(MOTD);
     fs::write(motd(&repo), "old").unwrap();
     agent.run("").exits(2);
+    agent.settings("");
     let backups = fs::read_dir(agent.state().join("backups")).unwrap();
     let backup = backups.flatten().next().unwrap().path().join("1");
     let mut operator = cm("nodes --config");
@@ -91,6 +92,7 @@ fn d8_a_file_of_a_later_format_is_refused_and_kept_whatever_its_shape() {
         (agent.state().join("owed.json"), agent.command("")),
         (agent.state().join("managed.json"), agent.command("")),
         (agent.state().join("disabled.json"), agent.command("")),
+        (agent.state().join("enrolment.json"), agent.command("")),
         (backup, agent.command(&format!("restore {}", motd(&repo).display()))),
         (repo.root().join("admin.yaml"), operator),
         (repo.path().join("modules.lock"), repo.cm("module install")),

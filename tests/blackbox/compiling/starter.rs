@@ -30,6 +30,17 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
 }
 
 #[test]
+fn git_gets_a_new_repos_encrypted_data_and_public_key_but_no_plain_secret() {
+    let repo = Repo::empty();
+    repo.cm("init .").run().succeeds();
+    let shared = ["hieradata/secrets/web1.yaml", "keys/public_key.pkcs7.pem"];
+    let private = ["hieradata/secrets/tls.yaml", "hieradata/secrets/ca.key", "keys/private.pem"];
+    shared.iter().chain(&private).for_each(|file| _ = repo.write(file, ""));
+    let tracked = crate::environments::Origin::of(repo).git("ls-files hieradata/secrets keys");
+    assert_eq!(Vec::from_iter(tracked.lines()), shared);
+}
+
+#[test]
 fn init_replaces_nothing() {
     let repo = Repo::empty();
     repo.write("README.md", "mine").write("hiera.yaml", "mine");

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use super::MOTD;
-use crate::support::{Connection, Repo, Run, Server, program};
+use crate::support::{Connection, Repo, Run, Server, eventually, lab, program};
 
 #[test]
 fn the_first_start_needs_no_preparation_and_a_repeat_changes_nothing() {
@@ -71,4 +71,14 @@ fn wrong_settings_name_their_cause() {
     start("", &["--name", "a b"]).says("not a DNS name");
     start("", &["--database", "mysql://me:hunter2@localhost"]).never_says("hunter2");
     assert!(!repo.state().exists());
+}
+
+#[test]
+fn the_certificate_has_the_hosts_short_and_full_name() {
+    let Some([host]) = lab::boot([lab::spec("cm.example.com", 1)]) else { return };
+    host.ok("systemd-run cm-server --repo /srv --state-dir /var/lib/server");
+    for name in ["cm", "cm.example.com"] {
+        let nodes = format!("cm nodes --config /var/lib/server/admin.yaml --server {name}");
+        eventually(&nodes, || host.sh(&nodes).code == 0);
+    }
 }
