@@ -41,10 +41,14 @@ fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> Str
         group = group.element(Level::HELP.with_name("hint").message(hint));
     }
     let drawn = renderer.render(&[group]);
-    // Without a source there is no margin to carry on.
+    if diagnostic.location.is_some() {
+        return drawn;
+    }
+    // Without a source there is no margin to carry on. What follows is indented as the agent's is.
     let is_margin = |line: &str| anstream::adapter::strip_str(line).to_string().trim() == "|";
-    let lines = drawn.lines().filter(|line| diagnostic.location.is_some() || !is_margin(line));
-    Vec::from_iter(lines).join("\n")
+    let mut lines = drawn.lines();
+    let title = Vec::from_iter(lines.by_ref().take_while(|line| !is_margin(line))).join("\n");
+    lines.fold(title, |all, line| format!("{all}\n {line}"))
 }
 
 fn quote(repo: &Path, location: &Location, excerpt: Excerpt) -> Option<String> {
