@@ -49,11 +49,14 @@ pub struct Details {
     pub hint: Option<String>,
 }
 
+// `cold` moves the code that builds errors out of the compiler's hot loops.
 impl Diagnostic {
+    #[cold]
     pub fn error(message: impl Into<String>) -> Self {
         Self::new(Severity::Error, message.into())
     }
 
+    #[cold]
     pub fn warning(message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, message.into())
     }
@@ -72,6 +75,7 @@ impl Diagnostic {
 
     /// Points at `position`, unless the diagnostic already points somewhere: the innermost place
     /// is the most exact one.
+    #[cold]
     pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
         if self.0.location.is_none() {
             self.0.location = position.into().map(Location::from);
@@ -97,6 +101,7 @@ impl Diagnostic {
         self
     }
 
+    #[cold]
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.0.notes.push(note.into());
         self

@@ -9,7 +9,7 @@ use crate::eyaml::Keyring;
 use crate::hierarchy::Config;
 use crate::pattern::Pattern;
 use crate::scope::Scope;
-use crate::session::{Expansions, Session};
+use crate::session::{Expansions, Merges, Session};
 use crate::tree::Tree;
 
 /// Facts can be interpolated into patterns, so the cache must not grow with every node.
@@ -28,6 +28,7 @@ struct Shared {
     patterns: RwLock<HashMap<String, Arc<Pattern>>>,
     keyring: Keyring,
     expansions: Expansions,
+    merges: Merges,
 }
 
 impl Hiera {
@@ -40,6 +41,7 @@ impl Hiera {
             patterns: RwLock::default(),
             keyring: Keyring::default(),
             expansions: Expansions::default(),
+            merges: Merges::default(),
         }))
     }
 
@@ -57,6 +59,10 @@ impl Hiera {
 
     pub(crate) fn expansions(&self) -> &Expansions {
         &self.0.expansions
+    }
+
+    pub(crate) fn merges(&self) -> &Merges {
+        &self.0.merges
     }
 
     /// The hiera.yaml of a module, or of the environment.

@@ -12,7 +12,7 @@ use crate::value::{Map, Value};
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Scope {
-    certname: Value,
+    pub(crate) certname: Value,
     environment: Value,
     trusted: Value,
     facts: Value,

@@ -65,7 +65,12 @@ impl Budget {
         if spent.get() <= limit {
             return Ok(());
         }
+        Err(self.passed(limit, what))
+    }
+
+    #[cold]
+    fn passed(&self, limit: u64, what: &str) -> Diagnostic {
         self.halt();
-        Err(Diagnostic::error(format!("the compile passes its limit of {limit} {what}")))
+        Diagnostic::error(format!("the compile passes its limit of {limit} {what}"))
     }
 }

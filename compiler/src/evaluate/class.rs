@@ -3,9 +3,9 @@
 use cm_diagnostic::{Diagnostic, Position, did_you_mean};
 use cm_lookup::Value;
 
-use super::scope::Scope;
+use super::scope::{Scope, Variables};
 use super::{Argument, Evaluator, Within};
-use crate::link::container_name;
+use crate::link::{Members, container_name};
 use crate::manifest::{Binding, Manifest, ManifestKind, Parameter};
 use crate::provenance::record;
 
@@ -36,7 +36,7 @@ impl Evaluator {
         record::class(&manifest.name);
         let container =
             self.draft.borrow_mut().open_container(container_name("class", &manifest.name));
-        let scope = self.globals.with(Vec::new(), Some(&manifest.bindings));
+        let scope = self.globals.with(Variables::new(), Some(&manifest.bindings));
         let class = Class { container, scope, first_mention: position, failure: None };
         self.classes.borrow_mut().insert(manifest.name.clone(), class.clone());
         let within = Within {
@@ -91,7 +91,7 @@ impl Evaluator {
         self.budget.nest(|| {
             self.bind(manifest, scope, arguments)?;
             if !within.exports {
-                self.entries(&manifest.entries, scope, within, &mut Vec::new());
+                self.entries(&manifest.entries, scope, within, &mut Members::new());
             }
             Ok(())
         })
@@ -104,18 +104,30 @@ impl Evaluator {
         arguments: &[Argument],
     ) -> Result<(), Diagnostic> {
         let mut errors = Vec::new();
-        errors.extend(arguments.iter().filter_map(|it| parameter_index(manifest, it).err()));
+        let (mut count, mut used) = (0, 0);
         for (index, (binding, parameter)) in manifest.parameters().enumerate() {
-            match self.given(binding, parameter, arguments) {
-                Ok(value) => value.into_iter().for_each(|value| scope.bind(index, value)),
+            let argument = arguments.iter().find(|argument| argument.name == binding.name);
+            (count, used) = (count + 1, used + usize::from(argument.is_some()));
+            let given = match argument {
+                Some(argument) => conform_argument(binding, argument).map(Some),
+                None if parameter.key.is_none() && binding.value.is_some() => Ok(None),
+                None => self.looked_up(binding, parameter),
+            };
+            match given {
+                Ok(Some(value)) => scope.bind(index, value),
+                Ok(None) => {}
                 Err(error) => errors.push(error),
             }
+        }
+        if used < arguments.len() {
+            let unknown = arguments.iter().filter_map(|it| parameter_index(manifest, it).err());
+            errors.splice(..0, unknown);
         }
         if !errors.is_empty() {
             return Err(self.last_of(errors));
         }
         // Defaults come last, as they may use the other parameters.
-        (0..manifest.parameters().count()).try_for_each(|index| self.default(scope, index))
+        (0..count).try_for_each(|index| self.default(scope, index))
     }
 
     /// One that calls `collect` waits, and so does each entry that uses it.
@@ -128,23 +140,20 @@ impl Evaluator {
             return forced.map(drop);
         }
         let scope = scope.clone();
-        self.put_off(&mut Vec::new(), move |evaluator, _| {
+        self.put_off(&mut Members::new(), move |evaluator, _| {
             evaluator.default(&scope, index).unwrap_or_else(|error| evaluator.report(error));
         });
         Ok(())
     }
 
-    /// A parameter's value from its declaration or from Hiera. None leaves it to its default.
-    fn given(
+    /// A parameter's value from Hiera. None leaves it to its default.
+    #[inline(never)]
+    fn looked_up(
         &self,
         binding: &Binding,
         parameter: &Parameter,
-        arguments: &[Argument],
     ) -> Result<Option<Value>, Diagnostic> {
-        if let Some(argument) = arguments.iter().find(|argument| argument.name == binding.name) {
-            return conform_argument(binding, argument).map(Some);
-        }
-        let Parameter { full_name, key, merge, r#type } = parameter;
+        let Parameter { full_name, key, merge, r#type, .. } = parameter;
         let node = &self.node;
         let explain =
             |key| format!("`cm lookup {key} --node {node} --explain` shows each level tried");
@@ -193,11 +202,14 @@ pub fn conform_argument(binding: &Binding, argument: &Argument) -> Result<Value,
 
 /// Checks a parameter's value against its type. A `let` takes anything.
 pub fn conform(binding: &Binding, value: Value) -> Result<Value, Diagnostic> {
-    let Some(Parameter { r#type, key, full_name, .. }) = &binding.parameter else {
+    let Some(Parameter { r#type, key, full_name, is_sensitive, .. }) = &binding.parameter else {
         return Ok(value);
     };
+    if !is_sensitive && r#type.accepts(&value) {
+        return Ok(value);
+    }
     r#type.conform(&value).map_err(|mismatch| {
-        let error = mismatch.explain(key.as_ref().unwrap_or(full_name), r#type.has_sensitive());
+        let error = mismatch.explain(key.as_ref().unwrap_or(full_name), *is_sensitive);
         let error = error.at(value.position()).note(format!("declared at {}", binding.position));
         if value.has_secret() { error.masked() } else { error }
     })

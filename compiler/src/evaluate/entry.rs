@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use cm_catalog::types::Attributes;
 use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::{Kind, Secrets, Value};
 
-use super::{Evaluator, Scope, Within};
-use crate::link::{Member, Meta, Reference};
+use super::{Evaluator, Scope, Variables, Within};
+use crate::link::{Member, Members, Meta, Names, Reference};
 use crate::manifest::{
-    Action, Entry, Relation, Setting, Term, TypeName, cannot_export, typed_text,
+    Action, Entry, Preset, Relation, Setting, Term, TypeName, cannot_export, typed_text,
 };
 use crate::provenance::record;
 
@@ -26,10 +25,10 @@ pub struct Argument {
 
 /// One type with its titles and arguments, from a manifest or from Hiera.
 pub(super) struct Declaration<'a> {
-    pub titles: Vec<Arc<str>>,
+    pub titles: Names,
     pub arguments: Vec<Argument>,
     /// What a resource has before its arguments are set.
-    pub preset: Option<&'a Attributes>,
+    pub preset: Option<&'a Preset>,
     pub noop: Option<bool>,
     pub position: Position,
     pub place: &'a Arc<str>,
@@ -44,7 +43,7 @@ impl Evaluator {
         entries: &[Arc<Entry>],
         scope: &Scope,
         within: &Within,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) {
         for entry in entries.iter().take_while(|_| !self.budget.is_halted()) {
             let Err(error) = self.nested(|| self.entry(entry, scope, within, members)) else {
@@ -67,13 +66,14 @@ impl Evaluator {
         entry: &Entry,
         outer: &Scope,
         within: &Within,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) -> Result<(), Diagnostic> {
         self.budget.step()?;
         let _reads = record::frame();
-        let scope = outer.with(Vec::new(), entry.lets.as_ref());
-        let Some(repeat) = &entry.repeat else { return self.act(entry, &scope, within, members) };
-        let (items, origins) = self.apart(|| self.run(&repeat.items, &scope));
+        let own = entry.lets.as_ref().map(|lets| outer.with(Variables::new(), Some(lets)));
+        let scope = own.as_ref().unwrap_or(outer);
+        let Some(repeat) = &entry.repeat else { return self.act(entry, scope, within, members) };
+        let (items, origins) = self.apart(|| self.run(&repeat.items, scope));
         self.for_each(repeat, &items?, |variables| match self.budget.is_halted() {
             true => Ok(()),
             false => self.nested(|| {
@@ -88,7 +88,7 @@ impl Evaluator {
         entry: &Entry,
         scope: &Scope,
         within: &Within,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) -> Result<(), Diagnostic> {
         let reads = record::frame();
         let holds = self.holds(entry.condition.as_ref(), scope)?;
@@ -142,14 +142,13 @@ impl Evaluator {
                     return Ok(());
                 }
                 let preset = match r#type {
-                    TypeName::BuiltIn(kind) => super::resource::preset(*kind, entry),
+                    TypeName::BuiltIn(kind) => self.preset(*kind, entry, &within.module),
                     TypeName::Define(_) => None,
                 };
                 let (arguments, meta) = match preset.map(|it| it.rest.iter()) {
                     Some(rest) => self.settings(entry, rest.map(|at| &entry.settings[*at]), scope),
                     None => self.settings(entry, entry.settings.iter(), scope),
                 }?;
-                let preset = preset.map(|it| &it.attributes);
                 let (noop, position, place) = (meta.noop, entry.position, &entry.place);
                 let declaration =
                     Declaration { titles, arguments, preset, noop, position, place, scope, within };
@@ -164,7 +163,7 @@ impl Evaluator {
         &self,
         r#type: &TypeName,
         declaration: Declaration,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) -> Result<(), Diagnostic> {
         match r#type {
             TypeName::BuiltIn(kind) => self.declare_resources(*kind, declaration, members),
@@ -172,8 +171,8 @@ impl Evaluator {
         }
     }
 
-    fn titles(&self, term: &Term, scope: &Scope) -> Result<Vec<Arc<str>>, Diagnostic> {
-        let mut titles = Vec::with_capacity(1);
+    fn titles(&self, term: &Term, scope: &Scope) -> Result<Names, Diagnostic> {
+        let mut titles = Names::new();
         let value = self.term(term, scope)?;
         record::whole(&value);
         add_names(&value, "title", &mut titles).map_err(|e| e.at(term.position))?;
@@ -186,12 +185,18 @@ impl Evaluator {
         settings: impl ExactSizeIterator<Item = &'e Setting>,
         scope: &Scope,
     ) -> Result<(Vec<Argument>, Meta), Diagnostic> {
-        let mut arguments = Vec::with_capacity(settings.len());
+        let room = settings.len() + if entry.attributes.is_some() { 4 } else { 0 };
+        if room == 0 {
+            return Ok(Default::default());
+        }
+        let mut arguments = Vec::with_capacity(room);
         for setting in settings {
             let (name, position) = (setting.name.clone(), setting.position);
             let value = self.term(&setting.value, scope)?;
-            let argument = Argument { name, value, position, written_at: setting.value.position };
-            arguments.extend(Some(argument).filter(|argument| !argument.value.is_null()));
+            if !value.is_null() {
+                let written_at = setting.value.position;
+                arguments.push(Argument { name, value, position, written_at });
+            }
         }
         if let Some(term) = &entry.attributes {
             add_from_hash(&self.term(term, scope)?, term.position, &mut arguments)?;
@@ -230,7 +235,7 @@ pub(super) fn add_from_hash(
     let Some(map) = hash.as_hash() else {
         return if hash.is_null() { Ok(()) } else { Err(wrong()) };
     };
-    arguments.reserve_exact(map.len());
+    arguments.reserve(map.len());
     for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
         let (Kind::Str(name), false) = (key.kind(), key.is_secret()) else { return Err(wrong()) };
         if arguments.iter().all(|written| written.name != *name) {
@@ -269,7 +274,7 @@ pub fn take_meta(arguments: &mut Vec<Argument>) -> Result<Meta, Diagnostic> {
 }
 
 /// Adds a title, a tag or a class's name, or all those of a list.
-pub fn add_names(value: &Value, what: &str, names: &mut Vec<Arc<str>>) -> Result<(), Diagnostic> {
+pub fn add_names(value: &Value, what: &str, names: &mut Names) -> Result<(), Diagnostic> {
     names.push(match value.kind() {
         _ if value.has_secret() => return Err(no_secrets(&format!("a {what}"))),
         Kind::Array(items) => {

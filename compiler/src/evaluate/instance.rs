@@ -8,7 +8,7 @@ use cm_lookup::Value;
 
 use super::entry::Declaration;
 use super::{Argument, Evaluator, Scope, Within};
-use crate::link::{Member, container_name};
+use crate::link::{Member, Members};
 use crate::manifest::{Manifest, ManifestKind};
 
 /// As in `Lb::Pool[web]`.
@@ -31,16 +31,17 @@ impl Evaluator {
         &self,
         define: &str,
         mut declaration: Declaration,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) -> Result<(), Diagnostic> {
         let written = Rc::new(std::mem::take(&mut declaration.arguments));
         let Declaration { titles, within: outer, position, .. } = &declaration;
         let manifest =
             self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
         for title in titles {
-            let name = container_name(&manifest.name, title);
-            if let Some(container) = self.merge_duplicate(&name, &written, outer.exports)? {
-                members.push(Member::Container(container));
+            let name = self.instance_name(manifest, title);
+            if let Some(first) = self.instances.borrow_mut().get_mut(&name) {
+                self.merge_duplicate(&name, first, &written, outer.exports)?;
+                members.push(Member::Container(first.container));
                 continue;
             }
             let mut arguments = written.clone();
@@ -90,8 +91,15 @@ impl Evaluator {
         Ok(())
     }
 
+    fn instance_name(&self, manifest: &Manifest, title: &str) -> InstanceName {
+        self.with_scratch(|name| {
+            name.extend([&manifest.capitalised, "[", title, "]"]);
+            name.as_str().into()
+        })
+    }
+
     fn instance_scope(&self, manifest: &Manifest, title: &Arc<str>) -> Scope {
-        let variables = vec![(self.title.clone(), title.clone().into())];
+        let variables = smallvec::smallvec![(self.title.clone(), title.clone().into())];
         self.globals.with(variables, Some(&manifest.bindings))
     }
 
@@ -120,16 +128,16 @@ impl Evaluator {
             .collect()
     }
 
-    /// Gives the instance's container if it is already declared. Its resources were made without any
-    /// arguments that only this declaration has, so those are kept for another round of the compile.
+    /// The first one's resources were made without any arguments that only this declaration has, so
+    /// those are kept for another round of the compile.
+    #[cold]
     fn merge_duplicate(
         &self,
         name: &InstanceName,
+        first: &mut Instance,
         arguments: &[Argument],
         is_exported: bool,
-    ) -> Result<Option<usize>, Diagnostic> {
-        let mut instances = self.instances.borrow_mut();
-        let Some(first) = instances.get_mut(name) else { return Ok(None) };
+    ) -> Result<(), Diagnostic> {
         if first.is_exported != is_exported {
             return Err(Diagnostic::error(format!("{name} is declared with and without `export`"))
                 .note(format!("it is first declared at {}", first.position)));
@@ -153,6 +161,6 @@ impl Evaluator {
                 }
             }
         }
-        Ok(Some(first.container))
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ mod functions;
 mod instance;
 pub(crate) mod node;
 mod others;
+mod preset;
 mod put_off;
 mod resource;
 mod scope;
@@ -35,7 +36,7 @@ use instance::{Instance, InstanceName};
 use others::Others;
 use put_off::PutOff;
 pub use resource::{set_attribute, to_input};
-use scope::Scope;
+use scope::{Scope, Variables};
 pub use script::timeout as script_timeout;
 
 use crate::link::{self, Draft};
@@ -43,6 +44,8 @@ use crate::provenance::record;
 use crate::snapshot::Repo;
 use crate::template::Program;
 use crate::{FactsRead, Node, Publication, limits};
+
+type FactPaths = Arc<Vec<Vec<String>>>;
 
 /// How often a compile may start again with [`Hindsight`].
 const ROUNDS: usize = 10;
@@ -72,7 +75,7 @@ struct Evaluator {
     others: Others,
     findings: RefCell<Vec<Diagnostic>>,
     /// The paths into the facts that each program which ran can read.
-    template_facts: RefCell<HashMap<*const Program, Vec<Vec<String>>>>,
+    template_facts: RefCell<HashMap<*const Program, FactPaths>>,
     budget: Budget,
     /// For rendering into.
     scratch: Cell<String>,
@@ -188,10 +191,11 @@ impl Evaluator {
         warnings.extend(session.warnings());
         refuse_ciphertext(&catalog, session.left_encrypted())?;
         let reads = session.reads();
-        let facts =
-            self.template_facts.take().into_values().flatten().chain(reads.facts.iter().cloned());
-        let (facts_read, asked_about_others) =
-            (FactsRead(facts.collect()), self.others.was_asked());
+        let template_facts = self.template_facts.borrow();
+        let paths: foldhash::HashSet<_> =
+            template_facts.values().flat_map(|paths| paths.iter()).chain(&reads.facts).collect();
+        let facts_read = FactsRead(paths.into_iter().cloned().collect());
+        let asked_about_others = self.others.was_asked();
         Ok(Compiled { catalog, warnings, facts_read, reads, publication, asked_about_others })
     }
 

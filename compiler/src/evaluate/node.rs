@@ -6,6 +6,7 @@ use cm_lookup::{Map, Merge, Value};
 
 use super::entry::{Declaration, add_from_hash, add_names, take_meta};
 use super::{Evaluator, Within};
+use crate::link::{Members, Names};
 use crate::manifest::TypeName;
 use crate::provenance::record;
 
@@ -41,7 +42,7 @@ impl Evaluator {
         match self.nested(|| self.declare_from_data(r#type, title, attributes, at)) {
             Err(_) if self.later.was_too_early() => {
                 let entry = entry.map(Value::clone);
-                self.put_off(&mut Vec::new(), move |it, _| {
+                self.put_off(&mut Members::new(), move |it, _| {
                     it.entry_from_data(entry.each_ref(), at)
                 });
             }
@@ -61,7 +62,7 @@ impl Evaluator {
         }
         let _reads = record::frame();
         record::whole(value);
-        let mut names = Vec::new();
+        let mut names = Names::new();
         let included = add_names(value, "class's name", &mut names).and_then(|()| {
             names.iter().try_for_each(|name| self.include(name, &[], value.position()).map(drop))
         });
@@ -91,7 +92,7 @@ impl Evaluator {
         record::value(title);
         let name = r#type.to_text(cm_lookup::Secrets::Redact);
         let r#type = TypeName::parse(&name).map_err(|error| error.at(r#type.position()))?;
-        let (mut titles, mut arguments, mut members) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut titles, mut arguments, mut members) = (Names::new(), Vec::new(), Members::new());
         add_names(title, "title", &mut titles)?;
         add_from_hash(attributes, position, &mut arguments)?;
         let meta = take_meta(&mut arguments)?;

@@ -9,9 +9,9 @@ use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
 use super::Evaluator;
-use crate::link::{Member, Placeholder};
+use crate::link::{Members, Placeholder};
 
-type Work = Box<dyn FnOnce(&Evaluator, &mut Vec<Member>)>;
+type Work = Box<dyn FnOnce(&Evaluator, &mut Members)>;
 
 #[derive(Default)]
 pub struct PutOff {
@@ -51,8 +51,8 @@ impl Evaluator {
     /// Runs `work` after all other entries. What it declares then counts among `members`.
     pub(super) fn put_off(
         &self,
-        members: &mut Vec<Member>,
-        work: impl FnOnce(&Self, &mut Vec<Member>) + 'static,
+        members: &mut Members,
+        work: impl FnOnce(&Self, &mut Members) + 'static,
     ) {
         let placeholder = self.draft.borrow_mut().placeholder();
         members.push(placeholder.member);

@@ -10,22 +10,28 @@ use cm_lookup::{Kind as ValueKind, Secrets, Value};
 
 use super::entry::{Declaration, no_secrets};
 use super::{Argument, Evaluator};
-use crate::link::Member;
-use crate::manifest::{Entry, Preset, no_such_attribute, typed_text};
+use crate::link::{Member, Members};
+use crate::manifest::{no_such_attribute, typed_text};
 use crate::provenance::record;
+
+pub(super) const CONTENT_KEYS: [&str; 3] = ["content", "template", "source"];
 
 impl Evaluator {
     pub(super) fn declare_resources(
         &self,
         kind: Kind,
         declaration: Declaration,
-        members: &mut Vec<Member>,
+        members: &mut Members,
     ) -> Result<(), Diagnostic> {
         let Declaration { titles, arguments, preset, noop, position, place, scope, within } =
             declaration;
         only_one_content(&arguments)?;
-        let (mut attributes, mut sensitive, mut name) =
-            (preset.map_or_else(|| kind.no_attributes(), Attributes::clone), Vec::new(), None);
+        let mut attributes = preset.map_or_else(|| kind.no_attributes(), |it| it.attributes.clone());
+        let (mut sensitive, mut name) = (Vec::new(), None);
+        let mut keep_secret = |attribute| {
+            sensitive.push(attribute);
+            exposure(kind, attribute).into_iter().for_each(|it| self.report(it.at(position)));
+        };
         let mut reads = record::AttributeReads::default();
         for argument in &arguments {
             let frame = record::frame();
@@ -43,8 +49,15 @@ impl Evaluator {
             }
             set_attribute(&mut attributes, attribute, &input, argument)?;
             if is_secret {
-                sensitive.push(attribute);
-                exposure(kind, attribute).into_iter().for_each(|it| self.report(it.at(position)));
+                keep_secret(attribute);
+            }
+        }
+        if let Some((program, at)) = preset.and_then(|it| it.template.as_ref()) {
+            record::module(program.name());
+            let (attribute, input, is_secret) = self.render(program, scope, *at)?;
+            attributes.set(attribute, &input).map_err(|_| no_such_attribute(kind, attribute))?;
+            if is_secret {
+                keep_secret(attribute);
             }
         }
         let mut draft = self.draft.borrow_mut();
@@ -83,30 +96,6 @@ impl Evaluator {
         }
         Ok(())
     }
-}
-
-/// None where each setting must be seen: by a trace, or by a hash that is merged under them.
-pub(super) fn preset(kind: Kind, entry: &Entry) -> Option<&Preset> {
-    let read = || {
-        let mut attributes = kind.no_attributes();
-        let mut is_preset = |name: &str, value: &Value| {
-            let is_plain = kind.spec(name).is_some_and(|spec| !spec.names_module_file)
-                && name != "content"
-                // It keeps its numbers, and its kind can make it secret.
-                && name != "object"
-                && kind.named_by() != Some(name);
-            is_plain
-                && !value.is_null()
-                && !value.has_secret()
-                && attributes.set(name, &to_input(value)).is_ok()
-        };
-        let rest = entry.settings.iter().enumerate().filter(|(_, setting)| {
-            !setting.value.literal().is_some_and(|value| is_preset(&setting.name, value))
-        });
-        let rest = rest.map(|(index, _)| index).collect();
-        Preset { attributes, rest }
-    };
-    (entry.attributes.is_none() && !record::is_tracing()).then(|| entry.preset.get_or_init(read))
 }
 
 /// A manifest's plain scalars arrive as the text that was typed.
@@ -156,7 +145,7 @@ pub fn set_attribute(
 
 fn only_one_content(arguments: &[Argument]) -> Result<(), Diagnostic> {
     let mut given =
-        arguments.iter().filter(|it| matches!(&*it.name, "content" | "template" | "source"));
+        arguments.iter().filter(|it| CONTENT_KEYS.contains(&&*it.name));
     given.next().zip(given.next()).map_or(Ok(()), |(one, other)| {
         let message = format!("give `{}` or `{}`, not both", one.name, other.name);
         Err(Diagnostic::error(message).at(other.position).masked())
@@ -164,6 +153,7 @@ fn only_one_content(arguments: &[Argument]) -> Result<(), Diagnostic> {
 }
 
 /// A warning for a secret in a place where every user of the node can read it.
+#[cold]
 fn exposure(kind: Kind, attribute: &str) -> Option<Diagnostic> {
     let (message, hint) = match (kind, attribute) {
         (Kind::Unit, "content") => (

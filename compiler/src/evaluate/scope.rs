@@ -8,6 +8,7 @@ use cm_diagnostic::Diagnostic;
 use cm_lookup::{Map, Value};
 use minijinja::Value as Jinja;
 use minijinja::value::{Enumerator, Object};
+use smallvec::SmallVec;
 
 use super::Evaluator;
 use super::class::conform;
@@ -19,12 +20,15 @@ use crate::template::{hand_out, raise};
 /// The name under which a template's functions find its scope. No variable can have it.
 const ITSELF: &str = "__scope";
 
+/// Mostly a title, or a loop's key and value.
+pub type Variables = SmallVec<[(Arc<str>, Value); 2]>;
+
 #[derive(Clone)]
 pub struct Scope(Arc<Frame>);
 
 struct Frame {
     parent: Option<Scope>,
-    values: Vec<(Arc<str>, Value)>,
+    values: Variables,
     /// Evaluated when first used, each into the slot of the same index.
     bindings: Option<Arc<[Binding]>>,
     slots: Box<[Slot]>,
@@ -52,11 +56,11 @@ impl Scope {
         Self(Arc::new(Frame { parent: None, values, bindings: None, slots: Box::default() }))
     }
 
-    pub fn with(&self, values: Vec<(Arc<str>, Value)>, bindings: Option<&Arc<[Binding]>>) -> Self {
+    pub fn with(&self, values: Variables, bindings: Option<&Arc<[Binding]>>) -> Self {
         if values.is_empty() && bindings.is_none() {
             return self.clone();
         }
-        let slots = bindings.iter().flat_map(|all| all.iter()).map(|_| Slot::default()).collect();
+        let slots = (0..bindings.map_or(0, |all| all.len())).map(|_| Slot::default()).collect();
         Self(Arc::new(Frame {
             parent: Some(self.clone()),
             values,

@@ -18,6 +18,7 @@ const DEFAULT_TIMEOUT: u32 = 60;
 
 impl Evaluator {
     /// `scope` has the parameters bound, and `container` is the instance.
+    #[inline(never)]
     pub(super) fn declare_script(
         &self,
         (manifest, script): (&Manifest, &ScriptType),

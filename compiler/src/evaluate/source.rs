@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use cm_catalog::attribute::{Attribute, Input, Source};
+use cm_catalog::attribute::{Attribute, AttributeSpec, Input, Source};
 use cm_catalog::types::{Kind, Manifest};
-use cm_diagnostic::Diagnostic;
+use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::Value;
 
 use super::entry::no_secrets;
@@ -12,6 +12,7 @@ use super::resource::{to_document, to_input};
 use super::{Argument, Evaluator, Scope};
 use crate::manifest::no_such_attribute;
 use crate::snapshot::{Found, ServedFile};
+use crate::template::Program;
 
 /// The attribute to set, its value, and whether that is secret.
 type Resolved = (&'static str, Input, bool);
@@ -29,10 +30,7 @@ impl Evaluator {
             let found =
                 file_name(argument).and_then(|it| self.repo.engine.library().find(it, module));
             let program = found.map_err(|error| argument.refuse(error))?;
-            let text = self.run(program, scope);
-            return text
-                .map(|text| content(&text))
-                .map_err(|e| e.note(format!("used at {position}")));
+            return self.render(program, scope, *position);
         }
         let spec =
             kind.spec(name).ok_or_else(|| no_such_attribute(kind, name).at(*position).masked())?;
@@ -44,6 +42,28 @@ impl Evaluator {
         if !spec.names_module_file || value.as_str().is_some_and(Source::is_external) {
             return Ok((spec.name, to_input(value), value.has_secret()));
         }
+        self.module_file(kind, spec, argument, module)
+    }
+
+    pub(super) fn render(
+        &self,
+        template: &Program,
+        scope: &Scope,
+        used_at: Position,
+    ) -> Result<Resolved, Diagnostic> {
+        let text = self.run(template, scope).map_err(|e| e.note(format!("used at {used_at}")))?;
+        Ok(content(&text))
+    }
+
+    #[inline(never)]
+    fn module_file(
+        &self,
+        kind: Kind,
+        spec: &AttributeSpec,
+        argument: &Argument,
+        module: &str,
+    ) -> Result<Resolved, Diagnostic> {
+        let value = &argument.value;
         if let Some(path) = value.as_str().and_then(|text| text.strip_prefix("file://")) {
             return Ok((spec.name, path.into(), value.has_secret()));
         }

@@ -1,17 +1,14 @@
 //! Evaluates values, tests and loops.
 
-use std::sync::Arc;
-
 use cm_diagnostic::Diagnostic;
 use cm_lookup::limits::{NESTING, WEIGHT};
 use cm_lookup::{Kind, Map, Value};
 
+use super::scope::Variables;
 use super::{Evaluator, Scope};
 use crate::manifest::{Comprehension, Loop, Term, TermKind};
 use crate::provenance::record;
 use crate::template::{Program, Usage, Walk};
-
-type Variables = Vec<(Arc<str>, Value)>;
 
 impl Evaluator {
     pub(super) fn term(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
@@ -46,11 +43,7 @@ impl Evaluator {
         self.note_use(program);
         let value = match self.shortcut(program, scope)? {
             Some(value) => value,
-            None => {
-                let (value, usage) = program.run(&self.repo.engine, scope.to_jinja())?;
-                self.account(usage)?;
-                value
-            }
+            None => self.run_in_machine(program, scope)?,
         };
         // Text that has a position is shared with the place where it was written.
         if let (Some(text), None) = (value.as_str(), value.position()) {
@@ -59,19 +52,36 @@ impl Evaluator {
         Ok(value)
     }
 
+    #[inline(never)]
+    fn run_in_machine(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
+        let (value, usage) = program.run(&self.repo.engine, scope.to_jinja())?;
+        self.account(usage).map(|()| value)
+    }
+
     fn shortcut(&self, program: &Program, scope: &Scope) -> Result<Option<Value>, Diagnostic> {
         let Some(shortcut) = program.shortcut() else { return Ok(None) };
         let variables = |name: &str| self.variable(scope, name);
-        let (mut walk, mut text) = (Walk::new(&variables), self.scratch.take());
-        let value = walk.value(shortcut, &mut text);
-        text.clear();
-        self.scratch.set(text);
+        let mut walk = Walk::new(&variables);
+        let value = self.with_scratch(|text| walk.value(shortcut, text));
         self.budget.burn(walk.steps).and(value)
     }
 
+    /// Lends an empty string that has room.
+    pub(super) fn with_scratch<T>(&self, work: impl FnOnce(&mut String) -> T) -> T {
+        let mut text = self.scratch.take();
+        let result = work(&mut text);
+        text.clear();
+        self.scratch.set(text);
+        result
+    }
+
     /// No test always holds.
+    #[inline]
     pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
-        let Some(test) = test else { return Ok(true) };
+        test.map_or(Ok(true), |test| self.test(test, scope))
+    }
+
+    fn test(&self, test: &Program, scope: &Scope) -> Result<bool, Diagnostic> {
         self.note_use(test);
         let variables = |name: &str| self.variable(scope, name);
         if let Some(holds) = test.shortcut().map(|it| Walk::new(&variables).holds(it))
@@ -91,8 +101,7 @@ impl Evaluator {
 
     fn note_use(&self, program: &Program) {
         record::source(|| program.as_written());
-        let paths = &program.needs.facts;
-        if !paths.is_empty() {
+        if let Some(paths) = &program.needs.facts {
             let mut read = self.template_facts.borrow_mut();
             read.entry(std::ptr::from_ref(program)).or_insert_with(|| paths.clone());
         }

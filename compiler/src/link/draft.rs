@@ -7,12 +7,16 @@ use cm_catalog::Resource;
 use cm_catalog::types::Kind;
 use cm_diagnostic::{Diagnostic, Position};
 use foldhash::{HashMap, HashMapExt, HashSet};
+use smallvec::SmallVec;
 
 use super::Reference;
 
 /// For so many resources nothing has to grow.
 pub const ROOM: usize = 1500;
 
+/// Titles, tags or classes: mostly one.
+pub type Names = SmallVec<[Arc<str>; 1]>;
+pub type Members = SmallVec<[Member; 2]>;
 type Titles = HashMap<Arc<str>, usize>;
 
 #[derive(Default)]
@@ -23,7 +27,7 @@ pub struct Draft {
     /// The written titles of resources that an attribute names.
     pub(super) by_alias: HashMap<(Kind, Arc<str>), usize>,
     /// The members of each class and instance.
-    pub(super) containers: Vec<Vec<Member>>,
+    pub(super) containers: Vec<Members>,
     /// By `Class[base]` or `Lb::Pool[web]`.
     pub(super) by_container_name: HashMap<Arc<str>, usize>,
     /// Inner entries come before those around them.
@@ -68,7 +72,7 @@ pub enum Member {
 #[derive(Default, Clone)]
 pub struct Meta {
     pub references: Vec<Reference>,
-    pub tags: Vec<Arc<str>>,
+    pub tags: Names,
     pub noop: Option<bool>,
 }
 
@@ -140,12 +144,12 @@ impl Draft {
 
     pub fn open_container(&mut self, name: Arc<str>) -> usize {
         self.by_container_name.insert(name, self.containers.len());
-        self.containers.push(Vec::new());
+        self.containers.push(Members::new());
         self.containers.len() - 1
     }
 
     pub fn placeholder(&mut self) -> Placeholder {
-        self.containers.push(Vec::new());
+        self.containers.push(Members::new());
         let member = Member::Container(self.containers.len() - 1);
         Placeholder { member, place: 2 * self.resources.len() }
     }
@@ -156,11 +160,11 @@ impl Draft {
     }
 
     /// Replaces each placeholder with what its entry declared.
-    pub fn fill(&mut self, declared: &HashMap<Member, Vec<Member>>) {
+    pub fn fill(&mut self, declared: &HashMap<Member, Members>) {
         self.resumed_at = None;
         for (members, _) in &mut self.annotations {
             let filled = members.iter().flat_map(|member| {
-                declared.get(member).map_or(std::slice::from_ref(member), Vec::as_slice)
+                declared.get(member).map_or(std::slice::from_ref(member), Members::as_slice)
             });
             *members = filled.copied().collect();
         }
@@ -189,6 +193,7 @@ impl Draft {
         }
     }
 
+    #[inline]
     pub fn annotate(&mut self, members: &[Member], meta: Meta) {
         let says_nothing =
             meta.references.is_empty() && meta.tags.is_empty() && meta.noop.is_none();

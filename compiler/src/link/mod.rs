@@ -13,8 +13,8 @@ use std::collections::BTreeSet;
 use cm_catalog::{Edge, Resource};
 use cm_diagnostic::Diagnostic;
 use draft::Declared;
-pub use draft::{Draft, Member, Meta, Placeholder, ROOM};
-pub use reference::{Reference, container_name};
+pub use draft::{Draft, Member, Members, Meta, Names, Placeholder, ROOM};
+pub use reference::{Reference, capitalised, container_name};
 
 pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnostic>> {
     let none = |errors: Vec<Diagnostic>| if errors.is_empty() { Ok(()) } else { Err(errors) };

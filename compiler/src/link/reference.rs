@@ -25,16 +25,19 @@ pub(super) enum Target {
 
 /// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
 pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
-    let mut name = String::with_capacity(r#type.len() + title.len() + 2);
-    name.push_str(r#type);
-    let after_colons = r#type.bytes().enumerate().filter(|(_, byte)| *byte == b':');
-    for start in [0].into_iter().chain(after_colons.map(|(at, _)| at + 1)) {
+    [&capitalised(r#type), "[", title, "]"].concat().into()
+}
+
+/// `Lb::Pool` for `lb::pool`.
+pub fn capitalised(r#type: &str) -> String {
+    let mut name = r#type.to_owned();
+    let after_colons = r#type.match_indices(':').map(|(at, _)| at + 1);
+    for start in [0].into_iter().chain(after_colons) {
         if let Some(letter) = name.get_mut(start..=start) {
             letter.make_ascii_uppercase();
         }
     }
-    name.extend(["[", title, "]"]);
-    name.into()
+    name
 }
 
 impl Reference {

@@ -34,6 +34,8 @@ pub struct Entry {
 /// The attributes that an entry spells out, read once for all nodes.
 pub struct Preset {
     pub attributes: Attributes,
+    /// Its `template`, and where that key was written.
+    pub template: Option<(Arc<Program>, Position)>,
     /// The indexes of its other settings.
     pub rest: Vec<usize>,
 }

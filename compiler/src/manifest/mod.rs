@@ -25,6 +25,8 @@ use crate::types::Aliases;
 pub struct Manifest {
     /// `module` or `module::a::b`.
     pub name: Arc<str>,
+    /// The name as a reference has it: `Module::A::B`.
+    pub capitalised: Box<str>,
     pub module: Arc<str>,
     pub kind: ManifestKind,
     /// The parameters, then the `let`s.
@@ -86,6 +88,7 @@ impl Manifest {
         }
         Ok(Self {
             name: name.clone(),
+            capitalised: crate::link::capitalised(name).into(),
             module: module.into(),
             kind,
             bindings: bindings.into(),

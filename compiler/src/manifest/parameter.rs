@@ -14,6 +14,8 @@ pub struct Parameter {
     /// `class::name`, as messages call it.
     pub full_name: Arc<str>,
     pub r#type: Type,
+    /// Whether any part of its type is `Sensitive`.
+    pub is_sensitive: bool,
     /// The Hiera key that is asked when the declaration gives no value.
     pub key: Option<Arc<str>>,
     pub merge: Option<Merge>,
@@ -49,9 +51,11 @@ impl Reader<'_> {
         let key = key.or_else(|| (kind == ManifestKind::Class).then(|| full_name.clone()));
         let merge =
             |node: &Node| Merge::from_value(&node.to_value()).map_err(|e| e.at(node.position));
+        let r#type = fields.get("type").map_or(Ok(Type::Any), |node| self.r#type(node))?;
         let parameter = Parameter {
             full_name,
-            r#type: fields.get("type").map_or(Ok(Type::Any), |node| self.r#type(node))?,
+            is_sensitive: r#type.has_sensitive(),
+            r#type,
             key,
             merge: fields.get("merge").map(merge).transpose()?,
         };

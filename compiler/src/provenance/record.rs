@@ -62,14 +62,22 @@ pub fn is_tracing() -> bool {
 
 #[inline]
 fn trace<T>(note: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
-    is_tracing().then(|| RECORDER.with_borrow_mut(note))
+    is_tracing().then(|| with_recorder(note))
+}
+
+/// Kept out of the evaluator's loops, which must fit the processor's cache.
+#[cold]
+#[inline(never)]
+fn with_recorder<T>(note: impl FnOnce(&mut Recorder) -> T) -> T {
+    RECORDER.with_borrow_mut(note)
 }
 
 /// `name` is a module's, `module::class` or `module:file`.
+#[inline]
 pub fn module(name: &str) {
     if DETAIL.get() == Detail::Files {
-        let module = name.split(':').next().unwrap_or(name);
-        RECORDER.with_borrow_mut(|Recorder { footprint, .. }| {
+        with_recorder(|Recorder { footprint, .. }| {
+            let module = name.split(':').next().unwrap_or(name);
             if !footprint.modules.contains(module) {
                 footprint.modules.insert(module.into());
             }
@@ -102,20 +110,22 @@ pub fn frame() -> Frame {
 /// Has the result stand for all that `compute` reads.
 #[inline]
 pub fn derive(compute: impl FnOnce() -> Result<Value, Diagnostic>) -> Result<Value, Diagnostic> {
-    if !is_tracing() {
-        return compute();
-    }
     let frame = frame();
-    let result = compute()?;
+    let result = compute();
+    if frame.0.is_some() { result.map(|result| derived(result, frame)) } else { result }
+}
+
+#[cold]
+fn derived(result: Value, frame: Frame) -> Value {
     value(&result);
     let reads = frame.take();
-    RECORDER.with_borrow_mut(|Recorder { provenance, .. }| {
+    with_recorder(|Recorder { provenance, .. }| {
         let column = DERIVED + provenance.derivations.len() as u32;
         provenance.derivations.push(reads);
         // The file stays, as it decides whether a number counts as typed.
         let nowhere = || FileName::new("").at(0, 0);
         let position = result.position().unwrap_or_else(nowhere);
-        Ok(result.at(Position { column, ..position }))
+        result.at(Position { column, ..position })
     })
 }
 
@@ -139,6 +149,7 @@ pub fn condition(test: Option<&Program>, instance: Option<&Arc<str>>, frame: &Fr
     });
 }
 
+#[inline]
 pub fn declared(resource: &Resource, attributes: &AttributeReads) {
     trace(|Recorder { provenance, stack, .. }| {
         let title = match &resource.attributes {

@@ -16,7 +16,7 @@ pub struct Library(HashMap<String, TemplateFile>);
 struct TemplateFile {
     file: FileName,
     text: Result<Arc<str>, Diagnostic>,
-    program: OnceLock<Result<Program, Diagnostic>>,
+    program: OnceLock<Result<Arc<Program>, Diagnostic>>,
 }
 
 /// The full name of a file that is named in `module`.
@@ -45,19 +45,19 @@ impl Library {
     }
 
     /// Compiles it when first asked.
-    pub fn get(&self, name: &str) -> Option<Result<&Program, Diagnostic>> {
+    pub fn get(&self, name: &str) -> Option<Result<&Arc<Program>, Diagnostic>> {
         record::module(name);
         let TemplateFile { file, text, program } = self.0.get(name)?;
         let program = program.get_or_init(|| {
             // How an editor saved a template must not reach the nodes.
             let text = text.clone()?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-            Program::template(name.to_owned(), text.into(), Origin::File(*file))
+            Program::template(name.to_owned(), text.into(), Origin::File(*file)).map(Arc::new)
         });
         Some(program.as_ref().map_err(Diagnostic::clone))
     }
 
     /// The template that `name` means in `module`.
-    pub fn find(&self, name: &str, module: &str) -> Result<&Program, Diagnostic> {
+    pub fn find(&self, name: &str, module: &str) -> Result<&Arc<Program>, Diagnostic> {
         let full = qualify(name, module);
         self.get(&full).unwrap_or_else(|| {
             let (module, file) = full.split_once(':').unwrap_or_default();

@@ -131,6 +131,11 @@ impl Program {
         Ok(Self { code, shortcut, is_expression: true, written, needs })
     }
 
+    /// `module:file`, or `module:` for a string of a manifest.
+    pub fn name(&self) -> &str {
+        &self.written.name
+    }
+
     pub(super) fn source(&self) -> &str {
         &self.code.borrow_owner().1
     }

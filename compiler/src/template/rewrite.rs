@@ -11,6 +11,8 @@
 //!
 //! Invariant: no line break is added or removed, so errors keep their lines.
 
+use std::sync::Arc;
+
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -43,7 +45,7 @@ pub enum UseKind {
 pub struct Needs {
     pub names: Vec<Use>,
     /// The paths into `facts`, each as far as its keys are spelled out.
-    pub facts: Vec<Vec<String>>,
+    pub facts: Option<Arc<Vec<Vec<String>>>>,
 }
 
 pub struct Rewriter<'a> {
@@ -183,7 +185,9 @@ impl<'a> Rewriter<'a> {
             Expr::Var(var) => {
                 self.note(if tested { UseKind::Tested } else { UseKind::Value }, var.id, expr);
                 keys.reverse();
-                self.needs.facts.extend((var.id == "facts").then_some(keys));
+                if var.id == "facts" {
+Arc::make_mut(self.needs.facts.get_or_insert_default()).push(keys);
+}
             }
             Expr::GetAttr(get) => {
                 keys.push(get.name.into());

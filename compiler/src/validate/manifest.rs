@@ -10,6 +10,7 @@ use crate::evaluate::{
     Argument, add_names, conform, conform_argument, no_such_parameter, script_timeout,
     set_attribute, take_meta, to_input,
 };
+use crate::link::Names;
 use crate::manifest::{
     Action, Binding, Entry, Loop, Manifest, ManifestKind, ScriptType, Term, TermKind, TypeName,
 };
@@ -129,9 +130,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Those that are spelled out.
-    fn titles(&mut self, term: &'a Term) -> Vec<Arc<str>> {
+    fn titles(&mut self, term: &'a Term) -> Names {
         self.term(term);
-        let mut titles = Vec::new();
+        let mut titles = Names::new();
         let error = term.literal().and_then(|value| add_names(value, "title", &mut titles).err());
         self.findings.extend(error.map(|error| error.at(term.position)));
         titles

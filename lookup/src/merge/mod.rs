@@ -86,31 +86,22 @@ impl Merge {
         }
     }
 
-    /// Asks each of `places` in turn, and merges downwards in pairs. Hiera does this for the files
-    /// of a level, then for the levels, then for the layers, and the grouping shows in the answer.
-    pub(crate) fn fold<T>(
-        &self,
-        places: impl ExactSizeIterator<Item = T>,
-        mut find: impl FnMut(T) -> Result<Option<Value>, Diagnostic>,
-    ) -> Result<Option<Value>, Diagnostic> {
-        let alone = places.len() == 1;
-        let mut merged: Option<Value> = None;
-        for place in places {
-            let Some(value) = find(place)? else { continue };
-            merged = Some(match (self, merged) {
-                (Self::First, _) => return Ok(Some(value)),
-                (Self::Unique, None) if !alone => list(flattened(&value), &value),
-                (Self::Unique, None) => match value.as_array() {
-                    Some(items) => list(distinct(items), &value),
-                    None => value,
-                },
-                (_, None) => value,
-                (Self::Unique, Some(high)) => unique(&high, &value)?,
-                (Self::Hash, Some(high)) => hash(&high, &value)?,
-                (Self::Deep(options), Some(high)) => deep(&high, &value, options)?,
-            });
+    /// The first value that is found. It is `alone` if there was no other place to look.
+    pub(crate) fn start(&self, value: Value, alone: bool) -> Value {
+        match (self, value.as_array()) {
+            (Self::Unique, _) if !alone => list(flattened(&value), &value),
+            (Self::Unique, Some(items)) => list(distinct(items), &value),
+            _ => value,
         }
-        Ok(merged)
+    }
+
+    pub(crate) fn pair(&self, high: &Value, low: &Value) -> Result<Value, Diagnostic> {
+        match self {
+            Self::First => Ok(high.clone()),
+            Self::Unique => unique(high, low),
+            Self::Hash => hash(high, low),
+            Self::Deep(options) => deep(high, low, options),
+        }
     }
 }
 

@@ -42,7 +42,9 @@ fn strategies() -> impl Strategy<Value = Merge> {
 }
 
 fn merged(merge: &Merge, values: &[&Value]) -> Option<Value> {
-    merge.fold(values.iter(), |value| Ok(Some((*value).clone()))).ok().flatten()
+    let (first, rest) = values.split_first()?;
+    let first = merge.start((*first).clone(), rest.is_empty());
+    rest.iter().try_fold(first, |high, low| merge.pair(&high, low)).ok()
 }
 
 /// With the order of its keys, which equality ignores.

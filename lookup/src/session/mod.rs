@@ -9,6 +9,7 @@ mod expansions;
 mod explain;
 mod interpolate;
 mod leaves;
+mod merges;
 pub(crate) mod options;
 mod reads;
 mod variables;
@@ -21,6 +22,7 @@ use foldhash::HashMap;
 pub(crate) use expansions::Expansions;
 pub use explain::{Explanation, Finding, Step};
 pub use leaves::Leaf;
+pub(crate) use merges::Merges;
 pub use reads::{Consulted, KeyRead, Reads};
 pub(crate) use variables::Variables;
 
@@ -175,8 +177,8 @@ impl Session {
             },
             found => Ok(found),
         };
-        let mut found = dig(merge.fold(layers.into_iter(), |layer| match layer {
-            Some(layer) => self.search_levels(&mut search, &layer.levels),
+        let mut found = dig(self.fold(merge, layers.into_iter(), |session, layer| match layer {
+            Some(layer) => session.search_levels(&mut search, &layer.levels),
             None => Ok(None),
         })?)?;
         if let (None, Some(_), Some(module)) = (&found, layers[1], key.module()) {
@@ -196,13 +198,13 @@ impl Session {
 
     fn search_levels(&mut self, search: &mut Search, levels: &[Resolved]) -> Answer {
         let merge = search.merge;
-        merge.fold(levels.iter(), |Resolved { level, sources, .. }| {
+        self.fold(merge, levels.iter(), |session, Resolved { level, sources, .. }| {
             if sources.is_empty() {
                 for template in level.templates() {
                     search.note(level, &template.text, || Finding::NoFile);
                 }
             }
-            merge.fold(sources.iter(), |source| self.search_file(search, level, source))
+            session.fold(merge, sources.iter(), |it, source| it.search_file(search, level, source))
         })
     }
 

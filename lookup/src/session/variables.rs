@@ -28,6 +28,11 @@ impl Variables {
         }
     }
 
+    /// Its name, which does not count as a use.
+    pub(super) fn node(&self) -> &Value {
+        &self.scope.certname
+    }
+
     /// Null if it is not set. A name that stood in a secret is kept out of the error.
     pub fn get(&mut self, name: &str, in_secret: bool) -> Result<(Value, Origin), Diagnostic> {
         if let Some(found) = self.used.get(name) {

@@ -67,20 +67,25 @@ impl Value {
     pub const NULL: Self =
         Self { kind: Kind::Null, position: None, weight: NODE_WEIGHT, depth: 0, flags: 0 };
 
+    #[inline]
     pub fn new(kind: Kind) -> Self {
-        let mut value = Self::NULL;
+        let (mut weight, mut flags) = (NODE_WEIGHT, 0);
         match &kind {
             Kind::Str(text) => {
-                let length = u32::try_from(text.len()).unwrap_or(u32::MAX);
-                value.weight = value.weight.saturating_add(length);
-                value.flags = text_flags(text);
+                weight = weight.saturating_add(u32::try_from(text.len()).unwrap_or(u32::MAX));
+                flags = text_flags(text);
             }
-            Kind::Array(items) => {
-                value.depth = 1;
-                items.iter().for_each(|item| value.absorb(item));
-            }
+            Kind::Array(_) | Kind::Hash(_) => return Self::container(kind),
+            Kind::Null | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => {}
+        }
+        Self { kind, position: None, weight, depth: 0, flags }
+    }
+
+    fn container(kind: Kind) -> Self {
+        let mut value = Self { depth: 1, ..Self::NULL };
+        match &kind {
+            Kind::Array(items) => items.iter().for_each(|item| value.absorb(item)),
             Kind::Hash(map) => {
-                value.depth = 1;
                 for (key, item) in map.iter() {
                     value.absorb(key);
                     value.absorb(item);
@@ -91,7 +96,7 @@ impl Value {
                     };
                 }
             }
-            Kind::Null | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => {}
+            _ => {}
         }
         value.kind = kind;
         value
@@ -153,6 +158,7 @@ impl Value {
         Self { kind, flags: self.flags | SECRET | HAS_SECRET, ..self }
     }
 
+    #[inline]
     pub fn secret_if(self, secret: bool) -> Self {
         if secret { self.into_secret() } else { self }
     }
@@ -248,8 +254,8 @@ impl Value {
 }
 
 fn text_flags(text: &str) -> u8 {
-    // Most text has none of these bytes, and one pass without branches finds that out.
-    if !text.bytes().fold(false, |found, byte| found | matches!(byte, b'%' | b'[' | b'K')) {
+    // Most text has none of these bytes.
+    if memchr::memchr3(b'%', b'[', b'K', text.as_bytes()).is_none() {
         return 0;
     }
     let when = |found: bool, flags: u8| if found { flags } else { 0 };
@@ -309,6 +315,7 @@ impl fmt::Debug for Value {
 macro_rules! value_from {
     ($($source:ty => $variant:ident),* $(,)?) => {$(
         impl From<$source> for Value {
+            #[inline]
             fn from(source: $source) -> Self {
                 Self::new(Kind::$variant(source.into()))
             }

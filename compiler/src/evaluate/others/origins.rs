@@ -11,7 +11,8 @@ pub type Origins = BTreeSet<NodeName>;
 
 impl Evaluator {
     pub(in crate::evaluate) fn origins(&self) -> Vec<NodeName> {
-        self.others.origins.borrow().iter().cloned().collect()
+        let origins = self.others.origins.borrow();
+        if origins.is_empty() { Vec::new() } else { origins.iter().cloned().collect() }
     }
 
     pub(in crate::evaluate) fn read_from(&self, origins: impl IntoIterator<Item = NodeName>) {
@@ -28,17 +29,12 @@ impl Evaluator {
 
     /// What `work` declares has the origins so far, and what comes after it has none of its own.
     pub(in crate::evaluate) fn nested<T>(&self, work: impl FnOnce() -> T) -> T {
-        if !self.others.was_asked() {
-            // There are none yet, and there seldom will be.
-            let result = work();
-            if self.others.was_asked() {
-                self.others.origins.take();
-            }
-            return result;
-        }
-        let outer = self.others.origins.borrow().clone();
+        // Until other nodes are asked for there are none, and there seldom will be.
+        let outer = self.others.was_asked().then(|| self.others.origins.borrow().clone());
         let result = work();
-        self.others.origins.replace(outer);
+        if self.others.was_asked() {
+            self.others.origins.replace(outer.unwrap_or_default());
+        }
         result
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use cm_diagnostic::Diagnostic;
 use cm_lookup::{Kind, Value};
+use smallvec::SmallVec;
 
 use super::{Operand, Part, Path, Shortcut, Test, Turns, Variable};
 
@@ -16,7 +17,7 @@ pub type Variables<'a, 'v> = &'a dyn Fn(&str) -> Result<Option<&'v Value>, Diagn
 
 pub struct Walk<'a, 'v> {
     variables: Variables<'a, 'v>,
-    locals: Vec<&'v Value>,
+    locals: SmallVec<[&'v Value; 4]>,
     /// The index and the length of the innermost loop.
     turn: (usize, usize),
     printed_secret: bool,
@@ -29,7 +30,7 @@ type Walked<T> = Result<T, Option<Diagnostic>>;
 
 impl<'a, 'v> Walk<'a, 'v> {
     pub fn new(variables: Variables<'a, 'v>) -> Self {
-        Self { variables, locals: Vec::new(), turn: (0, 0), printed_secret: false, steps: 0 }
+        Self { variables, locals: SmallVec::new(), turn: (0, 0), printed_secret: false, steps: 0 }
     }
 
     /// `text` is empty scratch space.
@@ -57,14 +58,10 @@ impl<'a, 'v> Walk<'a, 'v> {
         for part in parts {
             match part {
                 Part::Raw(raw) => text.push_str(raw),
+                Part::Print(Operand::Path(path)) => self.print(self.found(path)?, text)?,
                 Part::Print(operand) => {
                     let value = self.operand(operand)?;
-                    self.printed_secret |= value.is_secret();
-                    match value.kind() {
-                        Kind::Str(own) => text.push_str(own),
-                        Kind::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
-                        _ => text.push_str(&value.scalar_text().ok_or(None)?),
-                    }
+                    self.print(&value, text)?;
                 }
                 Part::If(test, then, otherwise) => {
                     let chosen = if self.test(test)? { then } else { otherwise };
@@ -79,6 +76,17 @@ impl<'a, 'v> Walk<'a, 'v> {
         Ok(())
     }
 
+    fn print(&mut self, value: &Value, text: &mut String) -> Walked<()> {
+        self.printed_secret |= value.is_secret();
+        match value.kind() {
+            Kind::Str(own) => text.push_str(own),
+            Kind::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
+            _ => text.push_str(&value.scalar_text().ok_or(None)?),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn repeat(
         &mut self,
         items: &Path,
@@ -91,7 +99,7 @@ impl<'a, 'v> Walk<'a, 'v> {
         let mut turn = |walk: &mut Self, turn, variables: &[&'v Value]| {
             walk.turn = turn;
             walk.locals.truncate(depth);
-            walk.locals.extend(variables);
+            variables.iter().for_each(|variable| walk.locals.push(variable));
             walk.write(body, text)
         };
         match (items.kind(), turns) {

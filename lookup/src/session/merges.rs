@@ -1,0 +1,109 @@
+//! Merges the values of several places, and keeps the merged hashes that nodes have in common.
+//!
+//! Invariant: a kept result holds on to both hashes that it was made from, so their addresses can
+//! mean no others.
+
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use cm_diagnostic::Diagnostic;
+use foldhash::HashMap;
+
+use super::{Answer, Session};
+use crate::merge::Merge;
+use crate::value::{Kind, Map, Value};
+
+/// With these the memory cannot grow far, whatever the nodes' facts.
+const PAIRS: usize = 100_000;
+const WEIGHT: u64 = 64 << 20;
+
+#[derive(Default)]
+pub(crate) struct Merges(RwLock<Memory>);
+
+#[derive(Default)]
+struct Memory {
+    /// By the addresses of the higher and the lower hash.
+    pairs: HashMap<[usize; 2], Pair>,
+    weight: u64,
+}
+
+enum Pair {
+    /// Not kept yet: it may come from this node's own file, of which a fleet has thousands.
+    WantedBy(Value),
+    Kept(Box<Kept>),
+}
+
+struct Kept {
+    _made_from: [Arc<Map>; 2],
+    merge: Merge,
+    merged: Value,
+}
+
+impl Session {
+    /// Asks each of `places` in turn, and merges downwards in pairs. Hiera does this for the files
+    /// of a level, then for the levels, then for the layers, and the grouping shows in the answer.
+    pub(super) fn fold<T>(
+        &mut self,
+        merge: &Merge,
+        places: impl ExactSizeIterator<Item = T>,
+        mut find: impl FnMut(&mut Self, T) -> Answer,
+    ) -> Answer {
+        let alone = places.len() == 1;
+        let mut merged: Option<Value> = None;
+        for place in places {
+            let Some(low) = find(self, place)? else { continue };
+            merged = Some(match merged {
+                None if matches!(merge, Merge::First) => return Ok(Some(low)),
+                None => merge.start(low, alone),
+                Some(high) => self.hiera.merges().of(merge, &high, &low, self.variables.node())?,
+            });
+        }
+        Ok(merged)
+    }
+}
+
+impl Merges {
+    fn of(
+        &self,
+        merge: &Merge,
+        high: &Value,
+        low: &Value,
+        node: &Value,
+    ) -> Result<Value, Diagnostic> {
+        let (Some(above), Some(below)) = (shared_hash(high), shared_hash(low)) else {
+            return merge.pair(high, low);
+        };
+        let addresses = [above, below].map(|hash| Arc::as_ptr(hash).addr());
+        let memory = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_news = match memory.pairs.get(&addresses) {
+            Some(Pair::Kept(kept)) if kept.merge == *merge => {
+                return Ok(kept.merged.clone().at(high.position()));
+            }
+            Some(Pair::Kept(_)) => false,
+            Some(Pair::WantedBy(first)) => first != node && memory.weight < WEIGHT,
+            None => memory.pairs.len() < PAIRS,
+        };
+        drop(memory);
+        let merged = merge.pair(high, low)?;
+        if is_news {
+            let Memory { pairs, weight } =
+                &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
+            match pairs.entry(addresses) {
+                Entry::Vacant(vacant) => drop(vacant.insert(Pair::WantedBy(node.clone()))),
+                Entry::Occupied(mut pair) if matches!(pair.get(), Pair::WantedBy(_)) => {
+                    *weight += u64::from(merged.weight());
+                    let (_made_from, merge) = ([above.clone(), below.clone()], merge.clone());
+                    pair.insert(Pair::Kept(Kept { _made_from, merge, merged: merged.clone() }.into()));
+                }
+                Entry::Occupied(_) => {}
+            }
+        }
+        Ok(merged)
+    }
+}
+
+/// One that only this lookup holds was made for it, and will never come again.
+fn shared_hash(value: &Value) -> Option<&Arc<Map>> {
+    let Kind::Hash(hash) = value.kind() else { return None };
+    (Arc::strong_count(hash) > 1 && !value.has_secret()).then_some(hash)
+}
