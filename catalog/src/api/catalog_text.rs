@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Digest};
+use crate::{Catalog, Digest, Resource};
 
 /// Inside a JSON string these quotes would be escaped, and no attribute comes after the revision.
 const LAST_FIELD: &[u8] = b",\"revision\":";
@@ -19,32 +19,31 @@ pub struct Unchanged {
 
 impl CatalogText {
     pub fn of(catalog: &Catalog) -> serde_json::Result<Self> {
-        let mut json = Vec::with_capacity(catalog.resources.len() * 400);
-        serde_json::to_writer(&mut json, catalog).map(|()| Self(json))
+        let Catalog { format, node, environment, classes, resources, edges, revision } = catalog;
+        let mut json = Vec::with_capacity(resources.len() * 400);
+        add(&mut json, br#"{"format":"#, format)?;
+        add(&mut json, br#","node":"#, node)?;
+        add(&mut json, br#","environment":"#, environment)?;
+        add(&mut json, br#","classes":"#, classes)?;
+        json.extend(br#","resources":["#);
+        for (index, resource) in resources.iter().enumerate() {
+            json.extend((index > 0).then_some(b','));
+            add_resource(&mut json, resource)?;
+        }
+        add(&mut json, br#"],"edges":"#, edges)?;
+        add(&mut json, LAST_FIELD, revision)?;
+        json.push(b'}');
+        Ok(Self(json))
     }
 
     /// Leaves out the revision, so a deploy that does not touch this node sends it nothing. It
     /// covers secrets, and must not be stored on the server.
     pub fn digest(&self) -> Digest {
-        Digest::of(&self.0[..self.revision_at()])
+        Digest::of(self.before_revision())
     }
 
-    /// Like [`digest`](Self::digest), but it also leaves out where each resource of `catalog` is
-    /// declared. Two catalogs of one substance do the same to a host.
-    pub fn substance(&self, catalog: &Catalog) -> Digest {
-        const POSITION: &[u8] = b",\"position\":\"";
-        let text = &self.0[..self.revision_at()];
-        let mut positions = catalog.resources.iter().map(|it| it.position.as_bytes()).peekable();
-        let (mut hasher, mut hashed) = (crate::Hasher::default(), 0);
-        for at in memchr::memmem::find_iter(text, POSITION).map(|at| at + POSITION.len()) {
-            // A script type may have an attribute of that name.
-            if let Some(position) = positions.next_if(|it| text[at..].starts_with(it)) {
-                hasher.update(&text[hashed.min(at)..at]);
-                hashed = at + position.len();
-            }
-        }
-        hasher.update(&text[hashed..]);
-        hasher.finish()
+    pub fn before_revision(&self) -> &[u8] {
+        &self.0[..self.revision_at()]
     }
 
     pub fn set_revision(&mut self, revision: &str) {
@@ -58,6 +57,41 @@ impl CatalogText {
     }
 }
 
+fn add(json: &mut Vec<u8>, before: &[u8], value: &impl Serialize) -> serde_json::Result<()> {
+    json.extend(before);
+    serde_json::to_writer(json, value)
+}
+
+/// The bytes that `serde_json` would write. It looks at each one, which took a tenth of a compile, so
+/// the names around a usual resource's attributes are copied whole.
+fn add_resource(json: &mut Vec<u8>, resource: &Resource) -> serde_json::Result<()> {
+    let Resource { title, attributes, sensitive, class, instance, tags, origins, noop, position } =
+        resource;
+    let is_usual = sensitive.is_empty() && tags.is_empty() && origins.is_empty() && !noop;
+    if !is_usual || attributes.program().is_some() {
+        return serde_json::to_writer(json, resource);
+    }
+    add_text(json, br#"{"type":"#, resource.kind().name())?;
+    add_text(json, br#","title":"#, title)?;
+    add(json, br#","attributes":"#, attributes)?;
+    class.iter().try_for_each(|class| add_text(json, br#","class":"#, class))?;
+    instance.iter().try_for_each(|instance| add_text(json, br#","instance":"#, instance))?;
+    add_text(json, br#","position":"#, position)?;
+    json.push(b'}');
+    Ok(())
+}
+
+#[inline]
+fn add_text(json: &mut Vec<u8>, before: &[u8], text: &str) -> serde_json::Result<()> {
+    let is_special = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    // A fold has no branches, and so takes many bytes at a time.
+    if text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+        return add(json, before, &text);
+    }
+    [before, b"\"", text.as_bytes(), b"\""].into_iter().for_each(|part| json.extend(part));
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -65,18 +99,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_substance_covers_all_but_the_revision_and_positions() {
-        let substance = |attribute: &str, position: &str| {
-            let script = json!({"protocol": 1, "sha256": Digest::of("y"), "size": 1, "timeout": 1, "refresh": false});
-            let resource = json!({"type": "a::b", "title": "a", "script": script,
-                "attributes": {"a": 1, "position": attribute}, "position": position});
+    fn it_is_what_serde_writes() {
+        let script = json!({"protocol": 1, "sha256": Digest::of("y"), "size": 1, "timeout": 1, "refresh": false});
+        let mut resources = Vec::new();
+        for letter in ('\0'..='\u{80}').chain(['é', '\u{2028}']) {
+            let text = format!("more than one vector of bytes {letter}");
+            let extras = json!({"title": text, "class": text, "instance": text, "position": text,
+                "tags": [text], "origins": ["web2"], "noop": true, "sensitive": ["message"], "script": script});
+            for (name, value) in extras.as_object().unwrap() {
+                let attributes = json!({"message": text});
+                resources.push(json!({"type": "notice", "title": "a", "attributes": attributes}));
+                resources.last_mut().unwrap()[name] = value.clone();
+            }
+        }
+        let edges = json!([{"kind": "order", "from": [0], "to": [1]}]);
+        for (resources, edges) in [(resources, edges), (Vec::new(), json!([]))] {
             let json = json!({"format": 1, "node": "web1", "environment": "production",
-                "revision": position, "classes": [], "resources": [resource, resource], "edges": []});
-            let catalog = serde_json::from_value(json).unwrap();
-            CatalogText::of(&catalog).unwrap().substance(&catalog)
-        };
-        assert_eq!(substance("top", "init.yaml:9"), substance("top", "other.yaml:10"));
-        assert_ne!(substance("top", "init.yaml:9"), substance("bottom", "init.yaml:9"));
+                "revision": "r1", "classes": ["app"], "resources": resources, "edges": edges});
+            let catalog: Catalog = serde_json::from_value(json).unwrap();
+            assert!(CatalogText::of(&catalog).unwrap().0 == serde_json::to_vec(&catalog).unwrap());
+        }
     }
 
     #[test]

@@ -185,11 +185,10 @@ impl Evaluator {
         settings: impl ExactSizeIterator<Item = &'e Setting>,
         scope: &Scope,
     ) -> Result<(Vec<Argument>, Meta), Diagnostic> {
-        let room = settings.len() + if entry.attributes.is_some() { 4 } else { 0 };
-        if room == 0 {
+        if settings.len() == 0 && entry.attributes.is_none() {
             return Ok(Default::default());
         }
-        let mut arguments = Vec::with_capacity(room);
+        let mut arguments = Vec::with_capacity(settings.len());
         for setting in settings {
             let (name, position) = (setting.name.clone(), setting.position);
             let value = self.term(&setting.value, scope)?;
@@ -235,7 +234,7 @@ pub(super) fn add_from_hash(
     let Some(map) = hash.as_hash() else {
         return if hash.is_null() { Ok(()) } else { Err(wrong()) };
     };
-    arguments.reserve(map.len());
+    arguments.reserve_exact(map.len());
     for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
         let (Kind::Str(name), false) = (key.kind(), key.is_secret()) else { return Err(wrong()) };
         if arguments.iter().all(|written| written.name != *name) {

@@ -26,7 +26,8 @@ impl Evaluator {
         let Declaration { titles, arguments, preset, noop, position, place, scope, within } =
             declaration;
         only_one_content(&arguments)?;
-        let mut attributes = preset.map_or_else(|| kind.no_attributes(), |it| it.attributes.clone());
+        let mut attributes =
+            preset.map_or_else(|| kind.no_attributes(), |it| it.attributes.clone());
         let (mut sensitive, mut name) = (Vec::new(), None);
         let mut keep_secret = |attribute| {
             sensitive.push(attribute);
@@ -144,8 +145,7 @@ pub fn set_attribute(
 }
 
 fn only_one_content(arguments: &[Argument]) -> Result<(), Diagnostic> {
-    let mut given =
-        arguments.iter().filter(|it| CONTENT_KEYS.contains(&&*it.name));
+    let mut given = arguments.iter().filter(|it| CONTENT_KEYS.contains(&&*it.name));
     given.next().zip(given.next()).map_or(Ok(()), |(one, other)| {
         let message = format!("give `{}` or `{}`, not both", one.name, other.name);
         Err(Diagnostic::error(message).at(other.position).masked())

@@ -45,8 +45,8 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                     titled(kind, &title).iter().for_each(after);
                 }
                 Implied::Parent(path) => {
-                    let slashes = path.bytes().enumerate().rev().filter(|(_, byte)| *byte == b'/');
-                    let mut parents = slashes.map(|(end, _)| &path[..end]);
+                    let slashes = memchr::memrchr_iter(b'/', path.as_bytes());
+                    let mut parents = slashes.map(|end| &path[..end]);
                     parents.find_map(|path| titled(Kind::File, path)).iter().for_each(after);
                 }
                 Implied::All(kind) => {

@@ -80,8 +80,7 @@ impl Manifests {
     pub fn keys(&self, only_secret: bool) -> Vec<String> {
         let manifests = self.names().filter_map(|name| self.get(name)?.as_ref().ok());
         let parameters = manifests.flat_map(|manifest| manifest.parameters()).map(|(_, it)| it);
-        let chosen =
-            parameters.filter(|parameter| !only_secret || parameter.is_sensitive);
+        let chosen = parameters.filter(|parameter| !only_secret || parameter.is_sensitive);
         let mut keys: Vec<String> =
             chosen.filter_map(|it| Some(it.key.as_ref()?.split('.').next()?.into())).collect();
         keys.sort_unstable();

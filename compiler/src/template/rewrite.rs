@@ -186,8 +186,8 @@ impl<'a> Rewriter<'a> {
                 self.note(if tested { UseKind::Tested } else { UseKind::Value }, var.id, expr);
                 keys.reverse();
                 if var.id == "facts" {
-Arc::make_mut(self.needs.facts.get_or_insert_default()).push(keys);
-}
+                    Arc::make_mut(self.needs.facts.get_or_insert_default()).push(keys);
+                }
             }
             Expr::GetAttr(get) => {
                 keys.push(get.name.into());

@@ -4,7 +4,7 @@
 
 mod deep;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::fmt;
 

@@ -19,7 +19,7 @@ fn value() -> BoxedStrategy<Value> {
     nested(leaf.boxed(), text(&["x", "y", "z"]).boxed())
 }
 
-fn hashes() -> impl Strategy<Value = Value> {
+pub fn hashes() -> impl Strategy<Value = Value> {
     prop::collection::vec(("[w-z]", value()), 0..4)
         .prop_map(|entries| entries.into_iter().collect::<Map>().into())
 }
@@ -32,7 +32,7 @@ fn words() -> impl Strategy<Value = Vec<Value>> {
     prop::collection::vec("[a-e]".prop_map(Value::from), 0..6)
 }
 
-fn strategies() -> impl Strategy<Value = Merge> {
+pub fn strategies() -> impl Strategy<Value = Merge> {
     let deep =
         any::<[bool; 3]>().prop_map(|[knocks_out, sort_merged_arrays, merge_hash_arrays]| {
             let knockout_prefix = knocks_out.then(|| "--".into());

@@ -93,7 +93,9 @@ impl Merges {
                 Entry::Occupied(mut pair) if matches!(pair.get(), Pair::WantedBy(_)) => {
                     *weight += u64::from(merged.weight());
                     let (_made_from, merge) = ([above.clone(), below.clone()], merge.clone());
-                    pair.insert(Pair::Kept(Kept { _made_from, merge, merged: merged.clone() }.into()));
+                    pair.insert(Pair::Kept(
+                        Kept { _made_from, merge, merged: merged.clone() }.into(),
+                    ));
                 }
                 Entry::Occupied(_) => {}
             }
@@ -106,4 +108,47 @@ impl Merges {
 fn shared_hash(value: &Value) -> Option<&Arc<Map>> {
     let Kind::Hash(hash) = value.kind() else { return None };
     (Arc::strong_count(hash) > 1 && !value.has_secret()).then_some(hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Secrets;
+    use crate::merge::tests::{hashes, strategies};
+    use crate::testing::check;
+
+    #[test]
+    fn what_is_kept_is_what_a_merge_gives() {
+        let asks = prop::collection::vec((0..3_usize, 0..3_usize, 0..2_usize, "[ab]"), 40);
+        let inputs = ([hashes(), hashes(), hashes()], [strategies(), strategies()], asks);
+        check(200, inputs, |(written, strategies, asks)| {
+            let merges = Merges::default();
+            let spelled = |merged: Result<Value, _>| {
+                merged.map(|it| (it.to_json(Secrets::Show).to_string(), it.position()))
+            };
+            for (line, (high, low, merge, node)) in (1..).zip(asks) {
+                let position = cm_diagnostic::FileName::new("a.yaml").at(line, 1);
+                let (high, low) = (written[high].clone().at(position), written[low].clone());
+                let shared = merges.of(&strategies[merge], &high, &low, &node.into());
+                assert_eq!(spelled(shared), spelled(strategies[merge].pair(&high, &low)));
+            }
+        });
+    }
+
+    #[test]
+    fn only_what_two_nodes_want_is_kept() {
+        let (merges, written) = (Merges::default(), Value::from(&serde_json::json!({"a": 1})));
+        let is_kept = |node: &str, hash: &Value| {
+            let merged = merges.of(&Merge::Hash, &hash.clone(), &written, &node.into()).unwrap();
+            shared_hash(&merged).is_some()
+        };
+        assert_eq!(
+            ["a", "a", "b", "c"].map(|it| is_kept(it, &written)),
+            [false, false, true, true]
+        );
+        let secret = written.clone().into_secret();
+        assert_eq!(["a", "b"].map(|node| is_kept(node, &secret)), [false, false]);
+    }
 }

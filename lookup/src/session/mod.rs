@@ -177,10 +177,11 @@ impl Session {
             },
             found => Ok(found),
         };
-        let mut found = dig(self.fold(merge, layers.into_iter(), |session, layer| match layer {
-            Some(layer) => session.search_levels(&mut search, &layer.levels),
-            None => Ok(None),
-        })?)?;
+        let mut found =
+            dig(self.fold(merge, layers.into_iter(), |session, layer| match layer {
+                Some(layer) => session.search_levels(&mut search, &layer.levels),
+                None => Ok(None),
+            })?)?;
         if let (None, Some(_), Some(module)) = (&found, layers[1], key.module()) {
             let defaults = self.module_defaults(module)?;
             let merge = &options::merge_of(defaults.options.entry(None, key.root)?)?;

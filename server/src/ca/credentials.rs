@@ -11,10 +11,10 @@ use cm_catalog::api::Certificate;
 use cm_diagnostic::Diagnostic;
 use cm_system::host_name;
 use jiff::Timestamp;
-use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::{NoServerSessionStorage, ParsedCertificate, WebPkiClientVerifier};
+use rustls::{CipherSuite, ServerConfig};
 use x509_parser::parse_x509_certificate;
 
 use super::{Authorities, Authority, OWN_LIFETIME, new_key, read, write};
@@ -56,7 +56,10 @@ pub fn tls_config(
         roots.add(ca.certificate.der.clone().into()).context(DOING)?;
     }
 
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut provider = rustls::crypto::aws_lc_rs::default_provider();
+    // It is as strong as the P-256 keys, and processors have instructions for its hash.
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let provider = Arc::new(provider);
     // Enrolment and health checks come without a certificate. A wrong one ends the handshake.
     let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
         .allow_unauthenticated()
@@ -71,6 +74,7 @@ pub fn tls_config(
     // An agent makes one connection in a run, so a session would never be resumed.
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;
+    config.ignore_client_order = true;
     Ok(config.into())
 }
 

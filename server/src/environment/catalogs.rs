@@ -15,7 +15,7 @@ use cm_diagnostic::Diagnostic;
 
 use super::missing_facts;
 use crate::Context;
-use crate::store::{ContentSet, Published, ResourceList, ResourceListId};
+use crate::store::{ContentSet, Published, ResourceList, ResourceListId, Substance};
 
 pub struct Catalogs {
     snapshot: Snapshot,
@@ -37,7 +37,7 @@ struct Remembered {
     facts_read: Arc<FactsRead>,
     inputs: Digest,
     catalog: Digest,
-    substance: Digest,
+    substance: Substance,
     resources: ResourceListId,
     content: Arc<ContentSet>,
     published: Arc<Published>,
@@ -46,9 +46,9 @@ struct Remembered {
 pub struct CompiledCatalog {
     /// None if it is the one that the node has cached.
     pub text: Option<CatalogText>,
-    pub substance: Digest,
+    pub substance: Substance,
     pub content: Arc<ContentSet>,
-    /// None if it was not compiled.
+    /// None if they are the ones that are listed.
     pub resources: Option<ResourceList>,
     pub published: Arc<Published>,
 }
@@ -84,6 +84,7 @@ impl Catalogs {
         &self,
         node: &Node,
         request: &CatalogRequest,
+        listed: Option<&ResourceListId>,
     ) -> Result<CompiledCatalog, Vec<Diagnostic>> {
         let Compiled { mut catalog, reads, facts_read, publication, asked_about_others, .. } =
             self.snapshot.compile(node)?;
@@ -94,14 +95,9 @@ impl Catalogs {
         let encoded =
             CatalogText::of(&catalog).and_then(|text| Ok((text, inputs(node, &facts_read)?)));
         let (text, inputs) = encoded.context("cannot encode the catalog").map_err(|e| vec![e])?;
-        let digest = text.digest();
-        let known = self.memory().nodes.get(node.name).map(|last| (last.catalog, last.substance));
-        let substance = match known {
-            Some((same, substance)) if same == digest => substance,
-            _ => text.substance(&catalog),
-        };
+        let (digest, substance) = (text.digest(), Substance::of(&text, &catalog));
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
-        let resources = ResourceList::of(&catalog);
+        let (list, resources) = ResourceList::of(&catalog, listed);
         let published = Published::new(node.environment, publication);
         let published = published.context("cannot encode the exports").map_err(|e| vec![e])?;
 
@@ -114,7 +110,7 @@ impl Catalogs {
             inputs,
             catalog: digest,
             substance,
-            resources: resources.id.clone(),
+            resources: list,
             content: content.clone(),
             published: published.clone(),
         };
@@ -127,7 +123,7 @@ impl Catalogs {
             substance,
             content,
             published,
-            resources: Some(resources),
+            resources,
         })
     }
 

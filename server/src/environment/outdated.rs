@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::{Deployment, StoredNodes};
 use crate::Server;
 use crate::http::Refusal;
+use crate::store::Substance;
 
 /// The node's catalog from its stored facts, if it has any. Nothing is published or recorded.
 pub async fn compile_stored(
@@ -60,7 +61,7 @@ async fn check(
         Some(Err(_)) => true,
         Some(Ok(catalog)) => {
             let text = CatalogText::of(&catalog).map_err(Refusal::internal)?;
-            !server.store.was_served(&name, text.substance(&catalog)).await?
+            !server.store.was_served(&name, Substance::of(&text, &catalog)).await?
         }
     };
     Ok(is_outdated.then_some(name))

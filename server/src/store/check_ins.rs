@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cm_catalog::NodeName;
+use cm_catalog::{Digest, NodeName};
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
@@ -19,7 +19,8 @@ const MAX_BATCH: usize = 128;
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(super) enum CheckIn {
-    Facts(FactsRow, CompileRecord),
+    /// With the record's substance as it is stored.
+    Facts(FactsRow, CompileRecord, Option<Digest>),
     Report(ReportRow),
     Order(Word),
 }
@@ -82,10 +83,10 @@ async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
         match check_in {
             CheckIn::Order(word) => transaction.hear(node, word, &mut pushes).await?,
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
-            CheckIn::Facts(facts, record) => {
+            CheckIn::Facts(facts, record, substance) => {
                 transaction.write_facts(node, facts, record.publishes_facts).await?;
                 if let Some(content) = &record.content {
-                    transaction.grant(node, content, record).await?;
+                    transaction.grant(node, content, record.noop, *substance).await?;
                 }
                 if let Some(resources) = &record.resources {
                     transaction.write_resources(node, resources).await?;

@@ -29,6 +29,7 @@ mod schema;
 mod scrub;
 mod sessions;
 mod shared_files;
+mod substance;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -56,6 +57,7 @@ pub use published::Published;
 pub use pushes::OpenOrders;
 pub use queries::{Cohort, ResourceList, ResourceListId};
 pub use shared_files::{FileId, PART_BYTES, Part};
+pub use substance::Substance;
 pub use tokens::StoredToken;
 pub use topics::Topic;
 pub use transaction::Transaction;

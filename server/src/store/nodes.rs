@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use cm_catalog::api::Labels;
-use cm_catalog::{Digest, Facts, NodeName};
+use cm_catalog::{Facts, NodeName};
 use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
 use super::{
-    ContentSet, Published, Result, Store, Transaction, from_json, machines, scrub, to_json,
+    ContentSet, Published, Result, Store, Substance, Transaction, from_json, machines, scrub,
+    to_json,
 };
 
 /// What operators have said of a node.
@@ -28,8 +29,7 @@ pub struct Enrolment {
 pub struct CompileRecord {
     /// What the node may now fetch.
     pub content: Option<Arc<ContentSet>>,
-    /// The catalog's [`substance`](cm_catalog::api::CatalogText::substance), which is stored keyed.
-    pub substance: Option<Digest>,
+    pub substance: Option<Substance>,
     pub noop: bool,
     /// Those of a real catalog, if they have changed.
     pub resources: Option<ResourceList>,
@@ -50,25 +50,14 @@ impl Store {
         &self,
         name: &NodeName,
         facts: &Facts,
-        mut record: CompileRecord,
+        record: CompileRecord,
     ) -> Result<()> {
-        record.substance = record.substance.map(|digest| self.keyed_substance(digest));
+        let substance = record.substance.map(|it| self.keyed_substance(it));
         let body = scrub::to_json(facts)?;
         // The signature would not be that of the facts as they are stored.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
         let facts = FactsRow { body, machine: machines::identity(facts), signature };
-        self.check_ins.record(name, CheckIn::Facts(facts, record)).await
-    }
-
-    /// Whether the node's latest real catalog had this substance.
-    pub async fn was_served(&self, name: &NodeName, substance: Digest) -> Result<bool> {
-        let query = sqlx::query("SELECT 1 FROM nodes WHERE name = $1 AND substance = $2");
-        let query = query.bind(name.as_str()).bind(self.keyed_substance(substance).to_string());
-        Ok(query.fetch_optional(&self.readers).await?.is_some())
-    }
-
-    fn keyed_substance(&self, substance: Digest) -> Digest {
-        Digest(self.keyed_digest("catalog", &substance.0))
+        self.check_ins.record(name, CheckIn::Facts(facts, record, substance)).await
     }
 
     /// `None` if the node is not enrolled.

@@ -118,7 +118,8 @@ impl Asking {
 
     /// Blocks for some milliseconds.
     fn compile(&self) -> Result<Outcome, Vec<Diagnostic>> {
-        Ok(self.respond(self.deployment.catalogs.compile(&self.node(), &self.request)?))
+        let (catalogs, listed) = (&self.deployment.catalogs, self.resource_list.as_ref());
+        Ok(self.respond(catalogs.compile(&self.node(), &self.request, listed)?))
     }
 
     fn node(&self) -> cm_compiler::Node<'_> {
@@ -133,8 +134,7 @@ impl Asking {
         let record = CompileRecord {
             content: Some(content),
             substance: Some(substance),
-            resources: resources
-                .filter(|list| !self.request.noop && Some(&list.id) != self.resource_list.as_ref()),
+            resources: resources.filter(|_| !self.request.noop),
             noop: self.request.noop,
             publishes_facts: self.publishes && !self.request.facts_incomplete,
             published: is_new.then_some(published),

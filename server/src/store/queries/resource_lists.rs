@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use cm_catalog::types::Kind;
-use cm_catalog::{Catalog, Digest, NodeName, without_credentials};
+use cm_catalog::{Catalog, Digest, NodeName, Resource, without_credentials};
 use sqlx::Row;
 
 use super::shortened;
@@ -19,7 +19,7 @@ use crate::store::{Result, Store, Transaction, scrub};
 pub struct ResourceListId(pub(in crate::store) String);
 
 pub struct ResourceList {
-    pub id: ResourceListId,
+    id: ResourceListId,
     parts: Vec<Part>,
 }
 
@@ -33,15 +33,17 @@ struct Part {
 }
 
 impl ResourceList {
-    /// This runs on every compile, so all that only storing needs is left until then.
-    pub fn of(catalog: &Catalog) -> Self {
-        let mut classes = BTreeMap::<_, Vec<_>>::new();
+    /// Its id, and the list itself unless that is `listed` already, as after most compiles.
+    pub fn of(
+        catalog: &Catalog,
+        listed: Option<&ResourceListId>,
+    ) -> (ResourceListId, Option<Self>) {
+        let mut classes = BTreeMap::<_, Vec<&Resource>>::new();
         for run in catalog.resources.chunk_by(|a, b| a.class == b.class) {
-            let members = run.iter().map(|it| (it.kind(), it.title.clone(), it.position.clone()));
-            classes.entry(&run[0].class).or_default().extend(members);
+            classes.entry(&run[0].class).or_default().extend(run);
         }
-        let (mut bytes, mut ids) = (Vec::new(), String::new());
-        let part = |(class, members): (&Option<Arc<str>>, Vec<Member>)| {
+        let mut bytes = Vec::new();
+        let part_id = |(class, members): (&&Option<Arc<str>>, &Vec<&Resource>)| {
             bytes.clear();
             let mut add = |text: &str| {
                 bytes.extend_from_slice(text.as_bytes());
@@ -49,15 +51,23 @@ impl ResourceList {
                 bytes.push(0xff);
             };
             add(class.as_deref().unwrap_or_default());
-            for (kind, title, position) in &members {
-                [kind.name(), title, position].into_iter().for_each(&mut add);
+            for it in members {
+                [it.kind().name(), &it.title, &it.position].into_iter().for_each(&mut add);
             }
-            let id = id_of(&bytes);
-            ids.push_str(&id);
-            Part { id, class: class.clone(), members }
+            id_of(&bytes)
         };
-        let parts = classes.into_iter().map(part).collect();
-        Self { id: ResourceListId(id_of(ids.as_bytes())), parts }
+        let ids: Vec<String> = classes.iter().map(part_id).collect();
+        let id = ResourceListId(id_of(ids.concat().as_bytes()));
+        if listed == Some(&id) {
+            return (id, None);
+        }
+        let member = |it: &Resource| (it.kind(), it.title.clone(), it.position.clone());
+        let parts = ids.into_iter().zip(classes).map(|(id, (class, members))| Part {
+            id,
+            class: class.clone(),
+            members: members.into_iter().map(member).collect(),
+        });
+        (id.clone(), Some(Self { id, parts: parts.collect() }))
     }
 }
 

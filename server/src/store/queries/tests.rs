@@ -39,7 +39,7 @@ async fn list(store: &Store, name: &NodeName, resources: &[(&str, &str)]) {
     let catalog = json!({"format": 1, "node": name, "environment": "production", "revision": "r",
         "classes": [], "resources": resources.collect::<Vec<_>>(), "edges": []});
     let catalog: Catalog = serde_json::from_value(catalog).unwrap();
-    let resources = Some(ResourceList::of(&catalog));
+    let resources = ResourceList::of(&catalog, None).1;
     let record = crate::store::CompileRecord { resources, ..Default::default() };
     store.record_compile(name, &store.facts(name).await.unwrap().unwrap(), record).await.unwrap();
 }
