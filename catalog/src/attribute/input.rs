@@ -7,6 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 /// A plain scalar of a manifest arrives as the `Text` that was typed, so numbers and booleans are
 /// also read from text. `Int` and `Float` come from data, expressions or the wire.
+#[repr(u64)] // Moves in whole words.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
     Null,

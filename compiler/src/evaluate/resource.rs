@@ -63,13 +63,12 @@ impl Evaluator {
         }
         let mut draft = self.draft.borrow_mut();
         let count = titles.len();
-        for (written, attributes) in titles.into_iter().zip(std::iter::repeat_n(attributes, count))
-        {
+        for (written, attributes) in titles.iter().zip(std::iter::repeat_n(attributes, count)) {
             let drop_in = match &attributes {
-                Attributes::Unit(unit) => unit.overriding_title(&written),
+                Attributes::Unit(unit) => unit.overriding_title(written),
                 _ => None,
             };
-            let title = drop_in.as_ref().or(name.as_ref()).unwrap_or(&written);
+            let title = drop_in.as_ref().or(name.as_ref()).unwrap_or(written);
             let title = kind.title(title).map_err(|problem| {
                 Diagnostic::error(format!(
                     "{kind}[{}] is not valid: {problem}",
@@ -90,7 +89,7 @@ impl Evaluator {
             record::declared(&resource, &reads);
             let index = draft.declare(resource, noop, position, within.container)?;
             if name.is_some() {
-                draft.alias(written, index)?;
+                draft.alias(written.clone(), index)?;
             }
             members.push(Member::Resource(index));
             self.budget.hold(draft.len())?;

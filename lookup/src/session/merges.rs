@@ -14,7 +14,7 @@ use crate::merge::Merge;
 use crate::value::{Kind, Map, Value};
 
 /// With these the memory cannot grow far, whatever the nodes' facts.
-const PAIRS: usize = 100_000;
+const PAIRS: usize = 50_000;
 const WEIGHT: u64 = 64 << 20;
 
 #[derive(Default)]
@@ -30,13 +30,11 @@ struct Memory {
 enum Pair {
     /// Not kept yet: it may come from this node's own file, of which a fleet has thousands.
     WantedBy(Value),
-    Kept(Box<Kept>),
-}
-
-struct Kept {
-    _made_from: [Arc<Map>; 2],
-    merge: Merge,
-    merged: Value,
+    Kept {
+        _made_from: [Arc<Map>; 2],
+        merge: Merge,
+        merged: Value,
+    },
 }
 
 impl Session {
@@ -76,10 +74,10 @@ impl Merges {
         let addresses = [above, below].map(|hash| Arc::as_ptr(hash).addr());
         let memory = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let is_news = match memory.pairs.get(&addresses) {
-            Some(Pair::Kept(kept)) if kept.merge == *merge => {
-                return Ok(kept.merged.clone().at(high.position()));
+            Some(Pair::Kept { merge: made_by, merged, .. }) if made_by == merge => {
+                return Ok(merged.clone().at(high.position()));
             }
-            Some(Pair::Kept(_)) => false,
+            Some(Pair::Kept { .. }) => false,
             Some(Pair::WantedBy(first)) => first != node && memory.weight < WEIGHT,
             None => memory.pairs.len() < PAIRS,
         };
@@ -93,9 +91,7 @@ impl Merges {
                 Entry::Occupied(mut pair) if matches!(pair.get(), Pair::WantedBy(_)) => {
                     *weight += u64::from(merged.weight());
                     let (_made_from, merge) = ([above.clone(), below.clone()], merge.clone());
-                    pair.insert(Pair::Kept(
-                        Kept { _made_from, merge, merged: merged.clone() }.into(),
-                    ));
+                    pair.insert(Pair::Kept { _made_from, merge, merged: merged.clone() });
                 }
                 Entry::Occupied(_) => {}
             }

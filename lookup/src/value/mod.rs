@@ -28,6 +28,8 @@ pub enum Secrets {
     Show,
 }
 
+// With a narrower tag a move copies odd bytes, on which the processor stalls.
+#[repr(u64)]
 #[derive(Clone)]
 pub enum Kind {
     Null,
