@@ -9,7 +9,7 @@ from .site import NODE, Crowd, Fleet, Load
 
 ADDRESS = "127.0.0.1:8141"
 URL = f"https://{ADDRESS}"
-AT_ONCE = 32
+AT_ONCE = 128
 
 
 class Server:

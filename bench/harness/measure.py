@@ -1,12 +1,14 @@
 """Running, timing and printing."""
 
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +89,14 @@ class Process:
     def _mib(self, field: str) -> float:
         status = Path(f"/proc/{self.child.pid}/status").read_text()
         return int(status.partition(field)[2].split()[0]) / 1024
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.child.send_signal(signal.SIGCONT)
 
     def stop(self) -> None:
         self.child.terminate()

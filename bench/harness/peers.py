@@ -1,18 +1,19 @@
 """cm beside Puppet and CFEngine. Only one of them works at a time."""
 
 import json
-import os
+import statistics
 import sys
 import time
 from dataclasses import dataclass, replace
 
 from . import cfengine, cm, puppet
 from .measure import Options, Word, duration, mib, peak_mib, run, say, seconds, table, times
-from .site import NODE, Fleet
+from .site import NODE, Fleet, Load
 
 #: What the default fleet leaves for NODE.
 DIGEST = "880 ff99801dabfa2668"
 KEY = ["app000::vhosts", "--render-as", "json"]
+ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,38 @@ class Runs:
     first: float
     unchanged: float
     peak_mib: float
+
+
+@dataclass(frozen=True)
+class Round:
+    puppet: Load
+    catalogs: Load
+    check_ins: Load
+
+
+def take_turns(ours: cm.Server, theirs: puppet.Server) -> Round:
+    """A shared machine's speed drifts within minutes, so a ratio is of loads next to each other."""
+    their_catalogs = theirs.visit(32)
+    with theirs.process.frozen():
+        catalogs = ours.visit("compile", 3000)
+        ours.visit("first-check-in", ours.fleet.nodes)
+        return Round(their_catalogs, catalogs, ours.visit("check-in", 8000))
+
+
+def rate(work: str, pairs: list[tuple[Load, Load]]) -> list[str]:
+    """The round with the median ratio, and the range of all."""
+
+    def ratio(pair: tuple[Load, Load]) -> float:
+        return pair[0].per_second / pair[1].per_second
+
+    pairs = sorted(pairs, key=ratio)
+    own, peer = pairs[len(pairs) // 2]
+    return [
+        work,
+        f"{own.per_second:,.0f} ({duration(own.cpu_seconds)} of CPU each)",
+        f"Puppet Server: {peer.per_second:.2f} catalogs",
+        f"{times(ratio((own, peer)))} ({times(ratio(pairs[0]))} to {times(ratio(pairs[-1]))})",
+    ]
 
 
 def time_agent(fleet: Fleet, agent: list[Word], runs: int, changed: int = 2) -> Runs:
@@ -43,27 +76,23 @@ def time_start(server: cm.Server) -> float:
 def measure(options: Options) -> None:
     fleet = Fleet(options, "fleet", 1000)
     fleet.refuse_to_install()
-    at_once = 2 * (os.cpu_count() or 1)
 
-    say(f"Puppet Server, after {options.warm_up} compiles to warm up")
+    ours = cm.Server(fleet)
+    start = time_start(ours)
+    ours.visit("compile", fleet.nodes)
+    say(f"Puppet Server, with {options.warm_up} compiles to warm up")
     theirs = puppet.Server(fleet)
-    theirs.crowd.visit(theirs.process, "puppet", options.warm_up, at_once)
-    their_catalogs = theirs.crowd.visit(
-        theirs.process, "puppet", options.warm_up // 10 + 2, at_once
-    )
+    theirs.visit(options.warm_up)
+    say("the servers, in turns")
+    rounds = [take_turns(ours, theirs) for _ in range(ROUNDS)]
+
     say("Puppet's agent")
     their_runs = time_agent(fleet, theirs.agent(), runs=3)
     their_memory = theirs.process.peak_mib()
     theirs.process.stop()
     say("CFEngine's agent")
     cf_runs = time_agent(fleet, cfengine.agent(fleet), runs=9, changed=0)
-
-    say("cm")
-    ours = cm.Server(fleet)
-    start = time_start(ours)
-    catalogs = ours.visit("compile", 4000)
-    ours.visit("first-check-in", fleet.nodes)
-    check_ins = ours.visit("check-in", 10_000)
+    say("cm's agent")
     runs = time_agent(fleet, ours.agent(), runs=41)
     floor = seconds(options.programs / "cm-load", "floor", fleet.root, runs=41)
     ours.process.stop()
@@ -76,11 +105,6 @@ def measure(options: Options) -> None:
         sys.exit("the two lookups differ")
     lookups = seconds(*our_lookup, runs=41), seconds(*their_lookup, runs=3)
 
-    def rate(work: str, per_second: float, cpu: float) -> list[str]:
-        peer = f"Puppet Server: {their_catalogs.per_second:.2f} catalogs"
-        ratio = times(per_second / their_catalogs.per_second)
-        return [work, f"{per_second:,.0f} ({duration(cpu)} of CPU each)", peer, ratio]
-
     def faster(work: str, own: float, peer: str, other: float) -> list[str]:
         return [work, duration(own), f"{peer}: {duration(other)}", times(other / own)]
 
@@ -89,8 +113,8 @@ def measure(options: Options) -> None:
 
     over_floor = f"{times(runs.unchanged / floor)} the floor"
     rows = [
-        rate("Catalogs a second, each compiled", catalogs.per_second, catalogs.cpu_seconds),
-        rate("Check-ins a second, unchanged", check_ins.per_second, check_ins.cpu_seconds),
+        rate("Catalogs a second, each compiled", [(it.catalogs, it.puppet) for it in rounds]),
+        rate("Check-ins a second, unchanged", [(it.check_ins, it.puppet) for it in rounds]),
         faster("No-change run", runs.unchanged, "puppet agent", their_runs.unchanged),
         faster("", runs.unchanged, "cf-agent", cf_runs.unchanged),
         ["", duration(runs.unchanged), f"Only reading the files: {duration(floor)}", over_floor],
@@ -102,6 +126,5 @@ def measure(options: Options) -> None:
         ["Server start to first catalog", duration(start), "", ""],
     ]
     table(["Work", "cm", "Peer", "Ratio"], rows)
-    say(
-        f"Puppet Server took {duration(their_catalogs.cpu_seconds)} of CPU a catalog, in {mib(their_memory)}"
-    )
+    their_cpu = statistics.median(it.puppet.cpu_seconds for it in rounds)
+    say(f"Puppet Server took {duration(their_cpu)} of CPU a catalog, in {mib(their_memory)}")

@@ -1,12 +1,13 @@
 """Puppet Server and Puppet's agent on a fleet."""
 
+import os
 import socket
 import ssl
 import urllib.request
 from pathlib import Path
 
 from .measure import BENCH, Process, Word, run
-from .site import NODE, Crowd, Fleet
+from .site import NODE, Crowd, Fleet, Load
 
 URL = "https://localhost:8140"
 #: Its rate does not depend on their number, and each costs an RSA key.
@@ -47,6 +48,9 @@ class Server:
             request
         ) as answer:
             return str(answer.read().decode())
+
+    def visit(self, compiles: int) -> Load:
+        return self.crowd.visit(self.process, "puppet", compiles, 2 * (os.cpu_count() or 1))
 
     def agent(self) -> list[Word]:
         run_once = ["--onetime", "--no-daemonize", "--no-usecacheonfailure", "--detailed-exitcodes"]

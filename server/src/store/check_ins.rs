@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cm_catalog::{Digest, NodeName};
+use cm_catalog::NodeName;
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
@@ -19,8 +19,7 @@ const MAX_BATCH: usize = 128;
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(super) enum CheckIn {
-    /// With the record's substance as it is stored.
-    Facts(FactsRow, CompileRecord, Option<Digest>),
+    Facts(FactsRow, CompileRecord),
     Report(ReportRow),
     Order(Word),
 }
@@ -83,10 +82,10 @@ async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
         match check_in {
             CheckIn::Order(word) => transaction.hear(node, word, &mut pushes).await?,
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
-            CheckIn::Facts(facts, record, substance) => {
+            CheckIn::Facts(facts, record) => {
                 transaction.write_facts(node, facts, record.publishes_facts).await?;
                 if let Some(content) = &record.content {
-                    transaction.grant(node, content, record.noop, *substance).await?;
+                    transaction.grant(node, content, record).await?;
                 }
                 if let Some(resources) = &record.resources {
                     transaction.write_resources(node, resources).await?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use cm_catalog::{Digest, NodeName};
 
-use super::{Result, Store, Transaction, damaged};
+use super::{CompileRecord, Result, Store, Transaction, damaged};
 
 /// The digests that one catalog names.
 #[derive(PartialEq, Eq, Hash)]
@@ -56,8 +56,7 @@ impl Transaction {
         &mut self,
         node: &NodeName,
         set: &ContentSet,
-        noop: bool,
-        substance: Option<Digest>,
+        record: &CompileRecord,
     ) -> Result<()> {
         let known = sqlx::query("SELECT 1 FROM content_sets WHERE id = $1 LIMIT 1").bind(&set.id);
         if !set.members.is_empty() && known.fetch_optional(&mut *self.0).await?.is_none() {
@@ -66,14 +65,14 @@ impl Transaction {
                 insert.bind(&set.id).bind(digest).execute(&mut *self.0).await?;
             }
         }
-        let update = sqlx::query(if noop {
+        let update = sqlx::query(if record.noop {
             "UPDATE nodes SET noop_content_set = $1 WHERE name = $2"
         } else {
             "UPDATE nodes SET content_set = $1, noop_content_set = NULL, substance = $3 WHERE name = $2"
         });
         let mut update = update.bind(&set.id).bind(node.as_str());
-        if !noop {
-            update = update.bind(substance.map(|digest| digest.to_string()));
+        if !record.noop {
+            update = update.bind(record.substance.map(|digest| digest.to_string()));
         }
         update.execute(&mut *self.0).await?;
         Ok(())

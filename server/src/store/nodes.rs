@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use cm_catalog::api::Labels;
-use cm_catalog::{Facts, NodeName};
+use cm_catalog::{Digest, Facts, NodeName};
 use jiff::Timestamp;
 
 use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
 use super::{
-    ContentSet, Published, Result, Store, Substance, Transaction, from_json, machines, scrub,
-    to_json,
+    ContentSet, Published, Result, Store, Transaction, from_json, machines, scrub, to_json,
 };
 
 /// What operators have said of a node.
@@ -22,14 +21,17 @@ pub struct Enrolment {
     pub resource_list: Option<ResourceListId>,
     /// The id of what it has [`Published`].
     pub publication: Option<String>,
+    /// The keyed substance of its latest catalog, if that was a real one.
+    pub served: Option<Digest>,
 }
 
 /// What is kept of a catalog request besides its facts. The default is that of a failed compile.
 #[derive(Default)]
 pub struct CompileRecord {
-    /// What the node may now fetch.
+    /// What the node may now fetch, unless that stays as it is.
     pub content: Option<Arc<ContentSet>>,
-    pub substance: Option<Substance>,
+    /// The catalog's [keyed substance](Store::keyed_substance).
+    pub substance: Option<Digest>,
     pub noop: bool,
     /// Those of a real catalog, if they have changed.
     pub resources: Option<ResourceList>,
@@ -52,27 +54,29 @@ impl Store {
         facts: &Facts,
         record: CompileRecord,
     ) -> Result<()> {
-        let substance = record.substance.map(|it| self.keyed_substance(it));
         let body = scrub::to_json(facts)?;
         // The signature would not be that of the facts as they are stored.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
         let facts = FactsRow { body, machine: machines::identity(facts), signature };
-        self.check_ins.record(name, CheckIn::Facts(facts, record, substance)).await
+        self.check_ins.record(name, CheckIn::Facts(facts, record)).await
     }
 
     /// `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
-        type Row = (String, Option<String>, Option<String>, Option<String>);
+        type Row = (String, Option<String>, Option<String>, Option<String>, Option<String>);
         let query = sqlx::query_as(
-            "SELECT labels, environment, resource_list, publication FROM nodes WHERE name = $1",
+            "SELECT labels, environment, resource_list, publication,
+               CASE WHEN content_set IS NOT NULL AND noop_content_set IS NULL THEN substance END
+             FROM nodes WHERE name = $1",
         )
         .bind(name.as_str());
         let row: Option<Row> = query.fetch_optional(&self.readers).await?;
-        row.map(|(labels, pinned, list, publication)| {
+        row.map(|(labels, pinned, list, publication, served)| {
             Ok(Enrolment {
                 labels: from_json(&labels)?,
                 pinned,
                 publication,
+                served: served.and_then(|text| text.parse().ok()),
                 resource_list: list.map(ResourceListId),
             })
         })

@@ -115,8 +115,6 @@ impl Transaction {
         if inserted.bind(outcome).execute(&mut *self.0).await?.rows_affected() == 0 {
             return Ok(());
         }
-        let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
-        seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
         if let (Some(reason), true) = (row.failure.clone(), row.raises_alert) {
             let (environment, report) = (row.environment.clone(), row.run_id.clone());
             let alert = Alert::NodeFailing { node: node.clone(), environment, report, reason };
@@ -124,11 +122,11 @@ impl Transaction {
         }
         // A run in the future means that this server's clock was set back.
         let latest = sqlx::query(if row.noop {
-            "UPDATE nodes SET noop_status = $1, noop_at = $2
+            "UPDATE nodes SET reported_at = $4, noop_status = $1, noop_at = $2
              WHERE name = $3 AND (noop_at IS NULL OR noop_at <= $2 OR noop_at > $4)"
         } else {
-            "UPDATE nodes SET status = $1, ran_at = $2, revision = COALESCE($5, revision),
-               ran_in = COALESCE($6, ran_in), failure = $7
+            "UPDATE nodes SET reported_at = $4, status = $1, ran_at = $2,
+               revision = COALESCE($5, revision), ran_in = COALESCE($6, ran_in), failure = $7
              WHERE name = $3 AND (ran_at IS NULL OR ran_at <= $2 OR ran_at > $4)"
         });
         let mut latest =
@@ -137,8 +135,9 @@ impl Transaction {
             let texts = [&row.revision, &row.environment, &row.failure];
             latest = texts.into_iter().fold(latest, |query, text| query.bind(text.clone()));
         }
-        if !row.is_partial {
-            latest.execute(&mut *self.0).await?;
+        if row.is_partial || latest.execute(&mut *self.0).await?.rows_affected() == 0 {
+            let seen = sqlx::query("UPDATE nodes SET reported_at = $1 WHERE name = $2");
+            seen.bind(now).bind(node.as_str()).execute(&mut *self.0).await?;
         }
         self.write_changes(node, &row.run_id, row.revision.as_deref(), &row.changes).await
     }

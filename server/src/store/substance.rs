@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// As it is stored, since it covers secrets.
-    pub(super) fn keyed_substance(&self, substance: Substance) -> Digest {
+    pub fn keyed_substance(&self, substance: Substance) -> Digest {
         Digest(self.keyed_digest("catalog", &substance.0.to_be_bytes()))
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use cm_catalog::NodeName;
 use cm_catalog::api::{CatalogRequest, CatalogText, Code, Labels, Unchanged};
+use cm_catalog::{Digest, NodeName};
 use cm_compiler::OtherNodes;
 use cm_diagnostic::Diagnostic;
 
 use super::State;
 use super::node::enrolment;
+use crate::Server;
 use crate::environment::{CompiledCatalog, Deployment, StoredNodes, assign, current};
 use crate::http::Refusal;
 use crate::http::body::Body;
@@ -25,7 +26,7 @@ pub async fn compile(
     headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,
 ) -> Result<Response, Refusal> {
-    let Enrolment { labels, pinned, resource_list, publication } =
+    let Enrolment { labels, pinned, resource_list, publication, served } =
         enrolment(&server, &node.name).await?;
     let asked = request.environment.as_deref();
     pinned.as_deref().map(|name| server.environments.must_exist(name)).transpose().map_err(
@@ -59,6 +60,8 @@ pub async fn compile(
         others: others.clone(),
         publishes,
         publication,
+        served,
+        server: Arc::clone(&server),
         gzip: accepts_gzip(&headers),
     };
     let (outcome, Asking { name, request, deployment, .. }) = match asking.unchanged() {
@@ -104,6 +107,9 @@ struct Asking {
     publishes: bool,
     /// The id of what it has published so far.
     publication: Option<String>,
+    /// As in its [`Enrolment`].
+    served: Option<Digest>,
+    server: Arc<Server>,
     gzip: bool,
 }
 
@@ -131,8 +137,9 @@ impl Asking {
         CompiledCatalog { text, content, published, resources, substance }: CompiledCatalog,
     ) -> Outcome {
         let is_new = self.publishes && self.publication.as_ref() != Some(&published.id);
+        let substance = self.server.store.keyed_substance(substance);
         let record = CompileRecord {
-            content: Some(content),
+            content: (self.served != Some(substance)).then_some(content),
             substance: Some(substance),
             resources: resources.filter(|_| !self.request.noop),
             noop: self.request.noop,
