@@ -4,7 +4,7 @@ use cm_catalog::types::Kind;
 
 use super::resource::CONTENT_KEYS;
 use super::{Evaluator, to_input};
-use crate::manifest::{Entry, Preset, Setting};
+use crate::manifest::{Entry, META_KEYS, Preset, Setting};
 use crate::provenance::record;
 
 impl Evaluator {
@@ -22,19 +22,13 @@ impl Evaluator {
     /// What would be an error is left among the rest, to be reported as any other.
     fn read_preset(&self, kind: Kind, settings: &[Setting], module: &str) -> Preset {
         let contents = settings.iter().filter(|it| CONTENT_KEYS.contains(&&*it.name)).count();
-        let (mut attributes, mut template) = (kind.no_attributes(), None);
-        let mut is_preset = |Setting { name, position, value }: &Setting| {
+        let mut attributes = kind.no_attributes();
+        let mut is_preset = |Setting { name, value, .. }: &Setting| {
             let Some(value) = value.literal().filter(|it| !it.is_null() && !it.has_secret()) else {
                 return false;
             };
             match &**name {
                 name if contents > 1 && CONTENT_KEYS.contains(&name) => false,
-                "template" if kind.spec("content").is_some() => {
-                    let library = self.repo.engine.library();
-                    let found = value.as_str().and_then(|name| library.find(name, module).ok());
-                    template = found.map(|program| (program.clone(), *position));
-                    template.is_some()
-                }
                 // It keeps its numbers, and its kind can make it secret.
                 "object" => false,
                 name => {
@@ -44,7 +38,19 @@ impl Evaluator {
                 }
             }
         };
-        let rest = (0..settings.len()).filter(|index| !is_preset(&settings[*index])).collect();
+        let mut rest: Vec<_> =
+            (0..settings.len()).filter(|at| !is_preset(&settings[*at])).collect();
+        // It is rendered after the other attributes, so it must have been written after them.
+        let last = rest.iter().rposition(|at| !META_KEYS.contains(&&*settings[*at].name));
+        let template =
+            last.filter(|_| contents == 1 && kind.spec("content").is_some()).and_then(|last| {
+                let Setting { name, position, value } = &settings[rest[last]];
+                let file =
+                    value.literal().filter(|it| &**name == "template" && !it.has_secret())?;
+                let program = self.repo.engine.library().find(file.as_str()?, module).ok()?;
+                rest.remove(last);
+                Some((program.clone(), *position))
+            });
         Preset { attributes, template, rest }
     }
 }

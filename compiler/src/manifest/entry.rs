@@ -11,7 +11,8 @@ use super::{Binding, Fields, Loop, Reader, Term};
 use crate::template::Program;
 
 const FLOW_KEYS: [&str; 5] = ["for", "when", "let", "attributes", "export"];
-const META_KEYS: [&str; 7] = ["require", "before", "notify", "reload", "subscribe", "tag", "noop"];
+pub const META_KEYS: [&str; 7] =
+    ["require", "before", "notify", "reload", "subscribe", "tag", "noop"];
 const ACTIONS: [&str; 5] = ["assert", "include", "class", "when", "for"];
 
 pub struct Entry {

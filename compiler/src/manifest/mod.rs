@@ -12,8 +12,8 @@ use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::Value;
 use cm_lookup::yaml::Node;
 pub use entry::{
-    Action, Entry, Preset, Relation, Setting, TypeName, cannot_export, no_such_attribute,
-    no_such_type,
+    Action, Entry, META_KEYS, Preset, Relation, Setting, TypeName, cannot_export,
+    no_such_attribute, no_such_type,
 };
 pub use fields::{Fields, text};
 pub use parameter::Parameter;

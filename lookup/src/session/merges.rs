@@ -1,10 +1,8 @@
 //! Merges the values of several places, and keeps the merged hashes that nodes have in common.
 //!
-//! Invariant: a kept result holds on to both hashes that it was made from, so their addresses can
-//! mean no others.
+//! Invariant: a pair keeps the addresses of its hashes in use, so they can mean no others.
 
-use std::collections::hash_map::Entry;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
@@ -27,14 +25,15 @@ struct Memory {
     weight: u64,
 }
 
-enum Pair {
+struct Pair {
+    _hashes: [Weak<Map>; 2],
+    state: State,
+}
+
+enum State {
     /// Not kept yet: it may come from this node's own file, of which a fleet has thousands.
     WantedBy(Value),
-    Kept {
-        _made_from: [Arc<Map>; 2],
-        merge: Merge,
-        merged: Value,
-    },
+    Kept(Merge, Value),
 }
 
 impl Session {
@@ -73,12 +72,12 @@ impl Merges {
         };
         let addresses = [above, below].map(|hash| Arc::as_ptr(hash).addr());
         let memory = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let is_news = match memory.pairs.get(&addresses) {
-            Some(Pair::Kept { merge: made_by, merged, .. }) if made_by == merge => {
+        let is_news = match memory.pairs.get(&addresses).map(|pair| &pair.state) {
+            Some(State::Kept(made_by, merged)) if made_by == merge => {
                 return Ok(merged.clone().at(high.position()));
             }
-            Some(Pair::Kept { .. }) => false,
-            Some(Pair::WantedBy(first)) => first != node && memory.weight < WEIGHT,
+            Some(State::Kept(..)) => false,
+            Some(State::WantedBy(first)) => first != node && memory.weight < WEIGHT,
             None => memory.pairs.len() < PAIRS,
         };
         drop(memory);
@@ -86,14 +85,13 @@ impl Merges {
         if is_news {
             let Memory { pairs, weight } =
                 &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
-            match pairs.entry(addresses) {
-                Entry::Vacant(vacant) => drop(vacant.insert(Pair::WantedBy(node.clone()))),
-                Entry::Occupied(mut pair) if matches!(pair.get(), Pair::WantedBy(_)) => {
-                    *weight += u64::from(merged.weight());
-                    let (_made_from, merge) = ([above.clone(), below.clone()], merge.clone());
-                    pair.insert(Pair::Kept { _made_from, merge, merged: merged.clone() });
-                }
-                Entry::Occupied(_) => {}
+            let pair = pairs.entry(addresses).or_insert_with(|| Pair {
+                _hashes: [above, below].map(Arc::downgrade),
+                state: State::WantedBy(node.clone()),
+            });
+            if matches!(&pair.state, State::WantedBy(first) if first != node) {
+                *weight += u64::from(merged.weight());
+                pair.state = State::Kept(merge.clone(), merged.clone());
             }
         }
         Ok(merged)
@@ -144,6 +142,10 @@ mod tests {
             ["a", "a", "b", "c"].map(|it| is_kept(it, &written)),
             [false, false, true, true]
         );
+        // Made for one lookup each, and so likely to follow one another at one address.
+        for node in ["a", "b", "c"] {
+            assert!(!is_kept(node, &Value::from(&serde_json::json!({"b": node}))));
+        }
         let secret = written.clone().into_secret();
         assert_eq!(["a", "b"].map(|node| is_kept(node, &secret)), [false, false]);
     }
