@@ -1,4 +1,4 @@
-//! Dotted keys: `users.alice.uid`, `servers.0`, `hosts."db.example.com"`.
+//! Dotted keys: `users.deploy.uid`, `servers.0`, `hosts."db.example.com"`.
 
 use crate::value::{Kind, Value};
 

@@ -78,10 +78,19 @@ pub struct EnvironmentSummary {
 }
 
 /// The latest deploy, if it failed.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RefusedDeploy {
     pub revision: Option<String>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl RefusedDeploy {
+    /// Without source lines: nodes and read-only operators see it, and may not read the repo.
+    pub fn new(revision: Option<String>, diagnostics: &[Diagnostic]) -> Self {
+        let diagnostics = diagnostics.iter().cloned().map(Diagnostic::unquoted).collect();
+        Self { revision, diagnostics }
+    }
 }
 
 /// What a catalog is compiled from.

@@ -323,17 +323,13 @@ fn settle(
             (DeployResult::Deployed, warnings)
         }
         Err(Unfit::Invalid(diagnostics) | Unfit::Unavailable(diagnostics)) => {
-            let revision = commit.map(Commit::to_string);
-            // Nodes and read-only operators see these, and may not read the repo.
-            let shown: Vec<_> = diagnostics.iter().cloned().map(Diagnostic::unquoted).collect();
-            if last_refusal
-                .is_none_or(|last| (&last.revision, &last.diagnostics) != (&revision, &shown))
-            {
+            let refused = RefusedDeploy::new(commit.map(Commit::to_string), &diagnostics);
+            if last_refusal.is_none_or(|last| last != refused) {
                 let errors: String = diagnostics.iter().map(|error| format!("\n{error}")).collect();
                 let at = commit.map(|commit| format!(" at {commit}")).unwrap_or_default();
                 tracing::error!("{name}{at}: the deploy is refused:{errors}");
             }
-            environment.refused = Some(RefusedDeploy { revision, diagnostics: shown });
+            environment.refused = Some(refused);
             (DeployResult::Refused, diagnostics)
         }
     };

@@ -123,12 +123,13 @@ async fn adopt(
             environment.deployment = Some(deployment.into());
         }
         Err(Unfit::Invalid(diagnostics) | Unfit::Unavailable(diagnostics)) => {
-            if old.refused.is_none_or(|last| last.diagnostics != diagnostics) {
+            let revision = record.commit.as_ref().map(Commit::to_string);
+            let refused = RefusedDeploy::new(revision, &diagnostics);
+            if old.refused.is_none_or(|last| last != refused) {
                 let errors: String = diagnostics.iter().map(|error| format!("\n{error}")).collect();
                 tracing::error!("{name}: the deployed revision does not load here:{errors}");
             }
-            let revision = record.commit.as_ref().map(Commit::to_string);
-            environment.refused = Some(RefusedDeploy { revision, diagnostics });
+            environment.refused = Some(refused);
         }
     }
     environment

@@ -83,7 +83,7 @@ async fn note_fetch(server: &Server, error: Option<&Diagnostic>) {
     let mut production = server.environments.get(PRODUCTION).unwrap_or_default();
     if production.refused.as_ref().is_none_or(|refused| refused.revision.is_none()) {
         production.refused =
-            error.map(|error| RefusedDeploy { revision: None, diagnostics: vec![error.clone()] });
+            error.map(|error| RefusedDeploy::new(None, std::slice::from_ref(error)));
         server.environments.put(PRODUCTION, Some(production));
     }
 }

@@ -22,7 +22,7 @@ use crate::target::{NodeArgs, RepoArgs};
 /// Exits 0 if it is found, 1 if it is not, and 2 on an error.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The key; dots lead into its value, as in users.alice.uid
+    /// The key; dots lead into its value, as in users.deploy.uid
     key: String,
     /// The node's certificate name [default: the name in the facts]
     #[arg(long = "node", value_name = "NAME")]
