@@ -5,8 +5,7 @@ use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cm_diagnostic::Diagnostic;
 use reqwest::Url;
@@ -94,10 +93,7 @@ impl Location {
             }
             Self::Postgres(url) => {
                 try_once(url.as_str(), POSTGRES_SETUP).await?;
-                let silence = Arc::default();
-                let pool = |size| {
-                    pinging(pool(size, POSTGRES_SETUP, 8), &silence).connect_lazy(url.as_str())
-                };
+                let pool = |size| pinging(pool(size, POSTGRES_SETUP, 8)).connect_lazy(url.as_str());
                 Ok((pool(8)?, pool(4)?))
             }
         }
@@ -139,23 +135,12 @@ fn pool(connections: u32, setup: &'static str, wait_seconds: u64) -> AnyPoolOpti
         })
 }
 
-/// A host that vanishes closes nothing, and sqlx's own ping would use up a request's whole wait on
-/// each connection to it. `silence` is when one last failed to answer: those idle since before then
-/// go untried.
-fn pinging(pool: AnyPoolOptions, silence: &Arc<Mutex<Option<Instant>>>) -> AnyPoolOptions {
-    let silence = Arc::clone(silence);
-    pool.test_before_acquire(false).before_acquire(move |connection, about| {
-        let silence = silence.clone();
-        Box::pin(async move {
-            let last = || silence.lock().unwrap_or_else(PoisonError::into_inner);
-            if last().is_none_or(|at| about.idle_for < at.elapsed()) {
-                match tokio::time::timeout(PING_TIMEOUT, connection.ping()).await {
-                    Ok(answer) => return answer.map(|()| true),
-                    Err(_) => *last() = Some(Instant::now()),
-                }
-            }
-            // An error closes it without a goodbye.
-            Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into())
+/// A host that vanishes closes nothing, and sqlx's own ping would use up a request's whole wait.
+fn pinging(pool: AnyPoolOptions) -> AnyPoolOptions {
+    pool.test_before_acquire(false).before_acquire(|connection, _| {
+        Box::pin(async {
+            let answer = tokio::time::timeout(PING_TIMEOUT, connection.ping()).await;
+            answer.map_err(std::io::Error::from)?.map(|()| true)
         })
     })
 }
@@ -193,13 +178,13 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn d7_connections_to_a_vanished_host_fail_no_query() {
+    async fn d7_a_connection_to_a_vanished_host_fails_no_query() {
         let mut location = crate::store::testing::Database::postgres().location;
         let Location::Postgres(url) = &mut location else { unreachable!() };
         let database = url.socket_addrs(|| None).unwrap()[0];
         let relay = tokio::net::TcpListener::bind((database.ip(), 0)).await.unwrap();
         url.set_port(Some(relay.local_addr().unwrap().port())).unwrap();
-        let vanish = Arc::new(tokio::sync::Notify::new());
+        let vanish = std::sync::Arc::new(tokio::sync::Notify::new());
         let vanished = vanish.clone();
         tokio::spawn(async move {
             while let Ok((mut near, _)) = relay.accept().await {
@@ -215,14 +200,10 @@ mod tests {
             }
         });
         let (readers, _) = location.connect().await.unwrap();
-        let all = futures_util::future::try_join_all((0..8).map(|_| readers.acquire())).await;
-        for mut connection in all.unwrap() {
-            connection.return_to_pool().await;
-        }
-        assert_eq!(readers.num_idle(), 8);
+        readers.acquire().await.unwrap().return_to_pool().await;
+        assert_eq!(readers.num_idle(), 1);
         vanish.notify_waiters();
         readers.execute("SELECT 1").await.unwrap();
-        assert_eq!(readers.size(), 1);
     }
 
     #[test]
