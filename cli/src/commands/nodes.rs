@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use cm_agent::output::counted;
 use cm_catalog::NodeName;
 use cm_catalog::api::{NameGlob, NodeStatus, NodeSummary, Pin};
 
@@ -63,8 +64,7 @@ pub fn run(args: Args) -> Outcome {
     if let Some(Command::Retire { names }) = &args.command {
         for name in names {
             let exports = admin.retire(name)?.exports;
-            let plural = if exports == 1 { "" } else { "s" };
-            eprintln!("{name} is retired, with {exports} export{plural}");
+            eprintln!("{name} is retired, with {}", counted(exports, "export"));
         }
         return Ok(ExitCode::SUCCESS);
     }

@@ -9,6 +9,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use cm_agent::output::counted;
 use cm_diagnostic::FileName;
 use cm_lookup::eyaml::edit::{Opened, decrypt, rekey, wrap};
 use cm_lookup::eyaml::{PublicKey, tokens};
@@ -167,8 +168,7 @@ fn rekey_files(keys: &Keys, files: Vec<PathBuf>, new: &PublicKey) -> Outcome {
     for file in staged.collect::<Outcome<Vec<_>>>()? {
         file.commit()?;
     }
-    let s = |count: usize| if count == 1 { "" } else { "s" };
-    let files = changed.len();
-    eprintln!("Encrypted {values} value{} in {files} file{} for the new key.", s(values), s(files));
+    let (values, files) = (counted(values, "value"), counted(changed.len(), "file"));
+    eprintln!("Encrypted {values} in {files} for the new key.");
     Ok(ExitCode::SUCCESS)
 }
