@@ -8,7 +8,7 @@ use cm_lookup::Value;
 
 use super::entry::Declaration;
 use super::{Argument, Evaluator, Scope, Within};
-use crate::link::{Member, Members};
+use crate::link::{Member, Members, spell_container_name};
 use crate::manifest::{Manifest, ManifestKind};
 
 /// As in `Lb::Pool[web]`.
@@ -38,7 +38,8 @@ impl Evaluator {
         let manifest =
             self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
         for title in titles {
-            let name = self.instance_name(manifest, title);
+            let name =
+                self.with_scratch(|it| spell_container_name(it, &manifest.capitalised, title));
             if let Some(first) = self.instances.borrow_mut().get_mut(&name) {
                 self.merge_duplicate(&name, first, &written, outer.exports)?;
                 members.push(Member::Container(first.container));
@@ -89,13 +90,6 @@ impl Evaluator {
                 })?;
         }
         Ok(())
-    }
-
-    fn instance_name(&self, manifest: &Manifest, title: &str) -> InstanceName {
-        self.with_scratch(|name| {
-            name.extend([&manifest.capitalised, "[", title, "]"]);
-            name.as_str().into()
-        })
     }
 
     fn instance_scope(&self, manifest: &Manifest, title: &Arc<str>) -> Scope {

@@ -14,7 +14,7 @@ use cm_catalog::{Edge, Resource};
 use cm_diagnostic::Diagnostic;
 use draft::Declared;
 pub use draft::{Draft, Member, Members, Meta, Names, Placeholder, ROOM};
-pub use reference::{Reference, capitalised, container_name};
+pub use reference::{Reference, capitalised, container_name, spell_container_name};
 
 pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnostic>> {
     let none = |errors: Vec<Diagnostic>| if errors.is_empty() { Ok(()) } else { Err(errors) };

@@ -25,7 +25,13 @@ pub(super) enum Target {
 
 /// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
 pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
-    [&capitalised(r#type), "[", title, "]"].concat().into()
+    spell_container_name(&mut String::new(), &capitalised(r#type), title)
+}
+
+/// The same from a type that is [`capitalised`] already. `scratch` is empty.
+pub fn spell_container_name(scratch: &mut String, capitalised: &str, title: &str) -> Arc<str> {
+    scratch.extend([capitalised, "[", title, "]"]);
+    scratch.as_str().into()
 }
 
 /// `Lb::Pool` for `lb::pool`.

@@ -11,10 +11,9 @@
 //!
 //! Invariant: no line break is added or removed, so errors keep their lines.
 
-use std::sync::Arc;
-
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{Span, Token};
