@@ -9,7 +9,8 @@ use super::{Result, Store};
 const POSITION: &[u8] = b",\"position\":\"";
 
 /// A hash of all but a catalog's revision and where its resources are declared. It can be a quick
-/// one: a node that made two catalogs collide would only keep a push from itself.
+/// one: a node that made two catalogs collide would only miss a push, and keep the right to fetch
+/// the earlier one's content in place of the later one's.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Substance(u128);
 

@@ -93,10 +93,18 @@ async fn a_node_may_fetch_what_its_last_real_catalog_and_a_noop_since_name(db: D
             .record_compile(
                 &name,
                 &Facts::new(),
-                CompileRecord { content, noop, ..CompileRecord::default() },
+                CompileRecord {
+                    content,
+                    noop,
+                    substance: Some(digest),
+                    ..CompileRecord::default()
+                },
             )
             .await
             .unwrap();
+        // After a noop the same real catalog must be granted again, to end the noop's grant.
+        let served = store.enrolment(&name).await.unwrap().unwrap().served;
+        assert_eq!(served, (!noop).then_some(digest));
         assert_eq!(store.content_in_use().await.unwrap(), expected.iter().copied().collect());
         for asked in [a, b, c] {
             assert_eq!(store.may_fetch(&name, asked).await.unwrap(), expected.contains(&asked));
