@@ -26,6 +26,9 @@ pub use output::{Output, Status};
 pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_OUTPUT_LIMIT: usize = 1024 * 1024;
+/// Programs differ in whether they read these in lower or upper case, so both are passed on.
+const PROXY_VARIABLES: [&str; 5] =
+    ["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
 
 /// Not `Debug`: its arguments, environment and input may be secret.
 #[must_use]
@@ -79,6 +82,16 @@ impl Command {
     /// Adds to, or overrides, the defaults: `PATH`, `LANG=C.UTF-8`, `HOME`, `USER` and `LOGNAME`.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.as_ref().to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    /// Passes on this process's proxy variables, for a program that downloads on its behalf.
+    pub fn with_proxy(mut self) -> Self {
+        for name in PROXY_VARIABLES.iter().flat_map(|it| [(*it).to_owned(), it.to_uppercase()]) {
+            if let Some(value) = std::env::var_os(&name) {
+                self.env.entry(name.into()).or_insert(value);
+            }
+        }
         self
     }
 
