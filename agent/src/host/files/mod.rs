@@ -10,6 +10,7 @@ mod change;
 mod entry;
 mod inspect;
 mod preview;
+mod text_file;
 mod undo;
 mod write;
 
@@ -23,7 +24,8 @@ use super::Body;
 
 pub use change::FileChange;
 pub use entry::Entry;
-pub use inspect::{FileState, TextFile};
+pub use inspect::FileState;
+pub use text_file::TextFile;
 
 /// What a path should be. Start from a constructor: `ManagedFile { mode, ..ManagedFile::file(…) }`.
 #[derive(Clone)]

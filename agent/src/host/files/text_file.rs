@@ -1,0 +1,82 @@
+//! Reads a file of which cm manages only a part, and works out the change that an edit makes to it.
+
+use std::path::{Path, PathBuf};
+
+use cm_system::fs::Permissions;
+
+use super::inspect::NewContent;
+use super::preview::Preview;
+use super::{Entry, FileChange, FileState, ManagedFile, Shape};
+use crate::host::{Body, Error, Reader, Result};
+use crate::state::Secrecy;
+
+impl Reader<'_> {
+    /// Reads a file that is managed in part, such as `/etc/hosts`. Trusted links are followed.
+    pub fn text_file(&self, path: impl AsRef<Path>) -> Result<TextFile> {
+        let (path, found) = self.readable(path.as_ref())?;
+        let mut bytes = Vec::new();
+        if let Some(found) = &found {
+            self.copy_entry(found, &mut bytes)?;
+        }
+        let secret = self.is_secret_now();
+        if secret && found.is_some() {
+            self.ledger().set_secrecy(&path, Some(Secrecy::Secret));
+        }
+        self.inspected.borrow_mut().insert(path.clone());
+        let file = ManagedFile { secret, ..ManagedFile::new(&path, Shape::Present) };
+        let hidden = self.hidden(&file, found.as_ref());
+        Ok(TextFile { path, bytes, found, secret, hidden })
+    }
+}
+
+/// A file as it is now, from which its edited form can be worked out without the host.
+pub struct TextFile {
+    /// With links resolved.
+    pub path: PathBuf,
+    bytes: Vec<u8>,
+    found: Option<Entry>,
+    secret: bool,
+    hidden: Option<Preview>,
+}
+
+impl TextFile {
+    pub fn exists(&self) -> bool {
+        self.found.is_some()
+    }
+
+    /// Empty if the file is missing.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Empty if the file is missing. It is an error if it is not UTF-8.
+    pub fn text(&self) -> Result<&str> {
+        std::str::from_utf8(&self.bytes)
+            .map_err(|_| Error::new(format!("{} is not UTF-8 text", self.path.display())))
+    }
+
+    /// The change that gives it this content, if that is new. It keeps its owner and mode, or is
+    /// created with `new_mode`. The diff shows no context, which others may have put there.
+    pub fn rewrite(&self, content: impl AsRef<[u8]>, new_mode: u32) -> Result<Option<FileChange>> {
+        let content = content.as_ref();
+        if content == self.bytes {
+            return Ok(None);
+        }
+        let preview = self.hidden.clone().unwrap_or_else(|| Preview::of(&self.bytes, content, 0));
+        let body = Body::Bytes(content.into());
+        let state = FileState {
+            file: ManagedFile {
+                secret: self.secret,
+                new_mode: Some(if self.secret { new_mode & 0o700 } else { new_mode }),
+                ..ManagedFile::file(&self.path, body)
+            },
+            found: self.found.clone(),
+            ids: Permissions::default(),
+            old_owner: None,
+            old_group: None,
+            new_content: Some(NewContent { digest: None, preview, is_edit: true }),
+            occupied: false,
+        };
+        state.diff()
+    }
+}
