@@ -47,6 +47,10 @@ impl Observer for Console {
         }
         std::io::stdout().write_all(text.as_bytes()).ok();
     }
+
+    fn waiting(&mut self, why: &str) {
+        to_stderr(CYAN, &printable(why));
+    }
 }
 
 impl Console {

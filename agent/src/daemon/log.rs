@@ -72,4 +72,8 @@ impl Observer for Log {
         ];
         self.0.entry(priority, &output::line(event, sign), &fields);
     }
+
+    fn waiting(&mut self, why: &str) {
+        self.0.entry(Priority::Notice, &output::printable(why), &[]);
+    }
 }

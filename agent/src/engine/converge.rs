@@ -51,6 +51,12 @@ pub trait Converge: Sized + 'static {
         false
     }
 
+    /// Whether `observe` is cheap, and does not depend on the changes that come just before it.
+    /// Only then is the resource looked at for a batch that has begun.
+    fn may_be_observed_early(&self) -> bool {
+        true
+    }
+
     /// Gives one result for each member, in order.
     fn apply_together(batch: &[Planned<Self>], host: &mut Writer) -> Vec<Result<Applied>> {
         batch.iter().map(|one| one.attributes.apply(&one.it, &one.change, host)).collect()
@@ -78,6 +84,8 @@ pub struct Declared<'a> {
 
 /// A change that is about to be applied.
 pub struct Planned<'a, T: Converge> {
+    /// Its place in the catalog.
+    pub index: usize,
     pub attributes: &'a T,
     pub it: Declared<'a>,
     pub change: T::Change,

@@ -4,6 +4,7 @@
 //! Invariant: a refresh is on disk before the change that owes it is made, and stays there until
 //! it has been delivered. So a run may be killed at any point.
 
+mod abandoned;
 mod converge;
 mod graph;
 mod options;
@@ -34,6 +35,9 @@ pub(crate) use stopwatch::milliseconds;
 /// Hears of each event as it happens, after redaction.
 pub trait Observer {
     fn event(&mut self, event: &Event, sign: Sign, diff: Option<&str>);
+
+    /// Hears why the run stands still, when that is no resource's doing.
+    fn waiting(&mut self, _why: &str) {}
 }
 
 #[must_use]
@@ -72,7 +76,8 @@ pub fn apply(
     let (mut own_restart, mut standings) = (None, Vec::new());
     let begun = options
         .replaced(catalog)
-        .and_then(|replaced| Ok((replaced, Reader::new(catalog, content, state, options)?)));
+        .and_then(|replaced| Ok((replaced, Reader::new(catalog, content, state, options)?)))
+        .and_then(|(replaced, host)| abandoned::settle(&host, observer).map(|()| (replaced, host)));
     match begun {
         Ok((replaced, host)) => {
             match Run::new(&host, options, replaced, &mut report, observer) {

@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn all(mut self) -> Vec<Standing> {
         self.report.warnings.extend(self.options.idle_tags(self.host.catalog()));
-        if let Some(mut writer) = Writer::new(self.host) {
+        if let Some(mut writer) = Writer::new(self.host).filter(|_| !self.host.is_stopping()) {
             for error in types::recover(&mut writer) {
                 self.host.warn(format!("cannot clear up after an earlier run: {error}"));
             }
@@ -215,6 +215,10 @@ impl<'a> Run<'a> {
                 // A real run would leave a `noop: true` resource alone too.
                 if let Some(mut future) = Foresight::new(self.host).filter(|_| !resource.noop) {
                     attributes.foresee(&planned.it, &planned.change, &mut future);
+                    if let Some(error) = future.into_failure() {
+                        let what = Some(planned.change.describe());
+                        return self.conclude::<T>(first, Verdict::Failed(error), what);
+                    }
                     self.owe(first);
                 }
                 self.conclude::<T>(first, Verdict::WouldChange, Some(planned.change.describe()));
@@ -248,7 +252,7 @@ impl<'a> Run<'a> {
             }
             attributes.diff(&it, attributes.observe(&it, self.host)?)
         })?;
-        Ok(change.map(|change| Planned { attributes, it, change }))
+        Ok(change.map(|change| Planned { index, attributes, it, change }))
     }
 
     fn enforce<T: Converge>(
@@ -258,7 +262,8 @@ impl<'a> Run<'a> {
         select: Select<T>,
         mut writer: Writer,
     ) {
-        let joins = T::joins(&planned.change);
+        // What a rollout has to put back must not be mixed with other changes.
+        let joins = T::joins(&planned.change) && !self.rollouts.guards(first);
         let (mut indexes, mut batch) = (vec![first], vec![planned]);
         if joins {
             self.gather(select, &mut indexes, &mut batch);
@@ -279,7 +284,7 @@ impl<'a> Run<'a> {
                 Some(Err(error)) => Verdict::Failed(error),
                 None => Verdict::Failed(Error::new("it was left out of its transaction")),
             };
-            if matches!(verdict, Verdict::Failed(_)) && !writer.has_touched() {
+            if matches!(verdict, Verdict::Failed(_)) && !writer.has_touched(index) {
                 self.host.owed().withdraw(debts);
             }
             self.conclude::<T>(index, verdict, Some(planned.change.describe()));
@@ -302,7 +307,7 @@ impl<'a> Run<'a> {
             if resource.noop || !self.selects(resource) {
                 continue;
             }
-            if self.rollouts.guards(index) {
+            if self.rollouts.guards(index) || !attributes.may_be_observed_early() {
                 break;
             }
             match self.plan(index, attributes) {
@@ -327,6 +332,7 @@ impl<'a> Run<'a> {
     }
 
     fn conclude<T: Converge>(&mut self, index: usize, verdict: Verdict, what: Option<Description>) {
+        self.host.turn_to(Some(index));
         let (resource, verdict) = (&self.resources[index], self.rollouts.review(index, verdict));
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),

@@ -1,11 +1,14 @@
 //! What a noop run would have made by now. [`Reader`] answers as if it had, so that a file in a
 //! directory that is yet to be made reads as a change, and not as an error.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Reader};
+use cm_catalog::types::Kind;
+
+use super::{Entry, Error, Reader};
 use crate::state::RefreshKind;
 
 #[derive(Default)]
@@ -25,26 +28,44 @@ impl Foreseen {
     }
 }
 
+/// The indexes of the catalog's `mount` resources.
+#[derive(Default)]
+struct Mounts(OnceCell<Vec<usize>>);
+
 /// It is also a [`Reader`], and a type keeps foresight of its own in [`Reader::kept`].
-pub struct Foresight<'a>(&'a Reader<'a>);
+pub struct Foresight<'a> {
+    reader: &'a Reader<'a>,
+    failure: Option<Error>,
+}
 
 impl<'a> Deref for Foresight<'a> {
     type Target = Reader<'a>;
 
     fn deref(&self) -> &Reader<'a> {
-        self.0
+        self.reader
     }
 }
 
 impl<'a> Foresight<'a> {
     /// There is none in a real run.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        reader.options.noop.then_some(Self(reader))
+        reader.options.noop.then_some(Self { reader, failure: None })
     }
 
     /// A package or a command would have run, and may have made any user, path or unit.
     pub fn anything(&mut self) {
         self.foreseen.borrow_mut().anything = true;
+    }
+
+    /// The change would fail, unless a package or command before it had cleared the way.
+    pub fn fail(&mut self, error: Error) {
+        if !self.is_uncertain() {
+            self.failure.get_or_insert(error);
+        }
+    }
+
+    pub(crate) fn into_failure(self) -> Option<Error> {
+        self.failure
     }
 
     pub fn user(&mut self, name: &str, uid: Option<u32>) {
@@ -69,6 +90,26 @@ impl Reader<'_> {
     /// Whether this is a noop run that would have changed this very path by now.
     pub fn is_foreseen(&self, path: &Path) -> bool {
         self.foreseen.borrow().entries.contains_key(path)
+    }
+
+    /// Whether this is a noop run that would have made a file whose name occurs in `text`.
+    pub fn foresees_a_file_named_in(&self, text: &str) -> bool {
+        let foreseen = self.foreseen.borrow();
+        let mut names = foreseen.entries.keys().filter_map(|path| path.file_name()?.to_str());
+        names.any(|name| text.contains(name))
+    }
+
+    /// Under noop, the paths of the `mount` resources that have had their turn: a real run may
+    /// have another file system there by now, or none.
+    pub(super) fn unmade_mounts(&self) -> impl Iterator<Item = &Path> {
+        let passed = if self.is_noop() { self.current_index().unwrap_or(0) } else { 0 };
+        let mounts = self.kept::<Mounts>();
+        let all = mounts.0.get_or_init(|| {
+            let resources = self.catalog().resources.iter().enumerate();
+            resources.filter(|(_, it)| it.kind() == Kind::Mount).map(|(index, _)| index).collect()
+        });
+        let indexes: Vec<usize> = all.iter().copied().filter(|index| *index < passed).collect();
+        indexes.into_iter().map(|index| Path::new(&*self.catalog().resources[index].title))
     }
 
     /// Whether this is a noop run that has passed a [`Foresight::anything`], so that what is

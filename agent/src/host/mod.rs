@@ -11,6 +11,7 @@ mod foresight;
 pub mod packages;
 mod programs;
 mod reader;
+mod running;
 pub mod systemd;
 mod unfinished;
 mod writer;

@@ -34,6 +34,9 @@ pub struct Reader<'a> {
     /// Paths in `ledger` that a resource of this run has looked at.
     pub(super) inspected: RefCell<BTreeSet<PathBuf>>,
     current: Cell<Option<usize>>,
+    /// The resource that `remarks` belong to, and the remarks of the others of its batch.
+    remarks_owner: Cell<usize>,
+    other_remarks: RefCell<HashMap<usize, Remarks>>,
     owed: RefCell<Owed>,
     ledger: RefCell<Ledger>,
     cached: Values,
@@ -43,7 +46,7 @@ pub struct Reader<'a> {
 }
 
 /// What a resource adds to its event while it is observed and applied.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Remarks {
     pub said: Option<String>,
     pub steps: Vec<Step>,
@@ -70,6 +73,8 @@ impl<'a> Reader<'a> {
             own_restart: RefCell::default(),
             inspected: RefCell::default(),
             current: Cell::default(),
+            remarks_owner: Cell::default(),
+            other_remarks: RefCell::default(),
             owed: Owed::load(state, options.noop, &mut warnings)?.into(),
             ledger: Ledger::load(state, options.noop, &mut warnings)?.into(),
             cached: Values::default(),
@@ -189,8 +194,21 @@ impl<'a> Reader<'a> {
         self.catalog.resources.get(self.current.get()?)
     }
 
+    pub(super) fn current_index(&self) -> Option<usize> {
+        self.current.get()
+    }
+
+    /// Makes this the resource that changes and remarks are put down to.
     pub(crate) fn turn_to(&self, resource: Option<usize>) {
         self.current.set(resource);
+        if let Some(next) = resource.filter(|next| *next != self.remarks_owner.get()) {
+            let mut others = self.other_remarks.borrow_mut();
+            let made = self.remarks.replace(others.remove(&next).unwrap_or_default());
+            let previous = self.remarks_owner.replace(next);
+            if made != Remarks::default() {
+                others.insert(previous, made);
+            }
+        }
     }
 
     pub(crate) fn owed(&self) -> RefMut<'_, Owed> {

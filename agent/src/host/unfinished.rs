@@ -1,7 +1,7 @@
 //! Notes that a change of several steps has begun. Its first steps can make the host look right,
 //! so without the note a failure or a crash would leave the last ones undone for good.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cm_catalog::{Digest, Resource};
 
@@ -10,6 +10,13 @@ use super::{Reader, Result, Writer};
 impl Reader<'_> {
     pub fn is_unfinished(&self, resource: &Resource) -> bool {
         self.unfinished_note(resource).exists()
+    }
+
+    /// Whether the resource is unfinished, and nobody has changed `path` since that was noted.
+    pub fn is_unfinished_at(&self, resource: &Resource, path: &Path) -> bool {
+        let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+        let noted = modified(&self.unfinished_note(resource));
+        noted.is_some() && modified(path) <= noted
     }
 
     fn unfinished_note(&self, resource: &Resource) -> PathBuf {

@@ -1,5 +1,6 @@
 //! What only a real run may do.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use cm_catalog::report::Step;
@@ -14,6 +15,8 @@ use crate::state::RefreshKind;
 pub struct Writer<'a> {
     reader: &'a Reader<'a>,
     touched: bool,
+    /// The resources of a batch, by index, that are known to have changed nothing.
+    untouched: BTreeSet<usize>,
 }
 
 impl<'a> Deref for Writer<'a> {
@@ -27,13 +30,17 @@ impl<'a> Deref for Writer<'a> {
 impl<'a> Writer<'a> {
     /// There is none under noop.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        (!reader.options.noop).then_some(Self { reader, touched: false })
+        (!reader.options.noop).then_some(Self {
+            reader,
+            touched: false,
+            untouched: BTreeSet::new(),
+        })
     }
 
     /// Runs a program that may change anything. Only a failure to start it is an error.
     pub fn run(&mut self, command: Command) -> Result<Output> {
         self.forget_all();
-        Ok(command.run()?)
+        self.run_noted(command)
     }
 
     /// Like [`Writer::run`], but it must succeed. `what` names it in the error.
@@ -47,8 +54,21 @@ impl<'a> Writer<'a> {
         self.touched = true;
     }
 
-    pub(crate) fn has_touched(&self) -> bool {
-        self.touched
+    /// Says that this member of a batch has changed nothing, whatever the others have.
+    pub(super) fn left_untouched(&mut self, resource: usize) {
+        self.untouched.insert(resource);
+    }
+
+    /// Also gives whether `work` itself has changed the host.
+    pub(super) fn noting_touch<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        let before = std::mem::take(&mut self.touched);
+        let (result, by_work) = (work(self), self.touched);
+        self.touched |= before;
+        (result, by_work)
+    }
+
+    pub(crate) fn has_touched(&self, resource: usize) -> bool {
+        self.touched && !self.untouched.contains(&resource)
     }
 
     /// Adds a step that could not be known beforehand to the resource's event.

@@ -1,5 +1,6 @@
 //! `exec`: a command, run at most once in a run, and only when its guards say that it is needed.
 
+use std::path::Path;
 use std::time::Duration;
 
 use cm_catalog::attribute::CommandLine;
@@ -36,20 +37,26 @@ impl Converge for Exec {
         if self.refreshonly == Some(true) && it.refresh.is_none() {
             return Ok(false);
         }
-        for path in self.creates.as_deref().unwrap_or_default() {
-            if host.exists(path)? {
-                return Ok(false);
+        if let Some(path) = created(self, host)? {
+            if host.is_unfinished_at(it.resource, path) {
+                host.warn_of_resource(left_by_failure(path));
             }
+            return Ok(false);
         }
         for (name, guard, wanted) in
             [("unless", &self.unless, false), ("onlyif", &self.onlyif, true)]
         {
-            if let Some(guard) = guard
-                && ask(self, name, guard, host)? != wanted
-            {
-                return Ok(false);
+            let Some(guard) = guard else { continue };
+            match ask(self, name, guard, host) {
+                Ok(answer) if answer != wanted => return Ok(false),
+                Ok(_) => {}
+                Err(error) if error.is_missing() && needs_foreseen_file(self, guard, host) => {
+                    host.say(format!("its `{name}` command needs a file that is yet to be made"));
+                }
+                Err(error) => return Err(error),
             }
         }
+        check_startable(self, host)?;
         host.identity(self.user.as_ref(), self.group.as_ref()).map(|_| true)
     }
 
@@ -73,6 +80,7 @@ impl Converge for Exec {
                 break output;
             }
         };
+        check_creates(self, it, has_succeeded(self, &output), host)?;
         match (has_succeeded(self, &output), self.logoutput) {
             (false, Some(LogOutput::Never)) => Err(Error::new(format!("it {}", output.status))),
             (false, _) => Err(Error::command("it", &output)),
@@ -87,6 +95,71 @@ impl Converge for Exec {
     fn foresee(&self, _: &Declared, _: &Execution, future: &mut Foresight) {
         future.anything();
     }
+}
+
+/// The first path of `creates` that exists.
+fn created<'a>(exec: &'a Exec, host: &Reader) -> Result<Option<&'a Path>> {
+    for path in exec.creates.as_deref().unwrap_or_default() {
+        if host.exists(path)? {
+            return Ok(Some(path.as_ref()));
+        }
+    }
+    Ok(None)
+}
+
+fn left_by_failure(path: &Path) -> String {
+    format!(
+        "its command failed after making {}, so it is not run again: remove that to run it \
+         again, or touch it if the work is complete",
+        path.display()
+    )
+}
+
+/// Speaks up where `creates` will mislead the next run, in either direction.
+fn check_creates(exec: &Exec, it: &Declared, has_succeeded: bool, host: &mut Writer) -> Result<()> {
+    if exec.creates.is_none() {
+        return Ok(());
+    }
+    match created(exec, host)? {
+        Some(path) if !has_succeeded => {
+            host.touched();
+            host.warn_of_resource(left_by_failure(path));
+            // The command's own error matters more than a note that cannot be written.
+            host.begin_steps(it.resource).ok();
+            return Ok(());
+        }
+        None if has_succeeded && is_guarded_by_creates_alone(exec) => host.warn_of_resource(
+            "its command has made no path of `creates`, so it will run in every run".into(),
+        ),
+        _ => {}
+    }
+    host.end_steps(it.resource)
+}
+
+fn is_guarded_by_creates_alone(exec: &Exec) -> bool {
+    exec.unless.is_none() && exec.onlyif.is_none() && exec.refreshonly != Some(true)
+}
+
+/// Whether a guard could not start only because noop has not made its directory or program.
+fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool {
+    exec.cwd.as_ref().is_some_and(|cwd| host.is_foreseen(cwd.as_ref()))
+        || guard.argv().iter().any(|word| host.foresees_a_file_named_in(word))
+}
+
+/// Lets noop foresee that the command cannot start. What a shell will look for is not known.
+fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
+    if let Some(cwd) = exec.cwd.as_deref()
+        && !host.exists(cwd)?
+    {
+        return Err(Error::missing(format!("its `cwd`, {cwd}, does not exist")));
+    }
+    if let Some(CommandLine::Arguments(words)) = &exec.command
+        && let Some(program) = words.first().filter(|word| word.starts_with('/'))
+        && !host.exists(&**program)?
+    {
+        return Err(Error::missing(format!("there is no program {}", &**program)));
+    }
+    Ok(())
 }
 
 fn has_succeeded(exec: &Exec, output: &Output) -> bool {

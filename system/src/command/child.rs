@@ -65,6 +65,7 @@ pub(super) fn prepare(
     session: Session,
     mask: u32,
     identity: Option<Identity>,
+    note: Option<std::fs::File>,
 ) {
     // An unprivileged process may not set its groups, and need not in order to stay itself.
     let own = (unistd::geteuid().as_raw(), unistd::getegid().as_raw());
@@ -76,6 +77,9 @@ pub(super) fn prepare(
         if session == Session::Own {
             unistd::setsid()?;
             umask(Mode::from_bits_truncate(mask));
+        }
+        if let Some(note) = &note {
+            super::survivor::end_note(note);
         }
         SigSet::empty().thread_set_mask()?;
         if let Some((uid, gid, groups)) = &ids {

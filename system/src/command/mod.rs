@@ -7,6 +7,7 @@
 mod child;
 mod output;
 mod supervise;
+mod survivor;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +23,7 @@ use crate::{Error, Result};
 
 pub use child::Identity;
 pub use output::{Output, Status};
+pub use survivor::Survivor;
 
 pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -42,6 +44,7 @@ pub struct Command {
     umask: u32,
     stdin: Option<Vec<u8>>,
     log: Option<File>,
+    note: Option<File>,
     timeout: Duration,
     kill_on_timeout: bool,
     output_limit: usize,
@@ -60,6 +63,7 @@ impl Command {
             umask: 0o022,
             stdin: None,
             log: None,
+            note: None,
             timeout: DEFAULT_TIMEOUT,
             kill_on_timeout: true,
             output_limit: DEFAULT_OUTPUT_LIMIT,
@@ -130,6 +134,18 @@ impl Command {
     pub fn log_to(mut self, file: File) -> Self {
         self.log = Some(file);
         self
+    }
+
+    /// Has the command add its identity to `note`, so that [`Survivor::find`] can find it if this
+    /// process dies first.
+    pub fn noted_in(mut self, note: File) -> Self {
+        self.note = Some(note);
+        self
+    }
+
+    /// Whether it is ended when its time is up, as it is without [`Command::never_kill`].
+    pub fn may_be_killed(&self) -> bool {
+        self.kill_on_timeout
     }
 
     /// When it is up, the process group gets SIGTERM, and a little later SIGKILL.
@@ -215,7 +231,12 @@ impl Command {
             std::fs::metadata(dir).map_err(|error| Error::new("enter", dir, error))?;
             command.current_dir(dir);
         }
-        child::prepare(&mut command, session, self.umask, self.identity.clone());
+        let note = self.note.as_ref().map(File::try_clone).transpose()?;
+        if let Some(note) = &note {
+            // A full disk must not stop the command, which may be the one that frees space.
+            survivor::begin_note(note, self.timeout).ok();
+        }
+        child::prepare(&mut command, session, self.umask, self.identity.clone(), note);
         Ok(command)
     }
 

@@ -18,9 +18,9 @@ use rustix::process::{PidfdFlags, pidfd_open};
 use super::{Command, Output, Status};
 
 /// How long a command has to end after each signal.
-const GRACE: Duration = Duration::from_secs(5);
+pub(super) const GRACE: Duration = Duration::from_secs(5);
 /// How often a kernel without process descriptors is asked whether the child has exited.
-const TICK: Duration = Duration::from_millis(5);
+pub(super) const TICK: Duration = Duration::from_millis(5);
 /// One turn reads no more than a pipe can hold, so that an endless writer cannot hide a deadline.
 const TURN_BYTES: usize = 1024 * 1024;
 

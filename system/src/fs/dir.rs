@@ -13,10 +13,10 @@ use nix::errno::Errno;
 use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
 use nix::sys::stat::{Mode, fstat, fstatat, mkdirat};
 use nix::unistd::{Gid, Uid, UnlinkatFlags, fchownat, symlinkat, unlinkat};
-use rustix::fs::{StatxAttributes, StatxFlags, statx};
+use rustix::fs::{StatVfsMountFlags, StatxAttributes, StatxFlags, statx};
 
 use super::staged::hidden_name;
-use super::{Kind, Metadata, Permissions, split, walk};
+use super::{Kind, LateFlush, Metadata, Permissions, split, walk};
 use crate::{Error, Result};
 
 const NO_FOLLOW: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
@@ -26,6 +26,7 @@ pub struct Dir {
     fd: Arc<OwnedFd>,
     /// For messages only.
     path: PathBuf,
+    late_flush: Option<LateFlush>,
 }
 
 impl AsFd for Dir {
@@ -39,7 +40,7 @@ impl Dir {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let fd = walk::open_directory(path).map_err(|error| Error::new("open", path, error))?;
-        Ok(Self { fd: Arc::new(fd), path: path.to_owned() })
+        Ok(Self { fd: Arc::new(fd), path: path.to_owned(), late_flush: None })
     }
 
     /// The directory that holds `path`, and the name that `path` has in it.
@@ -52,11 +53,16 @@ impl Dir {
         &self.path
     }
 
+    /// Changes made through the result are durable only after [`LateFlush::finish`].
+    pub fn flushed_by(self, late: &LateFlush) -> Self {
+        Self { late_flush: Some(late.clone()), ..self }
+    }
+
     pub fn child(&self, name: &OsStr) -> Result<Self> {
         let flags = NO_FOLLOW | OFlag::O_PATH | OFlag::O_DIRECTORY;
         let fd = openat(self, name, flags, Mode::empty())
             .map_err(|errno| self.error("open", name, errno))?;
-        Ok(Self { fd: Arc::new(fd), path: self.path.join(name) })
+        Ok(Self { fd: Arc::new(fd), path: self.path.join(name), late_flush: None })
     }
 
     pub fn own_metadata(&self) -> Result<Metadata> {
@@ -108,6 +114,13 @@ impl Dir {
             return Err(Error::refused("open", self.path.join(name), "it was replaced just now"));
         }
         Ok(file)
+    }
+
+    /// Hands `bytes` to a file of the kernel's, which takes a value in one write and cannot be
+    /// replaced.
+    pub fn write_setting(&self, name: &OsStr, found: &Metadata, bytes: &[u8]) -> Result<()> {
+        let mut file = self.open_as(name, found, OFlag::O_WRONLY)?;
+        io::Write::write_all(&mut file, bytes).map_err(|error| self.error("write", name, error))
     }
 
     pub fn read_link(&self, name: &OsStr) -> Result<PathBuf> {
@@ -220,31 +233,49 @@ impl Dir {
         self.sync()
     }
 
-    /// Removes `name` and all below it. It follows no link, and stops at a mount point.
+    /// Removes `name` and all below it. It follows no link, and removes nothing if there is a
+    /// mount point among it.
     pub fn remove_tree(&self, name: &OsStr) -> Result<()> {
+        self.count_removable(name)?;
         self.remove_below(name, 0)?;
         self.sync()
     }
 
+    /// How many entries are below `name`. It fails where [`Dir::remove_tree`] would refuse.
+    pub fn count_removable(&self, name: &OsStr) -> Result<usize> {
+        self.count_below(name, 0)
+    }
+
+    fn count_below(&self, name: &OsStr, depth: usize) -> Result<usize> {
+        let Some(child) = self.enter_to_remove(name, depth)? else { return Ok(0) };
+        child.names()?.iter().map(|name| Ok(1 + child.count_below(name, depth + 1)?)).sum()
+    }
+
     fn remove_below(&self, name: &OsStr, depth: usize) -> Result<()> {
-        let refuse = |why| Err(Error::refused("remove", self.path.join(name), why));
-        match self.metadata(name)? {
-            None => Ok(()),
-            Some(found) if found.kind == Kind::Directory => {
-                if depth > Self::MAX_DEPTH {
-                    return refuse("the directories are nested too deeply");
-                }
-                let child = self.child(name)?;
-                if self.is_mount_point(name)? {
-                    return refuse("it is a mount point");
-                }
-                for name in child.names()? {
-                    child.remove_below(&name, depth + 1)?;
-                }
-                self.unlink(name, UnlinkatFlags::RemoveDir)
-            }
-            Some(_) => self.unlink(name, UnlinkatFlags::NoRemoveDir),
+        let Some(child) = self.enter_to_remove(name, depth)? else {
+            return match self.unlink(name, UnlinkatFlags::NoRemoveDir) {
+                Err(error) if error.is_not_found() => Ok(()),
+                result => result,
+            };
+        };
+        for name in child.names()? {
+            child.remove_below(&name, depth + 1)?;
         }
+        self.unlink(name, UnlinkatFlags::RemoveDir)
+    }
+
+    /// Opens `name` if it is a directory.
+    fn enter_to_remove(&self, name: &OsStr, depth: usize) -> Result<Option<Self>> {
+        let refuse = |why| Err(Error::refused("remove", self.path.join(name), why));
+        let is_directory = self.metadata(name)?.is_some_and(|found| found.kind == Kind::Directory);
+        let child = if is_directory { Some(self.child(name)?) } else { None };
+        if self.is_mount_point(name)? {
+            return refuse("it is a mount point");
+        }
+        if is_directory && depth > Self::MAX_DEPTH {
+            return refuse("the directories are nested too deeply");
+        }
+        Ok(child)
     }
 
     /// How far a recursive walk goes down. Each level holds a descriptor and a stack frame.
@@ -254,17 +285,6 @@ impl Dir {
         unlinkat(self, name, flags).map_err(|errno| self.change_error("remove", name, errno))
     }
 
-    /// Bind mounts count too, where the kernel can tell (since Linux 5.8).
-    pub fn is_mount_point(&self, name: &OsStr) -> Result<bool> {
-        if self.attributes(name).contains(StatxAttributes::MOUNT_ROOT) {
-            return Ok(true);
-        }
-        let device = self.own_metadata()?.device;
-        // On an overlay, files report the device of their layer; directories do not.
-        let found = self.metadata(name)?;
-        Ok(found.is_some_and(|found| found.kind == Kind::Directory && found.device != device))
-    }
-
     fn attributes(&self, name: &OsStr) -> StatxAttributes {
         statx(self, name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())
             .map_or(StatxAttributes::empty(), |found| found.stx_attributes)
@@ -272,7 +292,17 @@ impl Dir {
 
     /// Makes the directory's list of names durable.
     pub fn sync(&self) -> Result<()> {
-        match self.reopen()?.sync_all() {
+        match &self.late_flush {
+            Some(late) => {
+                late.add(Self { late_flush: None, ..self.clone() });
+                Ok(())
+            }
+            None => self.flushed(self.reopen()?.sync_all()),
+        }
+    }
+
+    pub(super) fn flushed(&self, result: io::Result<()>) -> Result<()> {
+        match result {
             // Some file systems have nothing to flush for a directory, and say so.
             Err(error) if error.kind() != io::ErrorKind::InvalidInput => {
                 Err(Error::new("flush", &self.path, error))
@@ -305,20 +335,48 @@ impl Dir {
         cause: impl Into<io::Error>,
     ) -> Error {
         let cause = cause.into();
-        if cause.raw_os_error() == Some(Errno::EPERM as i32) {
-            for (entry, subject) in [(name, "it"), (OsStr::new("."), "its directory")] {
-                let attributes = self.attributes(entry);
-                let attribute = if attributes.contains(StatxAttributes::IMMUTABLE) {
-                    "immutable attribute (chattr +i)"
-                } else if attributes.contains(StatxAttributes::APPEND) {
-                    "append-only attribute (chattr +a)"
-                } else {
-                    continue;
-                };
-                let why = format!("{subject} has the {attribute}");
-                return Error::refused(action, self.path.join(name), &why);
-            }
+        if cause.raw_os_error() == Some(Errno::EPERM as i32)
+            && let Some(why) = self.protection(name).or_else(|| self.own_protection())
+        {
+            return Error::refused(action, self.path.join(name), &why);
         }
         self.error(action, name, cause)
     }
+
+    /// Why not even root could change the owner, mode or content of `name`, if that is plain to see.
+    pub fn obstacle_to_changing(&self, name: &OsStr) -> Option<String> {
+        let entry = openat(self, name, NO_FOLLOW | OFlag::O_PATH, Mode::empty()).ok()?;
+        self.protection(name).or_else(|| read_only(&entry))
+    }
+
+    /// Why not even root could make, replace or remove `name`, if that is plain to see.
+    pub fn obstacle_to_replacing(&self, name: &OsStr) -> Option<String> {
+        self.obstacle_to_changing(name)
+            .or_else(|| self.own_protection())
+            .or_else(|| read_only(self))
+    }
+
+    fn protection(&self, name: &OsStr) -> Option<String> {
+        Some(format!("it has the {}", protecting_attribute(self.attributes(name))?))
+    }
+
+    fn own_protection(&self) -> Option<String> {
+        let attribute = protecting_attribute(self.attributes(OsStr::new(".")))?;
+        Some(format!("its directory has the {attribute}"))
+    }
+}
+
+fn protecting_attribute(attributes: StatxAttributes) -> Option<&'static str> {
+    if attributes.contains(StatxAttributes::IMMUTABLE) {
+        Some("immutable attribute (chattr +i)")
+    } else if attributes.contains(StatxAttributes::APPEND) {
+        Some("append-only attribute (chattr +a)")
+    } else {
+        None
+    }
+}
+
+fn read_only(fd: impl AsFd) -> Option<String> {
+    let flags = rustix::fs::fstatvfs(fd).ok()?.f_flag;
+    flags.contains(StatVfsMountFlags::RDONLY).then(|| "its file system is read-only".to_owned())
 }

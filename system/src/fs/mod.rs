@@ -5,7 +5,9 @@
 //! are shorthands for the two.
 
 mod dir;
+mod flush;
 mod metadata;
+mod mount_point;
 mod staged;
 #[cfg(test)]
 mod tests;
@@ -19,6 +21,7 @@ use std::path::Path;
 use crate::{Error, Result};
 
 pub use dir::Dir;
+pub use flush::LateFlush;
 pub use metadata::{Kind, Metadata, Permissions};
 pub use staged::{Placed, Staged};
 

@@ -11,6 +11,7 @@ use nix::fcntl::{AtFlags, OFlag, openat, renameat};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::{UnlinkatFlags, linkat, unlinkat};
 
+use super::flush::flush_together;
 use super::metadata::copy_attributes;
 use super::{Dir, Kind, Metadata, Permissions};
 use crate::Result;
@@ -103,6 +104,18 @@ impl Staged {
             writer.sync_all().map_err(|error| self.dir.error("write", &self.target, error))?;
         }
         Ok(self.dir.path().join(&self.name))
+    }
+
+    /// Completes several at once, which takes little longer than one. Gives a result for each.
+    pub fn complete_together(all: &mut [&mut Self]) -> Vec<Result<()>> {
+        let open = all.iter_mut().enumerate().filter_map(|(at, it)| Some((at, it.writer.take()?)));
+        let (positions, writers): (Vec<usize>, Vec<File>) = open.unzip();
+        let mut results: Vec<Result<()>> = all.iter().map(|_| Ok(())).collect();
+        for (at, result) in positions.into_iter().zip(flush_together(&writers)) {
+            results[at] =
+                result.map_err(|error| all[at].dir.error("write", &all[at].target, error));
+        }
+        results
     }
 
     pub fn commit(mut self) -> Result<Placed> {

@@ -99,9 +99,9 @@ fn r4_runs_take_turns_and_a_killed_one_leaves_no_lock() {
     first.wait().unwrap();
     // The command of the killed run is still going.
     repo.put("done", "");
-    let next = repo.apply("");
+    repo.apply("--noop").exits(2).says("is still running");
     repo.sh("rm in");
-    next.exits(2).says("Exec[restart]");
+    repo.apply("").exits(2).says("Exec[restart]");
 }
 
 #[test]

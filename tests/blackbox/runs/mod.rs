@@ -1,10 +1,13 @@
 //! `cm apply`: the run engine, and the types file, exec, unit and service.
 
+mod abandoned;
 mod crashes;
 mod engine;
 mod exec;
 mod files;
 mod files_as_root;
+mod flushes;
+mod obstacles;
 mod orphans;
 mod secrets;
 mod services;

@@ -38,6 +38,11 @@ impl FileChange {
     pub fn path(&self) -> &Path {
         &self.file.path
     }
+
+    /// Whether what is at the path goes, and nothing takes its place.
+    pub fn is_removal(&self) -> bool {
+        self.action == Action::Remove
+    }
 }
 
 impl Change for FileChange {
@@ -194,6 +199,10 @@ impl FileState {
             (Action::Make(_), ..) => Step::action("content"),
         };
         Some(match self.new_content.as_ref().map(|content| &content.preview) {
+            _ if self.forced_out == 1 => step.note("deletes the 1 entry in it"),
+            _ if self.forced_out > 1 => {
+                step.note(format!("deletes the {} entries in it", self.forced_out))
+            }
             Some(Preview::Withheld(why)) => step.note(*why),
             _ => step,
         })
@@ -229,6 +238,9 @@ impl FileState {
 impl Foresight<'_> {
     /// The counterpart of [`crate::host::Writer::change_file`].
     pub fn change_file(&mut self, change: &FileChange) {
+        if let Err(error) = self.check_for_obstacles(change) {
+            self.fail(error);
+        }
         let FileChange { file, permissions, .. } = change;
         let new = |path: &Path, kind| Entry {
             path: path.to_owned(),

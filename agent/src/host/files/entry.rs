@@ -157,6 +157,16 @@ impl Reader<'_> {
         Ok(dir.is_mount_point(name)?)
     }
 
+    /// How many entries would go with this one. It fails if a mount point is among them.
+    pub(super) fn count_removable(&self, entry: &Entry) -> Result<usize> {
+        let Place::Disk(_) = entry.place else { return Ok(0) };
+        let (dir, name) = Dir::holding(&entry.path)?;
+        match dir.count_removable(name) {
+            Err(_) if self.unmade_mounts().any(|it| it.starts_with(&entry.path)) => Ok(0),
+            counted => Ok(counted?),
+        }
+    }
+
     pub(in crate::host) fn copy_entry(&self, entry: &Entry, into: &mut dyn Write) -> Result<()> {
         match &entry.place {
             Place::Disk(found) => io::copy(&mut entry.open(found)?, into).map(drop)?,

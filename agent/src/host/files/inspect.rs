@@ -6,7 +6,7 @@ use cm_catalog::Digest;
 use cm_system::fs::{Kind, Permissions};
 
 use super::preview::Preview;
-use super::{Entry, ManagedFile, Shape};
+use super::{Entry, ManagedFile, Shape, kernel};
 use crate::host::{Body, Error, Reader, Result, holds_private_key};
 use crate::state::Secrecy;
 
@@ -22,6 +22,8 @@ pub struct FileState {
     pub(super) new_content: Option<NewContent>,
     /// A directory that is in the way holds something.
     pub(super) occupied: bool,
+    /// How many entries `force` would remove with that directory.
+    pub(super) forced_out: usize,
 }
 
 pub(super) struct NewContent {
@@ -41,6 +43,10 @@ impl FileState {
 impl Reader<'_> {
     pub fn inspect(&self, file: ManagedFile) -> Result<FileState> {
         let found = self.entry(&file.path)?;
+        if found.is_none() && matches!(file.shape, Shape::File(_)) && kernel::is_setting(&file.path)
+        {
+            return Err(kernel::missing(&file.path));
+        }
         if found.is_none() && file.shape != Shape::Absent && !file.parents {
             self.check_parent(&file.path)?;
         }
@@ -65,9 +71,19 @@ impl Reader<'_> {
             }
             _ => false,
         };
-        if occupied && file.force && (file.replace || file.shape == Shape::Absent) {
+        let is_removed = match &found {
+            Some(found) if found.kind == Kind::Directory && is_in_the_way => {
+                (file.force || !occupied) && (file.replace || file.shape == Shape::Absent)
+            }
+            found => found.is_some() && file.shape == Shape::Absent,
+        };
+        if is_removed && occupied {
             self.check_unclaimed(&file.path)?;
         }
+        let forced_out = match &found {
+            Some(found) if is_removed => self.count_removable(found)?,
+            _ => 0,
+        };
         let differing = |wanted: Option<u32>, found: Option<u32>| {
             found.filter(|found| wanted.is_some_and(|wanted| wanted != *found))
         };
@@ -80,6 +96,7 @@ impl Reader<'_> {
             found,
             new_content,
             occupied,
+            forced_out,
         })
     }
 
@@ -118,14 +135,14 @@ impl Reader<'_> {
             return Ok(None);
         };
         let old = found.filter(|found| found.kind == Kind::File);
-        // Files in /proc and /sys have content, and a size of 0 or of a page.
-        let may_have = |old: &Entry, size: u64| {
-            old.size().is_none_or(|found| found == size || found == 0 || found == 4096)
-        };
+        let may_have = |old: &Entry, size: u64| old.size().is_none_or(|found| found == size);
         let mut digest = file.checksum;
         let same = match (old, body.in_memory(), file.checksum) {
             (None, ..) if matches!(body, Body::Local(_)) => self.measure(&body).map(|_| false)?,
             (None, ..) => false,
+            (Some(old), ..) if kernel::is_setting(&old.path) => {
+                self.other_value(old, &body)?.is_none()
+            }
             (Some(old), Some(bytes), _) => {
                 may_have(old, bytes.len() as u64) && self.holds(old, bytes)?
             }

@@ -9,8 +9,11 @@
 mod change;
 mod entry;
 mod inspect;
+mod kernel;
+mod obstacles;
 mod preview;
 mod text_file;
+mod together;
 mod undo;
 mod write;
 

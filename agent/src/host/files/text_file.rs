@@ -76,6 +76,7 @@ impl TextFile {
             old_group: None,
             new_content: Some(NewContent { digest: None, preview, is_edit: true }),
             occupied: false,
+            forced_out: 0,
         };
         state.diff()
     }

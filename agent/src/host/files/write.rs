@@ -1,4 +1,4 @@
-//! Carries out the change to one path.
+//! Carries out the change to one path, in two halves: `together` has the disk catch up between them.
 //!
 //! Invariant: the new content is staged, checked and given its owner and mode before anything
 //! that was there is touched.
@@ -11,12 +11,12 @@ use std::path::Path;
 use cm_catalog::attribute::CommandLine;
 use cm_catalog::report::Step;
 use cm_system::command::Command;
-use cm_system::fs::{Dir, Kind, Metadata, Placed, Staged};
+use cm_system::fs::{Dir, Kind, LateFlush, Metadata, Placed, Staged};
 use jiff::Timestamp;
 
 use super::change::Action;
 use super::entry::Place;
-use super::{Backup, FileChange, Shape};
+use super::{Backup, Entry, FileChange, Shape, kernel};
 use crate::host::{Error, Reader, Result, Writer};
 use crate::state::{self, Secrecy};
 
@@ -56,7 +56,7 @@ struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    fn open(change: &'a FileChange) -> Result<Self> {
+    fn open(change: &'a FileChange, late: &LateFlush) -> Result<Self> {
         let path = &change.file.path;
         if let Some(parent) = path.parent().filter(|_| change.file.parents) {
             cm_system::fs::create_dirs(parent, 0o755)?;
@@ -74,7 +74,7 @@ impl<'a> Site<'a> {
             let path = path.display();
             return Err(Error::new(format!("{path} was changed by something else just now")));
         }
-        Ok(Self { dir, name, found })
+        Ok(Self { dir: dir.flushed_by(late), name, found })
     }
 
     /// The regular file that is there, if it may be read.
@@ -88,18 +88,44 @@ impl<'a> Site<'a> {
     }
 }
 
+/// A change that has not touched its path yet.
+pub(super) struct Prepared<'a> {
+    change: &'a FileChange,
+    site: Site<'a>,
+    secrecy: Option<Secrecy>,
+    /// The new content, if there is any.
+    pub staged: Option<Staged>,
+}
+
+impl Prepared<'_> {
+    pub fn is_secret(&self) -> bool {
+        self.secrecy == Some(Secrecy::Secret)
+    }
+}
+
 impl Writer<'_> {
-    pub fn change_file(&mut self, change: &FileChange) -> Result<()> {
-        let (file, secrecy) = (&change.file, change.secrecy_after(self));
+    pub(super) fn prepare_change<'c>(
+        &mut self,
+        change: &'c FileChange,
+        late: &LateFlush,
+    ) -> Result<Prepared<'c>> {
+        let (path, secrecy) = (change.path(), change.secrecy_after(self));
         self.save_for_going_back(change)?;
         if change.action != Action::SetPermissions {
-            self.before_changing(&file.path)?;
+            self.before_changing(path)?;
         }
         if secrecy == Some(Secrecy::Secret) {
-            self.ledger().set_secrecy(&file.path, secrecy);
-            self.ledger().save()?;
+            self.ledger().set_secrecy(path, secrecy);
         }
-        let site = Site::open(change)?;
+        let site = Site::open(change, late)?;
+        let is_staged = change.action == Action::Make(Kind::File) && !kernel::is_setting(path);
+        let staged = if is_staged { Some(self.stage(change, &site)?) } else { None };
+        Ok(Prepared { change, site, secrecy, staged })
+    }
+
+    pub(super) fn finish_change(&mut self, prepared: Prepared) -> Result<()> {
+        let Prepared { change, site, secrecy, staged } = prepared;
+        let file = &change.file;
         match (change.action, &file.shape, &site.found) {
             (Action::SetPermissions, _, Some(found)) => {
                 site.dir.set_permissions(site.name, found, change.permissions)?;
@@ -113,7 +139,10 @@ impl Writer<'_> {
                 self.clear(change, &site, None)?;
                 site.dir.create_dir(site.name, change.permissions)?;
             }
-            (Action::Make(_), ..) => self.write(change, &site)?,
+            (Action::Make(_), ..) => match staged {
+                Some(staged) => self.put_in_place(change, &site, staged)?,
+                None => self.write_setting(change, &site)?,
+            },
         }
         self.touched();
         if matches!(change.action, Action::Make(kind) if site.found.is_none_or(|it| it.kind != kind))
@@ -140,7 +169,7 @@ impl Writer<'_> {
         }
     }
 
-    fn write(&mut self, change: &FileChange, site: &Site) -> Result<()> {
+    fn stage(&mut self, change: &FileChange, site: &Site) -> Result<Staged> {
         let file = &change.file;
         let mut staged = Staged::new(site.dir.clone(), site.name)?;
         if let Some(body) = file.body() {
@@ -163,11 +192,36 @@ impl Writer<'_> {
             self.query_checked("`validate_cmd`", validation(validate, &staged.complete()?))
                 .map_err(|error| error.context("the new content was refused"))?;
         }
+        Ok(staged)
+    }
+
+    fn put_in_place(&mut self, change: &FileChange, site: &Site, staged: Staged) -> Result<()> {
         self.clear(change, site, Some(Kind::File))?;
         if staged.commit()? == Placed::InPlace {
             self.also(Step::action("write in place").note("a mount point, so not atomic"));
         }
         Ok(())
+    }
+
+    fn write_setting(&mut self, change: &FileChange, site: &Site) -> Result<()> {
+        let (Some(found), Some(body)) = (&site.found, change.file.body()) else {
+            return Err(kernel::missing(change.path()));
+        };
+        site.dir.write_setting(site.name, found, &self.bytes_of(body)?)?;
+        self.touched();
+        // Most settings refuse any change of their mode, even to the one that they have.
+        if change.permissions != found.permissions() {
+            site.dir.set_permissions(site.name, found, change.permissions)?;
+        }
+        let setting =
+            Entry::on_disk(change.path())?.ok_or_else(|| kernel::missing(change.path()))?;
+        match self.other_value(&setting, body)? {
+            None => Ok(()),
+            Some(shown) => Err(Error::new(
+                "the kernel took the value, but shows another, so declare the one that it shows",
+            )
+            .with_output(shown)),
+        }
     }
 
     /// Backs up what is there, and removes it unless a `successor` can be renamed over it.

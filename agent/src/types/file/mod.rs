@@ -9,13 +9,14 @@ use cm_catalog::report::Step;
 use cm_catalog::types::{File, FileBackup, FileEnsure, Links};
 use cm_system::fs::Kind;
 
-use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::engine::{Applied, Change, Converge, Declared, Description, Planned, Sign};
 use crate::host::{
     Backup, Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Shape,
     Writer,
 };
 
-/// How many of a tree's changes are named. The rest are counted.
+/// How many of a tree's changes are named in its event. The rest are counted there, and those that
+/// are removals are listed in its diff.
 const NAMED_CHANGES: usize = 20;
 
 /// In the order in which they are made.
@@ -29,7 +30,7 @@ impl Change for Changes {
         let mut whole = Description::new(Sign::Update, []);
         for change in self.changes.iter().take(NAMED_CHANGES) {
             let part = change.describe();
-            let name = change.path().strip_prefix(&self.root).unwrap_or(change.path()).display();
+            let name = self.name_of(change).display();
             if change.path() == self.root {
                 whole = part;
                 continue;
@@ -40,10 +41,24 @@ impl Change for Changes {
             let named = |step: Step| Step { what: format!("{name}: {}", step.what), ..step };
             whole.steps.extend(part.steps.into_iter().map(named));
         }
-        if let more @ 1.. = self.changes.len().saturating_sub(NAMED_CHANGES) {
-            whole.steps.push(Step::action(format!("and {more} more paths")));
+        let unnamed = self.changes.get(NAMED_CHANGES..).unwrap_or_default();
+        let removed: Vec<&FileChange> = unnamed.iter().filter(|it| it.is_removal()).collect();
+        for change in &removed {
+            let line = format!("=== {}: remove\n", self.name_of(change).display());
+            whole.diff.get_or_insert_default().push_str(&line);
+        }
+        if !unnamed.is_empty() {
+            let note = (!removed.is_empty()).then(|| format!("{} to remove", removed.len()));
+            let more = Step::action(format!("and {} more paths", unnamed.len()));
+            whole.steps.push(Step { note, ..more });
         }
         whole
+    }
+}
+
+impl Changes {
+    fn name_of<'a>(&self, change: &'a FileChange) -> &'a Path {
+        change.path().strip_prefix(&self.root).unwrap_or(change.path())
     }
 }
 
@@ -74,8 +89,26 @@ impl Converge for File {
     }
 
     fn apply(&self, _: &Declared, change: &Changes, host: &mut Writer) -> Result<Applied> {
-        change.changes.iter().try_for_each(|change| host.change_file(change))?;
-        Ok(Applied::Done)
+        host.change_files_in_order(&change.changes).map(|()| Applied::Done)
+    }
+
+    fn joins(change: &Changes) -> bool {
+        matches!(&change.changes[..], [only] if only.is_independent())
+    }
+
+    fn may_be_observed_early(&self) -> bool {
+        let reads_other_paths = self.recurses() || self.links == Some(Links::Follow);
+        !reads_other_paths && matches!(self.source, None | Some(Source::Blob(_)))
+    }
+
+    fn apply_together(batch: &[Planned<Self>], host: &mut Writer) -> Vec<Result<Applied>> {
+        if let [only] = batch {
+            return vec![only.attributes.apply(&only.it, &only.change, host)];
+        }
+        let changes =
+            batch.iter().flat_map(|one| one.change.changes.iter().map(|it| (one.index, it)));
+        let results = host.change_files_of(&changes.collect::<Vec<_>>());
+        results.into_iter().map(|result| result.map(|()| Applied::Done)).collect()
     }
 
     fn foresee(&self, _: &Declared, change: &Changes, future: &mut Foresight) {

@@ -1,0 +1,32 @@
+//! What a run does about the command that a killed run left behind.
+
+use super::Observer;
+use super::redact::without_credentials;
+use crate::host::{Error, Reader, Result, Writer};
+
+/// An error means that the command may still be running, so nothing else may.
+pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
+    let Some(abandoned) = host.abandoned_command()? else { return Ok(()) };
+    let command = format!("the command of {}", without_credentials(&abandoned.resource));
+    let Some(mut writer) = Writer::new(host) else {
+        if abandoned.survivor.is_some() {
+            host.warn(format!("{command} is still running, and a real run would wait for it"));
+        }
+        return Ok(());
+    };
+    if let Some(survivor) = &abandoned.survivor {
+        observer.waiting(&format!(
+            "waiting for {command} (process {}), which an earlier run left behind",
+            survivor.id()
+        ));
+        let context = |error: Error| error.context(format_args!("{command} is still running"));
+        writer.outlast(survivor).map_err(context)?;
+        if host.is_stopping() {
+            return Ok(());
+        }
+    }
+    // Its own guards or observers decide whether it is run again.
+    host.warn(format!("an earlier run ended during {command}, whose result is not known"));
+    writer.forget_abandoned();
+    Ok(())
+}

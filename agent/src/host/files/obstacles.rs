@@ -1,0 +1,60 @@
+//! The failures of a change to a path that noop can see coming.
+
+use std::io::{self, Write};
+
+use cm_system::fs::Dir;
+
+use super::change::Action;
+use super::{FileChange, kernel};
+use crate::host::{Body, Error, Reader, Result};
+
+impl Reader<'_> {
+    /// A lack of permission is not among them, so that anybody can try a catalog with noop.
+    pub(super) fn check_for_obstacles(&self, change: &FileChange) -> Result<()> {
+        let path = change.path();
+        if !self.unmade_mounts().any(|mount| path.starts_with(mount))
+            && let Ok((dir, name)) = Dir::holding(path)
+        {
+            let obstacle = if change.action == Action::SetPermissions || kernel::is_setting(path) {
+                dir.obstacle_to_changing(name)
+            } else {
+                dir.obstacle_to_replacing(name)
+            };
+            if let Some(why) = obstacle {
+                return Err(Error::new(format!("cannot change {}: {why}", path.display())));
+            }
+        }
+        // In any other case, the download has been made to compare it with the file.
+        let is_untried = change.found.is_none() || change.file.checksum.is_some();
+        match change.file.body() {
+            Some(url @ Body::Url(_)) if is_untried && change.content.is_some() => {
+                self.check_download(url)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Starts the download, and drops it at its first byte, since it may be large.
+    fn check_download(&self, url: &Body) -> Result<()> {
+        let mut first_byte = FirstByte { has_arrived: false };
+        match self.stream(url, &mut first_byte) {
+            Err(error) if !first_byte.has_arrived => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+struct FirstByte {
+    has_arrived: bool,
+}
+
+impl Write for FirstByte {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        self.has_arrived = true;
+        Err(io::Error::other("no more is needed"))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Makes the changes of several paths with one wait for the disk, in place of one for each.
+//!
+//! Invariant: the order on disk is the same as for a single path. Content is flushed before it is
+//! renamed into place, and its directory is flushed before the change counts as made.
+
+use cm_system::fs::{Kind, LateFlush, Staged};
+
+use super::change::Action;
+use super::write::Prepared;
+use super::{FileChange, kernel};
+use crate::host::{Body, Error, Result, Writer};
+
+/// Each change of a group holds up to three descriptors and a thread.
+const GROUP_SIZE: usize = 64;
+/// A group has all its old and new content on disk at once, so larger files are written alone.
+const MAX_BYTES: u64 = 1024 * 1024;
+
+impl FileChange {
+    /// Whether it neither reads nor makes anything that a change beside it could depend on.
+    pub fn is_independent(&self) -> bool {
+        let is_small = match self.file.body() {
+            None => true,
+            Some(Body::Blob(blob)) => blob.size <= MAX_BYTES,
+            Some(body) => body.in_memory().is_some(),
+        };
+        let keeps_kind = |kind| self.found.as_ref().is_none_or(|found| found.kind == kind);
+        let is_simple = match self.action {
+            Action::Make(Kind::File) => keeps_kind(Kind::File),
+            // Other paths may lead through a link that is there already.
+            Action::Make(Kind::Link) => self.found.is_none(),
+            _ => false,
+        };
+        is_simple && is_small && self.file.validate.is_none() && !kernel::is_setting(self.path())
+    }
+}
+
+/// One change on its way through a group.
+struct Member<'a> {
+    /// The index of the resource that it belongs to.
+    resource: Option<usize>,
+    state: Result<Prepared<'a>>,
+}
+
+impl Writer<'_> {
+    pub fn change_file(&mut self, change: &FileChange) -> Result<()> {
+        self.change_files_in_order(std::slice::from_ref(change))
+    }
+
+    /// Makes the changes of the present resource, and stops soon after the first failure.
+    pub fn change_files_in_order(&mut self, changes: &[FileChange]) -> Result<()> {
+        let resource = self.current_index();
+        let runs = changes.chunk_by(|a, b| a.is_independent() && b.is_independent());
+        for group in runs.flat_map(|run| run.chunks(GROUP_SIZE)) {
+            let group: Vec<_> = group.iter().map(|change| (resource, change)).collect();
+            self.change_group(&group).into_iter().try_for_each(|(result, _)| result)?;
+        }
+        Ok(())
+    }
+
+    /// Makes one [independent](FileChange::is_independent) change for each of several resources,
+    /// which are given by their index. Each succeeds or fails by itself.
+    pub fn change_files_of(&mut self, changes: &[(usize, &FileChange)]) -> Vec<Result<()>> {
+        let mut results = Vec::new();
+        for group in changes.chunks(GROUP_SIZE) {
+            let members: Vec<_> = group.iter().map(|(index, it)| (Some(*index), *it)).collect();
+            for ((index, _), (result, is_touched)) in group.iter().zip(self.change_group(&members))
+            {
+                if !is_touched {
+                    self.left_untouched(*index);
+                }
+                results.push(result);
+            }
+        }
+        results
+    }
+
+    /// Gives each change's result, and whether it has altered the host.
+    fn change_group(&mut self, group: &[(Option<usize>, &FileChange)]) -> Vec<(Result<()>, bool)> {
+        let directories = LateFlush::default();
+        let mut members = Vec::new();
+        for &(resource, change) in group {
+            self.turn_to(resource);
+            members.push(Member { resource, state: self.prepare_change(change, &directories) });
+        }
+        self.record_secrets(&mut members);
+        flush_content(&mut members);
+
+        let mut outcomes = Vec::new();
+        for Member { resource, state } in members {
+            self.turn_to(resource);
+            outcomes.push(self.noting_touch(|host| host.finish_change(state?)));
+        }
+        if let Err(error) = directories.finish().map_err(Error::from) {
+            let made = outcomes.iter_mut().filter(|(result, _)| result.is_ok());
+            made.for_each(|(result, _)| *result = Err(error.clone()));
+        }
+        outcomes
+    }
+
+    /// A path is known to hold a secret before it does, so that no later diff can show it.
+    fn record_secrets(&self, members: &mut [Member]) {
+        let is_secret = |member: &Member| member.state.as_ref().is_ok_and(Prepared::is_secret);
+        if members.iter().any(is_secret)
+            && let Err(error) = self.ledger().save().map_err(Error::from)
+        {
+            let secret = members.iter_mut().filter(|member| is_secret(member));
+            secret.for_each(|member| member.state = Err(error.clone()));
+        }
+    }
+}
+
+fn flush_content(members: &mut [Member]) {
+    let with_content = members
+        .iter_mut()
+        .enumerate()
+        .filter_map(|(at, member)| Some((at, member.state.as_mut().ok()?.staged.as_mut()?)));
+    let (positions, mut staged): (Vec<usize>, Vec<&mut Staged>) = with_content.unzip();
+    for (at, result) in positions.into_iter().zip(Staged::complete_together(&mut staged)) {
+        if let Err(error) = result {
+            members[at].state = Err(error.into());
+        }
+    }
+}
