@@ -29,7 +29,9 @@ impl Reader<'_> {
     pub(crate) fn abandoned_command(&self) -> Result<Option<Abandoned>> {
         let Some(note) = cm_system::fs::read(self.running_note())? else { return Ok(None) };
         let note = String::from_utf8_lossy(&note);
-        let abandoned = note.split_once('\0').map(|(resource, process)| Abandoned {
+        // The command adds its name in brackets, so without one it was never started.
+        let started = note.split_once('\0').filter(|(_, process)| process.contains('('));
+        let abandoned = started.map(|(resource, process)| Abandoned {
             resource: resource.to_owned(),
             survivor: Survivor::find(process),
         });

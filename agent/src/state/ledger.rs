@@ -43,6 +43,7 @@ pub(crate) struct Ledger {
     record: Record,
     now: Stored,
     changed: bool,
+    has_unsaved_secret: bool,
 }
 
 fn key(path: &Path) -> &str {
@@ -57,7 +58,7 @@ impl Ledger {
     ) -> Result<Self, StateError> {
         let record = Record { path: state.path().join("managed.json"), frozen };
         let now = record.load("what cm created so far counts as adopted", warnings)?;
-        Ok(Self { record, now, changed: false })
+        Ok(Self { record, now, changed: false, has_unsaved_secret: false })
     }
 
     pub fn knows(&self, path: &Path) -> bool {
@@ -71,6 +72,7 @@ impl Ledger {
     pub fn set_secrecy(&mut self, path: &Path, secrecy: Option<Secrecy>) {
         if secrecy != self.secrecy(path) && !key(path).is_empty() {
             self.changed = true;
+            self.has_unsaved_secret |= secrecy == Some(Secrecy::Secret);
             match secrecy {
                 Some(secrecy) => self.now.secrecy.insert(key(path).to_owned(), secrecy),
                 None => self.now.secrecy.remove(key(path)),
@@ -123,7 +125,13 @@ impl Ledger {
         if self.changed {
             self.record.save(Some(&self.now))?;
             self.changed = false;
+            self.has_unsaved_secret = false;
         }
         Ok(())
+    }
+
+    /// Saves only if a path has become secret. All else can wait for the end of the run.
+    pub fn save_new_secrets(&mut self) -> cm_system::Result<()> {
+        if self.has_unsaved_secret { self.save() } else { Ok(()) }
     }
 }
