@@ -4,10 +4,14 @@
 # Debian and Ubuntu packages, beyond Rust itself.
 # shellcheck disable=SC2034 # each script uses some of these
 {
-    BUILD_PACKAGES=(gcc libc6-dev)
-    LAB_PACKAGES=(apt-utils debian-archive-keyring debootstrap iproute2 systemd-container)
+    BUILD_PACKAGES=(binutils gcc libc6-dev)
+    LAB_PACKAGES=(apt-utils debootstrap iproute2 systemd-container)
     TEST_PACKAGES=(chromium curl git libfaketime python3 hiera-eyaml openssl postgresql)
 }
+
+# The oldest C library that the packages run with, which is that of RHEL 8.
+# shellcheck disable=SC2034 # as above
+OLDEST_GLIBC=2.28
 
 die() {
     echo "error: $*" >&2
@@ -62,3 +66,26 @@ need_rust() {
 target_dir() {
     as_owner cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
 }
+
+# conda_prefix CACHE PIN...: print the directory that has these packages of conda-forge. The first
+# call installs them, into the folder CACHE of the user's cache. Status 3 means that there is no
+# micromamba to install them with.
+conda_prefix() (
+    cache=${XDG_CACHE_HOME:-$HOME/.cache}/$1
+    shift
+    prefix=$cache/$(sha256sum <<<"$*" | cut -c-12)
+    mkdir -p "$cache" && exec 9>"$cache/lock" && flock 9 || exit 1
+
+    # Only a finished install has the stamp, so one that was cut short is made again.
+    if [[ ! -e $prefix/installed ]]; then
+        command -v micromamba >/dev/null || exit 3
+        echo "Installing $* in $prefix" >&2
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --root-prefix "$cache/micromamba" --prefix "$prefix" \
+            --override-channels --channel conda-forge "$@" >&2 </dev/null || exit 1
+        # The installed files are hard links or copies, so the downloads can go.
+        rm -rf "$cache/micromamba"
+        touch "$prefix/installed"
+    fi
+    echo "$prefix"
+)
