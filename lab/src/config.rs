@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::error::At;
-use crate::{Error, NodeSpec, Result};
+use crate::{Error, Images, NodeSpec, Result, System};
 
 const VERSION: u32 = 1;
 /// The name of the node that runs `cm-server`.
@@ -22,7 +22,7 @@ pub struct Config {
     pub(crate) repo: PathBuf,
     pub(crate) server: NodeSpec,
     pub(crate) agents: Vec<Agent>,
-    pub(crate) packages: Vec<String>,
+    pub(crate) images: Images,
     pub(crate) prepare: Option<String>,
 }
 
@@ -36,6 +36,7 @@ pub(crate) struct Agent {
 #[serde(default, deny_unknown_fields)]
 struct File {
     version: Option<u32>,
+    system: System,
     nodes: Option<IndexMap<NodeName, Option<NodeEntry>>>,
     server: ServerEntry,
     packages: Vec<String>,
@@ -48,6 +49,7 @@ type Mounts = BTreeMap<String, PathBuf>;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct NodeEntry {
+    system: Option<System>,
     address: Option<Ipv4Addr>,
     labels: BTreeMap<String, String>,
     facts: Facts,
@@ -57,6 +59,7 @@ struct NodeEntry {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ServerEntry {
+    system: Option<System>,
     address: Option<Ipv4Addr>,
     mounts: Mounts,
 }
@@ -85,19 +88,22 @@ impl Config {
 
         let address = file.server.address.or_else(|| free.next_back()).ok_or_else(too_many)?;
         let name = SERVER.parse().map_err(|error| Error::Config(format!("{error}")))?;
-        let server = mounted(NodeSpec::new(name, address), &repo, file.server.mounts)?;
+        let server = NodeSpec { system: file.server.system, ..NodeSpec::new(name, address) };
+        let server = mounted(server, &repo, file.server.mounts)?;
         let mut agents = Vec::new();
         for (name, entry) in nodes {
-            let NodeEntry { address, labels, facts, mounts } = entry.unwrap_or_default();
+            let NodeEntry { system, address, labels, facts, mounts } = entry.unwrap_or_default();
             let address = address.or_else(|| free.next()).ok_or_else(too_many)?;
-            let mut spec = mounted(NodeSpec::new(name, address), &repo, mounts)?;
+            let spec = NodeSpec { system, ..NodeSpec::new(name, address) };
+            let mut spec = mounted(spec, &repo, mounts)?;
             if !facts.is_empty() {
                 let facts = serde_json::Value::Object(facts);
                 spec.files.push(("/etc/cm/facts.d/lab.json", format!("{facts:#}\n")));
             }
             agents.push(Agent { spec, labels });
         }
-        let config = Self { repo, server, agents, packages: file.packages, prepare: file.prepare };
+        let images = Images::new(file.system, &file.packages)?;
+        let config = Self { repo, server, agents, images, prepare: file.prepare };
         NodeSpec::check(&config.specs().cloned().collect::<Vec<_>>())?;
         Ok(config)
     }

@@ -4,6 +4,8 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
+use crate::System;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,14 +18,23 @@ pub enum Error {
     NoCgroup,
     #[error("`{0}` is not the name of a Debian package")]
     PackageName(String),
+    #[error("a lab has no system `{0}`; it has {all}", all = System::ALL.map(System::name).join(", "))]
+    NoSuchSystem(String),
     #[error("{} has no lab.yaml: run this in a control repo, or give --repo; `cm init DIR` makes one", .0.display())]
     NoConfig(PathBuf),
     #[error("lab.yaml {0}")]
     Config(String),
     #[error("a lab needs {}, beside `cm` or on the PATH", .0.join(" and "))]
     MissingPrograms(Vec<&'static str>),
+    #[error(
+        "{cause}\nthis build does not run on {system}: use the programs that `scripts/package` \
+         builds, which need only glibc 2.28"
+    )]
+    UnfitProgram { system: System, cause: Box<Error> },
+    #[error("the lab was started by an older cm: run `cm lab down` first")]
+    OlderLab,
     #[error("the lab was started with other {0} than lab.yaml now has: run `cm lab down` first")]
-    Outdated(String),
+    Outdated(&'static str),
     #[error("the lab is already up")]
     AlreadyUp,
     #[error("the lab is not up: start it with `cm lab up`")]

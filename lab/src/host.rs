@@ -16,10 +16,9 @@ const DEFAULT_HOME: &str = "/var/cache/cm-lab";
 const PATIENCE: Duration = Duration::from_secs(3600);
 const BOOT_PATIENCE: Duration = Duration::from_secs(120);
 
-/// A program or file that a lab needs, and the Debian or Ubuntu package that has it.
-const NEEDS: [(&str, &str); 6] = [
+/// A program that a lab needs, and the Debian or Ubuntu package that has it.
+const NEEDS: [(&str, &str); 5] = [
     ("apt-ftparchive", "apt-utils"),
-    ("/usr/share/keyrings/debian-archive-keyring.gpg", "debian-archive-keyring"),
     ("debootstrap", "debootstrap"),
     ("ip", "iproute2"),
     ("systemd-nspawn", "systemd-container"),
@@ -118,7 +117,7 @@ pub(crate) fn wait_for_daemon(action: &str, dir: &Path, ready: impl Fn() -> bool
     Ok(())
 }
 
-fn failed(action: &str, output: &str) -> Error {
+pub(crate) fn failed(action: &str, output: &str) -> Error {
     let lines: Vec<&str> = output.lines().collect();
     let last = lines.iter().skip(lines.len().saturating_sub(12));
     Error::Failed {

@@ -64,6 +64,11 @@ impl Hub {
         Ok(words.map(OsString::from).into())
     }
 
+    /// The directory of the programs that the nodes run.
+    pub fn programs(&self) -> PathBuf {
+        self.dir.join("programs")
+    }
+
     pub fn remove(&self) -> Result<()> {
         let script = ["bash", "-c", REMOVE, "remove.sh"].map(OsStr::new);
         let command = script.into_iter().chain([self.dir.as_ref(), self.cgroup.as_ref()]);

@@ -1,18 +1,21 @@
 //! A lab's life: started, given nodes, found again, taken down.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::{fs, io};
 
 use cm_catalog::{Digest, NodeName};
 use cm_system::lock::Lock;
 
 use crate::error::At;
 use crate::hub::{Hub, Lifetime};
-use crate::{Error, Image, Node, NodeSpec, Programs, Result, host};
+use crate::{Error, Images, Node, NodeSpec, Programs, Result, System, host};
+
+/// The file in a lab's directory that says what its nodes start from.
+const IMAGES: &str = "images.json";
 
 #[derive(Debug)]
 pub struct Lab {
@@ -23,17 +26,17 @@ pub struct Lab {
 
 impl Lab {
     /// Starts a lab that ends when it is dropped, or when this process dies in any way.
-    pub fn owned(image: &Image, programs: &Programs) -> Result<Self> {
+    pub fn owned(images: &Images, programs: &Programs) -> Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let count = COUNT.fetch_add(1, Ordering::Relaxed);
         // Processes in other PID namespaces may have this pid.
         let unique = format!("{} {count} {:?}", std::process::id(), std::time::SystemTime::now());
-        Self::start(hub(unique.as_bytes())?, Lifetime::Owned, image, programs)
+        Self::start(hub(unique.as_bytes())?, Lifetime::Owned, images, programs)
     }
 
     /// Starts the lab of `repo`, which stays until [`Lab::down`].
-    pub fn detached(repo: &Path, image: &Image, programs: &Programs) -> Result<Self> {
-        Self::start(hub(repo.as_os_str().as_bytes())?, Lifetime::Detached, image, programs)
+    pub fn detached(repo: &Path, images: &Images, programs: &Programs) -> Result<Self> {
+        Self::start(hub(repo.as_os_str().as_bytes())?, Lifetime::Detached, images, programs)
     }
 
     /// The lab of `repo`, if it is up.
@@ -42,15 +45,17 @@ impl Lab {
         Ok(hub.pid().map(|_| Self { hub, owner: None }))
     }
 
-    fn start(hub: Hub, lifetime: Lifetime, image: &Image, programs: &Programs) -> Result<Self> {
+    fn start(hub: Hub, lifetime: Lifetime, images: &Images, programs: &Programs) -> Result<Self> {
         let _lock = lock_all()?;
         if hub.pid().is_some() {
             return Err(Error::AlreadyUp);
         }
         remove_dead_labs()?;
         let started = hub.start(lifetime).and_then(|owner| {
-            programs.install(&hub.dir.join("programs"), image)?;
-            cm_system::fs::write(hub.dir.join("layers"), image.layers(), 0o600)?;
+            programs.install(&hub.programs())?;
+            let path = hub.dir.join(IMAGES);
+            let json = serde_json::to_vec(images).map_err(io::Error::from).at(&path)?;
+            cm_system::fs::write(path, json, 0o600)?;
             Ok(owner)
         });
         match started {
@@ -61,17 +66,28 @@ impl Lab {
 
     /// Boots nodes side by side, and returns when their systemd has finished starting.
     /// Every node of the lab, old or new, has all the others in its `/etc/hosts`.
+    /// An image that [`Images::build`] has not built yet is built first.
     pub fn boot(&self, specs: &[NodeSpec]) -> Result<Vec<Node>> {
         self.boot_under(&self.lock_nodes()?, specs)
     }
 
-    /// Boots one more node, at the highest free address in the network of the first.
-    pub fn add(&self, name: NodeName) -> Result<Vec<Node>> {
+    /// Boots one more node, at the highest free address in the network of the first. `announce`
+    /// is told of each slow step.
+    pub fn add(
+        &self,
+        name: NodeName,
+        system: Option<System>,
+        announce: &dyn Fn(&str),
+    ) -> Result<()> {
+        let images = self.images()?;
+        images.get(system.unwrap_or(images.system), announce)?;
         let lock = self.lock_nodes()?;
         let taken: Vec<Ipv4Addr> = self.nodes()?.iter().map(Node::address).collect();
         let [a, b, c, _] = taken.first().ok_or(Error::Down)?.octets();
         let free = (1..=254).map(|d| Ipv4Addr::new(a, b, c, d)).rfind(|ip| !taken.contains(ip));
-        self.boot_under(&lock, &[NodeSpec::new(name, free.ok_or(Error::Full)?)])
+        let spec = NodeSpec { system, ..NodeSpec::new(name, free.ok_or(Error::Full)?) };
+        tell_of_borrowed_libraries(&self.boot_under(&lock, &[spec])?, announce);
+        Ok(())
     }
 
     /// Destroys a node with its files, and frees its name. False if there is no such node.
@@ -99,11 +115,23 @@ impl Lab {
 
         let lines = |specs: &[NodeSpec]| specs.iter().map(NodeSpec::hosts_line).collect::<String>();
         let hosts = format!("127.0.0.1 localhost\n::1 localhost\n{}", lines(&all));
-        let new = (Node::count(&self.hub)..)
-            .zip(specs)
-            .map(|(index, spec)| Node::start(&self.hub, index, spec, &hosts))
+        let images = self.images()?;
+        let images = (specs.iter())
+            .map(|spec| images.get(images.system_of(spec), &|_| {}))
             .collect::<Result<Vec<_>>>()?;
-        new.iter().try_for_each(Node::wait_until_booted)?;
+        let new = (Node::count(&self.hub)..)
+            .zip(specs.iter().zip(&images))
+            .map(|(index, (spec, image))| Node::start(&self.hub, index, spec, image, &hosts))
+            .collect::<Result<Vec<_>>>()?;
+        let ready = new.iter().zip(specs).try_for_each(|(node, spec)| {
+            node.wait_until_booted()?;
+            if spec.programs { node.fit_programs() } else { Ok(()) }
+        });
+        if let Err(error) = ready {
+            // The next try must not take these nodes for ready ones. The first error says the most.
+            new.iter().for_each(|node| drop(node.destroy()));
+            return Err(error);
+        }
         for node in old.iter().filter(|node| node.is_running()) {
             node.run(
                 "add to /etc/hosts",
@@ -113,10 +141,11 @@ impl Lab {
         Ok(new)
     }
 
-    /// Whether the nodes start from this image.
-    pub(crate) fn has_image(&self, image: &Image) -> Result<bool> {
-        let layers = cm_system::fs::read(self.hub.dir.join("layers"))?;
-        Ok(layers == Some(image.layers().into_bytes()))
+    /// What the nodes start from.
+    pub(crate) fn images(&self) -> Result<Images> {
+        let path = self.hub.dir.join(IMAGES);
+        let json = cm_system::fs::read(&path)?.ok_or(Error::OlderLab)?;
+        serde_json::from_slice(&json).map_err(io::Error::from).at(&path)
     }
 
     /// The nodes, in the order that they were booted in.
@@ -147,6 +176,19 @@ impl Drop for Lab {
             // Should this fail, the supervisor tries again once the lock is released.
             let _ = lock_all().and_then(|_lock| self.hub.remove());
         }
+    }
+}
+
+/// Says which of these nodes differ from a real host in how they run the lab's programs.
+pub(crate) fn tell_of_borrowed_libraries(nodes: &[Node], announce: &dyn Fn(&str)) {
+    let borrowers = nodes.iter().filter(|node| node.borrows_libraries());
+    let names: Vec<&str> = borrowers.map(|node| node.name().as_str()).collect();
+    if !names.is_empty() {
+        announce(&format!(
+            "note: this build of cm needs a newer glibc than that of {}, so it runs there with this \
+             machine's. For real hosts like those, use `scripts/package`: its programs need only glibc 2.28",
+            names.join(", ")
+        ));
     }
 }
 

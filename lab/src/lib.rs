@@ -1,4 +1,4 @@
-//! Throwaway Debian 12 hosts with a real systemd, apt and private network.
+//! Throwaway Debian hosts with a real systemd, apt and private network.
 //!
 //! A [`Lab`] is one process, the hub, that owns private mount, network, PID and cgroup
 //! namespaces. Each [`Node`] is a `systemd-nspawn` container in them, on an overlay of a cached
@@ -18,13 +18,15 @@ mod node;
 mod programs;
 mod site;
 mod spec;
+mod system;
 
 pub use config::{Config, SERVER};
 pub use error::{Error, Result};
 pub use host::is_root;
-pub use image::Image;
+pub use image::Images;
 pub use lab::Lab;
 pub use node::Node;
 pub use programs::Programs;
 pub use site::Site;
 pub use spec::{Bind, NodeSpec};
+pub use system::System;

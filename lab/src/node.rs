@@ -12,8 +12,9 @@ use cm_system::fs::{create_dirs, write};
 
 use crate::error::At;
 use crate::hub::Hub;
-use crate::programs::MOUNT_POINT;
-use crate::{Bind, Error, NodeSpec, Programs, Result, host};
+use crate::image::Image;
+use crate::programs::{self, MOUNT_POINT};
+use crate::{Bind, Error, NodeSpec, Result, System, host};
 
 /// All the environment that a command in a node starts with.
 const ENVIRONMENT: [&str; 3] = [
@@ -23,6 +24,8 @@ const ENVIRONMENT: [&str; 3] = [
 ];
 
 const DESTROY: &str = include_str!("scripts/destroy.sh");
+/// A marker in the node's directory.
+const BORROWS_LIBRARIES: &str = "borrows-libraries";
 
 #[derive(Debug, Clone)]
 pub struct Node {
@@ -31,15 +34,23 @@ pub struct Node {
     port: String,
     name: NodeName,
     address: Ipv4Addr,
+    system: System,
 }
 
 impl Node {
-    pub(crate) fn start(hub: &Hub, index: usize, spec: &NodeSpec, hosts: &str) -> Result<Self> {
+    pub(crate) fn start(
+        hub: &Hub,
+        index: usize,
+        spec: &NodeSpec,
+        image: &Image,
+        hosts: &str,
+    ) -> Result<Self> {
         let node = Self {
             hub: hub.clone(),
             port: port(index),
             name: spec.name.clone(),
             address: spec.address,
+            system: image.system,
         };
         let dir = node.dir();
         let upper = dir.join("upper");
@@ -53,16 +64,15 @@ impl Node {
         }
         let mut binds = spec.binds.clone();
         if spec.programs {
-            Programs::link_into(&upper)?;
-            binds.push(Bind { host: hub.dir.join("programs"), node: MOUNT_POINT.into() });
+            programs::link_into(&upper)?;
+            binds.push(Bind { host: hub.programs(), node: MOUNT_POINT.into() });
         }
+        write(dir.join("system"), image.system.name(), 0o600)?;
         write(dir.join("identity"), format!("{} {}", spec.name, spec.address), 0o600)?;
 
-        let layers = hub.dir.join("layers");
-        let layers = fs::read_to_string(&layers).at(&layers)?;
         let mut command: Vec<OsString> = vec![hub.dir.join("node.sh").into(), dir.clone().into()];
         command.extend(
-            [spec.name.to_string(), spec.address.to_string(), node.port.clone(), layers]
+            [spec.name.to_string(), spec.address.to_string(), node.port.clone(), image.layers()]
                 .map(OsString::from),
         );
         command.extend(binds.iter().map(Bind::flag));
@@ -87,7 +97,12 @@ impl Node {
             .and_then(|(name, address)| name.parse().ok().zip(address.parse().ok()));
         let (name, address) =
             identity.ok_or_else(|| std::io::Error::other("not a name and an address")).at(&path)?;
-        Ok(Some(Self { hub: hub.clone(), port: port(index), name, address }))
+        // A lab that an older cm started has only the default system, and no such file.
+        let system = match cm_system::fs::read(path.with_file_name("system"))? {
+            Some(name) => String::from_utf8_lossy(&name).parse()?,
+            None => System::default(),
+        };
+        Ok(Some(Self { hub: hub.clone(), port: port(index), name, address, system }))
     }
 
     pub fn name(&self) -> &NodeName {
@@ -96,6 +111,10 @@ impl Node {
 
     pub fn address(&self) -> Ipv4Addr {
         self.address
+    }
+
+    pub fn system(&self) -> System {
+        self.system
     }
 
     /// A command that runs `arguments` as root in the node, with its stdio and exit status. It
@@ -176,6 +195,19 @@ impl Node {
         // A unit that failed is for the lab's user to find; the node is still of use.
         let settled = "case $(systemctl is-system-running --wait) in running | degraded) ;; *) systemctl list-jobs >&2; exit 1 ;; esac";
         self.run("finish booting", &["timeout", "120", "sh", "-c", settled])
+    }
+
+    /// Sees to it that the lab's programs start in the node, which has just booted.
+    pub(crate) fn fit_programs(&self) -> Result<()> {
+        if programs::fit_to(self, &self.hub.programs())? {
+            write(self.dir().join(BORROWS_LIBRARIES), "", 0o600)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the lab's programs run with the host's C library, as the node's is too old for them.
+    pub fn borrows_libraries(&self) -> bool {
+        self.dir().join(BORROWS_LIBRARIES).exists()
     }
 
     pub fn is_running(&self) -> bool {

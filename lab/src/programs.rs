@@ -1,6 +1,11 @@
 //! Puts the host's `cm`, `cm-agent` and `cm-server` where nodes can run them.
+//!
+//! A lab has one directory of programs, which every node sees at [`MOUNT_POINT`]:
+//!
+//! - `bin` has the programs. A node runs them with its own C library, as a real host would.
+//! - `lib` and `wrapped` are made for the first node whose C library is too old for that. They have
+//!   the host's libraries, and for each program a script that runs it with those.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -8,7 +13,7 @@ use std::path::{Path, PathBuf};
 use cm_system::fs::{create_dirs, write};
 
 use crate::error::At;
-use crate::{Image, Result, host};
+use crate::{Error, Node, Result, host};
 
 const NAMES: [&str; 3] = ["cm", "cm-agent", "cm-server"];
 
@@ -33,61 +38,70 @@ impl Programs {
     }
 
     /// Fills `dir`, whose `bin` then has the three commands.
-    pub(crate) fn install(&self, dir: &Path, image: &Image) -> Result<()> {
-        let host_libc = libc_version(&["getconf".as_ref()])?;
-        let node_libc =
-            libc_version(&["chroot".as_ref(), image.base.as_ref(), "getconf".as_ref()])?;
-        // A program that was linked against a newer C library does not load with an older one.
-        let carry_libraries = host_libc != node_libc;
-        for sub in ["bin", "lib"] {
-            create_dirs(dir.join(sub), 0o755)?;
-        }
-        for (name, path) in &self.0 {
-            if carry_libraries {
-                install_with_libraries(name, path, dir)?;
-            } else {
-                link_or_copy(path, &dir.join("bin").join(name))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Puts the programs on the PATH of the node whose first files are in `root`.
-    pub(crate) fn link_into(root: &Path) -> Result<()> {
-        create_dirs(root.join("usr/local/bin"), 0o755)?;
-        NAMES.into_iter().try_for_each(|name| {
-            let link = root.join("usr/local/bin").join(name);
-            symlink(format!("{MOUNT_POINT}/bin/{name}"), &link).at(&link)
-        })
+    pub(crate) fn install(&self, dir: &Path) -> Result<()> {
+        create_dirs(dir.join("bin"), 0o755)?;
+        self.0.iter().try_for_each(|(name, path)| link_or_copy(path, &dir.join("bin").join(name)))
     }
 }
 
-fn libc_version(getconf: &[&OsStr]) -> Result<String> {
-    host::run("read the C library's version", [getconf, &["GNU_LIBC_VERSION".as_ref()]].concat())
+/// Puts the programs on the PATH of the node whose first files are in `root`.
+pub(crate) fn link_into(root: &Path) -> Result<()> {
+    create_dirs(root.join("usr/local/bin"), 0o755)?;
+    NAMES.into_iter().try_for_each(|name| {
+        let link = root.join("usr/local/bin").join(name);
+        symlink(format!("{MOUNT_POINT}/bin/{name}"), &link).at(&link)
+    })
 }
 
-/// Makes `bin/NAME` a script that runs the program with the host's loader and libraries.
-fn install_with_libraries(name: &str, program: &Path, dir: &Path) -> Result<()> {
-    let action = format!("list the libraries of {}", program.display());
-    // `ldd` fails for a static program, which needs no help.
+/// Sees to it that the programs in `dir` start in a node that has just booted. Gives true if that
+/// takes the host's libraries.
+pub(crate) fn fit_to(node: &Node, dir: &Path) -> Result<bool> {
+    let mut borrows_libraries = false;
+    for name in NAMES.into_iter().filter(|name| dir.join("bin").join(name).exists()) {
+        let link = format!("/usr/local/bin/{name}");
+        let start = || node.run(&format!("start {name}"), &[&link, "--version"]);
+        if start().is_ok() {
+            continue;
+        }
+        if wrap(name, dir)? {
+            let script = format!("{MOUNT_POINT}/wrapped/{name}");
+            node.run(&format!("link {name}"), &["ln", "--symbolic", "--force", &script, &link])?;
+            borrows_libraries = true;
+        }
+        let system = node.system();
+        start().map_err(|cause| Error::UnfitProgram { system, cause: Box::new(cause) })?;
+    }
+    Ok(borrows_libraries)
+}
+
+/// Makes `wrapped/NAME` a script that runs the program with the host's loader and libraries. Gives
+/// false for a program that loads no libraries.
+fn wrap(name: &str, dir: &Path) -> Result<bool> {
+    let program = dir.join("bin").join(name);
+    let action = format!("list the libraries of {name}");
+    // `ldd` fails for a static program and for a script.
     let listing = host::run(&action, ["ldd".as_ref(), program.as_os_str()]).unwrap_or_default();
-    let libraries: Vec<&Path> =
-        listing.split_whitespace().filter(|word| word.starts_with('/')).map(Path::new).collect();
+    // Only the lines of libraries are indented. The others complain of a missing version.
+    let words =
+        listing.lines().filter(|line| line.starts_with('\t')).flat_map(str::split_whitespace);
+    let libraries: Vec<&Path> = words.filter(|word| word.starts_with('/')).map(Path::new).collect();
     let mut names = libraries.iter().filter_map(|path| path.file_name()?.to_str());
-    let Some(loader) = names.find(|name| name.starts_with("ld-")) else {
-        return link_or_copy(program, &dir.join("bin").join(name));
-    };
+    let Some(loader) = names.find(|name| name.starts_with("ld-")) else { return Ok(false) };
+
+    create_dirs(dir.join("lib"), 0o755)?;
+    create_dirs(dir.join("wrapped"), 0o755)?;
     for library in &libraries {
         let copy = dir.join("lib").join(library.file_name().unwrap_or_default());
         if !copy.exists() {
             link_or_copy(&library.canonicalize().at(library)?, &copy)?;
         }
     }
-    link_or_copy(program, &dir.join("lib").join(name))?;
     let lib = format!("{MOUNT_POINT}/lib");
-    let script =
-        format!("#!/bin/sh\nexec {lib}/{loader} --library-path {lib} {lib}/{name} \"$@\"\n");
-    Ok(write(dir.join("bin").join(name), script, 0o755)?)
+    let script = format!(
+        "#!/bin/sh\nexec {lib}/{loader} --library-path {lib} {MOUNT_POINT}/bin/{name} \"$@\"\n"
+    );
+    write(dir.join("wrapped").join(name), script, 0o755)?;
+    Ok(true)
 }
 
 /// Either way the lab keeps this build, whatever later happens at `from`.

@@ -9,11 +9,18 @@ use nix::unistd::User;
 
 use crate::config::SERVER;
 use crate::error::At;
-use crate::{Config, Error, Image, Lab, Node, NodeSpec, Programs, Result, host};
+use crate::lab::tell_of_borrowed_libraries;
+use crate::{Config, Error, Lab, Node, NodeSpec, Programs, Result, System, host};
 
 /// Where the server's node sees the repo.
 const REPO: &str = "/srv/repo";
 const CERTIFICATE: &str = "/var/lib/cm/ssl/cert.pem";
+const RUN_LOCK: &str = "/var/lib/cm/run.lock";
+
+/// The unit of the package cm-agent. Nodes have it at the package's own path, so `cm-agent enrol`
+/// finds it, and a catalog that installs the package replaces it.
+const AGENT_UNIT: &str = include_str!("../../packaging/cm-agent/cm-agent.service");
+const AGENT_UNIT_PATH: &str = "/usr/lib/systemd/system/cm-agent.service";
 
 const SERVER_UNIT: &str = "\
 [Unit]
@@ -60,17 +67,18 @@ impl Site {
         for bind in config.specs().flat_map(|spec| &spec.binds) {
             bind.host.metadata().at(&bind.host)?;
         }
-        let image =
-            Image::get(&config.packages, &|layer| announce(&format!("building {layer}, once")))?;
         if let Some(lab) = Lab::find(&config.repo)? {
-            if !lab.has_image(&image)? {
-                return Err(Error::Outdated("packages".into()));
-            }
-            let site = Self { config, lab };
-            return site.boot().map(|()| site);
+            check_is_current(&lab, &config)?;
         }
-        let site = Self { lab: Lab::detached(&config.repo, &image, programs)?, config };
-        match site.boot() {
+        let systems: Vec<System> =
+            config.specs().map(|spec| config.images.system_of(spec)).collect();
+        config.images.build(&systems, announce)?;
+        if let Some(lab) = Lab::find(&config.repo)? {
+            let site = Self { config, lab };
+            return site.boot(announce).map(|()| site);
+        }
+        let site = Self { lab: Lab::detached(&config.repo, &config.images, programs)?, config };
+        match site.boot(announce) {
             Ok(()) => Ok(site),
             Err(error) => site.lab.down().and(Err(error)),
         }
@@ -112,8 +120,7 @@ impl Site {
             ["cm-agent", "--server", "https://server:8140", "--certname", name]
                 .map(Into::into)
                 .into();
-        let probe = ["sh", "-c", "test ! -e \"$0\" || echo enrolled", CERTIFICATE];
-        if node.output("look for a certificate", &probe)?.is_empty() {
+        if !self.is_enrolled(node)? {
             let mut create: Vec<String> =
                 ["cm", "token", "create", "--certname", name].map(Into::into).into();
             let agent = self.config.agents.iter().filter(|agent| agent.spec.name == *node.name());
@@ -126,13 +133,29 @@ impl Site {
         Ok(line)
     }
 
-    fn boot(&self) -> Result<()> {
+    pub fn is_enrolled(&self, node: &Node) -> Result<bool> {
+        let probe = ["sh", "-c", "test ! -e \"$0\" || echo enrolled", CERTIFICATE];
+        Ok(!node.output("look for a certificate", &probe)?.is_empty())
+    }
+
+    /// Returns when the node's daemon is not in the middle of a run, during which another is refused.
+    pub fn wait_for_daemon(&self, node: &Node) -> Result<()> {
+        let wait =
+            "if systemctl --quiet is-active cm-agent && test -e \"$0\"; then flock \"$0\" true; fi";
+        node.run("wait for the daemon's run", &["sh", "-c", wait, RUN_LOCK])
+    }
+
+    /// Enables and starts cm-agent.service on a node that has enrolled.
+    pub fn start_daemon(&self, node: &Node) -> Result<()> {
+        start_service(node, "cm-agent")
+    }
+
+    fn boot(&self, announce: &dyn Fn(&str)) -> Result<()> {
         let booted = self.lab.nodes()?;
         let mut new: Vec<NodeSpec> = Vec::new();
         for spec in self.config.specs() {
             match booted.iter().find(|node| *node.name() == spec.name) {
-                Some(node) if node.address() == spec.address => {}
-                Some(_) => return Err(Error::Outdated("addresses".into())),
+                Some(_) => {}
                 None if spec.name == self.config.server.name => {
                     let mut server = spec.clone().bind(&self.config.repo, REPO);
                     server
@@ -140,14 +163,44 @@ impl Site {
                         .push(("/etc/systemd/system/cm-server.service", SERVER_UNIT.into()));
                     new.push(server);
                 }
-                None => new.push(spec.clone()),
+                None => {
+                    let mut agent = spec.clone();
+                    let unit = AGENT_UNIT.replace("=/usr/bin/", "=/usr/local/bin/");
+                    agent.files.push((AGENT_UNIT_PATH, unit));
+                    new.push(agent);
+                }
             }
         }
-        self.lab.boot(&new)?;
-        let start = "systemctl --quiet enable --now cm-server || \
-                     { journalctl --output=cat --unit=cm-server; exit 1; }";
-        self.server()?.run("start cm-server", &["sh", "-c", start])
+        tell_of_borrowed_libraries(&self.lab.boot(&new)?, announce);
+        start_service(&self.server()?, "cm-server")
     }
+}
+
+/// Refuses a running lab that differs from lab.yaml in what only a new lab can change.
+fn check_is_current(lab: &Lab, config: &Config) -> Result<()> {
+    let images = lab.images()?;
+    if images.packages != config.images.packages {
+        return Err(Error::Outdated("packages"));
+    }
+    if images.system != config.images.system {
+        return Err(Error::Outdated("systems"));
+    }
+    for node in lab.nodes()? {
+        let Some(spec) = config.specs().find(|spec| spec.name == *node.name()) else { continue };
+        if node.address() != spec.address {
+            return Err(Error::Outdated("addresses"));
+        }
+        if node.system() != images.system_of(spec) {
+            return Err(Error::Outdated("systems"));
+        }
+    }
+    Ok(())
+}
+
+fn start_service(node: &Node, name: &str) -> Result<()> {
+    let start = "systemctl --quiet enable --now \"$0\" || \
+                 { journalctl --output=cat --unit=\"$0\"; exit 1; }";
+    node.run(&format!("start {name}"), &["sh", "-c", start, name])
 }
 
 /// Runs as the repo's owner: that is whose command it is, and who must be able to edit what it writes.

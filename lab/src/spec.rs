@@ -7,12 +7,14 @@ use std::path::PathBuf;
 
 use cm_catalog::NodeName;
 
-use crate::{Error, Result};
+use crate::{Error, Result, System};
 
 #[derive(Debug, Clone)]
 pub struct NodeSpec {
     pub name: NodeName,
     pub address: Ipv4Addr,
+    /// None stands for the lab's own system.
+    pub system: Option<System>,
     pub binds: Vec<Bind>,
     /// Paths, and the text that they have before the first boot.
     pub files: Vec<(&'static str, String)>,
@@ -29,7 +31,13 @@ pub struct Bind {
 
 impl NodeSpec {
     pub fn new(name: NodeName, address: Ipv4Addr) -> Self {
-        Self { name, address, binds: Vec::new(), files: Vec::new(), programs: true }
+        Self { name, address, system: None, binds: Vec::new(), files: Vec::new(), programs: true }
+    }
+
+    #[must_use]
+    pub fn on(mut self, system: System) -> Self {
+        self.system = Some(system);
+        self
     }
 
     #[must_use]

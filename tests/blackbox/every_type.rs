@@ -1,8 +1,9 @@
 //! The promise that every resource type makes: noop predicts the run, and a second run is quiet.
 
 use cm_catalog::types::Kind;
+use cm_lab::System;
 
-use crate::support::lab;
+use crate::support::{Host, lab};
 
 /// What the cases act on, made without cm.
 const SET_UP: &str = r#"
@@ -106,6 +107,18 @@ fn stages(kind: Kind) -> &'static [&'static str] {
 #[test]
 fn for_every_type_noop_predicts_the_run_and_a_second_run_is_quiet() {
     let Some(host) = lab::fresh() else { return };
+    every_type_converges(&host);
+}
+
+#[test]
+fn every_type_keeps_that_promise_on_debian_13() {
+    let Some(host) = lab::fresh_on(System::Debian13) else { return };
+    assert_eq!(host.ok(". /etc/os-release; echo $VERSION_ID"), "13");
+    every_type_converges(&host);
+}
+
+/// Takes each type through its stages. The node's apt must offer `attr`, `cron` and `git`.
+pub fn every_type_converges(host: &Host) {
     host.install("cron git");
     host.ok(SET_UP);
     for &kind in Kind::ALL {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use cm_catalog::NodeName;
-use cm_lab::{Config, Error, Lab, Node, Programs, Site};
+use cm_lab::{Config, Error, Lab, Node, Programs, Site, System};
 use cm_system::command::Status;
 
 use crate::failure::{Failure, Outcome};
@@ -43,7 +43,12 @@ enum Action {
         command: Vec<OsString>,
     },
     /// Boot a blank node that lab.yaml does not have. Nothing enrols it
-    Add { node: NodeName },
+    Add {
+        node: NodeName,
+        /// debian-11, debian-12, debian-13 or debian-sid [default: the lab's system]
+        #[arg(long)]
+        system: Option<System>,
+    },
     /// Destroy one node
     Remove { node: String },
     /// List the nodes
@@ -72,6 +77,9 @@ struct RunArgs {
     /// Run one node after another
     #[arg(long)]
     serial: bool,
+    /// Afterwards enable and start cm-agent.service, so that `cm run` reaches the nodes
+    #[arg(long, conflicts_with = "noop")]
+    start_daemons: bool,
     /// More flags for cm-agent
     #[arg(last = true, value_name = "AGENT-FLAG")]
     flags: Vec<OsString>,
@@ -106,8 +114,8 @@ fn act(repo: &Path, action: Action) -> Outcome {
         Action::Connect { command } => {
             return Err(lab()?.node(cm_lab::SERVER)?.connected(&command)?.exec().into());
         }
-        Action::Add { node } => {
-            lab()?.add(node)?;
+        Action::Add { node, system } => {
+            lab()?.add(node, system, &say)?;
             list(&lab()?)?;
         }
         Action::Remove { node } => {
@@ -149,10 +157,16 @@ fn list(lab: &Lab) -> Outcome<()> {
             true => "running",
             false => "stopped",
         };
-        [node.name().to_string(), node.address().to_string(), state.to_owned()]
+        [
+            node.name().to_string(),
+            node.address().to_string(),
+            state.to_owned(),
+            node.system().to_string(),
+        ]
     };
-    listing::print(&listing::table(["NODE", "ADDRESS", "STATE"], lab.nodes()?.iter().map(row)))
-        .map(drop)
+    let table =
+        listing::table(["NODE", "ADDRESS", "STATE", "SYSTEM"], lab.nodes()?.iter().map(row));
+    listing::print(&table).map(drop)
 }
 
 /// Returns only if the command cannot take this process's place.
@@ -195,6 +209,7 @@ fn run_agents(site: &Site, args: &RunArgs) -> Outcome {
 
 /// The agent's exit code, and both of its streams in the order that it wrote them.
 fn run_agent(site: &Site, node: &Node, args: &RunArgs) -> Outcome<(u8, String)> {
+    site.wait_for_daemon(node)?;
     let mut line = site.agent_line(node)?;
     line.extend(args.noop.then(|| "--noop".into()));
     line.extend(args.detailed_exitcodes.then(|| "--detailed-exitcodes".into()));
@@ -208,5 +223,11 @@ fn run_agent(site: &Site, node: &Node, args: &RunArgs) -> Outcome<(u8, String)> 
         .spawn()?;
     let mut output = Vec::new();
     reader.read_to_end(&mut output)?;
-    Ok((Status::from(child.wait()?).exit_code(), String::from_utf8_lossy(&output).into_owned()))
+    let code = Status::from(child.wait()?).exit_code();
+    let mut output = String::from_utf8_lossy(&output).into_owned();
+    if args.start_daemons && site.is_enrolled(node)? {
+        site.start_daemon(node)?;
+        output.push_str("cm-agent.service is running\n");
+    }
+    Ok((code, output))
 }

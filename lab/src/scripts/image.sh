@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# image.sh ROOT: install a small Debian 12 with systemd in ROOT.
+# image.sh ROOT KEYRING SUITE: install a small Debian with systemd in ROOT.
 # Runs in mount and PID namespaces of its own, so an interrupted build leaves nothing mounted.
 set -euo pipefail
 umask 022
-root=$1
+root=$1 keyring=$2 suite=$3
 
 # Follow the host's apt where it knows a Debian mirror. Elsewhere debootstrap picks its own.
 # shellcheck disable=SC2016 # $(REPO_URI) is apt's placeholder
@@ -13,9 +13,18 @@ proxy=
 eval "$(apt-config shell proxy Acquire::http::Proxy)"
 [[ -z $proxy ]] || export http_proxy=$proxy
 
-debootstrap --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+# From Debian 13 on, a package brings the links from /bin and /lib into /usr. An old debootstrap
+# makes them first, and then cannot unpack that package. So it is told to leave them alone.
+flags=()
+[[ $suite == bullseye || $suite == bookworm ]] || flags=(--no-merged-usr)
+
+# An old debootstrap has no script for a newer suite. They are all links to the script of sid, so
+# the last argument names that one.
+debootstrap --variant=minbase --keyring="$keyring" "${flags[@]}" \
     --include=systemd,systemd-sysv,dbus,iproute2,iputils-ping,procps,openssl,curl \
-    bookworm "$root" ${mirror:+"$mirror"}
+    "$suite" "$root" "$mirror" sid
+# That flag leaves a marker which says that /usr is not merged, though it is.
+rm -f "$root/etc/unsupported-skip-usrmerge-conversion"
 chroot "$root" apt-get clean
 rm -rf "$root"/var/lib/apt/lists/*_*
 

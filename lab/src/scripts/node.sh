@@ -34,9 +34,11 @@ while ((status == 133)); do
     (
         echo "$BASHPID" >"$cgroup/cgroup.procs" # --keep-unit puts the node below this cgroup
         # Only the net.* sysctls are writable: they alone belong to the node's own namespaces.
+        # CAP_NET_ADMIN is for firewalls. It acts on the node's network namespace and no other.
         SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 SYSTEMD_NSPAWN_API_VFS_WRITABLE=network \
             exec systemd-nspawn --boot --directory="$dir/root" --machine="${name%%.*}" \
             --register=no --keep-unit --settings=no --network-namespace-path="/run/netns/$name" \
+            --capability=CAP_NET_ADMIN \
             --resolv-conf=off --timezone=off --link-journal=no --console=read-only "$@"
     ) || status=$?
 done

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use crate::support::{Repo, Run, Site};
+use crate::support::{Repo, Run, Site, eventually};
 
 const LAB: &str = "
 nodes:
@@ -83,6 +83,51 @@ fn a_repo_is_rehearsed_from_up_to_down() {
 }
 
 #[test]
+fn daemons_start_when_asked_and_then_take_pushed_runs_as_well_as_those_of_the_lab() {
+    let Some(site) = Site::init() else { return };
+    site.write("lab.yaml", "nodes: { web.example.com: , db: }");
+    site.write("site.yaml", "classes: [motd]");
+    let declare = |resource: &str| {
+        site.write("modules/motd/manifests/init.yaml", &format!("resources: [{resource}]"));
+    };
+    declare("{ file: /srv/note, content: one }");
+    site.lab("up").succeeds();
+    let (web, db) = (site.host("web.example.com"), site.host("db"));
+
+    // A daemon would apply what a noop run is only to show.
+    site.lab("run --noop --start-daemons").exits(2).says("cannot be used with");
+    site.lab("run --noop").succeeds();
+    assert_eq!(web.sh("systemctl is-active cm-agent").stdout, "inactive\n");
+
+    site.lab("run --start-daemons web.example.com").succeeds().says("cm-agent.service is running");
+    declare("{ file: /srv/note, content: two }");
+    site.lab("exec server cm deploy").succeeds();
+    site.lab("exec server cm run web.example.com --connect-timeout 2m").succeeds();
+    assert_eq!(web.read("/srv/note"), "two");
+    db.ok("test ! -e /srv/note");
+
+    // The command of a real host starts the service too.
+    db.sh("cm-agent enrol").succeeds().says("cm-agent.service is enabled");
+    eventually("its daemon has run", || db.sh("cat /srv/note").stdout == "two");
+    db.ok("systemctl stop cm-agent");
+
+    // The lab's run waits for the daemon's, where the agent alone would be refused.
+    declare(
+        "{ exec: 'touch /srv/begun; read -r _ </srv/gate; touch /srv/done', creates: /srv/done }",
+    );
+    web.ok("mkfifo /srv/gate");
+    site.lab("exec server cm deploy").succeeds();
+    web.ok("systemctl kill --kill-who=main --signal=USR1 cm-agent");
+    eventually("the daemon's run has begun", || web.sh("test -e /srv/begun").code == 0);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| site.lab("run --detailed-exitcodes web.example.com"));
+        eventually("it waits", || run.is_finished() || web.sh("pgrep -x flock").code == 0);
+        web.ok("echo >/srv/gate");
+        run.join().unwrap().exits(0);
+    });
+}
+
+#[test]
 fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
     let repo = Repo::empty();
     repo.cm("lab up").run().exits(2).says("has no lab.yaml");
@@ -94,6 +139,12 @@ fn a_mistake_in_lab_yaml_is_named_before_anything_starts() {
         ("nodes: { a: { address: 127.0.0.2 } }", "cannot be the address"),
         ("nodes: { a: { address: 10.0.0.1 }, b: { address: 10.0.0.1 } }", "both have the address"),
         ("nodes: { a: { mounts: { srv: . } } }", "cannot mount anything at `srv`"),
+        (
+            "system: ubuntu\nnodes: {}",
+            "no system `ubuntu`; it has debian-11, debian-12, debian-13,",
+        ),
+        ("nodes: { a: { system: 13 } }", "no system `13`"),
+        ("nodes: {}\nserver: { system: bookworm }", "no system `bookworm`"),
         ("version: 2\nnodes: { a: }", "upgrade cm"),
     ] {
         repo.write("lab.yaml", text).cm("lab up").run().exits(2).says(expected);

@@ -3,3 +3,4 @@
 mod command;
 mod demo;
 mod nodes;
+mod systems;

@@ -33,6 +33,31 @@ fn nodes_are_real_hosts_on_a_network_of_their_own() {
 }
 
 #[test]
+fn a_firewall_starts_in_a_node_and_guards_only_that_node() {
+    let Some([web, db]) = lab::boot([lab::spec("web", 1), lab::spec("db", 2)]) else { return };
+    let reaches = |from: &Host, to| from.sh(&format!("ping -c 1 -W 1 {to}")).code == 0;
+    eventually("db reaches web", || reaches(&db, "web"));
+    web.install("nftables");
+    db.install("nftables");
+    db.ok("nft add table inet own");
+    web.write(
+        "/etc/nftables.conf",
+        "flush ruleset
+         table inet guard {
+             chain input { type filter hook input priority 0; icmp type echo-request drop; }
+         }\n",
+    );
+    web.ok("systemctl enable --now nftables");
+    assert!(!reaches(&db, "web"));
+    eventually("web still reaches db", || reaches(&web, "db"));
+    assert_eq!(db.ok("nft list tables"), "table inet own");
+
+    // Rules belong to a network namespace, so those of the machine are out of the node's reach.
+    let machines = std::fs::read_link("/proc/self/ns/net").unwrap();
+    assert_ne!(Path::new(&web.ok("readlink /proc/1/ns/net")), machines);
+}
+
+#[test]
 fn a_node_keeps_its_files_and_packages_over_a_reboot() {
     let Some(host) = lab::fresh() else { return };
     let files = Repo::empty();

@@ -11,9 +11,9 @@ use std::net::Ipv4Addr;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use cm_lab::{Image, Lab, Node, NodeSpec, Programs};
+use cm_lab::{Images, Lab, Node, NodeSpec, Programs, System};
 
 use super::{Output, Repo, Run, converge, have_root, programs_dir, say};
 
@@ -22,6 +22,7 @@ const PACKAGES: &[&str] = &[
     "acl",
     "apt-utils",
     "attr",
+    "binutils",
     "bzip2",
     "createrepo-c",
     "cron",
@@ -63,19 +64,36 @@ pub fn fresh() -> Option<Host> {
     boot([spec("node1", 1)]).map(|[host]| host)
 }
 
+/// As [`fresh`], on another system than Debian 12. No test may use sid, which changes every day.
+pub fn fresh_on(system: System) -> Option<Host> {
+    boot([spec("node1", 1).on(system)]).map(|[host]| host)
+}
+
 /// New nodes that reach each other by name. They are gone when the last of them is dropped.
 pub fn boot<const N: usize>(specs: [NodeSpec; N]) -> Option<[Host; N]> {
-    let lab = Arc::new(empty()?);
+    boot_offering(PACKAGES, specs)
+}
+
+/// As [`boot`], with other packages on offer. Each list costs a download for each system.
+pub fn boot_offering<const N: usize>(packages: &[&str], specs: [NodeSpec; N]) -> Option<[Host; N]> {
+    let systems = specs.each_ref().map(|spec| spec.system.unwrap_or_default());
+    let lab = Arc::new(start(packages, &systems)?);
     let nodes: [Node; N] = or_fail(lab.boot(&specs)).try_into().unwrap();
     Some(nodes.map(|node| Host::new(node, lab.clone())))
 }
 
 /// A lab that has no node yet.
 pub fn empty() -> Option<Lab> {
-    static IMAGE: LazyLock<Image> = LazyLock::new(|| {
-        or_fail(Image::get(PACKAGES, &|layer| say(&format!("building {layer}, once"))))
-    });
-    have_root().then(|| or_fail(Lab::owned(&IMAGE, &Programs::find(programs_dir()))))
+    start(PACKAGES, &[System::default()])
+}
+
+fn start(packages: &[&str], systems: &[System]) -> Option<Lab> {
+    if !have_root() {
+        return None;
+    }
+    let images = or_fail(Images::new(System::default(), packages));
+    or_fail(images.build(systems, &say));
+    Some(or_fail(Lab::owned(&images, &Programs::find(programs_dir()))))
 }
 
 /// A node at 192.168.100.`host`.

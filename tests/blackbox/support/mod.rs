@@ -49,7 +49,7 @@ pub fn have_root() -> bool {
 }
 
 /// Says that the present test is skipped for want of `needs`, or in CI fails it.
-fn skip(needs: &str) {
+pub fn skip(needs: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
     assert!(std::env::var_os("CI").is_none(), "{test} needs {needs}, and CI may skip no test");

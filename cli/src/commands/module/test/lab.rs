@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use cm_catalog::Facts;
 use cm_diagnostic::Diagnostic;
-use cm_lab::{Image, Lab, Node, NodeSpec, Programs};
+use cm_lab::{Images, Lab, Node, NodeSpec, Programs, System};
 
 use super::Faults;
 use super::case::{Case, Rehearsal};
@@ -23,7 +23,7 @@ const SCRIPT_LIMIT: &str = "600";
 
 /// What the nodes of all cases start from.
 pub struct Bench {
-    image: Image,
+    images: Images,
     programs: Programs,
 }
 
@@ -35,14 +35,16 @@ impl Bench {
             return Err(error.hint("give one `lab: {}` under `test`").into());
         }
         let packages: Vec<_> = rehearsals.iter().flat_map(|it| &it.packages.0).collect();
+        let images = Images::new(System::default(), &packages)?;
+        images.build(&[System::default()], &|step| eprintln!("{step}"))?;
         Ok(Self {
-            image: Image::get(&packages, &|layer| eprintln!("building {layer}, once"))?,
+            images,
             programs: Programs::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/"))),
         })
     }
 
     pub(super) fn rehearse(&self, sandbox: &Sandbox, case: &Case) -> Outcome<Faults> {
-        let lab = Lab::owned(&self.image, &self.programs)?;
+        let lab = Lab::owned(&self.images, &self.programs)?;
         lab.boot(&[NodeSpec::new(case.node.clone(), ADDRESS)])?;
         let node = lab.node(case.node.as_str())?;
         install(&node, sandbox, case)?;
