@@ -1,8 +1,13 @@
 //! The project's own packages, on lab nodes that have no other cm.
 
+use std::process::Command;
+
+use cm_lab::{NodeSpec, System};
+
+use crate::every_type::every_type_converges;
 use crate::support::lab::{self, Host};
 use crate::support::packages::build_debs;
-use crate::support::{Repo, checkout, eventually};
+use crate::support::{Repo, Run, checkout, eventually, have_root, programs_dir, skip};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PACKAGES: &str = "/tmp/packages";
@@ -139,10 +144,78 @@ fn is_a_good_citizen_of_systemd(node: &Host) {
     node.sh("cm-agent status").succeeds().says("https://master:8140").says("changed");
 }
 
+/// The newest version of glibc whose symbols a program under test uses, as in `2.28`. This asks
+/// objdump, where `scripts/package` asks readelf.
+fn glibc_needed(program: &str) -> String {
+    let mut objdump = Command::new("objdump");
+    let symbols = objdump.arg("-T").arg(programs_dir().join(program)).run().succeeds().stdout;
+    let minors = symbols.split("GLIBC_2.").skip(1).map(|rest| {
+        rest.split(|each: char| !each.is_ascii_digit()).next().unwrap().parse::<u32>().unwrap()
+    });
+    format!("2.{}", minors.max().unwrap())
+}
+
+#[test]
+fn the_packages_of_a_portable_build_install_and_converge_on_debian_11() {
+    if !have_root() {
+        return;
+    }
+    if ["cm", "cm-agent", "cm-server"].iter().any(|name| glibc_needed(name) != "2.28") {
+        return skip("programs for glibc 2.28, which `scripts/portable scripts/test` builds");
+    }
+    let bare =
+        |name, host| NodeSpec { programs: false, ..lab::spec(name, host).on(System::Debian11) };
+    let specs = [bare("master", 1), bare("node1", 2)];
+    let Some([server, node]) = lab::boot_offering(&["attr", "cron", "git"], specs) else { return };
+    assert_eq!(node.ok("getconf GNU_LIBC_VERSION; ! command -v cm-agent"), "glibc 2.31");
+    let repo = Repo::with(
+        "- { package: cron }
+- { user: app }
+- { file: /etc/greeting, content: hello, owner: app, notify: 'Service[cron]' }
+- { service: cron, ensure: running, require: 'Package[cron]' }",
+    );
+    build_debs(&repo.root(), "");
+    for (host, names) in [(&server, "{cm,cm-server}"), (&node, "cm-agent")] {
+        host.copy_in(&repo.root(), PACKAGES);
+        host.install(&format!("{PACKAGES}/{names}_*.deb"));
+    }
+    node.sh("dpkg-query -Wf '${Depends}' cm-agent").says("libc6 (>= 2.28)");
+    server.copy_in(&repo.path(), "/srv/cm");
+    server.ok("chmod -R a+rX /srv/cm; systemctl enable --now cm-server");
+
+    let token = server.ok("cm token create --certname node1");
+    node.ok(&format!("cm-agent enrol --server master --token {token}"));
+    eventually("it has run", || server.sh("cm reports node1 --json").stdout.contains("status"));
+    server.sh("cm nodes").says(" changed ");
+    assert_eq!(node.ok("stat -c %U /etc/greeting; systemctl is-active cron"), "app\nactive");
+    server.sh("cm run node1 --connect-timeout 2m").succeeds().says("unchanged");
+
+    // `cm apply` has the agent's types, and here they meet systemd 247 and apt 2.2.
+    every_type_converges(&server);
+}
+
+#[test]
+fn a_deb_declares_the_glibc_that_its_program_needs_and_is_compressed_with_xz() {
+    // A small program stands in for the agent, as compressing a debug build takes a minute.
+    let dir = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(programs_dir().join("cm"), dir.path().join("cm")).unwrap();
+    std::fs::write(dir.path().join("main.c"), "int main(void) { return 0; }").unwrap();
+    let run = |line: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", line]).env("PACKAGE", checkout().join("scripts/package"));
+        shell.current_dir(&dir).run().succeeds()
+    };
+    // Every program that is linked against glibc 2.34 or later needs that version to start.
+    run("gcc main.c -o cm-agent; $PACKAGE deb --only cm-agent --binaries . --out .")
+        .says("warning: cm-agent needs glibc 2.34");
+    run("dpkg-deb --field cm-agent_*.deb Depends").says("libc6 (>= 2.34)");
+    assert_eq!(run("ar t cm-agent_*.deb").stdout, "debian-binary\ncontrol.tar.xz\ndata.tar.xz\n");
+}
+
 #[test]
 fn the_rpms_install_upgrade_and_erase_with_their_manuals_and_settings() {
     let Some(node) = lab::fresh() else { return };
-    node.install("rpm");
+    node.install("binutils rpm");
     for path in ["scripts", "packaging"] {
         node.copy_in(&checkout().join(path), &format!("/tmp/source/{path}"));
     }
@@ -151,6 +224,15 @@ fn the_rpms_install_upgrade_and_erase_with_their_manuals_and_settings() {
     node.ok(&format!(
         "{package} --out /tmp/1; {package} --out /tmp/2 --only cm-server --revision 2"
     ));
+    let requires = node.sh("rpm --query --requires --package /tmp/1/cm-agent-*.rpm");
+    requires.says(&format!("glibc >= {}\n", glibc_needed("cm-agent")));
+    // RHEL 8 reads gzip. A small program stands in for the agent, to spare the time.
+    let payload = node.ok(
+        "mkdir /tmp/small; cp -P /usr/local/bin/cm /tmp/small; cp /bin/true /tmp/small/cm-agent
+         file=$(/tmp/source/scripts/package rpm --binaries /tmp/small --only cm-agent --out /tmp/small)
+         rpm --query --queryformat '%{PAYLOADCOMPRESSOR}' --package $file",
+    );
+    assert_eq!(payload, "gzip");
     without_cm(&node);
     // This node's RPM database is empty, so it does not know that libc is there.
     node.ok("rpm --install --nodeps /tmp/1/*.rpm; rpm --verify --nodeps cm cm-agent cm-server");
