@@ -93,3 +93,20 @@ fn noop_does_not_fail_a_guard_whose_program_the_run_would_write() {
     repo.converges();
     assert!(repo.has("app/built"));
 }
+
+#[test]
+fn a_mode_that_the_file_system_ignores_fails_and_refreshes_nothing() {
+    let Some(host) = node("files") else { return };
+    host.ok("mkdir /srv/fat; install -m 755 /dev/null /srv/fat/entry");
+    host.load(&Repo::with(
+        "- { file: /srv/fat/entry, mode: '0640', notify: 'Exec[reader]' }
+- { file: /srv/fat/plain, content: text }
+- { exec: reader, command: touch /srv/fat/refreshed, refreshonly: true }",
+    ));
+    // A node cannot mount FAT. As there, chmod here succeeds and does nothing.
+    let like_fat = "strace -f -o /dev/null -e trace=fchmod -e inject=fchmod:retval=0";
+    host.sh(&format!("{like_fat} {}", host.apply_line())).exits(6).says("still has the mode 0755");
+    host.ok("chmod 640 /srv/fat/entry");
+    host.sh(&host.apply_line()).exits(0);
+    assert_eq!(host.ok("ls /srv/fat | xargs"), "entry plain");
+}

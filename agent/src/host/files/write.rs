@@ -11,7 +11,7 @@ use std::path::Path;
 use cm_catalog::attribute::CommandLine;
 use cm_catalog::report::Step;
 use cm_system::command::Command;
-use cm_system::fs::{Dir, Kind, LateFlush, Metadata, Placed, Staged};
+use cm_system::fs::{Dir, Kind, LateFlush, Metadata, Permissions, Placed, Staged};
 use jiff::Timestamp;
 
 use super::change::Action;
@@ -36,6 +36,29 @@ impl FileChange {
             }
             (Action::Make(Kind::File) | Action::SetPermissions, _) => before,
             (Action::Make(_) | Action::Remove, _) => None,
+        }
+    }
+
+    /// FAT, SMB and the shared folders of virtual machines accept an owner or a mode, and keep
+    /// their own. Only what is declared counts, so that files can still be written there.
+    fn check_permissions(&self, now: Permissions) -> Result<()> {
+        let (file, wanted) = (&self.file, self.permissions);
+        let kept = if file.owner.is_some() && wanted.uid != now.uid {
+            now.uid.map(|uid| format!("the owner {uid}"))
+        } else if file.group.is_some() && wanted.gid != now.gid {
+            now.gid.map(|gid| format!("the group {gid}"))
+        } else if file.mode.is_some() && wanted.mode.is_some() && wanted.mode != now.mode {
+            now.mode.map(|mode| format!("the mode {mode:04o}"))
+        } else {
+            None
+        };
+        match kept.filter(|_| self.action != Action::Remove) {
+            None => Ok(()),
+            Some(kept) => Err(Error::new(format!(
+                "the file system took the change, but {} still has {kept}: on FAT or SMB, set that \
+                 in the mount's options instead",
+                file.path.display()
+            ))),
         }
     }
 
@@ -75,6 +98,10 @@ impl<'a> Site<'a> {
             return Err(Error::new(format!("{path} was changed by something else just now")));
         }
         Ok(Self { dir: dir.flushed_by(late), name, found })
+    }
+
+    fn permissions_now(&self) -> Result<Option<Permissions>> {
+        Ok(self.dir.metadata(self.name)?.as_ref().map(Metadata::permissions))
     }
 
     /// The regular file that is there, if it may be read.
@@ -129,6 +156,10 @@ impl Writer<'_> {
         match (change.action, &file.shape, &site.found) {
             (Action::SetPermissions, _, Some(found)) => {
                 site.dir.set_permissions(site.name, found, change.permissions)?;
+                // A change that had no effect at all must not refresh anything, in every run.
+                if site.permissions_now()? == Some(found.permissions()) {
+                    change.check_permissions(found.permissions())?;
+                }
             }
             (Action::Remove | Action::SetPermissions, ..) => self.clear(change, &site, None)?,
             (Action::Make(_), Shape::Link(target), _) => {
@@ -156,7 +187,7 @@ impl Writer<'_> {
             Some(resource) if change.creates_own() => ledger.created(&file.path, resource),
             _ => {}
         }
-        Ok(())
+        site.permissions_now()?.map_or(Ok(()), |now| change.check_permissions(now))
     }
 
     /// A new entry inherits its directory's SELinux label, which may not be the one for its name.
@@ -253,7 +284,7 @@ impl Writer<'_> {
             std::io::copy(&mut old, &mut copy)?;
             // An old version of a program must not keep its privileges.
             copy.inherit(&old, Metadata::permissions(found))?;
-            copy.set_permissions(cm_system::fs::Permissions::mode(found.mode & 0o777))?;
+            copy.set_permissions(Permissions::mode(found.mode & 0o777))?;
             copy.commit()?;
         } else if found.size > state::backups::MAX_BYTES {
             self.also(Step::action("no backup").note("too large"));
