@@ -284,7 +284,14 @@ impl<T: Attribute> Attribute for IndexMap<Arc<str>, T> {
 
     fn parse(input: &Input) -> Result<Self, Rejected> {
         let Input::Map(entries) = input else { return Err(Rejected::default()) };
-        entries.iter().map(|(key, value)| Ok((key.clone(), T::parse(value)?))).collect()
+        let parse = |(key, value): &(Arc<str>, Input)| match T::parse(value) {
+            Ok(value) => Ok((key.clone(), value)),
+            Err(Rejected { hint }) => {
+                let why = hint.unwrap_or_else(|| format!("it must be {}", T::expected()));
+                Err(Rejected::hint(format!("see the value of `{key}`: {why}")))
+            }
+        };
+        entries.iter().map(parse).collect()
     }
 }
 

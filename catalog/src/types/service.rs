@@ -5,14 +5,15 @@ use super::{Health, Implied, ResourceType, Rollout};
 use crate::attribute::{CommandLine, Line, Seconds, attributes, keywords};
 
 attributes! {
-    /// The state of a systemd unit. The title is its name, where `.service` may be left out. A
-    /// refresh restarts it if it is running.
+    /// The state of a systemd unit. The title is its name as `systemctl` takes it: `.service` may
+    /// be left out, and a path stands for its mount or device. A refresh restarts it if it is
+    /// running.
     pub struct Service {
         /// Whether it runs now. Without this, it is neither started nor stopped.
         ensure: ServiceEnsure,
         /// The unit's name, when the title is only a name for edges.
         name: Line,
-        /// Whether it starts at boot.
+        /// Whether it starts at boot. See [runs](../runs.md#starting-at-boot).
         enable: bool,
         /// How long a run waits for it to start before reporting it as pending. Defaults to 15
         /// seconds.
@@ -50,12 +51,43 @@ impl Service {
     }
 }
 
+/// The name with the escapes that `systemctl` would add. A pattern or a control character is left
+/// as it is, to be refused.
+fn escaped(written: &Arc<str>) -> Arc<str> {
+    if has_unit_characters(written)
+        || written.contains(|c: char| c.is_control() || "*?[".contains(c))
+    {
+        return written.clone();
+    }
+    if !written.starts_with('/') {
+        return escape(written, b":-_.\\@").into();
+    }
+    let parts: Vec<&str> = written.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let suffix = if matches!(parts[..], ["dev" | "sys", _, ..]) { "device" } else { "mount" };
+    let stem = if parts.is_empty() { "-".to_owned() } else { escape(&parts.join("/"), b":_.") };
+    match stem.strip_prefix('.') {
+        Some(rest) => format!("\\x2e{rest}.{suffix}").into(),
+        None => format!("{stem}.{suffix}").into(),
+    }
+}
+
+/// Letters, digits and the bytes in `kept` stand for themselves.
+fn escape(text: &str, kept: &[u8]) -> String {
+    let spelled = |byte: u8| match byte {
+        b'/' => "-".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || kept.contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    text.bytes().map(spelled).collect()
+}
+
 impl ResourceType for Service {
     const NAMED_BY: Option<&'static str> = Some("name");
 
     fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
-        if !has_unit_characters(written) {
-            return Err("a unit's name is made of letters, digits and `:-_.\\@`".into());
+        let written = &escaped(written);
+        if written.is_empty() || !has_unit_characters(written) {
+            return Err("a unit's name has 1 to 255 characters, and is no pattern".into());
         }
         let stem = written.strip_suffix(".service");
         let stem = stem.filter(|stem| !stem.is_empty() && !has_unit_suffix(stem));
@@ -76,5 +108,29 @@ impl ResourceType for Service {
     fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
         let stopping = self.ensure == Some(ServiceEnsure::Stopped);
         edges.push(Implied::Units { unit: Self::unit_name(title), stopping });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_escaped_as_systemctl_escapes_it() {
+        for (written, title) in [
+            ("app.service", "app"),
+            ("php8.2-fpm", "php8.2-fpm"),
+            ("vpn@head office", r"vpn@head\x20office"),
+            ("fsck@dev/sda1.service", "fsck@dev-sda1"),
+            ("/srv//my-data/", r"srv-my\x2ddata.mount"),
+            ("/dev/sda", "dev-sda.device"),
+            ("/", "-.mount"),
+        ] {
+            assert_eq!(&*Service::title(&written.into()).unwrap(), title);
+            assert_eq!(&*Service::title(&title.into()).unwrap(), title);
+        }
+        for written in ["", "app*", "a\nb"] {
+            assert!(Service::title(&written.into()).is_err(), "{written:?}");
+        }
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Presence, ResourceType, at_most_one};
-use crate::attribute::{Attribute, Input, Line, Rejected, attributes};
+use crate::attribute::{Attribute, Input, Line, List, Rejected, attributes};
 
 attributes! {
     /// Kernel parameters: set now, and kept in /etc/sysctl.d/PRIORITY-TITLE.conf for the next boot.
@@ -11,14 +11,30 @@ attributes! {
     pub struct Sysctl {
         /// `absent` removes the file. The running kernel then keeps its values until it restarts.
         ensure: Presence,
-        /// The value of the parameter that the title names.
-        value: Line,
+        /// The value of the parameter that the title names. A list is joined with spaces.
+        value: SysctlValue,
         /// Parameters and their values.
-        values: IndexMap<Arc<str>, Line>,
-        /// At boot, a file with a higher one wins. Defaults to 70.
+        values: IndexMap<Arc<str>, SysctlValue>,
+        /// At boot, a file with a higher one wins. Defaults to 70. A run warns of a file that
+        /// overrides this one.
         priority: BootPriority,
         /// `false` only writes the file, as for a parameter of a module that is not loaded.
         apply: bool,
+    }
+}
+
+/// What is written to a parameter.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct SysctlValue(Arc<str>);
+
+impl Attribute for SysctlValue {
+    fn expected() -> String {
+        List::<Line>::expected()
+    }
+
+    fn parse(input: &Input) -> Result<Self, Rejected> {
+        let words = List::<Line>::parse(input)?;
+        Ok(Self(words.iter().map(|word| &**word).collect::<Vec<_>>().join(" ").into()))
     }
 }
 
@@ -38,8 +54,8 @@ impl Attribute for BootPriority {
 
 impl Sysctl {
     pub fn parameters<'a>(&'a self, title: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let several = self.values.iter().flatten().map(|(name, value)| (&**name, value.trim()));
-        self.value.iter().map(move |value| (title, value.trim())).chain(several)
+        let several = self.values.iter().flatten().map(|(name, value)| (&**name, value.0.trim()));
+        self.value.iter().map(move |value| (title, value.0.trim())).chain(several)
     }
 
     /// Its path below /proc/sys. In a name with dots, a `/` stands for a dot, as in `eth0/10`.

@@ -5,7 +5,7 @@ use crate::attribute::{Source, Text, attributes, keywords};
 
 attributes! {
     /// A systemd unit file such as `etcd.service`, or a drop-in such as
-    /// `etcd.service.d/limits.conf`, in `/etc/systemd/system`. Reloading systemd is implied, and so
+    /// `etcd.service.d/limits.conf` (`service.d/limits.conf` is for all services), in `/etc/systemd/system`. Reloading systemd is implied, and so
     /// is a restart of the unit's `service`.
     pub struct Unit {
         /// Defaults to `present`.
@@ -71,7 +71,9 @@ impl ResourceType for Unit {
         let is_drop_in = |file: &str| {
             has_unit_characters(file) && !file.starts_with('.') && file.ends_with(".conf")
         };
-        if has_unit_suffix(unit) && has_unit_characters(unit) && drop_in.is_none_or(is_drop_in) {
+        // A drop-in such as `service.d/limits.conf` is for all units of a type.
+        let is_unit = has_unit_suffix(unit) || drop_in.is_some() && SUFFIXES.contains(&unit);
+        if is_unit && has_unit_characters(unit) && drop_in.is_none_or(is_drop_in) {
             return Ok(written.clone());
         }
         Err("its title must be a unit such as `app.service`, or a drop-in such as \

@@ -22,7 +22,8 @@ attributes! {
         membership: Membership,
         /// Its home directory.
         home: AbsolutePath,
-        /// Whether its home is made with it, moved when `home` changes, and deleted with it.
+        /// Whether its home is made when it is missing, moved when `home` changes, and deleted with
+        /// it. Only [a home that is its own](../runs.md#users-and-groups) is moved or deleted.
         /// Defaults to `false`.
         managehome: bool,
         /// Its login shell.

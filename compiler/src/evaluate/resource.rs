@@ -135,8 +135,13 @@ pub fn set_attribute(
         SetError::Unknown => no_such_attribute(kind, name).at(argument.position),
         SetError::Invalid { expected, hint } => {
             let (value, kind) = (&argument.value, kind.name());
-            let message =
-                format!("`{name}` of `{kind}` must be {expected}, but is {}", value.describe());
+            let found = match value.describe() {
+                hash if hash == "a hash" && expected.starts_with("a hash whose") => {
+                    "has a value that is not".to_owned()
+                }
+                other => format!("is {other}"),
+            };
+            let message = format!("`{name}` of `{kind}` must be {expected}, but {found}");
             argument
                 .refuse(Diagnostic::error(message).maybe_hint(hint.filter(|_| !value.has_secret())))
         }
