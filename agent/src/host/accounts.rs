@@ -9,7 +9,7 @@ use cm_catalog::attribute::Account;
 use cm_system::command::Identity;
 use nix::unistd::{Gid, Group, Uid, User, geteuid};
 
-use super::{Error, Reader, Result};
+use super::{Error, Reader, Result, nss};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, derive_more::Display)]
 enum Database {
@@ -48,10 +48,10 @@ impl Reader<'_> {
             return Ok(id);
         }
         let found = match database {
-            Database::Users => User::from_name(name).map(|user| user.map(|it| it.uid.as_raw())),
-            Database::Groups => Group::from_name(name).map(|group| group.map(|it| it.gid.as_raw())),
+            Database::Users => nss::user(account)?.map(|it| it.uid.as_raw()),
+            Database::Groups => nss::group(account)?.map(|it| it.gid.as_raw()),
         };
-        match found.map_err(|errno| lookup_failed(database, account, errno))? {
+        match found {
             Some(id) => {
                 known.0.borrow_mut().insert(key, id);
                 Ok(id)
@@ -82,11 +82,7 @@ impl Reader<'_> {
         }
         let own = Account::Id(geteuid().as_raw());
         let user = user.unwrap_or(&own);
-        let found = match user {
-            Account::Id(id) => User::from_uid(Uid::from_raw(*id)),
-            Account::Name(name) => User::from_name(name),
-        };
-        let found = found.map_err(|errno| lookup_failed(Database::Users, user, errno))?;
+        let found = nss::user(user)?;
         let gid = group.map(|group| self.group_id(group)).transpose()?;
         let mut identity = match (found, user, gid) {
             (Some(found), ..) => Identity::of(&found)?,
@@ -104,8 +100,4 @@ fn no_such(database: Database, account: &Account) -> Error {
     Error::missing(format!(
         "there is no {database} `{account}`: declare it, or require the package that makes it"
     ))
-}
-
-fn lookup_failed(database: Database, account: &Account, errno: nix::errno::Errno) -> Error {
-    Error::new(format!("cannot look up the {database} `{account}`: {}", errno.desc()))
 }

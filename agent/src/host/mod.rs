@@ -8,6 +8,7 @@ mod download;
 mod error;
 mod files;
 mod foresight;
+pub mod nss;
 pub mod packages;
 mod programs;
 mod reader;

@@ -1,16 +1,20 @@
 //! `unit`: a unit file or drop-in. systemd reloads before its next job, and at the end of the run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
 use cm_catalog::types::{Unit, UnitEnsure};
+use cm_system::command::Command;
 use cm_system::fs::Kind;
 
-use super::units::{self, install_section, path_of};
+use super::units::install::{self, Install, Rewritten};
+use super::units::{self, path_of};
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
 use crate::host::systemd::{UNIT_DIRECTORIES, is_running, is_template};
 use crate::host::{
-    Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Shape, Writer,
+    Body, Entry, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Shape,
+    Writer,
 };
 
 /// What has to go with the change of the file.
@@ -19,9 +23,10 @@ pub struct Besides {
     /// The unit ceases to exist, and does not just fall back to a package's file.
     retires: bool,
     stop: Vec<String>,
-    disable: bool,
-    /// It is enabled, by an `[Install]` section that is about to change.
-    relink: bool,
+    /// The removals of links that enable it, and would be left over.
+    unlink: Vec<FileChange>,
+    /// The unit, or its instances, that are enabled by an `[Install]` section that is to change.
+    relink: Vec<String>,
 }
 
 pub struct UnitChange {
@@ -37,9 +42,12 @@ impl Change for UnitChange {
             description = Description::new(Sign::Update, [Step::action("mask")]);
         }
         let stops = self.besides.stop.iter().map(|unit| Step::set("stop", unit));
-        let disable = self.besides.disable.then(|| Step::action("disable"));
+        let Besides { retires, unlink, relink, .. } = &self.besides;
+        let disable =
+            (*retires && !unlink.is_empty()).then(|| install::unlinking("disable", unlink));
         description.steps.splice(..0, stops.chain(disable));
-        description.steps.extend(self.besides.relink.then(|| Step::action("enable anew")));
+        let relink = (!relink.is_empty()).then(|| install::unlinking("enable anew", unlink));
+        description.steps.extend(relink);
         description
     }
 }
@@ -64,26 +72,28 @@ impl Converge for Unit {
             return Ok((state, Besides::default()));
         }
         // Asking first means that nothing is written where there is no systemd to load it.
-        let (unit, drop_in) = Unit::split_title(it.title);
-        let is_enabled = host.unit_file_state(unit)?.is_some_and(|state| state == "enabled");
-        let is_file = state.found().is_some_and(|found| found.kind == Kind::File);
+        host.fresh_unit_status("default.target")?;
+        let ((unit, drop_in), path) = (Unit::split_title(it.title), path_of(it.title));
+        let is_defined_here = drop_in.is_none() && state.found().is_some_and(defines_unit);
         let besides = match shape {
-            Shape::Absent if is_file && drop_in.is_none() && !has_other_file(unit, host)? => {
-                let disable = is_enabled || is_template(unit);
-                Besides { retires: true, stop: running(unit, host)?, disable, relink: false }
+            Shape::Absent if is_defined_here && !has_other_file(unit, host)? => {
+                retirement(unit, host)?
+            }
+            Shape::Link(_) if is_defined_here && !host.ledger().knows(&path) => {
+                return Err(Error::new(format!(
+                    "a mask would take the place of {}, which cm did not create: move that away, or \
+                     declare it `absent` first",
+                    path.display()
+                )));
             }
             Shape::Link(_) => Besides::default(),
-            _ => {
-                let (mut old, mut new) = (Vec::new(), Vec::new());
-                if is_file {
-                    host.stream(&Body::Local(path_of(it.title)), &mut old)?;
-                }
-                if let Shape::File(Some(body)) = &shape {
-                    host.stream(body, &mut new)?;
-                }
-                let relink = is_enabled && install_section(&old) != install_section(&new);
-                Besides { relink, ..Besides::default() }
+            Shape::File(Some(body)) => {
+                let mut content = Vec::new();
+                host.stream(&body, &mut content)?;
+                check_calendar(&content, host)?;
+                relinking(unit, (&path, Some(&content)), host)?
             }
+            _ => relinking(unit, (&path, None), host)?,
         };
         Ok((state, besides))
     }
@@ -95,24 +105,22 @@ impl Converge for Unit {
 
     fn apply(&self, it: &Declared, change: &UnitChange, host: &mut Writer) -> Result<Applied> {
         let (unit, besides) = (Unit::split_title(it.title).0, &change.besides);
-        // Both need the file: it says how the unit is stopped, and which links are its own.
+        // This needs the file, which says how the unit is stopped.
         units::stop_all(&besides.stop, host)?;
-        if besides.disable {
-            host.disable_unit(unit)?;
-        }
         if besides.retires && !is_template(unit) {
             host.reset_failed(unit)?;
         }
-        if besides.relink {
-            host.owe_relinking(unit)?;
-        }
+        besides.relink.iter().try_for_each(|name| host.owe_relinking(name))?;
+        besides.unlink.iter().try_for_each(|link| host.change_file(link))?;
         host.change_file(&change.file)?;
         Ok(Applied::Done)
     }
 
     fn foresee(&self, _: &Declared, change: &UnitChange, future: &mut Foresight) {
         units::foresee_stop(&change.besides.stop, future);
+        change.besides.unlink.iter().for_each(|link| future.change_file(link));
         future.change_file(&change.file);
+        change.besides.relink.iter().for_each(|name| install::foresee_links(name, future));
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {
@@ -120,7 +128,61 @@ impl Converge for Unit {
     }
 }
 
-pub(super) fn has_other_file(unit: &str, host: &Reader) -> Result<bool> {
+/// Whether it is the unit's file or a link to that, and not a mask or an alias.
+fn defines_unit(found: &Entry) -> bool {
+    let is_linked = |target: &PathBuf| target.file_name() == found.path.file_name();
+    found.kind == Kind::File || found.target.as_ref().is_some_and(is_linked)
+}
+
+fn retirement(unit: &str, host: &Reader) -> Result<Besides> {
+    let aliases = Install::of(unit, None, host)?.unwrap_or_default().alias_links(unit);
+    let mut links = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
+    links.extend(install::own_aliases(unit, aliases, host)?);
+    let unlink = install::removals(links, host)?;
+    Ok(Besides { retires: true, stop: running(unit, host)?, unlink, relink: Vec::new() })
+}
+
+/// Links that the old `[Install]` section did not ask for were made by hand, and stay.
+fn relinking(unit: &str, rewritten: Rewritten, host: &Reader) -> Result<Besides> {
+    let (old, new) = (Install::of(unit, None, host)?, Install::of(unit, Some(rewritten), host)?);
+    let (Some(old), Some(new)) = (old, new) else { return Ok(Besides::default()) };
+    if old == new {
+        return Ok(Besides::default());
+    }
+    let links = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
+    let names = links.iter().filter_map(|link| Some(link.file_name()?.to_str()?.to_owned()));
+    let mut enabled: BTreeSet<String> = names.collect();
+    if !install::own_aliases(unit, old.alias_links(unit), host)?.is_empty() && !old.has_dependents()
+    {
+        enabled.insert(unit.to_owned());
+    }
+    let mut stale = Vec::new();
+    for name in &enabled {
+        let kept = [new.dependency_links(name), new.alias_links(name)].concat();
+        let made = old.dependency_links(name).into_iter().filter(|link| links.contains(link));
+        let aliases = install::own_aliases(name, old.alias_links(name), host)?;
+        stale.extend(made.chain(aliases).filter(|link| !kept.contains(link)));
+    }
+    let unlink = install::removals(stale, host)?;
+    Ok(Besides { unlink, relink: enabled.into_iter().collect(), ..Besides::default() })
+}
+
+/// systemd passes over an event that it cannot read, and runs the timer by the others.
+fn check_calendar(content: &[u8], host: &Reader) -> Result<()> {
+    for (key, event) in install::settings(content, "Timer") {
+        if key != "OnCalendar" || event.is_empty() || event.contains('%') {
+            continue;
+        }
+        let command = Command::new("systemd-analyze").args(["calendar", "--", &event]);
+        if let Some(output) = host.query(command).ok().filter(|it| it.status.exit_code() == 1) {
+            let error = Error::new("systemd cannot read one of its calendar events");
+            return Err(error.with_output(output.tail()));
+        }
+    }
+    Ok(())
+}
+
+fn has_other_file(unit: &str, host: &Reader) -> Result<bool> {
     for directory in &UNIT_DIRECTORIES[1..] {
         if host.exists(Path::new(directory).join(unit))? {
             return Ok(true);

@@ -1,6 +1,7 @@
 //! The types for accounts and for the host's own tables, against the real programs in a lab node.
 
 mod cron;
+mod homes;
 mod hosts;
 mod keys;
 mod mounts;

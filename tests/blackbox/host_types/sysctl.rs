@@ -40,7 +40,8 @@ fn a_value_that_cannot_hold_fails_and_is_not_kept() {
     };
     fails("net.ipv4.no_such: 1").says("the kernel has no parameter net.ipv4.no_such");
     fails("net.ipv4.tcp_syn_retries: many").says("cannot set net.ipv4.tcp_syn_retries");
-    fails("net.ipv4.tcp_syn_retries: '0x5'").says("in another form");
+    fails("net.ipv4.tcp_syn_retries: 5 5").says("in another form");
+    host.apply("- { sysctl: vm.swappiness, value: 199 }", "--noop").exits(4).says("read-only");
     let disputed = "
         - { sysctl: bad, values: { net.ipv4.tcp_syn_retries: 3 } }
         - { sysctl: net/ipv4/tcp_syn_retries, value: 4 }";
@@ -53,4 +54,43 @@ fn what_is_no_parameter_does_not_compile() {
     refusal("- sysctl: a.b").says("needs a `value`");
     refusal("- { sysctl: net/../../etc/passwd, value: 1 }").says("must look like");
     refusal("- { sysctl: a.b, value: 1, priority: 100 }").says("from 0 to 99");
+    refusal("- { sysctl: a, values: { a.b: { c: 1 } } }").says("see the value of `a.b`");
+}
+
+#[test]
+fn a_file_that_wins_at_boot_is_named_and_left_alone() {
+    let Some(host) = node() else { return };
+    let theirs = b"# caf\xe9\n-net/ipv4/tcp_retries2=9\nnet.ipv4.tcp_orphan_retries = 2\n";
+    host.write("/usr/lib/sysctl.d/80-theirs.conf", theirs);
+    let declared = |priority: u8| {
+        format!(
+            "- sysctl: retries
+  priority: {priority}
+  values: {{ net.ipv4.tcp_retries2: 8, net.ipv4.tcp_orphan_retries: 2 }}"
+        )
+    };
+    let warning = "net.ipv4.tcp_retries2 will have another value after a boot, from \
+                   /usr/lib/sysctl.d/80-theirs.conf:2";
+    host.converges(&declared(70)).says(warning).never_says("orphan_retries will");
+    host.apply(&declared(70), "").exits(0).says(warning);
+    host.converges(&declared(81)).never_says("after a boot");
+    host.ok("/lib/systemd/systemd-sysctl --prefix=net/ipv4/tcp_retries2");
+    assert_eq!(host.ok("sysctl -n net.ipv4.tcp_retries2"), "8");
+    host.converges("- { sysctl: retries, ensure: absent }");
+}
+
+#[test]
+fn every_spelling_that_the_kernel_takes_converges() {
+    let Some(host) = node() else { return };
+    host.converges(
+        "
+        - sysctl: spelled
+          values:
+            net.ipv4.tcp_fin_timeout: '0x1f'
+            net.ipv4.ip_local_reserved_ports: '9001,9000'
+            net.ipv4.tcp_rmem: [8192, 65536]",
+    );
+    let live = "sysctl -n net.ipv4.tcp_fin_timeout net.ipv4.ip_local_reserved_ports";
+    assert_eq!(host.ok(live), "31\n9000-9001");
+    host.converges("- { sysctl: spelled, ensure: absent }");
 }

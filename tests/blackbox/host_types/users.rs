@@ -180,3 +180,29 @@ fn what_would_break_the_account_files_does_not_compile() {
     refusal("- { user: a, membership: inclusive }").says("needs `groups`");
     refusal("- { user: a, password: hunter2 }").says("a hash that starts with");
 }
+
+#[test]
+fn an_idle_sssd_stops_nothing_and_one_that_is_down_is_not_taken_for_absence() {
+    let Some(host) = lab::fresh() else { return };
+    host.install("libnss-sss");
+    host.converges(
+        "
+        - { group: ops, gid: 2600 }
+        - { user: deploy, uid: 2600, groups: ops }
+        - { user: left, ensure: absent }",
+    );
+    host.apply("- { file: /srv/x, owner: left }", "").exits(4).says("there is no user `left`");
+    host.write("/etc/sssd/sssd.conf", "[sssd]\ndomains = example\n");
+    host.apply("- user: remote", "").exits(4).says("`sss` of /etc/nsswitch.conf is set up");
+}
+
+#[test]
+fn account_files_may_hold_bytes_in_any_encoding() {
+    let Some(host) = node() else { return };
+    host.ok(r"useradd -c $'Ren\xe9' -md $'/home/ren\xe9' rene
+        printf 'caf\xe9:x:2700:rene\n' >>/etc/group; printf 'caf\xe9:!::rene\n' >>/etc/gshadow");
+    host.apply("- { user: rene, managehome: true }", "").exits(0);
+    host.converges("- { user: rene, shell: /bin/bash, groups: [], membership: inclusive }");
+    host.ok(r"export LC_ALL=C; grep -q $':Ren\xe9:/home/ren\xe9:/bin/bash' /etc/passwd
+        grep -qx $'caf\xe9:x:2700:' /etc/group");
+}

@@ -58,6 +58,24 @@ fn p1_scripts_leave_a_managed_service_to_the_catalog() {
 }
 
 #[test]
+fn a_start_that_is_held_back_still_makes_the_directory_that_a_check_needs() {
+    for site in site::both() {
+        let unit = "[Service]\nUser=daemon\nRuntimeDirectory=gate\nRuntimeDirectoryMode=0750\n\
+                    ExecStart=sleep infinity";
+        let package = Pkg::new("gate", "1-1").file("/lib/systemd/system/gate.service", unit);
+        site.offer(&[package.after_install("systemctl start gate")]);
+        site.converges(
+            "- package: gate
+- file: /etc/gate.conf
+  content: x
+  validate_cmd: test -s % && find /run/gate -user daemon -perm 750 | grep .
+  notify: Service[gate]
+- { service: gate, ensure: running }",
+        );
+    }
+}
+
+#[test]
 fn p1_a_crash_loses_no_restart_and_blocks_no_service() {
     for site in site::both() {
         let script = format!("{}; systemctl restart db", gate("crash"));

@@ -1,6 +1,7 @@
 //! `cm apply`: the run engine, and the types file, exec, unit and service.
 
 mod abandoned;
+mod boot;
 mod crashes;
 mod engine;
 mod exec;

@@ -4,6 +4,7 @@ use super::{DAEMON, converges, history, node, show, unit};
 use crate::support::eventually;
 
 const NODE: &str = "bus";
+const HIDE_BUS: &str = "mount -t tmpfs none /run/dbus";
 
 /// A service whose start job runs `script` first, so that it happens while the agent waits.
 fn while_starting(host: &crate::support::Host, name: &str, script: &str) -> String {
@@ -36,17 +37,45 @@ fn s6_a_wait_outlasts_a_restart_of_the_bus_and_of_systemd() {
 }
 
 #[test]
-fn s6_without_a_bus_units_fail_and_the_rest_goes_on() {
+fn s6_without_systemd_units_fail_and_the_rest_goes_on() {
     let Some(host) = node(NODE) else { return };
     let resources = unit("s6", DAEMON)
         + "- { service: dbus, ensure: running }\n- { file: /srv/s6, content: x }";
     host.load(&crate::support::Repo::with(&resources));
-    for (hidden, why) in [("/run/dbus", "cannot reach systemd"), ("/run/systemd", "not running")] {
-        let line = host.apply_line();
-        let run = host.sh(&format!("unshare -m sh -c 'mount -t tmpfs none {hidden}; {line}'"));
+    let no_sockets = format!("{HIDE_BUS}; mount --bind /dev/null /run/systemd/private");
+    for (hide, why) in [
+        (&*no_sockets, "cannot reach systemd"),
+        ("mount -t tmpfs none /run/systemd", "not running"),
+    ] {
+        let run = host.sh(&format!("unshare -m sh -c '{hide}; {}'", host.apply_line()));
         run.exits(6).says("1 changed, 2 failed").says(why);
         host.ok("rm /srv/s6; test ! -e /etc/systemd/system/s6.service");
     }
+}
+
+#[test]
+fn without_a_bus_systemd_is_reached_through_its_own_socket() {
+    let Some(host) = node(NODE) else { return };
+    let resources = [
+        unit("direct", &format!("{DAEMON} | {}", super::INSTALL)),
+        unit("direct-once", "Type=oneshot | ExecStart=true"),
+        unit(
+            "direct-unmet",
+            "Type=oneshot | ExecStart=true | [Unit] | ConditionPathExists=/no/such",
+        ),
+        "- { service: direct, ensure: running, enable: true }
+- { service: [direct-once, direct-unmet], ensure: running }"
+            .into(),
+    ];
+    host.load(&crate::support::Repo::with(&resources.concat()));
+    let run = host.sh(&format!("unshare -m sh -c '{HIDE_BUS}; {}'", host.apply_line()));
+    run.exits(6)
+        .says("5 changed, 1 failed")
+        .says("Service[direct-unmet]: it did not start, as one");
+    assert_eq!(
+        host.ok("systemctl is-active direct; systemctl is-enabled direct"),
+        "active\nenabled"
+    );
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn s13_a_removed_unit_is_stopped_disabled_and_forgotten() {
     let resources = unit("s13", &format!("{DAEMON} | {stops} | {INSTALL}"));
     converges(&host, &(resources + "- { service: s13, ensure: running, enable: true }"));
     converges(&host, "- { unit: s13.service, ensure: absent }")
-        .says("- Unit[s13.service]  stop s13.service, disable, remove");
+        .says("stop s13.service, disable (unlinks multi-user.target.wants/s13.service), remove");
     assert_eq!(history(&host, "s13"), "start stop");
     let left =
         "find /etc/systemd -name s13.service; systemctl list-units --all --no-legend s13.service";

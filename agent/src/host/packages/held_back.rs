@@ -7,10 +7,11 @@
 
 use std::path::{Path, PathBuf};
 
+use cm_catalog::types::{Attributes, Service, ServiceEnsure};
 use cm_system::fs::{self, Dir};
 use nix::unistd::{AccessFlags, access};
 
-use crate::host::{Error, Reader, Result, Writer};
+use crate::host::{Error, Reader, Result, Writer, systemd};
 use crate::state::RefreshKind;
 
 const STAND_IN: &str = include_str!("systemctl.sh");
@@ -76,6 +77,27 @@ impl HoldBack {
             host.owe_refresh(&unit.to_string_lossy(), kind, cause)?;
             notes.remove_file(&unit)?;
         }
+        if systemd::is_running() {
+            make_up_for_starts(host);
+        }
         Ok(())
+    }
+}
+
+/// What comes between a package and its service may need the directories that the start would have
+/// made. A start is owed until it succeeds, so this also helps a host on which an earlier run failed.
+fn make_up_for_starts(host: &mut Writer) {
+    for resource in &host.catalog().resources {
+        let Attributes::Service(service) = &resource.attributes else { continue };
+        let unit = Service::unit_name(&resource.title);
+        let is_owed = host.owed().refresh(&resource.to_string()).is_some();
+        let may_start = service.ensure != Some(ServiceEnsure::Stopped) && !resource.noop;
+        if is_owed
+            && may_start
+            && !systemd::is_template(&unit)
+            && let Err(error) = host.make_service_directories(&unit)
+        {
+            host.warn(format!("cannot make the directories of {unit}: {error}"));
+        }
     }
 }

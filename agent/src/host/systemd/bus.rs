@@ -1,8 +1,12 @@
 //! The connection to systemd, made on first use and again whenever it breaks.
 //!
+//! It goes through the system bus. Where that is missing or has lost systemd, root uses systemd's
+//! own socket, as `systemctl` does.
+//!
 //! Invariant: every call has a deadline. There are no proxies, so no property is ever cached.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -32,6 +36,8 @@ pub(super) struct Bus {
     runtime: OnceCell<Runtime>,
     /// Without an answer so far there is nothing to wait for, so a failure is final at once.
     has_answered: Cell<bool>,
+    /// The system bus has failed to reach systemd, so it is passed over.
+    avoids_system_bus: Cell<bool>,
 }
 
 #[derive(Debug)]
@@ -82,7 +88,7 @@ impl From<Fault> for Error {
                 format!("systemd refused, since this needs root: {text}")
             }
             Fault::Refused { text, .. } => format!("systemd refused: {text}"),
-            Fault::Away(why) => format!("cannot reach systemd on the system bus: {why}"),
+            Fault::Away(why) => format!("cannot reach systemd: {why}"),
             Fault::TimedOut => "systemd did not answer in time".into(),
         })
     }
@@ -105,12 +111,14 @@ impl Bus {
         runtime.block_on(async {
             let connection = match self.connection.take() {
                 Some(connection) => connection,
-                None => within(CONNECT_LIMIT, Connection::system()).await?,
+                None => connect(self.avoids_system_bus.get()).await?,
             };
             let result = work(&connection).await;
             if matches!(result, Ok(_) | Err(Fault::Refused { .. })) {
                 self.has_answered.set(true);
-                self.connection.replace(Some(connection));
+                // systemd sends all its signals down a direct connection, and holds back those of
+                // other clients while they lie unread. So such a connection is not left open.
+                self.connection.replace(Some(connection).filter(Connection::is_bus));
             }
             result
         })
@@ -133,6 +141,7 @@ impl Bus {
                 Ok(call(connection, path, interface, method, body).await?.body().deserialize()?)
             });
             match result {
+                Err(Fault::Away(_)) if !self.avoids_system_bus.replace(true) => {}
                 Err(Fault::Away(_))
                     if self.has_answered.get() && started.elapsed() < AWAY_LIMIT =>
                 {
@@ -173,6 +182,19 @@ impl Bus {
     }
 }
 
+/// The error is that of the system bus, which is the one way that is open to every user.
+pub(super) async fn connect(avoids_system_bus: bool) -> Result<Connection, Fault> {
+    let system_bus = || within(CONNECT_LIMIT, Connection::system());
+    let direct = || within(CONNECT_LIMIT, super::direct::connect());
+    if avoids_system_bus && let Ok(connection) = direct().await {
+        return Ok(connection);
+    }
+    match system_bus().await {
+        Err(fault) => direct().await.map_err(|_| fault),
+        connected => connected,
+    }
+}
+
 pub(super) async fn call(
     connection: &Connection,
     path: &str,
@@ -189,4 +211,14 @@ pub(super) async fn within<T>(
     work: impl Future<Output = zbus::Result<T>>,
 ) -> Result<T, Fault> {
     Ok(tokio::time::timeout(limit, work).await.map_err(|_| Fault::TimedOut)??)
+}
+
+/// The new value of a property, from a `PropertiesChanged` signal that has it.
+pub(super) fn changed_property<T: TryFrom<OwnedVariant>>(
+    signal: &Message,
+    name: &str,
+) -> Option<T> {
+    type Changed = (String, HashMap<String, OwnedVariant>, Vec<String>);
+    let (_, mut changed, _) = signal.body().deserialize::<Changed>().ok()?;
+    changed.remove(name)?.try_into().ok()
 }

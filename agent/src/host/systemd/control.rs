@@ -24,7 +24,10 @@ impl Writer<'_> {
     pub fn run_job(&mut self, job: Job, unit: &str, wait: Duration) -> Result<Applied> {
         self.reload_systemd_if_owed()?;
         let (bus, mut status) = (self.bus()?, self.fresh_unit_status(unit)?);
-        if job != Job::Stop && bus.property(&status.path, "Unit", "NeedDaemonReload")? {
+        // systemd does not notice a new init script by itself.
+        let is_stale =
+            status.load == "not-found" || bus.property(&status.path, "Unit", "NeedDaemonReload")?;
+        if job != Job::Stop && is_stale {
             self.owe_systemd_reload()?;
             self.reload_systemd_if_owed()?;
             status = self.fresh_unit_status(unit)?;
@@ -34,8 +37,6 @@ impl Writer<'_> {
         }
         self.forget::<Managed>();
         if job != Job::Stop {
-            // Without a reference, systemd forgets an inactive unit, and with it why it is so.
-            bus.manager::<()>("RefUnit", &(&status.id,))?;
             // This also clears the count of starts, which may have reached its limit.
             self.reset_failed(&status.id)?;
         }
@@ -43,7 +44,7 @@ impl Writer<'_> {
         let queued =
             if job == Job::Start && status.is_between_restarts() { Job::Restart } else { job };
         let gives_up = |started: Instant| self.is_stopping() || started.elapsed() >= wait;
-        match bus.run_job(queued, &status.id, &gives_up)? {
+        match bus.run_job(queued, &status, &gives_up)? {
             JobEnd::StillRunning if self.is_stopping() => {
                 Ok(Applied::Pending(format!("its {job} job is still running")))
             }
@@ -51,22 +52,27 @@ impl Writer<'_> {
                 let waited = wait.as_secs();
                 Ok(Applied::Pending(format!("its {job} job is still running after {waited} s")))
             }
-            JobEnd::Result(result) if result != "done" => {
-                let what = match result.as_str() {
+            JobEnd::Result { word, .. } if word != "done" => {
+                let what = match word.as_str() {
                     "failed" => format!("it failed to {job}"),
                     "dependency" => format!("it did not {job}, as a unit that it requires failed"),
                     other => format!("its {job} job ended as `{other}`"),
                 };
                 Err(self.trouble(&status, &what))
             }
-            JobEnd::Result(_) | JobEnd::Unheard => {
-                self.confirm(job, &status.id).map(|()| Applied::Done)
+            JobEnd::Result { conditions_met, .. } => {
+                self.confirm_with(job, &status.id, conditions_met).map(|()| Applied::Done)
             }
+            JobEnd::Unheard => self.confirm(job, &status.id).map(|()| Applied::Done),
         }
     }
 
     /// Checks that the unit is as `job` should have left it.
     pub fn confirm(&mut self, job: Job, unit: &str) -> Result<()> {
+        self.confirm_with(job, unit, None)
+    }
+
+    fn confirm_with(&mut self, job: Job, unit: &str, conditions_met: Option<bool>) -> Result<()> {
         let status = self.fresh_unit_status(unit)?;
         if job == Job::Stop {
             return match status.is_active() {
@@ -80,7 +86,16 @@ impl Writer<'_> {
         if status.is_active() && (!is_unwatched || self.stays_up(&status)?) {
             return Ok(());
         }
-        if !self.bus()?.property::<bool>(&status.path, "Unit", "ConditionResult")? {
+        let conditions_met = match conditions_met {
+            Some(heard) => heard,
+            None => {
+                let (bus, path) = (self.bus()?, &status.path);
+                // A unit that systemd has forgotten reads as if it had never been checked.
+                bus.property(path, "Unit", "ConditionResult")?
+                    || bus.property::<u64>(path, "Unit", "ConditionTimestampMonotonic")? == 0
+            }
+        };
+        if !conditions_met {
             let id = &status.id;
             return Err(Error::new(format!(
                 "it did not start, as one of its conditions is not met: see `systemctl status {id}`"
@@ -102,31 +117,23 @@ impl Writer<'_> {
 
     pub fn enable_unit(&mut self, unit: &str) -> Result<()> {
         self.owe_systemd_reload()?;
-        let body = (&[unit][..], false, false);
-        self.bus()?.manager::<(bool, LinkChanges)>("EnableUnitFiles", &body)?;
+        self.make_links(unit)?;
         self.touched();
         Ok(())
     }
 
-    pub fn disable_unit(&mut self, unit: &str) -> Result<()> {
-        self.unlink("DisableUnitFiles", unit, false)
+    pub(super) fn make_links(&mut self, unit: &str) -> Result<()> {
+        let body = (&[unit][..], false, false);
+        self.bus()?.manager::<(bool, LinkChanges)>("EnableUnitFiles", &body)?;
+        Ok(())
     }
 
     pub fn unmask_unit(&mut self, unit: &str) -> Result<()> {
-        let mut until_reboot = [false, true].into_iter();
-        until_reboot.try_for_each(|runtime| self.unlink("UnmaskUnitFiles", unit, runtime))
-    }
-
-    fn unlink(&mut self, method: &str, unit: &str, runtime: bool) -> Result<()> {
         self.owe_systemd_reload()?;
-        self.bus()?.manager::<LinkChanges>(method, &(&[unit][..], runtime))?;
-        self.touched();
-        Ok(())
-    }
-
-    pub(super) fn reenable_unit(&mut self, unit: &str) -> Result<()> {
-        let body = (&[unit][..], false, false);
-        self.bus()?.manager::<(bool, LinkChanges)>("ReenableUnitFiles", &body)?;
+        for until_reboot in [false, true] {
+            self.bus()?.manager::<LinkChanges>("UnmaskUnitFiles", &(&[unit][..], until_reboot))?;
+            self.touched();
+        }
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 //! The signal that carries the result may come before the reply that names the job, or never. So
 //! signals are collected from before the call, and the job is also polled for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
@@ -11,7 +11,10 @@ use tokio::sync::Notify;
 use zbus::wire::OwnedObjectPath;
 use zbus::{Connection, MatchRule, Message, MessageStream};
 
-use super::bus::{Bus, Fault, MANAGER, MANAGER_PATH, PROPERTIES, SYSTEMD, call, within};
+use super::UnitStatus;
+use super::bus::{
+    Bus, Fault, MANAGER, MANAGER_PATH, PROPERTIES, SYSTEMD, call, changed_property, within,
+};
 use crate::host::reader::STOP_CHECK;
 
 const MATCH_LIMIT: Duration = Duration::from_secs(25);
@@ -42,7 +45,12 @@ impl Job {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum JobEnd {
     /// systemd's word for how it went. Only `done` is good.
-    Result(String),
+    Result {
+        word: String,
+        /// Whether the unit's conditions were met, if a signal has said so. It cannot be asked
+        /// afterwards, because systemd forgets a unit as soon as that is inactive.
+        conditions_met: Option<bool>,
+    },
     /// It is over, and only the unit's state can tell how it went.
     Unheard,
     StillRunning,
@@ -60,11 +68,11 @@ fn sender(message: &Message) -> Option<String> {
 }
 
 impl Bus {
-    /// `unit` is its main name, and not an alias. It waits until `gives_up` says so.
+    /// It waits until `gives_up` says so.
     pub fn run_job(
         &self,
         job: Job,
-        unit: &str,
+        unit: &UnitStatus,
         gives_up: &dyn Fn(Instant) -> bool,
     ) -> Result<JobEnd, Fault> {
         let (started, queued) = (Instant::now(), RefCell::new(None));
@@ -92,25 +100,30 @@ fn exists<T>(answer: Result<T, Fault>) -> Result<bool, Fault> {
 async fn listen(
     bus: &Connection,
     job: Job,
-    unit: &str,
+    unit: &UnitStatus,
     queued: &RefCell<Option<OwnedObjectPath>>,
     gives_up: &dyn Fn() -> bool,
 ) -> Result<JobEnd, Fault> {
-    let rule = MatchRule::builder()
-        .msg_type(zbus::message::Type::Signal)
-        .sender(SYSTEMD)
-        .interface(MANAGER)
-        .member("JobRemoved")
-        .build()?;
+    let rule =
+        MatchRule::builder().msg_type(zbus::message::Type::Signal).sender(SYSTEMD).build()?;
     let mut signals = within(MATCH_LIMIT, MessageStream::for_match_rule(rule, bus, None)).await?;
     let (removed, news) = (RefCell::new(Vec::new()), Notify::new());
+    let conditions_met = Cell::new(None);
 
     // This never pauses: a stream that is left unread fills up, and then holds up every reply.
     let collect = async {
         while let Some(Ok(signal)) = signals.next().await {
+            let header = signal.header();
+            if header.path().is_some_and(|path| path.as_str() == unit.path) {
+                let said = changed_property(&signal, "ConditionResult");
+                conditions_met.set(said.or(conditions_met.get()));
+            }
+            if header.member().is_none_or(|member| member.as_str() != "JobRemoved") {
+                continue;
+            }
             let body = signal.body().deserialize::<(u32, OwnedObjectPath, String, String)>();
             if let Ok((_, job, name, result)) = body
-                && name == unit
+                && name == unit.id
             {
                 removed.borrow_mut().push(Removed { sender: sender(&signal), job, result });
                 news.notify_one();
@@ -122,13 +135,16 @@ async fn listen(
             Err(fault) if !fault.is(&["AlreadySubscribed"]) => return Err(fault),
             _ => {}
         }
-        let reply = call(bus, MANAGER_PATH, MANAGER, job.method(), &(unit, "replace")).await?;
+        let reply = call(bus, MANAGER_PATH, MANAGER, job.method(), &(&unit.id, "replace")).await?;
         let path: OwnedObjectPath = reply.body().deserialize()?;
         queued.replace(Some(path.clone()));
         let result = || {
             let removed = removed.borrow();
             let ours = removed.iter().find(|it| it.job == path && it.sender == sender(&reply));
-            ours.map(|ours| JobEnd::Result(ours.result.clone()))
+            ours.map(|ours| JobEnd::Result {
+                word: ours.result.clone(),
+                conditions_met: conditions_met.get(),
+            })
         };
         let mut is_gone = false;
         loop {

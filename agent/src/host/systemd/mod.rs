@@ -5,7 +5,10 @@
 
 mod bus;
 mod control;
+mod direct;
+mod directories;
 mod job;
+mod sources;
 mod status;
 mod watch;
 
@@ -19,17 +22,9 @@ use crate::engine::Applied;
 use crate::state::{Owed, RefreshKind, StateDir};
 
 pub use job::Job;
+pub use sources::UNIT_DIRECTORIES;
 pub use status::{UnitStatus, is_template};
 pub use watch::{WatchedUnit, watch_units};
-
-/// Where unit files are looked for. The first is the administrator's, and so cm's.
-pub const UNIT_DIRECTORIES: [&str; 5] = [
-    "/etc/systemd/system",
-    "/run/systemd/system",
-    "/usr/local/lib/systemd/system",
-    "/usr/lib/systemd/system",
-    "/lib/systemd/system",
-];
 
 /// Whether systemd is this host's init, by the test that its own programs use.
 pub fn is_running() -> bool {
@@ -78,7 +73,7 @@ impl OwnRestart {
 
 impl Writer<'_> {
     /// Durably notes that systemd must reload before its next job. Call it before the change.
-    /// [`Writer::change_file`] does so itself for a path in a unit directory.
+    /// [`Writer::change_file`] does so itself for a path that makes a unit.
     pub fn owe_systemd_reload(&mut self) -> Result<()> {
         self.forget::<status::Managed>();
         if is_running() {
@@ -88,14 +83,14 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Durably notes that a unit's links must be made anew. Call it before its `[Install]` changes.
+    /// Durably notes that a unit must be enabled anew. Call it before its `[Install]` changes.
     pub fn owe_relinking(&mut self, unit: &str) -> Result<()> {
         self.owed().relink().insert(unit.to_owned());
         self.owe_systemd_reload()
     }
 
     pub(super) fn before_changing(&mut self, path: &Path) -> Result<()> {
-        if UNIT_DIRECTORIES.iter().any(|directory| path.starts_with(directory)) {
+        if sources::makes_units(path) {
             self.owe_systemd_reload()?;
         }
         Ok(())
@@ -107,7 +102,7 @@ impl Writer<'_> {
         }
         let relinked = self.owed().relink().clone();
         for unit in relinked {
-            if let Err(error) = self.reenable_unit(&unit) {
+            if let Err(error) = self.make_links(&unit) {
                 self.warn(format!("cannot renew the links of {unit}: {error}"));
             }
         }

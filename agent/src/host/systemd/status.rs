@@ -100,12 +100,37 @@ impl Reader<'_> {
         Ok(rows.into_iter().map(UnitStatus::from).collect())
     }
 
-    /// As `systemctl is-enabled` says it, or `None` if the unit has no file.
-    pub fn unit_file_state(&self, unit: &str) -> Result<Option<String>> {
-        match self.bus()?.manager("GetUnitFileState", &(unit,)) {
-            Err(fault) if fault.is(&["FileNotFound", "NoSuchUnit"]) => Ok(None),
-            state => Ok(Some(state?)),
+    /// The unit that pulls this one in, if a chain of such leads to what a boot starts. The units in
+    /// `ignored` do not count as the first link of it, and triggers count only `on_demand`.
+    pub fn starter_at_boot(
+        &self,
+        unit: &str,
+        ignored: &[&str],
+        on_demand: bool,
+    ) -> Result<Option<String>> {
+        let (bus, goal) = (self.bus()?, self.fresh_unit_status("default.target")?.id);
+        let relations = ["WantedBy", "RequiredBy", "BoundBy", "UpheldBy", "TriggeredBy"];
+        let (mut open, mut seen) = (vec![(unit.to_owned(), None)], BTreeSet::new());
+        while let Some((name, starter)) = open.pop() {
+            if name == goal || name.ends_with(".device") {
+                return Ok(starter.or(Some(name)));
+            }
+            let path = self.fresh_unit_status(&name)?.path;
+            for relation in relations.into_iter().filter(|it| on_demand || *it != "TriggeredBy") {
+                let others: Vec<String> = match bus.property(&path, "Unit", relation) {
+                    // `UpheldBy` came with systemd 249.
+                    Err(fault) if fault.is(&["UnknownProperty"]) => continue,
+                    others => others?,
+                };
+                for other in others {
+                    let is_ignored = starter.is_none() && ignored.contains(&other.as_str());
+                    if !is_ignored && seen.insert(other.clone()) {
+                        open.push((other.clone(), starter.clone().or(Some(other))));
+                    }
+                }
+            }
         }
+        Ok(None)
     }
 
     pub fn can_reload(&self, unit: &UnitStatus) -> Result<bool> {

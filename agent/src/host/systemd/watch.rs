@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use tokio::sync::Notify;
-use zbus::wire::{OwnedObjectPath, OwnedVariant};
-use zbus::{Connection, MatchRule, Message, MessageStream};
+use zbus::wire::OwnedObjectPath;
+use zbus::{MatchRule, MessageStream};
 
-use super::bus::{Fault, MANAGER, MANAGER_PATH, SYSTEMD, call, within};
+use super::bus::{Fault, MANAGER, MANAGER_PATH, SYSTEMD, call, changed_property, connect, within};
 use crate::host::Error;
 
 const LIMIT: Duration = Duration::from_secs(25);
@@ -45,7 +45,7 @@ pub async fn watch_units(
 }
 
 async fn listen(units: &[WatchedUnit], suspect: &dyn Fn(Vec<String>)) -> Result<Infallible, Fault> {
-    let bus = within(LIMIT, Connection::system()).await?;
+    let bus = connect(false).await?;
     let mut by_path = HashMap::<String, Vec<&WatchedUnit>>::new();
     for unit in units.iter().filter(|unit| unit.running.is_some()) {
         // This is the path of its main name, which is the one that signals come from.
@@ -73,8 +73,8 @@ async fn listen(units: &[WatchedUnit], suspect: &dyn Fn(Vec<String>)) -> Result<
                 suspects.extend(units.iter().filter(|it| it.has_enable).map(|it| &it.resource));
             }
             let concerned = header.path().and_then(|path| by_path.get(path.as_str()));
-            if let Some((concerned, state)) =
-                concerned.and_then(|it| Some((it, active_state(&signal)?)))
+            if let Some((concerned, state)) = concerned
+                .and_then(|it| Some((it, changed_property::<String>(&signal, "ActiveState")?)))
             {
                 for unit in concerned {
                     match (unit.running, state.as_str()) {
@@ -107,11 +107,4 @@ async fn listen(units: &[WatchedUnit], suspect: &dyn Fn(Vec<String>)) -> Result<
         () = collect => Err(Fault::Away("the connection was closed".into())),
         fault = tell => fault,
     }
-}
-
-/// From a `PropertiesChanged` that has it.
-fn active_state(signal: &Message) -> Option<String> {
-    type Changed = (String, HashMap<String, OwnedVariant>, Vec<String>);
-    let (_, mut changed, _) = signal.body().deserialize::<Changed>().ok()?;
-    changed.remove("ActiveState")?.try_into().ok()
 }

@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::CString;
+use std::ffi::{CString, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use nix::errno::Errno;
+use cm_catalog::attribute::Account;
 use nix::unistd::{self, Gid};
 
-use crate::host::{Error, Foresight, Reader, Result};
+use crate::host::{Foresight, Reader, Result, nss};
 
 #[derive(Debug, Clone, Default)]
 pub struct Passwd {
@@ -33,8 +34,8 @@ struct Foreseen {
     groups: RefCell<BTreeMap<String, Option<GroupEntry>>>,
 }
 
-/// The rows of a local file, such as /etc/group.
-struct Table(Vec<Vec<String>>);
+/// The rows of a local file, such as /etc/group. Its fields may be in any encoding.
+struct Table(Vec<Vec<OsString>>);
 struct LocalUsers(Table);
 struct LocalGroups(Table);
 struct Shadow(Table);
@@ -42,20 +43,28 @@ struct Shadow(Table);
 impl Table {
     fn read(path: &str) -> Result<Self> {
         let bytes = cm_system::fs::read(path)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(Self(text.lines().map(|line| line.split(':').map(Into::into).collect()).collect()))
+        let fields = |line: &[u8]| {
+            line.split(|byte| *byte == b':').map(|it| OsStr::from_bytes(it).to_owned()).collect()
+        };
+        let lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_start);
+        Ok(Self(lines.filter(|line| !line.starts_with(b"#")).map(fields).collect()))
     }
 
-    fn field(&self, name: &str, column: usize) -> Option<&str> {
+    fn field(&self, name: &str, column: usize) -> Option<String> {
         let row = self.0.iter().find(|row| row.first().is_some_and(|first| first == name))?;
-        row.get(column).map(String::as_str)
+        row.get(column).map(|field| text(field))
     }
 
     /// The names of the rows whose `column` passes the test.
-    fn names(&self, column: usize, test: impl Fn(&str) -> bool) -> Vec<String> {
-        let rows = self.0.iter().filter(|row| row.get(column).is_some_and(|field| test(field)));
+    fn names(&self, column: usize, test: impl Fn(&str) -> bool) -> Vec<OsString> {
+        let passes = |field: &OsString| test(&field.to_string_lossy());
+        let rows = self.0.iter().filter(|row| row.get(column).is_some_and(passes));
         rows.filter_map(|row| row.first().cloned()).collect()
     }
+}
+
+fn text(field: &OsStr) -> String {
+    field.to_string_lossy().into_owned()
 }
 
 pub struct Accounts<'a> {
@@ -72,7 +81,7 @@ impl<'a> Accounts<'a> {
         if let Some(foreseen) = self.foreseen.users.borrow().get(name) {
             return Ok(foreseen.clone());
         }
-        Ok(looked_up(name, unistd::User::from_name(name))?.map(|user| Passwd {
+        Ok(nss::user(&Account::Name(name.into()))?.map(|user| Passwd {
             uid: Some(user.uid.as_raw()),
             gid: Some(user.gid.as_raw()),
             comment: user.gecos.to_string_lossy().into_owned(),
@@ -83,7 +92,7 @@ impl<'a> Accounts<'a> {
 
     /// Whether programs can see the user now, and not only once this run has been real.
     pub fn user_is_real(&self, name: &str) -> Result<bool> {
-        Ok(looked_up(name, unistd::User::from_name(name))?.is_some())
+        Ok(nss::user(&Account::Name(name.into()))?.is_some())
     }
 
     pub fn group(&self, name: &str, only_local: bool) -> Result<Option<GroupEntry>> {
@@ -97,19 +106,19 @@ impl<'a> Accounts<'a> {
                 .field(name, 2)
                 .map(|gid| GroupEntry { gid: gid.parse().ok() }));
         }
-        let group = looked_up(name, unistd::Group::from_name(name))?;
+        let group = nss::group(&Account::Name(name.into()))?;
         Ok(group.map(|group| GroupEntry { gid: Some(group.gid.as_raw()) }))
     }
 
     /// The name of a user that has this id.
     pub fn user_with(&self, uid: u32) -> Result<Option<String>> {
-        let real = looked_up(&format!("uid {uid}"), unistd::User::from_uid(uid.into()))?;
+        let real = nss::user(&Account::Id(uid))?;
         Ok(holder(&self.foreseen.users.borrow(), real.map(|it| it.name), |it| it.uid == Some(uid)))
     }
 
     /// The name of a group that has this id.
     pub fn group_with(&self, gid: u32) -> Result<Option<String>> {
-        let real = looked_up(&format!("gid {gid}"), unistd::Group::from_gid(gid.into()))?;
+        let real = nss::group(&Account::Id(gid))?;
         Ok(holder(&self.foreseen.groups.borrow(), real.map(|it| it.name), |it| it.gid == Some(gid)))
     }
 
@@ -123,7 +132,8 @@ impl<'a> Accounts<'a> {
 
     /// The local users whose primary group this is.
     pub fn users_of(&self, gid: u32) -> Result<Vec<String>> {
-        let mut names = self.local_users()?.0.names(3, |field| field.parse() == Ok(gid));
+        let names = self.local_users()?.0.names(3, |field| field.parse() == Ok(gid));
+        let mut names: Vec<String> = names.iter().map(|name| text(name)).collect();
         let foreseen = self.foreseen.users.borrow();
         names.retain(|name| !foreseen.contains_key(name));
         let joined =
@@ -132,19 +142,30 @@ impl<'a> Accounts<'a> {
         Ok(names)
     }
 
+    /// The local users, each with its home.
+    pub fn homes(&self) -> Result<Vec<(String, PathBuf)>> {
+        let (users, foreseen) = (self.local_users()?, self.foreseen.users.borrow());
+        let real =
+            users.0.0.iter().filter_map(|row| Some((text(row.first()?), row.get(5)?.into())));
+        let changed = foreseen
+            .iter()
+            .filter_map(|(name, it)| Some((name.clone(), it.as_ref()?.home.clone())));
+        Ok(real.filter(|(name, _)| !foreseen.contains_key(name)).chain(changed).collect())
+    }
+
     /// The members that /etc/group lists for a group.
     pub fn members(&self, group: &str) -> Result<Vec<String>> {
-        let groups = self.local_groups()?;
-        let listed = groups.0.field(group, 3).unwrap_or_default().split(',');
+        let list = self.local_groups()?.0.field(group, 3).unwrap_or_default();
+        let listed = list.split(',');
         let is_gone = |name: &str| matches!(self.foreseen.users.borrow().get(name), Some(None));
         Ok(listed.filter(|name| !name.is_empty() && !is_gone(name)).map(Into::into).collect())
     }
 
     /// The groups of /etc/group that list the user.
-    pub fn local_memberships(&self, user: &str) -> Result<Vec<String>> {
+    pub fn local_memberships(&self, user: &str) -> Result<Vec<OsString>> {
         let mut names =
             self.local_groups()?.0.names(3, |list| list.split(',').any(|it| it == user));
-        names.retain(|name| !matches!(self.foreseen.groups.borrow().get(name), Some(None)));
+        names.retain(|name| !matches!(self.foreseen.groups.borrow().get(&text(name)), Some(None)));
         Ok(names)
     }
 
@@ -152,14 +173,18 @@ impl<'a> Accounts<'a> {
     pub fn supplementary_ids(&self, user: &str) -> Result<Vec<u32>> {
         // The call adds the primary group that it is given, so it is given one that cannot exist.
         let groups = unistd::getgrouplist(&CString::new(user)?, Gid::from_raw(u32::MAX - 1));
-        Ok(looked_up(user, groups)?.into_iter().map(Gid::as_raw).collect())
+        Ok(groups
+            .map_err(|errno| nss::failure(user, errno))?
+            .into_iter()
+            .map(Gid::as_raw)
+            .collect())
     }
 
     /// The password's hash, and the day of expiry counted from 1970.
     pub fn shadow(&self, user: &str) -> Result<(String, Option<i32>)> {
         let shadow = self.host.cached(|| Table::read("/etc/shadow").map(Shadow))?;
         let expiry = shadow.0.field(user, 7).and_then(|days| days.parse().ok());
-        Ok((shadow.0.field(user, 1).unwrap_or_default().into(), expiry.filter(|days| *days >= 0)))
+        Ok((shadow.0.field(user, 1).unwrap_or_default(), expiry.filter(|days| *days >= 0)))
     }
 
     fn local_users(&self) -> Result<Rc<LocalUsers>> {
@@ -192,14 +217,4 @@ fn holder<T>(
 ) -> Option<String> {
     let found = foreseen.iter().find(|(_, account)| account.as_ref().is_some_and(&has_id));
     found.map(|(name, _)| name.clone()).or(real.filter(|name| !foreseen.contains_key(name)))
-}
-
-/// A source that cannot answer may well have the account, so that is never read as "absent".
-fn looked_up<T>(what: &str, result: Result<T, Errno>) -> Result<T> {
-    result.map_err(|errno| {
-        Error::new(format!(
-            "cannot look up `{what}`: a source in /etc/nsswitch.conf failed ({})",
-            errno.desc()
-        ))
-    })
 }

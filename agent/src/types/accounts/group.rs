@@ -32,7 +32,7 @@ impl Change for GroupChange {
             }
             Self::Renumber { from, to } => {
                 let step = from.map_or(Step::set("gid", to), |from| Step::update("gid", from, to));
-                Description::new(Sign::Update, [step])
+                Description::new(Sign::Update, [step.note("its files keep the old one")])
             }
             Self::Remove => Description::new(Sign::Remove, [Step::action("remove")]),
         }

@@ -6,6 +6,8 @@ mod database;
 mod group;
 mod user;
 
+use std::ffi::OsStr;
+
 use cm_system::command::Command;
 
 pub(super) use database::Accounts;
@@ -17,7 +19,7 @@ use crate::host::{Error, Result, Writer};
 fn run_tool(
     host: &mut Writer,
     tool: &str,
-    arguments: &[String],
+    arguments: &[impl AsRef<OsStr>],
     causes: &[(i32, &str)],
 ) -> Result<()> {
     let output = host.run(Command::new(tool).args(arguments))?;

@@ -3,6 +3,7 @@
 use cm_catalog::report::Step;
 use cm_catalog::types::{Service, ServiceEnsure};
 
+use super::boot::Switch;
 use crate::engine::{Change, Description, Sign};
 use crate::host::systemd::Job;
 use crate::host::{Error, Result};
@@ -28,31 +29,22 @@ pub enum Activity {
     Stopped,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Enablement {
-    Enabled,
-    Disabled,
-    /// Static, generated and the like: there is nothing to switch.
-    Fixed,
-}
-
-#[derive(Debug, Clone)]
 pub struct Found {
     pub unit: String,
     pub presence: Presence,
     pub activity: Activity,
     /// It is not at rest, so stopping it would do something.
     pub is_busy: bool,
-    pub enablement: Enablement,
+    /// What it takes to make `enable` true.
+    pub switch: Option<Switch>,
     pub can_reload: bool,
     pub triggers: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
 pub struct ServiceChange {
     pub unit: String,
     pub unmask: bool,
-    pub enable: Option<bool>,
+    pub switch: Option<Switch>,
     pub triggers: Vec<String>,
     pub job: Option<Job>,
     note: Option<String>,
@@ -62,7 +54,7 @@ impl Change for ServiceChange {
     fn describe(&self) -> Description {
         let mut steps = Vec::new();
         steps.extend(self.unmask.then(|| Step::action("unmask")));
-        steps.extend(self.enable.map(|on| Step::action(if on { "enable" } else { "disable" })));
+        steps.extend(self.switch.as_ref().map(Switch::step));
         steps.extend(self.triggers.iter().map(|trigger| Step::set("stop", trigger)));
         let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
         steps.extend(self.job.map(job));
@@ -70,12 +62,16 @@ impl Change for ServiceChange {
     }
 }
 
+pub fn is_wanted(service: &Service) -> bool {
+    service.ensure == Some(ServiceEnsure::Running) || service.enable == Some(true)
+}
+
 pub fn decide(
     service: &Service,
     refresh: Option<&Refresh>,
     found: Found,
 ) -> Result<Option<ServiceChange>> {
-    let is_wanted = service.ensure == Some(ServiceEnsure::Running) || service.enable == Some(true);
+    let is_wanted = is_wanted(service);
     if is_wanted && found.presence == Presence::Missing {
         return Err(Error::missing(format!(
             "there is no unit {}: declare it with `unit`, or require the package that has it",
@@ -83,16 +79,18 @@ pub fn decide(
         )));
     }
     let unmask = is_wanted && found.presence == Presence::Masked;
-    let enable = match (service.enable, found.enablement) {
-        (Some(true), Enablement::Disabled) => Some(true),
-        (Some(false), Enablement::Enabled) => Some(false),
-        _ => None,
-    };
     let is_usable = unmask || found.presence == Presence::Loaded;
     let (job, note) = job(service.ensure, refresh.filter(|_| is_usable), &found).unzip();
-    let Found { unit, triggers, .. } = found;
-    let change = ServiceChange { unit, unmask, enable, triggers, job, note: note.flatten() };
-    Ok((unmask || enable.is_some() || job.is_some()).then_some(change))
+    let Found { unit, switch, triggers, .. } = found;
+    let is_needed = unmask || switch.is_some() || job.is_some();
+    Ok(is_needed.then(|| ServiceChange {
+        unit,
+        unmask,
+        switch,
+        triggers,
+        job,
+        note: note.flatten(),
+    }))
 }
 
 fn job(
@@ -149,7 +147,7 @@ mod tests {
                 presence: Presence::Loaded,
                 activity,
                 is_busy: matches!(activity, Running | Starting),
-                enablement: Enablement::Fixed,
+                switch: None,
                 can_reload: true,
                 triggers: Vec::new(),
             };

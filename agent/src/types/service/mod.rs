@@ -1,18 +1,21 @@
 //! `service`: whether a unit runs and starts at boot. It gets at most one job in a run.
 
+mod boot;
 mod decide;
 
+use std::path::Path;
 use std::time::Duration;
 
 use cm_catalog::types::{Attributes, Service, ServiceEnsure, UnitEnsure};
 use cm_system::command::Command;
 
-use super::units::{self, install_section, path_of};
+use super::units::{self, install::Install, path_of, template_of};
 use crate::engine::{Applied, Converge, Declared};
 use crate::host::systemd::{Job, UNIT_DIRECTORIES, UnitStatus, is_template, own_unit};
 use crate::host::{Error, Foresight, Reader, Result, Writer};
 use crate::state::RefreshKind;
-use decide::{Activity, Enablement, Found, Presence, ServiceChange};
+use boot::Switch;
+use decide::{Activity, Found, Presence, ServiceChange, is_wanted};
 
 pub(crate) const DEFAULT_START_WAIT: Duration = Duration::from_secs(15);
 
@@ -36,26 +39,41 @@ impl Converge for Service {
             presence: Presence::Loaded,
             activity: Activity::Stopped,
             is_busy: false,
-            enablement: Enablement::Fixed,
+            switch: None,
             can_reload: false,
             triggers: Vec::new(),
         };
         if !is_template(&found.unit) {
             let status = units::status(&found.unit, host)?;
             observe_running(self, it, &status, &mut found, host)?;
+        } else if Install::of(&found.unit, None, host)?.is_none() {
+            found.presence = Presence::Missing;
         }
-        if self.enable.is_some() {
-            found.enablement = match host.unit_file_state(&found.unit)?.as_deref() {
-                Some("enabled") => Enablement::Enabled,
-                Some("static" | "indirect" | "generated" | "alias" | "transient") => {
-                    Enablement::Fixed
-                }
-                _ => Enablement::Disabled,
-            };
+        let is_real = found.presence == Presence::Loaded;
+        foresee_file(&mut found, host)?;
+        let is_unseen = found.presence == Presence::Missing
+            && (host.is_uncertain() || host.foresees_generated_units());
+        if is_unseen
+            || found.presence == Presence::Missing
+                && boot::init_script(&found.unit, host)?.is_some()
+        {
+            found.presence = Presence::Loaded;
         }
-        foresee_file(self, &mut found, host)?;
-        if found.presence == Presence::Masked {
-            check_not_declared_masked(self, &found.unit, host)?;
+        if found.presence == Presence::Masked && is_wanted(self) {
+            check_can_be_unmasked(&found.unit, host)?;
+        }
+        if let Some(on) = self.enable {
+            found.switch = Switch::needed(it.title, &found.unit, on, host)?;
+            if is_unseen && on && host.is_uncertain() {
+                found.switch = Some(Switch::Enable);
+            }
+            // Under noop, systemd may know nothing yet of what would pull the unit in.
+            let is_known = is_real && found.presence == Presence::Loaded;
+            if is_known
+                && let Some(caveat) = boot::caveat(&found.unit, on, found.switch.as_ref(), host)?
+            {
+                host.warn_of_resource(caveat);
+            }
         }
         Ok(found)
     }
@@ -64,17 +82,14 @@ impl Converge for Service {
         decide::decide(self, it.refresh.as_ref(), found)
     }
 
-    fn apply(&self, _: &Declared, change: &ServiceChange, host: &mut Writer) -> Result<Applied> {
+    fn apply(&self, it: &Declared, change: &ServiceChange, host: &mut Writer) -> Result<Applied> {
         let unit = change.unit.as_str();
         if change.unmask {
             host.unmask_unit(unit)?;
         }
-        if let Some(enable) = change.enable {
-            if enable { host.enable_unit(unit) } else { host.disable_unit(unit) }?;
-            let state = host.unit_file_state(unit)?.unwrap_or_default();
-            if state == if enable { "disabled" } else { "enabled" } {
-                return Err(Error::new(format!("it is still {state}: see `systemctl cat {unit}`")));
-            }
+        if let (Some(switch), Some(on)) = (&change.switch, self.enable) {
+            switch.apply(unit, host)?;
+            boot::confirm(it.title, unit, on, host)?;
         }
         units::stop_all(&change.triggers, host)?;
         match (change.job, &self.restart) {
@@ -93,6 +108,7 @@ impl Converge for Service {
     }
 
     fn foresee(&self, _: &Declared, change: &ServiceChange, future: &mut Foresight) {
+        change.switch.iter().for_each(|switch| switch.foresee(&change.unit, future));
         units::foresee_stop(&change.triggers, future);
         if change.job == Some(Job::Stop) {
             units::foresee_stop(std::slice::from_ref(&change.unit), future);
@@ -139,49 +155,37 @@ fn observe_running(
 }
 
 /// Under noop, systemd has not seen the unit file that a real run would have written by now.
-fn foresee_file(service: &Service, found: &mut Found, host: &Reader) -> Result<()> {
-    let template = found.unit.split_once('@').and_then(|(name, rest)| {
-        rest.rsplit_once('.').map(|(_, suffix)| format!("{name}@.{suffix}"))
-    });
-    let names = [Some(found.unit.clone()), template].into_iter().flatten();
-    let mut paths =
-        names.flat_map(|name| UNIT_DIRECTORIES.map(|dir| std::path::Path::new(dir).join(&name)));
-    let Some(path) = paths.find(|path| host.is_foreseen(path)) else {
-        if found.presence == Presence::Missing && host.is_uncertain() {
-            found.presence = Presence::Loaded;
-        }
-        return Ok(());
+fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
+    let names = [Some(found.unit.clone()), template_of(&found.unit)].into_iter().flatten();
+    let mut paths = names.flat_map(|name| UNIT_DIRECTORIES.map(|dir| Path::new(dir).join(&name)));
+    let Some(path) = paths.find(|path| host.is_foreseen(path)) else { return Ok(()) };
+    found.presence = match host.entry(&path)? {
+        Some(entry) if entry.target.as_deref() == Some("/dev/null".as_ref()) => Presence::Masked,
+        Some(_) => Presence::Loaded,
+        None if Install::of(&found.unit, None, host)?.is_some() => Presence::Loaded,
+        None => Presence::Missing,
     };
-    match host.entry(&path)? {
-        Some(entry) if entry.target.as_deref() == Some("/dev/null".as_ref()) => {
-            found.presence = Presence::Masked;
-        }
-        Some(_) => {
-            found.presence = Presence::Loaded;
-            if service.enable.is_some() && found.enablement != Enablement::Enabled {
-                let is_static = install_section(host.text_file(&path)?.bytes()).is_empty();
-                found.enablement = if is_static { Enablement::Fixed } else { Enablement::Disabled };
-            }
-        }
-        None if path == path_of(&found.unit) && super::unit::has_other_file(&found.unit, host)? => {
-            found.presence = Presence::Loaded;
-        }
-        None => (found.presence, found.enablement) = (Presence::Missing, Enablement::Disabled),
-    }
     Ok(())
 }
 
-/// Each run would otherwise mask the unit, and unmask it again.
-fn check_not_declared_masked(service: &Service, unit: &str, host: &Reader) -> Result<()> {
+fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
+    // Each run would mask the unit, and unmask it again.
     let masks = |it: &&cm_catalog::Resource| match &it.attributes {
         Attributes::Unit(file) => &*it.title == unit && file.ensure == Some(UnitEnsure::Masked),
         _ => false,
     };
-    let is_wanted = service.ensure == Some(ServiceEnsure::Running) || service.enable == Some(true);
-    match host.catalog().resources.iter().find(masks) {
-        Some(mask) if is_wanted => {
-            Err(Error::new(format!("it cannot be used, as {mask} at {} masks it", mask.position)))
-        }
-        _ => Ok(()),
+    if let Some(mask) = host.catalog().resources.iter().find(masks) {
+        return Err(Error::new(format!(
+            "it cannot be used, as {mask} at {} masks it",
+            mask.position
+        )));
     }
+    let until_reboot = Path::new(UNIT_DIRECTORIES[1]).join(unit);
+    if host.entry(path_of(unit))?.is_none() && host.entry(until_reboot)?.is_none() {
+        return Err(Error::new(format!(
+            "it is masked by a package or through its template, which cm does not undo: see \
+             `systemctl cat {unit}`"
+        )));
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Decides what has to happen to one user. Nothing here touches the host.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use cm_catalog::report::Step;
@@ -24,7 +25,7 @@ pub struct UserChange {
     /// For the action's tool.
     pub flags: Vec<String>,
     pub join: Vec<String>,
-    pub leave: Vec<String>,
+    pub leave: Vec<OsString>,
     pub sets_password: bool,
     pub state: State,
     steps: Vec<Step>,
@@ -56,14 +57,10 @@ impl UserChange {
         }
         let (flags, join, leave, steps) = Default::default();
         let mut change = Self { action, flags, join, leave, sets_password: false, state, steps };
-        let manages_home = user.managehome == Some(true);
         if action == Action::Remove {
-            change.flags.extend(switch("remove", manages_home));
-            change.steps.push(Step::action(if manages_home {
-                "remove with its home"
-            } else {
-                "remove"
-            }));
+            change.steps.push(Step::action("remove"));
+            let group = change.state.own_group_goes.then(|| Step::set("remove group", name));
+            change.steps.extend(group);
         } else {
             if action == Action::Create {
                 change.create(user, name);
@@ -71,6 +68,7 @@ impl UserChange {
             change.set_fields(user);
             change.set_groups(user);
         }
+        change.steps.extend(change.state.home.steps());
         let edits_account =
             action == Action::Remove || !change.flags.is_empty() || change.sets_password;
         if action != Action::Create && edits_account && !change.state.is_local {
@@ -81,6 +79,13 @@ impl UserChange {
             )));
         }
         Ok((!change.steps.is_empty()).then_some(change))
+    }
+
+    /// The user's id, if the tool would refuse this change while that has a process.
+    pub fn must_be_idle(&self) -> Option<u32> {
+        let disturbs = |flag: &String| flag.starts_with("--uid=") || flag.starts_with("--home=");
+        let is_refused = self.action == Action::Remove || self.flags.iter().any(disturbs);
+        self.state.found.as_ref().filter(|_| is_refused)?.uid
     }
 
     fn create(&mut self, user: &User, name: &str) {
@@ -119,11 +124,7 @@ impl UserChange {
             let from = from.filter(|_| old.is_some());
             self.steps
                 .extend(from.map_or(Some(Step::set(what, &to)), |from| differing(what, from, &to)));
-            self.flags.extend(match what {
-                "uid" => switch("non-unique", user.allowdupe == Some(true)),
-                "home" => switch("move-home", old.is_some() && user.managehome == Some(true)),
-                _ => None,
-            });
+            self.flags.extend(switch("non-unique", what == "uid" && user.allowdupe == Some(true)));
             // As a number of days, a date does not depend on the time zone.
             let days = || user.expiry.as_ref().and_then(|it| it.days()).unwrap_or(-1).to_string();
             self.flags.extend(option(flag, Some(if what == "expiry" { days() } else { to })));
@@ -140,13 +141,13 @@ impl UserChange {
     fn set_groups(&mut self, user: &User) {
         self.join = self.state.missing_groups.clone();
         if let (Some(groups), Some(Membership::Inclusive)) = (&user.groups, user.membership) {
-            let is_listed = |name: &String| groups.iter().any(|group| **group == **name);
+            let is_listed = |name: &OsString| groups.iter().any(|group| *name == **group);
             self.leave =
                 self.state.memberships.iter().filter(|it| !is_listed(it)).cloned().collect();
         }
         let joined = self.join.iter().map(|group| format!("+{group}"));
         let moves: Vec<String> =
-            joined.chain(self.leave.iter().map(|it| format!("-{it}"))).collect();
+            joined.chain(self.leave.iter().map(|it| format!("-{}", it.display()))).collect();
         self.steps.extend((!moves.is_empty()).then(|| Step::set("groups", moves.join(" "))));
     }
 }

@@ -1,25 +1,28 @@
 //! `user`: through useradd, usermod and userdel, which are told only what differs.
 
 mod change;
+mod home;
+mod processes;
 mod state;
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use cm_catalog::attribute::Account;
-use cm_catalog::types::{Kind, User};
+use cm_catalog::types::User;
 use cm_system::command::Command;
 
 use self::change::{Action, UserChange};
-use self::state::State;
+use self::state::{State, is_wanted_group};
 use super::database::{Accounts, GroupEntry, Passwd, foresee_group, foresee_user};
 use super::run_tool;
 use crate::engine::{Applied, Converge, Declared};
-use crate::host::{Foresight, ManagedFile, Reader, Result, Shape, Writer};
+use crate::host::{Foresight, Reader, Result, Writer};
 
 const CAUSES: [(i32, &str); 3] = [
     (3, "the host does not allow such a name or value"),
-    (8, "the user has running processes, which cm does not end: stop them first"),
-    (12, "its home directory could not be made, moved or removed"),
+    (8, processes::BUSY),
+    (12, "its home directory could not be made or given to it"),
 ];
 
 impl Converge for User {
@@ -41,13 +44,18 @@ impl Converge for User {
             Action::Update => "usermod",
             Action::Remove => "userdel",
         };
-        if change.action != Action::Update || !change.flags.is_empty() {
-            run_tool(host, tool, &[&change.flags[..], &[name.into()]].concat(), &CAUSES)?;
+        if let Some(uid) = change.must_be_idle() {
+            processes::check_idle(uid, host)?;
         }
-        for (flag, groups) in [("--add", &change.join), ("--delete", &change.leave)] {
-            for group in groups {
-                run_tool(host, "gpasswd", &[flag, name, group].map(String::from), &[])?;
+        change.state.home.apply_around(name, host, |host| {
+            if change.action == Action::Update && change.flags.is_empty() {
+                return Ok(());
             }
+            run_tool(host, tool, &[&change.flags[..], &[name.into()]].concat(), &CAUSES)
+        })?;
+        let joined = change.join.iter().map(|group| ("--add", OsStr::new(group)));
+        for (flag, group) in joined.chain(change.leave.iter().map(|it| ("--delete", &**it))) {
+            run_tool(host, "gpasswd", &[flag.as_ref(), name.as_ref(), group], &[])?;
         }
         if let Some(hash) = self.password.as_ref().filter(|_| change.sets_password) {
             // On standard input, since every user can read a command line.
@@ -62,6 +70,9 @@ impl Converge for User {
 
     fn foresee(&self, it: &Declared, change: &UserChange, future: &mut Foresight) {
         let (name, state) = (it.title, &change.state);
+        if let Some(Err(busy)) = change.must_be_idle().map(|it| processes::check_idle(it, future)) {
+            future.fail(busy);
+        }
         let old = state.found.as_ref();
         let home = self.home.as_deref().map(PathBuf::from).or(old.map(|old| old.home.clone()));
         let home = home.unwrap_or_else(|| state.default_homes.join(name));
@@ -73,37 +84,19 @@ impl Converge for User {
             ..Passwd::default()
         };
         foresee_user(future, name, (!removed).then_some(user));
-        if removed && state.own_group_goes && !is_wanted_group(future, name) {
+        if removed && state.own_group_goes {
             foresee_group(future, name, None);
         }
         if change.action == Action::Create && self.gid.is_none() && state.own_group.is_none() {
             foresee_group(future, name, Some(GroupEntry { gid: None }));
         }
 
-        let file = match change.action {
-            _ if self.managehome != Some(true) => return,
-            Action::Remove => ManagedFile {
-                force: true,
-                ..ManagedFile::absent(old.map_or(&home, |old| &old.home))
-            },
-            _ if !matches!(future.exists(&home), Ok(false)) => return,
-            _ => ManagedFile {
-                owner: Some(Account::Name(name.into())),
-                group: self.gid.clone().or(old.is_none().then(|| Account::Name(name.into()))),
-                parents: true,
-                ..ManagedFile::new(home, Shape::Directory)
-            },
-        };
-        // What cannot be foreseen here fails later resources with their own messages.
-        if let Ok(Some(change)) = future.inspect(file).and_then(|state| state.diff()) {
-            future.change_file(&change);
+        state.home.foresee(name, future);
+        if change.action == Action::Create && self.managehome == Some(true) {
+            let group = self.gid.clone().unwrap_or_else(|| Account::Name(name.into()));
+            home::foresee_new(name, &home, Some(group), future);
         }
     }
-}
-
-fn is_wanted_group(host: &Reader, name: &str) -> bool {
-    let mut resources = host.catalog().resources.iter();
-    resources.any(|it| it.kind() == Kind::Group && *it.title == *name && !it.attributes.is_absent())
 }
 
 /// userdel takes the group of the user's name along, and cannot be told not to.

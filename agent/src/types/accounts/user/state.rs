@@ -1,10 +1,12 @@
 //! All that is read from the host to decide about one user.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use cm_catalog::attribute::Account;
-use cm_catalog::types::{ResourceType, User};
+use cm_catalog::types::{Kind, ResourceType, User};
 
+use super::home::{Claim, HomeChange, warn_if_taken};
 use crate::host::{Error, Reader, Result};
 use crate::types::accounts::database::{Accounts, GroupEntry, Passwd};
 
@@ -23,13 +25,14 @@ pub struct State {
     /// Whether userdel would remove that too.
     pub own_group_goes: bool,
     /// The local groups that list the user.
-    pub memberships: Vec<String>,
+    pub memberships: Vec<OsString>,
     /// The declared groups that do not.
     pub missing_groups: Vec<String>,
     pub password: String,
     pub expiry: Option<i32>,
     /// Where useradd puts a home by default.
     pub default_homes: PathBuf,
+    pub home: HomeChange,
 }
 
 impl State {
@@ -38,6 +41,8 @@ impl State {
         let found = accounts.user(name)?;
         let (uid, gid) = found.as_ref().map_or((None, None), |it| (it.uid, it.gid));
         let mut state = Self { is_local: accounts.is_local_user(name)?, ..Self::default() };
+        let local = found.as_ref().filter(|_| state.is_local);
+        let manages_home = user.managehome == Some(true);
         if found.is_none() || user.is_absent() {
             state.own_group = accounts.group(name, false)?;
         }
@@ -47,7 +52,11 @@ impl State {
             {
                 let others = [accounts.users_of(gid)?, accounts.members(name)?].concat();
                 state.own_group_goes = others.iter().all(|other| other == name)
-                    && setting("/etc/login.defs", "USERGROUPS_ENAB")?.as_deref() == Some("yes");
+                    && setting("/etc/login.defs", "USERGROUPS_ENAB")?.as_deref() == Some("yes")
+                    && !is_wanted_group(host, name);
+            }
+            if let Some(old) = local.filter(|_| manages_home) {
+                state.home = HomeChange::on_removal(name, old, host)?;
             }
             return Ok(Self { found, ..state });
         }
@@ -70,7 +79,8 @@ impl State {
         if let Some(groups) = &user.groups {
             state.memberships = accounts.local_memberships(name)?;
             for group in groups.iter().map(|group| group.to_string()) {
-                if state.memberships.contains(&group) || state.missing_groups.contains(&group) {
+                let is_member = state.memberships.iter().any(|it| *it == *group);
+                if is_member || state.missing_groups.contains(&group) {
                     continue;
                 }
                 let id = host.group_id(&Account::Name(group.as_str().into()))?;
@@ -83,9 +93,26 @@ impl State {
                 }
             }
         }
+        if let Some(old) = local {
+            let home = user.home.as_deref().map_or(&*old.home, Path::new);
+            if manages_home {
+                state.home = HomeChange::on_update(name, old, home, host)?;
+                if home != old.home {
+                    warn_if_taken(home, uid, host);
+                }
+            }
+            // The files that have root's id, or its primary group's, need not be this user's.
+            if state.old_primary.is_some() || uid == Some(0) && user.uid.is_some_and(|it| it != 0) {
+                check_may_be_renumbered(name, &Passwd { home: home.into(), ..old.clone() }, host)?;
+            }
+        }
         if found.is_none() {
             state.default_homes =
                 setting("/etc/default/useradd", "HOME")?.unwrap_or("/home".into()).into();
+            if manages_home {
+                let home = user.home.as_deref().map_or(state.default_homes.join(name), Into::into);
+                warn_if_taken(&home, user.uid, host);
+            }
         } else if user.password.is_some() || user.expiry.is_some() {
             (state.password, state.expiry) = accounts.shadow(name)?;
         }
@@ -93,8 +120,24 @@ impl State {
     }
 }
 
+/// usermod gives the new ids to all that has the old ones in a home that the user owns.
+fn check_may_be_renumbered(name: &str, user: &Passwd, host: &Reader) -> Result<()> {
+    match Claim::of(name, user, host)? {
+        Claim::Tied(why) if name != "root" => Err(Error::new(format!(
+            "a new id would also go to files of others in its home {}, as {why}: change it by hand",
+            user.home.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub fn is_wanted_group(host: &Reader, name: &str) -> bool {
+    let mut resources = host.catalog().resources.iter();
+    resources.any(|it| it.kind() == Kind::Group && *it.title == *name && !it.attributes.is_absent())
+}
+
 /// A `NAME value` or `NAME=value` of the shadow tools. Some systems hide these files from users.
-fn setting(file: &str, name: &str) -> Result<Option<String>> {
+pub fn setting(file: &str, name: &str) -> Result<Option<String>> {
     let bytes = match cm_system::fs::read(file) {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
         read => read?,

@@ -1,12 +1,18 @@
 //! `sysctl`: a file of /etc/sysctl.d, and the running kernel's values.
 
+mod boot;
+mod value;
+
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
 use cm_catalog::types::{Attributes, ResourceType, Sysctl};
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
 
+use self::value::{is_same, tidy};
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
 use crate::host::{
     Body, Error, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Writer,
@@ -61,6 +67,7 @@ impl Converge for Sysctl {
             let mut text = HEADER.to_owned();
             for (name, value) in self.parameters(it.title) {
                 check_unanimous(name, host)?;
+                boot::warn_if_overridden(name, value, it.title, &path, host)?;
                 text.push_str(&format!("{name} = {value}\n"));
                 if self.apply != Some(false) {
                     parameters.push(Parameter {
@@ -73,15 +80,8 @@ impl Converge for Sysctl {
             file = ManagedFile { parents: true, ..ManagedFile::file(&path, Body::text(text)) };
         }
         let mut files = vec![host.inspect(file)?];
-        let names = host.entry(DIRECTORY)?.map(|dir| host.names(&dir)).transpose()?;
-        for name in names.iter().flatten().filter_map(|name| name.to_str()) {
-            let other = Path::new(DIRECTORY).join(name);
-            if other != path
-                && name.get(2..) == Some(&ending(it.title))
-                && host.text_file(&other)?.bytes().starts_with(HEADER.as_bytes())
-            {
-                files.push(host.inspect(ManagedFile::absent(other))?);
-            }
+        for other in other_priorities(it.title, &path, host)? {
+            files.push(host.inspect(ManagedFile::absent(other))?);
         }
         Ok(State { files, parameters })
     }
@@ -93,7 +93,7 @@ impl Converge for Sysctl {
     ) -> Result<Option<SysctlChange>> {
         let files: Vec<_> =
             files.into_iter().filter_map(|file| file.diff().transpose()).collect::<Result<_>>()?;
-        parameters.retain(|parameter| parameter.live != parameter.wanted);
+        parameters.retain(|parameter| !is_same(&parameter.live, &parameter.wanted));
         let in_sync = files.is_empty() && parameters.is_empty();
         let is_secret = !it.resource.sensitive.is_empty();
         Ok((!in_sync).then_some(SysctlChange { files, parameters, is_secret }))
@@ -109,6 +109,15 @@ impl Converge for Sysctl {
     }
 
     fn foresee(&self, _: &Declared, change: &SysctlChange, future: &mut Foresight) {
+        for Parameter { name, .. } in &change.parameters {
+            let path = proc_path(name);
+            // A lack of permission does not count, so that anybody can try a catalog with noop.
+            if access(&path, AccessFlags::W_OK) == Err(Errno::EROFS)
+                || path.metadata().is_ok_and(|found| found.permissions().readonly())
+            {
+                future.fail(Error::new(format!("cannot set {name}: it is read-only on this host")));
+            }
+        }
         change.files.iter().for_each(|file| future.change_file(file));
     }
 
@@ -126,6 +135,22 @@ fn file_of(sysctl: &Sysctl, title: &str) -> PathBuf {
     .into()
 }
 
+/// The files that cm wrote for this title when it had another priority than `own` has.
+fn other_priorities(title: &str, own: &Path, host: &Reader) -> Result<Vec<PathBuf>> {
+    let names = host.entry(DIRECTORY)?.map(|dir| host.names(&dir)).transpose()?;
+    let (ending, mut others) = (ending(title), Vec::new());
+    for name in names.iter().flatten().filter_map(|name| name.to_str()) {
+        let other = Path::new(DIRECTORY).join(name);
+        if other != own
+            && name.get(2..) == Some(&ending)
+            && host.text_file(&other)?.bytes().starts_with(HEADER.as_bytes())
+        {
+            others.push(other);
+        }
+    }
+    Ok(others)
+}
+
 /// No two titles share one.
 fn ending(title: &str) -> String {
     let spelled = |byte: u8| match byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
@@ -133,11 +158,6 @@ fn ending(title: &str) -> String {
         false => format!("%{byte:02x}"),
     };
     format!("-{}.conf", title.bytes().map(spelled).collect::<String>())
-}
-
-/// The kernel puts tabs between the numbers of one value.
-fn tidy(value: &str) -> String {
-    value.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn proc_path(name: &str) -> PathBuf {
@@ -160,7 +180,7 @@ fn set(Parameter { name, wanted, .. }: &Parameter, host: &mut Writer) -> Result<
         .map_err(|error| cm_system::Error::new("set", name, error))?;
     host.touched();
     match live(name)? {
-        now if now == *wanted => Ok(()),
+        now if is_same(&now, wanted) => Ok(()),
         // It would be a change in every run.
         now => {
             Err(Error::new(format!("the kernel reads {name} back in another form; declare it so"))
@@ -181,7 +201,7 @@ fn check_unanimous(name: &str, host: &Reader) -> Result<()> {
             for (name, value) in sysctl.parameters(&resource.title).filter(|_| is_live) {
                 let (earlier, its_value) =
                     first.entry(Sysctl::path_of(name)).or_insert((resource, tidy(value)));
-                if *its_value != tidy(value) {
+                if !is_same(its_value, value) && !is_same(value, its_value) {
                     disputes.insert(Sysctl::path_of(name), format!("{earlier} and {resource}"));
                 }
             }

@@ -1,4 +1,6 @@
-//! What `unit` and `service` share: unit files as text, and stopping a unit for good.
+//! What `unit` and `service` share: unit files and their links, and stopping a unit for good.
+
+pub(super) mod install;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -18,18 +20,11 @@ pub(super) fn path_of(title: &str) -> PathBuf {
     Path::new(UNIT_DIRECTORIES[0]).join(title)
 }
 
-/// The settings of a unit file's `[Install]` section.
-pub(super) fn install_section(content: &[u8]) -> Vec<String> {
-    let mut inside = false;
-    let mut settings = Vec::new();
-    for line in String::from_utf8_lossy(content).lines().map(str::trim) {
-        if line.starts_with('[') {
-            inside = line == "[Install]";
-        } else if inside && !line.is_empty() && !line.starts_with(['#', ';']) {
-            settings.push(line.to_owned());
-        }
-    }
-    settings
+/// `app@.service` for `app@one.service`.
+pub(super) fn template_of(unit: &str) -> Option<String> {
+    let (name, rest) = unit.split_once('@')?;
+    let (instance, suffix) = rest.rsplit_once('.')?;
+    (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
 }
 
 /// Units that a noop run would have stopped by now.
@@ -40,10 +35,14 @@ pub(super) fn foresee_stop(units: &[String], future: &mut Foresight) {
     future.kept::<Stopped>().0.borrow_mut().extend(units.iter().cloned());
 }
 
+pub(super) fn would_be_stopped(unit: &str, host: &Reader) -> bool {
+    host.kept::<Stopped>().0.borrow().contains(unit)
+}
+
 /// The unit as it is, or under noop would be by now.
 pub(super) fn status(unit: &str, host: &Reader) -> Result<UnitStatus> {
     let mut status = host.unit_status(unit)?;
-    if host.kept::<Stopped>().0.borrow().contains(&status.id) {
+    if would_be_stopped(&status.id, host) {
         (status.active, status.sub, status.job) = ("inactive".into(), "dead".into(), String::new());
     }
     Ok(status)
