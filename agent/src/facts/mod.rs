@@ -3,6 +3,7 @@
 //! Invariant: built-in facts start no process and touch no network, so they cost about a millisecond
 //! and cannot hang. What cannot be read is left out. Whatever may be slow is opt-in and has a timeout.
 
+mod distribution;
 mod external;
 mod hardware;
 mod legacy;
@@ -49,7 +50,7 @@ pub fn gather_with(settings: &Settings, module_dirs: &[PathBuf]) -> Gathered {
 
 /// One fact below `os`, named by a JSON pointer, as this host's own files give it.
 pub(crate) fn os_fact(pointer: &str) -> Option<String> {
-    Some(os::os("").pointer(pointer)?.as_str()?.to_owned())
+    Some(os::os(&os::Kernel::running()).pointer(pointer)?.as_str()?.to_owned())
 }
 
 /// The built-in facts alone.
@@ -77,7 +78,7 @@ fn structured() -> Facts {
         "memory": hardware::memory(&read("/proc/meminfo")),
         "mountpoints": mounts::mountpoints(),
         "networking": network::networking(),
-        "os": os::os(&kernel.machine),
+        "os": os::os(&kernel),
         "processors": hardware::processors(&read("/proc/cpuinfo")),
         "ssh": ssh::host_keys(),
         "system_uptime": os::uptime(&read("/proc/uptime")),
