@@ -112,6 +112,12 @@ impl Reader<'_> {
         indexes.into_iter().map(|index| Path::new(&*self.catalog().resources[index].title))
     }
 
+    /// Whether this is a noop run that would have changed any file or account by now.
+    pub fn has_foreseen_changes(&self) -> bool {
+        let Foreseen { entries, users, groups, anything, .. } = &*self.foreseen.borrow();
+        *anything || !entries.is_empty() || !users.is_empty() || !groups.is_empty()
+    }
+
     /// Whether this is a noop run that has passed a [`Foresight::anything`], so that what is
     /// missing now may well be there in a real run.
     pub fn is_uncertain(&self) -> bool {

@@ -14,6 +14,7 @@ mod kubernetes;
 mod mount;
 mod notice;
 mod package;
+mod paths_in_words;
 mod repository;
 mod script;
 mod service;

@@ -12,9 +12,12 @@ attributes! {
         ensure: GitEnsure,
         /// The directory, when the title is only a name for edges.
         path: AbsolutePath,
-        /// The repository's URL or absolute path. It is the remote `origin`.
+        /// The repository's URL or absolute path. It is the remote `origin`. When it changes,
+        /// `revision` is checked out anew from there.
         source: Line,
-        /// A branch, a tag or a commit's full id. Defaults to the remote's default branch.
+        /// A branch, a tag, another ref or a commit's id, as git spells them: `main`,
+        /// `origin/main`, `tags/v1`, `refs/pull/7/head`, `1a2b3c4` or `v1~2`. Defaults to the
+        /// remote's default branch.
         revision: Line,
         /// The user that owns the checkout. git runs as this user, with that user's credentials.
         owner: Account,
@@ -28,8 +31,9 @@ attributes! {
         depth: u32,
         /// The private SSH key to fetch with.
         identity: AbsolutePath,
-        /// Discard changes and commits made in the checkout when they are in the way, and replace
-        /// a directory that is no checkout.
+        /// When the checkout moves, discard edits to its files, and the other files and commits
+        /// that are in the way. Also replace a directory that is no checkout, and let `absent`
+        /// remove one that holds work.
         force: bool,
         /// How long each git command may take. Defaults to 5 minutes.
         timeout: Seconds,
@@ -48,15 +52,30 @@ impl Git {
     pub fn account(&self) -> Option<&Account> {
         self.owner.as_ref().or(self.user.as_ref())
     }
+
+    pub fn has_local_source(&self) -> bool {
+        self.source.as_deref().is_some_and(|it| it.starts_with('/') || it.starts_with("file://"))
+    }
+
+    /// Splits a revision into a name and the way from there to an ancestor, as `v1` and `~2`.
+    /// What only turns a tag into its commit is left out.
+    pub fn split_revision(revision: &str) -> (&str, String) {
+        let (name, rest) = revision.split_at(revision.find(['~', '^']).unwrap_or(revision.len()));
+        let ancestry = rest.replace("^{}", "").replace("^{commit}", "");
+        (name, if ancestry == "^0" { String::new() } else { ancestry })
+    }
 }
 
-/// A name that git cannot take for an option, a range, a pattern or a refspec.
-fn is_revision(name: &str) -> bool {
+/// Whether git cannot take it for an option, a range, a pattern or a refspec.
+fn is_revision(revision: &str) -> bool {
+    let (name, ancestry) = Git::split_revision(revision);
     !name.is_empty()
+        && !ancestry.starts_with(|c: char| c.is_ascii_digit())
+        && ancestry.chars().all(|c| c.is_ascii_digit() || "~^".contains(c))
         && !name.starts_with(['-', '+', '/'])
         && !name.contains("..")
         && !name.contains("@{")
-        && !name.contains(|c: char| c.is_whitespace() || "~^:?*[\\".contains(c))
+        && !name.contains(|c: char| c.is_whitespace() || ":?*[\\".contains(c))
 }
 
 impl ResourceType for Git {

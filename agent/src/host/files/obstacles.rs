@@ -1,6 +1,8 @@
 //! The failures of a change to a path that noop can see coming.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::path::Path;
 
 use cm_system::fs::Dir;
 
@@ -12,17 +14,10 @@ impl Reader<'_> {
     /// A lack of permission is not among them, so that anybody can try a catalog with noop.
     pub(super) fn check_for_obstacles(&self, change: &FileChange) -> Result<()> {
         let path = change.path();
-        if !self.unmade_mounts().any(|mount| path.starts_with(mount))
-            && let Ok((dir, name)) = Dir::holding(path)
-        {
-            let obstacle = if change.action == Action::SetPermissions || kernel::is_setting(path) {
-                dir.obstacle_to_changing(name)
-            } else {
-                dir.obstacle_to_replacing(name)
-            };
-            if let Some(why) = obstacle {
-                return Err(Error::new(format!("cannot change {}: {why}", path.display())));
-            }
+        if change.action == Action::SetPermissions || kernel::is_setting(path) {
+            self.check_path(path, Dir::obstacle_to_changing)?;
+        } else {
+            self.check_replaceable(path)?;
         }
         // In any other case, the download has been made to compare it with the file.
         let is_untried = change.found.is_none() || change.file.checksum.is_some();
@@ -34,8 +29,23 @@ impl Reader<'_> {
         }
     }
 
+    /// Fails if not even root could make, replace or remove `path`.
+    pub fn check_replaceable(&self, path: &Path) -> Result<()> {
+        self.check_path(path, Dir::obstacle_to_replacing)
+    }
+
+    fn check_path(&self, path: &Path, obstacle: fn(&Dir, &OsStr) -> Option<String>) -> Result<()> {
+        if !self.unmade_mounts().any(|mount| path.starts_with(mount))
+            && let Ok((dir, name)) = Dir::holding(path)
+            && let Some(why) = obstacle(&dir, name)
+        {
+            return Err(Error::new(format!("cannot change {}: {why}", path.display())));
+        }
+        Ok(())
+    }
+
     /// Starts the download, and drops it at its first byte, since it may be large.
-    fn check_download(&self, url: &Body) -> Result<()> {
+    pub fn check_download(&self, url: &Body) -> Result<()> {
         let mut first_byte = FirstByte { has_arrived: false };
         match self.stream(url, &mut first_byte) {
             Err(error) if !first_byte.has_arrived => Err(error),

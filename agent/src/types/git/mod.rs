@@ -1,176 +1,130 @@
 //! `git`: a checkout of one revision. Work that was done in it is lost only with `force`.
 
-mod checkout;
+mod change;
+mod fetch;
+mod observe;
+mod recovery;
+mod removal;
+mod repository;
+mod revision;
+mod submodules;
+mod switch;
+mod tree;
+mod work;
 
 use std::path::{Path, PathBuf};
 
-use cm_catalog::report::Step;
-use cm_catalog::types::{Git, GitEnsure};
-use cm_system::fs::{self, Dir, Kind, Permissions};
+use cm_catalog::types::{Git, ResourceType};
+use cm_system::fs::{self, Dir, Permissions};
 
-use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
+use crate::engine::{Applied, Converge, Declared};
 use crate::host::{Error, Foresight, Reader, Result, Writer};
-use checkout::{Checkout, Head};
+use change::{Action, GitChange, Wanted};
+use repository::Repository;
+use revision::Target;
 
-pub enum Found {
-    /// Nothing, an empty directory, or a first checkout that was cut short.
-    Nothing,
-    SomethingElse,
-    Checkout(Seen),
-}
-
-pub struct Seen {
-    origin: Option<String>,
-    head: Head,
-    /// Where it should be, if that is elsewhere.
-    wanted: Option<String>,
-    stale_submodules: bool,
-    /// Only looked for if the checkout is to go.
-    has_own_work: bool,
-}
-
-pub enum GitChange {
-    Clone { revision: Option<String>, replaces: bool },
-    Update { origin: Option<(String, String)>, revision: Option<(String, String)> },
-    Remove,
-}
-
-impl Change for GitChange {
-    fn describe(&self) -> Description {
-        match self {
-            Self::Clone { revision, replaces } => {
-                let clone = Step { to: revision.clone(), ..Step::action("clone") };
-                let remove = replaces.then(|| Step::action("remove").note("it is no checkout"));
-                Description::new(Sign::Create, remove.into_iter().chain([clone]))
-            }
-            Self::Update { origin: None, revision: None } => {
-                Description::new(Sign::Update, [Step::action("update submodules")])
-            }
-            Self::Update { origin, revision } => {
-                let steps = [("source", origin), ("revision", revision)].into_iter();
-                let steps = steps.filter_map(|(what, change)| {
-                    change.as_ref().map(|(from, to)| Step::update(what, from, to))
-                });
-                Description::new(Sign::Update, steps)
-            }
-            Self::Remove => Description::new(Sign::Remove, [Step::action("remove")]),
-        }
-    }
-}
+/// The length of a commit's id in a repository that uses SHA-256.
+const SHA256_ID: usize = 64;
 
 impl Converge for Git {
-    type State = Found;
+    /// Each finding decides what git must be asked next, so observing already yields the change.
+    type State = Option<GitChange>;
     type Change = GitChange;
 
-    fn observe(&self, it: &Declared, host: &Reader) -> Result<Found> {
-        let (parent, name) = match Dir::holding(Path::new(it.title)) {
-            Err(error) if error.is_not_found() => return Ok(Found::Nothing),
-            opened => opened?,
-        };
-        let Some(found) = parent.metadata(name)? else { return Ok(Found::Nothing) };
-        if found.kind != Kind::Directory {
-            return Ok(Found::SomethingElse);
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<GitChange>> {
+        if self.is_absent() {
+            observe::absent(self, it, host)
+        } else {
+            observe::present(self, it, host)
         }
-        let names = parent.child(name)?.names()?;
-        let is_absent = self.ensure == Some(GitEnsure::Absent);
-        if names.is_empty() || host.is_unfinished(it.resource) && !is_absent {
-            return Ok(Found::Nothing);
-        }
-        if !names.iter().any(|name| name == ".git") {
-            return Ok(Found::SomethingElse);
-        }
-        if let Some(owner) = self.account()
-            && host.user_id(owner)? != found.uid
-        {
-            return Err(Error::new(format!(
-                "the checkout belongs to {}: hand it over with a `file` that has `owner` and \
-                 `recurse`",
-                host.user_name(found.uid)
-            )));
-        }
-        let checkout = Checkout::new(self, it.title, host, Some(found))?;
-        let head = checkout.head(host)?;
-        let has_submodules =
-            self.submodules != Some(false) && names.iter().any(|it| it == ".gitmodules");
-        Ok(Found::Checkout(Seen {
-            origin: checkout.origin(host)?,
-            wanted: if is_absent { None } else { checkout.wanted(host, &head)? },
-            stale_submodules: has_submodules && checkout.has_stale_submodules(host)?,
-            has_own_work: is_absent && checkout.has_own_work(host)?,
-            head,
-        }))
     }
 
-    fn diff(&self, _: &Declared, found: Found) -> Result<Option<GitChange>> {
-        let (is_absent, force) = (self.ensure == Some(GitEnsure::Absent), self.force == Some(true));
-        let clone = |replaces| GitChange::Clone {
-            revision: self.revision.as_deref().map(String::from),
-            replaces,
-        };
-        match found {
-            Found::Nothing => Ok((!is_absent).then(|| clone(false))),
-            Found::SomethingElse if !force => Err(Error::new(
-                "something other than a checkout is there: move it away, or give `force: true`",
-            )),
-            Found::Checkout(Seen { has_own_work: true, .. }) if !force => Err(Error::new(
-                "it holds changes or commits that exist nowhere else: push them, or give \
-                 `force: true`",
-            )),
-            _ if is_absent => Ok(Some(GitChange::Remove)),
-            Found::SomethingElse => Ok(Some(clone(true))),
-            Found::Checkout(seen) => {
-                let source = self.source.as_deref().unwrap_or_default();
-                let origin = (seen.origin.as_deref() != Some(source))
-                    .then(|| (seen.origin.unwrap_or_else(|| "none".into()), source.into()));
-                let revision = seen.wanted.map(|to| (seen.head.to_string(), to));
-                let differs = origin.is_some() || revision.is_some() || seen.stale_submodules;
-                Ok(differs.then_some(GitChange::Update { origin, revision }))
-            }
-        }
+    fn diff(&self, _: &Declared, change: Option<GitChange>) -> Result<Option<GitChange>> {
+        Ok(change)
     }
 
     fn apply(&self, it: &Declared, change: &GitChange, host: &mut Writer) -> Result<Applied> {
-        let path = Path::new(it.title);
-        let found = Dir::holding(path).and_then(|(dir, name)| dir.metadata(name)).ok().flatten();
-        let checkout = Checkout::new(self, it.title, host, found)?;
-        let remove = || Dir::holding(path).and_then(|(dir, name)| dir.remove_tree(name));
-        match change {
-            GitChange::Remove => remove()?,
-            GitChange::Clone { replaces, .. } => {
-                // Nothing is made or removed for a source that cannot be had.
-                let target = checkout.resolve(host)?;
+        let path = &change.path;
+        match &change.action {
+            Action::Remove => removal::remove(path, host)?,
+            Action::FinishRemoval => removal::finish(path, host)?,
+            Action::Clone { target, replaces } => {
+                let (repository, target) = (Repository::new(self, path, host)?, known(target)?);
                 if *replaces {
-                    remove()?;
+                    removal::remove(path, host)?;
                 }
                 host.begin_steps(it.resource)?;
-                make_directory(path, checkout.owner())?;
-                checkout.create(host)?;
-                checkout.switch(host, &target, true)?;
+                create(&repository, target, host)?;
+                update(&repository, it, Some(target), host)?;
             }
-            GitChange::Update { origin, revision } => {
-                if origin.is_some() {
-                    checkout.set_origin(host)?;
-                }
-                if revision.is_some() {
-                    checkout.switch(host, &checkout.resolve(host)?, self.force == Some(true))?;
-                }
+            Action::Update { revision, .. } => {
+                let target = revision.as_ref().map(|(_, target)| known(target)).transpose()?;
+                update(&Repository::open(self, path, host)?, it, target, host)?;
             }
         }
-        host.end_steps(it.resource)?;
-        host.touched();
-        if self.submodules != Some(false) && path.join(".gitmodules").exists() {
-            checkout.update_submodules(host)?;
-        }
-        Ok(Applied::Done)
+        host.end_steps(it.resource).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, _: &GitChange, future: &mut Foresight) {
+    fn foresee(&self, _: &Declared, change: &GitChange, future: &mut Foresight) {
+        let inside = change.path.join(".git");
+        let first_written = if change.path.is_dir() { &inside } else { &change.path };
+        if let Err(error) = future.check_replaceable(first_written) {
+            future.fail(error);
+        }
         future.anything();
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {
         vec![title.into()]
     }
+}
+
+fn known(wanted: &Wanted) -> Result<&Target> {
+    match wanted {
+        Wanted::Known(target) => Ok(target),
+        Wanted::Unknown(why) => Err(Error::new(why)),
+    }
+}
+
+/// Makes an empty repository.
+fn create(repository: &Repository, target: &Target, host: &mut Writer) -> Result<()> {
+    make_directory(&repository.path, repository.owner())?;
+    for lock in ["HEAD.lock", "config.lock"] {
+        fs::remove(repository.path.join(".git").join(lock))?;
+    }
+    let format = (target.commit().len() == SHA256_ID).then_some("--object-format=sha256");
+    let init = repository.git(&["init", "--quiet"]).args(format).arg(&repository.path);
+    host.run_checked("git init", init)?;
+    repository.set_origin(host)
+}
+
+fn update(
+    repository: &Repository,
+    it: &Declared,
+    target: Option<&Target>,
+    host: &mut Writer,
+) -> Result<()> {
+    repository.remove_stale_locks(host)?;
+    let has_source = repository.origin(host)?.as_deref() == Some(repository.source());
+    if let Some(target) = target {
+        let remote = if has_source { "origin" } else { repository.source() };
+        let switch = repository.prepare_switch(host, remote, target)?;
+        repository.mark_submodules(host)?;
+        host.begin_steps(it.resource)?;
+        repository.switch(host, &switch)?;
+    } else if repository.is_mid_switch(host)? {
+        let leftovers = repository.leftovers(host, &repository.head(host)?, None)?;
+        host.touched();
+        repository.clear_leftovers(host, &leftovers)?;
+        repository.end_switch(host)?;
+    }
+    // The address changes last, so that a failure before this point is not taken for success.
+    if !has_source {
+        host.begin_steps(it.resource)?;
+        repository.set_origin(host)?;
+        host.touched();
+    }
+    repository.update_submodules(host)
 }
 
 fn make_directory(path: &Path, owner: Permissions) -> Result<()> {

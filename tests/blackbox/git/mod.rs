@@ -1,11 +1,16 @@
 //! `git`, with the real program.
 
+mod local_work;
+mod revisions;
+mod submodules;
+
 use crate::support::lab::{self, Shared};
-use crate::support::{Host, Output};
+use crate::support::{Host, Output, Repo};
 
 fn node() -> Option<Shared> {
     lab::shared("git", |host| {
         host.install("git");
+        host.compared = |host| host.ok("find /home /opt /root /srv -printf '%p %i %C@\\n'");
         host.ok("useradd -m dev");
         host.write(
             "/etc/gitconfig",
@@ -32,6 +37,14 @@ fn reaches(host: &Host, name: &str, more: &str, version: &str) -> Output {
     let run = host.converges(&checkout(name, more));
     assert_eq!(host.ok(&format!("cat /opt/{name}/version")), version, "{more}");
     run
+}
+
+/// Asserts that noop and a run both fail for this reason.
+#[track_caller]
+fn refuses(host: &Host, name: &str, more: &str, why: &str) {
+    for flags in ["--noop", ""] {
+        host.apply(&checkout(name, more), flags).exits(4).says(why);
+    }
 }
 
 #[test]
@@ -67,7 +80,7 @@ fn work_in_a_checkout_is_lost_only_with_force() {
     let Some(host) = node() else { return };
     commit(&host, "work", "1");
     host.write("/opt/work/notes", "mine");
-    let refuses = |more, why| host.apply(&checkout("work", more), "").exits(4).says(why);
+    let refuses = |more, why| refuses(&host, "work", more, why);
 
     refuses("", "something other than a checkout");
     reaches(&host, "work", "force: true", "1");
@@ -113,4 +126,31 @@ fn a_clone_that_fails_is_taken_up_again() {
     let id = commit(&host, "late", "1");
     host.apply(&checkout("late", &format!("revision: '{}'", "a".repeat(40))), "").exits(4);
     reaches(&host, "late", &format!("revision: '{id}'"), "1");
+}
+
+#[test]
+fn a_move_that_fails_half_way_is_finished_by_the_next_run() {
+    let Some(host) = node() else { return };
+    commit(&host, "half", "1");
+    reaches(&host, "half", "revision: main", "1");
+    host.ok("cd /srv/half; echo '* filter=picky' >.gitattributes; echo new >a; git add -A");
+    commit(&host, "half", "2");
+    host.ok("git -C /srv/half tag v2; cd /opt/half; echo mine >notes
+             git config filter.picky.smudge 'test %f = version && exit 1; cat'
+             git config filter.picky.clean cat; git config filter.picky.required true");
+    for _ in 0..2 {
+        host.apply(&checkout("half", "revision: v2"), "").exits(4).says("git checkout");
+    }
+
+    host.ok("cd /opt/half; git config --remove-section filter.picky; touch .git/index.lock");
+    reaches(&host, "half", "revision: v2", "2").says("left by a git that was killed");
+    assert_eq!(host.ok("cd /opt/half; cat a; git status --porcelain"), "new\n?? notes");
+}
+
+#[test]
+fn git_gets_the_agents_proxy() {
+    let Some(host) = node() else { return };
+    host.load(&Repo::with("- { git: /opt/proxied, source: 'http://127.0.0.1:1/app.git' }"));
+    let run = host.sh(&format!("http_proxy=http://127.0.0.1:2 {}", host.apply_line()));
+    run.exits(4).says("127.0.0.1 port 2");
 }
