@@ -65,6 +65,10 @@ impl Ledger {
         self.now.created.contains_key(key(path))
     }
 
+    pub fn was_in_last_catalog(&self, resource: &Resource) -> bool {
+        self.now.resources.contains(&resource.to_string())
+    }
+
     pub fn secrecy(&self, path: &Path) -> Option<Secrecy> {
         self.now.secrecy.get(key(path)).copied()
     }

@@ -3,6 +3,7 @@
 //! Invariant: nothing here says what exists on the host. It holds only what the host cannot tell:
 //! what is owed, what cm created, what files held before, and how far a rollout got.
 
+pub(crate) mod archives;
 pub mod backups;
 pub(crate) mod journal;
 mod ledger;

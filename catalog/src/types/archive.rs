@@ -5,8 +5,9 @@ use crate::attribute::{AbsolutePath, Account, Checksum, Source, attributes};
 
 attributes! {
     /// A file that is fetched once, and perhaps unpacked. The title is the absolute path that it
-    /// is saved at. A name that ends in `.zip`, `.jar` or `.war` is unpacked with `unzip`, and any
-    /// other with `tar`.
+    /// is saved at. A zip, whatever its name, is unpacked with `unzip`, and any other file with
+    /// `tar`. It is unpacked wholly or not at all, and again whenever it is not the archive that
+    /// was unpacked there last.
     pub struct Archive {
         /// `absent` removes the saved file, and never what was unpacked. Defaults to `present`.
         ensure: Presence,
@@ -24,10 +25,10 @@ attributes! {
         strip_components: u8,
         /// A path that unpacking makes. While it is missing, the archive is unpacked again.
         creates: AbsolutePath,
-        /// Whether to remove the saved file after unpacking it, so that only `creates` tells that
-        /// the work is done. Defaults to `true` if `creates` is given.
+        /// Whether to remove the saved file after unpacking it. It needs `creates`.
+        /// Defaults to `true` if `creates` is given.
         cleanup: bool,
-        /// The user that owns the saved file and unpacks it.
+        /// The user that owns the saved file and what is unpacked.
         user: Account,
         /// The group that owns the saved file and what is unpacked.
         group: Account,
@@ -44,7 +45,7 @@ impl Archive {
         self.destination().is_some() && self.creates.is_some() && self.cleanup != Some(false)
     }
 
-    pub fn is_zip(title: &str) -> bool {
+    fn is_zip(title: &str) -> bool {
         [".zip", ".jar", ".war"].iter().any(|suffix| title.ends_with(suffix))
     }
 }

@@ -1,121 +1,150 @@
 //! `archive`: a file that is fetched once, checked, and perhaps unpacked.
 
+mod members;
+mod packed;
+mod records;
+mod saved;
+mod staging;
 mod unpack;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use cm_catalog::Hasher;
-use cm_catalog::attribute::Source;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Archive, ResourceType};
-use cm_system::fs::{self, Dir, Kind, Permissions};
+use cm_system::fs;
 
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
 use crate::host::{Body, Error, Foresight, Reader, Result, Writer};
+use records::Records;
+use saved::Saved;
+use unpack::{Preview, Unpacking};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Saved {
-    Missing,
-    Other,
-    Right,
-}
-
-pub struct Found {
-    saved: Saved,
-    /// Whether what unpacking makes is there, as far as that can be told without the archive.
-    is_unpacked: bool,
-    is_unfinished: bool,
-}
-
-#[derive(Debug, PartialEq)]
 pub enum ArchiveChange {
-    Install { fetch: Option<Saved>, unpack_into: Option<String> },
+    Install {
+        saved: Saved,
+        unpack: Option<Unpack>,
+    },
+    /// The archive is unpacked, and only the saved file is still to go.
+    CleanUp,
     Remove,
+}
+
+pub struct Unpack {
+    into: String,
+    /// It is left out if the download turns out to be what was unpacked last.
+    only_if_new: bool,
+    /// Only noop looks ahead. A real run learns the same from what it has staged.
+    preview: Option<Preview>,
+    /// Noop cannot say what it replaces, as the archive would have to be downloaded.
+    is_unforeseen: bool,
 }
 
 impl Change for ArchiveChange {
     fn describe(&self) -> Description {
-        let Self::Install { fetch, unpack_into } = self else {
-            return Description::new(Sign::Remove, [Step::action("remove")]);
+        let (saved, unpack) = match self {
+            Self::Remove => return Description::new(Sign::Remove, [Step::action("remove")]),
+            Self::CleanUp => {
+                return Description::new(Sign::Remove, [Step::action("remove").note("cleanup")]);
+            }
+            Self::Install { saved, unpack } => (saved, unpack),
         };
-        let sign = if *fetch == Some(Saved::Missing) { Sign::Create } else { Sign::Update };
-        let fetch = fetch.map(|saved| match saved {
-            Saved::Other => Step::action("fetch").note("another file is there"),
-            _ => Step::action("fetch"),
+        let mut steps = Vec::from_iter(match saved {
+            Saved::Missing => Some(Step::action("fetch")),
+            Saved::Other => Some(Step::action("fetch").note("another file is there")),
+            Saved::WrongOwner => Some(Step::action("set the owner")),
+            Saved::Right => None,
         });
-        let unpack = unpack_into.as_ref().map(|path| Step::set("unpack into", path));
-        Description::new(sign, fetch.into_iter().chain(unpack))
+        let mut deletions = None;
+        if let Some(Unpack { into, only_if_new, preview, is_unforeseen }) = unpack {
+            let step = Step::set("unpack into", into);
+            steps.push(match (only_if_new, is_unforeseen) {
+                (true, _) => step.note("unless the new address gives the same content"),
+                (_, true) => step.note("its members replace any files of their names"),
+                _ => step,
+            });
+            if let Some(Preview { effect, .. }) = preview {
+                steps.extend(effect.steps(Path::new(into)));
+                deletions = effect.deletions();
+            }
+        }
+        let sign = if *saved == Saved::Missing { Sign::Create } else { Sign::Update };
+        Description::new(sign, steps).with_diff(deletions)
     }
 }
 
 impl Converge for Archive {
-    type State = Found;
+    /// Each finding decides what else must be read, so observing already yields the change.
+    type State = Option<ArchiveChange>;
     type Change = ArchiveChange;
 
-    fn observe(&self, it: &Declared, host: &Reader) -> Result<Found> {
-        let sign_of_unpacking = self.creates.as_ref().or(self.destination());
-        let is_unpacked = sign_of_unpacking.is_none_or(exists);
-        let is_unfinished = host.is_unfinished(it.resource);
-        let is_done = !self.is_absent() && self.cleans_up() && is_unpacked && !is_unfinished;
-        let saved = if is_done { Saved::Missing } else { saved(self, it.title, host)? };
-        Ok(Found { saved, is_unpacked, is_unfinished })
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<ArchiveChange>> {
+        if self.is_absent() {
+            return Ok(saved::entry(it.title, host)?.map(|_| ArchiveChange::Remove));
+        }
+        let records = Records::of(host)?;
+        let unpacking = Unpacking::of(self, it, host)?;
+        let is_done = |saved| unpacking.as_ref().map_or(Ok(true), |it| it.is_done(saved, host));
+        if self.cleans_up() && is_done(Saved::Missing)? {
+            // A file that cm did not save is somebody else's.
+            let is_left = records.origin_of_saved(it.title).is_some()
+                && saved::entry(it.title, host)?.is_some();
+            return Ok(is_left.then_some(ArchiveChange::CleanUp));
+        }
+        let saved = saved::observe(self, it, host)?;
+        let unpacks = self.cleans_up() || !is_done(saved)?;
+        if !saved.needs_fetching() {
+            records.note_saved(it.title, saved::declared_content(self, host).origin)?;
+        }
+        let (Some(unpacking), Some(into), true) = (&unpacking, self.destination(), unpacks) else {
+            if saved.needs_fetching() && host.is_noop() {
+                check_source(self, host)?;
+            }
+            let change = ArchiveChange::Install { saved, unpack: None };
+            return Ok((saved != Saved::Right).then_some(change));
+        };
+        let mut unpack = Unpack {
+            into: into.to_string(),
+            only_if_new: unpacking.has_only_a_new_url(saved, host),
+            preview: None,
+            is_unforeseen: false,
+        };
+        if host.is_noop() {
+            unpack.preview = unpacking.preview(saved, host).map_err(|it| tentative(it, host))?;
+            if unpack.preview.is_none() {
+                check_source(self, host)?;
+                unpack.is_unforeseen = unpacking.has_files();
+            }
+        }
+        Ok(Some(ArchiveChange::Install { saved, unpack: Some(unpack) }))
     }
 
-    fn diff(&self, _: &Declared, found: Found) -> Result<Option<ArchiveChange>> {
-        if self.is_absent() {
-            return Ok((found.saved != Saved::Missing).then_some(ArchiveChange::Remove));
-        }
-        let is_new = match found.saved {
-            Saved::Missing => self.creates.is_none(),
-            Saved::Other => true,
-            Saved::Right => false,
-        };
-        let unpacks = is_new || !found.is_unpacked || found.is_unfinished;
-        let unpack_into = self.destination().filter(|_| unpacks).map(ToString::to_string);
-        let is_needed = unpack_into.is_some() || !self.cleans_up();
-        let fetch = Some(found.saved).filter(|saved| *saved != Saved::Right && is_needed);
-        let differs = fetch.is_some() || unpack_into.is_some();
-        Ok(differs.then_some(ArchiveChange::Install { fetch, unpack_into }))
+    fn diff(&self, _: &Declared, change: Option<ArchiveChange>) -> Result<Option<ArchiveChange>> {
+        Ok(change)
     }
 
     fn apply(&self, it: &Declared, change: &ArchiveChange, host: &mut Writer) -> Result<Applied> {
-        let path = Path::new(it.title);
-        let (ArchiveChange::Install { fetch, unpack_into }, Some(source)) = (change, &self.source)
-        else {
-            fs::remove(path)?;
-            return host.end_steps(it.resource).map(|()| Applied::Done);
-        };
-        let owner = owner(self, host)?;
-        let mut fetched = None;
-        if fetch.is_some() {
-            path.parent().map(|parent| fs::create_dirs(parent, 0o755)).transpose()?;
-            let staged = fetched.insert(fs::stage(path)?);
-            host.stream_checked(&Body::of(source)?, self.checksum.as_ref(), staged)?;
-            // An address that is secret suggests content that is.
-            let mode = if it.resource.is_sensitive("source") { 0o600 } else { 0o644 };
-            staged.set_permissions(owner.or(Permissions::mode(mode)))?;
+        let mut removes = true;
+        if let ArchiveChange::Install { saved, unpack } = change {
+            install(self, it, *saved, unpack.as_ref(), host)?;
+            removes = self.cleans_up();
         }
-        if unpack_into.is_some() {
-            host.begin_steps(it.resource)?;
+        host.end_steps(it.resource)?;
+        if removes {
+            fs::remove(it.title)?;
+            Records::of(host)?.forget_saved(it.title)?;
         }
-        fetched.map(fs::Staged::commit).transpose()?;
-        if let Some(into) = unpack_into {
-            unpack::unpack(self, it.title, Path::new(into), owner, host)?;
-            if let Some(creates) = self.creates.as_ref().filter(|path| !exists(path)) {
-                return Err(Error::new(format!(
-                    "unpacking did not make {creates}: set `creates` to a path that it makes"
-                )));
-            }
-            if self.cleans_up() {
-                fs::remove(path)?;
-            }
-        }
-        host.end_steps(it.resource).map(|()| Applied::Done)
+        Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, _: &ArchiveChange, future: &mut Foresight) {
+    fn foresee(&self, it: &Declared, change: &ArchiveChange, future: &mut Foresight) {
         future.anything();
+        if let ArchiveChange::Install { unpack: Some(unpack), .. } = change
+            && let Some(preview) = &unpack.preview
+            && let Ok(Some(unpacking)) = Unpacking::of(self, it, future)
+            && let Err(error) = unpacking.foresee(preview, future)
+        {
+            future.warn_of_resource(error.to_string());
+        }
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {
@@ -124,47 +153,52 @@ impl Converge for Archive {
     }
 }
 
-fn exists(path: impl AsRef<Path>) -> bool {
-    path.as_ref().symlink_metadata().is_ok()
+fn install(
+    archive: &Archive,
+    it: &Declared,
+    saved: Saved,
+    unpack: Option<&Unpack>,
+    host: &mut Writer,
+) -> Result<()> {
+    let origin = saved::declared_content(archive, host).origin;
+    let unpacking = Unpacking::of(archive, it, host)?;
+    if saved == Saved::WrongOwner {
+        saved::hand_over(archive, it.title, host)?;
+    }
+    let (fetched, file) = if saved.needs_fetching() {
+        let (fetched, hidden) = saved::fetch(archive, it, host)?;
+        (Some(fetched), hidden)
+    } else {
+        (None, PathBuf::from(it.title))
+    };
+    // A download that cannot be unpacked is never kept, so the next run fetches it anew.
+    let keep = |host: &mut Writer| {
+        let Some(fetched) = fetched else { return Ok(()) };
+        host.begin_steps(it.resource)?;
+        fetched.commit()?;
+        Records::of(host)?.note_saved(it.title, origin)
+    };
+    let Some(unpacking) = unpacking else { return keep(host) };
+    let sha256 = saved::sha256(&file, host)?;
+    if unpack.is_none_or(|it| it.only_if_new) && !unpacking.differs_from(sha256) {
+        return keep(host).and_then(|()| unpacking.confirm(sha256));
+    }
+    if unpack.is_none() {
+        host.also(Step::action("unpack").note("its `source` now gives other content"));
+    }
+    unpacking.run(&file, sha256, host, keep)
 }
 
-fn owner(archive: &Archive, host: &Reader) -> Result<Permissions> {
-    let identity = host.identity(archive.user.as_ref(), archive.group.as_ref())?;
-    let (uid, gid) = identity.map(|it| (it.uid, it.gid)).unzip();
-    Ok(Permissions { uid, gid, mode: None })
+/// Fails under noop as fetching would, as far as that can be told without a whole download.
+fn check_source(archive: &Archive, host: &Reader) -> Result<()> {
+    let checked = match saved::body(archive)? {
+        url @ Body::Url(_) => host.check_download(&url),
+        source => host.stream_checked(&source, archive.checksum.as_ref(), &mut std::io::sink()),
+    };
+    checked.map_err(|error| tentative(error, host))
 }
 
-fn saved(archive: &Archive, path: &str, host: &Reader) -> Result<Saved> {
-    let (dir, name) = match Dir::holding(Path::new(path)) {
-        Err(error) if error.is_not_found() => return Ok(Saved::Missing),
-        opened => opened?,
-    };
-    let Some(found) = dir.metadata(name)? else { return Ok(Saved::Missing) };
-    if found.kind == Kind::Directory {
-        return Err(Error::new(
-            "a directory is there: the title is where the archive itself is saved, and \
-             `extract_path` where it is unpacked",
-        ));
-    }
-    // Anyone may have left a file of this name in a directory such as /tmp.
-    let user = archive.user.as_ref().map(|user| host.user_id(user)).transpose()?;
-    let is_ours = [Some(0), Some(nix::unistd::geteuid().as_raw()), user].contains(&Some(found.uid));
-    if found.kind != Kind::File || !is_ours || archive.is_absent() {
-        return Ok(Saved::Other);
-    }
-    let mut file = dir.open_file(name, &found)?;
-    let is_right = match (&archive.checksum, &archive.source) {
-        (Some(checksum), _) => {
-            let mut measuring = checksum.measure(io::sink());
-            io::copy(&mut file, &mut measuring)?;
-            measuring.finish() == *checksum
-        }
-        (None, Some(source @ (Source::Blob(_) | Source::Local(_)))) => {
-            let mut hasher = Hasher::default();
-            io::copy(&mut file, &mut hasher)?;
-            hasher.finish() == host.measure(&Body::of(source)?)?.sha256
-        }
-        (None, _) => true,
-    };
-    Ok(if is_right { Saved::Right } else { Saved::Other })
+/// An earlier package or command may remove the cause of a failure that noop foresees.
+fn tentative(error: Error, host: &Reader) -> Error {
+    if host.is_uncertain() { Error::missing(error.to_string()) } else { error }
 }

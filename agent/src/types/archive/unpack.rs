@@ -1,112 +1,327 @@
-//! Unpacks into a private directory, and only then moves the result into place. So a damaged
-//! archive changes nothing, and no link that is already there leads a file astray.
+//! One archive and the directory that it goes into: whether it is unpacked there, what unpacking
+//! would do, and doing it wholly or not at all.
 
-use std::ffi::{OsStr, OsString};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::Duration;
+use std::rc::Rc;
 
+use cm_catalog::Digest;
+use cm_catalog::attribute::Source;
 use cm_catalog::types::Archive;
-use cm_system::command::Command;
-use cm_system::fs::{self, Dir, Kind, Permissions};
+use cm_system::fs::Kind;
+use tempfile::NamedTempFile;
 
-use crate::host::{Error, Result, Writer};
+use super::members::{Effect, Member, Members};
+use super::packed::Packed;
+use super::records::{Records, Succession, is_still_there, is_there};
+use super::saved::{self, Saved};
+use super::staging::{STAGING, Staging};
+use crate::engine::Declared;
+use crate::host::{Body, Error, Reader, Result, Writer};
+use crate::state::archives::{Content, Options, Unpacked};
 
-const STAGING: &str = ".cm-unpacking~";
-const TIMEOUT: Duration = Duration::from_secs(3600);
+pub struct Unpacking<'a> {
+    archive: &'a Archive,
+    it: &'a Declared<'a>,
+    into: &'a Path,
+    records: Rc<Records>,
+    /// The record that the declared archive has once it is unpacked.
+    wanted: Unpacked,
+}
 
-pub fn unpack(
-    archive: &Archive,
-    file: &str,
-    into: &Path,
-    owner: Permissions,
-    host: &mut Writer,
-) -> Result<()> {
-    if into.symlink_metadata().is_err() {
-        into.parent().map(|parent| fs::create_dirs(parent, 0o755)).transpose()?;
-        Dir::holding(into).and_then(|(parent, name)| parent.create_dir(name, owner))?;
+/// What noop can tell of an archive that is at hand.
+pub struct Preview {
+    pub effect: Effect,
+    members: Members,
+}
+
+impl<'a> Unpacking<'a> {
+    /// There is none for an archive that is only fetched.
+    pub fn of(archive: &'a Archive, it: &'a Declared<'a>, host: &Reader) -> Result<Option<Self>> {
+        let Some(into) = archive.destination() else { return Ok(None) };
+        let options = Options {
+            strip_components: archive.strip_components.unwrap_or(0),
+            uid: archive.user.as_ref().map(|user| host.user_id(user)).transpose()?,
+            gid: archive.group.as_ref().map(|group| host.group_id(group)).transpose()?,
+        };
+        let wanted = Unpacked {
+            archive: it.title.to_owned(),
+            into: into.to_string(),
+            content: saved::declared_content(archive, host),
+            options,
+            creates: archive.creates.as_ref().map(ToString::to_string),
+            is_whole: false,
+            sample: Vec::new(),
+            list: Digest::of(format!("{} {into} {}", it.title, jiff::Timestamp::now())),
+        };
+        Ok(Some(Self { archive, it, into: into.as_ref(), records: Records::of(host)?, wanted }))
     }
-    let (destination, name) = (Dir::open(into)?, OsStr::new(STAGING));
-    destination.remove_tree(name)?;
-    destination.create_dir(name, Permissions::mode(0o700))?;
-    let mut fill_and_move = || {
-        let staging = destination.child(name)?;
-        if staging.own_metadata()?.uid != nix::unistd::geteuid().as_raw() {
-            return Err(Error::new(format!("{} was replaced just now", staging.path().display())));
+
+    fn file(&self) -> &Path {
+        Path::new(self.it.title)
+    }
+
+    fn creates(&self) -> Option<&Path> {
+        self.wanted.creates.as_deref().map(Path::new)
+    }
+
+    /// Whether anything is in the directory, other than what a killed run was unpacking.
+    pub fn has_files(&self) -> bool {
+        self.into.read_dir().into_iter().flatten().flatten().any(|it| it.file_name() != STAGING)
+    }
+
+    /// Whether this archive, with these attributes, is what was unpacked there last.
+    pub fn is_done(&self, saved: Saved, host: &Reader) -> Result<bool> {
+        let is_marked = match self.creates() {
+            Some(creates) => is_there(creates, host),
+            // Removing the saved file is the way to ask for it anew.
+            None => saved != Saved::Missing && is_there(self.into, host),
+        };
+        if !is_marked || host.is_unfinished(self.it.resource) {
+            return Ok(false);
         }
-        extract(archive, file, &staging, host)?;
-        hand_over(&staging, owner, 0)?;
-        // The files have to be on disk before their names say that the work is done.
-        nix::unistd::syncfs(std::fs::File::open(by_descriptor(&staging))?)?;
+        let own = self.records.own(self.it.title, &self.wanted.into);
+        // A retired record counts too, since the title may be all that has changed.
+        let candidates = own.clone().map_or_else(|| self.records.retired(), |own| vec![own]);
+        for record in candidates {
+            let is_alike = record.into == self.wanted.into && record.options == self.wanted.options;
+            if !record.is_whole || !is_alike || !self.has_content(&record, saved, host)? {
+                continue;
+            }
+            let Content { origin, checksum, .. } = self.wanted.content.clone();
+            let current = Unpacked {
+                archive: self.wanted.archive.clone(),
+                creates: self.wanted.creates.clone(),
+                content: Content { origin, checksum, sha256: record.content.sha256 },
+                ..record.clone()
+            };
+            if !is_still_there(&current, host) {
+                return Ok(false);
+            }
+            if current != record {
+                self.records.put(current)?;
+            }
+            return Ok(true);
+        }
+        Ok(own.is_none() && self.adopt(saved, host)?)
+    }
+
+    /// Whether `record` is of the same bytes as the declared archive.
+    fn has_content(&self, record: &Unpacked, saved: Saved, host: &Reader) -> Result<bool> {
+        let (wanted, had) = (&self.wanted.content, &record.content);
+        let has_same_origin = wanted.origin.is_some() && wanted.origin == had.origin;
+        if wanted.checksum.is_some() {
+            let is_unknown = had.checksum.is_none() && had.sha256.is_none();
+            return Ok(wanted.checksum == had.checksum
+                || wanted.checksum == had.sha256.map(|it| it.to_string())
+                || is_unknown && has_same_origin
+                || !saved.needs_fetching()
+                    && had.sha256 == Some(saved::sha256(self.file(), host)?));
+        }
+        Ok(match saved::body(self.archive)? {
+            _ if has_same_origin => true,
+            Body::Url(_) => false,
+            // A local source may be deleted once it has served.
+            Body::Local(path) if !host.exists(&path)? => record.archive == self.wanted.archive,
+            source => had.sha256 == Some(host.measure(&source)?.sha256),
+        })
+    }
+
+    /// Starts a record of an archive that is unpacked already, by hand, by another tool or by an
+    /// agent that kept no records. Gives whether it is.
+    fn adopt(&self, saved: Saved, host: &Reader) -> Result<bool> {
+        let is_right = match self.creates() {
+            _ if saved == Saved::Other => false,
+            // A failed attempt leaves the directory, and a `file` may have made it.
+            Some(creates) if self.into.starts_with(creates) && !self.has_files() => false,
+            Some(creates) => !self.is_left_by_another(creates, host)?,
+            None => self.into.is_dir(),
+        };
+        if !is_right {
+            return Ok(false);
+        }
+        let packed =
+            Packed::open(self.archive, self.file()).ok().filter(|_| saved != Saved::Missing);
+        let members = packed.as_ref().and_then(|packed| packed.members(self.into, host).ok());
+        if self.creates().is_none() {
+            let (Some(packed), Some(members)) = (&packed, &members) else { return Ok(false) };
+            let is_found = members.of_kind(Member::File).any(|path| is_there(path, host))
+                && (self.was_unpacked_without_record(members, host)
+                    || packed.is_unpacked_in(self.into, host)?);
+            if !is_found {
+                return Ok(false);
+            }
+        }
+        let mut record = Unpacked { is_whole: true, ..self.wanted.clone() };
+        record.content.sha256 = match saved::body(self.archive)? {
+            _ if saved != Saved::Missing => Some(saved::sha256(self.file(), host)?),
+            Body::Url(_) => None,
+            source => host.measure(&source).ok().map(|blob| blob.sha256),
+        };
+        let members = members.unwrap_or_else(|| Members::new(self.into));
+        // Only its `user` shows that a directory is the archive's, and not one such as /usr/bin.
+        let user = record.options.uid.filter(|uid| *uid != 0);
+        let is_its_own =
+            |path: &&Path| path.symlink_metadata().is_ok_and(|it| Some(it.uid()) == user);
+        let made: Vec<&Path> = members.of_kind(Member::Directory).filter(is_its_own).collect();
+        self.records.begin(&mut record, &members, &made, &Succession::none())?;
+        Ok(true)
+    }
+
+    /// Whether `creates` is there only because a retired archive made it.
+    fn is_left_by_another(&self, creates: &Path, host: &Reader) -> Result<bool> {
+        for record in self.records.retired() {
+            if record.creates == self.wanted.creates {
+                return Ok(true);
+            }
+            if creates.starts_with(&record.into) {
+                let owned = self.records.owned(&record, host)?;
+                if owned.has_file(creates) || owned.has_directory(creates) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether an agent that kept no records managed this resource, and wrote members after it
+    /// saved the file. They may have been edited since, which is no reason to unpack it again.
+    fn was_unpacked_without_record(&self, members: &Members, host: &Reader) -> bool {
+        let changed =
+            |path: &Path| path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        let saved = self.file().metadata().ok().map(|it| (it.mtime(), it.mtime_nsec()));
+        host.ledger().was_in_last_catalog(self.it.resource)
+            && self.records.origin_of_saved(self.it.title).is_none()
+            && members.of_kind(Member::File).any(|path| changed(path) >= saved)
+    }
+
+    /// Whether all that has changed is a URL without a checksum. That may be another mirror, or a
+    /// new signature in the query, so only the download can tell whether the archive is another.
+    pub fn has_only_a_new_url(&self, saved: Saved, host: &Reader) -> bool {
+        let is_intact = |own: Unpacked| {
+            own.is_whole
+                && own.content.sha256.is_some()
+                && (own.options, &own.creates) == (self.wanted.options, &self.wanted.creates)
+                && is_still_there(&own, host)
+        };
+        matches!(self.archive.source, Some(Source::Url(_)))
+            && self.archive.checksum.is_none()
+            && (saved == Saved::Other || saved == Saved::Missing && self.creates().is_some())
+            && !host.is_unfinished(self.it.resource)
+            && self.records.own(self.it.title, &self.wanted.into).is_some_and(is_intact)
+    }
+
+    /// Whether bytes with this hash are known to differ from those that were unpacked.
+    pub fn differs_from(&self, sha256: Digest) -> bool {
+        let own = self.records.own(self.it.title, &self.wanted.into);
+        own.and_then(|it| it.content.sha256).is_some_and(|unpacked| unpacked != sha256)
+    }
+
+    /// Notes that the declared source gives what is unpacked already.
+    pub fn confirm(&self, sha256: Digest) -> Result<()> {
+        let Some(own) = self.records.own(self.it.title, &self.wanted.into) else { return Ok(()) };
+        let content = Content { sha256: Some(sha256), ..self.wanted.content.clone() };
+        self.records.put(Unpacked { content, ..own })
+    }
+
+    /// Fails as unpacking would. An archive may be large, so it is downloaded only if it could
+    /// delete files, and otherwise this gives nothing.
+    pub fn preview(&self, saved: Saved, host: &Reader) -> Result<Option<Preview>> {
+        if host.entry(host.resolve(self.into)?)?.is_some_and(|it| it.kind != Kind::Directory) {
+            return Err(Error::new(format!("{} is not a directory", self.into.display())));
+        }
+        let source = match saved::body(self.archive)? {
+            _ if !saved.needs_fetching() => Body::Local(self.file().to_owned()),
+            Body::Url(_) if !self.records.has_predecessor(&self.wanted) => return Ok(None),
+            source => source,
+        };
+        let checksum = self.archive.checksum.as_ref();
+        let mut copy = None;
+        let file = match &source {
+            Body::Local(path) if !host.is_foreseen(path) => {
+                host.stream_checked(&source, checksum, &mut std::io::sink())?;
+                path.clone()
+            }
+            _ => {
+                // /tmp is often in memory.
+                let file = NamedTempFile::new_in("/var/tmp").or_else(|_| NamedTempFile::new())?;
+                let copy = copy.insert(file);
+                host.stream_checked(&source, checksum, copy)?;
+                copy.path().to_owned()
+            }
+        };
+        let members = Packed::open(self.archive, &file)?.members(self.into, host)?;
+        let succession = self.records.succession(&self.wanted, &members, host)?;
+        let effect = members.effect(&succession.deletable, host)?;
+        if let Some(creates) = self.creates()
+            && !is_there(creates, host)
+            && members.cannot_make(creates)
+        {
+            return Err(not_made(creates));
+        }
+        Ok(Some(Preview { effect, members }))
+    }
+
+    /// Lets the archives that belong on top of this one see, under noop, that they are due again.
+    pub fn foresee(&self, preview: &Preview, host: &Reader) -> Result<()> {
+        let succession = self.records.succession(&self.wanted, &preview.members, host)?;
+        let made: [&Path; 0] = [];
+        self.records.begin(&mut self.wanted.clone(), &preview.members, &made, &succession).map(drop)
+    }
+
+    /// Unpacks `file`. `is_sound` is called once it has proved readable, before anything moves.
+    pub fn run(
+        &self,
+        file: &Path,
+        sha256: Digest,
+        host: &mut Writer,
+        is_sound: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<()> {
+        let owner = saved::owner(self.archive, host)?;
+        let mut staging = Staging::new(self.into, owner, host)?;
+        let unpack = || {
+            let members = staging.fill(&Packed::open(self.archive, file)?, host)?;
+            is_sound(host)?;
+            self.put_in_place(&mut staging, &members, sha256, host)
+        };
+        let result = unpack();
+        result.and(staging.remove())
+    }
+
+    fn put_in_place(
+        &self,
+        staging: &mut Staging,
+        members: &Members,
+        sha256: Digest,
+        host: &mut Writer,
+    ) -> Result<()> {
+        let mut record = self.wanted.clone();
+        record.content.sha256 = Some(sha256);
+        let succession = self.records.succession(&record, members, host)?;
+        let effect = members.effect(&succession.deletable, host)?;
+        let before = self.records.begin(&mut record, members, &effect.made, &succession)?;
+
+        let moved = staging.move_in(&succession.deletable, host).and_then(|()| {
+            let missing = self.creates().filter(|creates| !is_there(creates, host));
+            missing.map_or(Ok(()), |creates| Err(not_made(creates)))
+        });
+        if let Err(error) = moved {
+            if let Err(second) = staging.take_back() {
+                host.touched();
+                return Err(error.context(format_args!("it is half unpacked ({second})")));
+            }
+            self.records.restore(before)?;
+            return Err(error);
+        }
         host.touched();
-        merge(&staging, &destination)
-    };
-    let result = fill_and_move();
-    destination.remove_tree(name)?;
-    result
-}
-
-/// A path to `dir` that holds even if somebody renames it.
-fn by_descriptor(dir: &Dir) -> String {
-    format!("/proc/self/fd/{}", dir.as_fd().as_raw_fd())
-}
-
-fn extract(archive: &Archive, file: &str, staging: &Dir, host: &mut Writer) -> Result<()> {
-    let (program, command) = if Archive::is_zip(file) {
-        ("unzip", Command::new("unzip").args(["-q", "-o", file]))
-    } else {
-        let strip = format!("--strip-components={}", archive.strip_components.unwrap_or(0));
-        let flags = ["--no-same-owner", "--no-same-permissions", "--no-overwrite-dir", &strip];
-        (
-            "tar",
-            Command::new("tar").args(["--extract", "--force-local", "--file", file]).args(flags),
-        )
-    };
-    let command = command.current_dir(by_descriptor(staging)).timeout(TIMEOUT);
-    host.run_checked(program, command).map(drop).map_err(|error| {
-        if error.is_missing() {
-            error.context(format_args!("declare the package `{program}`"))
-        } else {
-            error
-        }
-    })
-}
-
-/// Gives all below `dir` its owner. A directory comes after its content, which until then is ours.
-fn hand_over(dir: &Dir, owner: Permissions, depth: usize) -> Result<()> {
-    for name in dir.names()? {
-        let Some(found) = dir.metadata(&name)? else { continue };
-        let refuse = |why| Err(Error::new(format!("the archive's {} {why}", name.display())));
-        match found.kind {
-            Kind::Special => return refuse("is a device, socket or pipe"),
-            Kind::Directory if depth > Dir::MAX_DEPTH => return refuse("is nested too deeply"),
-            Kind::Directory => hand_over(&dir.child(&name)?, owner, depth + 1)?,
-            Kind::File | Kind::Link => {}
-        }
-        // Unlike tar, unzip takes no notice of the umask.
-        let mode =
-            Some(found.mode & !0o6022).filter(|it| *it != found.mode && found.kind != Kind::Link);
-        if mode.is_some() || owner != Permissions::default() {
-            dir.set_permissions(&name, &found, Permissions { mode, ..owner })?;
-        }
+        effect.steps(self.into).into_iter().for_each(|step| host.also(step));
+        self.records.finish(record, members, host)
     }
-    Ok(())
 }
 
-/// Moves all of `from` into `to`. What is there already under other names stays.
-fn merge(from: &Dir, to: &Dir) -> Result<()> {
-    let kind = |dir: &Dir, name: &OsString| dir.metadata(name).map(|it| it.map(|it| it.kind));
-    for name in from.names()? {
-        match (kind(from, &name)?, kind(to, &name)?) {
-            (Some(Kind::Directory), Some(Kind::Directory)) => {
-                merge(&from.child(&name)?, &to.child(&name)?)?;
-            }
-            (Some(Kind::Directory), Some(Kind::Link)) => {
-                merge(&from.child(&name)?, &Dir::open(to.path().join(&name))?)?;
-            }
-            _ => nix::fcntl::renameat(from, &*name, to, &*name)
-                .map_err(|errno| cm_system::Error::new("replace", to.path().join(&name), errno))?,
-        }
-    }
-    Ok(to.sync()?)
+fn not_made(creates: &Path) -> Error {
+    Error::new(format!(
+        "unpacking did not make {}: set `creates` to a path that it makes",
+        creates.display()
+    ))
 }

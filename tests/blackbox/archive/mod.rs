@@ -1,5 +1,8 @@
 //! `archive`, with the real tar and unzip and a real web server.
 
+mod records;
+mod whole;
+
 use crate::support::lab::{self, Shared};
 use crate::support::{Host, Repo, eventually};
 
@@ -9,6 +12,7 @@ const URL: &str = "http://127.0.0.1:8000";
 fn node() -> Option<Shared> {
     lab::shared("archive", |host| {
         host.install("bzip2 python3 unzip xz-utils zip zstd");
+        host.compared = |host| host.ok("find /opt /srv /var/tmp -type f,l -printf '%p %i %C@\\n'");
         host.ok("useradd app; mkdir -p /srv/web /tmp/app/bin; cd /tmp
                  echo 1 >app/version; ln -s ../version app/bin/link
                  echo 'echo hello' >app/bin/run; chown -R 1234 app; chmod 4777 app/bin/run
@@ -22,6 +26,24 @@ fn node() -> Option<Shared> {
 
 fn checksum(host: &Host, file: &str) -> String {
     host.ok(&format!("sha256sum /srv/web/{file} | cut -d' ' -f1"))
+}
+
+/// Serves what `script` makes in an empty directory as `NAME.tgz`.
+fn pack(host: &Host, name: &str, script: &str) {
+    host.ok(&format!("cd $(mktemp -d); {script}; tar -czf /srv/web/{name}.tgz ."));
+}
+
+/// The archive `NAME.tgz`, unpacked into `/opt/INTO`.
+fn release(name: &str, into: &str, more: &str) -> String {
+    format!(
+        "- {{ archive: /opt/saved/{name}.tgz, source: '{URL}/{name}.tgz', \
+              extract_path: /opt/{into}, {more} }}"
+    )
+}
+
+/// Each line of each file below `/opt/NAME`, after its path.
+fn content(host: &Host, name: &str) -> String {
+    host.ok(&format!("cd /opt/{name}; grep -r '' | sort | xargs"))
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! An archive is in sync if it is the one that was unpacked last.
+
+use super::{URL, content, node, pack, release};
+use crate::support::lab::STATE;
+
+#[test]
+fn going_back_to_a_saved_version_unpacks_it_again() {
+    let Some(host) = node() else { return };
+    pack(&host, "turn-1", "echo 1 >version");
+    pack(&host, "turn-2", "echo 2 >version");
+    host.write("/opt/turn/notes", "mine\n");
+    for more in ["", "creates: /opt/turn/version"] {
+        for version in ["2", "1", "2", "1"] {
+            host.converges(&release(&format!("turn-{version}"), "turn", more));
+            assert_eq!(content(&host, "turn"), format!("notes:mine version:{version}"));
+        }
+    }
+}
+
+#[test]
+fn an_archive_on_the_node_is_unpacked_into_a_directory_that_exists() {
+    let Some(host) = node() else { return };
+    pack(&host, "here", "echo 1 >version");
+    host.converges(
+        "- { file: /opt/here, ensure: directory }
+- { archive: /srv/web/here.tgz, source: /srv/web/here.tgz, extract_path: /opt/here }",
+    );
+    assert_eq!(content(&host, "here"), "version:1");
+}
+
+#[test]
+fn a_new_address_unpacks_only_new_content() {
+    let Some(host) = node() else { return };
+    pack(&host, "address-1", "echo 1 | tee version >settings");
+    pack(&host, "address-2", "echo 2 >version");
+    let from = |url: &str| {
+        format!(
+            "- {{ archive: /opt/saved/address.tgz, source: '{URL}/{url}', \
+                  extract_path: /opt/address, creates: /opt/address/version }}"
+        )
+    };
+    host.converges(&from("address-1.tgz"));
+    host.write("/opt/address/settings", "mine\n");
+
+    host.converges(&from("address-1.tgz?mirror=2"));
+    assert_eq!(content(&host, "address"), "settings:mine version:1");
+    host.converges(&from("address-2.tgz"));
+    assert_eq!(content(&host, "address"), "settings:mine version:2");
+}
+
+#[test]
+fn what_an_agent_without_records_unpacked_is_left_alone() {
+    let Some(host) = node() else { return };
+    for (name, more) in [("kept", ""), ("cleaned", "creates: /opt/cleaned/settings")] {
+        pack(&host, name, "echo 1 >settings");
+        host.converges(&release(name, name, more));
+        host.ok(&format!("rm -r {STATE}/archives; echo mine >/opt/{name}/settings"));
+        for flags in ["--noop", "", ""] {
+            host.apply(&release(name, name, more), flags).exits(0);
+        }
+        assert_eq!(content(&host, name), "settings:mine");
+    }
+}
