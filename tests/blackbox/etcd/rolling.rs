@@ -231,6 +231,16 @@ fn q6_a_fourth_member_joins_from_data_alone_and_is_never_removed_unasked() {
     cluster.is_at_rest();
 }
 
+/// Makes the cluster look like etcd 3.3 to the module, which starts each call with `--disable`.
+const CURL_TO_3_3: &str = r#"#!/bin/sh
+case "$*" in
+--disable*/version*) echo '{"etcdserver":"3.3.25","etcdcluster":"3.3.0"}'; exit ;;
+--disable*/v3/*) exit 22 ;;
+--disable*/v3beta/*) touch /root/asked-v3beta ;;
+esac
+exec /usr/bin/curl "$@"
+"#;
+
 #[test]
 fn q6_a_member_with_an_empty_disk_is_replaced_while_the_others_are_there() {
     let Some(cluster) = Cluster::get() else { return };
@@ -259,7 +269,10 @@ fn q6_a_member_with_an_empty_disk_is_replaced_while_the_others_are_there() {
     }
     host.write(MEMBERSHIP, settings);
 
+    host.write("/usr/local/bin/curl", CURL_TO_3_3);
+    host.ok("chmod +x /usr/local/bin/curl");
     cluster.site.roll("k8s-cp2");
+    host.ok("rm /usr/local/bin/curl /root/asked-v3beta");
     request(&host, "cluster/member/list", "{}").succeeds();
     assert_ne!(cluster.member_id("k8s-cp2"), former);
     assert_eq!(outages.one_at_a_time(), [0, 1, 0]);
