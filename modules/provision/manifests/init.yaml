@@ -89,6 +89,10 @@ let:
           'memory_mib': wanted.memory[:-2] | int * (1024 if wanted.memory.endswith('Gi') else 1),
         }) }}
   bucket: "{{ params('state_bucket') }}"
+  bucket_keys: "{{ bucket.env if state_key else {} }}"
+  # The bucket's keys go by the same variables as the cloud's. They stand in for those only if `env` has no login.
+  aws_logins: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_PROFILE, AWS_SHARED_CREDENTIALS_FILE, AWS_ROLE_ARN]
+  has_aws_login: "{{ env | keys | select('in', aws_logins) | list | length > 0 }}"
 
 resources:
   # Or the consent would still stand when the count is next lowered.
@@ -114,7 +118,8 @@ resources:
     rebuild: "{{ rebuild }}"
     destroy: "{{ destroy }}"
     tofu: "{{ tofu }}"
-    env: "{{ (bucket.env if state_key else {}) | merge(env) }}"
+    env: "{{ env if has_aws_login else bucket_keys | merge(env) }}"
+    backend_keys: "{{ bucket_keys if has_aws_login else {} }}"
     token_seconds: "{{ token_seconds }}"
     timeout: "{{ timeout }}"
     require: { package: "{{ packages }}", class: "{{ ['state_bucket'] if state_key else [] }}" }

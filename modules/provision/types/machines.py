@@ -206,6 +206,19 @@ class Tofu:
     def __init__(self, directory: Path, wanted: Json) -> None:
         self.directory, self.wanted = directory, wanted
         self.tokens: dict[str, str] = {}
+        self.descriptors: list[int] = []
+        self.backend_flags: list[str] = []
+        if keys := wanted["backend_keys"]:
+            # A backend's profile goes before the variables. The file is only in memory, and tofu
+            # stores its name in the directory and in plans, where it would store the keys as well.
+            file = os.memfd_create("backend")
+            lines = ["[cm-state]", *(f"{name.lower()} = {key}" for name, key in keys.items())]
+            os.write(file, "\n".join(lines).encode())
+            self.descriptors = [file]
+            self.backend_flags = [
+                f'-backend-config=shared_credentials_files=["/proc/self/fd/{file}"]',
+                "-backend-config=profile=cm-state",
+            ]
 
     def run(self, *arguments: str, failure: type[Failure] = Failure) -> tuple[int, str]:
         command = [self.wanted["tofu"], arguments[0], "-no-color", *arguments[1:]]
@@ -215,7 +228,12 @@ class Tofu:
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
                 status = subprocess.call(
-                    command, cwd=self.directory, env=env, stdout=out, stderr=err
+                    command,
+                    cwd=self.directory,
+                    env=env,
+                    stdout=out,
+                    stderr=err,
+                    pass_fds=self.descriptors,
                 )
             except FileNotFoundError:
                 raise Missing(f"`{command[0]}` is not installed: see `tofu`") from None
@@ -231,7 +249,7 @@ class Tofu:
 
     def init(self, *flags: str) -> None:
         # An earlier resource may yet make the backend's bucket.
-        self.run("init", "-reconfigure", *flags, failure=Missing)
+        self.run("init", "-reconfigure", *self.backend_flags, *flags, failure=Missing)
 
     def plan(self, file: Path, *flags: str) -> Plan:
         status, _ = self.run("plan", "-detailed-exitcode", f"-out={file}", *flags)

@@ -37,6 +37,10 @@ params:
     type: Hash[String, String]
     default: {}
     doc: Its environment variables.
+  backend_keys:
+    type: Hash[Enum[AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY], String]
+    default: {}
+    doc: The keys for an `s3` backend alone, where `env` has others for the providers.
   token_seconds:
     type: Integer[1]
     default: 3600

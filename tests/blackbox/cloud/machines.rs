@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::json;
 
-use super::minio::{KMS, Minio};
+use super::minio::{ACCESS_KEY, KMS, Minio, SECRET_KEY};
 use super::site;
 use crate::support::{Page, Repo, Run, Server, Site, converges, programs_dir, tools};
 
@@ -208,4 +209,31 @@ fn with_its_state_in_the_bucket_another_node_takes_over() {
     repo.apply("").exits(2).says("write cm.auto.tfvars.json, cm.tf.json, main.tf");
     assert_eq!(minio.call("GET", "state?versions=", ""), versions);
     assert_eq!(fleet.audited("token.create"), 1);
+}
+
+#[test]
+fn the_bucket_and_the_cloud_each_get_their_own_keys() {
+    let Some((fleet, minio)) = Fleet::new().zip(Minio::start(&[KMS])) else { return };
+    let root = fleet.repo.root();
+    let noting = r#"resource "terraform_data" "machine" {
+  for_each = var.machines
+  provisioner "local-exec" { command = "echo $AWS_ACCESS_KEY_ID >{{ settings.root }}/seen" }
+}"#;
+    fleet.repo.write("templates/provision/main.tf.j2", noting);
+    let own = "provision::state_key: machines.tfstate\nprovision::env: \
+        { AWS_ACCESS_KEY_ID: cloud-id, AWS_SECRET_ACCESS_KEY: cloud-key, AWS_SESSION_TOKEN: brief }\n";
+    let repo = fleet.declare("", &(minio.data() + own));
+    converges(|flags| repo.apply(flags), || minio.call("GET", "", "")).never_says(SECRET_KEY);
+    assert!(minio.call("GET", "state/machines.tfstate", "").contains("web1"));
+    assert_eq!(fs::read_to_string(root.join("seen")).unwrap(), "cloud-id\n");
+    Command::new("grep").args(["-r", SECRET_KEY]).arg(root.join("tofu")).run().exits(1);
+
+    let profile =
+        format!("[default]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key={SECRET_KEY}");
+    fs::write(root.join("keys"), profile).unwrap();
+    let data = minio.data();
+    let (without_keys, _) = data.split_once("state_bucket::access_key").unwrap();
+    let in_file =
+        format!("{without_keys}state_bucket::credentials_file: {}/keys\n", root.display());
+    fleet.declare("", &(in_file + own)).apply("").exits(2).never_says("add web1");
 }
