@@ -12,12 +12,14 @@ import configparser
 import hashlib
 import hmac
 import http.client
+import ipaddress
 import json
 import re
 import ssl
 import sys
 import time
 import xml.etree.ElementTree as ET
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, urlsplit
 from xml.sax.saxutils import escape
@@ -26,14 +28,27 @@ Json = dict[str, Any]
 
 BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
 EVERYONE = ("/AllUsers", "/AuthenticatedUsers")
-# Condition keys that say who is asking, unlike those such as s3:prefix that say what for.
+# Condition keys that say who is asking, unlike those such as s3:prefix that say what for. They are
+# those that AWS lists under "The meaning of public", and the others that name an account or a part
+# of an organisation.
 CALLER_KEY = re.compile(
-    r"aws:(source(ip|vpce?|arn|account|owner|orgid)|principal(arn|account|orgid)|userid)",
+    r"aws:source(ip|vpce?|vpcarn|arn|account|owner|orgid|orgpaths)"
+    r"|aws:principal(arn|account|orgid|orgpaths|servicename|servicenameslist)"
+    r"|aws:vpce(account|orgid|orgpaths)|aws:userid"
+    r"|s3:dataaccesspoint(arn|account)|s3:accessgrantsinstancearn"
+    r"|s3:x-amz-server-side-encryption-aws-kms-key-id",
     re.IGNORECASE,
 )
-# A wildcard at the start or in an ARN's account, every address, or nobody in particular.
-ANYBODY = re.compile(r"[*?]|arn:([^:]*:){0,3}[^:]*[*?]|.*/0$|anonymous$", re.IGNORECASE)
-EQUALITY = re.compile(r"(ForAnyValue:)?(String(Equals|Like)|Arn(Equals|Like)|IpAddress)")
+# A value may have wildcards after its account, its organisation or its role's id.
+OWNER = re.compile(r"arn:([^:]*:){3}\d+:|o-[a-z0-9]+/|AROA\w+:")
+# These variables stand for the bucket's own account and organisation.
+OWN_ACCOUNT = re.compile(r"\$\{(aws|s3):Resource(Account|OrgID)\}", re.IGNORECASE)
+EQUALITY = re.compile(r"(ForAnyValue:)?((String|Arn)(Equals|Like)(IgnoreCase)?|IpAddress)")
+INEQUALITY = re.compile(
+    r"(ForAllValues:)?((String|Arn)Not(Equals|Like)(IgnoreCase)?|NotIpAddress)(IfExists)?"
+)
+# For this long, parts of a service may not know of a bucket that it has just made.
+SETTLING_SECONDS = 60
 HINTS = {
     "InvalidAccessKeyId": "check `access_key`",
     "SignatureDoesNotMatch": "check `secret_key`",
@@ -114,6 +129,7 @@ class Bucket:
         self.name, self.region, self.ca_file = name, wanted["region"], wanted["ca_file"]
         self.url = urlsplit(wanted["endpoint"])
         self.access_key, self.secret_key, self.token = credentials(wanted)
+        self.settled_at = 0.0
         self.tls = None
         if self.url.scheme == "https":
             try:
@@ -121,6 +137,9 @@ class Bucket:
             except OSError as error:
                 kind = Missing if isinstance(error, FileNotFoundError) else Failure
                 raise kind(f"cannot read the CA in {self.ca_file}: {error}") from None
+            # The same certificates count as for curl, whichever version of Python this is.
+            self.tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            self.tls.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0)
 
     def sign(self, method: str, query: str, body: bytes, extra: dict[str, str]) -> dict[str, str]:
         """The request's headers, with AWS Signature Version 4."""
@@ -168,15 +187,18 @@ class Bucket:
         pairs = sorted(part.partition("=") for part in query.split("&") if part)
         canonical = "&".join(f"{name}={quote(value, safe='')}" for name, _, value in pairs)
         headers = {name.replace("_", "-"): value for name, value in extra.items()}
-        for pause in (0.5, 2, 0):
+        pauses = [0.5, 2.0]
+        while True:
             status, answer = self.exchange(method, canonical, body.encode(), headers)
             if status < 300:
                 return answer
             refusal = Refusal(f"{method} /{self.name}?{query}".rstrip("?"), status, answer)
-            if status not in (500, 502, 503, 504) and refusal.code != "OperationAborted":
-                break
-            time.sleep(pause)
-        raise refusal
+            if refusal.code == "NoSuchBucket" and time.monotonic() < self.settled_at:
+                time.sleep(0.5)
+            elif pauses and (status in (500, 502, 503, 504) or refusal.code == "OperationAborted"):
+                time.sleep(pauses.pop(0))
+            else:
+                raise refusal
 
     def setting(self, name: str, root: str) -> ET.Element | None:
         """A setting's document, which is empty if it is unset. None if the service lacks it."""
@@ -219,6 +241,10 @@ class Bucket:
         except Refusal as refusal:
             if refusal.code != "BucketAlreadyOwnedByYou":  # by another machine, just now
                 raise
+        self.settled_at = time.monotonic() + SETTLING_SECONDS
+        # What depends on the bucket needs it to be there, even if it has no setting to write.
+        if not self.exists():
+            raise Failure(f"it was made, but is still not there after {SETTLING_SECONDS} s")
 
     def policy(self) -> Json:
         try:
@@ -241,19 +267,61 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def names_its_callers(statement: Json) -> bool:
-    return any(
-        EQUALITY.fullmatch(operator)
-        and CALLER_KEY.fullmatch(key)
-        and not any(ANYBODY.match(str(it)) for it in listed(values))
-        for operator, tests in statement.get("Condition", {}).items()
+def is_fixed(key: str, value: str) -> bool:
+    """Whether this value of a condition key stands for certain callers, and not for anybody."""
+    if key.lower() == "aws:sourceip":
+        try:
+            network = ipaddress.ip_network(value, strict=False)
+        except ValueError:
+            return False
+        # These are the widest ranges that AWS does not count as public.
+        return network.prefixlen >= (8 if network.version == 4 else 32) or value == "fc00::/7"
+    if OWNER.match(value) or OWN_ACCOUNT.fullmatch(value):
+        return True
+    return value.lower() != "anonymous" and not re.search(r"[*?]|\$\{", value)
+
+
+def caller_tests(statement: Json, operators: re.Pattern[str]) -> list[bool]:
+    """For each condition, whether it compares the caller with fixed values by such an operator."""
+    conditions = statement.get("Condition", {})
+    # `ForAllValues` and `IfExists` let a request without the key pass, unless `Null` demands it.
+    demanded = [key for key, it in conditions.get("Null", {}).items() if it in (False, "false")]
+    return [
+        bool(
+            operators.fullmatch(re.sub("ForAllValues:|IfExists", "", op) if key in demanded else op)
+        )
+        and bool(CALLER_KEY.fullmatch(key))
+        and all(is_fixed(key, str(it)) for it in listed(values))
+        for op, tests in conditions.items()
         for key, values in tests.items()
+    ]
+
+
+def shuts_out_strangers(denial: Json, grant: Json) -> bool:
+    """Whether `denial` takes all of `grant` back from everyone but certain callers."""
+    if denial.get("Effect") != "Deny" or denial.get("Principal") not in (
+        "*",
+        {"AWS": "*"},
+        {"AWS": ["*"]},
+    ):
+        return False
+    return all(caller_tests(denial, INEQUALITY)) and all(
+        part in grant
+        and all(
+            any(
+                "?" not in denied and fnmatchcase(it, denied) for denied in listed(denial.get(part))
+            )
+            for it in listed(grant[part])
+        )
+        for part in ("Action", "Resource")
     )
 
 
-def without_everyone(statement: Json) -> Json | None:
-    """What is left of a statement once it grants nothing to the public."""
-    if statement.get("Effect") != "Allow" or names_its_callers(statement):
+def without_everyone(statement: Json, policy: list[Json]) -> Json | None:
+    """What is left of a statement of `policy` once it grants nothing to the public."""
+    if statement.get("Effect") != "Allow" or any(caller_tests(statement, EQUALITY)):
+        return statement
+    if any(shuts_out_strangers(other, statement) for other in policy):
         return statement
     principal = statement.get("Principal")
     if not isinstance(principal, dict):  # "*", or NotPrincipal
@@ -298,8 +366,9 @@ def observe(bucket: Bucket, wanted: Json) -> Json:
             instead = ", so its policy and ACL are checked instead" if wanted["private"] else ""
             warnings.append(f"this service has no public access block{instead}")
     if wanted["private"]:
-        for statement in listed(bucket.policy().get("Statement")):
-            if without_everyone(statement) != statement:
+        statements = listed(bucket.policy().get("Statement"))
+        for statement in statements:
+            if without_everyone(statement, statements) != statement:
                 actions = ", ".join(sorted(listed(statement.get("Action")))) or "access"
                 changes.append(f"stop its policy granting everyone {actions}")
         if bucket.has_public_acl():
@@ -314,7 +383,7 @@ def tags_of(tagging: ET.Element) -> dict[str, str]:
 def set_private(bucket: Bucket, wanted: Json) -> None:
     policy = bucket.policy()
     statements = listed(policy.get("Statement"))
-    kept = [it for it in map(without_everyone, statements) if it]
+    kept = [left for it in statements if (left := without_everyone(it, statements))]
     if kept != statements and kept:
         bucket.call("PUT", "policy", json.dumps({**policy, "Statement": kept}))
     elif kept != statements:
@@ -352,7 +421,14 @@ def set_tags(bucket: Bucket, wanted: Json) -> None:
 def set_encryption(bucket: Bucket, wanted: Json) -> None:
     key = tag("KMSMasterKeyID", escape(wanted["kms_key"])) if wanted["kms_key"] else ""
     how = tag("ApplyServerSideEncryptionByDefault", tag("SSEAlgorithm", wanted["encryption"]), key)
-    body = document("ServerSideEncryptionConfiguration", tag("Rule", how))
+    # The rule is written as a whole, and may have more that is not declared, such as a bucket key.
+    found = bucket.setting("encryption", "ServerSideEncryptionConfiguration")
+    others = [
+        ET.tostring(it, encoding="unicode")
+        for it in ([] if found is None else found.findall("Rule/*"))
+        if it.tag != "ApplyServerSideEncryptionByDefault"
+    ]
+    body = document("ServerSideEncryptionConfiguration", tag("Rule", how, *others))
     bucket.call("PUT", "encryption", body)
 
 
@@ -378,7 +454,20 @@ def apply(bucket: Bucket, wanted: Json, action: str, changed: set[str]) -> Json:
         except Refusal as refusal:
             hint = "; turn it on in the service, or do without it" if refusal.is_unsupported else ""
             failures.append(f"`{attribute}` is not set: {refusal}{hint}")
+    if not failures:
+        wait_until_shown(bucket, wanted, changed)
     return {"error": "; ".join(failures) or None}
+
+
+def wait_until_shown(bucket: Bucket, wanted: Json, changed: set[str]) -> None:
+    """A service may give the old setting for a moment, and cm checks the bucket again at once."""
+    for pause in (0.5, 1, 2, 4, 8):
+        found = observe(bucket, wanted)
+        current = found.get("current", {})
+        is_old = any(wanted[it] not in (None, current[it]) for it in changed if it in current)
+        if found["exists"] and not is_old and not found["changes"]:
+            return
+        time.sleep(pause)
 
 
 def main() -> Json:

@@ -126,13 +126,9 @@ fn what_the_service_lacks_is_reported_and_data_is_never_deleted() {
 #[test]
 fn public_access_is_blocked_where_the_service_can() {
     let Some(minio) = Minio::start(&[KMS]) else { return };
-    let (repo, address) = (site(), free_address().to_string());
-    let mut python = Command::new("python3");
-    python.arg(checkout().join("tests/blackbox/cloud/front.py"));
-    python.args([&address, minio.url.trim_start_matches("http://")]).arg(repo.root());
-    let mut front = Background::start(&mut python, repo.root().join("log"));
-    front.logs("ready", 1);
-    declare(&repo, &minio.data().replace(&minio.url, &format!("http://{address}")));
+    let repo = site();
+    let (front, url) = front(&repo, &minio);
+    declare(&repo, &minio.data().replace(&minio.url, &url));
     repo.apply("").exits(2).never_says("warning");
     let (block, acl) = (repo.root().join("publicAccessBlock"), repo.root().join("acl"));
     let all_four = fs::read_to_string(&block).unwrap();
@@ -191,4 +187,74 @@ fn a_wrong_key_endpoint_or_ca_is_named() {
     tofu(&["apply", "-auto-approve"]).succeeds();
     minio.call("PUT", "state/a.tfstate.tflock", r#"{"ID": "held"}"#);
     tofu(&["apply", "-auto-approve"]).exits(1).says("Error acquiring the state lock");
+}
+
+/// The front, which has the settings that MinIO lacks as files in the repo's root, and its URL.
+fn front(repo: &Repo, minio: &Minio) -> (Background, String) {
+    let (address, mut python) = (free_address().to_string(), Command::new("python3"));
+    python.arg(checkout().join("tests/blackbox/cloud/front.py"));
+    python.args([&address, minio.url.trim_start_matches("http://")]).arg(repo.root());
+    let mut front = Background::start(&mut python, repo.root().join("log"));
+    front.logs("ready", 1);
+    (front, format!("http://{address}"))
+}
+
+#[test]
+fn a_new_bucket_is_waited_for_and_loses_only_the_statements_that_are_public() {
+    let Some(minio) = Minio::start(&[]) else { return };
+    let repo = site();
+    let (_front, url) = front(&repo, &minio);
+    fs::write(repo.root().join("slow"), "").unwrap();
+    bare(&repo, &url, &format!("{}, versioning: true, private: true", keys()));
+    repo.apply("").exits(2);
+    assert!(minio.call("GET", "state?versioning=", "").contains(">Enabled<"));
+
+    let grant = |&(operator, key, value): &(&str, &str, &str)| {
+        let mut it = statement("Allow", &json!({"AWS": "*"}), "s3:GetObject");
+        it["Condition"] = json!({operator: {key: value}});
+        it
+    };
+    let private = [
+        ("StringEquals", "s3:DataAccessPointAccount", "111111111111"),
+        ("ArnLike", "s3:DataAccessPointArn", "arn:aws:s3:*:111111111111:accesspoint/*"),
+        ("ForAnyValue:StringLike", "aws:PrincipalOrgPaths", "o-abc123/*"),
+        ("StringEqualsIgnoreCase", "aws:sourcevpce", "vpce-1a2b"),
+        ("StringLike", "aws:userid", "AROAEXAMPLE:*"),
+        ("ArnLike", "aws:SourceArn", "arn:aws:s3:::logs"),
+        ("IpAddress", "aws:SourceIp", "2001:db8::/32"),
+    ];
+    let public = [
+        ("StringLike", "aws:SourceVpc", "vpc-*"),
+        ("ArnLike", "s3:DataAccessPointArn", "arn:aws:s3:us-east-1:*:accesspoint/a"),
+        ("StringEqualsIfExists", "aws:SourceVpce", "vpce-1a2b"),
+        ("StringNotEquals", "aws:PrincipalAccount", "111111111111"),
+        ("StringEquals", "aws:PrincipalAccount", "${aws:PrincipalAccount}"),
+        ("IpAddress", "aws:SourceIp", "128.0.0.0/1"),
+        ("StringEquals", "aws:Referer", "shop"),
+    ];
+    let mut kept: Vec<_> = private.iter().map(grant).collect();
+    let mut fence = statement("Deny", &json!("*"), "s3:Put*");
+    fence["Condition"] = json!({"StringNotEquals": {"aws:SourceVpce": "vpce-1a2b"}});
+    kept.extend([statement("Allow", &json!("*"), "s3:PutObject"), fence]);
+    let all: Vec<_> = public.iter().map(grant).chain(kept.clone()).collect();
+    let policy = repo.root().join("policy");
+    fs::write(&policy, json!({"Id": "own", "Statement": all}).to_string()).unwrap();
+    converges(|flags| repo.apply(flags), || fs::read_to_string(&policy).unwrap());
+    let left: Value = serde_json::from_slice(&fs::read(&policy).unwrap()).unwrap();
+    assert_eq!(left, json!({"Id": "own", "Statement": kept}));
+}
+
+#[test]
+fn a_change_of_encryption_keeps_the_bucket_key() {
+    let Some(minio) = Minio::start(&[]) else { return };
+    let repo = site();
+    let ((_front, url), rule) = (front(&repo, &minio), repo.root().join("encryption"));
+    minio.call("PUT", "state", "");
+    let key = "<BucketKeyEnabled>true</BucketKeyEnabled>";
+    let root = "ServerSideEncryptionConfiguration";
+    fs::write(&rule, format!("<{root}><Rule>{key}</Rule></{root}>")).unwrap();
+    bare(&repo, &url, &format!("{}, encryption: 'aws:kms'", keys()));
+    converges(|flags| repo.apply(flags), || fs::read_to_string(&rule).unwrap());
+    let now = fs::read_to_string(&rule).unwrap();
+    assert!(now.contains("aws:kms") && now.contains(key), "{now}");
 }

@@ -1,6 +1,8 @@
 """front.py ADDRESS MINIO DIR: MinIO, with the public access block and the ACL that it lacks.
 
 Those two are kept as files in DIR, and each request is logged. It checks no signature for them.
+Any other setting that has a file there is served from it too. If DIR has a file `slow`, a new bucket
+is denied to every other request for a while.
 """
 
 import http.client
@@ -10,6 +12,8 @@ import sys
 from pathlib import Path
 
 address, minio, directory = sys.argv[1:]
+# Whether each of the next requests is told that there is no bucket.
+denials: list[bool] = []
 
 
 class Front(http.server.BaseHTTPRequestHandler):
@@ -17,7 +21,11 @@ class Front(http.server.BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         query = self.path.partition("?")[2].rstrip("=")
         kept = Path(directory, query)
-        if query not in ("publicAccessBlock", "acl"):
+        if denials and denials.pop():
+            status, answer = 404, b"<Error><Code>NoSuchBucket</Code></Error>"
+        elif query not in ("publicAccessBlock", "acl") and not kept.is_file():
+            if (self.command, query) == ("PUT", "") and Path(directory, "slow").exists():
+                denials.extend([True, False] * 4 + [True])
             connection = http.client.HTTPConnection(minio)
             connection.request(self.command, self.path, body, dict(self.headers))
             response = connection.getresponse()
