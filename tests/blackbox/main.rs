@@ -30,6 +30,7 @@ mod modules;
 mod monitoring;
 mod operations;
 mod other_nodes;
+mod outside;
 mod packages;
 mod plan;
 mod push;

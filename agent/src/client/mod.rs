@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep, timeout};
 pub use error::Error;
 pub use servers::Servers;
 pub use tls::{Credentials, Trust};
-pub use url::{ServerUrl, percent_encoded};
+pub use url::{ServerUrl, percent_encoded, without_secrets};
 
 /// Includes the TLS handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);

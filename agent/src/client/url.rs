@@ -43,6 +43,18 @@ pub fn percent_encoded(text: &str) -> String {
     text.bytes().map(byte).collect()
 }
 
+/// A URL as messages show it: without its user and password, or its query, which often holds a token.
+pub fn without_secrets(url: &str) -> String {
+    match reqwest::Url::parse(url) {
+        Ok(url) => {
+            let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+            format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
+        }
+        // There is no telling which part of it is a password.
+        Err(_) => "the URL".to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::ServerUrl;

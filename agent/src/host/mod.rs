@@ -15,6 +15,7 @@ mod reader;
 mod running;
 pub mod systemd;
 mod unfinished;
+pub(crate) mod web;
 mod writer;
 
 pub(crate) use content::holds_private_key;

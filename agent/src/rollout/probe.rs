@@ -7,9 +7,10 @@ use cm_catalog::api::Condition;
 use cm_catalog::attribute::AbsolutePath;
 use cm_catalog::types::Health;
 use cm_system::command::Command;
+use cm_tls::{Check, Identity, Trust};
 
-use crate::client::web_client;
-use crate::host::{Error, Result};
+use crate::client::without_secrets;
+use crate::host::{Error, Result, web};
 
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
 
@@ -49,28 +50,23 @@ fn connect(written: &str, limit: Duration) -> Result<()> {
 }
 
 fn get(url: &str, health: &Health) -> Result<()> {
-    // A query often holds a token.
-    let shown = url.split('?').next().unwrap_or_default();
-    let failed = |error: reqwest::Error| Error::from(error.without_url()).context(shown);
+    let shown = without_secrets(url);
+    let failed = |error| web::failure(error).context(&shown);
     let read = |path: &AbsolutePath| {
         std::fs::read(path).map_err(|error| cm_system::Error::new("read", path, error))
     };
-    let mut client = web_client()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .timeout(health.probe_timeout());
-    if let Some(path) = &health.ca_file {
-        let authorities = reqwest::Certificate::from_pem_bundle(&read(path)?).map_err(failed)?;
-        client = client.tls_certs_only(authorities);
-    } else if url.starts_with("http://") {
-        client = client.tls_certs_only([]);
-    }
-    if let (Some(certificate), Some(key)) = (&health.cert_file, &health.key_file) {
-        // The parser's error may quote a line of the key.
-        let unusable = |_| Error::new(format!("{certificate} and {key} are not a PEM pair"));
-        let pair = [read(certificate)?, read(key)?].join(&b'\n');
-        client = client.identity(reqwest::Identity::from_pem(&pair).map_err(unusable)?);
-    }
+    let trust = match &health.ca_file {
+        Some(path) => Trust::from_pem(&read(path)?).map_err(|e| Error::from(e).context(path))?,
+        None => Trust::system(),
+    };
+    let identity = match (&health.cert_file, &health.key_file) {
+        (Some(certificate), Some(key)) => {
+            let unusable = |error| Error::from(error).context(format!("{certificate} and {key}"));
+            Some(Identity::from_pem(&read(certificate)?, &read(key)?).map_err(unusable)?)
+        }
+        _ => None,
+    };
+    let client = web::client(Check::like_curl(trust), identity)?.timeout(health.probe_timeout());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let response = runtime.block_on(async { client.build()?.get(url).send().await });
     // A name lookup that hangs is left behind.

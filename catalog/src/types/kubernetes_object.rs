@@ -16,7 +16,7 @@ attributes! {
         ensure: Presence,
         /// The object, as in a manifest for `kubectl`. That of a Secret is always secret.
         object: Manifest,
-        /// The kubeconfig file on the node, with a client certificate or a token.
+        /// The kubeconfig file on the node, with a client certificate, a token or an `exec` program.
         kubeconfig: AbsolutePath,
         /// The kubeconfig's context to use. Defaults to its current one.
         context: Line,

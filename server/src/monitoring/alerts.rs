@@ -9,6 +9,7 @@ use std::time::Duration;
 use aws_lc_rs::hmac;
 use cm_catalog::api::Alert;
 use cm_diagnostic::Diagnostic;
+use cm_tls::{Check, Trust};
 use jiff::Timestamp;
 use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
@@ -59,24 +60,20 @@ impl Webhook {
             url.ok_or(format!("its `{name}` is not an http or https URL")).context(DOING)
         };
         let url = web(&settings.url, "url")?;
-        // Another part of the server may have been first, which is as good.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let trust = match &settings.ca_file {
+            Some(file) => {
+                let reading = format!("cannot read {}", file.display());
+                Trust::from_pem(&std::fs::read(file).context(&reading)?).context(reading)?
+            }
+            None => Trust::system(),
+        };
+        let tls = cm_tls::client_config(Check::like_curl(trust), None).context(DOING)?;
         let mut client = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIMEOUT)
             .user_agent(concat!("cm-server/", env!("CARGO_PKG_VERSION")));
-        if let Some(file) = &settings.ca_file {
-            let reading = format!("cannot read {}", file.display());
-            let pem = std::fs::read(file).context(&reading)?;
-            let roots =
-                reqwest::Certificate::from_pem_bundle(&pem).ok().filter(|it| !it.is_empty());
-            client =
-                client.tls_certs_only(roots.ok_or("it has no PEM certificate").context(reading)?);
-        } else if url.scheme() == "http" {
-            // A minimal system has no certificate authorities, and plain HTTP needs none.
-            client = client.tls_certs_only([]);
-        }
         if let Some(proxy) = &settings.proxy {
             client = client.proxy(reqwest::Proxy::all(web(proxy, "proxy")?).context(DOING)?);
         }

@@ -2,6 +2,7 @@
 
 mod guides;
 mod objects;
+mod plugins;
 
 use std::fs;
 use std::sync::{MutexGuard, Once};

@@ -217,3 +217,34 @@ fn a_plan_has_the_diff_of_an_object_and_nothing_of_a_secret() {
         .says("(secret)")
         .never_says("hush");
 }
+
+#[test]
+fn a_route_is_ready_only_once_its_gateway_accepts_this_generation() {
+    let Some(k8s) = Kubernetes::get() else { return };
+    let definition = object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "httproutes.gateway.networking.k8s.io, annotations: { api-approved.kubernetes.io: unapproved }",
+        "spec: { group: gateway.networking.k8s.io, scope: Namespaced, \
+         names: { kind: HTTPRoute, plural: httproutes }, \
+         versions: [{ name: v1, served: true, storage: true, subresources: { status: {} }, schema: { \
+         openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true } } }] }",
+    );
+    let apply = |host: &str| {
+        let spec = format!("spec: {{ parentRefs: [{{ name: edge }}], hostnames: [{host}] }}");
+        let route = object("gateway.networking.k8s.io/v1", "HTTPRoute", "shop", &spec);
+        k8s.apply(&[("kind", &definition), ("route", &format!("wait: 1s, {route}"))], "")
+    };
+    let report = |accepted: &str| {
+        let conditions = json!([{"type": "Accepted", "status": accepted, "observedGeneration": 1}]);
+        let parents = json!([{"parentRef": {"name": "edge"}, "conditions": conditions}]);
+        let path = "/apis/gateway.networking.k8s.io/v1/namespaces/default/httproutes/shop/status";
+        k8s.send("PATCH", path, &json!({"status": {"parents": parents}}).to_string());
+    };
+    apply("one.test").says("not ready: its controller has not reported yet");
+    report("False");
+    apply("one.test").exits(4).says("not ready: for edge, its condition Accepted is False");
+    report("True");
+    apply("one.test").exits(0);
+    apply("two.test").exits(4).says("Accepted is from before the change");
+}

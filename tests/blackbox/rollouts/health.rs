@@ -14,7 +14,8 @@ const CERTIFY: &str = "cd /root
 new() { openssl req -config /dev/null -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc \\
   -subj /CN=$1 -keyout $1.key -out $1.crt \"${@:2}\"; }
 new ca -addext basicConstraints=critical,CA:true
-new web -CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1";
+new web -CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1
+openssl req -new -key web.key -subj /CN=old | openssl x509 -req -CA ca.crt -CAkey ca.key -out old.crt";
 
 #[test]
 fn a_service_is_done_only_once_its_probe_passes() {
@@ -28,7 +29,13 @@ fn a_service_is_done_only_once_its_probe_passes() {
     };
     let https = "http: 'https://127.0.0.1:8443/', ca_file: /root/ca.crt";
     let identity = "cert_file: /root/web.crt, key_file: /root/web.key";
-    for probe in ["tcp: 8443".to_owned(), format!("{https}, {identity}")] {
+    // The server's own certificate is the trusted one, and the client's is of version 1.
+    let pinned = format!(
+        "{}, {}",
+        https.replace("ca.crt", "web.crt"),
+        identity.replace("web.crt", "old.crt")
+    );
+    for probe in ["tcp: 8443".to_owned(), format!("{https}, {identity}"), pinned] {
         restart(&format!("health: {{ {probe} }}"), "").exits(2);
         host.ok("test -e /root/after; ss -ltn | grep -q :8443");
     }

@@ -44,6 +44,14 @@ impl TextFile {
         self.found.is_some()
     }
 
+    /// Whether someone other than root and this process's user can change it.
+    pub fn is_writable_by_others(&self) -> bool {
+        self.found.as_ref().is_some_and(|it| {
+            let is_foreign = it.uid != 0 && it.uid != nix::unistd::geteuid().as_raw();
+            is_foreign || it.mode & 0o002 != 0 || (it.mode & 0o020 != 0 && it.gid != 0)
+        })
+    }
+
     /// Empty if the file is missing.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes

@@ -3,20 +3,19 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cm_catalog::types::Manifest;
+use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Certificate, Identity, Method};
 use serde_json::Value;
 
-use super::items;
-use super::kubeconfig::Access;
-use crate::client::{percent_encoded, web_client};
-use crate::host::{Error, Reader, Result};
+use super::kubeconfig::{Access, Login};
+use super::session::Session;
+use super::{items, plugin};
+use crate::client::percent_encoded;
+use crate::host::{Error, Reader, Result, web};
 
-const CONNECT: Duration = Duration::from_secs(10);
-const TOTAL: Duration = Duration::from_secs(70);
 const ATTEMPTS: u32 = 4;
 const MAX_ANSWER_BYTES: usize = 128 << 20;
 
@@ -26,12 +25,13 @@ struct Connected(RefCell<Vec<Rc<Cluster>>>);
 
 pub struct Cluster {
     // Dropped before the runtime that its connections live in.
-    http: reqwest::Client,
+    session: RefCell<Option<Rc<Session>>>,
     runtime: tokio::runtime::Runtime,
     access: Access,
     /// What discovery said of each `apiVersion`.
     resources: RefCell<HashMap<String, Value>>,
-    /// Why it timed out, so that not every object of the run waits for it in vain.
+    /// Why it or its credential program took too long, so that not every object of the run waits
+    /// in vain.
     silent: RefCell<Option<Error>>,
 }
 
@@ -56,12 +56,9 @@ impl Cluster {
         if let Some(known) = all.iter().find(|cluster| cluster.access == access) {
             return Ok(known.clone());
         }
-        let http = client(&access).map_err(|error| {
-            Error::from(error).context("the kubeconfig's certificates or key cannot be used")
-        })?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (resources, silent) = Default::default();
-        let cluster = Rc::new(Self { http, runtime, access, resources, silent });
+        let (session, resources, silent) = Default::default();
+        let cluster = Rc::new(Self { session, runtime, access, resources, silent });
         all.push(cluster.clone());
         Ok(cluster)
     }
@@ -124,12 +121,40 @@ impl Cluster {
         if let Some(error) = &*self.silent.borrow() {
             return Err(error.clone());
         }
+        let was_logged_in = self.session.borrow().as_ref().is_some_and(|it| !it.has_expired());
+        let answer = self.exchange(&*self.session()?, &method, path, body)?;
+        // A program's credential can be revoked, or expire without having said when.
+        if answer.status == 401 && was_logged_in && matches!(self.access.login, Login::Plugin(_)) {
+            self.session.take();
+            return self.exchange(&*self.session()?, &method, path, body);
+        }
+        Ok(answer)
+    }
+
+    /// The present session, or a new one if its credential has expired.
+    fn session(&self) -> Result<Rc<Session>> {
+        if let Some(session) = self.session.borrow().clone().filter(|it| !it.has_expired()) {
+            return Ok(session);
+        }
+        let started = Instant::now();
+        let session = Session::open(&self.access).inspect_err(|error| {
+            if started.elapsed() >= plugin::TIMEOUT {
+                self.silent.replace(Some(error.clone()));
+            }
+        })?;
+        Ok(self.session.borrow_mut().insert(Rc::new(session)).clone())
+    }
+
+    fn exchange(
+        &self,
+        session: &Session,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Answer> {
         let format = if method == Method::PATCH { "apply-patch+yaml" } else { "json" };
         let request = || {
-            let mut request = self.http.request(method.clone(), self.url(path));
-            if let Some(token) = &self.access.token {
-                request = request.bearer_auth(token);
-            }
+            let request = session.request(method.clone(), path);
             match body {
                 Some(body) => request
                     .header(CONTENT_TYPE, format!("application/{format}"))
@@ -171,8 +196,15 @@ impl Cluster {
     /// Under noop it may be this very run that would have started the API server.
     fn unreachable(&self, error: reqwest::Error) -> Error {
         let is_silent = error.is_timeout();
-        let why = Error::from(error.without_url());
-        let error = Error::missing(format!("cannot reach {}: {why}", self.access.server));
+        let may_need_proxy =
+            self.access.proxy.is_none() && web::proxies().is_ok_and(|it| !it.is_empty());
+        let hint = if may_need_proxy {
+            "; if it needs a proxy, give the kubeconfig a `proxy-url`"
+        } else {
+            ""
+        };
+        let why = web::failure(error);
+        let error = Error::missing(format!("cannot reach {}: {why}{hint}", self.access.server));
         if is_silent {
             self.silent.replace(Some(error.clone()));
         }
@@ -221,19 +253,4 @@ impl Answer {
             _ => format!("the API server refuses: {said}"),
         }))
     }
-}
-
-fn client(access: &Access) -> reqwest::Result<reqwest::Client> {
-    let mut builder = web_client()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT)
-        .timeout(TOTAL);
-    if let Some(pem) = &access.authority {
-        builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem)?);
-    }
-    if let Some(pem) = &access.identity {
-        builder = builder.identity(Identity::from_pem(pem)?);
-    }
-    builder.build()
 }

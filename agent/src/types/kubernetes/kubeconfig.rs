@@ -6,31 +6,45 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::Value;
+use jiff::Timestamp;
+use reqwest::Url;
+use serde_json::{Value, json};
 
+use super::plugin::Plugin;
+use super::{items, text};
 use crate::host::{Error, Reader, Result};
 
 /// Ignoring one of these would connect in another way, or as another user, than the file says.
-const UNSUPPORTED: [&str; 7] = [
-    "as",
-    "auth-provider",
-    "exec",
-    "insecure-skip-tls-verify",
-    "proxy-url",
-    "tls-server-name",
-    "username",
-];
+const UNSUPPORTED: [&str; 4] = ["as", "auth-provider", "insecure-skip-tls-verify", "username"];
+/// The extension of a cluster that holds its settings for a credential program.
+const PLUGIN_SETTINGS: &str = "client.authentication.k8s.io/exec";
 
 /// Not `Debug`: it is secret.
 #[derive(Clone, PartialEq)]
 pub struct Access {
     pub server: String,
+    /// The name that the server's certificate must have, if that is not its host's.
+    pub server_name: Option<String>,
+    pub proxy: Option<Url>,
     /// In PEM. Without it, the system's CAs are trusted.
     pub authority: Option<Vec<u8>>,
-    /// A certificate and its key, in PEM.
-    pub identity: Option<Vec<u8>>,
-    pub token: Option<String>,
+    pub login: Login,
     pub namespace: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Login {
+    Fixed(Credential),
+    Plugin(Plugin),
+}
+
+/// It has a token, a client certificate, or both.
+#[derive(Clone, PartialEq)]
+pub struct Credential {
+    pub token: Option<String>,
+    /// A certificate and its key, in PEM.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub expires: Option<Timestamp>,
 }
 
 impl Access {
@@ -39,17 +53,30 @@ impl Access {
             file if file.bytes().is_empty() => {
                 Err(Error::missing(format!("{} is missing or empty", path.display())))
             }
-            file => Ok(file.bytes().to_vec()),
+            file => Ok(file),
         };
-        let beside = |name: &str| read(&path.with_file_name("").join(name));
-        Self::parse(&read(path)?, context, &beside).map_err(|error| error.context(path.display()))
+        let (file, directory) = (read(path)?, path.with_file_name(""));
+        let read = |path: &Path| Ok(read(path)?.bytes().to_vec());
+        let access = Self::parse(file.bytes(), &directory, context, &read)
+            .map_err(|error| error.context(path.display()))?;
+        if matches!(access.login, Login::Plugin(_)) && file.is_writable_by_others() {
+            return Err(Error::new(format!(
+                "{} has an `exec`, and another user can change which program that runs: \
+                 give cm a kubeconfig that only its own user can write",
+                path.display()
+            )));
+        }
+        Ok(access)
     }
 
+    /// Relative paths start at `directory`.
     fn parse(
         yaml: &[u8],
+        directory: &Path,
         context: Option<&str>,
-        read: &dyn Fn(&str) -> Result<Vec<u8>>,
+        read: &dyn Fn(&Path) -> Result<Vec<u8>>,
     ) -> Result<Self> {
+        let read = |name: &str| read(&directory.join(name));
         let config: Value = serde_yaml::from_slice(yaml).map_err(|error| {
             let line = error.location().map(|at| format!(" at line {}", at.line()));
             Error::new(format!("it is not valid YAML{}", line.unwrap_or_default()))
@@ -65,10 +92,11 @@ impl Access {
         {
             return Err(Error::new(format!(
                 "cm does not support its `{key}`: give it a kubeconfig with the cluster's CA, and \
-                 a client certificate or a token"
+                 a client certificate, a token or an `exec`"
             )));
         }
-        let server = text(cluster, "server").filter(|url| url.starts_with("https://"));
+        let server = text(cluster, "server")
+            .filter(|url| url.starts_with("https://") && Url::parse(url).is_ok());
         let server = server.ok_or_else(|| Error::new("its `server` must be an https:// URL"))?;
 
         let pem = |of: &Value, key: &str| match text(of, &format!("{key}-data")) {
@@ -79,7 +107,7 @@ impl Access {
             None => text(of, key).map(read).transpose(),
         };
         let identity = match (pem(user, "client-certificate")?, pem(user, "client-key")?) {
-            (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
+            (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
             _ => return Err(Error::new("its user needs both a client certificate and its key")),
         };
@@ -87,25 +115,53 @@ impl Access {
             Some(file) => Some(String::from_utf8_lossy(&read(file)?).trim().to_owned()),
             None => text(user, "token").map(str::to_owned),
         };
-        if identity.is_none() && token.is_none() {
-            return Err(Error::new("its user has neither a client certificate nor a token"));
-        }
+        let authority = pem(cluster, "certificate-authority")?;
+        // As for kubectl, a credential in the file goes before a program.
+        let login = if identity.is_some() || token.is_some() {
+            Login::Fixed(Credential { token, identity, expires: None })
+        } else if is_set(&user["exec"]) {
+            let cluster = for_plugin(cluster, authority.as_deref());
+            Login::Plugin(Plugin::parse(&user["exec"], directory, cluster)?)
+        } else {
+            return Err(Error::new("its user has no client certificate, token or `exec`"));
+        };
         Ok(Self {
             server: server.trim_end_matches('/').to_owned(),
-            authority: pem(cluster, "certificate-authority")?,
-            identity,
-            token,
+            server_name: text(cluster, "tls-server-name").map(str::to_owned),
+            proxy: text(cluster, "proxy-url").map(proxy).transpose()?,
+            authority,
+            login,
             namespace: text(context, "namespace").unwrap_or("default").to_owned(),
         })
     }
 }
 
-fn text<'a>(of: &'a Value, key: &str) -> Option<&'a str> {
-    of[key].as_str().filter(|text| !text.is_empty())
+fn proxy(url: &str) -> Result<Url> {
+    // kubectl has a SOCKS proxy look the server's name up, which reqwest does for `socks5h`.
+    let url = url.strip_prefix("socks5:").map_or(url.to_owned(), |rest| format!("socks5h:{rest}"));
+    let url =
+        Url::parse(&url).ok().filter(|it| ["http", "https", "socks5h"].contains(&it.scheme()));
+    url.ok_or_else(|| Error::new("its `proxy-url` must be an http://, https:// or socks5:// URL"))
+}
+
+/// A cluster as `provideClusterInfo` describes it to a credential program.
+fn for_plugin(cluster: &Value, authority: Option<&[u8]>) -> Value {
+    let mut described = json!({});
+    for key in ["server", "tls-server-name", "proxy-url", "disable-compression"] {
+        if !cluster[key].is_null() {
+            described[key] = cluster[key].clone();
+        }
+    }
+    if let Some(pem) = authority {
+        described["certificate-authority-data"] = STANDARD.encode(pem).into();
+    }
+    let settings = items(&cluster["extensions"]).iter().find(|it| it["name"] == PLUGIN_SETTINGS);
+    described["config"] = settings.map_or(Value::Null, |it| it["extension"].clone());
+    described
 }
 
 fn named<'a>(config: &'a Value, what: &str, name: &str) -> Result<&'a Value> {
-    let found = super::items(&config[format!("{what}s")]).iter().find(|item| item["name"] == name);
+    let found = items(&config[format!("{what}s")]).iter().find(|item| item["name"] == name);
     found.map(|item| &item[what]).ok_or_else(|| Error::new(format!("it has no {what} `{name}`")))
 }
 
@@ -122,7 +178,8 @@ contexts:
 clusters: [{{ name: c, cluster: {{ {cluster} }} }}]
 users: [{{ name: u, user: {{ {user} }} }}]"
         );
-        Access::parse(yaml.as_bytes(), context, &|name| Ok(format!("<{name}>\n").into()))
+        let read = |path: &Path| Ok(format!("<{}>\n", path.display()).into());
+        Access::parse(yaml.as_bytes(), Path::new("/etc"), context, &read)
     }
 
     #[test]
@@ -130,9 +187,12 @@ users: [{{ name: u, user: {{ {user} }} }}]"
         let server = "server: 'https://k/', certificate-authority-data: Y2E=";
         let it = parse(server, "client-certificate: c, client-key-data: a2V5", None).unwrap();
         assert_eq!((&*it.server, &*it.namespace), ("https://k", "default"));
-        assert_eq!((it.authority, it.identity), (Some("ca".into()), Some("<c>\n\nkey".into())));
-        let it = parse(server, "tokenFile: t", Some("b")).unwrap();
-        assert_eq!((it.token.as_deref(), &*it.namespace), (Some("<t>"), "other"));
+        assert_eq!(it.authority, Some("ca".into()));
+        let Login::Fixed(credential) = it.login else { panic!() };
+        assert_eq!(credential.identity, Some(("</etc/c>\n".into(), "key".into())));
+        let it = parse(server, "tokenFile: t, exec: { command: unused }", Some("b")).unwrap();
+        let Login::Fixed(credential) = it.login else { panic!() };
+        assert_eq!((credential.token.as_deref(), &*it.namespace), (Some("</etc/t>"), "other"));
     }
 
     #[test]
@@ -146,10 +206,17 @@ users: [{{ name: u, user: {{ {user} }} }}]"
                 None,
                 "insecure",
             ),
-            (server, "exec: { command: hush }", None, "`exec`"),
+            (server, "exec: { command: hush }", None, "`exec` needs the `apiVersion`"),
+            (
+                server,
+                "exec: { apiVersion: client.authentication.k8s.io/v1, command: a, interactiveMode: Always }",
+                None,
+                "no terminal",
+            ),
+            ("server: 'https://k', proxy-url: 'ftp://a:hush@p'", "token: t", None, "`proxy-url`"),
             (server, "client-key-data: hush!", None, "not base64"),
             (server, "client-key: k", None, "both"),
-            (server, "", None, "neither"),
+            (server, "", None, "no client certificate, token"),
             (server, "token: hush", Some("z"), "no context `z`"),
             (server, "token: [hush", None, "not valid YAML at line 6"),
         ] {

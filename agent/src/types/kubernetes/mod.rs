@@ -4,9 +4,12 @@
 //! that is declared absent or named by `--replace`.
 
 mod cluster;
+mod conditions;
 mod difference;
 mod kubeconfig;
+mod plugin;
 mod readiness;
+mod session;
 mod target;
 
 use std::cell::{Cell, RefCell};
@@ -273,4 +276,9 @@ fn wait(declared: &KubernetesObject) -> Option<Duration> {
 /// Empty for anything but a list.
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// None for anything but text that is not empty.
+fn text<'a>(of: &'a Value, key: &str) -> Option<&'a str> {
+    of[key].as_str().filter(|text| !text.is_empty())
 }

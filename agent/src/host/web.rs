@@ -1,0 +1,70 @@
+//! HTTP as a client of other people's servers: for downloads, health probes and Kubernetes.
+
+use cm_tls::{Check, Identity};
+use reqwest::{ClientBuilder, NoProxy, Proxy, Url};
+
+use super::{Error, Result};
+use crate::client::web_client;
+
+/// The default of 100 is less than some servers send.
+const MAX_HEADERS: usize = 1000;
+const PROXY_SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"];
+
+/// It follows no redirect and uses no proxy.
+pub fn client(check: Check, identity: Option<Identity>) -> Result<ClientBuilder> {
+    Ok(web_client()
+        .tls_backend_preconfigured(cm_tls::client_config(check, identity)?)
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        // Appliances and old servers are tested with curl, which writes and reads headers like this.
+        .http1_title_case_headers()
+        .http1_max_headers(MAX_HEADERS)
+        .http1_allow_obsolete_multiline_headers_in_responses(true)
+        .http1_allow_spaces_after_header_name_in_responses(true))
+}
+
+/// Leaves out the URL, which may hold a secret.
+pub fn failure(error: reqwest::Error) -> Error {
+    let advice = cm_tls::advice(&error);
+    let error = Error::from(error.without_url());
+    match advice {
+        Some(advice) => Error::new(format!("{error}; {advice}")),
+        None => error,
+    }
+}
+
+/// The proxies that the environment asks for. reqwest's own reading differs from that of curl, apt
+/// and git: it prefers upper case, ignores `no_proxy=*` for an address, and skips a mistyped proxy.
+pub fn proxies() -> Result<Vec<Proxy>> {
+    let exceptions = variable("no_proxy").map(|(_, list)| list).unwrap_or_default();
+    if exceptions.split(',').any(|it| it.trim() == "*") {
+        return Ok(Vec::new());
+    }
+    let http = proxy_url("http_proxy")?.map(Proxy::http);
+    let https = proxy_url("https_proxy")?.map(Proxy::https);
+    let with_exceptions = |proxy: reqwest::Result<Proxy>| {
+        Ok(proxy.map_err(failure)?.no_proxy(NoProxy::from_string(&exceptions)))
+    };
+    http.into_iter().chain(https).map(with_exceptions).collect()
+}
+
+fn proxy_url(name: &str) -> Result<Option<Url>> {
+    let Some((name, text)) = variable(name).or_else(|| variable("all_proxy")) else {
+        return Ok(None);
+    };
+    let url = Url::parse(&if text.contains("://") { text } else { format!("http://{text}") });
+    match url.ok().filter(|url| PROXY_SCHEMES.contains(&url.scheme())) {
+        Some(url) => Ok(Some(url)),
+        None => Err(Error::new(format!(
+            "the variable `{name}` is not the URL of an http, https, socks4 or socks5 proxy"
+        ))),
+    }
+}
+
+/// The spelling of `name` that is set and not empty, with its value.
+fn variable(name: &str) -> Option<(String, String)> {
+    [name.to_owned(), name.to_uppercase()].into_iter().find_map(|name| {
+        let value = std::env::var(&name).ok().filter(|it| !it.is_empty())?;
+        Some((name, value))
+    })
+}
