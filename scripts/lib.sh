@@ -6,7 +6,7 @@
 {
     BUILD_PACKAGES=(binutils gcc libc6-dev)
     LAB_PACKAGES=(apt-utils debootstrap iproute2 systemd-container)
-    TEST_PACKAGES=(chromium curl git libfaketime python3 hiera-eyaml openssl postgresql)
+    TEST_PACKAGES=(chromium curl git libfaketime python3 hiera-eyaml openssl pgbouncer postgresql)
 }
 
 # The oldest C library that the packages run with, which is that of RHEL 8.

@@ -5,13 +5,15 @@ use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cm_diagnostic::Diagnostic;
 use reqwest::Url;
 use sqlx::any::AnyPoolOptions;
-use sqlx::{AnyConnection, AnyPool, Connection, Executor};
+use sqlx::{AnyConnection, AnyPool, Connection, Executor, Row};
 
+use super::postgres::Relay;
 use super::{Error, Result};
 
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
@@ -85,15 +87,20 @@ impl Location {
                 let escaped: String =
                     file.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
                 let url = format!("sqlite:{escaped}");
-                try_once(&url, SQLITE_SETUP).await?;
-                let pool = |size| pool(size, SQLITE_SETUP, 20).test_before_acquire(false);
+                in_time(async { Ok(open(&url, SQLITE_SETUP).await?.close().await?) }).await?;
+                let pool = |size| pool(size, SQLITE_SETUP, 20, None).test_before_acquire(false);
                 // With one connection, writers queue in order instead of polling for the lock.
                 let writer = pool(1).connect(&url).await?;
                 Ok((pool(4).connect_lazy(&url)?, writer))
             }
             Self::Postgres(url) => {
-                try_once(url.as_str(), POSTGRES_SETUP).await?;
-                let pool = |size| pinging(pool(size, POSTGRES_SETUP, 8)).connect_lazy(url.as_str());
+                let relay = Arc::new(Relay::start(url)?);
+                let url = relay.url().to_string();
+                in_time(try_postgres(&url)).await?;
+                let pool = |size| {
+                    let pool = pool(size, POSTGRES_SETUP, 8, Some(relay.clone()));
+                    pinging(pool).connect_lazy(&url)
+                };
                 Ok((pool(8)?, pool(4)?))
             }
         }
@@ -114,23 +121,57 @@ impl fmt::Display for Location {
     }
 }
 
-/// A pool retries until its time is up, and then does not say what was wrong.
-async fn try_once(url: &str, setup: &'static str) -> Result<()> {
-    let attempt = async {
-        let mut connection = AnyConnection::connect(url).await?;
-        connection.execute(setup).await?;
-        connection.close().await
-    };
-    Ok(tokio::time::timeout(Duration::from_secs(20), attempt)
-        .await
-        .map_err(|_| Error::NoAnswer)??)
+/// Bounds a first connection. It is made outside the pools, since a pool retries until its time is
+/// up, and then does not say what was wrong.
+async fn in_time(attempt: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::time::timeout(Duration::from_secs(20), attempt).await.map_err(|_| Error::NoAnswer)?
 }
 
-fn pool(connections: u32, setup: &'static str, wait_seconds: u64) -> AnyPoolOptions {
+async fn open(url: &str, setup: &'static str) -> sqlx::Result<AnyConnection> {
+    let mut connection = AnyConnection::connect(url).await?;
+    connection.execute(setup).await?;
+    Ok(connection)
+}
+
+/// Also refuses a pooler that lends out a session for one transaction at a time. Behind that,
+/// [`POSTGRES_SETUP`] and prepared statements would hold for some queries and not for others.
+async fn try_postgres(url: &str) -> Result<()> {
+    let mut connections = Vec::new();
+    for _ in 0..2 {
+        connections.push(open(url, POSTGRES_SETUP).await.map_err(|error| match error {
+            // The relay reports its own failures in this way too.
+            sqlx::Error::Database(error) => Error::NotConnected(error.message().to_owned()),
+            other => other.into(),
+        })?);
+    }
+    // Such a pooler gives both connections the same process, or moves them between processes.
+    let mut processes: Vec<i32> = Vec::new();
+    for _ in 0..3 {
+        for connection in &mut connections {
+            processes.push(connection.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)?);
+        }
+    }
+    for connection in connections {
+        connection.close().await?;
+    }
+    if processes[0] == processes[1] || processes.chunks(2).any(|pair| pair != &processes[..2]) {
+        return Err(Error::SharedSessions);
+    }
+    Ok(())
+}
+
+fn pool(
+    connections: u32,
+    setup: &'static str,
+    wait_seconds: u64,
+    relay: Option<Arc<Relay>>,
+) -> AnyPoolOptions {
     AnyPoolOptions::new()
         .max_connections(connections)
         .acquire_timeout(Duration::from_secs(wait_seconds))
         .after_connect(move |connection, _| {
+            // The pool owns this closure, so the relay lasts for as long as the pool does.
+            let _relay = &relay;
             Box::pin(async move { connection.execute(setup).await.map(drop) })
         })
 }

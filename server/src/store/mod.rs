@@ -19,6 +19,7 @@ mod modules;
 mod named_ca;
 mod nodes;
 mod operators;
+mod postgres;
 mod published;
 mod pushes;
 mod queries;
@@ -88,6 +89,14 @@ pub enum Error {
     Unequal(String),
     #[error("it does not answer")]
     NoAnswer,
+    /// Why PostgreSQL could not be reached, or did not let the server in.
+    #[error("{0}")]
+    NotConnected(String),
+    #[error(
+        "its pooler does not keep sessions, which cm-server needs: \
+         set `pool_mode = session` for this database in PgBouncer, or connect to PostgreSQL itself"
+    )]
+    SharedSessions,
     #[error("it is in use, and its store key is missing from {}", .0.display())]
     KeyMissing(PathBuf),
     #[error("{} is not its store key", .0.display())]

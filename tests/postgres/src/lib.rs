@@ -1,13 +1,17 @@
 //! A real PostgreSQL on loopback, with TLS and a password. It ends with the process that started it.
 
+mod pgbouncer;
+
 use std::io::{BufRead, BufReader, Error, Result, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+pub use pgbouncer::PgBouncer;
 
 pub const PASSWORD: &str = "only-for-tests";
 const NOBODY: u32 = 65_534;
@@ -32,13 +36,8 @@ impl Postgres {
         let [.., high, low] = std::process::id().to_be_bytes();
         let address = TcpListener::bind((Ipv4Addr::new(127, 254, high, low), 0))?.local_addr()?;
         let bin = programs()?;
-        let mut command = Command::new("sh");
-        command.args(["-c", include_str!("run.sh"), "run.sh"]).arg(&bin).current_dir("/");
-        command.args([&address.ip().to_string(), &address.port().to_string(), PASSWORD]);
-        // PostgreSQL refuses to run as root.
-        if std::fs::metadata("/proc/self")?.uid() == 0 {
-            command.uid(NOBODY).gid(NOBODY);
-        }
+        let mut command = unprivileged_shell(include_str!("run.sh"))?;
+        command.arg(&bin).args([&address.ip().to_string(), &address.port().to_string(), PASSWORD]);
         let mut script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let mut answers = BufReader::new(script.stdout.take().ok_or(Error::other("no pipe"))?);
         let dir = answer(&mut answers)?.into();
@@ -72,6 +71,25 @@ impl Postgres {
         self.order("start")
     }
 
+    /// Runs a shell script in [`Postgres::dir`] as PostgreSQL's user, and restarts it.
+    pub fn reconfigure(&mut self, script: &str) -> Result<()> {
+        let output = unprivileged_shell(script)?.current_dir(&self.dir).output()?;
+        if !output.status.success() {
+            return Err(Error::other(String::from_utf8_lossy(&output.stderr)));
+        }
+        self.crash()?;
+        self.start_again()
+    }
+
+    /// It has `ca.pem` and `ca.key`, and PostgreSQL's own files in `data/`.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     fn url(&self, name: &str) -> String {
         let ca = self.dir.join("ca.pem");
         format!("postgres://cm:{PASSWORD}@{}/{name}?sslrootcert={}", self.address, ca.display())
@@ -98,8 +116,18 @@ impl Drop for Postgres {
     }
 }
 
+/// PostgreSQL and PgBouncer refuse to run as root.
+fn unprivileged_shell(script: &str) -> Result<Command> {
+    let mut command = Command::new("sh");
+    command.args(["-ec", script, "sh"]).current_dir("/");
+    if std::fs::metadata("/proc/self")?.uid() == 0 {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    Ok(command)
+}
+
 fn answer(answers: &mut impl BufRead) -> Result<String> {
-    answers.lines().next().unwrap_or(Err(Error::other("PostgreSQL failed, as stderr says")))
+    answers.lines().next().unwrap_or(Err(Error::other("it did not start, as stderr says")))
 }
 
 /// Debian keeps them off the PATH, in a folder per version.
