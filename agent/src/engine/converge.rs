@@ -45,6 +45,12 @@ pub trait Converge: Sized + 'static {
         true
     }
 
+    /// Whether this change refreshes the resources that subscribe to it. One that only corrects a
+    /// tool's records gives no service a reason to restart.
+    fn notifies(_change: &Self::Change) -> bool {
+        true
+    }
+
     /// Whether this change may share [`Converge::apply_together`] with its neighbours in the
     /// catalog. They are of one type, and no edge runs between them.
     fn joins(_change: &Self::Change) -> bool {

@@ -219,7 +219,9 @@ impl<'a> Run<'a> {
                         let what = Some(planned.change.describe());
                         return self.conclude::<T>(first, Verdict::Failed(error), what);
                     }
-                    self.owe(first);
+                    if T::notifies(&planned.change) {
+                        self.owe(first);
+                    }
                 }
                 self.conclude::<T>(first, Verdict::WouldChange, Some(planned.change.describe()));
             }
@@ -269,7 +271,9 @@ impl<'a> Run<'a> {
             self.gather(select, &mut indexes, &mut batch);
         }
         self.host.turn_to(Some(first));
-        let debts: Vec<Vec<Debt>> = indexes.iter().map(|index| self.owe(*index)).collect();
+        let debts: Vec<Vec<Debt>> = (indexes.iter().zip(&batch))
+            .map(|(index, it)| if T::notifies(&it.change) { self.owe(*index) } else { Vec::new() })
+            .collect();
         let recorded = self.host.owed().save().map_err(|error| {
             Error::new(format!("not changed, as the refresh it owes cannot be recorded: {error}"))
         });
@@ -365,7 +369,9 @@ impl<'a> Run<'a> {
         remarks: Remarks,
     ) {
         for warning in &remarks.warnings {
-            self.host.warn(format!("{resource}: {}", self.redactor.message(resource, warning)));
+            // A warning may quote a program, which may know the secret of another resource.
+            let warning = self.redactor.foreign(&self.redactor.message(resource, warning));
+            self.host.warn(format!("{resource}: {warning}"));
         }
         let said = remarks.said.map(|text| self.redactor.said(resource, &text));
         let (outcome, message) = match verdict {

@@ -105,7 +105,7 @@ text_newtypes! {
     Line,
     /// An absolute path in its one spelling: no `.`, `..`, doubled or trailing slash.
     AbsolutePath,
-    /// A version, which must have been written as text.
+    /// A version, which must have been written as text. A `*` at its end stands for any ending.
     Version,
 }
 
@@ -181,8 +181,9 @@ impl Attribute for Version {
             return Err(Rejected::hint(QUOTE_IT));
         }
         let text = input.text().ok_or_default()?;
-        let valid = text.starts_with(|c: char| c.is_ascii_digit())
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-:~^_".contains(c));
+        let fixed = text.strip_suffix('*').unwrap_or(text);
+        let valid = fixed.starts_with(|c: char| c.is_ascii_digit())
+            && fixed.chars().all(|c| c.is_ascii_alphanumeric() || ".+-:~^_".contains(c));
         valid.then(|| Self(text.clone())).ok_or_default()
     }
 }

@@ -11,12 +11,15 @@ use crate::attribute::{
 
 attributes! {
     /// A package of apt or dnf. The title is its name, with an architecture where that matters:
-    /// `libc6:i386`, `glibc.i686`. It comes after every `repository`. Its scripts cannot start or
-    /// restart a service that the catalog manages: that service is refreshed in its own place.
+    /// `libc6:i386`, `glibc.i686`. It may also be a name that a package provides, such as
+    /// `perl(JSON::PP)`. It comes after every `repository`, and is kept from `autoremove`. Its
+    /// scripts cannot start or restart a service that the catalog manages: that service is
+    /// refreshed in its own place.
     pub struct Package {
         /// `present`, the default, never upgrades. `latest` is the newest version in the package
-        /// lists that the node has. A version is installed exactly, also if that is a downgrade.
-        /// `purged` is `absent` with the package's configuration files removed too.
+        /// lists that the node has. A version is installed exactly, also if that is a downgrade;
+        /// `1.28.*` is any version that starts so. `purged` is `absent` with the package's
+        /// configuration files removed too.
         ensure: PackageEnsure,
         /// The package's name, when the title is only a name for edges.
         name: Line,
@@ -31,12 +34,15 @@ attributes! {
         /// versionlock plugin.
         mark: PackageMark,
         /// Whether the change may remove other packages, which conflict with this one or depend on
-        /// it. Defaults to `false`: only those that the catalog declares absent may go.
+        /// it. Defaults to `false`: only those that the catalog declares absent may go. One that
+        /// it declares present never may.
         allow_removals: bool,
         /// Whether an installed package that provides this name counts as `present`. Defaults to
         /// `true`.
         allow_virtual: bool,
         /// More arguments for `apt-get install` or `dnf install`, such as `--no-install-recommends`.
+        /// Those that choose repositories, such as `-t` and `--enablerepo`, also decide what is
+        /// `latest`.
         install_options: List<Line>,
         /// More arguments for `apt-get remove` or `dnf remove`.
         uninstall_options: List<Line>,
@@ -103,9 +109,16 @@ impl ResourceType for Package {
 
     fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
         // Anything else is an option, a pattern, a group, a path or a removal to apt or dnf.
+        if written.starts_with('@') {
+            return Err("a package's name cannot be a group or module of dnf: declare the \
+                        packages that `dnf group info` lists for it"
+                .into());
+        }
+        // What an rpm provides may have an argument, as `pkgconfig(zlib)` does.
+        let signs = if written.ends_with(')') { "+-._:()" } else { "+-._:" };
         let is_name = written.starts_with(|c: char| c.is_ascii_alphanumeric())
             && !written.ends_with('-')
-            && written.chars().all(|c| c.is_ascii_alphanumeric() || "+-._:".contains(c));
+            && written.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c));
         if !is_name {
             return Err("a package's name is made of letters, digits and `+-._:`, starts with a \
                         letter or digit, and does not end in `-`"
@@ -159,6 +172,7 @@ mod tests {
         for name in ["g++", "python3.11", "libc6:i386", "glibc.i686", "NetworkManager", "0ad"] {
             assert!(Package::title(&name.into()).is_ok(), "{name}");
         }
+        assert!(Package::title(&"perl(JSON::PP)".into()).is_ok());
         for name in ["vim-", "-y", "vim*", "@core", "/a.deb", "a.rpm", "a=1", "?name(a)", "a b"] {
             assert!(Package::title(&name.into()).is_err(), "{name}");
         }

@@ -11,6 +11,7 @@ use crate::attribute::{
 attributes! {
     /// A source of packages for apt or dnf, with its key and its priority. The title names its
     /// files. It comes before every `package`, and its package list is fetched when it changes.
+    /// A change is taken back if that fails, or if it would break the package manager.
     pub struct Repository {
         /// Whether it is configured. Defaults to `present`.
         ensure: Presence,

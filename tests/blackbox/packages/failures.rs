@@ -157,3 +157,10 @@ fn p8_the_database_decides_and_not_the_exit_status() {
         }
     }
 }
+
+#[test]
+fn a_failed_script_that_rpm_passes_over_is_reported() {
+    let Some(site) = site::dnf() else { return };
+    site.offer(&[Pkg::new("stumbles", "1-1").after_install("echo no such user; exit 1")]);
+    site.apply("- package: stumbles", "").exits(2).says("script failed").says("no such user");
+}

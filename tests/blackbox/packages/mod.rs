@@ -2,8 +2,12 @@
 
 mod basics;
 mod failures;
+mod foresight;
+mod marks;
+mod neighbours;
 mod reference;
 mod repositories;
 mod scripts;
 mod site;
 mod solver;
+mod spellings;

@@ -4,7 +4,7 @@ use super::site::{self, Family, Pkg, Site};
 use crate::support::Repo;
 
 /// Makes a repository that a new key signs. The key is in it as `key.asc` and `key.gpg`.
-fn signed(site: &Site, dir: &str, packages: &[Pkg]) {
+pub fn signed(site: &Site, dir: &str, packages: &[Pkg]) {
     packages.iter().for_each(|package| drop(package.build(site, site.family, dir)));
     let gpg = format!("export GNUPGHOME={dir}.gnupg; mkdir -pm 700 $GNUPGHOME; cd {dir}");
     site.ok(&format!(
@@ -77,7 +77,8 @@ fn p7_a_list_that_cannot_be_fetched_fails_until_it_can() {
         }
         site.serve("/srv/away", 8003);
         site.index("/srv/away");
-        site.converges(&away).says("Repository[away]  refresh its package list");
+        assert_eq!(site.ok("find /etc -name 'away.*'"), "");
+        site.converges(&away).says("refresh its package list");
         site.apply("- { repository: away, ensure: absent }", "").exits(2);
     }
 }
@@ -125,4 +126,95 @@ fn an_entry_in_apts_older_format_is_taken_over() {
     Enabled: no
     Check-Valid-Until: no
     ");
+}
+
+#[test]
+fn a_change_that_fails_is_taken_back_with_its_key() {
+    for site in site::both() {
+        signed(&site, "/srv/steady", &[Pkg::new("steady", "1-1")]);
+        let url = site.serve("/srv/steady", 8011);
+        let steady = |path: &str, key: &str| {
+            repository(&site, "steady", &format!("{url}/{path}"), &format!("key: '{url}/{key}'"))
+        };
+        let files = || site.ok("find /etc -name '*steady*' -type f | sort | xargs tail -v -n +1");
+        site.apply(&steady("", "key.asc"), "").exits(2);
+        let before = files();
+
+        site.fails(&steady("gone", "key.gpg")).says("taken back").says("404");
+        assert_eq!(files(), before);
+        site.ok(site.pick("apt-get -q update --error-on=any", "dnf -q makecache"));
+        site.apply(&steady("", "key.asc"), "").exits(0);
+        site.apply("- { repository: steady, ensure: absent }", "").exits(2);
+    }
+}
+
+#[test]
+fn a_new_query_in_a_keys_address_fetches_it_again_and_is_not_stored() {
+    let Some(site) = site::apt() else { return };
+    signed(&site, "/srv/rotated", &[]);
+    let url = site.serve("/srv/rotated", 8012);
+    let rotated = |query: &str| {
+        repository(&site, "rotated", "file:/srv/rotated", &format!("key: '{url}/key.asc?{query}'"))
+    };
+    site.apply(&rotated("token=hunter2&id=1"), "").exits(2);
+
+    // The new key comes with the line endings of Windows.
+    site.ok("rm -r /srv/rotated.gnupg /srv/rotated/*");
+    signed(&site, "/srv/rotated", &[]);
+    let key = site.read("/srv/rotated/key.asc");
+    site.write("/srv/rotated/key.asc", key.replace('\n', "\r\n"));
+    site.converges(&rotated("token=hunter2&id=2"));
+    assert!(site.read("/etc/apt/keyrings/cm-rotated.asc").ends_with(&key));
+    site.sh("grep -rl hunter2 /etc/apt /var/lib/cm-test/state").exits(1);
+    site.apply("- { repository: rotated, ensure: absent }", "").exits(2);
+}
+
+#[test]
+fn a_list_is_fetched_through_the_proxy_of_the_environment() {
+    for site in site::both() {
+        // A file server takes a proxy's request for a path, so this one serves as the proxy.
+        let dir = "/srv/proxy/http:/127.0.0.1:9";
+        Pkg::new("proxied", "1-1").build(&site, site.family, dir);
+        site.index(dir);
+        let proxy = site.serve("/srv/proxy", 8013);
+        let far = repository(&site, "far", "http://127.0.0.1:9", "allow_unsigned: true");
+        site.load(&Repo::with(&(far + "- package: proxied")));
+        site.sh(&format!("http_proxy={proxy} {}", site.apply_line())).exits(2);
+        assert_eq!(site.installed("proxied"), "1-1");
+        site.apply("- { repository: far, ensure: absent }", "").exits(2);
+    }
+}
+
+#[test]
+fn the_reason_why_a_list_is_stale_reaches_each_package_that_fails() {
+    let Some(site) = site::apt() else { return };
+    let publish = |version: &str| {
+        Pkg::new("renamed", version).build(&site, site.family, "/srv/renamed");
+        site.index("/srv/renamed");
+        site.ok(&format!("sed -i '1i Codename: name{version}' /srv/renamed/Release"));
+    };
+    let renamed = repository(&site, "renamed", "copy:/srv/renamed", "allow_unsigned: true");
+    publish("1-1");
+    site.apply(&renamed, "").exits(2);
+    publish("2-1");
+
+    let run = site.fails("- package: unheard\n- notice: n\n- { package: renamed, ensure: 2-1 }");
+    site.apply("- { repository: renamed, ensure: absent }", "").exits(2);
+    assert_eq!(run.to_string().matches("changed its 'Codename'").count(), 2, "{run}");
+    run.says("--allow-releaseinfo-change");
+}
+
+#[test]
+fn what_apt_would_refuse_or_ignore_is_said_before_it_is_written() {
+    let Some(site) = site::apt() else { return };
+    for (more, reason) in [
+        ("pin: release n=x, priority: 0", "No priority"),
+        ("pin: nonsense, priority: 5", "Did not understand pin"),
+        ("location: 'file:/srv/repo', release: ./, key: /srv/none", "does not exist"),
+        ("location: 'file:/srv/odd', release: x, options: { Types: rpm }", "odd.sources"),
+    ] {
+        site.apply(&format!("- {{ repository: odd, {more} }}"), "--noop").exits(4).says(reason);
+    }
+    site.apply("- { repository: odd, pin: release n=x, priority: 5, enabled: false }", "--noop")
+        .says("ignores `enabled`");
 }

@@ -1,6 +1,7 @@
-//! Saves each path before a rollout changes it, and puts it back.
+//! Saves a path before it is changed, and puts it back: for a rollout, or within one resource.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::rc::Rc;
 
 use cm_catalog::attribute::{Account, Mode};
@@ -15,7 +16,34 @@ use crate::state::journal::{Journal, SavedEntry, SavedFile, SavedShape};
 #[derive(Default)]
 struct Recording(RefCell<Vec<Rc<RefCell<Journal>>>>);
 
+/// What a small file held, in memory, for a resource that may have to take its own change back.
+pub struct Snapshot {
+    saved: SavedFile,
+    content: Body,
+}
+
 impl Reader<'_> {
+    pub fn snapshot(&self, path: &Path) -> Result<Snapshot> {
+        let (found, mut bytes) = (Entry::on_disk(path)?, Vec::new());
+        if let Some(file) = found.as_ref().filter(|found| found.kind == Kind::File) {
+            self.copy_entry(file, &mut bytes)?;
+        }
+        let by = self.current().map(ToString::to_string).unwrap_or_default();
+        let was = found.map(|found| self.saved_entry(&found));
+        let saved = SavedFile { path: path.to_owned(), by, was };
+        Ok(Snapshot { saved, content: Body::Bytes(bytes.into()) })
+    }
+
+    fn saved_entry(&self, found: &Entry) -> SavedEntry {
+        let shape = match (&found.target, found.kind) {
+            (Some(target), _) => SavedShape::Link(target.clone()),
+            (None, Kind::Directory) => SavedShape::Directory,
+            (None, _) => SavedShape::File,
+        };
+        let secrecy = self.ledger().secrecy(&found.path);
+        SavedEntry { shape, uid: found.uid, gid: found.gid, mode: found.mode, secrecy }
+    }
+
     /// Until the next call, what [`Writer::change_file`] replaces goes into these journals.
     pub(crate) fn record_files_in(&self, journals: Vec<Rc<RefCell<Journal>>>) {
         self.kept::<Recording>().0.replace(journals);
@@ -39,18 +67,12 @@ impl Writer<'_> {
             None => None,
             Some(found) if found.planted || found.kind == Kind::Special => return Ok(()),
             Some(found) => {
-                let shape = match (&found.target, found.kind) {
-                    (Some(target), _) => SavedShape::Link(target.clone()),
-                    (None, Kind::Directory) => SavedShape::Directory,
-                    (None, _) => {
-                        let mut copy = cm_system::fs::stage(journal.copy(attempt.files.len()))?;
-                        self.copy_entry(&found, &mut copy)?;
-                        copy.commit()?;
-                        SavedShape::File
-                    }
-                };
-                let Entry { uid, gid, mode, .. } = found;
-                Some(SavedEntry { shape, uid, gid, mode, secrecy: self.ledger().secrecy(path) })
+                if found.kind == Kind::File {
+                    let mut copy = cm_system::fs::stage(journal.copy(attempt.files.len()))?;
+                    self.copy_entry(&found, &mut copy)?;
+                    copy.commit()?;
+                }
+                Some(self.saved_entry(&found))
             }
         };
         let by = self.current().map(ToString::to_string).unwrap_or_default();
@@ -70,6 +92,17 @@ impl Writer<'_> {
             self.put_back_one(saved, Body::Local(journal.copy(index))).map_err(context)
         });
         results.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let path = &snapshot.saved.path;
+        let was_removed = Entry::on_disk(path)?.is_none();
+        self.put_back_one(&snapshot.saved, snapshot.content.clone())?;
+        if was_removed {
+            // Bringing somebody's file back does not make it one that cm created, and may prune.
+            self.ledger().disown(path);
+        }
+        Ok(())
     }
 
     fn put_back_one(&mut self, saved: &SavedFile, copy: Body) -> Result<()> {

@@ -1,17 +1,19 @@
 //! apt and dpkg.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
+use cm_catalog::attribute::Line;
 use cm_system::command::Output;
 
-use super::inventory::{Instance, Inventory};
+use super::inventory::{Instance, Inventory, State};
 use super::locks::{self, Holder};
-use super::manager::{Manager, Plan, Transaction, Verb, ask};
+use super::manager::{Manager, OneRepository, Plan, Transaction, Verb, ask, scratch_dir};
+use super::output::failure;
 use super::session::Session;
-use super::{dpkg, version};
+use super::{dpkg, options, version};
 use crate::host::{Error, Result};
 
 pub struct Apt;
@@ -20,12 +22,25 @@ pub struct Apt;
 const NAMES_ONLY: &str = "-oAPT::Cmd::Pattern-Only=true";
 /// A changed configuration file stays, and nobody is asked about it.
 const KEEP_CONFIGURATION: [&str; 2] = ["--force-confdef", "--force-confold"];
+const AUTOMATIC_MARKS: &str = "/var/lib/apt/extended_states";
+
+/// The architecture of the system, which is that of dpkg itself.
+fn native(inventory: &Inventory) -> &str {
+    let dpkg = inventory.named("dpkg").iter().find(|it| it.has_files());
+    dpkg.map_or("", |dpkg| &dpkg.architecture)
+}
+
+/// The name and architecture of each package that apt's file of marks calls automatic.
+fn read_marks(text: &str) -> HashSet<(&str, &str)> {
+    let marks = text.split("\n\n").filter_map(|paragraph| {
+        let field = |name| paragraph.lines().find_map(|it| it.strip_prefix(name)).map(str::trim);
+        let package = (field("Package:")?, field("Architecture:").unwrap_or_default());
+        (field("Auto-Installed:") == Some("1")).then_some(package)
+    });
+    marks.collect()
+}
 
 impl Apt {
-    pub fn sources_file(repository: &str) -> String {
-        format!("/etc/apt/sources.list.d/{repository}.sources")
-    }
-
     fn arguments(transaction: &Transaction, flags: &[&str]) -> Vec<OsString> {
         let mut words = vec![NAMES_ONLY, "-q", "-y"];
         words.extend(flags);
@@ -41,15 +56,15 @@ impl Apt {
         let targets = transaction.targets.iter().map(|it| match (it.file, &it.version) {
             (Some(file), _) => file.into(),
             (None, Some(version)) => {
-                format!("{}={}", it.title, version.strip_prefix("0:").unwrap_or(version)).into()
+                format!("{}={}", it.name, version.strip_prefix("0:").unwrap_or(version)).into()
             }
-            (None, None) => it.title.into(),
+            (None, None) => it.name.clone().into(),
         });
         words.into_iter().map(OsString::from).chain(targets).collect()
     }
 
-    fn policy(titles: &[&str]) -> Result<String> {
-        ask("apt-cache", &[&[NAMES_ONLY, "policy"], titles].concat())
+    fn policy(names: &[&str], options: &[&str]) -> Result<String> {
+        ask("apt-cache", &[&[NAMES_ONLY], options, &["policy"], names].concat())
     }
 }
 
@@ -58,19 +73,67 @@ impl Manager for Apt {
         "deb"
     }
 
+    fn program(&self) -> &'static str {
+        "apt-get"
+    }
+
     fn inventory(&self) -> Result<Inventory> {
         Ok(dpkg::read()?)
     }
 
+    fn automatic(&self, inventory: &Inventory) -> Result<HashSet<String>> {
+        let text = cm_system::fs::read(AUTOMATIC_MARKS)?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        // A package for all architectures is marked under the native one, as `select` takes it.
+        let marks = read_marks(&text).into_iter();
+        let marked = marks.flat_map(|(name, of)| self.select(inventory, &format!("{name}:{of}")));
+        Ok(marked.map(|it| self.full_name(&it)).collect())
+    }
+
+    fn full_name(&self, instance: &Instance) -> String {
+        format!("{}:{}", instance.name, instance.architecture)
+    }
+
+    fn foreign_names(&self, all: &Inventory, titles: &[&str]) -> Result<HashMap<String, String>> {
+        let is_known = |instance: &Instance| instance.state != State::Missing;
+        let mut open = titles.to_vec();
+        open.retain(|title| {
+            let (name, architecture) = self.split(title);
+            architecture.is_none()
+                && all.named(name).iter().any(is_known)
+                && !self.select(all, title).iter().any(is_known)
+        });
+        if open.is_empty() {
+            return Ok(HashMap::new());
+        }
+        // apt takes the native package if there is one, and otherwise heads its answer with the
+        // architecture that it took instead.
+        let policy = Self::policy(&open, &[])?;
+        let headings = policy.lines().filter(|line| !line.starts_with(' '));
+        let foreign: HashMap<&str, &str> =
+            headings.filter_map(|line| line.strip_suffix(':')?.split_once(':')).collect();
+        let names = open.into_iter().filter_map(|title| {
+            let name = self.split(title).0;
+            Some((title.to_owned(), format!("{name}:{}", foreign.get(name)?)))
+        });
+        Ok(names.collect())
+    }
+
+    /// apt's several ways to say "this system's" come back as `native`, and those to say
+    /// "whichever" as none.
     fn split<'a>(&self, title: &'a str) -> (&'a str, Option<&'a str>) {
-        title.split_once(':').map_or((title, None), |(name, arch)| (name, Some(arch)))
+        let (name, written) = title.split_once(':').unwrap_or((title, ""));
+        let without_kernel = written.strip_prefix("linux-").or(written.strip_prefix("any-"));
+        match without_kernel.unwrap_or(written) {
+            "" | "any" => (name, None),
+            "all" => (name, Some("native")),
+            architecture => (name, Some(architecture)),
+        }
     }
 
     fn select(&self, inventory: &Inventory, title: &str) -> Vec<Instance> {
-        let native = inventory.named("dpkg").iter().find(|it| it.has_files());
-        let native = native.map_or("", |dpkg| &dpkg.architecture);
-        let (name, wanted) = self.split(title);
-        let wanted = wanted.unwrap_or(native);
+        let (native, (name, wanted)) = (native(inventory), self.split(title));
+        let wanted = wanted.filter(|it| *it != "native").unwrap_or(native);
         let fits = |found: &str| found == wanted || found == "all" && wanted == native;
         inventory.named(name).iter().filter(|it| fits(&it.architecture)).cloned().collect()
     }
@@ -80,11 +143,29 @@ impl Manager for Apt {
     }
 
     fn matches(&self, pin: &str, instance: &Instance) -> bool {
-        self.compare(pin, &instance.version).is_eq()
+        version::deb_matches(pin, &instance.version)
     }
 
-    fn candidates(&self, titles: &[&str]) -> Result<HashMap<String, String>> {
-        let policy = Self::policy(titles)?;
+    fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str> {
+        let names = [
+            "-t",
+            "--target-release",
+            "--default-release",
+            "-o",
+            "--option",
+            "-c",
+            "--config-file",
+        ];
+        options::pick(options, &names, &[])
+    }
+
+    fn candidates(
+        &self,
+        _: &Inventory,
+        names: &[&str],
+        options: &[&str],
+    ) -> Result<HashMap<String, String>> {
+        let policy = Self::policy(names, options)?;
         let (mut heading, mut found) = ("", HashMap::new());
         for line in policy.lines() {
             match line.strip_prefix("  Candidate: ") {
@@ -95,12 +176,16 @@ impl Manager for Apt {
             }
         }
         // A heading leaves out the native architecture.
-        let candidate = |title| found.get(title).or_else(|| found.get(self.split(title).0));
-        Ok(titles.iter().filter_map(|it| Some(((*it).into(), (*candidate(it)?).into()))).collect())
+        let candidate = |title| {
+            let (name, architecture) = self.split(title);
+            let foreign = architecture.and_then(|it| found.get(&*format!("{name}:{it}")));
+            foreign.or_else(|| found.get(name))
+        };
+        Ok(names.iter().filter_map(|it| Some(((*it).into(), (*candidate(it)?).into()))).collect())
     }
 
-    fn versions(&self, title: &str) -> Result<Vec<String>> {
-        let policy = Self::policy(&[title])?;
+    fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
+        let policy = Self::policy(&[name], options)?;
         let rows = policy.lines().filter_map(|line| {
             let row = line.strip_prefix(" *** ").or_else(|| line.strip_prefix("     "))?;
             row.split(' ').next().filter(|version| !version.is_empty())
@@ -130,9 +215,16 @@ impl Manager for Apt {
         text.contains("E: Could not get lock") || text.contains("was locked by another process")
     }
 
-    fn plan(&self, session: &mut Session, transaction: &Transaction) -> Result<Plan> {
-        let arguments = Self::arguments(transaction, &["--simulate"]);
-        let output = session.run("apt-get", &arguments)?;
+    fn simulation(&self, transaction: &Transaction) -> Vec<OsString> {
+        let mut flags = vec!["--simulate"];
+        flags.extend(transaction.ignore_holds.then_some("--allow-change-held-packages"));
+        Self::arguments(transaction, &flags)
+    }
+
+    fn read_plan(&self, output: &Output) -> Result<Plan> {
+        if !output.success() {
+            return Err(failure("apt-get", output));
+        }
         let mut plan = Plan::default();
         for line in output.stdout_text().lines() {
             match line.split(' ').collect::<Vec<_>>()[..] {
@@ -145,6 +237,10 @@ impl Manager for Apt {
     }
 
     fn commit(&self, session: &mut Session, work: &Transaction, plan: &Plan) -> Result<()> {
+        if work.verb == Verb::Purge && plan.removals.len() > work.targets.len() {
+            // apt would also purge the packages that go along, whose configuration has to stay.
+            self.commit(session, &Transaction { verb: Verb::Remove, ..work.clone() }, plan)?;
+        }
         let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
         session.run_scripts("apt-get", |path| {
             let path = format!("-oDPkg::Path={path}");
@@ -152,29 +248,47 @@ impl Manager for Apt {
             // Another program may have changed what is installed since the plan was made.
             flags.extend(plan.removals.is_empty().then_some("--no-remove"));
             Self::arguments(work, &flags)
-        })
+        })?;
+        Ok(())
     }
 
-    fn refresh(&self, session: &mut Session, repository: Option<&str>) -> Result<()> {
+    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
         // On its own, apt-get reports success when it reaches no mirror.
         let mut arguments = vec!["-q".to_owned(), "-oAPT::Update::Error-Mode=any".into()];
-        if let Some(repository) = repository {
+        let scratch = scratch_dir()?;
+        if let Some(OneRepository { title, entry }) = only {
+            let file = scratch.path().join(format!("{title}.sources"));
+            std::fs::write(&file, entry)?;
             arguments.extend([
-                format!("-oDir::Etc::SourceList={}", Self::sources_file(repository)),
+                format!("-oDir::Etc::SourceList={}", file.display()),
                 "-oDir::Etc::SourceParts=-".into(),
                 "-oAPT::Get::List-Cleanup=0".into(),
+                "-oAPT::Default-Release=".into(),
             ]);
         }
         arguments.push("update".into());
-        session.run("apt-get", &arguments).map(drop)
+        session.run("apt-get", &arguments).map(drop).map_err(|error| {
+            if error.output().is_some_and(|output| output.contains("' changed its '")) {
+                error.context(
+                    "a repository describes itself differently now, which has to be accepted on \
+                     the node with `apt-get update --allow-releaseinfo-change`",
+                )
+            } else {
+                error
+            }
+        })
     }
 
-    fn hold(&self, session: &mut Session, title: &str, held: bool) -> Result<()> {
-        session.run("apt-mark", &[if held { "hold" } else { "unhold" }, title]).map(drop)
+    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()> {
+        session.run("apt-mark", &[if held { "hold" } else { "unhold" }, name]).map(drop)
+    }
+
+    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
+        session.run("apt-mark", &[&["manual".to_owned()], names].concat()).map(drop)
     }
 
     fn repair(&self, session: &mut Session) -> Result<()> {
         let [default, old] = KEEP_CONFIGURATION;
-        session.run_scripts("dpkg", |_| vec![default, old, "--configure", "--pending"])
+        session.run_scripts("dpkg", |_| vec![default, old, "--configure", "--pending"]).map(drop)
     }
 }

@@ -1,26 +1,30 @@
-//! dnf and rpm.
+//! dnf 4, dnf 5 and rpm.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
+use cm_catalog::attribute::Line;
 use cm_system::command::{Output, Status};
 
+use super::dnf_output::{self, split_architecture};
 use super::inventory::{Instance, Inventory};
 use super::locks::{self, Holder};
-use super::manager::{Manager, Plan, Transaction, Verb, ask, program};
-use super::session::{Session, failure};
-use super::{rpm, version};
+use super::manager::{Manager, OneRepository, Plan, Transaction, Verb, ask, program, scratch_dir};
+use super::output::failure;
+use super::session::Session;
+use super::{options, rpm, version};
 use crate::host::{Error, Result};
 
 pub struct Dnf;
 
-/// A name may hold dots too, so only these are taken for an architecture.
-const ARCHITECTURES: [&str; 9] =
-    ["noarch", "x86_64", "i686", "i386", "aarch64", "armv7hl", "ppc64le", "s390x", "riscv64"];
-/// dnf would wait for a lock without limit.
+/// dnf 4 would wait for a lock without limit. dnf 5 takes the option, and waits all the same.
 const NO_WAITING: &str = "--setopt=exit_on_lock=True";
+/// Since 5.4, dnf holds one of these from its start to its end, also while it asks a question.
+const SYSTEM_LOCKS: [&str; 2] =
+    ["/var/lib/dnf/system-repo.lock", "/usr/lib/sysimage/libdnf5/system-repo.lock"];
+const TRANSACTION_LOCK: &str = "/run/dnf/rpmtransaction.lock";
 const LOCK_FAILURE: Status = Status::Exited(200);
 const UPDATES_EXIST: Status = Status::Exited(100);
 /// rpm gives scripts a PATH of its own. The variable is empty for every other user of rpm, so the
@@ -28,54 +32,79 @@ const UPDATES_EXIST: Status = Status::Exited(100);
 const MACROS: &str = "/etc/rpm/macros.zz-cm";
 const SCRIPT_PATH: &str = "%{getenv:CM_SCRIPT_PATH_PREFIX}";
 
-fn split_architecture(text: &str) -> (&str, Option<&str>) {
-    let split = text.rsplit_once('.').filter(|(_, last)| ARCHITECTURES.contains(last));
-    split.map_or((text, None), |(rest, architecture)| (rest, Some(architecture)))
+/// Some systems have dnf 5 only under its own name.
+fn dnf() -> &'static str {
+    let has_only_dnf5 = !Path::new("/usr/bin/dnf").exists() && Path::new("/usr/bin/dnf5").exists();
+    if has_only_dnf5 { "dnf5" } else { "dnf" }
+}
+
+fn is_dnf5() -> bool {
+    Path::new("/usr/bin").join(dnf()).canonicalize().is_ok_and(|real| real.ends_with("dnf5"))
+}
+
+/// Lets a command that only reads go ahead while another dnf 5 is at work. The versions that have
+/// no such lock refuse the option.
+fn without_system_lock() -> Option<&'static str> {
+    let has_lock = is_dnf5() && SYSTEM_LOCKS.iter().any(|lock| Path::new(lock).exists());
+    has_lock.then_some("--setopt=skip_system_repo_lock=True")
+}
+
+/// In dnf 5 holds are no plugin, and can only be set aside together with all other exclusions.
+fn without_holds() -> &'static str {
+    if is_dnf5() { "--setopt=disable_excludes=*" } else { "--disableplugin=versionlock" }
+}
+
+/// The arguments of a command that changes nothing.
+fn query<'a>(parts: &[&[&'a str]]) -> Vec<&'a str> {
+    ["-q"].into_iter().chain(without_system_lock()).chain(parts.concat()).collect()
+}
+
+/// By name, the newest version that an upgrade would take. Unlike `repoquery`, this obeys the
+/// repositories' priorities.
+fn upgrades(names: &[&str], options: &[&str]) -> Result<HashMap<String, String>> {
+    if names.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let output = program(dnf()).args(query(&[&["check-update"], options, names])).run()?;
+    if !output.success() && output.status != UPDATES_EXIST {
+        return Err(failure("dnf check-update", &output));
+    }
+    Ok(dnf_output::upgrades(&output.stdout_text()))
+}
+
+fn check_for_versionlock(output: &Output) -> Result<()> {
+    if [output.stdout_text(), output.stderr_text()].iter().any(|it| it.contains("No such command"))
+    {
+        return Err(Error::missing(
+            "dnf cannot hold packages without its versionlock plugin: install the package \
+             `python3-dnf-plugin-versionlock` first",
+        ));
+    }
+    Ok(())
 }
 
 fn arguments(transaction: &Transaction, answer: &str) -> Vec<OsString> {
     let mut words = vec![answer, NO_WAITING, "--setopt=clean_requirements_on_remove=False"];
     words.push(if transaction.verb == Verb::Install { "install" } else { "remove" });
-    words.extend(transaction.erase_conflicts.then_some("--allowerasing"));
+    // dnf may then look for a solution that removes packages, as apt always does.
+    words.extend((transaction.verb == Verb::Install).then_some("--allowerasing"));
     words.extend(transaction.options.iter().map(|option| &**option));
     let targets = transaction.targets.iter().map(|it| match (it.file, &it.version) {
         (Some(file), _) => file.into(),
         (None, Some(pin)) => {
             let ((name, titled), (version, pinned)) =
-                (split_architecture(it.title), split_architecture(pin));
+                (split_architecture(&it.name), split_architecture(pin));
             match pinned.or(titled) {
-                Some(arch) if version.contains('-') => format!("{name}-{version}.{arch}").into(),
+                Some(arch) if version.contains(['-', '*']) => {
+                    format!("{name}-{version}.{arch}").into()
+                }
                 Some(arch) => format!("{name}-{version}-*.{arch}").into(),
                 None => format!("{name}-{version}").into(),
             }
         }
-        (None, None) => it.title.into(),
+        (None, None) => it.name.clone().into(),
     });
     words.into_iter().map(OsString::from).chain(targets).collect()
-}
-
-/// Reads the table that dnf shows before it asks. A row starts with one space; what does not fit
-/// on it, and what it replaces, follows with more.
-fn read_plan(text: &str) -> Option<Plan> {
-    let (table, _) = text.split_once("\nTransaction Summary")?;
-    let (mut plan, mut heading) = (Plan::default(), "");
-    for line in table.lines() {
-        let mut words = line.split_whitespace();
-        match (line.len() - line.trim_start().len(), words.next(), words.next()) {
-            (0, Some(first), _) => heading = first.trim_end_matches(':'),
-            (1, Some(name), _) if heading == "Removing" => plan.removals.push(name.into()),
-            (1, Some(name), _) if ["Installing", "Upgrading", "Downgrading"].contains(&heading) => {
-                plan.installs.push(name.into());
-            }
-            (2.., Some("replacing"), Some(old)) => {
-                plan.removals.push(split_architecture(old).0.into());
-            }
-            _ => {}
-        }
-    }
-    // Another version of the same package, such as the oldest kernel, is no loss.
-    plan.removals.retain(|name| !plan.installs.contains(name));
-    Some(plan)
 }
 
 impl Manager for Dnf {
@@ -83,8 +112,26 @@ impl Manager for Dnf {
         "rpm"
     }
 
+    fn program(&self) -> &'static str {
+        dnf()
+    }
+
     fn inventory(&self) -> Result<Inventory> {
-        rpm::read()
+        rpm::read(is_dnf5())
+    }
+
+    fn automatic(&self, _: &Inventory) -> Result<HashSet<String>> {
+        // With a cache of its own, dnf 4 does not wait for another that is fetching lists.
+        let scratch = scratch_dir()?;
+        let [cache, log] =
+            ["cachedir", "logdir"].map(|it| format!("--setopt={it}={}", scratch.path().display()));
+        let alone = ["--noplugins", "--disablerepo=*", &cache, &log];
+        let list = ["repoquery", "--installed", "--queryformat", "%{name}.%{arch} %{reason}\\n"];
+        Ok(dnf_output::automatic(&ask(dnf(), &query(&[&alone, &list]))?))
+    }
+
+    fn full_name(&self, instance: &Instance) -> String {
+        format!("{}.{}", instance.name, instance.architecture)
     }
 
     fn split<'a>(&self, title: &'a str) -> (&'a str, Option<&'a str>) {
@@ -107,30 +154,53 @@ impl Manager for Dnf {
             && version::rpm_matches(pin, &instance.version)
     }
 
-    fn candidates(&self, titles: &[&str]) -> Result<HashMap<String, String>> {
-        // Unlike repoquery, this obeys the repositories' priorities. A hold must not hide an update.
-        let check = program("dnf").args(["-q", "--disableplugin=versionlock", "check-update"]);
-        let output = check.args(titles).run()?;
-        if !output.success() && output.status != UPDATES_EXIST {
-            return Err(failure("dnf check-update", &output));
-        }
-        let text = output.stdout_text();
-        let updates = text.split("\nObsoleting").next().unwrap_or_default();
-        // A long name wraps its row, so rows are not lines.
-        let words: Vec<&str> = updates.split_whitespace().collect();
-        let candidate = |title: &str| {
-            let rows = words.windows(2).filter(|row| {
-                let (name, architecture) = split_architecture(row[0]);
-                architecture.is_some() && (row[0] == title || name == title)
-            });
-            rows.map(|row| row[1]).max_by(|a, b| self.compare(a, b))
-        };
-        Ok(titles.iter().filter_map(|it| Some(((*it).into(), candidate(it)?.into()))).collect())
+    fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str> {
+        let with_value = [
+            "--enablerepo",
+            "--enable-repo",
+            "--disablerepo",
+            "--disable-repo",
+            "--repo",
+            "--repoid",
+            "--repofrompath",
+            "--releasever",
+            "--setopt",
+            "--setvar",
+            "-x",
+            "--exclude",
+            "--excludepkgs",
+            "--disableexcludes",
+            "--disableexcludepkgs",
+            "-c",
+            "--config",
+        ];
+        options::pick(options, &with_value, &["--refresh", "--nogpgcheck", "--no-gpgchecks"])
     }
 
-    fn versions(&self, title: &str) -> Result<Vec<String>> {
-        let query = ["-q", "repoquery", "--queryformat", "%{evr}\\n", title];
-        Ok(ask("dnf", &query)?.split_whitespace().map(String::from).collect())
+    fn candidates(
+        &self,
+        inventory: &Inventory,
+        names: &[&str],
+        options: &[&str],
+    ) -> Result<HashMap<String, String>> {
+        let is_held = |name: &&str| self.select(inventory, name).iter().any(|it| it.held);
+        let (held, free): (Vec<&str>, Vec<&str>) = names.iter().copied().partition(is_held);
+        let mut found = upgrades(&free, options)?;
+        let mut unheld = upgrades(&held, &[options, &[without_holds()]].concat())?;
+        for name in held {
+            let Some(newest) = unheld.remove(name) else { continue };
+            // The newest may be one that is excluded. `repoquery` knows, and ignores only holds.
+            let allowed =
+                if is_dnf5() { self.versions(name, options)? } else { vec![newest.clone()] };
+            let allowed = allowed.into_iter().filter(|it| self.compare(it, &newest).is_le());
+            found.extend(allowed.max_by(|a, b| self.compare(a, b)).map(|it| (name.into(), it)));
+        }
+        Ok(found)
+    }
+
+    fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
+        let query = query(&[&["repoquery", "--queryformat", "%{evr}\\n"], options, &[name]]);
+        Ok(ask(dnf(), &query)?.split_whitespace().map(String::from).collect())
     }
 
     fn inspect(&self, file: &Path) -> Result<Instance> {
@@ -145,21 +215,29 @@ impl Manager for Dnf {
             "/var/cache/dnf/download_lock.pid",
         ];
         let rpm_lock = |dir| locks::record_lock(&format!("{dir}/.rpm.lock"));
-        let holder = pid_files.into_iter().find_map(locks::pid_file);
-        holder.or_else(|| rpm::DIRECTORIES.into_iter().find_map(rpm_lock))
+        let mut of_dnf5 = SYSTEM_LOCKS.into_iter().chain([TRANSACTION_LOCK]);
+        (pid_files.into_iter().find_map(locks::pid_file))
+            .or_else(|| of_dnf5.find_map(locks::record_lock))
+            .or_else(|| rpm::DIRECTORIES.into_iter().find_map(rpm_lock))
     }
 
     fn lost_lock(&self, output: &Output) -> bool {
         output.status == LOCK_FAILURE
+            || output.stdout_text().contains("Failed to obtain rpm transaction lock")
     }
 
-    fn plan(&self, session: &mut Session, transaction: &Transaction) -> Result<Plan> {
+    fn simulation(&self, transaction: &Transaction) -> Vec<OsString> {
+        let flags = transaction.ignore_holds.then(without_holds).into_iter();
+        let flags = flags.chain(without_system_lock()).map(OsString::from);
+        flags.chain(arguments(transaction, "--assumeno")).collect()
+    }
+
+    fn read_plan(&self, output: &Output) -> Result<Plan> {
         // Being told no is a failure to dnf, so only the table shows that it found a solution.
-        let output = session.run_unchecked("dnf", &arguments(transaction, "--assumeno"))?;
-        match read_plan(&output.stdout_text()) {
+        match dnf_output::plan(&output.stdout_text()) {
             Some(plan) => Ok(plan),
             None if output.success() => Ok(Plan::default()),
-            None => Err(failure("dnf", &output)),
+            None => Err(failure("dnf", output)),
         }
     }
 
@@ -168,32 +246,43 @@ impl Manager for Dnf {
         let macros = format!("%_install_script_path {SCRIPT_PATH}{usual}");
         cm_system::fs::create_dirs("/etc/rpm", 0o755)?;
         cm_system::fs::write(MACROS, macros, 0o644)?;
-        let result = session.run_scripts("dnf", |_| arguments(work, "--assumeyes"));
+        let result = session.run_scripts(dnf(), |_| arguments(work, "--assumeyes"));
         cm_system::fs::remove(MACROS)?;
-        result
+        // rpm counts the package as installed all the same, so no later run would tell.
+        if result?.stdout_text().contains("scriptlet failed") {
+            let warning = format!("a package's script failed:\n{}", session.last_words);
+            session.host.warn_of_resource(warning);
+        }
+        Ok(())
     }
 
-    fn refresh(&self, session: &mut Session, repository: Option<&str>) -> Result<()> {
+    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
         // Agreeing imports the key for a repository whose lists are signed.
         let mut arguments = ["--assumeyes", NO_WAITING, "--refresh"].map(String::from).to_vec();
-        if let Some(repository) = repository {
-            arguments.push(format!("--repo={repository}"));
-            arguments.push(format!("--setopt={repository}.skip_if_unavailable=False"));
+        if let Some(OneRepository { title, .. }) = only {
+            arguments.push(format!("--repo={title}"));
+            arguments.push(format!("--setopt={title}.skip_if_unavailable=False"));
         }
         arguments.push("makecache".into());
-        session.run("dnf", &arguments).map(drop)
+        session.run(dnf(), &arguments).map(drop)
     }
 
-    fn hold(&self, session: &mut Session, title: &str, held: bool) -> Result<()> {
+    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()> {
         let verb = if held { "add" } else { "delete" };
-        let name = split_architecture(title).0;
-        let output = session.run_unchecked("dnf", &[NO_WAITING, "versionlock", verb, name])?;
-        if output.stdout_text().contains("No such command") {
-            return Err(Error::new(
-                "dnf cannot hold packages without its versionlock plugin: install the package \
-                 `python3-dnf-plugin-versionlock` first",
-            ));
-        }
+        let name = split_architecture(name).0;
+        let output = session.run_unchecked(dnf(), &[NO_WAITING, "versionlock", verb, name])?;
+        check_for_versionlock(&output)?;
         if output.success() { Ok(()) } else { Err(failure("dnf", &output)) }
+    }
+
+    fn check_can_hold(&self) -> Result<()> {
+        let list = query(&[&[NO_WAITING, "--disablerepo=*", "versionlock", "list"]]);
+        check_for_versionlock(&program(dnf()).args(list).run()?)
+    }
+
+    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
+        let reason = if is_dnf5() { "user" } else { "install" };
+        let command = ["--assumeyes", NO_WAITING, "--disablerepo=*", "mark", reason];
+        session.run(dnf(), &[&command.map(String::from), names].concat()).map(drop)
     }
 }

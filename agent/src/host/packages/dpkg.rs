@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cm_system::{Error, Result};
 
-use super::inventory::{Instance, Inventory, State};
+use super::inventory::{Instance, Inventory, Provided, State};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what dpkg has done since it last wrote the status file.
@@ -64,15 +64,22 @@ fn record(paragraph: &str) -> Option<Instance> {
         (_, Some("not-installed") | None) => State::Missing,
         (_, Some(_)) => State::Unconfigured,
     };
-    let provided = provides.split(',').filter_map(|item| item.split_whitespace().next());
     (!name.is_empty()).then(|| Instance {
         name: name.into(),
         architecture: architecture.into(),
         version: version.into(),
         state,
         held,
-        provides: provided.map(String::from).collect(),
+        provides: provides.split(',').filter_map(provided).collect(),
     })
+}
+
+/// Reads `name` or `name (= version)`.
+fn provided(item: &str) -> Option<Provided> {
+    let (name, version) = item.split_once('(').unwrap_or((item, ""));
+    let version = version.trim_matches([' ', '=', ')']);
+    let version = (!version.is_empty()).then(|| version.to_owned());
+    Some(Provided { name: name.split_whitespace().next()?.into(), version })
 }
 
 #[cfg(test)]
@@ -99,7 +106,9 @@ mod tests {
             );
             let [found] = &records(&text).collect::<Vec<_>>()[..] else { panic!("{text}") };
             assert_eq!((found.state, found.held), (state, held), "{status}");
-            assert_eq!((&*found.version, found.provides.join(" ")), ("1:2", "b c".into()));
+            let provides = found.provides.iter().map(|it| (&*it.name, it.version.as_deref()));
+            assert_eq!(provides.collect::<Vec<_>>(), [("b", Some("1")), ("c", None)]);
+            assert_eq!(found.version, "1:2");
         }
     }
 }

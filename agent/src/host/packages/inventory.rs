@@ -1,6 +1,6 @@
 //! What a package database holds, in one form for both families.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// One instance of a package. A name may have several, for other architectures or versions.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,7 +11,15 @@ pub struct Instance {
     pub version: String,
     pub state: State,
     pub held: bool,
-    pub provides: Vec<String>,
+    pub provides: Vec<Provided>,
+}
+
+/// Another name by which a package can be asked for.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Provided {
+    pub name: String,
+    /// The version that it stands in for. Only apt can install by it.
+    pub version: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,15 +46,20 @@ impl Instance {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Inventory {
     by_name: HashMap<String, Vec<Instance>>,
+    /// For each provided name, the names of the packages that may provide it.
+    providers: HashMap<String, BTreeSet<String>>,
     /// The package manager was stopped with its journal open.
     pub interrupted: bool,
 }
 
 impl Inventory {
     pub fn add(&mut self, instance: Instance) {
+        for provided in instance.provides.iter().filter(|it| it.name != instance.name) {
+            self.providers.entry(provided.name.clone()).or_default().insert(instance.name.clone());
+        }
         self.by_name.entry(instance.name.clone()).or_default().push(instance);
     }
 
@@ -62,10 +75,11 @@ impl Inventory {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// A working package that provides `name`.
-    pub fn provider(&self, name: &str) -> Option<&Instance> {
-        let working = self.by_name.values().flatten().filter(|it| it.state == State::Installed);
-        working.filter(|it| it.provides.iter().any(|it| it == name)).min_by_key(|it| &it.name)
+    /// The working packages that provide `name`, in the order of their own names.
+    pub fn providers(&self, name: &str) -> impl Iterator<Item = (&Instance, &Provided)> {
+        let packages = self.providers.get(name).into_iter().flatten().flat_map(|it| self.named(it));
+        let working = packages.filter(|it| it.state == State::Installed);
+        working.filter_map(move |it| Some((it, it.provides.iter().find(|it| it.name == name)?)))
     }
 
     pub fn needs_repair(&self) -> bool {

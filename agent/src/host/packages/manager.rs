@@ -1,24 +1,43 @@
 //! What cm needs of a package manager. Only the methods that take a [`Session`] change anything.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cm_catalog::attribute::Line;
 use cm_system::command::{Command, Output};
+use tempfile::TempDir;
 
 use super::inventory::{Instance, Inventory};
 use super::locks::Holder;
+use super::output::failure;
 use super::session::Session;
-use crate::host::Result;
-use crate::host::reader::checked;
+use crate::host::{Error, Result};
 
 pub trait Manager {
     /// The ending of a package's file, without the dot.
     fn extension(&self) -> &'static str;
 
+    /// The program that installs and removes packages.
+    fn program(&self) -> &'static str;
+
     fn inventory(&self) -> Result<Inventory>;
+
+    /// The packages that `autoremove` may take once nothing needs them, as [`Manager::full_name`]
+    /// spells them.
+    fn automatic(&self, inventory: &Inventory) -> Result<HashSet<String>>;
+
+    /// A name that stands for this instance's architecture alone.
+    fn full_name(&self, instance: &Instance) -> String;
+
+    /// For those of these titles that name no architecture and stand for a package of a foreign
+    /// one, its full name. [`Manager::select`] cannot tell, as that depends on what is on offer.
+    fn foreign_names(&self, _: &Inventory, _titles: &[&str]) -> Result<HashMap<String, String>> {
+        Ok(HashMap::new())
+    }
 
     /// A title's name, and its architecture if it gives one.
     fn split<'a>(&self, title: &'a str) -> (&'a str, Option<&'a str>);
@@ -30,11 +49,20 @@ pub trait Manager {
 
     fn matches(&self, pin: &str, instance: &Instance) -> bool;
 
-    /// For those of these installed packages that have one, the version that an upgrade would take.
-    fn candidates(&self, titles: &[&str]) -> Result<HashMap<String, String>>;
+    /// Those of a package's `install_options` that decide which versions are on offer.
+    fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str>;
+
+    /// For those of these installed packages that have one, the version that an upgrade would take
+    /// if they were not held. `options` are [`Manager::source_options`].
+    fn candidates(
+        &self,
+        inventory: &Inventory,
+        names: &[&str],
+        options: &[&str],
+    ) -> Result<HashMap<String, String>>;
 
     /// Every version of a package that the repositories offer.
-    fn versions(&self, title: &str) -> Result<Vec<String>>;
+    fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>>;
 
     /// The package in a file.
     fn inspect(&self, file: &Path) -> Result<Instance>;
@@ -44,20 +72,38 @@ pub trait Manager {
     /// Whether a command failed only because another program took the lock first.
     fn lost_lock(&self, output: &Output) -> bool;
 
-    /// Finds out what a transaction would do.
-    fn plan(&self, session: &mut Session, transaction: &Transaction) -> Result<Plan>;
+    /// The arguments with which [`Manager::program`] only says what a transaction would do.
+    fn simulation(&self, transaction: &Transaction) -> Vec<OsString>;
+
+    /// Reads the output of a [`Manager::simulation`].
+    fn read_plan(&self, output: &Output) -> Result<Plan>;
 
     fn commit(&self, session: &mut Session, work: &Transaction, plan: &Plan) -> Result<()>;
 
-    /// Fetches the package lists: all of them, or those of the repository with this title.
-    fn refresh(&self, session: &mut Session, repository: Option<&str>) -> Result<()>;
+    /// Fetches the package lists: all of them, or those of one repository.
+    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()>;
 
-    fn hold(&self, session: &mut Session, title: &str, held: bool) -> Result<()>;
+    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()>;
+
+    /// Fails if something that holds need is not installed.
+    fn check_can_hold(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Records that these packages are wanted for their own sake, so that `autoremove` leaves them.
+    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()>;
 
     /// Finishes the work that an earlier transaction left half done.
     fn repair(&self, _session: &mut Session) -> Result<()> {
         Ok(())
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct OneRepository<'a> {
+    pub title: &'a str,
+    /// The text of its entry, without the others that share its file.
+    pub entry: &'a str,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,20 +113,22 @@ pub enum Verb {
     Purge,
 }
 
+#[derive(Clone)]
 pub struct Transaction<'a> {
     pub verb: Verb,
     pub targets: Vec<Target<'a>>,
     pub options: &'a [Line],
     /// Some target is half installed.
     pub reinstall: bool,
-    /// Whether dnf may look for a solution that removes packages, as apt always does.
-    pub erase_conflicts: bool,
+    /// Some target is held. This is only for noop, which cannot lift the hold as a run does.
+    pub ignore_holds: bool,
 }
 
+#[derive(Clone)]
 pub struct Target<'a> {
-    pub title: &'a str,
+    pub name: String,
     pub version: Option<String>,
-    /// Stands in for the title and version.
+    /// Stands in for the name and version.
     pub file: Option<&'a Path>,
 }
 
@@ -93,11 +141,25 @@ pub struct Plan {
 
 /// A command whose output is parsed, and so must not be translated.
 pub(super) fn program(name: &str) -> Command {
-    Command::new(name).env("LC_ALL", "C").output_limit(256 * 1024 * 1024)
+    Command::new(name).env("LC_ALL", "C").with_proxy().output_limit(256 * 1024 * 1024)
 }
 
 /// What a program that changes nothing prints.
 pub(super) fn ask(name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
-    let output = checked(name, program(name).args(arguments).run()?)?;
+    let output = program(name).args(arguments).run()?;
+    if !output.success() {
+        return Err(failure(name, &output));
+    }
+    if output.stdout_truncated {
+        return Err(Error::new(format!("{name} printed more than the limit")));
+    }
     Ok(output.stdout_text().into_owned())
+}
+
+/// A private directory that vanishes when it is dropped. What is put there may hold a password.
+pub(super) fn scratch_dir() -> Result<TempDir> {
+    Ok(tempfile::Builder::new()
+        .prefix("cm-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()?)
 }

@@ -1,40 +1,44 @@
 //! The host's package managers.
 
 mod apt;
+mod apt_check;
 mod dnf;
+mod dnf_output;
 mod dpkg;
 mod held_back;
 mod inventory;
 mod locks;
 mod manager;
+mod options;
+mod output;
 mod rpm;
 mod session;
 mod version;
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
 use cm_catalog::types::PackageProvider;
 
-pub use apt::Apt;
+pub use apt_check::{AptCheck, check_apt_pin};
 pub use held_back::HoldBack;
 pub use inventory::{Instance, Inventory, State};
-pub use manager::{Manager, Plan, Target, Transaction, Verb};
+pub use manager::{Manager, OneRepository, Plan, Target, Transaction, Verb};
 pub use session::Session;
 
 use super::{Reader, Result};
 
 pub fn manager(provider: PackageProvider) -> &'static dyn Manager {
     match provider {
-        PackageProvider::Apt => &Apt,
+        PackageProvider::Apt => &apt::Apt,
         PackageProvider::Dnf => &dnf::Dnf,
     }
 }
 
 /// A value for each package manager, loaded when it is first asked for.
-pub struct PerProvider<T>([OnceCell<Rc<T>>; 2]);
+struct PerProvider<T>([OnceCell<Rc<T>>; 2]);
 
 impl<T> Default for PerProvider<T> {
     fn default() -> Self {
@@ -43,15 +47,34 @@ impl<T> Default for PerProvider<T> {
 }
 
 impl<T> PerProvider<T> {
-    pub fn get(&self, of: PackageProvider, load: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+    fn get(&self, of: PackageProvider, load: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
         let slot = &self.0[usize::from(of == PackageProvider::Dnf)];
         let value = slot.get().cloned().map_or_else(|| load().map(Rc::new), Ok)?;
         Ok(slot.get_or_init(|| value).clone())
     }
 }
 
-/// By title, the versions that upgrades would take.
-pub struct Candidates(pub HashMap<String, String>);
+/// What the package manager has said about what is on offer. It holds until the packages or their
+/// sources change.
+#[derive(Default)]
+pub struct Offers {
+    /// The result of [`Manager::foreign_names`] for all declared packages.
+    pub foreign_names: OnceCell<HashMap<String, String>>,
+    /// For each list of [`Manager::source_options`], the result of [`Manager::candidates`].
+    pub candidates: RefCell<HashMap<Vec<String>, HashMap<String, String>>>,
+}
+
+/// What a noop run would have changed by now, and the package manager's answers know nothing of.
+#[derive(Default)]
+pub struct Skipped {
+    pub repositories: Cell<bool>,
+    pub installs: Cell<bool>,
+}
+
+/// The result of [`Manager::automatic`], and the packages that were installed at the time. Asking
+/// dnf is slow, so it is only asked again when those have changed.
+#[derive(Default)]
+struct Automatic(RefCell<Option<(Rc<Inventory>, HashSet<String>)>>);
 
 #[derive(Default)]
 struct UsualProvider(OnceCell<PackageProvider>);
@@ -61,7 +84,8 @@ impl Reader<'_> {
     /// family decides.
     pub fn package_provider(&self, declared: Option<PackageProvider>) -> PackageProvider {
         let usual = || {
-            let [apt, dnf] = ["/usr/bin/apt-get", "/usr/bin/dnf"].map(|it| Path::new(it).exists());
+            let has = |program| Path::new("/usr/bin").join(program).exists();
+            let (apt, dnf) = (has("apt-get"), has("dnf") || has("dnf5"));
             let is_debian = crate::facts::os_fact("/family").as_deref() != Some("RedHat");
             let uses_apt = if apt == dnf { is_debian } else { apt };
             if uses_apt { PackageProvider::Apt } else { PackageProvider::Dnf }
@@ -75,9 +99,49 @@ impl Reader<'_> {
         known.get(provider, || manager(provider).inventory())
     }
 
+    pub fn offers(&self, provider: PackageProvider) -> Result<Rc<Offers>> {
+        let known = self.cached(|| Ok(PerProvider::<Offers>::default()))?;
+        known.get(provider, || Ok(Offers::default()))
+    }
+
+    /// Whether `autoremove` may take this package once no other needs it.
+    pub fn is_automatic(&self, provider: PackageProvider, instance: &Instance) -> Result<bool> {
+        let (manager, now) = (manager(provider), self.packages(provider)?);
+        let kept = self.automatic(provider)?;
+        let names = match kept.0.take() {
+            Some((then, names)) if Rc::ptr_eq(&then, &now) || then == now => names,
+            // The packages are there all the same, so this must not fail what depends on them.
+            _ => manager.automatic(&now).unwrap_or_else(|error| {
+                let program = manager.program();
+                self.warn(format!("cannot tell which packages {program} may autoremove: {error}"));
+                HashSet::new()
+            }),
+        };
+        let is_automatic = names.contains(&manager.full_name(instance));
+        kept.0.replace(Some((now, names)));
+        Ok(is_automatic)
+    }
+
+    /// For when the marks have changed and the packages have not.
+    pub fn forget_automatic(&self, provider: PackageProvider) -> Result<()> {
+        self.automatic(provider)?.0.take();
+        Ok(())
+    }
+
+    fn automatic(&self, provider: PackageProvider) -> Result<Rc<Automatic>> {
+        self.kept::<PerProvider<Automatic>>().get(provider, || Ok(Automatic::default()))
+    }
+
+    /// Finds out what a transaction would do, without waiting for a turn as a [`Session`] does.
+    pub fn simulate(&self, provider: PackageProvider, work: &Transaction) -> Result<Plan> {
+        let manager = manager(provider);
+        let command = manager::program(manager.program()).args(manager.simulation(work));
+        manager.read_plan(&self.query(command)?)
+    }
+
     /// For when the packages or their sources may have changed without cm running a program.
     pub fn forget_packages(&self) {
         self.forget::<PerProvider<Inventory>>();
-        self.forget::<PerProvider<Candidates>>();
+        self.forget::<PerProvider<Offers>>();
     }
 }

@@ -1,21 +1,26 @@
-//! Reads rpm's database, and the holds of dnf's versionlock plugin.
+//! Reads rpm's database, and the holds of dnf's versionlock.
 
 use std::path::Path;
 
-use super::inventory::{Instance, Inventory, State};
+use super::inventory::{Instance, Inventory, Provided, State};
 use super::manager::ask;
 use crate::host::Result;
 
 /// Where distributions keep the database. The last is Debian's choice.
 pub(super) const DIRECTORIES: [&str; 3] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm", "/root/.rpmdb"];
-const HOLDS: [&str; 2] = ["/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml"];
+const DNF4_HOLDS: &str = "/etc/dnf/plugins/versionlock.list";
+const DNF5_HOLDS: &str = "/etc/dnf/versionlock.toml";
 const FORMAT: &str = "%{NAME} %{ARCH} %{EPOCHNUM}:%{VERSION}-%{RELEASE}[ %{PROVIDENAME}]\\n";
 
-pub(super) fn read() -> Result<Inventory> {
-    let holds: Vec<_> = HOLDS.into_iter().map(cm_system::fs::read).collect::<Result<_, _>>()?;
-    let holds = holds.into_iter().flatten().collect::<Vec<_>>().join(&b'\n');
-    let holds = String::from_utf8_lossy(&holds);
-    let held: Vec<&str> = holds.lines().filter_map(held_name).collect();
+/// Each version of dnf obeys only its own file of holds, and an upgrade leaves the old one behind.
+pub(super) fn read(is_dnf5: bool) -> Result<Inventory> {
+    let holds = cm_system::fs::read(if is_dnf5 { DNF5_HOLDS } else { DNF4_HOLDS })?;
+    let holds = String::from_utf8_lossy(holds.as_deref().unwrap_or_default());
+    let held: Vec<&str> = if is_dnf5 {
+        holds.split("[[packages]]").filter_map(held_by_dnf5).collect()
+    } else {
+        holds.lines().filter_map(held_by_dnf4).collect()
+    };
     let listing = ask("rpm", &["--query", "--all", "--queryformat", FORMAT])?;
     let mut inventory = Inventory::default();
     for found in listing.lines().filter_map(record) {
@@ -38,19 +43,27 @@ fn record(line: &str) -> Option<Instance> {
         version: version.strip_prefix("0:").unwrap_or(version).into(),
         state: State::Installed,
         held: false,
-        // Most of what packages provide is symbols and libraries, which cannot be a title.
-        provides: words.filter(|word| !word.contains(['(', '/'])).map(String::from).collect(),
+        // A kernel provides tens of thousands of symbols, by which nobody asks for it.
+        provides: (words.filter(|word| !word.starts_with("kernel(")))
+            .map(|name| Provided { name: name.into(), version: None })
+            .collect(),
     })
 }
 
-/// The package that a line holds: `name-epoch:version-release.*` for dnf 4, and
-/// `name = "name"` for dnf 5.
-fn held_name(line: &str) -> Option<&str> {
-    if let Some(quoted) = line.strip_prefix("name = ") {
-        return Some(quoted.trim().trim_matches('"'));
-    }
+/// The package that a line of the form `name-epoch:version-release.*` holds.
+fn held_by_dnf4(line: &str) -> Option<&str> {
     let name = line.rsplitn(3, '-').nth(2).filter(|_| !line.starts_with(['#', '!']))?;
     Some(name.split_once(':').map_or(name, |(_epoch, name)| name))
+}
+
+/// The package that a table holds. One that only excludes some versions holds nothing.
+fn held_by_dnf5(table: &str) -> Option<&str> {
+    let values = |wanted: &'static str| {
+        let pairs = table.lines().filter_map(|line| line.split_once('='));
+        let values = pairs.filter(move |(key, _)| key.trim() == wanted);
+        values.map(|(_, value)| value.trim().trim_matches(['"', '\'']))
+    };
+    values("name").next().filter(|_| values("comparator").any(|it| it != "!="))
 }
 
 #[cfg(test)]
@@ -58,12 +71,38 @@ mod tests {
     use super::*;
 
     #[test]
-    fn holds_are_read_in_each_form() {
-        for line in ["a-b-0:1.2-3.el9.*", "0:a-b-1.2-3.el7.*", "name = \"a-b\""] {
-            assert_eq!(held_name(line), Some("a-b"), "{line}");
+    fn the_holds_of_dnf_4_are_read_in_each_form() {
+        for line in ["a-b-0:1.2-3.el9.*", "0:a-b-1.2-3.el7.*"] {
+            assert_eq!(held_by_dnf4(line), Some("a-b"), "{line}");
         }
-        for line in ["", "# Added lock on 2026-01-01", "!a-b-0:1.2-3.*", "version = \"1.0\""] {
-            assert_eq!(held_name(line), None, "{line}");
+        for line in ["", "# Added lock on 2026-01-01", "!a-b-0:1.2-3.*"] {
+            assert_eq!(held_by_dnf4(line), None, "{line}");
         }
+    }
+
+    #[test]
+    fn an_exclusion_of_dnf_5_is_no_hold() {
+        let file = r#"version = "1.0"
+
+[[packages]]
+name = "tool"
+comment = "Added by 'versionlock add' command on 2026-12-29 06:58:43"
+
+[[packages.conditions]]
+key = "evr"
+comparator = "="
+value = "1.1-1"
+
+[[packages]]
+name = "other"
+comment = "Added by 'versionlock exclude' command on 2026-12-29 06:58:44"
+
+[[packages.conditions]]
+key = "evr"
+comparator = "!="
+value = "1-1"
+"#;
+        let held: Vec<&str> = file.split("[[packages]]").filter_map(held_by_dnf5).collect();
+        assert_eq!(held, ["tool"]);
     }
 }

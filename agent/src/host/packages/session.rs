@@ -11,7 +11,8 @@ use cm_catalog::attribute::Seconds;
 use cm_system::command::{Command, DEFAULT_PATH, Output, Status};
 
 use super::held_back::{HoldBack, home};
-use super::manager::{Manager, program};
+use super::manager::{Manager, Plan, Transaction, program};
+use super::output::{failure, summary};
 use crate::host::{Error, Result, Writer};
 
 const LOCK_WAIT: Seconds = Seconds(300);
@@ -21,8 +22,6 @@ const PREPARATION_TIMEOUT: Duration = Duration::from_secs(900);
 const LOCK_POLL: Duration = Duration::from_millis(200);
 /// How much of the end of a command's output is read back.
 const LOG_LIMIT: u64 = 16 * 1024 * 1024;
-/// How many of its first and last lines an error quotes. The cause may be at either end.
-const QUOTED_LINES: (usize, usize) = (5, 15);
 
 const UNATTENDED: [(&str, &str); 5] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
@@ -44,6 +43,8 @@ pub struct Session<'s, 'a> {
     /// Set once a transaction has been left to finish. Until it has, the database proves nothing:
     /// rpm lists a package before its scripts have run.
     pub timed_out: Option<Error>,
+    /// What the last command that changed packages said.
+    pub last_words: String,
     lock_wait: Duration,
     timeout: Duration,
 }
@@ -57,7 +58,15 @@ impl<'s, 'a> Session<'s, 'a> {
     ) -> Self {
         let (lock_wait, timeout) = (lock_wait.unwrap_or(LOCK_WAIT), timeout.unwrap_or(TIMEOUT));
         let (lock_wait, timeout) = (lock_wait.into(), timeout.into());
-        Self { host, manager, hold_back: HoldBack::default(), timed_out: None, lock_wait, timeout }
+        Self {
+            host,
+            manager,
+            hold_back: HoldBack::default(),
+            timed_out: None,
+            last_words: String::new(),
+            lock_wait,
+            timeout,
+        }
     }
 
     /// A private directory for packages' files and notes, which exists.
@@ -88,6 +97,12 @@ impl<'s, 'a> Session<'s, 'a> {
         Ok(())
     }
 
+    /// Finds out what a transaction would do.
+    pub fn plan(&mut self, transaction: &Transaction) -> Result<Plan> {
+        let manager = self.manager;
+        manager.read_plan(&self.run_unchecked(manager.program(), &manager.simulation(transaction))?)
+    }
+
     pub(super) fn run(&mut self, name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
         succeeded(name, self.run_unchecked(name, arguments)?)
     }
@@ -106,7 +121,7 @@ impl<'s, 'a> Session<'s, 'a> {
         &mut self,
         name: &str,
         arguments: impl Fn(&str) -> Vec<A>,
-    ) -> Result<()> {
+    ) -> Result<Output> {
         let stand_in = self.hold_back.arm(self.host)?;
         let offline = stand_in.is_some() && self.hold_back.all_direct_calls;
         let prefix = stand_in.map(|dir| dir + ":").unwrap_or_default();
@@ -131,7 +146,10 @@ impl<'s, 'a> Session<'s, 'a> {
                 ));
                 Err(self.timed_out.insert(error).clone())
             }
-            output => succeeded(name, output).map(drop),
+            output => {
+                self.last_words = summary(&output);
+                succeeded(name, output)
+            }
         }
     }
 
@@ -171,19 +189,4 @@ fn outside_own_unit(name: &str) -> Command {
 
 fn succeeded(name: &str, output: Output) -> Result<Output> {
     if output.success() { Ok(output) } else { Err(failure(name, &output)) }
-}
-
-/// The failure of a package manager, without the lines that it prints every time.
-pub(super) fn failure(name: &str, output: &Output) -> Error {
-    const ROUTINE: [&str; 7] =
-        ["Reading ", "Building dep", "(Reading ", "Last metadata", "Hit:", "Get:", "Ign:"];
-    let text = [output.stdout_text(), output.stderr_text()].join("\n");
-    let is_news =
-        |line: &&str| !line.trim().is_empty() && !ROUTINE.iter().any(|it| line.starts_with(it));
-    let mut lines: Vec<&str> = text.lines().filter(is_news).collect();
-    let middle = QUOTED_LINES.0..lines.len().saturating_sub(QUOTED_LINES.1);
-    if !middle.is_empty() {
-        lines.splice(middle, ["…"]);
-    }
-    Error::new(format!("{name} {}", output.status)).with_output(lines.join("\n"))
 }

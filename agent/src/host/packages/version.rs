@@ -36,8 +36,20 @@ pub fn compare_rpm(a: &str, b: &str) -> Ordering {
     compare(a, b, rpm_segments)
 }
 
+/// Whether `version` is the one that `pin` names, or starts as a pin with a final `*` does.
+pub fn deb_matches(pin: &str, version: &str) -> bool {
+    match pin.strip_suffix('*') {
+        Some(start) => version.starts_with(start.strip_prefix("0:").unwrap_or(start)),
+        None => compare_deb(pin, version).is_eq(),
+    }
+}
+
 /// Whether `version` is the one that `pin` names. What the pin leaves out matches anything.
 pub fn rpm_matches(pin: &str, version: &str) -> bool {
+    if let Some(start) = pin.strip_suffix('*') {
+        let (epoch, rest) = version.split_once(':').unwrap_or(("0", version));
+        return rest.starts_with(start) || format!("{epoch}:{rest}").starts_with(start);
+    }
     let (pin, found) = (Parts::of(pin), Parts::of(version));
     let same = |pinned: Option<&str>, found: Option<&str>, order: Segments| {
         pinned.is_none_or(|it| order(it.as_bytes(), found.unwrap_or_default().as_bytes()).is_eq())

@@ -10,11 +10,17 @@ use crate::host::{Error, Result};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Found {
     pub provider: PackageProvider,
+    /// What to call it when talking to the package manager. Mostly that is the title.
+    pub name: String,
     pub instances: Vec<Instance>,
-    /// Another installed package stands in for it.
+    /// The name and instances are those of another package, which provides the title.
     pub is_provided: bool,
+    /// It came as another's dependency, so `autoremove` takes it when that one goes.
+    pub is_automatic: bool,
     /// The version that an upgrade would take. Only looked up for `latest`.
     pub candidate: Option<String>,
+    /// What the change would do to other packages. Only looked up under noop.
+    pub side_effects: Vec<Step>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,8 +41,31 @@ pub enum Action {
 }
 
 impl Found {
+    pub fn new(provider: PackageProvider, name: &str, instances: Vec<Instance>) -> Self {
+        Self {
+            provider,
+            name: name.into(),
+            instances,
+            is_provided: false,
+            is_automatic: false,
+            candidate: None,
+            side_effects: Vec::new(),
+        }
+    }
+
+    pub fn has_files(&self) -> bool {
+        self.instances.iter().any(Instance::has_files)
+    }
+
     pub fn is_held(&self) -> bool {
         self.instances.iter().any(|it| it.held)
+    }
+}
+
+impl PackageChange {
+    /// Whether it is only to be kept from `autoremove`, which no running program notices.
+    pub fn only_marks_manual(&self) -> bool {
+        self.action.is_none() && self.hold.is_none()
     }
 }
 
@@ -70,7 +99,8 @@ pub fn diff(package: &Package, found: Found) -> Result<Option<PackageChange>> {
     }
     let hold = package.mark.map(|mark| mark == PackageMark::Hold);
     let hold = hold.filter(|held| *held != found.is_held());
-    Ok((action.is_some() || hold.is_some()).then_some(PackageChange { found, action, hold }))
+    let differs = action.is_some() || hold.is_some() || found.is_automatic;
+    Ok(differs.then_some(PackageChange { found, action, hold }))
 }
 
 fn action(ensure: &PackageEnsure, found: &Found) -> Option<Action> {
@@ -91,7 +121,8 @@ fn action(ensure: &PackageEnsure, found: &Found) -> Option<Action> {
         return Some(Action::Repair { version: pin, unpack_again });
     }
     match (newest, pin) {
-        (None, None) if found.is_provided => None,
+        // The pin is a version of the provided name, and the provider was chosen by it.
+        (_, Some(_)) if found.is_provided => None,
         (None, version) => Some(Action::Install { version }),
         (Some(_), Some(pin)) if present().any(|it| manager.matches(&pin, it)) => None,
         (Some(from), Some(to)) => Some(Action::Replace { from, to }),
@@ -125,7 +156,10 @@ impl Change for PackageChange {
             _ => Sign::Update,
         };
         let hold = self.hold.map(|held| Step::action(if held { "hold" } else { "unhold" }));
-        Description::new(sign, self.action.iter().map(Action::step).chain(hold))
+        let mark = Step::action("mark as manually installed").note("so that autoremove leaves it");
+        let mark = self.found.is_automatic.then_some(mark);
+        let own = self.action.iter().map(Action::step).chain(hold).chain(mark);
+        Description::new(sign, own.chain(self.found.side_effects.iter().cloned()))
     }
 }
 
@@ -149,6 +183,8 @@ mod tests {
             ("1", &[(Installed, "2")], "version 2 -> 1"),
             ("0:1", &[(Installed, "1"), (Installed, "2")], ""),
             ("1", &[(Installed, "1:1")], "version 1:1 -> 1"),
+            ("1.2.*", &[(Installed, "1.2.7-1")], ""),
+            ("1.2.*", &[(Installed, "1.20.1")], "version 1.20.1 -> 1.2.*"),
             ("absent", &[(Unconfigured, "1")], "remove 1"),
             ("absent", &[(ConfigFiles, "1")], ""),
             ("purged", &[(ConfigFiles, "1")], "purge 1"),
@@ -163,10 +199,8 @@ mod tests {
                 provides: Vec::new(),
             };
             let found = Found {
-                provider: PackageProvider::Apt,
-                instances: states.iter().map(instance).collect(),
-                is_provided: false,
                 candidate: (ensure == "latest").then(|| "2".into()),
+                ..Found::new(PackageProvider::Apt, "a", states.iter().map(instance).collect())
             };
             let step = action(&PackageEnsure::parse(&ensure.into()).unwrap(), &found);
             let step = step.map(|it| it.step().to_string()).unwrap_or_default();

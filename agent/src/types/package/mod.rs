@@ -1,19 +1,17 @@
 //! `package`: what is installed, at which version, and whether it is held.
 
 mod diff;
+mod find;
+mod preview;
+mod review;
 mod transaction;
 
-use std::path::Path;
-use std::rc::Rc;
-
-use cm_catalog::Resource;
-use cm_catalog::attribute::Source;
-use cm_catalog::types::{Attributes, Package, PackageEnsure, PackageProvider};
+use cm_catalog::types::{Package, PackageProvider};
 
 use crate::engine::{Applied, Converge, Declared, Planned};
-use crate::host::packages::{Candidates, HoldBack, Instance, PerProvider, manager};
-use crate::host::{Error, Foresight, Reader, Result, Writer};
-use diff::{Found, PackageChange};
+use crate::host::packages::{HoldBack, Skipped, Verb};
+use crate::host::{Foresight, Reader, Result, Writer};
+use diff::{Action, Found, PackageChange};
 use transaction::Member;
 
 impl Converge for Package {
@@ -21,21 +19,21 @@ impl Converge for Package {
     type Change = PackageChange;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Found> {
-        let provider = host.package_provider(self.provider);
-        let (manager, inventory) = (manager(provider), host.packages(provider)?);
-        let instances = manager.select(&inventory, it.title);
-        let is_there = instances.iter().any(Instance::has_files);
-        let may_be_virtual = !is_there && self.allow_virtual != Some(false);
-        let is_provided = may_be_virtual && inventory.provider(it.title).is_some();
-        let candidate = match &self.source {
-            _ if !is_there || self.ensure != Some(PackageEnsure::Latest) => None,
-            Some(Source::Local(file)) if !Path::new(&**file).exists() => {
-                return Err(Error::missing(format!("its `source` {file} does not exist")));
-            }
-            Some(Source::Local(file)) => Some(manager.inspect(file.as_ref())?.version),
-            _ => candidates(host, provider)?.0.get(it.title).cloned(),
-        };
-        Ok(Found { provider, instances, is_provided, candidate })
+        let mut found = find::observe(self, it.title, host)?;
+        let Some(change) = diff::diff(self, found.clone())? else { return Ok(found) };
+        if found.provider == PackageProvider::Dnf
+            && matches!(change.action, Some(Action::Purge { .. }))
+        {
+            host.warn_of_resource(
+                "dnf cannot purge: a configuration file that was changed stays, as `.rpmsave`"
+                    .into(),
+            );
+        }
+        // A run asks the solver when it holds the package manager, and the answer is final.
+        if host.is_noop() || it.resource.noop {
+            found.side_effects = preview::side_effects(self, it.title, &change, host)?;
+        }
+        Ok(found)
     }
 
     fn diff(&self, _: &Declared, found: Found) -> Result<Option<PackageChange>> {
@@ -48,9 +46,19 @@ impl Converge for Package {
     }
 
     fn foresee(&self, _: &Declared, change: &PackageChange, future: &mut Foresight) {
-        if change.action.is_some() {
-            future.anything();
+        let Some(action) = &change.action else { return };
+        future.anything();
+        if action.verb() == Verb::Install {
+            future.kept::<Skipped>().installs.set(true);
         }
+    }
+
+    fn disrupts(change: &PackageChange) -> bool {
+        !change.only_marks_manual()
+    }
+
+    fn notifies(change: &PackageChange) -> bool {
+        !change.only_marks_manual()
     }
 
     fn joins(_: &PackageChange) -> bool {
@@ -69,28 +77,4 @@ impl Converge for Package {
     fn recover(host: &mut Writer) -> Result<()> {
         HoldBack::collect(host, "a package's script")
     }
-}
-
-/// The catalog's packages of one package manager.
-fn declared<'a>(host: &Reader<'a>, provider: PackageProvider) -> Vec<(&'a Resource, &'a Package)> {
-    let resources = host.catalog().resources.iter();
-    let packages = resources.filter_map(|resource| match &resource.attributes {
-        Attributes::Package(package) => Some((resource, &**package)),
-        _ => None,
-    });
-    packages.filter(|(_, it)| host.package_provider(it.provider) == provider).collect()
-}
-
-/// Asks once for all installed packages that are to be the latest.
-fn candidates(host: &Reader, provider: PackageProvider) -> Result<Rc<Candidates>> {
-    host.cached(|| Ok(PerProvider::<Candidates>::default()))?.get(provider, || {
-        let (manager, inventory) = (manager(provider), host.packages(provider)?);
-        let mut titles = declared(host, provider);
-        titles.retain(|(it, package)| {
-            package.ensure == Some(PackageEnsure::Latest)
-                && manager.select(&inventory, &it.title).iter().any(Instance::has_files)
-        });
-        let titles: Vec<&str> = titles.into_iter().map(|(it, _)| &*it.title).collect();
-        manager.candidates(&titles).map(Candidates)
-    })
 }

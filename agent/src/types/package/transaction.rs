@@ -3,17 +3,21 @@
 //! Invariant: a package has succeeded if and only if the database says so afterwards, whatever
 //! the package manager's exit status was.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::attribute::Line;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Kind, Package, PackageEnsure, PackageMark, ResourceType};
 
-use super::diff::{Action, PackageChange};
-use crate::engine::{Applied, Converge, Declared};
-use crate::host::packages::{HoldBack, Plan, Session, Target, Transaction, Verb, manager};
+use super::diff::{self, Action, PackageChange};
+use super::find;
+use super::review::{self, Removals};
+use crate::engine::{Applied, Declared};
+use crate::host::packages::{HoldBack, Session, Target, Transaction, Verb, manager};
 use crate::host::{Body, Error, Reader, Result, Writer};
+
+const STALE_LISTS: &str = "not all package lists could be refreshed";
 
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
@@ -25,14 +29,22 @@ pub struct Member<'a> {
 /// What a run does at most once.
 #[derive(Default)]
 struct Once {
-    refreshed: Cell<bool>,
+    /// How refreshing the package lists went.
+    refreshed: OnceCell<Result<()>>,
     repaired: Cell<bool>,
+}
+
+/// The package's further arguments for the package manager.
+pub fn options(package: &Package) -> &[Line] {
+    let Package { install_options, uninstall_options, .. } = package;
+    let options = if package.is_absent() { uninstall_options } else { install_options };
+    options.as_deref().unwrap_or_default()
 }
 
 impl Member<'_> {
     pub fn can_share_with(&self, other: &Self) -> bool {
         let terms = |it: &Self| (it.change.found.provider, it.verb(), it.package.allow_removals);
-        terms(self) == terms(other) && self.options() == other.options()
+        terms(self) == terms(other) && options(self.package) == options(other.package)
     }
 
     fn verb(&self) -> Verb {
@@ -43,20 +55,9 @@ impl Member<'_> {
         }
     }
 
-    fn options(&self) -> &[Line] {
-        let Package { install_options, uninstall_options, .. } = self.package;
-        let options =
-            if self.verb() == Verb::Install { install_options } else { uninstall_options };
-        options.as_deref().unwrap_or_default()
-    }
-
     /// What is still to do, by the database as it is now.
     fn remaining(&self, host: &Reader) -> Result<Option<PackageChange>> {
-        self.package.diff(self.it, self.package.observe(self.it, host)?)
-    }
-
-    fn action(&self, host: &Reader) -> Result<Option<Action>> {
-        Ok(self.remaining(host)?.and_then(|change| change.action))
+        diff::diff(self.package, find::observe(self.package, self.it.title, host)?)
     }
 
     /// Whether a managed service has its name, or an edge from it.
@@ -91,21 +92,53 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
         all_direct_calls: installs && with_service.is_some(),
         cause: with_service.unwrap_or(first).it.resource.to_string(),
     };
-    if let Err(error) = session.take_turn().and_then(|()| repair(&mut session, first)) {
+    let changes_packages = group.iter().any(|member| member.change.action.is_some());
+    let turn = session.take_turn();
+    let repaired =
+        turn.and_then(|()| if changes_packages { repair(&mut session, first) } else { Ok(()) });
+    if let Err(error) = repaired {
         return vec![Err(error); group.len()];
     }
 
     let mut jobs: Vec<Job> = group.iter().map(|member| start(&mut session, *member)).collect();
     let mut ready: Vec<&mut Job> = jobs.iter_mut().filter(|job| job.error.is_none()).collect();
     let together = attempt(&mut session, &ready.iter().map(|job| &**job).collect::<Vec<_>>());
-    match (together, &mut ready[..]) {
+    match (&together, &mut ready[..]) {
         (Ok(()), _) => {}
-        (Err(error), [only]) => only.error = Some(error),
+        (Err(error), [only]) => only.error = Some(error.clone()),
         (Err(_), all) => {
             all.iter_mut().for_each(|job| job.error = attempt(&mut session, &[job]).err())
         }
     }
-    jobs.into_iter().map(|job| finish(&mut session, job)).collect()
+    mark_manual(&mut session, &mut jobs);
+    let results: Vec<_> = jobs.into_iter().map(|job| finish(&mut session, job)).collect();
+    if let Err(error) = together
+        && error.output().is_some()
+        && results.iter().all(Result::is_ok)
+    {
+        let error = error.with_its_output();
+        session.host.warn_of_resource(format!("it is as declared now, although {error}"));
+    }
+    results
+}
+
+/// Keeps from `autoremove`, with one command, those packages that are otherwise as declared.
+fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
+    let (mut names, mut marked) = (Vec::new(), Vec::new());
+    for job in jobs.iter_mut().filter(|_| session.timed_out.is_none()) {
+        if let Ok(Some(PackageChange { action: None, found, .. })) =
+            job.member.remaining(session.host)
+            && found.is_automatic
+        {
+            names.push(found.name);
+            marked.push(job);
+        }
+    }
+    let Some(provider) = marked.first().map(|job| job.member.change.found.provider) else { return };
+    let result = session.manager.mark_manual(session, &names);
+    if let Err(error) = session.host.forget_automatic(provider).and(result) {
+        marked.into_iter().for_each(|job| job.error = Some(error.clone()));
+    }
 }
 
 /// apt refuses every change while an earlier one is unfinished.
@@ -142,7 +175,7 @@ fn start<'a>(session: &mut Session, member: Member<'a>) -> Job<'a> {
         }
         if found.is_held() {
             // Only for this package: a flag would let the transaction change every held one.
-            session.manager.hold(session, member.it.title, false)?;
+            session.manager.hold(session, &found.name, false)?;
         }
         Ok(())
     };
@@ -155,36 +188,32 @@ fn fetch(session: &mut Session, member: &Member, body: &Body, file: &Path) -> Re
     let mut staged = cm_system::fs::stage(file)?;
     session.host.stream_checked(body, member.package.checksum.as_ref(), &mut staged)?;
     staged.commit()?;
-    let (manager, found) = (session.manager, session.manager.inspect(file)?);
-    let is_other_version = matches!(
-        &member.package.ensure,
-        Some(PackageEnsure::Version(pin)) if !manager.matches(pin, &found)
-    );
-    if found.name != manager.split(member.it.title).0 || is_other_version {
-        return Err(Error::new(format!(
-            "its `source` holds {} {}: make the title and `ensure` agree with that",
-            found.name, found.version
-        )));
-    }
-    Ok(())
+    let found = session.manager.inspect(file)?;
+    review::check_source(session.manager, member.package, member.it.title, &found)
 }
 
 /// If the package lists may be to blame for a failure, refreshes them and tries again.
 fn attempt(session: &mut Session, jobs: &[&Job]) -> Result<()> {
-    match transact(session, jobs) {
-        Err(Failure::Unresolved(_)) if !session.host.kept::<Once>().refreshed.replace(true) => {
-            if let Err(error) = session.manager.refresh(session, None) {
-                // One broken repository need not keep the others from being used.
-                session.host.warn(format!(
-                    "not all package lists could be refreshed ({error}): see that every \
-                     repository can be reached"
-                ));
-            }
-            transact(session, jobs)
+    let once = session.host.kept::<Once>();
+    let mut result = transact(session, jobs);
+    if matches!(result, Err(Failure::Unresolved(_))) && once.refreshed.get().is_none() {
+        let refreshed = once.refreshed.get_or_init(|| session.manager.refresh(session, None));
+        // One broken repository need not keep the others from being used.
+        result = transact(session, jobs);
+        if let (Ok(()), Err(error)) = (&result, refreshed) {
+            let error = error.with_its_output();
+            session.host.warn_of_resource(format!("{STALE_LISTS}: {error}"));
         }
-        result => result,
     }
-    .map_err(|(Failure::Unresolved(error) | Failure::Other(error))| error)
+    result.map_err(|failure| match (failure, once.refreshed.get()) {
+        // The reason why a list is stale is likely to be the reason for this failure too.
+        (Failure::Unresolved(error), Some(Err(stale))) => {
+            let own = error.output().unwrap_or_default();
+            let output = format!("{own}\n{STALE_LISTS}: {}", stale.with_its_output());
+            error.with_output(output)
+        }
+        (Failure::Unresolved(error) | Failure::Other(error), _) => error,
+    })
 }
 
 enum Failure {
@@ -204,15 +233,19 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
     let mut transaction = Transaction {
         verb: first.verb(),
         targets: Vec::new(),
-        options: first.options(),
+        options: options(first.package),
         reinstall: false,
-        erase_conflicts: first.verb() == Verb::Install,
+        ignore_holds: false,
     };
     for Job { member, file, .. } in jobs {
-        let Some(action) = member.action(session.host)? else { continue };
+        let Some(PackageChange { action: Some(action), found, .. }) =
+            member.remaining(session.host)?
+        else {
+            continue;
+        };
         transaction.reinstall |= matches!(action, Action::Repair { unpack_again: true, .. });
         let (version, file) = (action.version().cloned(), file.as_deref());
-        transaction.targets.push(Target { title: member.it.title, version, file });
+        transaction.targets.push(Target { name: found.name, version, file });
     }
     if transaction.targets.is_empty() {
         return Ok(());
@@ -220,57 +253,17 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
     session.take_turn()?;
     let installs = transaction.verb == Verb::Install;
     let blame = |error| if installs { Failure::Unresolved(error) } else { Failure::Other(error) };
-    let plan = session.manager.plan(session, &transaction).map_err(blame)?;
-    check_names(&transaction, &plan)?;
-    let losses = undeclared_removals(session, first, &plan);
-    if !losses.is_empty() && first.package.allow_removals != Some(true) {
-        return Err(Failure::Other(Error::new(format!(
-            "that would remove {losses}: declare what is to go as absent, or give \
-             `allow_removals: true`"
-        ))));
-    }
+    let plan = session.plan(&transaction).map_err(blame)?;
+    review::check_names(session.manager, &transaction, &plan)?;
+    let removals = Removals::of(&plan, &transaction, first.change.found.provider, session.host)?;
+    removals.check(first.package)?;
     session.manager.commit(session, &transaction, &plan).map_err(|error| {
         let said = |words| error.output().is_some_and(|output| output.contains(words));
         let not_fetched = ["to fetch", "Error downloading", "Failed to download", "not open"];
         if not_fetched.into_iter().any(said) { blame(error) } else { Failure::Other(error) }
     })?;
-    if !losses.is_empty() {
-        session.host.also(Step::set("remove", losses).note("allow_removals"));
-    }
+    removals.steps().into_iter().for_each(|step| session.host.also(step));
     Ok(())
-}
-
-/// To apt an unknown `name+` means `name`, and to dnf `name-1.2` is a version of it.
-fn check_names(transaction: &Transaction, plan: &Plan) -> Result<()> {
-    let titles = transaction.targets.iter().map(|target| target.title);
-    for title in titles.filter(|title| !plan.installs.iter().any(|name| name == title)) {
-        let is_misread = |name: &&String| {
-            let rest = title.strip_prefix(name.as_str()).map(str::as_bytes);
-            matches!(rest, Some([b'+'] | [b'-', b'0'..=b'9', ..]))
-        };
-        if let Some(name) = plan.installs.iter().find(is_misread) {
-            return Err(Error::new(format!(
-                "there is no package of that name, only `{name}`: a version goes in `ensure`"
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// The packages that `plan` removes and the catalog does not declare absent, as a list in words.
-fn undeclared_removals(session: &Session, member: &Member, plan: &Plan) -> String {
-    let manager = session.manager;
-    let mut declared = super::declared(session.host, member.change.found.provider);
-    declared.retain(|(resource, package)| package.is_absent() && !resource.noop);
-    let is_declared = |name: &str| {
-        let (name, architecture) = manager.split(name);
-        declared
-            .iter()
-            .map(|(it, _)| manager.split(&it.title))
-            .any(|(absent, of)| absent == name && (architecture.is_none() || architecture == of))
-    };
-    let losses = plan.removals.iter().map(String::as_str).filter(|name| !is_declared(name));
-    losses.collect::<Vec<_>>().join(", ")
 }
 
 fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<Applied> {
@@ -278,7 +271,8 @@ fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<App
         return Err(timed_out.clone());
     }
     let concluded = conclude(session, &member, error);
-    let now = member.package.observe(member.it, session.host).map(|found| found.instances);
+    let now =
+        find::installed(member.package, member.it.title, session.host).map(|found| found.instances);
     if concluded.is_err() && now.as_ref() != Ok(&member.change.found.instances) {
         session.host.touched();
     }
@@ -287,26 +281,28 @@ fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<App
 }
 
 fn conclude(session: &mut Session, member: &Member, error: Option<Error>) -> Result<Applied> {
-    let title = member.it.title;
     let Some(left) = member.remaining(session.host)? else { return Ok(Applied::Done) };
     // After a failure, a hold that was lifted for the change goes back all the same.
     let was_lifted =
         member.change.found.is_held() && member.package.mark == Some(PackageMark::Hold);
     if let Some(held) = left.hold.filter(|_| left.action.is_none() || was_lifted) {
-        session.manager.hold(session, title, held)?;
+        session.manager.hold(session, &left.found.name, held)?;
     }
     let Some(left) = member.remaining(session.host)? else { return Ok(Applied::Done) };
     let Some(error) = error else {
         let steps = crate::engine::Change::describe(&left).steps;
         let steps: Vec<String> = steps.iter().map(Step::to_string).collect();
-        return Err(Error::new(format!(
+        let error = Error::new(format!(
             "the package manager reported success, but `{}` is still to do",
             steps.join(", ")
-        )));
+        ));
+        return Err(error.with_output(&session.last_words));
     };
     let pin =
         left.action.as_ref().and_then(Action::version).filter(|_| member.package.source.is_none());
-    let offered = pin.and_then(|_| session.manager.versions(title).ok()).unwrap_or_default();
+    let options = session.manager.source_options(options(member.package));
+    let offered = pin.and_then(|_| session.manager.versions(&left.found.name, &options).ok());
+    let offered = offered.unwrap_or_default();
     if offered.is_empty() || !error.output().is_some_and(is_about_a_version) {
         return Err(error);
     }

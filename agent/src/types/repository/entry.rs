@@ -5,7 +5,8 @@ use cm_catalog::types::{Repository, RepositoryKey};
 
 use crate::host::{Error, Result};
 
-const HEADER: &str = "# Managed by cm.\n";
+/// The first line of what cm writes. In a file with several entries it marks the one that is cm's.
+pub const HEADER: &str = "# Managed by cm.\n";
 
 /// Fields with a value, and then the repository's `options`, which win.
 fn fields(repository: &Repository, own: Vec<(&str, Option<String>)>, separator: &str) -> String {
@@ -54,6 +55,29 @@ pub fn apt_sources(it: &Repository, key: &str, codename: Option<&str>) -> Result
         ("Enabled", (it.enabled == Some(false)).then(|| "no".into())),
     ];
     Ok(Some(format!("{HEADER}{}", fields(it, own, ": "))))
+}
+
+/// The attributes that are given, and that apt has no use for in this resource, with the reason.
+pub fn ignored_by_apt(it: &Repository) -> Option<String> {
+    if it.location.is_some() {
+        let is_flat = it.release.as_ref().is_some_and(|suite| suite.ends_with('/'));
+        return (is_flat && it.components.is_some())
+            .then(|| "`components` has no effect, as the repository is flat".into());
+    }
+    let of_an_entry = [
+        ("`release`", it.release.is_some()),
+        ("`components`", it.components.is_some()),
+        ("`architecture`", it.architecture.is_some()),
+        ("`include_source`", it.include_source == Some(true)),
+        ("`key`", it.key.is_some()),
+        ("`allow_unsigned`", it.allow_unsigned == Some(true)),
+        ("`enabled`", it.enabled == Some(false)),
+        ("`options`", it.options.as_ref().is_some_and(|options| !options.is_empty())),
+    ];
+    let given: Vec<&str> = of_an_entry.iter().filter(|it| it.1).map(|it| it.0).collect();
+    (!given.is_empty()).then(|| {
+        format!("without a `location` it is only a pin, which ignores {}", given.join(", "))
+    })
 }
 
 pub fn apt_preferences(it: &Repository) -> Option<String> {

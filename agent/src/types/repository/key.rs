@@ -11,23 +11,47 @@ use cm_catalog::types::RepositoryKey;
 use crate::host::{Body, Error, Reader, Result};
 
 const LIMIT: usize = 4 * 1024 * 1024;
+const END: &str = "-----END PGP PUBLIC KEY BLOCK-----";
 
 /// The file's first line, which tells a later run where the key came from without showing the
 /// address. apt and rpm skip what precedes the armor.
 pub fn heading(url: &str, checksum: Option<&Checksum>) -> String {
-    let checksum = checksum.map(Checksum::to_string).unwrap_or_default();
-    let address = url.rsplit('@').next().unwrap_or(url).split('?').next().unwrap_or(url);
-    format!("Fetched by cm: {:.16}\n", Digest::of(format!("{address} {checksum}")))
+    // Credentials do not say which key is meant, and anybody can read the file and guess at them.
+    let (_, rest) = url.split_once("://").unwrap_or_default();
+    let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    let address = authority.rfind('@').map_or(url, |at| &rest[at + 1..]);
+    let identity = match checksum {
+        // The checksum says which key it is, so a query that carries a token may change freely.
+        Some(checksum) => format!("{} {checksum}", address.split('?').next().unwrap_or(address)),
+        None => format!("{address} "),
+    };
+    format!("Fetched by cm: {:.16}\n", Digest::of(identity))
+}
+
+/// Older versions of apt find no key in a file whose lines end as on Windows.
+pub fn with_unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+/// The keys in a text. A keyserver may wrap them in a web page.
+fn armored_blocks(text: &str) -> Result<String> {
+    let blocks = text.split(RepositoryKey::ARMOR).skip(1).map(|rest| {
+        let cut_short = || Error::new("the key that its `key` points at is cut short");
+        let (block, _) = rest.split_once(END).ok_or_else(cut_short)?;
+        Ok(format!("{}{}{END}\n", RepositoryKey::ARMOR, with_unix_lines(block)))
+    });
+    blocks.collect()
 }
 
 pub fn fetch(host: &Reader, url: &str, checksum: Option<&Checksum>) -> Result<String> {
     let mut buffer = io::Cursor::new(vec![0; LIMIT].into_boxed_slice());
     host.stream_checked(&Body::Url(url.into()), checksum, &mut buffer)?;
     let bytes = &buffer.get_ref()[..usize::try_from(buffer.position())?];
-    let armored = match (str::from_utf8(bytes), bytes.first()) {
-        (Ok(text), _) if text.contains(RepositoryKey::ARMOR) => text.to_owned(),
+    let text = String::from_utf8_lossy(bytes);
+    let armored = match bytes.first() {
+        _ if text.contains(RepositoryKey::ARMOR) => armored_blocks(&text)?,
         // The tags that a public key's packet can start with.
-        (_, Some(0x98..=0x9a | 0xc6)) => armor(bytes),
+        Some(0x98..=0x9a | 0xc6) => armor(bytes),
         _ => return Err(Error::new("what its `key` points at is not an OpenPGP public key")),
     };
     Ok(heading(url, checksum) + &armored)
@@ -42,5 +66,35 @@ fn armor(key: &[u8]) -> String {
     });
     let lines: String = key.chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
     let crc = STANDARD.encode(&crc.to_be_bytes()[1..]);
-    format!("{}\n\n{lines}={crc}\n-----END PGP PUBLIC KEY BLOCK-----\n", RepositoryKey::ARMOR)
+    format!("{}\n\n{lines}={crc}\n{END}\n", RepositoryKey::ARMOR)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_of_an_address_but_its_credentials_tells_keys_apart() {
+        let differ = |a, b| heading(a, None) != heading(b, None);
+        assert!(differ("https://a.test/get?search=1", "https://a.test/get?search=2"));
+        assert!(differ("https://a.test/one@b.test", "https://a.test/two@b.test"));
+        assert!(!differ("https://app:old@a.test/key", "https://app:new@a.test/key"));
+    }
+
+    #[test]
+    fn a_plain_address_keeps_the_heading_that_nodes_already_have() {
+        for (url, hashed) in
+            [("https://a.test/key", "https://a.test/key "), ("http://u:p@a.test/k", "a.test/k ")]
+        {
+            assert_eq!(heading(url, None), format!("Fetched by cm: {:.16}\n", Digest::of(hashed)));
+        }
+    }
+
+    #[test]
+    fn keys_are_taken_whole_out_of_a_web_page() {
+        let key = format!("{}\n\nAAAA\n{END}\n", RepositoryKey::ARMOR);
+        let page = format!("<pre>{key}</pre><pre>{key}</pre>").replace('\n', "\r\n");
+        assert_eq!(armored_blocks(&page), Ok(key.repeat(2)));
+        assert!(armored_blocks(&key.replace(END, "")).is_err());
+    }
 }

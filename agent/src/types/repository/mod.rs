@@ -1,7 +1,16 @@
 //! `repository`: a package source's files, and then its list of packages.
+//!
+//! Invariant: a change stays only if the package manager works with it. What can be known before
+//! is refused in `observe`, and anything else makes `apply` put the files back.
 
+mod configuration;
+mod conflicts;
+mod edit;
 mod entry;
 mod key;
+mod sections;
+mod sources;
+mod wanted;
 
 use std::path::{Path, PathBuf};
 
@@ -10,47 +19,21 @@ use cm_catalog::report::Step;
 use cm_catalog::types::{PackageProvider, Repository, RepositoryKey, ResourceType};
 
 use crate::engine::{Applied, Change, Converge, Declared, Description, Sign};
-use crate::host::packages::{Apt, Session, manager};
-use crate::host::{Body, FileChange, FileState, Foresight, ManagedFile, Reader, Result, Writer};
-
-/// Only the entry has a name that others might choose too, so the rest can be removed freely.
-struct Paths {
-    entry: String,
-    key: String,
-    /// For apt.
-    pin: Option<String>,
-    /// The same entry in apt's older format, which would conflict with it.
-    one_line_entry: Option<String>,
-}
-
-impl Paths {
-    fn of(provider: PackageProvider, title: &str) -> Self {
-        match provider {
-            PackageProvider::Apt => Self {
-                entry: Apt::sources_file(title),
-                key: format!("/etc/apt/keyrings/cm-{title}.asc"),
-                pin: Some(format!("/etc/apt/preferences.d/cm-{title}.pref")),
-                one_line_entry: Some(format!("/etc/apt/sources.list.d/{title}.list")),
-            },
-            PackageProvider::Dnf => Self {
-                entry: format!("/etc/yum.repos.d/{title}.repo"),
-                key: format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-cm-{title}"),
-                pin: None,
-                one_line_entry: None,
-            },
-        }
-    }
-}
+use crate::host::packages::{AptCheck, OneRepository, Session, Skipped, check_apt_pin, manager};
+use crate::host::{Body, Error, FileChange, Foresight, ManagedFile, Reader, Result, Writer};
+use configuration::Configuration;
+use edit::Edit;
+use wanted::{Paths, Wanted};
 
 pub struct Found {
-    files: Vec<FileState>,
-    /// Where a key that has yet to be fetched goes.
-    missing_key: Option<String>,
+    /// It has no steps if the files are right.
+    change: RepositoryChange,
     is_unfinished: bool,
 }
 
 pub struct RepositoryChange {
     files: Vec<FileChange>,
+    /// Where a key that has yet to be fetched goes.
     missing_key: Option<String>,
     refreshes: bool,
 }
@@ -78,7 +61,7 @@ impl Change for RepositoryChange {
     }
 }
 
-fn managed(path: &str, text: Option<impl AsRef<str>>, mode: u32) -> ManagedFile {
+fn managed(path: &Path, text: Option<impl AsRef<str>>, mode: u32) -> ManagedFile {
     let Some(text) = text else { return ManagedFile::absent(path) };
     let file = ManagedFile::file(path, Body::text(text.as_ref()));
     ManagedFile { mode: Some(Mode::Octal(mode)), parents: true, ..file }
@@ -86,7 +69,55 @@ fn managed(path: &str, text: Option<impl AsRef<str>>, mode: u32) -> ManagedFile 
 
 /// A key makes for a long diff that nobody can check by eye.
 fn key_file(path: &str, text: Option<impl AsRef<str>>) -> ManagedFile {
-    ManagedFile { show_diff: Some(false), ..managed(path, text, 0o644) }
+    ManagedFile { show_diff: Some(false), ..managed(Path::new(path), text, 0o644) }
+}
+
+/// The change to one of the files that hold the repository's entry.
+fn entry_change(
+    wanted: &Wanted,
+    path: &Path,
+    is_secret: bool,
+    host: &Reader,
+) -> Result<Option<FileChange>> {
+    let old = configuration::content(host, path).unwrap_or_default();
+    let holds_secret = is_secret && wanted.whole_file(path).is_some();
+    let mode = if holds_secret { 0o600 } else { 0o644 };
+    match wanted.edit(path, &old) {
+        Edit::Whole => host.inspect(managed(path, wanted.whole_file(path), mode))?.diff(),
+        Edit::Part(new) if holds_secret => {
+            let file = ManagedFile::file(host.resolve(path)?, Body::Bytes(new.into()));
+            host.inspect(ManagedFile { mode: Some(Mode::Octal(mode)), ..file })?.diff()
+        }
+        Edit::Part(new) if new == old => Ok(None),
+        Edit::Part(new) => host.text_file(path)?.rewrite(new, mode),
+        Edit::Unclear => {
+            let remedy = match wanted.provider {
+                PackageProvider::Apt => "several repositories: give the `location` that is to go",
+                PackageProvider::Dnf => "only other ids: declare each of them absent",
+            };
+            host.warn_of_resource(format!("{} stays, as it lists {remedy}", path.display()));
+            Ok(None)
+        }
+    }
+}
+
+/// Writes the files and fetches the package list, and then sees that the package manager works.
+fn put_into_use(wanted: &Wanted, files: &[&FileChange], session: &mut Session) -> Result<()> {
+    let before = Configuration::beside(wanted, session.host)?;
+    files.iter().try_for_each(|file| session.host.change_file(file))?;
+    let Some(entry) = wanted.entry.as_deref().filter(|_| wanted.is_in_use) else { return Ok(()) };
+    let only = Some(OneRepository { title: wanted.title, entry });
+    let refreshed = session.manager.refresh(session, only);
+    refreshed.map_err(|error| error.context("cannot fetch its package list"))?;
+    if wanted.provider == PackageProvider::Apt {
+        let after = Configuration::beside(wanted, session.host)?;
+        if let Some(error) =
+            conflicts::breaks_apt(AptCheck::Everything, &before, &after, session.host)
+        {
+            return Err(error.context("apt does not work with it"));
+        }
+    }
+    Ok(())
 }
 
 impl Converge for Repository {
@@ -94,78 +125,107 @@ impl Converge for Repository {
     type Change = RepositoryChange;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Found> {
-        let provider = host.package_provider(self.provider);
-        let (paths, is_present) = (Paths::of(provider, it.title), !self.is_absent());
-        let (mut files, mut missing_key) = (Vec::new(), None);
+        let wanted = Wanted::of(self, it.title, host)?;
+        let (paths, is_present) = (&wanted.paths, !self.is_absent());
+        let is_apt = wanted.provider == PackageProvider::Apt;
+        if let Some(ignored) = entry::ignored_by_apt(self).filter(|_| is_apt && is_present) {
+            host.warn_of_resource(ignored);
+        }
 
+        let (mut files, mut missing_key) = (Vec::new(), None);
         match self.key.as_ref().filter(|_| is_present) {
             Some(RepositoryKey::Url(url)) => {
                 let heading = key::heading(url, self.key_checksum.as_ref());
                 let is_there = host.text_file(&paths.key)?.bytes().starts_with(heading.as_bytes());
                 missing_key = (!is_there).then(|| paths.key.clone());
             }
-            Some(RepositoryKey::Armored(text)) => files.push(key_file(&paths.key, Some(text))),
-            Some(RepositoryKey::Local(_)) | None => files.push(ManagedFile::absent(&paths.key)),
+            Some(RepositoryKey::Armored(text)) => {
+                let text = if is_apt { key::with_unix_lines(text) } else { text.to_string() };
+                files.extend(host.inspect(key_file(&paths.key, Some(text)))?.diff()?);
+            }
+            // The catalog may name as its key the very file that cm would otherwise write.
+            Some(RepositoryKey::Local(path)) if **path == *paths.key => {}
+            Some(RepositoryKey::Local(_)) | None => {
+                files.extend(host.inspect(ManagedFile::absent(&paths.key))?.diff()?);
+            }
         }
-        let pin = entry::apt_preferences(self).filter(|_| is_present);
-        files.extend(paths.pin.map(|path| managed(&path, pin, 0o644)));
+        if let Some(path) = &paths.pin {
+            let pin = entry::apt_preferences(self).filter(|_| is_present);
+            let change = host.inspect(managed(path, pin.as_ref(), 0o644))?.diff()?;
+            if let (Some(pin), Some(_)) = (&pin, &change) {
+                check_apt_pin(path, pin)?;
+            }
+            files.extend(change);
+        }
 
-        let is_only_a_pin = self.pin.is_some() && self.location.is_none();
-        if !is_only_a_pin || provider == PackageProvider::Dnf {
-            let text = match provider {
-                _ if !is_present => None,
-                PackageProvider::Apt => {
-                    let codename = crate::facts::os_fact("/distro/codename");
-                    entry::apt_sources(self, &paths.key, codename.as_deref())?
-                }
-                PackageProvider::Dnf => Some(entry::dnf_repo(self, it.title, &paths.key)?),
-            };
-            let mode = if it.resource.sensitive.is_empty() { 0o644 } else { 0o600 };
-            files.push(managed(&paths.entry, text, mode));
-            let older = paths.one_line_entry.filter(|path| Path::new(path).exists());
-            let older = older.filter(|path| !host.is_claimed(Path::new(path)));
-            files.extend(older.map(ManagedFile::absent));
+        let mut entries = Vec::new();
+        for path in wanted.entry_files(host) {
+            entries.extend(entry_change(&wanted, path, !it.resource.sensitive.is_empty(), host)?);
         }
-        let files = files.into_iter().map(|file| host.inspect(file)).collect::<Result<_>>()?;
-        Ok(Found { files, missing_key, is_unfinished: host.is_unfinished(it.resource) })
+        // dnf needs the key only when it installs a package, which may be the one that brings it.
+        if let Some(RepositoryKey::Local(path)) = &self.key
+            && is_apt
+            && wanted.is_in_use
+            && !entries.is_empty()
+            && !host.exists(&**path)?
+        {
+            return Err(Error::missing(format!("its `key` {path} does not exist")));
+        }
+        conflicts::check(&wanted, !entries.is_empty(), host)?;
+        files.extend(entries);
+        let change = RepositoryChange { files, missing_key, refreshes: wanted.is_in_use };
+        Ok(Found { change, is_unfinished: host.is_unfinished(it.resource) })
     }
 
     fn diff(&self, _: &Declared, found: Found) -> Result<Option<RepositoryChange>> {
-        let Found { files, missing_key, is_unfinished } = found;
-        let files = files.into_iter().filter_map(|file| file.diff().transpose());
-        let files: Vec<FileChange> = files.collect::<Result<_>>()?;
-        let has_list = self.location.is_some() || self.mirrorlist.is_some();
-        let refreshes = has_list && !self.is_absent() && self.enabled != Some(false);
-        let differs = !files.is_empty() || missing_key.is_some() || is_unfinished && refreshes;
-        Ok(differs.then_some(RepositoryChange { files, missing_key, refreshes }))
+        let Found { change, is_unfinished } = found;
+        let differs = !change.files.is_empty()
+            || change.missing_key.is_some()
+            || is_unfinished && change.refreshes;
+        Ok(differs.then_some(change))
     }
 
     fn apply(&self, it: &Declared, change: &Self::Change, host: &mut Writer) -> Result<Applied> {
+        let wanted = Wanted::of(self, it.title, host)?;
         let mut key = None;
         if let (Some(path), Some(RepositoryKey::Url(url))) = (&change.missing_key, &self.key) {
             let text = key::fetch(host, url, self.key_checksum.as_ref())?;
             key = host.inspect(key_file(path, Some(text)))?.diff()?;
         }
-        host.begin_steps(it.resource)?;
-        key.iter().chain(&change.files).try_for_each(|file| host.change_file(file))?;
-        host.forget_packages();
+        let files: Vec<&FileChange> = key.iter().chain(&change.files).collect();
+        let mut session = Session::new(host, manager(wanted.provider), self.lock_wait, None);
         if change.refreshes {
-            let manager = manager(host.package_provider(self.provider));
-            let mut session = Session::new(host, manager, self.lock_wait, None);
-            manager
-                .refresh(&mut session, Some(it.title))
-                .map_err(|error| error.context("cannot fetch its package list"))?;
+            session.take_turn()?;
         }
-        host.end_steps(it.resource).map(|()| Applied::Done)
+        let snapshots = files.iter().map(|file| session.host.snapshot(file.path()));
+        let snapshots = snapshots.collect::<Result<Vec<_>>>()?;
+        let was_unfinished = session.host.is_unfinished(it.resource);
+        session.host.begin_steps(it.resource)?;
+        let result = put_into_use(&wanted, &files, &mut session);
+        host.forget_packages();
+        let Err(error) = result else { return host.end_steps(it.resource).map(|()| Applied::Done) };
+        if snapshots.is_empty() {
+            return Err(error);
+        }
+
+        let restored: Vec<Result<()>> = snapshots.iter().rev().map(|it| host.restore(it)).collect();
+        if let Some(failure) = restored.into_iter().find_map(Result::err) {
+            return Err(error.context(format_args!("its files could not be put back ({failure})")));
+        }
+        if !was_unfinished {
+            host.end_steps(it.resource)?;
+        }
+        Err(error.context("the change was taken back"))
     }
 
     fn foresee(&self, _: &Declared, change: &RepositoryChange, future: &mut Foresight) {
         change.files.iter().for_each(|file| future.change_file(file));
+        future.kept::<Skipped>().repositories.set(true);
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {
         let all = [PackageProvider::Apt, PackageProvider::Dnf].map(|it| Paths::of(it, title));
-        let own = all.into_iter().flat_map(|it| [Some(it.entry), Some(it.key), it.pin]);
-        own.flatten().map(PathBuf::from).collect()
+        let own = all.into_iter().flat_map(|it| [Some(it.entry), Some(it.key.into()), it.pin]);
+        own.flatten().collect()
     }
 }

@@ -1,0 +1,174 @@
+//! Finds the installed package that a resource stands for, however its title spells it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use cm_catalog::Resource;
+use cm_catalog::attribute::{Line, Source};
+use cm_catalog::types::{Attributes, Package, PackageEnsure, PackageProvider, ResourceType};
+
+use super::diff::Found;
+use crate::host::packages::{Instance, Skipped, manager};
+use crate::host::{Error, Foresight, Reader, Result};
+
+/// The catalog's packages of one package manager.
+pub fn declared<'a>(
+    host: &Reader<'a>,
+    provider: PackageProvider,
+) -> Vec<(&'a Resource, &'a Package)> {
+    let resources = host.catalog().resources.iter();
+    let packages = resources.filter_map(|resource| match &resource.attributes {
+        Attributes::Package(package) => Some((resource, &**package)),
+        _ => None,
+    });
+    packages.filter(|(_, it)| host.package_provider(it.provider) == provider).collect()
+}
+
+pub fn install_options(package: &Package) -> &[Line] {
+    package.install_options.as_deref().unwrap_or_default()
+}
+
+/// All that is known of a package, with the version that `latest` would take.
+pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
+    let mut found = installed(package, title, host)?;
+    if package.is_absent() {
+        return Ok(found);
+    }
+    // With this option the catalog itself asks for the mark that would be taken off.
+    if !install_options(package).iter().any(|option| &**option == "--mark-auto") {
+        for instance in found.instances.iter().filter(|it| it.has_files()) {
+            found.is_automatic |= host.is_automatic(found.provider, instance)?;
+        }
+    }
+    if wants_candidate(package, &found) {
+        found.candidate = match &package.source {
+            Some(Source::Local(file)) => Some(in_local_file(&found, file)?.version),
+            _ => candidate(package, &found, host)?,
+        };
+    }
+    Ok(found)
+}
+
+pub fn in_local_file(found: &Found, file: &str) -> Result<Instance> {
+    if !Path::new(file).exists() {
+        return Err(Error::missing(format!("its `source` {file} does not exist")));
+    }
+    manager(found.provider).inspect(file.as_ref())
+}
+
+/// What the package database has under a title, or else the package that provides that name.
+pub fn installed(package: &Package, title: &str, host: &Reader) -> Result<Found> {
+    let provider = host.package_provider(package.provider);
+    if provider == PackageProvider::Apt && title.contains('(') {
+        return Err(Error::new("only dnf has names with parentheses, and this node uses apt"));
+    }
+    let (manager, inventory) = (manager(provider), host.packages(provider)?);
+    let mut found = Found::new(provider, title, manager.select(&inventory, title));
+    let may_be_foreign = !inventory.named(manager.split(title).0).is_empty();
+    if !found.has_files()
+        && may_be_foreign
+        && let Some(name) = foreign_name(title, provider, host)?
+    {
+        found = Found::new(provider, &name, manager.select(&inventory, &name));
+    }
+    if found.has_files() || package.is_absent() || package.allow_virtual == Some(false) {
+        return Ok(found);
+    }
+    Ok(match stand_in(package, title, provider, host)? {
+        Some(it) => {
+            Found { is_provided: true, ..Found::new(provider, &manager.full_name(&it), vec![it]) }
+        }
+        None => found,
+    })
+}
+
+fn foreign_name(title: &str, provider: PackageProvider, host: &Reader) -> Result<Option<String>> {
+    let offers = host.offers(provider)?;
+    if let Some(names) = offers.foreign_names.get() {
+        return Ok(names.get(title).cloned());
+    }
+    let titles: Vec<&str> = declared(host, provider).iter().map(|(it, _)| &*it.title).collect();
+    let names = manager(provider).foreign_names(&*host.packages(provider)?, &titles)?;
+    Ok(offers.foreign_names.get_or_init(|| names).get(title).cloned())
+}
+
+/// The installed package that provides a name. Of several, it is one that is there to stay.
+fn stand_in(
+    package: &Package,
+    title: &str,
+    provider: PackageProvider,
+    host: &Reader,
+) -> Result<Option<Instance>> {
+    let (manager, inventory) = (manager(provider), host.packages(provider)?);
+    let (name, architecture) = manager.split(title);
+    let mut first = None;
+    for (instance, provided) in inventory.providers(name) {
+        let has_architecture = architecture.is_none() || {
+            let own_title = title.replacen(name, &instance.name, 1);
+            manager.select(&inventory, &own_title).contains(instance)
+        };
+        let has_version = match (&package.ensure, provided.version.clone()) {
+            (Some(PackageEnsure::Version(_)), None) => false,
+            (Some(PackageEnsure::Version(pin)), Some(version)) => {
+                manager.matches(pin, &Instance { version, ..instance.clone() })
+            }
+            _ => true,
+        };
+        if has_architecture && has_version {
+            if !host.is_automatic(provider, instance)? {
+                return Ok(Some(instance.clone()));
+            }
+            first = first.or(Some(instance));
+        }
+    }
+    Ok(first.cloned())
+}
+
+fn wants_candidate(package: &Package, found: &Found) -> bool {
+    // The version in a file says nothing about another package that provides its name.
+    let is_other_package = found.is_provided && package.source.is_some();
+    package.ensure == Some(PackageEnsure::Latest) && found.has_files() && !is_other_package
+}
+
+/// The version that an upgrade would take. Packages with the same options share one query.
+fn candidate(package: &Package, found: &Found, host: &Reader) -> Result<Option<String>> {
+    let offers = host.offers(found.provider)?;
+    let options = manager(found.provider).source_options(install_options(package));
+    let key: Vec<String> = options.iter().map(|option| (*option).to_owned()).collect();
+    let has_other_sources = host.kept::<Skipped>().repositories.get();
+    if has_other_sources {
+        host.warn("noop cannot tell whether a changed repository offers newer packages");
+    }
+    if !offers.candidates.borrow().contains_key(&key) {
+        let answer = candidates(found.provider, &options, host).map_err(|error| {
+            // The options may name a repository that the run would have added by now.
+            let Some(mut future) = Foresight::new(host).filter(|_| has_other_sources) else {
+                return error;
+            };
+            future.anything();
+            Error::missing(error.to_string())
+        })?;
+        offers.candidates.borrow_mut().insert(key.clone(), answer);
+    }
+    Ok(offers.candidates.borrow().get(&key).and_then(|it| it.get(&found.name)).cloned())
+}
+
+fn candidates(
+    provider: PackageProvider,
+    options: &[&str],
+    host: &Reader,
+) -> Result<HashMap<String, String>> {
+    let (manager, mut names) = (manager(provider), Vec::new());
+    for (resource, package) in declared(host, provider) {
+        // A package that cannot be looked up fails in its own turn.
+        if package.ensure == Some(PackageEnsure::Latest)
+            && manager.source_options(install_options(package)) == options
+            && let Ok(found) = installed(package, &resource.title, host)
+            && wants_candidate(package, &found)
+        {
+            names.push(found.name);
+        }
+    }
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    manager.candidates(&*host.packages(provider)?, &names, options)
+}

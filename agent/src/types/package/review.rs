@@ -1,0 +1,123 @@
+//! What is refused before a package is changed. A run and noop both ask here.
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Package, PackageEnsure, PackageProvider, ResourceType};
+
+use super::find;
+use crate::host::packages::{Instance, Manager, Plan, Transaction, manager};
+use crate::host::{Error, Reader, Result};
+
+/// The packages that a transaction would remove besides its targets, by what the catalog says of
+/// them.
+#[derive(Default)]
+pub struct Removals {
+    absent: Vec<String>,
+    present: Vec<String>,
+    undeclared: Vec<String>,
+}
+
+impl Removals {
+    pub fn of(
+        plan: &Plan,
+        work: &Transaction,
+        provider: PackageProvider,
+        host: &Reader,
+    ) -> Result<Self> {
+        let mut removals = Self::default();
+        if plan.removals.is_empty() {
+            return Ok(removals);
+        }
+        let (manager, inventory) = (manager(provider), host.packages(provider)?);
+        let declared = find::declared(host, provider);
+        for name in &plan.removals {
+            let going = manager.select(&inventory, name);
+            let is_meant = |title: &str| {
+                manager.select(&inventory, title).iter().any(|instance| going.contains(instance))
+            };
+            if work.targets.iter().any(|target| is_meant(&target.name)) {
+                continue;
+            }
+            let (mut is_absent, mut is_present) = (false, false);
+            for (resource, package) in &declared {
+                if manager.split(&resource.title).0 == manager.split(name).0
+                    && is_meant(&find::installed(package, &resource.title, host)?.name)
+                {
+                    is_absent |= package.is_absent() && !resource.noop;
+                    is_present |= !package.is_absent();
+                }
+            }
+            let list = match (is_absent, is_present) {
+                (true, _) => &mut removals.absent,
+                (false, true) => &mut removals.present,
+                (false, false) => &mut removals.undeclared,
+            };
+            list.push(name.clone());
+        }
+        Ok(removals)
+    }
+
+    pub fn check(&self, package: &Package) -> Result<()> {
+        if !self.present.is_empty() {
+            return Err(Error::new(format!(
+                "that would remove {}, which the catalog declares present: change one of the two \
+                 declarations",
+                self.present.join(", ")
+            )));
+        }
+        if !self.undeclared.is_empty() && package.allow_removals != Some(true) {
+            return Err(Error::new(format!(
+                "that would remove {}: declare what is to go as absent, or give \
+                 `allow_removals: true`",
+                self.undeclared.join(", ")
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn steps(&self) -> Vec<Step> {
+        let lists = [(&self.undeclared, "allow_removals"), (&self.absent, "declared absent")];
+        let lists = lists.into_iter().filter(|(names, _)| !names.is_empty());
+        lists.map(|(names, why)| Step::set("remove", names.join(", ")).note(why)).collect()
+    }
+}
+
+/// To apt an unknown `name+` means `name`, and to dnf `name-1.2` is a version of it.
+pub fn check_names(manager: &dyn Manager, work: &Transaction, plan: &Plan) -> Result<()> {
+    let installs: Vec<&str> = plan.installs.iter().map(|name| manager.split(name).0).collect();
+    let titles = work.targets.iter().map(|target| manager.split(&target.name).0);
+    for title in titles.filter(|title| !installs.contains(title)) {
+        let is_misread = |name: &&&str| {
+            let rest = title.strip_prefix(**name).map(str::as_bytes);
+            matches!(rest, Some([b'+'] | [b'-', b'0'..=b'9', ..]))
+        };
+        if let Some(name) = installs.iter().find(is_misread) {
+            return Err(Error::new(format!(
+                "there is no package of that name, only `{name}`: a version goes in `ensure`"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless the package in a `source` is the declared one.
+pub fn check_source(
+    manager: &dyn Manager,
+    package: &Package,
+    title: &str,
+    found: &Instance,
+) -> Result<()> {
+    let (name, architecture) = manager.split(title);
+    let is_other_version = matches!(
+        &package.ensure,
+        Some(PackageEnsure::Version(pin)) if !manager.matches(pin, found)
+    );
+    let is_other_architecture = found.architecture != "all"
+        && architecture.is_some_and(|it| it != "native" && it != found.architecture);
+    if found.name != name || is_other_version || is_other_architecture {
+        return Err(Error::new(format!(
+            "its `source` holds {} {} for {}: make the title and `ensure` agree with that",
+            found.name, found.version, found.architecture
+        )));
+    }
+    Ok(())
+}

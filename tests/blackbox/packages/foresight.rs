@@ -1,0 +1,33 @@
+//! What a change does to other packages, and that noop says so first.
+
+use super::site::{self, Pkg};
+
+#[test]
+fn noop_names_the_packages_that_a_change_takes_along() {
+    for site in site::both() {
+        let new = |name| Pkg::new(name, "1-1");
+        site.offer(&[new("usurper").with("Conflicts", "trunk"), new("bystander")]);
+        site.preinstall(&[new("trunk"), new("branch").with("Depends", "trunk")]);
+        let noop = |resources: &str| site.apply(resources, "--noop");
+
+        noop("- { package: trunk, ensure: absent }").exits(4).says("would remove branch:");
+        noop("- package: [usurper, bystander]").exits(6).says("would remove").says("trunk");
+        let allowed = "- { package: trunk, ensure: absent, allow_removals: true }";
+        noop(allowed).exits(2).says("remove branch");
+        noop("- package: no-such-name").exits(2).says("unless fresh package lists");
+
+        site.fails(&format!("{allowed}\n- package: branch")).says("declares present");
+        assert_eq!([site.installed("trunk"), site.installed("branch")], ["1-1", "1-1"]);
+    }
+}
+
+#[test]
+fn a_purge_leaves_the_configuration_of_what_it_takes_along() {
+    let Some(site) = site::apt() else { return };
+    let new = |name| Pkg::new(name, "1-1").file(&format!("/etc/{name}.conf"), "kept");
+    site.preinstall(&[new("purgee"), new("follower").with("Depends", "purgee")]);
+
+    site.converges("- { package: purgee, ensure: purged, allow_removals: true }");
+    assert_eq!([site.installed("follower"), site.read("/etc/follower.conf")], ["", "kept\n"]);
+    site.ok("test ! -e /etc/purgee.conf");
+}

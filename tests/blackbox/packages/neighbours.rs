@@ -1,0 +1,95 @@
+//! A `repository` beside the entries that others wrote.
+
+use super::repositories::{repository, signed};
+use super::site::{self, Pkg};
+
+#[test]
+fn an_entry_that_would_break_apt_is_refused_also_by_noop() {
+    let Some(site) = site::apt() else { return };
+    signed(&site, "/srv/twice", &[]);
+    let twice = repository(&site, "twice", "file:///srv/twice/", "key: /srv/twice/key.asc");
+    let list = "/etc/apt/sources.list.d/by-hand.list";
+    let one_line = "deb [signed-by=/srv/twice/key.gpg] file:/srv/twice ./\n";
+    let paragraph =
+        "Types: deb\nURIs: file:/srv/twice\nSuites: ./\nSigned-By: /srv/twice/key.gpg\n";
+
+    for (file, entry) in [("/etc/apt/sources.list.d/by-hand.sources", paragraph), (list, one_line)]
+    {
+        site.write(file, entry);
+        for flags in ["--noop", ""] {
+            site.apply(&twice, flags).exits(4).says(file).says("Conflicting values");
+        }
+        assert_eq!(site.read(file), entry);
+        site.ok(&format!(
+            "apt-get check; test ! -e /etc/apt/sources.list.d/twice.sources; rm {file}"
+        ));
+    }
+
+    // The catalog may remove the other entry after this one has had its turn.
+    site.write(list, one_line);
+    site.converges(&format!("{twice}- {{ file: {list}, ensure: absent }}"));
+    site.write(list, one_line);
+    let run = site.apply(&twice, "");
+    site.ok(&format!("rm {list}"));
+    run.exits(4).says(list);
+
+    let successor = repository(&site, "successor", "file:/srv/twice", "key: /srv/twice/key.gpg");
+    site.converges(&(successor + "- { repository: twice, ensure: absent }"));
+    site.apply("- { repository: successor, ensure: absent }", "").exits(2);
+}
+
+#[test]
+fn the_repository_of_apts_default_release_is_not_removed() {
+    let Some(site) = site::apt() else { return };
+    site.ok("mkdir /srv/usual");
+    Pkg::new("usual", "1-1").build(&site, site.family, "/srv/usual");
+    site.index("/srv/usual");
+    site.ok("sed -i '1i Suite: usual' /srv/usual/Release");
+    site.apply(&repository(&site, "usual", "file:/srv/usual", "allow_unsigned: true"), "").exits(2);
+    site.write("/etc/apt/apt.conf.d/usual", "APT::Default-Release usual;\n");
+
+    let run = site.apply("- { repository: usual, ensure: absent }", "");
+    site.ok("rm /etc/apt/apt.conf.d/usual");
+    run.exits(4).says("APT::Default-Release");
+    site.apply_loaded("").exits(2);
+}
+
+#[test]
+fn an_id_that_another_file_defines_is_refused_also_by_noop() {
+    let Some(site) = site::dnf() else { return };
+    site.write("/etc/yum.repos.d/shipped.repo", "[taken]\nbaseurl=file:///srv/repo\nenabled=0\n");
+    let taken = repository(&site, "taken", "file:///srv/repo", "allow_unsigned: true");
+    for flags in ["--noop", ""] {
+        site.apply(&taken, flags).exits(4).says("shipped.repo");
+    }
+    site.apply("- { repository: taken, ensure: absent }", "").exits(0).says("still listed in");
+    site.ok("test ! -e /etc/yum.repos.d/taken.repo; rm /etc/yum.repos.d/shipped.repo");
+}
+
+#[test]
+fn the_other_repositories_in_a_file_of_its_name_stay() {
+    for site in site::both() {
+        Pkg::new("shared", "1-1").build(&site, site.family, "/srv/shared");
+        site.index("/srv/shared");
+        let (file, own, other) = site.pick(
+            (
+                "/etc/apt/sources.list.d/shared.sources",
+                "Types: deb\nURIs: file:/srv/shared\nSuites: ./\n",
+                "\n# Not for now.\nTypes: deb\nURIs: file:/srv/other\nSuites: ./\nEnabled: no\n",
+            ),
+            (
+                "/etc/yum.repos.d/shared.repo",
+                "[shared]\nbaseurl=file:///srv/old\n",
+                "\n# Not for now.\n[shared-source]\nbaseurl=file:///srv/other\nenabled=0\n",
+            ),
+        );
+        site.write(file, format!("{own}{other}"));
+
+        site.converges(&repository(&site, "shared", "file:///srv/shared", "allow_unsigned: true"));
+        let both = site.read(file);
+        assert!(both.starts_with("# Managed by cm.") && both.ends_with(other), "{both}");
+        site.converges("- { repository: shared, ensure: absent }");
+        assert_eq!(site.read(file), format!("# cm has removed its entry from this file.\n{other}"));
+        site.ok(&format!("rm {file}"));
+    }
+}
