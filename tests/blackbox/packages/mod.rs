@@ -1,6 +1,7 @@
 //! `package` and `repository`, with the real apt and dnf on packages that the tests build.
 
 mod basics;
+mod bounds;
 mod failures;
 mod foresight;
 mod marks;

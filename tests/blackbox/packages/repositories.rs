@@ -6,7 +6,8 @@ use crate::support::Repo;
 /// Makes a repository that a new key signs. The key is in it as `key.asc` and `key.gpg`.
 pub fn signed(site: &Site, dir: &str, packages: &[Pkg]) {
     packages.iter().for_each(|package| drop(package.build(site, site.family, dir)));
-    let gpg = format!("export GNUPGHOME={dir}.gnupg; mkdir -pm 700 $GNUPGHOME; cd {dir}");
+    let gpg =
+        format!("export GNUPGHOME={dir}.gnupg; mkdir -pm 700 $GNUPGHOME; mkdir -p {dir}; cd {dir}");
     site.ok(&format!(
         "{gpg}; gpg --batch --passphrase '' --quick-generate-key signer rsa2048 sign never
          gpg --export >key.gpg; gpg --export --armor >key.asc
@@ -131,6 +132,7 @@ fn an_entry_in_apts_older_format_is_taken_over() {
 #[test]
 fn a_change_that_fails_is_taken_back_with_its_key() {
     for site in site::both() {
+        site.publish(&[]);
         signed(&site, "/srv/steady", &[Pkg::new("steady", "1-1")]);
         let url = site.serve("/srv/steady", 8011);
         let steady = |path: &str, key: &str| {
@@ -167,6 +169,40 @@ fn a_new_query_in_a_keys_address_fetches_it_again_and_is_not_stored() {
     assert!(site.read("/etc/apt/keyrings/cm-rotated.asc").ends_with(&key));
     site.sh("grep -rl hunter2 /etc/apt /var/lib/cm-test/state").exits(1);
     site.apply("- { repository: rotated, ensure: absent }", "").exits(2);
+}
+
+#[test]
+fn a_key_that_has_expired_is_fetched_again() {
+    let Some(site) = site::apt() else { return };
+    site.ok("mkdir /srv/aged");
+    site.index("/srv/aged");
+    site.ok(r#"export GNUPGHOME=/srv/aged.gnupg; mkdir -m 700 $GNUPGHOME; cd /srv/aged
+        long_ago() { gpg --batch --passphrase '' --faked-system-time "$@"; }
+        long_ago '20200101T000000!' --quick-generate-key signer ed25519 cert 1y
+        id=$(gpg --list-keys --with-colons | awk -F: '/^fpr/ { print $10; exit }')
+        long_ago '20200102T000000!' --quick-add-key $id ed25519 sign 1y
+        gpg --export --armor >all-expired.asc
+        long_ago '20200103T000000!' --quick-set-expire $id never
+        gpg --export --armor >subkey-expired.asc
+        long_ago '20200104T000000!' --quick-add-key $id ed25519 sign never
+        gpg --export --armor >key.asc; gpg --clearsign -o InRelease Release"#);
+    let url = site.serve("/srv/aged", 8014);
+    let aged = repository(&site, "aged", &url, &format!("key: '{url}/key.asc'"));
+    site.apply(&aged, "").exits(2);
+    let stored = "/etc/apt/keyrings/cm-aged.asc";
+    let valid = site.read(stored);
+    let age = |name: &str| site.ok(&format!("sed -i -e '1r /srv/aged/{name}' -e '2,$d' {stored}"));
+
+    for name in ["all-expired.asc", "subkey-expired.asc"] {
+        age(name);
+        site.apply(&aged, "").exits(2);
+        assert_eq!(site.read(stored), valid);
+    }
+    site.ok("cp /srv/aged/all-expired.asc /srv/aged/key.asc");
+    site.apply(&aged, "").exits(0).never_says("expired");
+    age("all-expired.asc");
+    site.apply(&aged, "").exits(0).says("its key has expired");
+    site.apply("- { repository: aged, ensure: absent }", "").exits(2);
 }
 
 #[test]

@@ -87,3 +87,17 @@ fn latest_looks_where_the_packages_own_options_point() {
         assert_eq!(names.map(|name| site.installed(name)), ["2-1", "1-1"]);
     }
 }
+
+#[test]
+fn an_obsolete_name_is_refused_unless_its_successor_provides_it() {
+    let Some(site) = site::dnf() else { return };
+    let new = |name| Pkg::new(name, "1-1");
+    site.offer(&[
+        new("bygone"),
+        new("modern").with("Obsoletes", "bygone"),
+        new("former"),
+        new("latter").with("Obsoletes", "former").with("Provides", "former"),
+    ]);
+    site.apply("- package: [bygone, former]", "").exits(6).says("`modern` has made it obsolete");
+    assert_eq!(["modern", "latter"].map(|it| site.installed(it)), ["", "1-1"]);
+}

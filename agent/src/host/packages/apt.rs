@@ -10,7 +10,7 @@ use cm_system::command::Output;
 
 use super::inventory::{Instance, Inventory, State};
 use super::locks::{self, Holder};
-use super::manager::{Manager, OneRepository, Plan, Transaction, Verb, ask, scratch_dir};
+use super::manager::{Incoming, Manager, OneRepository, Plan, Transaction, Verb, ask, scratch_dir};
 use super::output::failure;
 use super::session::Session;
 use super::{dpkg, options, version};
@@ -20,6 +20,8 @@ pub struct Apt;
 
 /// Without this, an unknown name that has a `.` or `+` is tried as a regular expression.
 const NAMES_ONLY: &str = "-oAPT::Cmd::Pattern-Only=true";
+/// A host may be set up to autoremove with every command, which is no part of what was declared.
+const NO_AUTOREMOVE: &str = "-oAPT::Get::AutomaticRemove=false";
 /// A changed configuration file stays, and nobody is asked about it.
 const KEEP_CONFIGURATION: [&str; 2] = ["--force-confdef", "--force-confold"];
 const AUTOMATIC_MARKS: &str = "/var/lib/apt/extended_states";
@@ -42,7 +44,7 @@ fn read_marks(text: &str) -> HashSet<(&str, &str)> {
 
 impl Apt {
     fn arguments(transaction: &Transaction, flags: &[&str]) -> Vec<OsString> {
-        let mut words = vec![NAMES_ONLY, "-q", "-y"];
+        let mut words = vec![NAMES_ONLY, NO_AUTOREMOVE, "-q", "-y"];
         words.extend(flags);
         words.extend(transaction.options.iter().map(|option| &**option));
         words.extend(transaction.reinstall.then_some("--reinstall"));
@@ -60,7 +62,8 @@ impl Apt {
             }
             (None, None) => it.name.clone().into(),
         });
-        words.into_iter().map(OsString::from).chain(targets).collect()
+        let kept_out = transaction.kept_out.iter().map(|name| format!("{name}-").into());
+        words.into_iter().map(OsString::from).chain(targets).chain(kept_out).collect()
     }
 
     fn policy(names: &[&str], options: &[&str]) -> Result<String> {
@@ -142,8 +145,8 @@ impl Manager for Apt {
         version::compare_deb(a, b)
     }
 
-    fn matches(&self, pin: &str, instance: &Instance) -> bool {
-        version::deb_matches(pin, &instance.version)
+    fn matches_version(&self, pin: &str, version: &str) -> bool {
+        version::deb_matches(pin, version)
     }
 
     fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str> {
@@ -228,7 +231,11 @@ impl Manager for Apt {
         let mut plan = Plan::default();
         for line in output.stdout_text().lines() {
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["Inst", name, ..] => plan.installs.push(name.into()),
+                ["Inst", name, ref rest @ ..] => {
+                    let version = rest.iter().find_map(|word| word.strip_prefix('('));
+                    let version = version.unwrap_or_default().into();
+                    plan.installs.push(Incoming { name: name.into(), version });
+                }
                 ["Remv" | "Purg", name, ..] => plan.removals.push(name.into()),
                 _ => {}
             }

@@ -104,7 +104,8 @@ fn arguments(transaction: &Transaction, answer: &str) -> Vec<OsString> {
         }
         (None, None) => it.name.clone().into(),
     });
-    words.into_iter().map(OsString::from).chain(targets).collect()
+    let kept_out = transaction.kept_out.iter().map(|name| format!("--exclude={name}").into());
+    kept_out.chain(words.into_iter().map(OsString::from)).chain(targets).collect()
 }
 
 impl Manager for Dnf {
@@ -148,10 +149,13 @@ impl Manager for Dnf {
         version::compare_rpm(a, b)
     }
 
+    fn matches_version(&self, pin: &str, version: &str) -> bool {
+        version::rpm_matches(split_architecture(pin).0, version)
+    }
+
     fn matches(&self, pin: &str, instance: &Instance) -> bool {
-        let (pin, architecture) = split_architecture(pin);
-        architecture.is_none_or(|pinned| pinned == instance.architecture)
-            && version::rpm_matches(pin, &instance.version)
+        split_architecture(pin).1.is_none_or(|pinned| pinned == instance.architecture)
+            && self.matches_version(pin, &instance.version)
     }
 
     fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str> {
@@ -201,6 +205,16 @@ impl Manager for Dnf {
     fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
         let query = query(&[&["repoquery", "--queryformat", "%{evr}\\n"], options, &[name]]);
         Ok(ask(dnf(), &query)?.split_whitespace().map(String::from).collect())
+    }
+
+    fn successors(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
+        let related = |relation: &str| {
+            let filter = format!("--{relation}={name}");
+            ask(dnf(), &query(&[&["repoquery", "--queryformat", "%{name}\\n", &filter], options]))
+        };
+        let (replacing, providing) = (related("whatobsoletes")?, related("whatprovides")?);
+        let provides = |name: &&str| providing.split_whitespace().any(|it| it == *name);
+        Ok(replacing.split_whitespace().filter(|it| !provides(it)).map(String::from).collect())
     }
 
     fn inspect(&self, file: &Path) -> Result<Instance> {

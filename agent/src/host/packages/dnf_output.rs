@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::manager::Plan;
+use super::manager::{Incoming, Plan};
 use super::version::compare_rpm;
 
 /// A name may hold dots too, so only these are taken for an architecture.
@@ -20,13 +20,18 @@ pub(super) fn split_architecture(text: &str) -> (&str, Option<&str>) {
 pub(super) fn plan(text: &str) -> Option<Plan> {
     let (table, _) = text.split_once("\nTransaction Summary")?;
     let (mut plan, mut heading) = (Plan::default(), "");
-    for line in table.lines() {
+    let mut lines = table.lines();
+    while let Some(line) = lines.next() {
         let mut words = line.split_whitespace();
         match (line.len() - line.trim_start().len(), words.next(), words.next()) {
             (0, Some(first), _) => heading = first.trim_end_matches(':'),
             (1, Some(name), _) if heading == "Removing" => plan.removals.push(name.into()),
             (1, Some(name), _) if ["Installing", "Upgrading", "Downgrading"].contains(&heading) => {
-                plan.installs.push(name.into());
+                let mut row =
+                    [line].into_iter().chain(lines.clone()).flat_map(str::split_whitespace);
+                let version = row.nth(2).unwrap_or_default();
+                let version = version.strip_prefix("0:").unwrap_or(version).into();
+                plan.installs.push(Incoming { name: name.into(), version });
             }
             (2.., Some("replacing"), Some(old)) => {
                 plan.removals.push(split_architecture(old).0.into());
@@ -35,7 +40,7 @@ pub(super) fn plan(text: &str) -> Option<Plan> {
         }
     }
     // Another version of the same package, such as the oldest kernel, is no loss.
-    plan.removals.retain(|name| !plan.installs.contains(name));
+    plan.removals.retain(|name| plan.installs.iter().all(|it| it.name != *name));
     Some(plan)
 }
 
@@ -93,7 +98,8 @@ Transaction Summary:
  Downgrading:        1 package
 ";
         let plan = plan(table).unwrap();
-        assert_eq!(plan.installs, ["tool", "rival"]);
+        let installs = plan.installs.iter().map(|it| (&*it.name, &*it.version));
+        assert_eq!(installs.collect::<Vec<_>>(), [("tool", "1.2-1"), ("rival", "1-1")]);
         assert_eq!(plan.removals, ["small", "suite"]);
     }
 

@@ -47,7 +47,12 @@ pub trait Manager {
 
     fn compare(&self, a: &str, b: &str) -> Ordering;
 
-    fn matches(&self, pin: &str, instance: &Instance) -> bool;
+    /// Whether `version` is the one that `pin` names, whatever the architecture.
+    fn matches_version(&self, pin: &str, version: &str) -> bool;
+
+    fn matches(&self, pin: &str, instance: &Instance) -> bool {
+        self.matches_version(pin, &instance.version)
+    }
 
     /// Those of a package's `install_options` that decide which versions are on offer.
     fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str>;
@@ -63,6 +68,12 @@ pub trait Manager {
 
     /// Every version of a package that the repositories offer.
     fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>>;
+
+    /// The packages that have made this one obsolete, and do not provide its name. The package
+    /// manager installs them when it is asked for this one.
+    fn successors(&self, _name: &str, _options: &[&str]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// The package in a file.
     fn inspect(&self, file: &Path) -> Result<Instance>;
@@ -118,6 +129,8 @@ pub struct Transaction<'a> {
     pub verb: Verb,
     pub targets: Vec<Target<'a>>,
     pub options: &'a [Line],
+    /// Packages that are not installed, and that the solver must do without.
+    pub kept_out: Vec<String>,
     /// Some target is half installed.
     pub reinstall: bool,
     /// Some target is held. This is only for noop, which cannot lift the hold as a run does.
@@ -132,11 +145,18 @@ pub struct Target<'a> {
     pub file: Option<&'a Path>,
 }
 
-/// The names of the packages that a transaction touches.
+/// The packages that a transaction touches.
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
-    pub installs: Vec<String>,
+    pub installs: Vec<Incoming>,
     pub removals: Vec<String>,
+}
+
+/// A package that is new, or that changes its version.
+#[derive(Debug, PartialEq)]
+pub struct Incoming {
+    pub name: String,
+    pub version: String,
 }
 
 /// A command whose output is parsed, and so must not be translated.

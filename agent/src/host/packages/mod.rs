@@ -25,7 +25,7 @@ use cm_catalog::types::PackageProvider;
 pub use apt_check::{AptCheck, check_apt_pin};
 pub use held_back::HoldBack;
 pub use inventory::{Instance, Inventory, State};
-pub use manager::{Manager, OneRepository, Plan, Target, Transaction, Verb};
+pub use manager::{Incoming, Manager, OneRepository, Plan, Target, Transaction, Verb};
 pub use session::Session;
 
 use super::{Reader, Result};

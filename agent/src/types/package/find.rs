@@ -107,10 +107,10 @@ fn stand_in(
             let own_title = title.replacen(name, &instance.name, 1);
             manager.select(&inventory, &own_title).contains(instance)
         };
-        let has_version = match (&package.ensure, provided.version.clone()) {
+        let has_version = match (&package.ensure, &provided.version) {
             (Some(PackageEnsure::Version(_)), None) => false,
             (Some(PackageEnsure::Version(pin)), Some(version)) => {
-                manager.matches(pin, &Instance { version, ..instance.clone() })
+                manager.matches_version(pin, version)
             }
             _ => true,
         };

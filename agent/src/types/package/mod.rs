@@ -1,5 +1,6 @@
 //! `package`: what is installed, at which version, and whether it is held.
 
+mod bounds;
 mod diff;
 mod find;
 mod preview;

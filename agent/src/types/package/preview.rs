@@ -11,6 +11,7 @@ use cm_catalog::attribute::Source;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Package, PackageProvider};
 
+use super::bounds::Bounds;
 use super::diff::{self, Action, Found, PackageChange};
 use super::review::{self, Removals};
 use super::{find, transaction};
@@ -58,11 +59,14 @@ pub fn side_effects(
     let skipped = host.kept::<Skipped>();
     let has_other_sources = installs && skipped.repositories.get();
     let is_certain = !has_other_sources && !skipped.installs.get();
-    let objection = match host.simulate(found.provider, &work) {
+    let bounds = Bounds::of(&work, found.provider, host)?;
+    let objection = match bounds.solve(&mut work, |work| host.simulate(found.provider, work)) {
         Ok(plan) => {
             let removals = Removals::of(&plan, &work, found.provider, host)?;
-            match review::check_names(manager, &work, &plan).and_then(|()| removals.check(package))
-            {
+            let checked = review::check_names(manager, &work, &plan)
+                .and_then(|()| bounds.check(&plan))
+                .and_then(|()| removals.check(package));
+            match checked {
                 Ok(()) => return Ok(removals.steps()),
                 Err(error) => error,
             }
@@ -92,6 +96,7 @@ fn alone<'a>(package: &'a Package, found: &Found, action: &Action) -> Transactio
         verb: action.verb(),
         targets: vec![target(found, action)],
         options: transaction::options(package),
+        kept_out: Vec::new(),
         reinstall: false,
         ignore_holds: found.is_held(),
     }
@@ -127,7 +132,9 @@ fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> Has
     }
     let has_no_objection = all.targets.len() > 1
         && host.simulate(provider, &all).is_ok_and(|plan| {
-            plan.removals.is_empty() && review::check_names(manager(provider), &all, &plan).is_ok()
+            plan.removals.is_empty()
+                && review::check_names(manager(provider), &all, &plan).is_ok()
+                && Bounds::of(&all, provider, host).and_then(|it| it.check(&plan)).is_ok()
         });
     all.targets.into_iter().filter(|_| has_no_objection).map(|target| target.name).collect()
 }

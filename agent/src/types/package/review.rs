@@ -4,16 +4,18 @@ use cm_catalog::report::Step;
 use cm_catalog::types::{Package, PackageEnsure, PackageProvider, ResourceType};
 
 use super::find;
-use crate::host::packages::{Instance, Manager, Plan, Transaction, manager};
+use crate::host::packages::{Instance, Manager, Plan, Transaction, Verb, manager};
 use crate::host::{Error, Reader, Result};
 
 /// The packages that a transaction would remove besides its targets, by what the catalog says of
-/// them.
+/// them, and those that it would install in their place.
 #[derive(Default)]
 pub struct Removals {
     absent: Vec<String>,
     present: Vec<String>,
     undeclared: Vec<String>,
+    /// apt installs an alternative where that saves a package that depends on the target.
+    substitutes: Vec<String>,
 }
 
 impl Removals {
@@ -26,6 +28,9 @@ impl Removals {
         let mut removals = Self::default();
         if plan.removals.is_empty() {
             return Ok(removals);
+        }
+        if work.verb != Verb::Install {
+            removals.substitutes = plan.installs.iter().map(|it| it.name.clone()).collect();
         }
         let (manager, inventory) = (manager(provider), host.packages(provider)?);
         let declared = find::declared(host, provider);
@@ -75,15 +80,23 @@ impl Removals {
     }
 
     pub fn steps(&self) -> Vec<Step> {
-        let lists = [(&self.undeclared, "allow_removals"), (&self.absent, "declared absent")];
-        let lists = lists.into_iter().filter(|(names, _)| !names.is_empty());
-        lists.map(|(names, why)| Step::set("remove", names.join(", ")).note(why)).collect()
+        let lists = [
+            ("remove", &self.undeclared, "allow_removals"),
+            ("remove", &self.absent, "declared absent"),
+            ("install", &self.substitutes, "in its place"),
+        ];
+        let lists = lists.into_iter().filter(|(_, names, _)| !names.is_empty());
+        lists.map(|(verb, names, why)| Step::set(verb, names.join(", ")).note(why)).collect()
     }
 }
 
-/// To apt an unknown `name+` means `name`, and to dnf `name-1.2` is a version of it.
+/// Fails if the package manager takes a target for another package. To apt an unknown `name+`
+/// means `name`. To dnf `name-1.2` is a version of it, and an obsolete name means its successor.
 pub fn check_names(manager: &dyn Manager, work: &Transaction, plan: &Plan) -> Result<()> {
-    let installs: Vec<&str> = plan.installs.iter().map(|name| manager.split(name).0).collect();
+    if work.verb != Verb::Install {
+        return Ok(());
+    }
+    let installs: Vec<&str> = plan.installs.iter().map(|it| manager.split(&it.name).0).collect();
     let titles = work.targets.iter().map(|target| manager.split(&target.name).0);
     for title in titles.filter(|title| !installs.contains(title)) {
         let is_misread = |name: &&&str| {
@@ -94,6 +107,11 @@ pub fn check_names(manager: &dyn Manager, work: &Transaction, plan: &Plan) -> Re
             return Err(Error::new(format!(
                 "there is no package of that name, only `{name}`: a version goes in `ensure`"
             )));
+        }
+        let successors = manager.successors(title, &manager.source_options(work.options))?;
+        let is_taken = |name: &&String| installs.is_empty() || installs.contains(&name.as_str());
+        if let Some(name) = successors.iter().find(is_taken) {
+            return Err(Error::new(format!("`{name}` has made it obsolete: declare that instead")));
         }
     }
     Ok(())

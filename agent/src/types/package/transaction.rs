@@ -10,6 +10,7 @@ use cm_catalog::attribute::Line;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Kind, Package, PackageEnsure, PackageMark, ResourceType};
 
+use super::bounds::Bounds;
 use super::diff::{self, Action, PackageChange};
 use super::find;
 use super::review::{self, Removals};
@@ -234,6 +235,7 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
         verb: first.verb(),
         targets: Vec::new(),
         options: options(first.package),
+        kept_out: Vec::new(),
         reinstall: false,
         ignore_holds: false,
     };
@@ -253,9 +255,12 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
     session.take_turn()?;
     let installs = transaction.verb == Verb::Install;
     let blame = |error| if installs { Failure::Unresolved(error) } else { Failure::Other(error) };
-    let plan = session.plan(&transaction).map_err(blame)?;
+    let provider = first.change.found.provider;
+    let bounds = Bounds::of(&transaction, provider, session.host)?;
+    let plan = bounds.solve(&mut transaction, |work| session.plan(work)).map_err(blame)?;
     review::check_names(session.manager, &transaction, &plan)?;
-    let removals = Removals::of(&plan, &transaction, first.change.found.provider, session.host)?;
+    bounds.check(&plan)?;
+    let removals = Removals::of(&plan, &transaction, provider, session.host)?;
     removals.check(first.package)?;
     session.manager.commit(session, &transaction, &plan).map_err(|error| {
         let said = |words| error.output().is_some_and(|output| output.contains(words));

@@ -1,4 +1,4 @@
-//! A repository's key that is given as a URL: fetched once, and kept in ASCII armor.
+//! A repository's key that is given as a URL: fetched once for its lifetime, and kept in ASCII armor.
 
 use std::io;
 
@@ -8,6 +8,7 @@ use cm_catalog::Digest;
 use cm_catalog::attribute::Checksum;
 use cm_catalog::types::RepositoryKey;
 
+use super::expiry;
 use crate::host::{Body, Error, Reader, Result};
 
 const LIMIT: usize = 4 * 1024 * 1024;
@@ -55,6 +56,27 @@ pub fn fetch(host: &Reader, url: &str, checksum: Option<&Checksum>) -> Result<St
         _ => return Err(Error::new("what its `key` points at is not an OpenPGP public key")),
     };
     Ok(heading(url, checksum) + &armored)
+}
+
+/// What the address offers now, if the `stored` key has expired. Vendors extend a key in place.
+pub fn renewal(
+    host: &Reader,
+    url: &str,
+    checksum: Option<&Checksum>,
+    stored: &str,
+) -> Option<String> {
+    let now = u64::try_from(jiff::Timestamp::now().as_second()).unwrap_or_default();
+    if !expiry::has_expired(stored, now) {
+        return None;
+    }
+    let obstacle = match checksum.is_none().then(|| fetch(host, url, None)) {
+        Some(Ok(offered)) if !expiry::has_expired(&offered, now) => return Some(offered),
+        Some(Ok(_)) => "its address offers no newer one".into(),
+        Some(Err(error)) => format!("cannot be fetched again: {error}"),
+        None => "a newer one needs a new `key_checksum`".into(),
+    };
+    host.warn_of_resource(format!("its key has expired, and {obstacle}"));
+    None
 }
 
 /// As RFC 4880 has it. Older versions of rpm insist on the CRC.

@@ -7,6 +7,7 @@ mod configuration;
 mod conflicts;
 mod edit;
 mod entry;
+mod expiry;
 mod key;
 mod sections;
 mod sources;
@@ -135,9 +136,15 @@ impl Converge for Repository {
         let (mut files, mut missing_key) = (Vec::new(), None);
         match self.key.as_ref().filter(|_| is_present) {
             Some(RepositoryKey::Url(url)) => {
-                let heading = key::heading(url, self.key_checksum.as_ref());
-                let is_there = host.text_file(&paths.key)?.bytes().starts_with(heading.as_bytes());
-                missing_key = (!is_there).then(|| paths.key.clone());
+                let (checksum, file) = (self.key_checksum.as_ref(), host.text_file(&paths.key)?);
+                let stored = String::from_utf8_lossy(file.bytes());
+                if !stored.starts_with(&key::heading(url, checksum)) {
+                    missing_key = Some(paths.key.clone());
+                } else if wanted.is_in_use
+                    && let Some(text) = key::renewal(host, url, checksum, &stored)
+                {
+                    files.extend(host.inspect(key_file(&paths.key, Some(text)))?.diff()?);
+                }
             }
             Some(RepositoryKey::Armored(text)) => {
                 let text = if is_apt { key::with_unix_lines(text) } else { text.to_string() };
