@@ -58,6 +58,8 @@ pub(crate) struct Owed {
     record: Record,
     now: Stored,
     saved: Due,
+    /// Whether `now` may have changed since the last save. Finding out takes a pass over all causes.
+    is_touched: bool,
 }
 
 /// What [`Owed::withdraw`] needs to take back an [`Owed::add`].
@@ -75,7 +77,12 @@ impl Owed {
     ) -> Result<Self, StateError> {
         let record = Record { path: state.path().join("owed.json"), frozen };
         let now: Stored = record.load("a restart that was owed may be missed", warnings)?;
-        Ok(Self { record, saved: now.due(), now })
+        Ok(Self { record, saved: now.due(), now, is_touched: false })
+    }
+
+    fn change(&mut self) -> &mut Stored {
+        self.is_touched = true;
+        &mut self.now
     }
 
     pub fn refresh(&self, target: &str) -> Option<Refresh> {
@@ -86,7 +93,7 @@ impl Owed {
     }
 
     pub fn add(&mut self, target: String, cause: &str, kind: RefreshKind) -> Debt {
-        let causes = self.now.refreshes.entry(target.clone()).or_default();
+        let causes = self.change().refreshes.entry(target.clone()).or_default();
         let before = causes.get(cause).copied();
         causes.insert(cause.to_owned(), before.map_or(kind, |before| before.max(kind)));
         Debt { target, cause: cause.to_owned(), before }
@@ -95,7 +102,7 @@ impl Owed {
     /// The change did not happen. What an earlier run owed for the same cause stays owed.
     pub fn withdraw(&mut self, debts: Vec<Debt>) {
         for Debt { target, cause, before } in debts.into_iter().rev() {
-            let causes = self.now.refreshes.entry(target).or_default();
+            let causes = self.change().refreshes.entry(target).or_default();
             match before {
                 Some(kind) => causes.insert(cause, kind),
                 None => causes.remove(&cause),
@@ -105,12 +112,12 @@ impl Owed {
     }
 
     pub fn clear(&mut self, target: &str) {
-        self.now.refreshes.remove(target);
+        self.change().refreshes.remove(target);
     }
 
     /// Gives the targets that it dropped.
     pub fn drop_all_but(&mut self, targets: &BTreeSet<String>) -> Vec<String> {
-        let dropped = self.now.refreshes.extract_if(.., |target, _| !targets.contains(target));
+        let dropped = self.change().refreshes.extract_if(.., |target, _| !targets.contains(target));
         dropped.map(|(target, _)| target).collect()
     }
 
@@ -123,20 +130,24 @@ impl Owed {
     }
 
     pub fn set_systemd_reload(&mut self, owed: bool) {
-        self.now.systemd_reload = owed;
+        self.change().systemd_reload = owed;
     }
 
     pub fn relink(&mut self) -> &mut BTreeSet<String> {
-        &mut self.now.relink
+        &mut self.change().relink
     }
 
     /// Costs nothing unless what is due has changed.
     pub fn save(&mut self) -> cm_system::Result<()> {
+        if !self.is_touched || self.record.frozen {
+            return Ok(());
+        }
         let due = self.now.due();
         if due != self.saved {
             self.record.save(Some(&self.now).filter(|_| due != Due::default()))?;
             self.saved = due;
         }
+        self.is_touched = false;
         Ok(())
     }
 }
