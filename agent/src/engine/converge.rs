@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use cm_catalog::Resource;
 use cm_catalog::report::Step;
 
-use crate::host::{Foresight, Reader, Result, Writer};
+use crate::host::{FileEdit, Foresight, Reader, Result, Writer};
 use crate::state::Refresh;
 
 /// Implemented by a type's attributes, and listed in [`crate::types`].
@@ -20,6 +20,10 @@ pub trait Converge: Sized + 'static {
 
     /// Whether other resources can refresh it. If not, [`Declared::refresh`] means `--replace`.
     const REFRESHES: bool = false;
+
+    /// Whether each change is nothing but an edit of a shared file, which [`Change::file_edit`]
+    /// gives. The engine then writes the edits of neighbouring resources together.
+    const EDITS_SHARED_FILE: bool = false;
 
     /// Reads the host. State that is fetched in bulk belongs in [`Reader::cached`].
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State>;
@@ -106,6 +110,11 @@ pub enum Applied {
 
 pub trait Change {
     fn describe(&self) -> Description;
+
+    /// See [`Converge::EDITS_SHARED_FILE`].
+    fn file_edit(&self) -> Option<&FileEdit> {
+        None
+    }
 }
 
 /// A change as people read it. The engine hides the values of a step that is named after a secret

@@ -6,6 +6,7 @@
 
 mod abandoned;
 mod converge;
+mod edits;
 mod graph;
 mod options;
 mod orphans;

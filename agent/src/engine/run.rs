@@ -6,6 +6,7 @@ use cm_catalog::report::{Event, Outcome, Step};
 use cm_catalog::types::Attributes;
 use cm_catalog::{Report, Resource};
 
+use super::edits::Waiting;
 use super::graph::{Blocker, Graph};
 use super::redact::{Redactor, without_credentials};
 use super::reported_diffs::ReportedDiffs;
@@ -21,7 +22,7 @@ pub(crate) struct Run<'a> {
     pub(super) host: &'a Reader<'a>,
     pub(super) options: &'a Options,
     pub(super) report: &'a mut Report,
-    resources: &'a [Resource],
+    pub(super) resources: &'a [Resource],
     replaced: Vec<usize>,
     observer: &'a mut dyn Observer,
     graph: Graph<'a>,
@@ -32,10 +33,19 @@ pub(crate) struct Run<'a> {
     visited: Vec<bool>,
     /// Which of them are now as declared, or under noop would be.
     settled: Vec<bool>,
+    /// The entries of shared files whose edits are only in memory so far.
+    pub(super) waiting: Vec<Waiting>,
 }
 
 /// Finds a type's attributes in a resource of that type.
 pub(crate) type Select<T> = fn(&Attributes) -> Option<&T>;
+
+/// A change that is made together with others, and the refreshes that it has noted as owed.
+pub(super) struct Member {
+    pub index: usize,
+    pub what: Description,
+    pub debts: Vec<Debt>,
+}
 
 /// How a resource's turn ended.
 pub(super) enum Verdict {
@@ -67,6 +77,7 @@ impl<'a> Run<'a> {
             reported_diffs: ReportedDiffs::new(options.report_diffs),
             visited: vec![false; catalog.resources.len()],
             settled: vec![false; catalog.resources.len()],
+            waiting: Vec::new(),
         })
     }
 
@@ -86,9 +97,15 @@ impl<'a> Run<'a> {
                 break;
             }
             if !self.visited[index] {
+                if let Some(first) = self.write_edits_before(index) {
+                    stopwatch.lap(&self.resources[first]);
+                }
                 self.visit(index);
                 stopwatch.lap(&self.resources[index]);
             }
+        }
+        if let Some(first) = self.write_edits() {
+            stopwatch.lap(&self.resources[first]);
         }
         self.report.timings = Some(stopwatch.timings());
         if !self.report.interrupted {
@@ -119,7 +136,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn visit(&mut self, index: usize) {
+    pub(super) fn visit(&mut self, index: usize) {
         let resource = &self.resources[index];
         let blocker = self.graph.blocker(index);
         if let Some(blocker) = blocker {
@@ -187,7 +204,13 @@ impl<'a> Run<'a> {
     pub(crate) fn converge<T: Converge>(&mut self, first: usize, select: Select<T>) {
         let resource = &self.resources[first];
         let Some(attributes) = select(&resource.attributes) else { return };
-        let planned = match self.plan(first, attributes) {
+        let planned = self.plan(first, attributes);
+        let unwritten =
+            if self.waiting.is_empty() { None } else { self.host.take_opened_unwritten() };
+        if let (Ok(None), Some(file)) = (&planned, unwritten) {
+            return self.waiting.push(Waiting { index: first, file, edit: None });
+        }
+        let planned = match planned {
             Ok(Some(planned)) => planned,
             Ok(None) => return self.conclude::<T>(first, Verdict::InSync, None),
             Err(error) if error.is_missing() && self.host.is_uncertain() => {
@@ -198,7 +221,15 @@ impl<'a> Run<'a> {
             }
             Err(error) => return self.conclude::<T>(first, Verdict::Failed(error), None),
         };
-        match Writer::new(self.host).filter(|_| !resource.noop) {
+        let writer = Writer::new(self.host).filter(|_| !resource.noop);
+        if let Some(edit) = planned.change.file_edit()
+            && writer.is_some()
+            && !self.rollouts.guards(first)
+        {
+            let (file, edit) = (self.host.edit_in_memory(edit), Some(self.member(&planned)));
+            return self.waiting.push(Waiting { index: first, file, edit });
+        }
+        match writer {
             Some(writer) => match self.rollouts.admit(first, T::disrupts(&planned.change)) {
                 Admission::Free => self.enforce(first, planned, select, writer),
                 Admission::Granted => {
@@ -266,58 +297,73 @@ impl<'a> Run<'a> {
     ) {
         // What a rollout has to put back must not be mixed with other changes.
         let joins = T::joins(&planned.change) && !self.rollouts.guards(first);
-        let (mut indexes, mut batch) = (vec![first], vec![planned]);
+        let mut batch = vec![planned];
         if joins {
-            self.gather(select, &mut indexes, &mut batch);
+            self.gather(select, &mut batch);
         }
         self.host.turn_to(Some(first));
-        let debts: Vec<Vec<Debt>> = (indexes.iter().zip(&batch))
-            .map(|(index, it)| if T::notifies(&it.change) { self.owe(*index) } else { Vec::new() })
-            .collect();
-        let recorded = self.host.owed().save().map_err(|error| {
-            Error::new(format!("not changed, as the refresh it owes cannot be recorded: {error}"))
-        });
-        let results = recorded
+        let members: Vec<Member> = batch.iter().map(|planned| self.member(planned)).collect();
+        let results = self
+            .save_refreshes()
             .and_then(|()| self.rollouts.begin(first, T::disrupts(&batch[0].change)))
             .and_then(|()| guarded(|| Ok(T::apply_together(&batch, &mut writer))))
             .unwrap_or_else(|error| vec![Err(error); batch.len()]);
         let mut results = results.into_iter();
-        for ((index, planned), debts) in indexes.into_iter().zip(&batch).zip(debts) {
-            let verdict = match results.next() {
-                Some(Ok(applied)) => Verdict::Applied(applied),
-                Some(Err(error)) => Verdict::Failed(error),
-                None => Verdict::Failed(Error::new("it was left out of its transaction")),
-            };
-            if matches!(verdict, Verdict::Failed(_)) && !writer.has_touched(index) {
-                self.host.owed().withdraw(debts);
-            }
-            self.conclude::<T>(index, verdict, Some(planned.change.describe()));
+        for member in members {
+            let left_out = || Err(Error::new("it was left out of its transaction"));
+            let result = results.next().unwrap_or_else(left_out);
+            let has_touched = writer.has_touched(member.index);
+            self.conclude_member(member, result, has_touched, T::REFRESHES);
         }
     }
 
-    /// Adds the changes that directly follow a batch and may be applied with it.
-    fn gather<T: Converge>(
+    fn member<T: Converge>(&self, planned: &Planned<T>) -> Member {
+        let debts = if T::notifies(&planned.change) { self.owe(planned.index) } else { Vec::new() };
+        Member { index: planned.index, what: planned.change.describe(), debts }
+    }
+
+    /// Whether the resource at `index` may be changed together with those from `first` on.
+    pub(super) fn may_join(&self, index: usize, first: usize) -> bool {
+        !self.graph.depends_from(index, first) && !self.rollouts.guards(index)
+    }
+
+    pub(super) fn conclude_member(
         &mut self,
-        select: Select<T>,
-        indexes: &mut Vec<usize>,
-        batch: &mut Vec<Planned<'a, T>>,
+        Member { index, what, debts }: Member,
+        result: Result<Applied>,
+        has_touched: bool,
+        takes_refreshes: bool,
     ) {
-        let first = indexes[0];
+        if result.is_err() && !has_touched {
+            self.host.owed().withdraw(debts);
+        }
+        let verdict = result.map_or_else(Verdict::Failed, Verdict::Applied);
+        self.conclude_with(index, verdict, Some(what), takes_refreshes);
+    }
+
+    pub(super) fn save_refreshes(&self) -> Result<()> {
+        self.host.owed().save().map_err(|error| {
+            Error::new(format!("not changed, as the refresh it owes cannot be recorded: {error}"))
+        })
+    }
+
+    /// Adds the changes that directly follow a batch and may be applied with it.
+    fn gather<T: Converge>(&mut self, select: Select<T>, batch: &mut Vec<Planned<'a, T>>) {
+        let first = batch[0].index;
         for (index, resource) in self.resources.iter().enumerate().skip(first + 1) {
             let Some(attributes) = select(&resource.attributes) else { break };
-            if self.graph.depends_from(index, first) || self.graph.blocker(index).is_some() {
+            if !self.may_join(index, first) || self.graph.blocker(index).is_some() {
                 break;
             }
             if resource.noop || !self.selects(resource) {
                 continue;
             }
-            if self.rollouts.guards(index) || !attributes.may_be_observed_early() {
+            if !attributes.may_be_observed_early() {
                 break;
             }
             match self.plan(index, attributes) {
                 Ok(Some(planned)) if T::joins(&planned.change) => {
                     self.count(index);
-                    indexes.push(index);
                     batch.push(planned);
                 }
                 // It is looked at again in its turn, when the batch may have changed it.
@@ -336,8 +382,19 @@ impl<'a> Run<'a> {
     }
 
     fn conclude<T: Converge>(&mut self, index: usize, verdict: Verdict, what: Option<Description>) {
+        self.conclude_with(index, verdict, what, T::REFRESHES);
+    }
+
+    pub(super) fn conclude_with(
+        &mut self,
+        index: usize,
+        verdict: Verdict,
+        what: Option<Description>,
+        takes_refreshes: bool,
+    ) {
         self.host.turn_to(Some(index));
         let (resource, verdict) = (&self.resources[index], self.rollouts.review(index, verdict));
+        let remarks = self.host.take_remarks();
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),
             Verdict::Applied(Applied::Pending(_)) => {
@@ -345,16 +402,15 @@ impl<'a> Run<'a> {
             }
             _ => self.settled[index] = true,
         }
-        let remarks = self.host.take_remarks();
         let delivered = match verdict {
             Verdict::Failed(_) => false,
             Verdict::WouldChange => !resource.noop,
             Verdict::InSync | Verdict::Applied(_) => !remarks.keeps_refresh,
         };
-        if T::REFRESHES && delivered {
+        if takes_refreshes && delivered {
             self.host.owed().clear(&resource.to_string());
         }
-        if !matches!(verdict, Verdict::InSync) || T::REFRESHES {
+        if !matches!(verdict, Verdict::InSync) || takes_refreshes {
             // What stays on disk is delivered once more, which is the safe way to be wrong.
             self.host.owed().save().unwrap_or_else(|error| self.host.warn(error.to_string()));
         }
@@ -426,7 +482,7 @@ impl<'a> Run<'a> {
 }
 
 /// A fault in one type fails its resource, and not the run.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Error::new("cm panicked, which is a bug: please report it")))
 }

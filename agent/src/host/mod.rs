@@ -4,6 +4,7 @@
 mod accounts;
 mod claims;
 mod content;
+mod declared;
 mod download;
 mod error;
 mod files;
@@ -21,6 +22,7 @@ mod writer;
 pub(crate) use content::holds_private_key;
 pub use content::{Body, ContentSource, NoContent};
 pub use error::{Error, Result};
+pub use files::shared::{self, FileEdit, Location, SharedFile, WriteError};
 pub use files::{Backup, Entry, FileChange, FileState, ManagedFile, Shape, TextFile};
 pub use foresight::Foresight;
 pub use reader::Reader;

@@ -37,13 +37,34 @@ struct Stored {
     secrecy: BTreeMap<String, Secrecy>,
     /// By oneshot service, the boot in which cm last ran it. systemd forgets that when it unloads one.
     oneshots: BTreeMap<String, String>,
+    /// By resource, what it has declared: see [`Earlier`], whose `Unknown` is `null` here. The whole
+    /// field is missing from the record of a version that did not keep it.
+    declared: Option<BTreeMap<String, Option<Vec<String>>>>,
+}
+
+/// The values that an entry of a shared file has had from cm, such as the digest of a key.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Earlier {
+    /// It is empty for a resource that is new.
+    Values(Vec<String>),
+    /// The resource was managed by a version of cm that did not note its values.
+    Unknown,
+}
+
+impl Earlier {
+    pub fn values(&self) -> &[String] {
+        match self {
+            Self::Values(values) => values,
+            Self::Unknown => &[],
+        }
+    }
 }
 
 pub(crate) struct Ledger {
     record: Record,
     now: Stored,
     changed: bool,
-    has_unsaved_secret: bool,
+    is_urgent: bool,
 }
 
 fn key(path: &Path) -> &str {
@@ -57,8 +78,13 @@ impl Ledger {
         warnings: &mut Vec<String>,
     ) -> Result<Self, StateError> {
         let record = Record { path: state.path().join("managed.json"), frozen };
-        let now = record.load("what cm created so far counts as adopted", warnings)?;
-        Ok(Self { record, now, changed: false, has_unsaved_secret: false })
+        let mut now: Stored = record.load("what cm created so far counts as adopted", warnings)?;
+        if now.declared.is_none() {
+            let prefix = format!("{}[", Kind::SshAuthorizedKey);
+            let keys = now.resources.iter().filter(|resource| resource.starts_with(&prefix));
+            now.declared = Some(keys.map(|resource| (resource.clone(), None)).collect());
+        }
+        Ok(Self { record, now, changed: false, is_urgent: false })
     }
 
     pub fn knows(&self, path: &Path) -> bool {
@@ -76,7 +102,7 @@ impl Ledger {
     pub fn set_secrecy(&mut self, path: &Path, secrecy: Option<Secrecy>) {
         if secrecy != self.secrecy(path) && !key(path).is_empty() {
             self.changed = true;
-            self.has_unsaved_secret |= secrecy == Some(Secrecy::Secret);
+            self.is_urgent |= secrecy == Some(Secrecy::Secret);
             match secrecy {
                 Some(secrecy) => self.now.secrecy.insert(key(path).to_owned(), secrecy),
                 None => self.now.secrecy.remove(key(path)),
@@ -117,9 +143,26 @@ impl Ledger {
         self.changed = true;
     }
 
+    pub fn declared(&self, resource: &str) -> Earlier {
+        match self.now.declared.as_ref().and_then(|all| all.get(resource)) {
+            Some(None) => Earlier::Unknown,
+            Some(Some(values)) => Earlier::Values(values.clone()),
+            None => Earlier::Values(Vec::new()),
+        }
+    }
+
+    pub fn set_declared(&mut self, resource: String, values: Vec<String>) {
+        if self.declared(&resource) != Earlier::Values(values.clone()) {
+            self.now.declared.get_or_insert_default().insert(resource, Some(values));
+            self.changed = true;
+            self.is_urgent = true;
+        }
+    }
+
     /// Gives those of the last catalog that are not among these.
     pub fn replace_resources(&mut self, resources: BTreeSet<String>) -> BTreeSet<String> {
         self.changed |= resources != self.now.resources;
+        self.now.declared.get_or_insert_default().retain(|it, _| resources.contains(it));
         let before = std::mem::replace(&mut self.now.resources, resources);
         before.difference(&self.now.resources).cloned().collect()
     }
@@ -129,13 +172,14 @@ impl Ledger {
         if self.changed {
             self.record.save(Some(&self.now))?;
             self.changed = false;
-            self.has_unsaved_secret = false;
+            self.is_urgent = false;
         }
         Ok(())
     }
 
-    /// Saves only if a path has become secret. All else can wait for the end of the run.
-    pub fn save_new_secrets(&mut self) -> cm_system::Result<()> {
-        if self.has_unsaved_secret { self.save() } else { Ok(()) }
+    /// Saves only if a path has become secret or an entry has new values, which must be known after
+    /// a crash. All else can wait for the end of the run.
+    pub fn save_if_urgent(&mut self) -> cm_system::Result<()> {
+        if self.is_urgent { self.save() } else { Ok(()) }
     }
 }

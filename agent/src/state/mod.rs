@@ -16,6 +16,7 @@ use cm_system::lock::Lock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use ledger::Earlier;
 pub(crate) use ledger::{Ledger, Secrecy};
 pub(crate) use owed::{Debt, Owed};
 pub use owed::{Refresh, RefreshKind};

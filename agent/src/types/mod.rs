@@ -53,6 +53,10 @@ macro_rules! implemented {
                 || resource.attributes.program().is_some_and(|program| program.refresh)
         }
 
+        pub(crate) fn edits_shared_file(kind: Kind) -> bool {
+            $((kind == Kind::$type && types::$type::EDITS_SHARED_FILE))||+
+        }
+
         pub(crate) fn paths(resource: &Resource) -> Vec<PathBuf> {
             $(if let Attributes::$type(attributes) = &resource.attributes {
                 return Converge::paths(&**attributes, &resource.title);

@@ -7,7 +7,9 @@ use crate::attribute::{Line, List, attributes, checked_text, keywords};
 attributes! {
     /// A job in a user's crontab, under the line `# cm: TITLE`. A job that Puppet named so, or an
     /// identical unnamed one, is taken over. A time field that is not given is `*` in a new job,
-    /// and stays as it is in an existing one.
+    /// and stays as it is in an existing one. Comments and blank lines may stand between the name
+    /// and the job. After a job that is commented out, or a new paragraph, only the same command
+    /// counts as the name's job.
     pub struct Cron {
         /// Whether it is there. Defaults to `present`.
         ensure: Presence,
@@ -15,7 +17,8 @@ attributes! {
         name: Line,
         /// What to run, as text for the shell. Cron reads a `%` as a line break: write `\%`.
         command: Line,
-        /// Whose crontab it is in. Defaults to `root`. Changing it leaves the job in the old one.
+        /// Whose crontab it is in. Defaults to `root`. After a change, runs warn for as long as the
+        /// job is in the old crontab too.
         user: AccountName,
         /// The minutes at which it runs.
         minute: List<Minutes>,

@@ -16,7 +16,8 @@ attributes! {
         path: AbsolutePath,
         /// The whole line, without its ending.
         line: Line,
-        /// A line that this matches is replaced with `line`, which is otherwise added.
+        /// A line that this matches is replaced with `line`, which is otherwise added. Without
+        /// `multiple`, comments (`#`, `;` or `//`) count only if no other line matches or is `line`.
         r#match: LinePattern,
         /// With `absent`, remove the lines that `match` matches, not those equal to `line`.
         /// Defaults to `true` if there is no `line`.

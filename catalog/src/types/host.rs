@@ -5,17 +5,19 @@ use super::{Implied, Kind, Presence, ResourceType};
 use crate::attribute::{AbsolutePath, Line, List, attributes, checked_text};
 
 attributes! {
-    /// A line of /etc/hosts. The title is its first name. A line that gives the same name an
-    /// address of the other IP version is left alone.
+    /// A name in /etc/hosts. The title is the first name of its line. The name is taken off lines
+    /// with another address of the same IP version, and every name that the resource has not declared
+    /// keeps its address. One name can be declared for each IP version and each `target`: the second
+    /// is then shown as `Host[db (IPv6)]`.
     pub struct Host {
-        /// Whether it is there. Defaults to `present`. Without an `ip`, `absent` removes the lines
-        /// of both IP versions.
+        /// Whether it is there. Defaults to `present`. Without an `ip`, `absent` removes the name
+        /// for both IP versions. The aliases that the resource declares, or last declared, go too.
         ensure: Presence,
         /// The first name, when the title is only a name for edges.
         name: HostName,
         /// The address.
         ip: Address,
-        /// The line's other names. `[]` removes them all.
+        /// The line's other names. `[]` removes them all, but `localhost` is never lost.
         host_aliases: List<HostName>,
         /// A comment at the end of the line.
         comment: Line,
@@ -49,16 +51,36 @@ impl Host {
     pub fn file(&self) -> &str {
         self.target.as_deref().unwrap_or("/etc/hosts")
     }
+
+    /// The host name in a title, which may be one from [`Host::title_beside`].
+    pub fn name_in(title: &str) -> &str {
+        let name = title.strip_suffix(')').and_then(|title| title.split_once(" (IPv"));
+        name.map_or(title, |(name, _)| name)
+    }
+
+    /// A title of its own, if `first` has this title but is a line of another IP version or file.
+    pub fn title_beside(&self, first: &Self, title: &str) -> Option<Arc<str>> {
+        let version = |host: &Self| {
+            Some(if Address::of(host.ip.as_deref()?)?.is_ipv4() { "IPv4" } else { "IPv6" })
+        };
+        let (own, other) = (version(self)?, version(first)?);
+        if self.file() != first.file() {
+            Some(format!("{title} ({own} in {})", self.file()).into())
+        } else {
+            (own != other).then(|| format!("{title} ({own})").into())
+        }
+    }
 }
 
 impl ResourceType for Host {
     const NAMED_BY: Option<&'static str> = Some("name");
 
     fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
-        if !is_host_name(written) {
+        let name = Self::name_in(written);
+        if !is_host_name(name) {
             return Err("a host's name is made of letters, digits and `-._`".into());
         }
-        Ok(written.to_ascii_lowercase().into())
+        Ok(format!("{}{}", name.to_ascii_lowercase(), &written[name.len()..]).into())
     }
 
     fn check(&self, _title: &str) -> Result<(), String> {

@@ -7,14 +7,18 @@ use crate::attribute::{AbsolutePath, List, attributes, checked_text, keywords};
 attributes! {
     /// A file system's line in /etc/fstab, and whether it is mounted. The title is its mount
     /// point, which is made if it is missing. It is mounted first and written down after, so a
-    /// mount that fails cannot spoil the next boot. A refresh remounts it.
+    /// mount that fails cannot spoil the next boot. A refresh remounts it. What is really mounted
+    /// is compared in every run: its device, bind source or subvolume, its flags such as `ro`, and
+    /// options such as the `size` of a tmpfs. cm never covers another mount, and replaces a file
+    /// system only if that is the one which the old line describes.
     pub struct Mount {
         /// `present`, the default, manages only the line. `mounted` and `unmounted` also have the
         /// line. `absent` unmounts it and removes the line.
         ensure: MountEnsure,
         /// The mount point, when the title is only a name for edges.
         name: AbsolutePath,
-        /// What is mounted: a device, `UUID=…`, `LABEL=…`, a remote path, or a directory to bind.
+        /// What is mounted: a device, `UUID=…`, `LABEL=…`, a remote path, an image, or a
+        /// directory or file to bind.
         device: MountDevice,
         /// The type of file system.
         fstype: MountWord,
@@ -22,7 +26,8 @@ attributes! {
         options: List<MountWord>,
         /// `false` adds `noauto` to the options; `true` removes it, unless `options` gives it.
         atboot: bool,
-        /// `false` has a change of options unmount and mount it, instead of remounting in place.
+        /// `false` has a change of options unmount and mount it, instead of remounting in place. Some
+        /// options need that, such as the `mode` of a tmpfs and the `vers` of NFS.
         remounts: bool,
         /// The fifth field of the line. A new line has 0.
         dump: u8,
@@ -71,7 +76,13 @@ impl ResourceType for Mount {
         edges.extend(above.map(|path| Implied::Resource(Kind::Mount, path.into())));
         edges.push(Implied::Parent(title.clone()));
         let bound = self.device.as_deref().and_then(|device| AbsolutePath::normalize(device).ok());
-        edges.extend(bound.map(|path| Implied::Resource(Kind::File, path.into())));
+        if let Some(bound) = bound {
+            // The file system that holds a bind's source or an image has to be there first.
+            let holders = Path::new(&*bound).ancestors().filter(|path| !path.starts_with(&**title));
+            let holders = holders.filter_map(Path::to_str);
+            edges.extend(holders.map(|path| Implied::Resource(Kind::Mount, path.into())));
+            edges.push(Implied::Resource(Kind::File, bound.into()));
+        }
     }
 
     fn is_absent(&self) -> bool {

@@ -4,10 +4,12 @@ use super::{AccountName, Implied, Kind, Presence, ResourceType};
 use crate::attribute::{AbsolutePath, Line, List, attributes, checked_text};
 
 attributes! {
-    /// One key that may log in as a user. The title is its comment. A line with this comment or
-    /// this key is the managed one, and the file's other lines stay.
+    /// One key that may log in as a user. The title is its comment. The line with this key is the
+    /// managed one, and a new `key` replaces the one that the resource had before. Other keys stay,
+    /// whatever their comment, and so do lines that grant this key to another `from`.
     pub struct SshAuthorizedKey {
-        /// Whether it is there. Defaults to `present`.
+        /// Whether it is there. Defaults to `present`. Without a `key`, `absent` removes every key
+        /// that has the comment, and the `type` if that is given.
         ensure: Presence,
         /// The comment, for when one key is given to several users under different titles.
         comment: Line,
@@ -20,7 +22,8 @@ attributes! {
         /// Restrictions, such as `restrict` or `from="10.0.0.0/8"`. `[]` removes them all.
         options: List<KeyOption>,
         /// The file. Defaults to `.ssh/authorized_keys` in the user's home. A missing file and
-        /// `.ssh` are made, private to the user.
+        /// `.ssh` are made, private to the user. cm works as the user in a home that is closed to root,
+        /// and behind the user's links, which must lead to something of the user's own.
         target: AbsolutePath,
     }
 }
@@ -30,7 +33,7 @@ checked_text! {
     PublicKey: "the base64 part of a public key, without its type and comment",
         |text| text.starts_with("AAAA") && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
     KeyOption: "an option, with its value in double quotes",
-        |text| text.starts_with(|c: char| c.is_ascii_alphabetic()) && KeyOption::split(text) == Some((text, ""));
+        |text| text.starts_with(|c: char| c.is_ascii_alphabetic()) && KeyOption::end(text.as_bytes(), b" \t") == Some(text.len());
 }
 
 impl KeyType {
@@ -53,18 +56,19 @@ impl KeyType {
 }
 
 impl KeyOption {
-    /// Splits at the first blank outside quotes, as sshd does. `None` if a quote stays open.
-    pub fn split(line: &str) -> Option<(&str, &str)> {
+    /// Where the first of the `separators` is outside quotes, as sshd reads them, or else the length.
+    /// `None` if a quote stays open.
+    pub fn end(text: &[u8], separators: &[u8]) -> Option<usize> {
         let (mut quoted, mut after_backslash) = (false, false);
-        for (at, character) in line.char_indices() {
-            match character {
-                '"' if !after_backslash => quoted = !quoted,
-                ' ' | '\t' if !quoted => return Some(line.split_at(at)),
+        for (at, byte) in text.iter().enumerate() {
+            match byte {
+                b'"' if !after_backslash => quoted = !quoted,
+                _ if !quoted && separators.contains(byte) => return Some(at),
                 _ => {}
             }
-            after_backslash = character == '\\';
+            after_backslash = *byte == b'\\';
         }
-        (!quoted).then_some((line, ""))
+        (!quoted).then_some(text.len())
     }
 }
 

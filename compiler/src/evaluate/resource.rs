@@ -75,7 +75,7 @@ impl Evaluator {
                     title.escape_debug()
                 ))
             })?;
-            let resource = Resource {
+            let mut resource = Resource {
                 title,
                 attributes,
                 sensitive: sensitive.clone(),
@@ -86,6 +86,9 @@ impl Evaluator {
                 noop: false,
                 position: place.clone(),
             };
+            if let Some(title) = draft.title_beside_namesake(&resource) {
+                resource.title = title;
+            }
             record::declared(&resource, &reads);
             let index = draft.declare(resource, noop, position, within.container)?;
             if name.is_some() {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use cm_catalog::Resource;
-use cm_catalog::types::Kind;
+use cm_catalog::types::{Attributes, Kind};
 use cm_diagnostic::{Diagnostic, Position};
 use foldhash::{HashMap, HashMapExt, HashSet};
 use smallvec::SmallVec;
@@ -127,6 +127,15 @@ impl Draft {
         self.resources.push(Declared { resource, position, noop, place, role: Role::Applied });
         self.contain(container, Member::Resource(index));
         Ok(index)
+    }
+
+    /// One host name may have a line for each IP version, and in each file.
+    pub fn title_beside_namesake(&self, resource: &Resource) -> Option<Arc<str>> {
+        let Attributes::Host(host) = &resource.attributes else { return None };
+        let first = &self.resources[self.titled(Kind::Host, &resource.title)?].resource;
+        let Attributes::Host(first) = &first.attributes else { return None };
+        // A title is never secret, and this one would show the file.
+        host.title_beside(first, &resource.title).filter(|_| !resource.is_sensitive("target"))
     }
 
     pub fn alias(&mut self, alias: Arc<str>, index: usize) -> Result<(), Diagnostic> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cm_catalog::EdgeKind;
-use cm_catalog::types::{Attributes, Implied, Kind, Unit};
+use cm_catalog::types::{Attributes, Implied, Kind, MountEnsure, Unit};
 use foldhash::HashMap;
 
 use super::Draft;
@@ -38,7 +38,7 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                 pairs.extend((from != to).then_some(Pair { kind, from, to }));
             };
             let after = |other: &usize| {
-                add(*other, EdgeKind::Order, resource(*other).attributes.is_absent());
+                add(*other, EdgeKind::Order, goes_away(&resource(*other).attributes));
             };
             match prerequisite {
                 Implied::Resource(kind, title) => {
@@ -70,6 +70,14 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
         }
     }
     pairs
+}
+
+/// Whether what depends on this resource has to go before it, and not after it.
+fn goes_away(attributes: &Attributes) -> bool {
+    match attributes {
+        Attributes::Mount(mount) if mount.ensure == Some(MountEnsure::Unmounted) => true,
+        other => other.is_absent(),
+    }
 }
 
 /// `app@.service` for `app@one.service`.

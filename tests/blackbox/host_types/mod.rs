@@ -5,6 +5,7 @@ mod homes;
 mod hosts;
 mod keys;
 mod mounts;
+mod shared_files;
 mod sysctl;
 mod users;
 

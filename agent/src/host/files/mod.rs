@@ -12,6 +12,7 @@ mod inspect;
 mod kernel;
 mod obstacles;
 mod preview;
+pub mod shared;
 mod text_file;
 mod together;
 mod undo;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cm_system::fs::Permissions;
 
+use super::entry::Place;
 use super::inspect::NewContent;
 use super::preview::Preview;
 use super::{Entry, FileChange, FileState, ManagedFile, Shape};
@@ -11,21 +12,37 @@ use crate::host::{Body, Error, Reader, Result};
 use crate::state::Secrecy;
 
 impl Reader<'_> {
-    /// Reads a file that is managed in part, such as `/etc/hosts`. Trusted links are followed.
+    /// Reads a whole file. Trusted links are followed.
     pub fn text_file(&self, path: impl AsRef<Path>) -> Result<TextFile> {
         let (path, found) = self.readable(path.as_ref())?;
-        let mut bytes = Vec::new();
-        if let Some(found) = &found {
-            self.copy_entry(found, &mut bytes)?;
-        }
-        let secret = self.is_secret_now();
-        if secret && found.is_some() {
-            self.ledger().set_secrecy(&path, Some(Secrecy::Secret));
-        }
-        self.inspected.borrow_mut().insert(path.clone());
+        let bytes = found.as_ref().map_or(Ok(Vec::new()), |found| self.content_of(found))?;
+        let secret = self.note_shared(&path, found.as_ref());
         let file = ManagedFile { secret, ..ManagedFile::new(&path, Shape::Present) };
         let hidden = self.hidden(&file, found.as_ref());
         Ok(TextFile { path, bytes, found, secret, hidden })
+    }
+
+    pub(super) fn content_of(&self, found: &Entry) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy_entry(found, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Notes that the present resource has a part in this file, and gives whether that is secret.
+    pub(super) fn note_shared(&self, path: &Path, found: Option<&Entry>) -> bool {
+        let secret = self.is_secret_now();
+        if secret && found.is_some() {
+            self.ledger().set_secrecy(path, Some(Secrecy::Secret));
+        }
+        self.inspected.borrow_mut().insert(path.to_owned());
+        secret
+    }
+}
+
+impl Entry {
+    /// Whether noop foresees a new file, directory or link here.
+    pub fn is_yet_to_be_made(&self) -> bool {
+        matches!(self.place, Place::Foreseen(_))
     }
 }
 
@@ -34,9 +51,9 @@ pub struct TextFile {
     /// With links resolved.
     pub path: PathBuf,
     bytes: Vec<u8>,
-    found: Option<Entry>,
-    secret: bool,
-    hidden: Option<Preview>,
+    pub(super) found: Option<Entry>,
+    pub(super) secret: bool,
+    pub(super) hidden: Option<Preview>,
 }
 
 impl TextFile {

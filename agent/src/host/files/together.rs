@@ -101,7 +101,7 @@ impl Writer<'_> {
     fn record_secrets(&self, members: &mut [Member]) {
         let is_secret = |member: &Member| member.state.as_ref().is_ok_and(Prepared::is_secret);
         if members.iter().any(is_secret)
-            && let Err(error) = self.ledger().save_new_secrets().map_err(Error::from)
+            && let Err(error) = self.ledger().save_if_urgent().map_err(Error::from)
         {
             let secret = members.iter_mut().filter(|member| is_secret(member));
             secret.for_each(|member| member.state = Err(error.clone()));

@@ -90,11 +90,6 @@ impl<'a> Accounts<'a> {
         }))
     }
 
-    /// Whether programs can see the user now, and not only once this run has been real.
-    pub fn user_is_real(&self, name: &str) -> Result<bool> {
-        Ok(nss::user(&Account::Name(name.into()))?.is_some())
-    }
-
     pub fn group(&self, name: &str, only_local: bool) -> Result<Option<GroupEntry>> {
         if let Some(foreseen) = self.foreseen.groups.borrow().get(name) {
             return Ok(*foreseen);

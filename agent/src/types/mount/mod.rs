@@ -1,21 +1,34 @@
 //! `mount`: a line of /etc/fstab, and the kernel's mount.
 //!
 //! Invariant: `mount` is told everything on its command line, and the line is written only once
-//! that has worked. Nothing is ever unmounted lazily or by force.
+//! that has worked. Nothing is ever unmounted lazily or by force, and no mount is ever covered.
 
+mod apply;
+mod busy;
+mod fstab;
+mod options;
 mod plan;
+mod source;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use cm_catalog::types::Mount;
-use cm_system::command::Command;
+use cm_catalog::types::{Mount, MountEnsure, ResourceType};
+use cm_system::fs::Kind;
 
-use self::plan::{Action, MountChange, State};
+use self::fstab::{Listed, Row};
+use self::plan::{Action, Live, MountChange, State};
+use self::source::Likeness;
 use crate::engine::{Applied, Converge, Declared};
-use crate::host::{Error, Foresight, ManagedFile, Reader, Result, Shape, Writer};
-use crate::mount_table::{self, Entry};
+use crate::host::{Foresight, Reader, Result, Writer};
+use crate::mount_table::{Entry, Mounted, Mounts};
 
 const FSTAB: &str = "/etc/fstab";
+
+/// The paths that a noop run would have unmounted by now.
+#[derive(Default)]
+struct Unmounted(RefCell<HashSet<PathBuf>>);
 
 impl Converge for Mount {
     type State = State;
@@ -24,52 +37,96 @@ impl Converge for Mount {
     const REFRESHES: bool = true;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<State> {
-        let mut state = State::new(host.text_file(FSTAB)?, mounted_at(it.title)?, it.title);
-        let devices = [self.device.as_deref(), state.listed.first().map(|entry| &*entry.device)];
-        let live = state.live.as_ref().map(|entry| &*entry.device);
-        state.devices = devices
-            .into_iter()
-            .chain([live])
-            .flatten()
-            .map(|it| (it.to_owned(), mount_table::device_path(it)))
-            .collect();
-        Ok(state)
+        let unmounted = host.kept::<Unmounted>();
+        let mounts = host.cached(|| Ok(Mounts::read()?))?;
+        let mounts = mounts.without(|mount| unmounted.0.borrow().contains(&mount.path));
+        let title = Path::new(it.title);
+        let path = real_path(title, &mounts);
+        let ensure = self.ensure.unwrap_or(MountEnsure::Present);
+        if path != title && ensure != MountEnsure::Present {
+            // This refuses a path that leads through a link which another user controls.
+            host.resolve(title)?;
+        }
+
+        let fstab = host.shared_file(FSTAB)?;
+        let listed = Listed::find(&fstab.lines(), title, &path, |other| real_path(other, &mounts));
+        let declared = Row::declared(self, it.title, listed.row());
+        let wanted = if self.is_absent() { None } else { Some(declared.clone()?) };
+        let (old, new) = (listed.row().map(|row| &row.entry), declared.ok().map(|row| row.entry));
+        let stack = if ensure == MountEnsure::Present { Vec::new() } else { mounts.at(&path) };
+        let live = stack.last().map(|&mount| {
+            let compare = |line: &Entry| source::compare(line, mount, &mounts, host);
+            // Without a `device`, a resource that unmounts means whatever is there.
+            let is_named = self.device.is_some() || ensure == MountEnsure::Mounted;
+            let to_declared = new.as_ref().filter(|_| is_named).map(compare);
+            Live {
+                to_declared,
+                to_listed: if old == new.as_ref() { to_declared } else { old.map(compare) },
+                has_declared_type: new
+                    .as_ref()
+                    .is_none_or(|new| options::is_bind(new) || source::is_same_type(new, mount)),
+                mount: mount.clone(),
+                depth: stack.len(),
+            }
+        });
+
+        let mut point = Ok(Kind::Directory);
+        if let Some(new) = new.as_ref().filter(|_| !self.is_absent()) {
+            let is_same = live.as_ref().is_some_and(|it| it.to_declared == Some(Likeness::Same));
+            if ensure != MountEnsure::Mounted {
+                warn_of_missing_device(old, new, host);
+            } else if !is_same || self.remounts == Some(false) {
+                point = source::check(new, host)
+                    .and_then(|kind| apply::mount_point(&path, kind, host).map(|_| kind));
+            }
+            if let Some(live) = live.as_ref().filter(|_| ensure == MountEnsure::Mounted) {
+                warn_of_differences(old, new, live, host);
+            }
+        }
+        let is_covered = live.is_none() && mounts.lists(&path);
+        let cover = mounts.holding(&path).filter(|cover| is_covered && cover.path != path);
+        let (covered_by, below) = (cover.map(|it| it.path.clone()), mounts.below(&path));
+        Ok(State { fstab, listed, wanted, path, live, covered_by, below, point })
     }
 
     fn diff(&self, it: &Declared, state: State) -> Result<Option<MountChange>> {
-        MountChange::between(state, self, it.title, it.refresh.is_some())
+        MountChange::between(state, self, it.refresh.is_some())
     }
 
-    fn apply(&self, it: &Declared, change: &MountChange, host: &mut Writer) -> Result<Applied> {
-        for action in &change.actions {
-            match action {
-                Action::Unmount => unmount(it.title, host)?,
-                Action::Mount(entry) => mount(entry, host)?,
-                Action::Remount(entry) => {
-                    host.run_checked(
-                        "mount",
-                        mount_command(entry, &format!("remount,{}", entry.options)),
-                    )?;
-                }
-            }
-            host.touched();
+    fn apply(&self, _: &Declared, change: &MountChange, host: &mut Writer) -> Result<Applied> {
+        if let Some(action) = &change.action {
+            apply::carry_out(action, &change.path, host)?;
         }
         if let Some(fstab) = &change.fstab {
             // systemd makes its mount units from this file.
             host.owe_systemd_reload()?;
-            host.change_file(fstab)?;
+            host.edit_file(fstab)?;
         }
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, it: &Declared, change: &MountChange, future: &mut Foresight) {
-        change.fstab.iter().for_each(|fstab| future.change_file(fstab));
-        if change.actions.iter().any(|action| matches!(action, Action::Mount(_))) {
-            if let Ok(Some(point)) = mount_point(it.title, future) {
-                future.change_file(&point);
+    fn foresee(&self, _: &Declared, change: &MountChange, future: &mut Foresight) {
+        change.fstab.iter().for_each(|fstab| future.edit_file(fstab));
+        // It is only a warning, since a service that the run stops first may be that process.
+        if matches!(change.action, Some(Action::Unmount(_) | Action::Replace { .. }))
+            && let Some(process) = busy::process_using(&change.path)
+        {
+            future.warn_of_resource(format!(
+                "it cannot be unmounted for as long as process {process} uses it"
+            ));
+        }
+        match &change.action {
+            Some(Action::Mount { point, .. } | Action::Replace { point, .. }) => {
+                if let Ok(Some(point)) = apply::mount_point(&change.path, *point, future) {
+                    future.change_file(&point);
+                }
+                // Nobody knows what the file system holds.
+                future.anything();
             }
-            // Nobody knows what the file system holds.
-            future.anything();
+            Some(Action::Unmount(_)) => {
+                future.kept::<Unmounted>().0.borrow_mut().insert(change.path.clone());
+            }
+            Some(Action::Remount { .. }) | None => {}
         }
     }
 
@@ -78,60 +135,53 @@ impl Converge for Mount {
     }
 }
 
-/// The topmost mount at a path.
-fn mounted_at(path: &str) -> Result<Option<Entry>> {
-    let table = cm_system::fs::read(mount_table::MOUNTED)?.unwrap_or_default();
-    let mut mounts = mount_table::parse(&String::from_utf8_lossy(&table));
-    // An automount point is only the promise of a mount.
-    mounts.retain(|mount| mount.fstype != "autofs");
-    let find = |path: &Path| mounts.iter().rfind(|mount| Path::new(&mount.path) == path).cloned();
-    // Resolving links comes second, as it hangs on a mount whose server is away.
-    Ok(find(Path::new(path)).or_else(|| find(&std::fs::canonicalize(path).ok()?)))
+/// Where a path leads, whether or not its last parts exist.
+fn real_path(path: &Path, mounts: &Mounts) -> PathBuf {
+    // The table comes first, since looking at a mount hangs while its server is away.
+    let real = |above: &Path| {
+        if mounts.lists(above) { Some(above.to_owned()) } else { above.canonicalize().ok() }
+    };
+    let found =
+        path.ancestors().find_map(|above| Some((real(above)?, path.strip_prefix(above).ok()?)));
+    found.map_or(path.to_owned(), |(real, rest)| real.iter().chain(rest).collect())
 }
 
-/// Also refuses a path that leads through a link which another user controls.
-fn mount_point(path: &str, host: &Reader) -> Result<Option<crate::host::FileChange>> {
-    let path = host.resolve(path)?;
-    if host.entry(&path)?.is_some() {
-        return Ok(None);
-    }
-    host.inspect(ManagedFile { parents: true, ..ManagedFile::new(path, Shape::Directory) })?.diff()
-}
-
-fn mount(entry: &Entry, host: &mut Writer) -> Result<()> {
-    if let Some(point) = mount_point(&entry.path, host)? {
-        host.change_file(&point)?;
-    }
-    host.run_checked("mount", mount_command(entry, &entry.options))?;
-    // With `nofail`, mount says nothing of a device that is not there.
-    match mounted_at(&entry.path)? {
-        Some(_) => Ok(()),
-        None => Err(Error::new("mount succeeded, but nothing is mounted: is its `device` there?")),
+/// A line that is only written down has not been tried, and the next boot will depend on it.
+fn warn_of_missing_device(old: Option<&Entry>, new: &Entry, host: &Reader) {
+    let may_fail =
+        ["noauto", "nofail", "x-systemd.automount"].iter().any(|it| options::has(new, it));
+    if old != Some(new)
+        && !may_fail
+        && !host.is_uncertain()
+        && source::check(new, host).is_err_and(|error| error.is_missing())
+    {
+        host.warn_of_resource(
+            "its `device` is not there, which would stop the next boot: add `nofail` to its options"
+                .into(),
+        );
     }
 }
 
-fn unmount(path: &str, host: &mut Writer) -> Result<()> {
-    // Mounts may be stacked.
-    for _ in 0..16 {
-        host.resolve(path)?;
-        host.run_checked("umount", Command::new("umount").arg(path))?;
-        if mounted_at(path)?.is_none() {
-            return Ok(());
+/// Warns of what cm will not change by itself in a mount whose line needs no change.
+fn warn_of_differences(old: Option<&Entry>, new: &Entry, live: &Live, host: &Reader) {
+    let Mounted { device, fstype, .. } = &live.mount;
+    match live.to_declared {
+        // FUSE helpers show whatever name they like.
+        Some(Likeness::Unknown)
+            if !fstype.starts_with("fuse") && old.is_none_or(|old| old.device == new.device) =>
+        {
+            host.warn_of_resource(format!(
+                "{device} is mounted there, which may not be its `device`"
+            ));
         }
+        Some(Likeness::Same) if old == Some(new) => {
+            for flag in options::undeclared_restrictions(new, &live.mount) {
+                let opposite = flag.trim_start_matches("no");
+                host.warn_of_resource(format!(
+                    "it is mounted `{flag}`, which its options lack: give `{flag}` or `{opposite}`"
+                ));
+            }
+        }
+        _ => {}
     }
-    Err(Error::new("umount succeeded, but it is still mounted"))
-}
-
-fn mount_command(entry: &Entry, options: &str) -> Command {
-    let Entry { device, path, fstype, .. } = entry;
-    Command::new("mount").args([
-        "--types",
-        fstype,
-        "--options",
-        options,
-        "--source",
-        device,
-        "--target",
-        path,
-    ])
 }

@@ -1,72 +1,70 @@
 //! Decides what has to happen to one mount. Nothing here touches the host.
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
 use cm_catalog::types::{Mount, MountEnsure};
+use cm_system::fs::Kind;
 
+use super::fstab::{Listed, Row};
+use super::options;
+use super::source::Likeness;
 use crate::engine::{Change, Description, Sign};
-use crate::host::{Error, FileChange, Result, TextFile};
-use crate::mount_table::Entry;
-use crate::types::entries::{self, differing};
-
-/// The kernel lists each of these while it holds, under just this name.
-const RESTRICTIONS: [&str; 4] = ["ro", "nodev", "noexec", "nosuid"];
-/// Options that say when to mount, and not how.
-const FOR_BOOT: [&str; 5] = ["_netdev", "auto", "defaults", "noauto", "nofail"];
+use crate::host::{Error, FileEdit, Result, SharedFile};
+use crate::mount_table::{Entry, Mounted};
 
 pub struct State {
-    fstab: TextFile,
-    lines: Vec<usize>,
-    pub listed: Vec<Entry>,
-    pub live: Option<Entry>,
-    /// What each spelling of a device stands for.
-    pub devices: HashMap<String, PathBuf>,
+    pub fstab: SharedFile,
+    pub listed: Listed,
+    /// The declared line. `None` if there is to be none.
+    pub wanted: Option<Row>,
+    /// The mount point, with its links resolved.
+    pub path: PathBuf,
+    pub live: Option<Live>,
+    /// Set if something is mounted at the path, but is covered by the mount at this one.
+    pub covered_by: Option<PathBuf>,
+    /// The mounts inside the mount point.
+    pub below: Vec<PathBuf>,
+    /// What kind of mount point the declared source needs, or why it cannot be mounted. It is only
+    /// looked at if it may have to be mounted.
+    pub point: Result<Kind>,
 }
 
-impl State {
-    pub fn new(fstab: TextFile, live: Option<Entry>, path: &str) -> Self {
-        let (lines, listed) = entries::find(fstab.bytes(), |line| {
-            Entry::parse(line).filter(|entry| Path::new(&entry.path) == Path::new(path))
-        });
-        Self { fstab, lines, listed, live, devices: HashMap::new() }
-    }
-
-    /// Whether the mount that is there is another file system than `wanted`, as far as can be told.
-    fn is_other(&self, live: &Entry, wanted: &Entry) -> bool {
-        let device = |entry: &Entry| self.devices.get(&entry.device);
-        let is_disk =
-            |entry| device(entry).is_some_and(|it| it.starts_with("/dev") && it != "/dev/root");
-        let is_bind = options(wanted).any(|option| option == "bind" || option == "rbind");
-        // `nfs` mounts as `nfs4`, and FUSE helpers under names of their own.
-        let same_type = matches!(&*wanted.fstype, "auto" | "none")
-            || live.fstype.starts_with("fuse")
-            || wanted
-                .fstype
-                .split(',')
-                .any(|it| live.fstype.starts_with(it) || it.starts_with(&live.fstype));
-        let listed_another = self.listed.first().is_some_and(|old| device(old) != device(wanted));
-        if is_bind {
-            listed_another
-        } else if is_disk(live) && is_disk(wanted) && live.fstype != "btrfs" {
-            device(live) != device(wanted)
-        } else {
-            // The device of a tmpfs is only a label, and unmounting would lose its files.
-            !same_type || listed_another && device(live) != device(wanted) && live.fstype != "tmpfs"
-        }
-    }
+/// The mount that can be seen at the path.
+pub struct Live {
+    pub mount: Mounted,
+    /// How many mounts are stacked there, with this one.
+    pub depth: usize,
+    /// How it relates to the declared file system, and to that of the old line.
+    pub to_declared: Option<Likeness>,
+    pub to_listed: Option<Likeness>,
+    pub has_declared_type: bool,
 }
 
 pub enum Action {
-    Unmount,
-    Mount(Entry),
-    Remount(Entry),
+    /// Takes away this many stacked mounts.
+    Unmount(usize),
+    Mount {
+        new: Entry,
+        point: Kind,
+    },
+    /// Unmounts and mounts. If that fails, `old` is mounted again.
+    Replace {
+        old: Option<Entry>,
+        new: Entry,
+        point: Kind,
+    },
+    Remount {
+        old: Option<Entry>,
+        new: Entry,
+        before: Box<Mounted>,
+    },
 }
 
 pub struct MountChange {
-    pub actions: Vec<Action>,
-    pub fstab: Option<FileChange>,
+    pub path: PathBuf,
+    pub action: Option<Action>,
+    pub fstab: Option<FileEdit>,
     description: Description,
 }
 
@@ -77,133 +75,130 @@ impl Change for MountChange {
 }
 
 impl MountChange {
-    pub fn between(
-        state: State,
-        mount: &Mount,
-        path: &str,
-        refreshed: bool,
-    ) -> Result<Option<Self>> {
-        let ensure = mount.ensure.unwrap_or(MountEnsure::Present);
-        let old = state.listed.first();
-        let new =
-            (ensure != MountEnsure::Absent).then(|| declared(mount, path, old)).transpose()?;
-        let (sign, mut steps) = match (old, &new) {
-            (None, None) => (Sign::Remove, Vec::new()),
-            (Some(_), None) => (Sign::Remove, vec![Step::action("remove from fstab")]),
-            (None, Some(_)) => (Sign::Create, vec![Step::action("add to fstab")]),
-            (Some(old), Some(new)) => {
-                let steps = [
-                    differing("device", &old.device, &new.device),
-                    differing("fstype", &old.fstype, &new.fstype),
-                    // The old ones may hold a password that the catalog no longer has.
-                    (old.options != new.options).then(|| Step::set("options", &new.options)),
-                    differing("dump", old.dump, new.dump),
-                    differing("pass", old.pass, new.pass),
-                    entries::duplicates(&state.listed),
-                ];
-                (Sign::Update, steps.into_iter().flatten().collect())
-            }
+    pub fn between(state: State, mount: &Mount, refreshed: bool) -> Result<Option<Self>> {
+        let action = match (mount.ensure, &state.wanted) {
+            (Some(MountEnsure::Absent | MountEnsure::Unmounted), _) => state.unmount()?,
+            (Some(MountEnsure::Mounted), Some(new)) => state.mount(mount, &new.entry, refreshed)?,
+            _ => None,
         };
-        let text =
-            entries::splice(state.fstab.bytes(), &state.lines, new.as_ref().map(Entry::to_string));
-        let fstab = if steps.is_empty() { None } else { state.fstab.rewrite(text, 0o644)? };
-
-        let actions = match (ensure, &state.live, new) {
-            (MountEnsure::Absent | MountEnsure::Unmounted, Some(_), _) => vec![Action::Unmount],
-            (MountEnsure::Mounted, None, Some(new)) => vec![Action::Mount(new)],
-            (MountEnsure::Mounted, Some(live), Some(new)) => {
-                adjust(&state, mount, live, new, refreshed)?
-            }
-            _ => Vec::new(),
+        let plan = state.listed.plan(&state.fstab.lines(), state.wanted.as_ref());
+        let (sign, mut steps, fstab) = match plan {
+            Some(plan) => (plan.sign, plan.steps, Some(state.fstab.edit(plan.edit))),
+            None if action.is_none() => return Ok(None),
+            None if state.wanted.is_none() => (Sign::Remove, Vec::new(), None),
+            None => (Sign::Update, Vec::new(), None),
         };
-        steps.extend(actions.iter().map(|action| match action {
-            Action::Unmount => Step::action("unmount"),
-            Action::Mount(_) => Step::action("mount"),
-            Action::Remount(_) => Step::action("remount"),
-        }));
-        if steps.is_empty() {
-            return Ok(None);
-        }
-        let diff = fstab.as_ref().and_then(|fstab| fstab.describe().diff);
-        Ok(Some(Self {
-            actions,
-            fstab,
-            description: Description::new(sign, steps).with_diff(diff),
-        }))
+        steps.extend(match &action {
+            None => vec![],
+            Some(Action::Unmount(1)) => vec![Step::action("unmount")],
+            Some(Action::Unmount(count)) => {
+                vec![Step::action("unmount").note(format!("{count} stacked mounts"))]
+            }
+            Some(Action::Mount { .. }) => vec![Step::action("mount")],
+            Some(Action::Replace { .. }) => vec![Step::action("unmount"), Step::action("mount")],
+            Some(Action::Remount { .. }) => vec![Step::action("remount")],
+        });
+        let diff = fstab.as_ref().and_then(|fstab| fstab.diff.clone());
+        let description = Description::new(sign, steps).with_diff(diff);
+        Ok(Some(Self { path: state.path, action, fstab, description }))
     }
 }
 
-/// What makes the `live` mount the declared one.
-fn adjust(
-    state: &State,
-    mount: &Mount,
-    live: &Entry,
-    new: Entry,
-    refreshed: bool,
-) -> Result<Vec<Action>> {
-    let (old, in_place) = (state.listed.first(), mount.remounts != Some(false));
-    if state.is_other(live, &new) {
-        // Only what fstab described is cm's to unmount.
-        if old.is_none_or(|old| (&old.device, &old.fstype) == (&new.device, &new.fstype)) {
+impl State {
+    fn unmount(&self) -> Result<Option<Action>> {
+        self.check_uncovered()?;
+        let Some(live) = &self.live else { return Ok(None) };
+        if live.to_declared == Some(Likeness::Other)
+            && live.to_listed.is_none_or(|it| it == Likeness::Other)
+        {
+            return Err(another_is_there(&live.mount));
+        }
+        self.check_nothing_below("it cannot be unmounted while it holds")?;
+        Ok(Some(Action::Unmount(live.depth)))
+    }
+
+    fn mount(&self, mount: &Mount, new: &Entry, refreshed: bool) -> Result<Option<Action>> {
+        self.check_uncovered()?;
+        let Some(live) = &self.live else {
+            // A recursive bind of a directory onto itself brings the mounts inside it along.
+            if !(options::has(new, "rbind") && self.path == Path::new(&new.device)) {
+                self.check_nothing_below("it would hide")?;
+            }
+            return Ok(Some(Action::Mount { new: new.clone(), point: self.point.clone()? }));
+        };
+        let old = self.listed.row().map(|old| &old.entry);
+        let is_other = match live.to_declared {
+            Some(Likeness::Stale) => return self.replace(live, new),
+            Some(Likeness::Unknown) => old.is_some_and(|old| old.device != new.device),
+            likeness => likeness == Some(Likeness::Other),
+        };
+        if is_other {
+            // Only what fstab described is cm's to unmount.
+            return match live.to_listed {
+                None | Some(Likeness::Other) => Err(another_is_there(&live.mount)),
+                Some(_) => self.replace(live, new),
+            };
+        }
+        if !live.has_declared_type && old.is_none_or(|old| old.fstype != new.fstype) {
             return Err(Error::new(format!(
-                "another file system is mounted there, {} of type {}: unmount it first",
-                live.device, live.fstype
+                "its file system is of type {}, so this `fstype` would fail at the next boot",
+                live.mount.fstype
             )));
         }
-        return Ok(vec![Action::Unmount, Action::Mount(new)]);
-    }
-    let changed = match old {
-        Some(old) => kernel_options(old) != kernel_options(&new),
-        None => in_place && !kernel_options(&new).is_empty(),
-    };
-    let holds = |entry: &Entry, flag: &str| {
-        let opposite = flag.strip_prefix("no").unwrap_or("rw");
-        options(entry).rfind(|option| *option == flag || *option == opposite) == Some(flag)
-    };
-    let drifted = RESTRICTIONS.iter().any(|flag| holds(&new, flag) && !holds(live, flag));
-    Ok(match (changed || drifted || refreshed, in_place) {
-        (false, _) => Vec::new(),
-        (true, true) => vec![Action::Remount(new)],
-        (true, false) => vec![Action::Unmount, Action::Mount(new)],
-    })
-}
 
-fn options(entry: &Entry) -> impl DoubleEndedIterator<Item = &str> {
-    entry.options.split(',')
-}
-
-fn kernel_options(entry: &Entry) -> BTreeSet<&str> {
-    options(entry)
-        .filter(|option| !FOR_BOOT.contains(option) && !option.starts_with("x-"))
-        .collect()
-}
-
-/// The declared line, with what is not declared taken from `old`.
-fn declared(mount: &Mount, path: &str, old: Option<&Entry>) -> Result<Entry> {
-    let needed = |name: &str, given: Option<&str>, kept: Option<&String>| {
-        let missing =
-            || Error::new(format!("/etc/fstab has no line for it, so it needs a `{name}`"));
-        given.map(String::from).or(kept.cloned()).ok_or_else(missing)
-    };
-    let mut options: Vec<&str> = match &mount.options {
-        Some(given) => {
-            given.iter().flat_map(|it| it.split(',')).filter(|it| !it.is_empty()).collect()
+        let in_place = mount.remounts != Some(false);
+        let is_line_changed = match old {
+            Some(old) => options::for_the_kernel(old) != options::for_the_kernel(new),
+            None => in_place && !options::for_the_kernel(new).is_empty(),
+        };
+        let drift = options::drift(new, &live.mount);
+        if !is_line_changed && !refreshed && drift.is_empty() {
+            return Ok(None);
         }
-        None => old
-            .into_iter()
-            .flat_map(options)
-            .filter(|it| mount.atboot != Some(true) || *it != "noauto")
-            .collect(),
-    };
-    if mount.atboot == Some(false) && !options.contains(&"noauto") {
-        options.push("noauto");
+        if !in_place {
+            return self.replace(live, new);
+        }
+        if let Some(fixed) = drift.iter().find(|drift| !drift.can_remount) {
+            return Err(Error::new(format!(
+                "it is mounted with another `{}`, which a remount cannot change: give `remounts: \
+                 false` to have it unmounted first, or `ensure: present` to wait for the next boot",
+                fixed.option
+            )));
+        }
+        let before = Box::new(live.mount.clone());
+        Ok(Some(Action::Remount { old: old.cloned(), new: new.clone(), before }))
     }
-    Ok(Entry {
-        device: needed("device", mount.device.as_deref(), old.map(|old| &old.device))?,
-        path: path.into(),
-        fstype: needed("fstype", mount.fstype.as_deref(), old.map(|old| &old.fstype))?,
-        options: if options.is_empty() { "defaults".into() } else { options.join(",") },
-        dump: mount.dump.or(old.map(|old| old.dump)).unwrap_or(0),
-        pass: mount.pass.or(old.map(|old| old.pass)).unwrap_or(0),
-    })
+
+    fn replace(&self, live: &Live, new: &Entry) -> Result<Option<Action>> {
+        self.check_nothing_below("it cannot be mounted anew while it holds")?;
+        if live.depth > 1 {
+            return Err(Error::new(
+                "it cannot be mounted anew, as it covers another mount at the same path: unmount both",
+            ));
+        }
+        let old = self.listed.row().map(|old| old.entry.clone());
+        Ok(Some(Action::Replace { old, new: new.clone(), point: self.point.clone()? }))
+    }
+
+    fn check_uncovered(&self) -> Result<()> {
+        let Some(cover) = &self.covered_by else { return Ok(()) };
+        Err(Error::new(format!(
+            "it is mounted, but hidden by the mount at {}: unmount both, outermost first",
+            cover.display()
+        )))
+    }
+
+    fn check_nothing_below(&self, problem: &str) -> Result<()> {
+        let Some(first) = self.below.first() else { return Ok(()) };
+        Err(Error::new(format!("{problem} the mount at {}: unmount that first", first.display())))
+    }
+}
+
+fn another_is_there(live: &Mounted) -> Error {
+    let Mounted { device, fstype, root, .. } = live;
+    let part =
+        if root.parent().is_some() { format!("{} of ", root.display()) } else { String::new() };
+    Error::new(format!(
+        "another file system is mounted there, {part}{device} of type {fstype}: unmount it first"
+    ))
 }

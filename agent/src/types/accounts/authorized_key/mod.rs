@@ -1,0 +1,129 @@
+//! `ssh_authorized_key`: one key in a file that its user may also write to.
+
+mod entry;
+mod plan;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use cm_catalog::attribute::Account;
+use cm_catalog::types::{Attributes, ResourceType, SshAuthorizedKey};
+
+use self::plan::{Claims, Context};
+use super::Accounts;
+use crate::engine::{Applied, Converge, Declared};
+use crate::host::shared::NewFile;
+use crate::host::{Error, Foresight, Location, Reader, Result, SharedFile, Writer};
+use crate::types::entries::EntryChange;
+
+const DEFAULT_FILE: &str = ".ssh/authorized_keys";
+
+impl Converge for SshAuthorizedKey {
+    /// `None` if there can be no key to remove.
+    type State = Option<(SharedFile, Context)>;
+    type Change = EntryChange;
+
+    const EDITS_SHARED_FILE: bool = true;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
+        let name = self.user.as_deref().unwrap_or_default();
+        let user = Accounts::of(host).user(name)?;
+        let path = match (&self.target, &user) {
+            (_, None) if !self.is_absent() => {
+                return Err(Error::missing(format!("there is no user `{name}`: declare it")));
+            }
+            (Some(target), _) => PathBuf::from(&**target),
+            (None, Some(user)) => user.home.join(DEFAULT_FILE),
+            (None, None) => return Ok(None),
+        };
+        if !path.is_absolute() {
+            return Err(Error::new(format!("`{name}` has no home directory: give a `target`")));
+        }
+        let mut file = host.shared_file_of(&path, name)?;
+        let context =
+            Context { claims: claims(self, host), earlier: host.declared_earlier(it.resource) };
+        if let Some(user) = user.filter(|_| !self.is_absent()) {
+            let is_in_ssh = path.parent().is_some_and(|parent| parent.ends_with(".ssh"));
+            let new_file = NewFile {
+                mode: 0o600,
+                owner: Some(Account::Name(name.into())),
+                group: user.gid.map(Account::Id),
+                directory_mode: is_in_ssh.then_some(0o700),
+            };
+            file = file.or_new(new_file, host)?;
+            let own_keys = plan::own_keys(self, it.title, &file.lines(), &context);
+            host.remember_declared(it.resource, own_keys);
+            if let (None, Some(uid), Location::File(path)) =
+                (&self.target, user.uid, file.location())
+                && !it.resource.is_sensitive("user")
+            {
+                warn_if_sshd_ignores(&path, uid, host);
+            }
+        }
+        Ok(Some((file, context)))
+    }
+
+    fn diff(&self, it: &Declared, state: Self::State) -> Result<Option<EntryChange>> {
+        let Some((file, context)) = state else { return Ok(None) };
+        let plan = plan::plan(self, it.title, &file.lines(), &context);
+        Ok(plan.map(|plan| plan.for_file(file)))
+    }
+
+    fn apply(&self, _: &Declared, change: &EntryChange, host: &mut Writer) -> Result<Applied> {
+        host.edit_file(&change.edit).map(|()| Applied::Done)
+    }
+
+    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut Foresight) {
+        future.edit_file(&change.edit);
+    }
+
+    fn paths(&self, _title: &str) -> Vec<PathBuf> {
+        let home = || Some(nix::unistd::User::from_name(self.user.as_deref()?).ok()??.dir);
+        let default = || Some(home()?.join(DEFAULT_FILE));
+        self.target.as_deref().map(PathBuf::from).or_else(default).into_iter().collect()
+    }
+}
+
+/// The keys that the catalog declares present in the same file as `key`.
+fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
+    // A path cannot be taken for a user's name, which never starts with a slash.
+    fn file_of(key: &SshAuthorizedKey) -> &str {
+        key.target.as_deref().or(key.user.as_deref()).unwrap_or_default()
+    }
+    let gather = || {
+        let mut by_file = HashMap::<String, Claims>::new();
+        for resource in &host.catalog().resources {
+            if let Attributes::SshAuthorizedKey(key) = &resource.attributes
+                && !key.is_absent()
+            {
+                by_file.entry(file_of(key).to_owned()).or_default().add(key, &resource.title);
+            }
+        }
+        by_file.into_iter().map(|(file, claims)| (file, Rc::new(claims))).collect()
+    };
+    let by_file = host.kept::<OnceCell<HashMap<String, Rc<Claims>>>>();
+    by_file.get_or_init(gather).get(file_of(key)).cloned().unwrap_or_default()
+}
+
+/// sshd reads the file as its user, and by default only if no other user can change it.
+fn warn_if_sshd_ignores(file: &Path, uid: u32, host: &Reader) {
+    // These are the file, `.ssh` and the home.
+    for path in file.ancestors().take(3) {
+        let Ok(Some(found)) = host.entry(path) else { continue };
+        let problem = if found.target.is_some() {
+            continue;
+        } else if found.uid != uid && found.uid != 0 {
+            "belongs to another user"
+        } else if found.mode & 0o002 != 0 {
+            "can be written by everybody"
+        } else if found.uid != uid && found.mode & 0o077 == 0 {
+            "is closed to its user"
+        } else {
+            continue;
+        };
+        let (file, path) = (file.display(), path.display());
+        return host.warn(format!("sshd will ignore {file}, as {path} {problem}"));
+    }
+}

@@ -1,0 +1,248 @@
+//! Decides how a crontab has to change for one job. Nothing here touches the host.
+
+use cm_catalog::report::Step;
+use cm_catalog::types::{Cron, ResourceType};
+
+use super::crontab::{self, Block, Gap, Job, MARK};
+use crate::engine::Sign;
+use crate::host::shared::{Edit, LineId, Lines, Position};
+use crate::host::{Error, Result};
+use crate::types::entries::{Plan, differing_bytes, duplicates, shown};
+
+/// The lines of one copy of the job. A name may have lost its job, and a job may have no name yet.
+struct Found<'a> {
+    name: Option<LineId>,
+    settings: Vec<LineId>,
+    job: Option<(LineId, Job<'a>)>,
+}
+
+impl Found<'_> {
+    fn remove(&self, edit: &mut Edit) {
+        let job = self.job.as_ref().map(|(line, _)| line);
+        self.name.iter().chain(&self.settings).chain(job).for_each(|line| edit.remove(*line));
+    }
+}
+
+/// The declared parts of a job.
+struct Wanted<'a> {
+    special: Option<String>,
+    fields: [Option<String>; 5],
+    command: Option<&'a [u8]>,
+}
+
+impl Wanted<'_> {
+    /// The declared job, with the time fields that are not declared taken from `old`.
+    fn job<'a>(&'a self, old: &Job<'a>) -> Job<'a> {
+        let kept = |at: usize| old.schedule.get(at).copied().filter(|_| old.schedule.len() == 5);
+        let field = |(at, given): (usize, &'a Option<String>)| {
+            given.as_deref().map(str::as_bytes).or(kept(at)).unwrap_or(b"*")
+        };
+        let schedule = match &self.special {
+            Some(special) => vec![special.as_bytes()],
+            None if old.schedule.len() == 1 && self.fields.iter().all(Option::is_none) => {
+                old.schedule.clone()
+            }
+            None => self.fields.iter().enumerate().map(field).collect(),
+        };
+        Job { schedule, command: self.command.unwrap_or_default() }
+    }
+
+    /// Whether a job that comes after the name is the name's own.
+    fn owns(&self, job: &Job, gap: Gap) -> Result<bool> {
+        let new = self.job(job);
+        match gap {
+            Gap::Close => Ok(true),
+            Gap::Apart => Ok(self.command == Some(job.command)),
+            Gap::Blank if self.command.is_none() || new.program() == job.program() => Ok(true),
+            Gap::Blank if self.job(&Job::default()).times() == job.times() => Ok(true),
+            Gap::Blank => Err(Error::new(
+                "in the crontab, a blank line and then a quite different job follow its name: \
+                 remove the blank line if that is this job, and otherwise the name",
+            )),
+        }
+    }
+
+    fn found_in<'a>(&self, block: Block<'a>) -> Result<Found<'a>> {
+        let (job, reach) = match block.next_job {
+            Some((line, job, gap)) if self.owns(&job, gap)? => (Some((line, job)), gap),
+            _ => (None, Gap::Close),
+        };
+        // A setting that stands apart from the name is meant for the whole crontab below it.
+        let reach = if reach == Gap::Apart { Gap::Close } else { reach };
+        let settings = block.settings.into_iter().filter(|(_, gap)| *gap <= reach);
+        Ok(Found { name: Some(block.name), settings: settings.map(|it| it.0).collect(), job })
+    }
+}
+
+pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
+    let wanted = Wanted {
+        special: cron.special.map(|special| format!("@{special}")),
+        fields: cron.fields(),
+        command: cron.command.as_deref().map(|command| command.trim().as_bytes()),
+    };
+    let fresh = wanted.job(&Job::default());
+    let blocks = crontab::named(lines, name).into_iter();
+    let mut found = blocks.map(|block| wanted.found_in(block)).collect::<Result<Vec<_>>>()?;
+    if found.iter().all(|copy| copy.job.is_none()) {
+        let twin =
+            |line| Found { name: None, settings: Vec::new(), job: Some((line, fresh.clone())) };
+        found.extend(crontab::twins(lines, &fresh).into_iter().map(twin));
+    }
+    found.sort_by_key(|copy| copy.job.is_none());
+
+    let mut edit = Edit::default();
+    if cron.is_absent() {
+        found.iter().for_each(|copy| copy.remove(&mut edit));
+        return Ok(Plan::new(Sign::Remove, [Step::action("remove")], edit));
+    }
+    let mark = format!("{MARK}{name}");
+    let settings: Option<Vec<Vec<u8>>> =
+        cron.environment.as_ref().map(|all| all.iter().map(|it| setting(it.as_bytes())).collect());
+    let added = [
+        Step::set("add", shown(&fresh.schedule.join(&b' '))),
+        Step::set("command", shown(fresh.command)),
+    ];
+    let Some((old, copies)) = found.split_first() else {
+        edit.insert(Position::End, mark);
+        settings.into_iter().flatten().for_each(|setting| edit.insert(Position::End, setting));
+        edit.insert(Position::End, fresh.to_line());
+        return Ok(Plan::new(Sign::Create, added, edit));
+    };
+
+    let old_settings: Vec<_> = old.settings.iter().map(|it| setting(lines.text(*it))).collect();
+    let settings = settings.filter(|settings| *settings != old_settings);
+    let mut steps = Vec::new();
+    match (&old.job, old.name) {
+        (Some((line, job)), _) => {
+            if old.name.is_none() {
+                edit.insert(Position::Before(*line), mark.clone());
+                steps.push(Step::action("adopt"));
+            }
+            let new = wanted.job(job);
+            let mut changes = Vec::new();
+            if job.times() != new.times() {
+                let [from, to] = [job, &new].map(|job| job.schedule.join(&b' '));
+                changes.extend(differing_bytes("schedule", &from, &to));
+            }
+            // Old values are not shown: they may hold a secret that the catalog no longer has.
+            if job.command != new.command {
+                changes.push(Step::set("command", shown(new.command)));
+            }
+            if !changes.is_empty() {
+                edit.replace(*line, new.to_line());
+            }
+            steps.extend(changes);
+        }
+        (None, Some(name)) => {
+            // New settings go directly below the name, so the job can only follow kept ones.
+            let last = old.settings.last().filter(|_| settings.is_none()).unwrap_or(&name);
+            edit.insert(Position::After(*last), fresh.to_line());
+            steps.extend(added);
+        }
+        (None, None) => {}
+    }
+    if let Some(settings) = settings {
+        old.settings.iter().for_each(|line| edit.remove(*line));
+        match (old.name, &old.job) {
+            (Some(name), _) => {
+                settings.into_iter().rev().for_each(|it| edit.insert(Position::After(name), it));
+            }
+            (None, Some((job, _))) => {
+                settings.into_iter().for_each(|it| edit.insert(Position::Before(*job), it));
+            }
+            (None, None) => {}
+        }
+        steps.push(Step::action("environment"));
+    }
+    copies.iter().for_each(|copy| copy.remove(&mut edit));
+    steps.extend(duplicates(!copies.is_empty()));
+    // A job that Puppet named keeps that name for as long as it needs no change.
+    if let Some(name) = old.name.filter(|_| !edit.is_empty()) {
+        edit.replace(name, mark);
+    }
+    Ok(Plan::new(Sign::Update, steps, edit))
+}
+
+/// A setting as it is written. Debian's cron takes an empty value only in quotes.
+fn setting(text: &[u8]) -> Vec<u8> {
+    let text = text.trim_ascii();
+    let is_empty =
+        text.iter().position(|byte| *byte == b'=').is_some_and(|at| at + 1 == text.len());
+    [text, if is_empty { b"\"\"" } else { b"" }].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::types::entries::testing::{converge, declared, seeded, used_file};
+
+    fn edited(attributes: &str, before: &[u8]) -> Vec<u8> {
+        let cron = declared(attributes);
+        converge(Lines::parse_with_only_lf, before, |lines| plan(&cron, "a", lines).unwrap())
+    }
+
+    #[test]
+    fn a_name_finds_its_own_job_and_no_other() {
+        let (daily, absent) = ("command: job, special: daily", "ensure: absent");
+        for (attributes, before, after) in [
+            (daily, "# cm: a\n\n@midnight job\n", "# cm: a\n\n@midnight job\n"),
+            (daily, "# cm: a\n# slow\n1 * * * * old\n", "# cm: a\n# slow\n@daily job\n"),
+            (daily, "# cm: a\n\n@daily old\n", "# cm: a\n\n@daily job\n"),
+            (daily, "# cm: a\n#@hourly job\n@weekly job\n", "# cm: a\n#@hourly job\n@daily job\n"),
+            (
+                daily,
+                "# cm: a\nB=2\n#@daily job\n@daily b\n",
+                "# cm: a\nB=2\n@daily job\n#@daily job\n@daily b\n",
+            ),
+            (daily, "# cm: a\n# cm: b\n@daily job\n", "# cm: a\n@daily job\n# cm: b\n@daily job\n"),
+            (daily, "# cm: a\n@daily job\r\n", "# cm: a\n@daily job\n"),
+            (daily, "@daily  job\n@daily job\n", "# cm: a\n@daily  job\n"),
+            ("command: job, minute: 5", "05 * * * * job\n", "# cm: a\n05 * * * * job\n"),
+            ("command: job, environment: MAILTO=", "", "# cm: a\nMAILTO=\"\"\n* * * * * job\n"),
+            (
+                absent,
+                "# Puppet Name: a\n# 3 tries, and then it gives up\nB=1\n@daily job\n",
+                "# 3 tries, and then it gives up\n",
+            ),
+            (absent, "# cm: a\n\n@daily job\n", "\n"),
+            (absent, "# cm: a\n\n# mine\nB=1\n@daily b\n", "\n# mine\nB=1\n@daily b\n"),
+            (absent, "# cm: a\n#Ansible: b\n@daily b\n", "#Ansible: b\n@daily b\n"),
+            (absent, "# cm: a\n# 1 * * * * job\n@daily b\n", "# 1 * * * * job\n@daily b\n"),
+        ] {
+            assert_eq!(shown(&edited(attributes, before.as_bytes())), after, "{before}");
+        }
+    }
+
+    #[test]
+    fn a_job_that_may_be_somebody_elses_is_left_with_an_error() {
+        let lines = Lines::parse_with_only_lf(b"# cm: a\n\n@weekly theirs\n");
+        let error = plan(&declared("command: job, special: daily"), "a", &lines).unwrap_err();
+        assert!(error.to_string().contains("remove the blank line"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_crontab_editor_keeps_every_byte_that_is_not_its_own(
+            file in used_file(
+                &[b"# cm: a\n1 * * * * job", b"# Puppet Name: a\nOWN=\xe9\n@daily  job \xe9"],
+                &[b"# cm: ab\n2 * * * * b \xe9", b"MAILTO=caf\xe9", b" @daily\tb", b"#1 * * * * job"],
+            ),
+            attributes in "command: job(, minute: 1)?(, environment: OWN=1)?(, ensure: absent)?",
+        ) {
+            let is_own = |line: &[u8]| {
+                let line = shown(line);
+                ["# cm: a", "# Puppet Name: a"].contains(&&*line)
+                    || line.starts_with("OWN=")
+                    || !line.starts_with('#') && line.contains(" job")
+            };
+            let own = file.assert_kept(&edited(&attributes, &file.bytes), is_own);
+            let jobs = own.iter().filter(|line| line.ends_with(b" job")).count();
+            prop_assert_eq!(own.is_empty(), attributes.contains("absent"));
+            prop_assert_eq!(jobs, usize::from(!own.is_empty()));
+        }
+    }
+}

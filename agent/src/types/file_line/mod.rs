@@ -1,0 +1,52 @@
+//! `file_line`: one line of a file. Every other byte stays as it is.
+
+mod plan;
+mod search;
+
+use std::path::PathBuf;
+
+use cm_catalog::types::FileLine;
+
+use super::entries::EntryChange;
+use crate::engine::{Applied, Converge, Declared};
+use crate::host::{Error, Foresight, Reader, Result, SharedFile, Writer};
+
+impl Converge for FileLine {
+    type State = SharedFile;
+    type Change = EntryChange;
+
+    const EDITS_SHARED_FILE: bool = true;
+
+    fn observe(&self, _: &Declared, host: &Reader) -> Result<SharedFile> {
+        let file = host.shared_file(self.path.as_deref().unwrap_or_default())?;
+        if !file.exists() && host.is_uncertain() {
+            return Err(missing(self));
+        }
+        Ok(file)
+    }
+
+    fn diff(&self, _: &Declared, file: SharedFile) -> Result<Option<EntryChange>> {
+        let Some(plan) = plan::plan(self, &file.lines())? else { return Ok(None) };
+        if !file.exists() {
+            return Err(missing(self));
+        }
+        Ok(Some(plan.for_file(file)))
+    }
+
+    fn apply(&self, _: &Declared, change: &EntryChange, host: &mut Writer) -> Result<Applied> {
+        host.edit_file(&change.edit).map(|()| Applied::Done)
+    }
+
+    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut Foresight) {
+        future.edit_file(&change.edit);
+    }
+
+    fn paths(&self, _: &str) -> Vec<PathBuf> {
+        self.path.iter().map(|path| PathBuf::from(&**path)).collect()
+    }
+}
+
+fn missing(declared: &FileLine) -> Error {
+    let path = declared.path.as_deref().unwrap_or_default();
+    Error::missing(format!("{path} does not exist: declare it, or require what makes it"))
+}

@@ -1,0 +1,76 @@
+//! `host`: one name in a hosts file.
+
+mod entry;
+mod plan;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use cm_catalog::types::{Attributes, Host, ResourceType};
+
+use self::plan::{Context, DeclaredAliases};
+use super::entries::EntryChange;
+use crate::engine::{Applied, Converge, Declared};
+use crate::host::shared::NewFile;
+use crate::host::{Foresight, Reader, Result, SharedFile, Writer};
+
+impl Converge for Host {
+    type State = (SharedFile, Context);
+    type Change = EntryChange;
+
+    const EDITS_SHARED_FILE: bool = true;
+
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
+        let mut file = host.shared_file(self.file())?;
+        if !self.is_absent() {
+            file = file.or_new(NewFile::PUBLIC, host)?;
+        }
+        let context = Context {
+            declared_aliases: declared_aliases(host),
+            earlier_aliases: host.declared_earlier(it.resource).values().to_vec(),
+        };
+        if let Some(aliases) = &self.host_aliases {
+            let digests = aliases.iter().map(|alias| plan::digest(alias.as_bytes()));
+            host.remember_declared(it.resource, digests.collect());
+        }
+        for warning in plan::shadows(self, Host::name_in(it.title), &file.lines(), &context) {
+            host.warn_of_resource(warning);
+        }
+        Ok((file, context))
+    }
+
+    fn diff(&self, it: &Declared, (file, context): Self::State) -> Result<Option<EntryChange>> {
+        let plan = plan::plan(self, Host::name_in(it.title), &file.lines(), &context);
+        Ok(plan.map(|plan| plan.for_file(file)))
+    }
+
+    fn apply(&self, _: &Declared, change: &EntryChange, host: &mut Writer) -> Result<Applied> {
+        host.edit_file(&change.edit).map(|()| Applied::Done)
+    }
+
+    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut Foresight) {
+        future.edit_file(&change.edit);
+    }
+
+    fn paths(&self, _title: &str) -> Vec<PathBuf> {
+        vec![self.file().into()]
+    }
+}
+
+fn declared_aliases(host: &Reader) -> Rc<DeclaredAliases> {
+    let gather = || {
+        let mut all = HashSet::new();
+        for resource in &host.catalog().resources {
+            if let Attributes::Host(declared) = &resource.attributes
+                && !declared.is_absent()
+            {
+                let name = Host::name_in(&resource.title).as_bytes();
+                let aliases = declared.host_aliases.iter().flat_map(|aliases| aliases.iter());
+                all.extend(aliases.map(|it| plan::claim(declared.file(), name, it.as_bytes())));
+            }
+        }
+        Rc::new(all)
+    };
+    host.kept::<std::cell::OnceCell<Rc<DeclaredAliases>>>().get_or_init(gather).clone()
+}
