@@ -78,6 +78,12 @@ pub trait Converge: Sized + 'static {
         Ok(())
     }
 
+    /// Notes how the run has left the host. Every real run ends with it, as it starts with
+    /// [`Converge::recover`].
+    fn take_stock(_host: &mut Writer) -> Result<()> {
+        Ok(())
+    }
+
     /// Finishes what earlier resources put off and `observe` depends on. Only in a real run.
     fn prepare(_host: &mut Writer) -> Result<()> {
         Ok(())

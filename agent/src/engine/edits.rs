@@ -14,9 +14,9 @@ use cm_catalog::attribute::Source;
 use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
-use super::run::{Member, Verdict, guarded};
+use super::run::{Member, Verdict};
 use super::{Applied, Run};
-use crate::host::{Foresight, Location, WriteError, Writer};
+use crate::host::{Foresight, Location, WriteError, Writer, guarded};
 use crate::types;
 
 /// How often edits are worked out again because something else keeps changing their file.

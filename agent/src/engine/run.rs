@@ -1,7 +1,5 @@
 //! One pass over a catalog's resources.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use cm_catalog::report::{Event, Outcome, Step};
 use cm_catalog::types::Attributes;
 use cm_catalog::{Report, Resource};
@@ -13,7 +11,7 @@ use super::reported_diffs::ReportedDiffs;
 use super::rollout::{Admission, Rollouts};
 use super::stopwatch::Stopwatch;
 use super::{Applied, Change, Converge, Declared, Description, Observer, Options, Planned, Sign};
-use crate::host::{Error, Foresight, Reader, Remarks, Result, Writer};
+use crate::host::{Error, Foresight, Reader, Remarks, Result, Writer, guarded};
 use crate::rollout::Standing;
 use crate::state::{Debt, Refresh, RefreshKind};
 use crate::types;
@@ -115,6 +113,11 @@ impl<'a> Run<'a> {
         self.record_services(closed);
         if !self.report.interrupted {
             self.settle_orphans(self.settled.iter().all(|settled| *settled));
+        }
+        if let Some(mut writer) = Writer::new(self.host) {
+            for error in types::take_stock(&mut writer) {
+                self.host.warn(format!("cannot note how the run has left the host: {error}"));
+            }
         }
         if let Some(mut writer) = Writer::new(self.host)
             && let Err(error) = writer.finish()
@@ -479,10 +482,4 @@ impl<'a> Run<'a> {
         self.observer.event(&event, sign, diff.as_deref());
         self.report.record(event);
     }
-}
-
-/// A fault in one type fails its resource, and not the run.
-pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Error::new("cm panicked, which is a bug: please report it")))
 }

@@ -6,12 +6,16 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use cm_catalog::Resource;
+
 use super::Reader;
 
 /// Only a run that removes something it was not told of by name needs these.
 #[derive(Default)]
 struct Claims {
     paths: OnceCell<BTreeSet<PathBuf>>,
+    /// Those of resources that are not declared absent.
+    staying: OnceCell<BTreeSet<PathBuf>>,
     real_directories: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
@@ -27,10 +31,12 @@ impl Claims {
     }
 
     fn paths(&self, host: &Reader) -> &BTreeSet<PathBuf> {
-        self.paths.get_or_init(|| {
-            let declared = host.catalog().resources.iter().flat_map(crate::types::paths);
-            declared.chain([host.state_dir().into()]).flat_map(|it| self.spellings(&it)).collect()
-        })
+        self.paths.get_or_init(|| self.gather(host, |_| true))
+    }
+
+    fn gather(&self, host: &Reader, counts: fn(&&Resource) -> bool) -> BTreeSet<PathBuf> {
+        let declared = host.catalog().resources.iter().filter(counts).flat_map(crate::types::paths);
+        declared.chain([host.state_dir().into()]).flat_map(|it| self.spellings(&it)).collect()
     }
 }
 
@@ -38,6 +44,13 @@ impl Reader<'_> {
     pub fn is_claimed(&self, path: &Path) -> bool {
         let claims = self.kept::<Claims>();
         claims.spellings(path).iter().any(|path| claims.paths(self).contains(path))
+    }
+
+    /// Whether one of the [`Reader::claims_below`] a directory is a reason not to remove that.
+    pub(super) fn is_to_stay(&self, claim: &Path) -> bool {
+        let claims = self.kept::<Claims>();
+        let gather = || claims.gather(self, |it| it.noop || !it.attributes.is_absent());
+        claims.staying.get_or_init(gather).contains(claim)
     }
 
     /// The managed paths inside `directory`, whether or not they exist.

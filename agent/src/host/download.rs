@@ -78,7 +78,7 @@ fn redirected(first: &Url, current: &Url, location: &[u8]) -> Result<Url> {
     let location: String = location.iter().map(spelled).collect();
     let mut next =
         current.join(&location).map_err(|_| Error::new("it redirects to no valid URL"))?;
-    if next.scheme() != "https" && (first.scheme(), next.scheme()) != ("http", "http") {
+    if next.scheme() != "https" && (current.scheme(), next.scheme()) != ("http", "http") {
         let shown = without_secrets(next.as_str());
         return Err(Error::new(format!("it redirects to {shown}, which is not https")));
     }
@@ -109,6 +109,8 @@ mod tests {
             let next = redirected(&first, &first, location.as_bytes()).ok();
             assert_eq!(next.as_ref().map(Url::as_str), expected);
         }
+        let plain = Url::parse("http://one.test/").unwrap();
+        assert!(redirected(&plain, &first, b"http://two.test/").is_err());
         assert_eq!(redirected(&first, &first, b"/caf\xe9").unwrap().path(), "/caf%E9");
     }
 }

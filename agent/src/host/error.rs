@@ -1,10 +1,17 @@
 //! Why one resource failed.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cm_system::command::Output;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Turns a panic into an error, so that a fault in cm fails one resource and not the run.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::new("cm panicked, which is a bug: please report it")))
+}
 
 /// Any error converts to one with `?`. It displays without its [`Error::output`], which only the
 /// engine may show, since only it knows whether that could hold a secret.

@@ -18,6 +18,7 @@ pub(super) struct Foreseen {
     pub users: HashMap<String, u32>,
     pub groups: HashMap<String, u32>,
     pub anything: bool,
+    any_path: bool,
 }
 
 impl Foreseen {
@@ -55,6 +56,11 @@ impl<'a> Foresight<'a> {
     /// A package or a command would have run, and may have made any user, path or unit.
     pub fn anything(&mut self) {
         self.foreseen.borrow_mut().anything = true;
+    }
+
+    /// A program would have started, which may make paths but clears nothing out of the way.
+    pub fn any_path(&mut self) {
+        self.foreseen.borrow_mut().any_path = true;
     }
 
     /// The change would fail, unless a package or command before it had cleared the way.
@@ -116,6 +122,11 @@ impl Reader<'_> {
     pub fn has_foreseen_changes(&self) -> bool {
         let Foreseen { entries, users, groups, anything, .. } = &*self.foreseen.borrow();
         *anything || !entries.is_empty() || !users.is_empty() || !groups.is_empty()
+    }
+
+    /// Whether this is a noop run in which a path that is missing now may well be there by now.
+    pub fn may_have_any_path(&self) -> bool {
+        self.is_uncertain() || self.foreseen.borrow().any_path
     }
 
     /// Whether this is a noop run that has passed a [`Foresight::anything`], so that what is

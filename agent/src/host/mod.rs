@@ -21,6 +21,7 @@ mod writer;
 
 pub(crate) use content::holds_private_key;
 pub use content::{Body, ContentSource, NoContent};
+pub(crate) use error::guarded;
 pub use error::{Error, Result};
 pub use files::shared::{self, FileEdit, Location, SharedFile, WriteError};
 pub use files::{Backup, Entry, FileChange, FileState, ManagedFile, Shape, TextFile};

@@ -21,6 +21,10 @@ const SET_UP_BY: [(&str, &[&str]); 5] = [
     ("extrausers", &["/var/lib/extrausers"]),
 ];
 
+/// Sources that need no daemon and no server. `compat` may ask NIS, and counts as that too.
+const LOCAL: [&str; 8] =
+    ["altfiles", "cache", "compat", "db", "files", "mymachines", "systemd", "usrfiles"];
+
 pub fn user(account: &Account) -> Result<Option<User>> {
     let found = match account {
         Account::Id(id) => User::from_uid((*id).into()),
@@ -46,11 +50,8 @@ fn answer<T>(
         Ok(found) => Ok(found),
         // These are how a source says that its daemon or its file is not there.
         Err(Errno::ENOENT | Errno::ESRCH | Errno::EBADF | Errno::EPERM | Errno::ECONNREFUSED) => {
-            let Some((source, path)) = source_in_use(database)? else { return Ok(None) };
-            Err(Error::new(format!(
-                "cannot look up `{account}`: `{source}` of /etc/nsswitch.conf is set up in {path}, \
-                 but does not answer"
-            )))
+            let Some(source) = source_in_use(database)? else { return Ok(None) };
+            Err(Error::new(format!("cannot look up `{account}`: {source}, but does not answer")))
         }
         Err(errno) => Err(failure(account, errno)),
     }
@@ -63,19 +64,29 @@ pub fn failure(account: impl Display, errno: Errno) -> Error {
     ))
 }
 
-/// A source of this database that is set up, and the path that shows it.
-fn source_in_use(database: &str) -> Result<Option<(&'static str, &'static str)>> {
+/// In words, a source of this database that is set up, or that cm cannot tell to be idle.
+fn source_in_use(database: &str) -> Result<Option<String>> {
     let bytes = cm_system::fs::read("/etc/nsswitch.conf")?.unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let lines = text.lines().filter_map(|line| line.split('#').next()?.split_once(':'));
-    let listed: Vec<&str> = lines
+    // What stands in brackets is an action, such as `[NOTFOUND = return]`.
+    let mut listed = lines
         .filter(|(name, _)| name.trim() == database)
-        .flat_map(|(_, sources)| sources.split([' ', '\t', '[', ']']))
-        .collect();
+        .flat_map(|(_, sources)| sources.split(['[', ']']).step_by(2))
+        .flat_map(str::split_whitespace);
     let holds_something = |path: &&&str| match std::fs::read_dir(path) {
         Ok(mut entries) => entries.next().is_some(),
         Err(_) => Path::new(path).is_file(),
     };
-    let mut known = SET_UP_BY.iter().filter(|(source, _)| listed.contains(source));
-    Ok(known.find_map(|(source, paths)| Some((*source, *paths.iter().find(holds_something)?))))
+    Ok(listed.find_map(|source| {
+        let asked = if source == "compat" { "nis" } else { source };
+        match SET_UP_BY.iter().find(|(known, _)| *known == asked) {
+            Some((_, paths)) => {
+                let path = paths.iter().find(holds_something)?;
+                Some(format!("`{source}` of /etc/nsswitch.conf is set up in {path}"))
+            }
+            None if LOCAL.contains(&source) => None,
+            None => Some(format!("`{source}` is listed in /etc/nsswitch.conf")),
+        }
+    }))
 }

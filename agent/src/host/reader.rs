@@ -157,6 +157,11 @@ impl<'a> Reader<'a> {
         self.remarks.borrow_mut().said = Some(text.into());
     }
 
+    /// Whether a real run with these options may change `resource`.
+    pub fn enforces(&self, resource: &Resource) -> bool {
+        !resource.noop && self.options.selects(resource)
+    }
+
     /// Adds a warning to the report. It must not quote a secret.
     pub fn warn(&self, text: impl Into<String>) {
         let (text, mut warnings) = (text.into(), self.warnings.borrow_mut());

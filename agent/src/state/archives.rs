@@ -22,6 +22,8 @@ const CONSEQUENCE: &str = "cm no longer knows which archive was unpacked where";
 pub(crate) struct Content {
     /// A hash of the source: of its whole URL, or of a local file's path, size and times.
     pub origin: Option<Digest>,
+    /// A hash of its URL without the query, which often holds only a signature.
+    pub address: Option<Digest>,
     /// The declared checksum.
     pub checksum: Option<String>,
     pub sha256: Option<Digest>,

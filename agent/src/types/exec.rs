@@ -56,7 +56,10 @@ impl Converge for Exec {
                 Err(error) => return Err(error),
             }
         }
-        check_startable(self, host)?;
+        // What it needs may come from other resources that are only reported.
+        if !it.resource.noop {
+            check_startable(self, host)?;
+        }
         host.identity(self.user.as_ref(), self.group.as_ref()).map(|_| true)
     }
 
@@ -148,7 +151,7 @@ fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool 
 
 /// Lets noop foresee that the command cannot start. What a shell will look for is not known.
 fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
-    if let Some(cwd) = exec.cwd.as_deref()
+    if let Some(cwd) = exec.cwd.as_deref().filter(|_| !host.may_have_any_path())
         && !host.exists(cwd)?
     {
         return Err(Error::missing(format!("its `cwd`, {cwd}, does not exist")));

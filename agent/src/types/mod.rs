@@ -68,6 +68,10 @@ macro_rules! implemented {
             let results = [$(types::$type::recover(host),)+ types::Script::recover(host)];
             results.into_iter().filter_map(Result::err).collect()
         }
+
+        pub(crate) fn take_stock(host: &mut Writer) -> Vec<Error> {
+            [$(types::$type::take_stock(host),)+].into_iter().filter_map(Result::err).collect()
+        }
     };
 }
 

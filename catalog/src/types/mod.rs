@@ -99,6 +99,10 @@ pub enum Implied {
     Parent(Arc<str>),
     /// Every resource of a type.
     All(Kind),
+    /// The other way round: this resource comes before every one of a type.
+    BeforeAll(Kind),
+    /// This resource comes before every one of a type that is declared absent.
+    BeforeAbsent(Kind),
     /// The unit's file and drop-ins, which also refresh this resource. One that is `stopping` goes
     /// before its file is removed or masked.
     Units {

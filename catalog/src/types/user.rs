@@ -109,6 +109,8 @@ impl ResourceType for User {
             Some(Account::Name(name)) => Implied::Resource(Kind::Group, name.clone()),
             Some(Account::Id(_)) => Implied::All(Kind::Group),
         });
+        // Only the host knows its primary group, which cannot be removed before it.
+        edges.extend(self.is_absent().then_some(Implied::BeforeAbsent(Kind::Group)));
         let groups = self.groups.iter().flat_map(|groups| groups.iter());
         edges.extend(groups.map(|name| Implied::Resource(Kind::Group, Arc::from(&**name))));
     }

@@ -30,6 +30,8 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
         by_unit.entry(Unit::split_title(&resource(index).title).0).or_default().push(index);
     }
     let (mut pairs, mut implied) = (Vec::with_capacity(draft.len()), Vec::new());
+    // Of the edges on a cycle, the last one is left out.
+    let mut weak = Vec::new();
     for (index, own) in draft.applied() {
         own.attributes.implied(&own.title, &mut implied);
         for prerequisite in implied.drain(..) {
@@ -38,7 +40,11 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                 pairs.extend((from != to).then_some(Pair { kind, from, to }));
             };
             let after = |other: &usize| {
-                add(*other, EdgeKind::Order, goes_away(&resource(*other).attributes));
+                add(
+                    *other,
+                    EdgeKind::Order,
+                    goes_first(&own.attributes, &resource(*other).attributes),
+                );
             };
             match prerequisite {
                 Implied::Resource(kind, title) => {
@@ -51,6 +57,13 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                 }
                 Implied::All(kind) => {
                     by_kind.entry(kind).or_insert_with(|| all(kind)).iter().for_each(after)
+                }
+                Implied::BeforeAll(kind) | Implied::BeforeAbsent(kind) => {
+                    let takes_all = matches!(prerequisite, Implied::BeforeAll(_));
+                    let later = by_kind.entry(kind).or_insert_with(|| all(kind)).iter();
+                    let later =
+                        later.filter(|it| takes_all || resource(**it).attributes.is_absent());
+                    weak.extend(later.map(|&to| Pair { kind: EdgeKind::Order, from: index, to }));
                 }
                 Implied::Units { unit, stopping } => {
                     let names = [template_of(&unit), Some(unit)].into_iter().flatten();
@@ -69,15 +82,15 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
             }
         }
     }
+    pairs.extend(weak);
     pairs
 }
 
-/// Whether what depends on this resource has to go before it, and not after it.
-fn goes_away(attributes: &Attributes) -> bool {
-    match attributes {
-        Attributes::Mount(mount) if mount.ensure == Some(MountEnsure::Unmounted) => true,
-        other => other.is_absent(),
-    }
+/// Whether a resource has to go before what it depends on, because that is taken away.
+fn goes_first(dependent: &Attributes, prerequisite: &Attributes) -> bool {
+    let is_unmounted = |attributes: &Attributes| matches!(attributes, Attributes::Mount(mount) if mount.ensure == Some(MountEnsure::Unmounted));
+    prerequisite.is_absent()
+        || is_unmounted(prerequisite) && (dependent.is_absent() || is_unmounted(dependent))
 }
 
 /// `app@.service` for `app@one.service`.

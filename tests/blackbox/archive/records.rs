@@ -61,3 +61,41 @@ fn what_an_agent_without_records_unpacked_is_left_alone() {
         assert_eq!(content(&host, name), "settings:mine");
     }
 }
+
+#[test]
+fn an_archive_whose_files_the_run_moves_away_is_unpacked_once() {
+    let Some(host) = node() else { return };
+    pack(&host, "moved", "mkdir x; echo 1 >x/tool");
+    let resources = release("moved", "moved", "notify: 'Exec[move]'")
+        + "\n- { exec: move, command: mv /opt/moved/x/tool /opt/tool, refreshonly: true }";
+    host.converges(&resources);
+    host.ok(&format!("test -e /opt/tool; rm -r {STATE}/archives"));
+    for _ in 0..2 {
+        host.apply(&resources, "").exits(0);
+    }
+}
+
+#[test]
+fn a_new_signature_does_not_unpack_again_what_was_found_unpacked() {
+    let Some(host) = node() else { return };
+    pack(&host, "signed", "echo 1 >settings");
+    host.ok("mkdir /opt/signed; echo mine >/opt/signed/settings");
+    let signed = |query: &str| {
+        release("signed", "signed", "creates: /opt/signed/settings")
+            .replace(".tgz'", &format!(".tgz?{query}'"))
+    };
+    host.apply(&signed("sig=1"), "").exits(0);
+    host.apply(&signed("sig=2"), "").exits(2).says("only the query of its URL has changed");
+    host.apply_loaded("").exits(0);
+    assert_eq!(content(&host, "signed"), "settings:mine");
+}
+
+#[test]
+fn an_archive_may_be_unpacked_into_the_root() {
+    let Some(host) = node() else { return };
+    pack(&host, "rooted", "mkdir -p opt/rooted; echo 1 >opt/rooted/version");
+    host.converges(
+        "- { archive: /srv/web/rooted.tgz, source: /srv/web/rooted.tgz, extract_path: / }",
+    );
+    assert_eq!(content(&host, "rooted"), "version:1");
+}

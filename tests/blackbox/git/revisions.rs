@@ -67,3 +67,25 @@ fn noop_foresees_a_wrong_revision_after_other_changes() {
         format!("- {{ file: /opt/before, content: x }}\n{}", checkout("typo", "revision: mian"));
     host.apply(&resources, "--noop").exits(6).says("no branch or tag `mian`");
 }
+
+#[test]
+fn a_local_branch_with_work_is_not_deleted_to_make_room() {
+    let Some(host) = node() else { return };
+    commit(&host, "room", "1");
+    host.ok("git clone -q file:///srv/room /opt/room; git -C /srv/room branch fix
+        git -C /opt/room worktree add -qb fix/mine /opt/room-mine
+        git -C /opt/room-mine commit -q --allow-empty -m mine");
+    refuses(&host, "room", "revision: fix, force: true", "is checked out in the worktree");
+    host.ok("git -C /opt/room worktree remove /opt/room-mine");
+    refuses(&host, "room", "revision: fix", "has commits of its own");
+    reaches(&host, "room", "revision: fix, force: true", "1").says("delete refs/heads/fix/mine");
+}
+
+#[test]
+fn noop_foresees_that_a_checkout_is_handed_over() {
+    let Some(host) = node() else { return };
+    commit(&host, "given", "1");
+    host.ok("git clone -q file:///srv/given /opt/given");
+    let hand_over = "- { file: /opt/given, ensure: directory, owner: dev, recurse: true }";
+    host.converges(&format!("{hand_over}\n{}", checkout("given", "owner: dev")));
+}

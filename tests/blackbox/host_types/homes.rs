@@ -58,3 +58,25 @@ fn a_removal_deletes_only_what_is_the_users_alone_and_names_it() {
         .says("remove group alone, delete /home/alone, delete /var/mail/alone");
     host.ok("test -f /home/first/.bashrc -a -d /opt2 -a ! -e /home/alone -a ! -e /var/mail/alone");
 }
+
+#[test]
+fn a_home_that_is_missing_for_a_reason_is_not_made() {
+    let Some(host) = node() else { return };
+    host.ok("useradd -Md /net/filer/far far; useradd -M linked; ln -s /net/filer/l /home/linked");
+    let users = "- { user: [www-data, irc, far, linked], managehome: true }";
+    host.apply(users, "").exits(0).says("its missing home /var/www is not made");
+    host.ok("test ! -e /var/www -a ! -e /run/ircd -a ! -e /net");
+}
+
+#[test]
+fn what_is_declared_absent_goes_with_its_user_in_one_run() {
+    let Some(host) = node() else { return };
+    host.ok("groupadd crew; useradd -mg crew leaver; mkdir ~leaver/.ssh
+        echo 'ssh-rsa AAAA1 k' >~leaver/.ssh/authorized_keys");
+    let resources = "- { group: crew, ensure: absent }
+- { ssh_authorized_key: k, user: leaver, ensure: absent }
+- { user: leaver, ensure: absent, managehome: true }
+- { file: /home/leaver/.bashrc, ensure: absent }";
+    host.converges(resources);
+    host.ok("test ! -e /home/leaver; ! getent group crew");
+}

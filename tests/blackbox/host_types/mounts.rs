@@ -225,3 +225,28 @@ fn what_would_harm_the_host_does_not_compile() {
     refusal("- { mount: /a, options: 'ro, noexec' }").says("without spaces");
     refusal("- { mount: /a, device: --all }").says("a device");
 }
+
+#[test]
+fn drift_neither_empties_a_tmpfs_nor_makes_a_failed_file_system_writable() {
+    let Some(host) = node() else { return };
+    let mount = "- { mount: /mnt/grown, ensure: mounted, device: tmpfs, fstype: tmpfs, \
+                 options: size=1m, remounts: false }";
+    host.converges(mount);
+    host.ok("touch /mnt/grown/kept; mount -o remount,size=8m /mnt/grown");
+    host.converges(mount).says("remount");
+    // This leaves the file system read-only under a writable mount, as an error does.
+    host.ok("test -e /mnt/grown/kept; mount -o remount,ro /mnt/grown; mount -o remount,bind,rw /mnt/grown");
+    assert_refused(&host, mount, "as the kernel does after an error");
+    host.converges("- { mount: /mnt/grown, ensure: absent }").says("its files are lost");
+}
+
+#[test]
+fn a_mount_goes_where_another_has_been_unmounted() {
+    let Some(host) = node() else { return };
+    let tmpfs = "device: tmpfs, fstype: tmpfs";
+    host.converges(&format!("- {{ mount: /mnt/outer, ensure: mounted, {tmpfs} }}"));
+    host.converges(&format!(
+        "- {{ mount: /mnt/outer/inner, ensure: mounted, {tmpfs} }}
+- {{ mount: /mnt/outer, ensure: unmounted }}"
+    ));
+}

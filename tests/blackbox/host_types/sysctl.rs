@@ -94,3 +94,13 @@ fn every_spelling_that_the_kernel_takes_converges() {
     assert_eq!(host.ok(live), "31\n9000-9001");
     host.converges("- { sysctl: spelled, ensure: absent }");
 }
+
+#[test]
+fn a_file_beside_a_parameters_own_is_still_pruned() {
+    let Some(host) = crate::support::lab::fresh() else { return };
+    let stays = "- { sysctl: net.ipv4.tcp_retries1, value: 4 }";
+    host.apply(&format!("{stays}\n- {{ file: /etc/sysctl.d/80-own.conf, content: '' }}"), "")
+        .exits(2);
+    host.apply(stays, "--prune").exits(2).says("80-own.conf");
+    host.ok("test ! -e /etc/sysctl.d/80-own.conf");
+}

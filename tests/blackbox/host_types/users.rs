@@ -194,6 +194,8 @@ fn an_idle_sssd_stops_nothing_and_one_that_is_down_is_not_taken_for_absence() {
     host.apply("- { file: /srv/x, owner: left }", "").exits(4).says("there is no user `left`");
     host.write("/etc/sssd/sssd.conf", "[sssd]\ndomains = example\n");
     host.apply("- user: remote", "").exits(4).says("`sss` of /etc/nsswitch.conf is set up");
+    host.ok("rm /etc/sssd/sssd.conf; sed -i 's/^passwd:.*/passwd: files vendor sss/' /etc/nsswitch.conf");
+    host.apply("- user: remote", "").exits(4).says("`vendor` is listed in /etc/nsswitch.conf");
 }
 
 #[test]

@@ -121,8 +121,8 @@ fn p9_a_name_is_never_read_as_something_else() {
         site.apply("- package: [c++, py3.11]", "").exits(2);
         assert_eq!([site.installed("c++"), site.installed("py3.11")], ["1.0-1", "1.0-1"]);
 
-        site.fails(site.pick("- package: [py3.12, plain+]", "- package: plain-1.0"))
-            .says("no package of that name, only `plain`");
+        site.fails("- package: [py3.12, plain+]")
+            .says(site.pick("no package of that name, only `plain`", "No match for argument"));
         assert_eq!([site.installed("py3x12"), site.installed("plain")], ["", ""]);
     }
     for name in ["plain-", "pl*", "@core", "/tmp/plain.deb", "--purge"] {

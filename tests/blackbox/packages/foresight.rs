@@ -31,3 +31,29 @@ fn a_purge_leaves_the_configuration_of_what_it_takes_along() {
     assert_eq!([site.installed("follower"), site.read("/etc/follower.conf")], ["", "kept\n"]);
     site.ok("test ! -e /etc/purgee.conf");
 }
+
+#[test]
+fn a_package_that_is_only_reported_holds_nothing_back() {
+    let Some(site) = site::apt() else { return };
+    site.preinstall(&[Pkg::new("base1", "1-1"), Pkg::new("user1", "1-1").with("Depends", "base1")]);
+    let resources = "- { package: base1, ensure: absent, noop: true }
+- { exec: report, command: 'true', cwd: /srv/missing, noop: true, require: 'Package[base1]' }
+- { file: /srv/after, content: x, require: 'Exec[report]' }";
+    site.apply(resources, "").exits(2).says("it would fail: that would remove user1");
+    assert_eq!(site.read("/srv/after"), "x");
+}
+
+#[test]
+fn a_package_that_dpkg_could_only_unpack_gets_its_dependencies() {
+    let Some(site) = site::apt() else { return };
+    site.offer(&[Pkg::new("needed", "1-1")]);
+    let file = Pkg::new("needy", "1-1").with("Depends", "needed").build(
+        &site,
+        site.family,
+        "/srv/by-hand",
+    );
+    site.sh(&format!("dpkg --install {file}")).exits(1);
+    site.apply("- package: needy", "").exits(2).says("--fix-broken");
+    site.apply_loaded("").exits(0);
+    assert_eq!(site.installed("needed"), "1-1");
+}

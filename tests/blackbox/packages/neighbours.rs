@@ -25,9 +25,11 @@ fn an_entry_that_would_break_apt_is_refused_also_by_noop() {
         ));
     }
 
-    // The catalog may remove the other entry after this one has had its turn.
+    // The catalog may remove the other entry, wherever it says so, but a run has to do it too.
     site.write(list, one_line);
-    site.converges(&format!("{twice}- {{ file: {list}, ensure: absent }}"));
+    let removal = format!("{twice}- {{ file: {list}, ensure: absent }}");
+    site.apply(&removal, "--tags repository").exits(4).says(list);
+    site.converges(&removal);
     site.write(list, one_line);
     let run = site.apply(&twice, "");
     site.ok(&format!("rm {list}"));
@@ -92,4 +94,18 @@ fn the_other_repositories_in_a_file_of_its_name_stay() {
         assert_eq!(site.read(file), format!("# cm has removed its entry from this file.\n{other}"));
         site.ok(&format!("rm {file}"));
     }
+}
+
+#[test]
+fn a_vendors_section_keeps_the_settings_that_are_not_declared() {
+    let Some(site) = site::dnf() else { return };
+    let file = "/etc/yum.repos.d/vendor.repo";
+    for name in ["vended", "vended-debug"] {
+        Pkg::new(name, "1-1").build(&site, site.family, "/srv/vendor");
+    }
+    site.index("/srv/vendor");
+    site.write(file, "[vendor]\nmetalink=file:///gone\nenabled=0\nexclude=*-debug\n");
+    site.converges(&repository(&site, "vendor", "file:///srv/vendor", "allow_unsigned: true"));
+    let offered = site.ok(&format!("dnf -q repoquery --repo vendor --qf '%{{name}}'; rm {file}"));
+    assert_eq!(offered, "vended");
 }

@@ -101,3 +101,43 @@ fn an_obsolete_name_is_refused_unless_its_successor_provides_it() {
     site.apply("- package: [bygone, former]", "").exits(6).says("`modern` has made it obsolete");
     assert_eq!(["modern", "latter"].map(|it| site.installed(it)), ["", "1-1"]);
 }
+
+#[test]
+fn a_version_in_the_title_stands_for_that_one_of_several_kernels() {
+    let Some(site) = site::dnf() else { return };
+    let kernel = |version| Pkg::new("core", version).with("Provides", "installonlypkg(kernel)");
+    site.offer(&["1-1", "2-1", "3-1", "4-1"].map(kernel));
+    let installed = || site.ok("rpm -q core --qf '%{version}\\n' | sort | xargs");
+    site.converges("- package: [core-1-1, core-2, core-3-1.noarch]");
+    assert_eq!(installed(), "1 2 3");
+
+    let latest = "- { package: core, ensure: latest }";
+    site.apply(&format!("- package: core-1-1\n{latest}"), "").exits(4).says("declares present");
+    site.converges(latest).says("remove core-1-1 (installonly_limit)");
+    site.converges("- { package: core-3-1, ensure: absent }");
+    assert_eq!(installed(), "2 4");
+}
+
+#[test]
+fn a_provided_name_leaves_its_provider_to_that_ones_own_resource() {
+    for site in site::both() {
+        let post = |version| Pkg::new("post", version).with("Provides", "mailer");
+        site.preinstall(&[post("1-1")]);
+        site.offer(&[post("2-1")]);
+        let both = "- { package: post, ensure: 1-1 }\n- { package: mailer, ensure: latest }";
+        site.apply(both, "").exits(0);
+        site.converges("- { package: mailer, ensure: latest }").says("provided by post");
+    }
+}
+
+#[test]
+fn a_declared_package_may_make_way_for_one_that_provides_it() {
+    let Some(site) = site::apt() else { return };
+    site.preinstall(&[Pkg::new("elevate", "1-1")]);
+    site.offer(&[Pkg::new("elevate-ldap", "1-1")
+        .with("Provides", "elevate")
+        .with("Conflicts", "elevate")]);
+    let both = "- package: elevate\n- { package: elevate-ldap, allow_removals: true }";
+    site.apply(both, "").exits(2).says("remove elevate");
+    site.apply(both, "").exits(0);
+}

@@ -150,3 +150,65 @@ fn a_timer_with_an_event_that_systemd_would_ignore_is_not_written() {
     }
     host.ok("test ! -e /etc/systemd/system/odd.timer");
 }
+
+#[test]
+fn a_masked_socket_does_not_keep_its_service_from_starting() {
+    let Some(host) = node(NODE) else { return };
+    packaged(&host, "direct.service", "Also=direct.socket");
+    packaged(&host, "direct.socket", "WantedBy=sockets.target");
+    host.ok("systemctl mask direct.socket");
+    converges(&host, "- { service: direct, enable: true, ensure: running }")
+        .says("which is masked");
+}
+
+#[test]
+fn a_socket_is_not_stopped_when_systemd_would_refuse_to_start_it_again() {
+    let Some(host) = node(NODE) else { return };
+    packaged(&host, "door.service", "");
+    packaged(&host, "door.socket", "");
+    host.ok("systemctl daemon-reload; systemctl start door.socket door.service");
+    let moved = |more: &str| {
+        format!(
+            r#"- {{ unit: door.socket.d/a.conf, content: "[Socket]\nListenStream=/run/door2" }}
+- {{ service: door.socket, ensure: running, {more} }}"#
+        )
+    };
+    for flags in ["--noop", ""] {
+        host.apply(&moved(""), flags).exits(6).says("while door.service runs");
+    }
+    assert_eq!(show(&host, "door.socket", "ActiveState"), "active");
+    converges(
+        &host,
+        &moved("restart: 'systemctl stop door.service && systemctl restart door.socket'"),
+    );
+    host.ok("test -S /run/door2; systemctl stop door.socket; systemctl start door.service");
+    converges(&host, &format!("{}\n- {{ service: door, ensure: stopped }}", moved("")))
+        .says("stop door.service");
+}
+
+#[test]
+fn the_dead_daemon_of_an_init_script_is_not_passed_over() {
+    let Some(host) = node(NODE) else { return };
+    host.write(
+        "/etc/init.d/mortal",
+        "#!/bin/sh\ncase $1 in start) touch /run/mortal;; status) test -e /run/mortal;; esac\n",
+    );
+    host.ok("chmod +x /etc/init.d/mortal; systemctl daemon-reload; systemctl start mortal");
+    host.apply("- { service: mortal, ensure: running }", "").exits(0).never_says("not running");
+    host.ok("rm /run/mortal");
+    host.apply_loaded("").exits(0).says("status` says that it is not running");
+}
+
+#[test]
+fn noop_expects_a_started_service_to_make_its_directory() {
+    let Some(host) = node(NODE) else { return };
+    host.write(
+        "/usr/lib/systemd/system/roomy.service",
+        "[Service]\nExecStart=sleep infinity\nRuntimeDirectory=roomy",
+    );
+    converges(
+        &host,
+        "- { service: roomy, ensure: running }
+- { exec: touch seen, cwd: /run/roomy, creates: /run/roomy/seen }",
+    );
+}

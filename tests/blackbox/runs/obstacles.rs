@@ -110,3 +110,16 @@ fn a_mode_that_the_file_system_ignores_fails_and_refreshes_nothing() {
     host.sh(&host.apply_line()).exits(0);
     assert_eq!(host.ok("ls /srv/fat | xargs"), "entry plain");
 }
+
+#[test]
+fn a_mode_for_a_link_is_not_ignored_in_silence() {
+    let repo = Repo::with(
+        "
+         - { file: $ROOT/real, content: x }
+         - { file: $ROOT/link, ensure: link, target: real, mode: '0644' }
+         - { exec: ln -s real by-hand, cwd: $ROOT, creates: $ROOT/by-hand }
+         - { file: $ROOT/by-hand, mode: '0640' }",
+    );
+    let run = repo.apply("").says("by-hand]: it is a link, which has no `mode`");
+    run.never_says("link]: it is a link");
+}

@@ -105,7 +105,7 @@ impl Reader<'_> {
     }
 
     fn check_unclaimed(&self, directory: &Path) -> Result<()> {
-        for claim in self.claims_below(directory) {
+        for claim in self.claims_below(directory).into_iter().filter(|it| self.is_to_stay(it)) {
             if self.entry(&claim)?.is_some() {
                 let claim = claim.display();
                 return Err(Error::new(format!("it holds {claim}, which is also managed")));
@@ -123,7 +123,7 @@ impl Reader<'_> {
         match self.entry(&parent)? {
             Some(entry) if entry.kind == Kind::Directory => Ok(()),
             Some(entry) => Err(Error::new(format!("{shown} is a {}, not a directory", entry.kind))),
-            None if self.is_uncertain() => Ok(()),
+            None if self.may_have_any_path() => Ok(()),
             None => Err(Error::missing(format!(
                 "the directory {shown} does not exist: declare it, with `ensure: directory`"
             ))),

@@ -22,6 +22,16 @@ impl Reader<'_> {
         Ok(TextFile { path, bytes, found, secret, hidden })
     }
 
+    /// What a file holds that the present resource has no part in, or under noop would hold by now.
+    /// There is nothing if it cannot be read.
+    pub fn foreign_content(&self, path: &Path) -> Option<Vec<u8>> {
+        match self.readable(path) {
+            Ok((_, found)) => self.content_of(&found?).ok(),
+            // The program that the file is for follows any link.
+            Err(_) => std::fs::read(path).ok(),
+        }
+    }
+
     pub(super) fn content_of(&self, found: &Entry) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.copy_entry(found, &mut bytes)?;

@@ -8,7 +8,7 @@ use cm_system::fs::{Kind, LateFlush, Staged};
 use super::change::Action;
 use super::write::Prepared;
 use super::{FileChange, kernel};
-use crate::host::{Body, Error, Result, Writer};
+use crate::host::{Body, Error, Result, Writer, guarded};
 
 /// Each change of a group holds up to three descriptors and a thread.
 const GROUP_SIZE: usize = 64;
@@ -80,7 +80,8 @@ impl Writer<'_> {
         let mut members = Vec::new();
         for &(resource, change) in group {
             self.turn_to(resource);
-            members.push(Member { resource, state: self.prepare_change(change, &directories) });
+            let state = guarded(|| self.prepare_change(change, &directories));
+            members.push(Member { resource, state });
         }
         self.record_secrets(&mut members);
         flush_content(&mut members);
@@ -88,7 +89,7 @@ impl Writer<'_> {
         let mut outcomes = Vec::new();
         for Member { resource, state } in members {
             self.turn_to(resource);
-            outcomes.push(self.noting_touch(|host| host.finish_change(state?)));
+            outcomes.push(self.noting_touch(|host| guarded(|| host.finish_change(state?))));
         }
         if let Err(error) = directories.finish().map_err(Error::from) {
             let made = outcomes.iter_mut().filter(|(result, _)| result.is_ok());

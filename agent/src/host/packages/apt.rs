@@ -66,6 +66,16 @@ impl Apt {
         words.into_iter().map(OsString::from).chain(targets).chain(kept_out).collect()
     }
 
+    fn carry_out(session: &mut Session, work: &Transaction, flags: &[&str]) -> Result<()> {
+        let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
+        session.run_scripts("apt-get", |path| {
+            let path = format!("-oDPkg::Path={path}");
+            let always = ["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
+            Self::arguments(work, &[&always, flags].concat())
+        })?;
+        Ok(())
+    }
+
     fn policy(names: &[&str], options: &[&str]) -> Result<String> {
         ask("apt-cache", &[&[NAMES_ONLY], options, &["policy"], names].concat())
     }
@@ -196,6 +206,12 @@ impl Manager for Apt {
         Ok(rows.map(String::from).collect())
     }
 
+    fn providers(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
+        let shown = ask("apt-cache", &[&[NAMES_ONLY], options, &["showpkg", name]].concat())?;
+        let rows = shown.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
+        Ok(rows.filter_map(|row| row.split(' ').next()).map(String::from).collect())
+    }
+
     fn inspect(&self, file: &Path) -> Result<Instance> {
         let control = ask("dpkg-deb", &["--field".as_ref(), file])?;
         let found = dpkg::records(&control).next();
@@ -248,15 +264,8 @@ impl Manager for Apt {
             // apt would also purge the packages that go along, whose configuration has to stay.
             self.commit(session, &Transaction { verb: Verb::Remove, ..work.clone() }, plan)?;
         }
-        let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
-        session.run_scripts("apt-get", |path| {
-            let path = format!("-oDPkg::Path={path}");
-            let mut flags = vec!["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
-            // Another program may have changed what is installed since the plan was made.
-            flags.extend(plan.removals.is_empty().then_some("--no-remove"));
-            Self::arguments(work, &flags)
-        })?;
-        Ok(())
+        // Another program may have changed what is installed since the plan was made.
+        Self::carry_out(session, work, plan.removals.is_empty().then_some("--no-remove").as_slice())
     }
 
     fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
@@ -292,6 +301,19 @@ impl Manager for Apt {
 
     fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
         session.run("apt-mark", &[&["manual".to_owned()], names].concat()).map(drop)
+    }
+
+    fn install_missing_dependencies(&self, session: &mut Session) -> Result<()> {
+        // apt does this only when it is given no package.
+        let work = Transaction {
+            verb: Verb::Install,
+            targets: Vec::new(),
+            options: &[],
+            kept_out: Vec::new(),
+            reinstall: false,
+            ignore_holds: false,
+        };
+        Self::carry_out(session, &work, &["--fix-broken", "--no-remove"])
     }
 
     fn repair(&self, session: &mut Session) -> Result<()> {

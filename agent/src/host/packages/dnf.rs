@@ -108,6 +108,12 @@ fn arguments(transaction: &Transaction, answer: &str) -> Vec<OsString> {
     kept_out.chain(words.into_iter().map(OsString::from)).chain(targets).collect()
 }
 
+/// The packages on offer that pass a filter of `repoquery`.
+fn names_matching(filter: &str, options: &[&str]) -> Result<Vec<String>> {
+    let arguments = query(&[&["repoquery", "--queryformat", "%{name}\\n", filter], options]);
+    Ok(ask(dnf(), &arguments)?.split_whitespace().map(String::from).collect())
+}
+
 impl Manager for Dnf {
     fn extension(&self) -> &'static str {
         "rpm"
@@ -142,7 +148,16 @@ impl Manager for Dnf {
     fn select(&self, inventory: &Inventory, title: &str) -> Vec<Instance> {
         let (name, wanted) = split_architecture(title);
         let fits = |it: &&Instance| wanted.is_none_or(|wanted| wanted == it.architecture);
-        inventory.named(name).iter().filter(fits).cloned().collect()
+        if !inventory.named(name).is_empty() {
+            return inventory.named(name).iter().filter(fits).cloned().collect();
+        }
+        // As in `kernel-5.14.0-1.el9`, the name may be followed by a version.
+        let splits = name.match_indices('-').map(|(at, _)| (&name[..at], &name[at + 1..]));
+        let splits = splits.filter(|(_, pin)| pin.starts_with(|it: char| it.is_ascii_digit()));
+        let found = splits.flat_map(|(name, pin)| {
+            inventory.named(name).iter().filter(move |it| version::rpm_matches(pin, &it.version))
+        });
+        found.filter(fits).cloned().collect()
     }
 
     fn compare(&self, a: &str, b: &str) -> Ordering {
@@ -207,14 +222,17 @@ impl Manager for Dnf {
         Ok(ask(dnf(), &query)?.split_whitespace().map(String::from).collect())
     }
 
+    fn providers(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
+        names_matching(&format!("--whatprovides={name}"), options)
+    }
+
     fn successors(&self, name: &str, options: &[&str]) -> Result<Vec<String>> {
-        let related = |relation: &str| {
-            let filter = format!("--{relation}={name}");
-            ask(dnf(), &query(&[&["repoquery", "--queryformat", "%{name}\\n", &filter], options]))
-        };
-        let (replacing, providing) = (related("whatobsoletes")?, related("whatprovides")?);
-        let provides = |name: &&str| providing.split_whitespace().any(|it| it == *name);
-        Ok(replacing.split_whitespace().filter(|it| !provides(it)).map(String::from).collect())
+        let mut replacing = names_matching(&format!("--whatobsoletes={name}"), options)?;
+        if !replacing.is_empty() {
+            let providing = self.providers(name, options)?;
+            replacing.retain(|it| !providing.contains(it));
+        }
+        Ok(replacing)
     }
 
     fn inspect(&self, file: &Path) -> Result<Instance> {

@@ -19,19 +19,20 @@ pub(super) fn split_architecture(text: &str) -> (&str, Option<&str>) {
 /// on it, and what it replaces, follows with more.
 pub(super) fn plan(text: &str) -> Option<Plan> {
     let (table, _) = text.split_once("\nTransaction Summary")?;
-    let (mut plan, mut heading) = (Plan::default(), "");
+    let (mut plan, mut heading, mut removed) = (Plan::default(), "", Vec::new());
     let mut lines = table.lines();
     while let Some(line) = lines.next() {
         let mut words = line.split_whitespace();
+        let version = || {
+            let mut row = [line].into_iter().chain(lines.clone()).flat_map(str::split_whitespace);
+            let version = row.nth(2).unwrap_or_default();
+            version.strip_prefix("0:").unwrap_or(version)
+        };
         match (line.len() - line.trim_start().len(), words.next(), words.next()) {
             (0, Some(first), _) => heading = first.trim_end_matches(':'),
-            (1, Some(name), _) if heading == "Removing" => plan.removals.push(name.into()),
+            (1, Some(name), _) if heading == "Removing" => removed.push((name, version())),
             (1, Some(name), _) if ["Installing", "Upgrading", "Downgrading"].contains(&heading) => {
-                let mut row =
-                    [line].into_iter().chain(lines.clone()).flat_map(str::split_whitespace);
-                let version = row.nth(2).unwrap_or_default();
-                let version = version.strip_prefix("0:").unwrap_or(version).into();
-                plan.installs.push(Incoming { name: name.into(), version });
+                plan.installs.push(Incoming { name: name.into(), version: version().into() });
             }
             (2.., Some("replacing"), Some(old)) => {
                 plan.removals.push(split_architecture(old).0.into());
@@ -39,8 +40,15 @@ pub(super) fn plan(text: &str) -> Option<Plan> {
             _ => {}
         }
     }
-    // Another version of the same package, such as the oldest kernel, is no loss.
-    plan.removals.retain(|name| plan.installs.iter().all(|it| it.name != *name));
+    let comes_in = |name: &str| plan.installs.iter().any(|it| it.name == name);
+    // What a package replaces under its own name is only its old version.
+    plan.removals.retain(|name| !comes_in(name));
+    for (name, version) in removed {
+        match comes_in(name) {
+            true => plan.evicted.push(format!("{name}-{version}")),
+            false => plan.removals.push(name.into()),
+        }
+    }
     Some(plan)
 }
 

@@ -69,6 +69,9 @@ pub trait Manager {
     /// Every version of a package that the repositories offer.
     fn versions(&self, name: &str, options: &[&str]) -> Result<Vec<String>>;
 
+    /// The packages on offer that provide this name.
+    fn providers(&self, name: &str, options: &[&str]) -> Result<Vec<String>>;
+
     /// The packages that have made this one obsolete, and do not provide its name. The package
     /// manager installs them when it is asked for this one.
     fn successors(&self, _name: &str, _options: &[&str]) -> Result<Vec<String>> {
@@ -106,6 +109,11 @@ pub trait Manager {
 
     /// Finishes the work that an earlier transaction left half done.
     fn repair(&self, _session: &mut Session) -> Result<()> {
+        Ok(())
+    }
+
+    /// Installs what unpacked packages depend on, as `dpkg --install` leaves that out.
+    fn install_missing_dependencies(&self, _session: &mut Session) -> Result<()> {
         Ok(())
     }
 }
@@ -150,6 +158,9 @@ pub struct Target<'a> {
 pub struct Plan {
     pub installs: Vec<Incoming>,
     pub removals: Vec<String>,
+    /// As `NAME-VERSION`, what goes to make room for another version that is installed beside it.
+    /// dnf keeps only so many kernels.
+    pub evicted: Vec<String>,
 }
 
 /// A package that is new, or that changes its version.

@@ -1,6 +1,7 @@
 //! What systemd says of its units.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::rc::Rc;
 
 use zbus::wire::OwnedObjectPath;
@@ -139,7 +140,17 @@ impl Reader<'_> {
 
     /// The sockets, timers and paths that would start it again.
     pub fn triggers(&self, unit: &UnitStatus) -> Result<Vec<String>> {
-        Ok(self.bus()?.property(&unit.path, "Unit", "TriggeredBy")?)
+        self.related(unit, "TriggeredBy")
+    }
+
+    /// The units that one of its properties lists, such as `Conflicts`.
+    pub fn related(&self, unit: &UnitStatus, property: &str) -> Result<Vec<String>> {
+        Ok(self.bus()?.property(&unit.path, "Unit", property)?)
+    }
+
+    pub fn is_generated_from(&self, unit: &UnitStatus, file: &Path) -> Result<bool> {
+        let source: String = self.bus()?.property(&unit.path, "Unit", "SourcePath")?;
+        Ok(Path::new(&source).file_name() == file.file_name())
     }
 
     /// The units whose stop or restart systemd passes on to this one, under all their names.

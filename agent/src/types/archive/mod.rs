@@ -147,6 +147,10 @@ impl Converge for Archive {
         }
     }
 
+    fn take_stock(host: &mut Writer) -> Result<()> {
+        Records::note_moved_away(host)
+    }
+
     fn paths(&self, title: &str) -> Vec<PathBuf> {
         let unpacked = self.creates.as_ref().or(self.destination());
         [title].into_iter().chain(unpacked.map(|path| &**path)).map(PathBuf::from).collect()
@@ -181,7 +185,7 @@ fn install(
     let Some(unpacking) = unpacking else { return keep(host) };
     let sha256 = saved::sha256(&file, host)?;
     if unpack.is_none_or(|it| it.only_if_new) && !unpacking.differs_from(sha256) {
-        return keep(host).and_then(|()| unpacking.confirm(sha256));
+        return keep(host).and_then(|()| unpacking.confirm(sha256, host));
     }
     if unpack.is_none() {
         host.also(Step::action("unpack").note("its `source` now gives other content"));

@@ -22,6 +22,8 @@ pub struct Records {
     stored: RefCell<Archives>,
     /// By title, each unpacked archive's place in the catalog and its `extract_path`.
     declared: HashMap<String, (usize, String)>,
+    /// The lists of the records that this run has begun.
+    begun: RefCell<Vec<Digest>>,
 }
 
 /// What unpacking an archive means for the records around it.
@@ -53,7 +55,9 @@ impl Records {
                 declared.insert(resource.title.to_string(), (place, into.to_string()));
             }
         }
-        Ok(kept.get_or_init(|| Rc::new(Self { stored, declared })).clone())
+        Ok(kept
+            .get_or_init(|| Rc::new(Self { stored, declared, begun: RefCell::default() }))
+            .clone())
     }
 
     /// The outer `None` means that nothing was noted of the file.
@@ -188,6 +192,7 @@ impl Records {
             stored.index = before;
             return Err(error.into());
         }
+        self.begun.borrow_mut().push(new.list);
         Ok(before)
     }
 
@@ -204,6 +209,27 @@ impl Records {
         }
         self.put(Unpacked { is_whole: true, ..new })?;
         Ok(self.stored.borrow().drop_unused_lists()?)
+    }
+
+    /// A run may unpack an archive only for a command to move its files elsewhere. Then their
+    /// absence is no reason to unpack it again.
+    pub fn note_moved_away(host: &Reader) -> Result<()> {
+        let Some(records) = host.kept::<OnceCell<Rc<Self>>>().get().cloned() else { return Ok(()) };
+        let mut all = records.stored.borrow().index.unpacked.clone();
+        all.retain(|it| {
+            it.is_whole && it.creates.is_none() && records.begun.borrow().contains(&it.list)
+        });
+        for record in all.into_iter().filter(|it| !is_still_there(it, host)) {
+            if !is_there(Path::new(&record.into), host) {
+                host.warn(format!(
+                    "the run has taken {} away, so every run unpacks it anew: give its `archive` \
+                     a `creates`",
+                    record.into
+                ));
+            }
+            records.put(Unpacked { sample: Vec::new(), ..record })?;
+        }
+        Ok(())
     }
 
     pub fn restore(&self, before: Index) -> Result<()> {

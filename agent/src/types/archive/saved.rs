@@ -50,7 +50,8 @@ pub fn declared_content(archive: &Archive, host: &Reader) -> Content {
     let checksum = archive.checksum.as_ref().map(ToString::to_string);
     let origin = match &archive.source {
         Some(Source::Blob(blob)) => {
-            return Content { origin: Some(blob.sha256), checksum, sha256: Some(blob.sha256) };
+            let sha256 = Some(blob.sha256);
+            return Content { origin: sha256, address: None, checksum, sha256 };
         }
         // A new password does not make it another archive.
         Some(Source::Url(url)) => Some(Digest::of(without_credentials(url))),
@@ -62,7 +63,11 @@ pub fn declared_content(archive: &Archive, host: &Reader) -> Content {
         }
         _ => None,
     };
-    Content { origin, checksum, sha256: None }
+    let address = match &archive.source {
+        Some(Source::Url(url)) => without_credentials(url).split('?').next().map(Digest::of),
+        _ => None,
+    };
+    Content { origin, address, checksum, sha256: None }
 }
 
 pub fn observe(archive: &Archive, it: &Declared, host: &Reader) -> Result<Saved> {

@@ -88,11 +88,10 @@ impl<'a> Unpacking<'a> {
             if !record.is_whole || !is_alike || !self.has_content(&record, saved, host)? {
                 continue;
             }
-            let Content { origin, checksum, .. } = self.wanted.content.clone();
             let current = Unpacked {
                 archive: self.wanted.archive.clone(),
                 creates: self.wanted.creates.clone(),
-                content: Content { origin, checksum, sha256: record.content.sha256 },
+                content: Content { sha256: record.content.sha256, ..self.wanted.content.clone() },
                 ..record.clone()
             };
             if !is_still_there(&current, host) {
@@ -145,9 +144,14 @@ impl<'a> Unpacking<'a> {
         let members = packed.as_ref().and_then(|packed| packed.members(self.into, host).ok());
         if self.creates().is_none() {
             let (Some(packed), Some(members)) = (&packed, &members) else { return Ok(false) };
-            let is_found = members.of_kind(Member::File).any(|path| is_there(path, host))
-                && (self.was_unpacked_without_record(members, host)
-                    || packed.is_unpacked_in(self.into, host)?);
+            let is_found = if members.of_kind(Member::File).any(|path| is_there(path, host)) {
+                self.was_unpacked_without_record(members, host)
+                    || packed.is_unpacked_in(self.into, host)?
+            } else {
+                // A command has moved its files away, and left its directories.
+                self.was_managed_without_record(host)
+                    && members.of_kind(Member::Directory).any(|path| is_there(path, host))
+            };
             if !is_found {
                 return Ok(false);
             }
@@ -164,6 +168,17 @@ impl<'a> Unpacking<'a> {
         let is_its_own =
             |path: &&Path| path.symlink_metadata().is_ok_and(|it| Some(it.uid()) == user);
         let made: Vec<&Path> = members.of_kind(Member::Directory).filter(is_its_own).collect();
+        let has_other_owner = |path: &&Path| {
+            let owner = path.symlink_metadata().map(|it| it.uid());
+            record.options.uid.is_some_and(|uid| owner.is_ok_and(|it| it != uid))
+        };
+        if let Some(path) = members.of_kind(Member::File).find(has_other_owner) {
+            host.warn_of_resource(format!(
+                "it was found unpacked, and {} does not belong to its `user`: a `file` with \
+                 `recurse` can change that",
+                path.display()
+            ));
+        }
         self.records.begin(&mut record, &members, &made, &Succession::none())?;
         Ok(true)
     }
@@ -190,9 +205,13 @@ impl<'a> Unpacking<'a> {
         let changed =
             |path: &Path| path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
         let saved = self.file().metadata().ok().map(|it| (it.mtime(), it.mtime_nsec()));
+        self.was_managed_without_record(host)
+            && members.of_kind(Member::File).any(|path| changed(path) >= saved)
+    }
+
+    fn was_managed_without_record(&self, host: &Reader) -> bool {
         host.ledger().was_in_last_catalog(self.it.resource)
             && self.records.origin_of_saved(self.it.title).is_none()
-            && members.of_kind(Member::File).any(|path| changed(path) >= saved)
     }
 
     /// Whether all that has changed is a URL without a checksum. That may be another mirror, or a
@@ -200,7 +219,8 @@ impl<'a> Unpacking<'a> {
     pub fn has_only_a_new_url(&self, saved: Saved, host: &Reader) -> bool {
         let is_intact = |own: Unpacked| {
             own.is_whole
-                && own.content.sha256.is_some()
+                // Of one that was found unpacked, cm may know no more than where it came from.
+                && (own.content.sha256.is_some() || own.content.address == self.wanted.content.address)
                 && (own.options, &own.creates) == (self.wanted.options, &self.wanted.creates)
                 && is_still_there(&own, host)
         };
@@ -218,8 +238,15 @@ impl<'a> Unpacking<'a> {
     }
 
     /// Notes that the declared source gives what is unpacked already.
-    pub fn confirm(&self, sha256: Digest) -> Result<()> {
+    pub fn confirm(&self, sha256: Digest, host: &Reader) -> Result<()> {
         let Some(own) = self.records.own(self.it.title, &self.wanted.into) else { return Ok(()) };
+        if own.content.sha256.is_none() && own.content.origin != self.wanted.content.origin {
+            host.warn_of_resource(
+                "only the query of its URL has changed, so it is taken for the archive that was \
+                 found unpacked: if it is another, remove what `creates` names"
+                    .into(),
+            );
+        }
         let content = Content { sha256: Some(sha256), ..self.wanted.content.clone() };
         self.records.put(Unpacked { content, ..own })
     }
@@ -227,7 +254,9 @@ impl<'a> Unpacking<'a> {
     /// Fails as unpacking would. An archive may be large, so it is downloaded only if it could
     /// delete files, and otherwise this gives nothing.
     pub fn preview(&self, saved: Saved, host: &Reader) -> Result<Option<Preview>> {
-        if host.entry(host.resolve(self.into)?)?.is_some_and(|it| it.kind != Kind::Directory) {
+        let real = host.resolve(self.into)?;
+        if real.parent().is_some() && host.entry(real)?.is_some_and(|it| it.kind != Kind::Directory)
+        {
             return Err(Error::new(format!("{} is not a directory", self.into.display())));
         }
         let source = match saved::body(self.archive)? {

@@ -57,6 +57,15 @@ impl<'a> Job<'a> {
         words(self.command).next().map(|word| &self.command[word])
     }
 
+    /// Whether its command has `name` in it, and not just as a part of a word.
+    pub fn mentions(&self, name: &str) -> bool {
+        let spaced = |text: &str| {
+            let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+            format!(" {} ", Vec::from_iter(words).join(" ").to_lowercase())
+        };
+        spaced(&shown(self.command)).contains(&spaced(name))
+    }
+
     fn key(&self) -> Key {
         Key::of((self.times(), self.command))
     }
@@ -105,8 +114,9 @@ fn is_disabled_job(comment: &[u8]) -> bool {
 /// name's job.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Gap {
-    /// Nothing but settings and comments.
+    /// Nothing but settings.
     Close,
+    Comment,
     Blank,
     /// A job that is commented out, or a comment that opens a new paragraph.
     Apart,
@@ -132,7 +142,8 @@ impl<'a> Block<'a> {
                     break;
                 }
                 Kind::Setting => block.settings.push((line, gap)),
-                Kind::Blank if gap == Gap::Close => gap = Gap::Blank,
+                Kind::Comment if gap == Gap::Close => gap = Gap::Comment,
+                Kind::Blank if gap <= Gap::Comment => gap = Gap::Blank,
                 Kind::Comment if gap == Gap::Blank => gap = Gap::Apart,
                 Kind::DisabledJob => gap = Gap::Apart,
                 Kind::Blank | Kind::Comment => {}
@@ -148,6 +159,10 @@ pub fn named<'a>(lines: &'a Lines, name: &str) -> Vec<Block<'a>> {
     let has_name = |line: &LineId| matches!(kind(lines.text(*line)), Kind::Name(it) if it == name);
     let found = lines.find::<Entries>(Key::of(name)).into_iter().filter(has_name);
     found.map(|line| Block::below(lines, line)).collect()
+}
+
+pub fn has_job_below(lines: &Lines, line: LineId) -> bool {
+    lines.below(line).any(|line| matches!(kind(lines.text(line)), Kind::Job(_)))
 }
 
 /// The jobs without a name that run the same command at the same times.

@@ -25,6 +25,7 @@ impl Found<'_> {
 
 /// The declared parts of a job.
 struct Wanted<'a> {
+    name: &'a str,
     special: Option<String>,
     fields: [Option<String>; 5],
     command: Option<&'a [u8]>,
@@ -47,28 +48,33 @@ impl Wanted<'_> {
         Job { schedule, command: self.command.unwrap_or_default() }
     }
 
-    /// Whether a job that comes after the name is the name's own.
+    /// Whether a job that comes after the name is the name's own. Somebody may have deleted the own
+    /// one and left its name, so a job that does not follow directly has to resemble it.
     fn owns(&self, job: &Job, gap: Gap) -> Result<bool> {
         let new = self.job(job);
         match gap {
             Gap::Close => Ok(true),
             Gap::Apart => Ok(self.command == Some(job.command)),
-            Gap::Blank if self.command.is_none() || new.program() == job.program() => Ok(true),
-            Gap::Blank if self.job(&Job::default()).times() == job.times() => Ok(true),
-            Gap::Blank => Err(Error::new(
-                "in the crontab, a blank line and then a quite different job follow its name: \
-                 remove the blank line if that is this job, and otherwise the name",
-            )),
+            _ if self.command == Some(job.command) || job.mentions(self.name) => Ok(true),
+            _ if (new.program(), new.times()) == (job.program(), job.times()) => Ok(true),
+            // A job that is to go needs no `command`, so there is nothing to compare.
+            Gap::Comment if self.command.is_none() => Ok(true),
+            Gap::Comment | Gap::Blank => Err(Error::new(format!(
+                "in the crontab, its name stands apart from the next job, at `{}`, which may be \
+                 another: move the name directly above that if it is this job, and otherwise \
+                 remove the name",
+                shown(&job.schedule.join(&b' '))
+            ))),
         }
     }
 
     fn found_in<'a>(&self, block: Block<'a>) -> Result<Found<'a>> {
         let (job, reach) = match block.next_job {
             Some((line, job, gap)) if self.owns(&job, gap)? => (Some((line, job)), gap),
-            _ => (None, Gap::Close),
+            _ => (None, Gap::Comment),
         };
         // A setting that stands apart from the name is meant for the whole crontab below it.
-        let reach = if reach == Gap::Apart { Gap::Close } else { reach };
+        let reach = if reach == Gap::Blank { reach } else { Gap::Comment };
         let settings = block.settings.into_iter().filter(|(_, gap)| *gap <= reach);
         Ok(Found { name: Some(block.name), settings: settings.map(|it| it.0).collect(), job })
     }
@@ -76,6 +82,7 @@ impl Wanted<'_> {
 
 pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
     let wanted = Wanted {
+        name,
         special: cron.special.map(|special| format!("@{special}")),
         fields: cron.fields(),
         command: cron.command.as_deref().map(|command| command.trim().as_bytes()),
@@ -152,7 +159,10 @@ pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
             }
             (None, None) => {}
         }
-        steps.push(Step::action("environment"));
+        let below = old.job.as_ref().map(|(line, _)| *line).or(old.name);
+        let has_jobs_below = below.is_some_and(|line| crontab::has_job_below(lines, line));
+        let note = has_jobs_below.then(|| "cron applies it to the jobs below too".to_owned());
+        steps.push(Step { note, ..Step::action("environment") });
     }
     copies.iter().for_each(|copy| copy.remove(&mut edit));
     steps.extend(duplicates(!copies.is_empty()));
@@ -188,8 +198,8 @@ mod tests {
         let (daily, absent) = ("command: job, special: daily", "ensure: absent");
         for (attributes, before, after) in [
             (daily, "# cm: a\n\n@midnight job\n", "# cm: a\n\n@midnight job\n"),
-            (daily, "# cm: a\n# slow\n1 * * * * old\n", "# cm: a\n# slow\n@daily job\n"),
-            (daily, "# cm: a\n\n@daily old\n", "# cm: a\n\n@daily job\n"),
+            (daily, "# cm: a\n# slow\n1 * * * * job\n", "# cm: a\n# slow\n@daily job\n"),
+            (daily, "# cm: a\n\n@daily job --old\n", "# cm: a\n\n@daily job\n"),
             (daily, "# cm: a\n#@hourly job\n@weekly job\n", "# cm: a\n#@hourly job\n@daily job\n"),
             (
                 daily,
@@ -206,7 +216,7 @@ mod tests {
                 "# Puppet Name: a\n# 3 tries, and then it gives up\nB=1\n@daily job\n",
                 "# 3 tries, and then it gives up\n",
             ),
-            (absent, "# cm: a\n\n@daily job\n", "\n"),
+            (absent, "# cm: a\n\n@daily /bin/a.sh\n", "\n"),
             (absent, "# cm: a\n\n# mine\nB=1\n@daily b\n", "\n# mine\nB=1\n@daily b\n"),
             (absent, "# cm: a\n#Ansible: b\n@daily b\n", "#Ansible: b\n@daily b\n"),
             (absent, "# cm: a\n# 1 * * * * job\n@daily b\n", "# 1 * * * * job\n@daily b\n"),
@@ -217,9 +227,26 @@ mod tests {
 
     #[test]
     fn a_job_that_may_be_somebody_elses_is_left_with_an_error() {
-        let lines = Lines::parse_with_only_lf(b"# cm: a\n\n@weekly theirs\n");
-        let error = plan(&declared("command: job, special: daily"), "a", &lines).unwrap_err();
-        assert!(error.to_string().contains("remove the blank line"));
+        for (attributes, crontab) in [
+            ("command: job, special: daily", "# cm: a\n\n@daily theirs\n"),
+            ("command: job, special: daily", "# cm: a\n# theirs\n@daily backup\n"),
+            ("command: cd /x; job, special: daily", "# cm: a\n\n@weekly cd /y; theirs\n"),
+            ("ensure: absent", "# cm: a\n\n@daily backup\n"),
+        ] {
+            let lines = Lines::parse_with_only_lf(crontab.as_bytes());
+            let error = plan(&declared(attributes), "a", &lines).unwrap_err();
+            assert!(error.to_string().contains("may be another"), "{crontab}");
+        }
+    }
+
+    #[test]
+    fn a_setting_that_reaches_other_jobs_says_so() {
+        let cron = declared("command: job, special: daily, environment: MAILTO=ops");
+        for (below, is_said) in [("@daily theirs\n", true), ("# the end\n", false)] {
+            let lines = Lines::parse_with_only_lf(format!("@daily job\n{below}").as_bytes());
+            let steps = plan(&cron, "a", &lines).unwrap().unwrap().steps;
+            assert_eq!(steps.iter().any(|it| it.to_string().contains("jobs below")), is_said);
+        }
     }
 
     proptest! {

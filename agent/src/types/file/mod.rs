@@ -73,7 +73,17 @@ impl Converge for File {
             self.links == Some(Links::Follow) && !matches!(shape, Shape::Link(_) | Shape::Absent);
         let root = if follows { host.resolve(it.title)? } else { it.title.into() };
         let is_directory = shape == Shape::Directory;
+        let stays_a_link = shape == Shape::Present;
         let mut states = vec![host.inspect(managed(self, &root, shape))?];
+        if self.mode.is_some()
+            && stays_a_link
+            && states[0].found().is_some_and(|it| it.kind == Kind::Link)
+        {
+            host.warn_of_resource(
+                "it is a link, which has no `mode`: give `links: follow` to set that of its target"
+                    .into(),
+            );
+        }
         let found = states[0].found().filter(|found| found.kind == Kind::Directory).cloned();
         let may_be_either = matches!(self.ensure, None | Some(FileEnsure::Present));
         if is_directory || may_be_either && found.is_some() && self.target.is_none() {

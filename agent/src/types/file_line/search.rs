@@ -64,22 +64,30 @@ fn is_match(pattern: &LinePattern, line: &[u8]) -> bool {
 /// At least the lines that match. `None` if the pattern has too little fixed text to tell.
 fn candidates(lines: &Lines, pattern: &LinePattern) -> Option<Vec<LineId>> {
     let parsed = ParserBuilder::new().utf8(false).build().parse(pattern.0.as_str()).ok()?;
-    candidates_for(lines, &parsed)
+    let mut found: Vec<LineId> =
+        rare_pieces(lines, &parsed)?.into_iter().flat_map(|it| lines.find::<ByPiece>(it)).collect();
+    found.sort_unstable();
+    found.dedup();
+    Some(found)
 }
 
-fn candidates_for(lines: &Lines, pattern: &Hir) -> Option<Vec<LineId>> {
-    if let HirKind::Alternation(branches) = pattern.kind() {
-        let found: Option<Vec<_>> = branches.iter().map(|it| candidates_for(lines, it)).collect();
-        let mut found = found?.concat();
-        found.sort_unstable();
-        found.dedup();
-        return Some(found);
-    }
+/// Pieces of which every match holds at least one, chosen so that the fewest lines have any.
+fn rare_pieces(lines: &Lines, pattern: &Hir) -> Option<Vec<Key>> {
+    let parts = match pattern.kind() {
+        HirKind::Alternation(branches) => {
+            let of_each: Option<Vec<_>> =
+                branches.iter().map(|it| rare_pieces(lines, it)).collect();
+            return Some(of_each?.concat());
+        }
+        HirKind::Capture(group) => return rare_pieces(lines, &group.sub),
+        HirKind::Concat(parts) => &parts[..],
+        _ => &[],
+    };
     let mut texts = vec![Vec::new()];
     add_fixed_texts(pattern, &mut texts);
-    let keys = texts.iter().flat_map(|text| pieces(text));
-    let rarest = keys.min_by_key(|key| lines.count::<ByPiece>(*key))?;
-    Some(lines.find::<ByPiece>(rarest))
+    let fixed = texts.iter().flat_map(|text| pieces(text)).map(|piece| vec![piece]);
+    let choices = fixed.chain(parts.iter().filter_map(|part| rare_pieces(lines, part)));
+    choices.min_by_key(|keys| keys.iter().map(|key| lines.count::<ByPiece>(*key)).sum::<usize>())
 }
 
 /// Extends the last of `texts` with what every match of `pattern` holds, and starts another text
@@ -144,7 +152,7 @@ mod tests {
         #[test]
         fn the_index_misses_no_line_that_matches(
             file in "([abA]{0,6}\r?\n){40}",
-            text in "(\\(\\?i\\))?\\^{0,2}(([ab]{2,4}|\\([ab]{2}\\)|\\[Aa\\]|\\.)[?*+|]?){1,3}\\${0,2}",
+            text in "(\\(\\?i\\))?\\^{0,2}(([ab]{2,4}|\\([ab]{2}\\)|\\([ab]{4}\\|[ab]{3,4}\\)|\\[Aa\\]|\\.)[?*+|]?){1,3}\\${0,2}",
         ) {
             let (lines, pattern) = (Lines::parse(file.as_bytes()), pattern(&text));
             if let Some(found) = candidates(&lines, &pattern) {

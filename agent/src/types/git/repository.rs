@@ -95,6 +95,20 @@ impl<'a> Repository<'a> {
         if let (Some(owner), Some((uid, _))) = (git.account(), found_owner(path))
             && host.user_id(owner)? != uid
         {
+            // Noop has not handed it over, so it looks at it as the present owner.
+            if host.is_foreseen(path)
+                && host.entry(path)?.map(|it| it.uid) == host.user_id(owner).ok()
+            {
+                let identity = host.identity(Some(&Account::Id(uid)), None)?;
+                let (path, environment) = (path.to_owned(), Vec::new());
+                return Ok(Self {
+                    declared: git,
+                    path,
+                    is_submodule: false,
+                    identity,
+                    environment,
+                });
+            }
             return Err(Error::new(format!(
                 "the checkout belongs to {}: hand it over with a `file` that has `owner` and \
                  `recurse`",

@@ -24,6 +24,10 @@ pub struct Switch<'a> {
     dropped: Vec<PathBuf>,
 }
 
+fn deletion(rival: &str, target: &Target) -> Step {
+    Step::set("delete", rival).note(format!("it rules out {}", target.name().unwrap_or_default()))
+}
+
 impl Repository<'_> {
     /// Fails as the move would, and gives what it would discard or remove.
     pub fn foresee_switch(
@@ -39,6 +43,7 @@ impl Repository<'_> {
             || self.local_files(host)?.all().next().is_some()
             || self.lost_commit(host, &head, target, target.commit())?.is_some();
         self.check_worktrees(host, &head, target)?;
+        steps.extend(self.ruled_out(host, target)?.iter().map(|it| deletion(it, target)));
         if !has_doubts {
             return Ok(steps);
         }
@@ -81,6 +86,7 @@ impl Repository<'_> {
     ) -> Result<Switch<'t>> {
         let head = self.head(host)?;
         self.check_worktrees(host, &head, target)?;
+        self.ruled_out(host, target)?.iter().for_each(|it| host.also(deletion(it, target)));
         // The fetch may replace the only ref that shows where the present commit came from.
         if head.commit.is_some() && self.own_commit(host, &["HEAD"], &[])?.is_none() {
             self.run(host, &["update-ref", CHECKED_OUT, "HEAD"])?;
@@ -169,11 +175,36 @@ impl Repository<'_> {
         Ok(())
     }
 
-    /// Deletes the refs that rule out one called `name`, as `fix` does `fix/login`.
-    fn make_room(&self, host: &mut Writer, head: &Head, name: &str) -> Result<()> {
-        let all = self.lines(host, &["for-each-ref", "--format=%(refname)"])?;
+    /// The refs that cannot exist beside one called `name`, as `fix` cannot beside `fix/login`.
+    fn rivals(&self, host: &Reader, name: &str) -> Result<Vec<String>> {
+        let mut all = self.lines(host, &["for-each-ref", "--format=%(refname)"])?;
         let is_inside = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
-        for other in all.iter().filter(|it| is_inside(it, name) || is_inside(name, it)) {
+        all.retain(|it| is_inside(it, name) || is_inside(name, it));
+        Ok(all)
+    }
+
+    /// The local branches or tags that have to go for the target's. It fails if one is in use.
+    fn ruled_out(&self, host: &Reader, target: &Target) -> Result<Vec<String>> {
+        let is_local = |name: &&str| name.starts_with(BRANCHES) || name.starts_with(TAGS);
+        let Some(name) = target.name().filter(is_local) else { return Ok(Vec::new()) };
+        let rivals = self.rivals(host, name)?;
+        for rival in &rivals {
+            let mut worktrees = self.linked_worktrees(host)?.into_iter();
+            let obstacle = match worktrees.find(|(_, branch)| branch.as_ref() == Some(rival)) {
+                Some((path, _)) => format!("is checked out in the worktree {}", path.display()),
+                None if !self.is_forced() && self.own_commit(host, &[rival], &[])?.is_some() => {
+                    "has commits of its own".into()
+                }
+                None => continue,
+            };
+            return Err(Error::new(format!("{rival} rules out {name}, and {obstacle}: rename it")));
+        }
+        Ok(rivals)
+    }
+
+    /// Deletes the [`Repository::rivals`] of `name`.
+    fn make_room(&self, host: &mut Writer, head: &Head, name: &str) -> Result<()> {
+        for other in &self.rivals(host, name)? {
             if let Some(commit) = self.commit_of(host, other)? {
                 self.keep_if_own(host, &commit)?;
                 if other.strip_prefix(BRANCHES).is_some_and(|it| head.branch.as_deref() == Some(it))
@@ -182,9 +213,6 @@ impl Repository<'_> {
                 }
             }
             self.run(host, &["update-ref", "--no-deref", "-d", other])?;
-            if !other.starts_with(TRACKING) {
-                host.also(Step::set("delete", other).note(format!("it rules out {name}")));
-            }
         }
         Ok(())
     }

@@ -66,7 +66,7 @@ pub fn shadows(host: &Host, name: &str, lines: &Lines, context: &Context) -> Vec
                 && own.as_ref().is_none_or(|own| first.line < own.line)
         })
     };
-    let by_alias = first_with(editor.name).filter(|first| editor.is_claimed(first, editor.name));
+    let by_alias = first_with(editor.name).filter(|first| editor.must_stay_on(first));
     // Several hosts may declare one alias on purpose, to give it several addresses.
     let of_aliases = editor.aliases.iter().flatten().filter_map(|alias| {
         Some((*alias, first_with(alias).filter(|first| !editor.is_claimed(first, alias))?))
@@ -100,8 +100,7 @@ impl<'a> Editor<'a> {
         self.address.map(|address| address.is_ipv4())
     }
 
-    /// The lines of the declared IP version that have the name, but for those on which another
-    /// resource declares it as an alias.
+    /// The lines of the declared IP version that have the name, and from which it may be taken.
     fn entries(&self) -> Vec<Entry<'a>> {
         let versions = match self.address {
             Some(_) => vec![self.is_ipv4()],
@@ -110,12 +109,22 @@ impl<'a> Editor<'a> {
         let keys = versions.into_iter().map(|version| ByName::key(self.name, version));
         let lines = keys.flat_map(|key| self.lines.find::<ByName>(key));
         let entries = lines.filter_map(|line| Entry::parse(self.lines, line));
-        let is_free = |entry: &Entry| self.is_own(entry) || !self.is_claimed(entry, self.name);
+        let is_free = |entry: &Entry| self.is_own(entry) || !self.must_stay_on(entry);
         entries.filter(|entry| entry.has(self.name) && is_free(entry)).collect()
     }
 
     fn is_own(&self, entry: &Entry) -> bool {
         entry.first_name().eq_ignore_ascii_case(self.name)
+    }
+
+    /// Whether another resource declares the name as an alias on this line, or the line gives the
+    /// machine's full name: `hostname -f` finds that through `127.0.1.1 box.example.com box`.
+    fn must_stay_on(&self, entry: &Entry) -> bool {
+        let first_label = entry.first_name().split(|byte| *byte == b'.').next().unwrap_or_default();
+        let gives_full_name = !self.host.is_absent()
+            && first_label.eq_ignore_ascii_case(self.name)
+            && entry.address().is_some_and(|address| address.is_loopback());
+        gives_full_name || self.is_claimed(entry, self.name)
     }
 
     fn is_claimed(&self, entry: &Entry, alias: &[u8]) -> bool {
@@ -256,6 +265,7 @@ mod tests {
             ("ip: 192.0.2.7", "192.0.2.1 box a\n192.0.2.7 box", "192.0.2.1 a\n192.0.2.7 box"),
             ("ip: 192.0.2.7", "192.0.2.7 box\n192.0.2.7 a box", "192.0.2.7 box\n192.0.2.7 a box"),
             ("ip: 192.0.2.7", "192.0.2.7 box.a box\n", "192.0.2.7 box.a box\n192.0.2.7\tbox\n"),
+            ("ip: 192.0.2.7", "127.0.1.1 box.a box\n", "127.0.1.1 box.a box\n192.0.2.7\tbox\n"),
             ("ip: 192.0.2.7", "::1 box\n", "::1 box\n192.0.2.7\tbox\n"),
             ("ip: 192.0.2.7, host_aliases: b", "192.0.2.1 box a\n", "192.0.2.7\tbox b\n"),
             (

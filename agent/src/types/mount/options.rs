@@ -56,7 +56,9 @@ fn asks_for(entry: &Entry, (flag, opposite): (&str, &str)) -> Option<bool> {
     let meaning = |option: &str| match (option, flag) {
         _ if option == flag => Some(true),
         _ if option == opposite => Some(false),
-        ("relatime" | "strictatime", "noatime") => Some(false),
+        ("strictatime", "noatime") => Some(false),
+        // The kernel takes `noatime` over `relatime`, in whichever order they come.
+        ("relatime", "noatime") if !has(entry, "noatime") => Some(false),
         ("user" | "users", "nodev" | "noexec" | "nosuid") => Some(true),
         ("owner" | "group", "nodev" | "nosuid") => Some(true),
         _ => None,
@@ -66,6 +68,12 @@ fn asks_for(entry: &Entry, (flag, opposite): (&str, &str)) -> Option<bool> {
 
 fn holds(live: &Mounted, flag: &str) -> bool {
     split(&live.flags).any(|it| it == flag)
+}
+
+/// Whether the file system refuses writes although this mount allows them. The kernel leaves it so
+/// after an error.
+pub fn is_read_only_underneath(live: &Mounted) -> bool {
+    !holds(live, "ro") && split(&live.options).any(|it| it == "ro")
 }
 
 /// An option that the mount does not have as the line has it.
@@ -87,7 +95,6 @@ pub fn drift(wanted: &Entry, live: &Mounted) -> Vec<Drift> {
             if READ_ONLY.contains(&&*live.fstype) || cannot_write && is_bind {
                 asked = asked.filter(|asked| *asked);
             } else if !is_bind && !live.fstype.starts_with("fuse") && live.fstype != "overlay" {
-                // The kernel makes a file system read-only after an error, and leaves the flags.
                 is_set |= cannot_write;
                 asked = asked.or(Some(false));
             }
@@ -235,6 +242,8 @@ mod tests {
             ("defaults", "rw", "ext4", "ro", "rw"),
             ("defaults", "ro", "squashfs", "ro", ""),
             ("noatime,ro,rw", "rw,relatime", "xfs", "rw", "noatime"),
+            ("noatime,relatime", "rw,noatime", "xfs", "rw", ""),
+            ("relatime", "rw,noatime", "xfs", "rw", "atime"),
             ("users,exec", "rw,nosuid,nodev", "vfat", "rw", ""),
             ("exec", "rw,noexec", "xfs", "rw", "exec"),
             ("sync", "rw", "xfs", "rw", "sync"),

@@ -88,14 +88,21 @@ impl MountChange {
             None if state.wanted.is_none() => (Sign::Remove, Vec::new(), None),
             None => (Sign::Update, Vec::new(), None),
         };
+        let is_bind = state.listed.row().is_some_and(|old| options::is_bind(&old.entry));
+        let unmount = match &state.live {
+            Some(live) if is_in_memory(&live.mount) && !is_bind => {
+                Step::action("unmount").note("its files are lost")
+            }
+            _ => Step::action("unmount"),
+        };
         steps.extend(match &action {
             None => vec![],
-            Some(Action::Unmount(1)) => vec![Step::action("unmount")],
+            Some(Action::Unmount(1)) => vec![unmount],
             Some(Action::Unmount(count)) => {
                 vec![Step::action("unmount").note(format!("{count} stacked mounts"))]
             }
             Some(Action::Mount { .. }) => vec![Step::action("mount")],
-            Some(Action::Replace { .. }) => vec![Step::action("unmount"), Step::action("mount")],
+            Some(Action::Replace { .. }) => vec![unmount, Step::action("mount")],
             Some(Action::Remount { .. }) => vec![Step::action("remount")],
         });
         let diff = fstab.as_ref().and_then(|fstab| fstab.diff.clone());
@@ -155,13 +162,26 @@ impl State {
         if !is_line_changed && !refreshed && drift.is_empty() {
             return Ok(None);
         }
-        if !in_place {
+        if options::is_read_only_underneath(&live.mount) && drift.iter().any(|it| it.option == "rw")
+        {
+            return Err(Error::new(
+                "its file system has been made read-only, as the kernel does after an error: see \
+                 `dmesg`, check it, and remount it by hand",
+            ));
+        }
+        // Only a change in the catalog is reason enough to lose what a file system in memory holds.
+        let must_stay = is_in_memory(&live.mount) && !is_line_changed && !refreshed;
+        if !in_place && !must_stay {
             return self.replace(live, new);
         }
         if let Some(fixed) = drift.iter().find(|drift| !drift.can_remount) {
+            let remedy = match must_stay {
+                true => "unmount it, which deletes its files",
+                false => "give `remounts: false` to have it unmounted first",
+            };
             return Err(Error::new(format!(
-                "it is mounted with another `{}`, which a remount cannot change: give `remounts: \
-                 false` to have it unmounted first, or `ensure: present` to wait for the next boot",
+                "it is mounted with another `{}`, which a remount cannot change: {remedy}, or give \
+                 `ensure: present` to wait for the next boot",
                 fixed.option
             )));
         }
@@ -192,6 +212,11 @@ impl State {
         let Some(first) = self.below.first() else { return Ok(()) };
         Err(Error::new(format!("{problem} the mount at {}: unmount that first", first.display())))
     }
+}
+
+/// Whether unmounting deletes its files. A bind of a part of it leaves them where they are.
+fn is_in_memory(live: &Mounted) -> bool {
+    ["tmpfs", "ramfs"].contains(&&*live.fstype) && live.root.parent().is_none()
 }
 
 fn another_is_there(live: &Mounted) -> Error {

@@ -15,6 +15,8 @@ pub struct Found {
     pub instances: Vec<Instance>,
     /// The name and instances are those of another package, which provides the title.
     pub is_provided: bool,
+    /// That provider is declared itself, so this resource asks for nothing more.
+    pub is_settled: bool,
     /// It came as another's dependency, so `autoremove` takes it when that one goes.
     pub is_automatic: bool,
     /// The version that an upgrade would take. Only looked up for `latest`.
@@ -47,6 +49,7 @@ impl Found {
             name: name.into(),
             instances,
             is_provided: false,
+            is_settled: false,
             is_automatic: false,
             candidate: None,
             side_effects: Vec::new(),
@@ -89,6 +92,9 @@ impl Action {
 }
 
 pub fn diff(package: &Package, found: Found) -> Result<Option<PackageChange>> {
+    if found.is_settled {
+        return Ok(None);
+    }
     let action = action(package.ensure.as_ref().unwrap_or(&PackageEnsure::Present), &found);
     if let Some(action) = action.as_ref().filter(|_| found.is_held() && package.mark.is_none()) {
         return Err(Error::new(format!(
@@ -158,7 +164,9 @@ impl Change for PackageChange {
         let hold = self.hold.map(|held| Step::action(if held { "hold" } else { "unhold" }));
         let mark = Step::action("mark as manually installed").note("so that autoremove leaves it");
         let mark = self.found.is_automatic.then_some(mark);
-        let own = self.action.iter().map(Action::step).chain(hold).chain(mark);
+        let provider = self.found.is_provided.then(|| Step::set("provided by", &self.found.name));
+        let own = provider.into_iter().chain(self.action.iter().map(Action::step));
+        let own = own.chain(hold).chain(mark);
         Description::new(sign, own.chain(self.found.side_effects.iter().cloned()))
     }
 }

@@ -34,6 +34,11 @@ pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
     if package.is_absent() {
         return Ok(found);
     }
+    // The provider's own resource has the say on its version and its marks.
+    if found.is_provided && is_declared(&found, host) {
+        found.is_settled = true;
+        return Ok(found);
+    }
     // With this option the catalog itself asks for the mark that would be taken off.
     if !install_options(package).iter().any(|option| &**option == "--mark-auto") {
         for instance in found.instances.iter().filter(|it| it.has_files()) {
@@ -47,6 +52,12 @@ pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
         };
     }
     Ok(found)
+}
+
+fn is_declared(provider: &Found, host: &Reader) -> bool {
+    let name = |title| manager(provider.provider).split(title).0;
+    let mut all = declared(host, provider.provider).into_iter();
+    all.any(|(it, package)| !package.is_absent() && name(&it.title) == name(&provider.name))
 }
 
 pub fn in_local_file(found: &Found, file: &str) -> Result<Instance> {
@@ -126,7 +137,8 @@ fn stand_in(
 
 fn wants_candidate(package: &Package, found: &Found) -> bool {
     // The version in a file says nothing about another package that provides its name.
-    let is_other_package = found.is_provided && package.source.is_some();
+    // And a hold on that package is not this resource's to question.
+    let is_other_package = found.is_provided && (package.source.is_some() || found.is_held());
     package.ensure == Some(PackageEnsure::Latest) && found.has_files() && !is_other_package
 }
 

@@ -32,7 +32,14 @@ impl Converge for Package {
         }
         // A run asks the solver when it holds the package manager, and the answer is final.
         if host.is_noop() || it.resource.noop {
-            found.side_effects = preview::side_effects(self, it.title, &change, host)?;
+            match preview::side_effects(self, it.title, &change, host) {
+                Ok(steps) => found.side_effects = steps,
+                // It is only reported, and must not hold back what depends on it.
+                Err(error) if it.resource.noop => {
+                    host.warn_of_resource(format!("it would fail: {}", error.with_its_output()));
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(found)
     }

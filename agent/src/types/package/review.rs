@@ -16,6 +16,7 @@ pub struct Removals {
     undeclared: Vec<String>,
     /// apt installs an alternative where that saves a package that depends on the target.
     substitutes: Vec<String>,
+    evicted: Vec<String>,
 }
 
 impl Removals {
@@ -26,7 +27,7 @@ impl Removals {
         host: &Reader,
     ) -> Result<Self> {
         let mut removals = Self::default();
-        if plan.removals.is_empty() {
+        if plan.removals.is_empty() && plan.evicted.is_empty() {
             return Ok(removals);
         }
         if work.verb != Verb::Install {
@@ -34,6 +35,18 @@ impl Removals {
         }
         let (manager, inventory) = (manager(provider), host.packages(provider)?);
         let declared = find::declared(host, provider);
+        for name in &plan.evicted {
+            let going = manager.select(&inventory, name);
+            let is_declared = declared.iter().any(|(it, package)| {
+                let has_version =
+                    manager.split(&it.title).0.len() > going.first().map_or(0, |it| it.name.len());
+                has_version
+                    && !package.is_absent()
+                    && manager.select(&inventory, &it.title) == going
+            });
+            let list = if is_declared { &mut removals.present } else { &mut removals.evicted };
+            list.push(name.clone());
+        }
         for name in &plan.removals {
             let going = manager.select(&inventory, name);
             let is_meant = |title: &str| {
@@ -48,7 +61,8 @@ impl Removals {
                     && is_meant(&find::installed(package, &resource.title, host)?.name)
                 {
                     is_absent |= package.is_absent() && !resource.noop;
-                    is_present |= !package.is_absent();
+                    is_present |= !package.is_absent()
+                        && !will_be_provided(package, &resource.title, plan, work, manager)?;
                 }
             }
             let list = match (is_absent, is_present) {
@@ -83,6 +97,7 @@ impl Removals {
         let lists = [
             ("remove", &self.undeclared, "allow_removals"),
             ("remove", &self.absent, "declared absent"),
+            ("remove", &self.evicted, "installonly_limit"),
             ("install", &self.substitutes, "in its place"),
         ];
         let lists = lists.into_iter().filter(|(_, names, _)| !names.is_empty());
@@ -90,8 +105,29 @@ impl Removals {
     }
 }
 
+/// Whether a package that comes in meets this declaration, as `sudo-ldap` does that of `sudo`.
+fn will_be_provided(
+    package: &Package,
+    title: &str,
+    plan: &Plan,
+    work: &Transaction,
+    manager: &dyn Manager,
+) -> Result<bool> {
+    if package.allow_virtual == Some(false)
+        || matches!(package.ensure, Some(PackageEnsure::Version(_)))
+    {
+        return Ok(false);
+    }
+    let providers =
+        manager.providers(manager.split(title).0, &manager.source_options(work.options))?;
+    Ok(plan
+        .installs
+        .iter()
+        .any(|it| providers.iter().any(|name| name == manager.split(&it.name).0)))
+}
+
 /// Fails if the package manager takes a target for another package. To apt an unknown `name+`
-/// means `name`. To dnf `name-1.2` is a version of it, and an obsolete name means its successor.
+/// means `name`. To dnf an obsolete name means its successor.
 pub fn check_names(manager: &dyn Manager, work: &Transaction, plan: &Plan) -> Result<()> {
     if work.verb != Verb::Install {
         return Ok(());
@@ -99,14 +135,8 @@ pub fn check_names(manager: &dyn Manager, work: &Transaction, plan: &Plan) -> Re
     let installs: Vec<&str> = plan.installs.iter().map(|it| manager.split(&it.name).0).collect();
     let titles = work.targets.iter().map(|target| manager.split(&target.name).0);
     for title in titles.filter(|title| !installs.contains(title)) {
-        let is_misread = |name: &&&str| {
-            let rest = title.strip_prefix(**name).map(str::as_bytes);
-            matches!(rest, Some([b'+'] | [b'-', b'0'..=b'9', ..]))
-        };
-        if let Some(name) = installs.iter().find(is_misread) {
-            return Err(Error::new(format!(
-                "there is no package of that name, only `{name}`: a version goes in `ensure`"
-            )));
+        if let Some(name) = title.strip_suffix('+').filter(|name| installs.contains(name)) {
+            return Err(Error::new(format!("there is no package of that name, only `{name}`")));
         }
         let successors = manager.successors(title, &manager.source_options(work.options))?;
         let is_taken = |name: &&String| installs.is_empty() || installs.contains(&name.as_str());

@@ -96,7 +96,7 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
     let changes_packages = group.iter().any(|member| member.change.action.is_some());
     let turn = session.take_turn();
     let repaired =
-        turn.and_then(|()| if changes_packages { repair(&mut session, first) } else { Ok(()) });
+        turn.and_then(|()| if changes_packages { repair(&mut session, group) } else { Ok(()) });
     if let Err(error) = repaired {
         return vec![Err(error); group.len()];
     }
@@ -143,19 +143,29 @@ fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
 }
 
 /// apt refuses every change while an earlier one is unfinished.
-fn repair(session: &mut Session, first: &Member) -> Result<()> {
-    let is_needed = session.host.packages(first.change.found.provider)?.needs_repair();
-    if is_needed && !session.host.kept::<Once>().repaired.replace(true) {
+fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
+    let Some(provider) = group.first().map(|it| it.change.found.provider) else { return Ok(()) };
+    let is_needed = |session: &Session| session.host.packages(provider).map(|it| it.needs_repair());
+    // The transaction may yet put it right, and says what is wrong if it cannot.
+    let stops = std::mem::replace(&mut session.hold_back.stops, true);
+    if is_needed(session)? && !session.host.kept::<Once>().repaired.replace(true) {
         let step = Step::action("dpkg --configure --pending");
-        // The transaction may yet put it right, and says what is wrong if it cannot.
-        let stops = std::mem::replace(&mut session.hold_back.stops, true);
         let note = match session.manager.repair(session) {
             Ok(()) => "finished what an earlier dpkg had left undone",
             Err(_) => "could not finish what an earlier dpkg had left undone",
         };
-        session.hold_back.stops = stops;
         session.host.also(step.note(note));
     }
+    // Only a declared package is a reason to install more.
+    let is_declared =
+        group.iter().any(|it| matches!(it.change.action, Some(Action::Repair { .. })));
+    if is_declared
+        && is_needed(session)?
+        && session.manager.install_missing_dependencies(session).is_ok()
+    {
+        session.host.also(Step::action("apt-get --fix-broken install"));
+    }
+    session.hold_back.stops = stops;
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use cm_catalog::types::{Attributes, PackageProvider, ResourceType};
+use cm_catalog::types::{Attributes, PackageProvider};
 
 use super::edit::Edit;
 use super::sections;
@@ -23,15 +23,6 @@ pub struct Configuration {
 /// For each repository, the files that list it, and whether cm wrote that entry. apt knows a
 /// repository by its location and suite, and dnf by its id.
 pub struct Index(HashMap<String, Vec<(PathBuf, bool)>>);
-
-/// What a file holds, or under noop would hold by now. There is nothing if it cannot be read.
-pub fn content(host: &Reader, path: &Path) -> Option<Vec<u8>> {
-    if !host.is_foreseen(path) {
-        return std::fs::read(path).ok();
-    }
-    let file = host.text_file(path).ok()?;
-    file.exists().then(|| file.bytes().to_vec())
-}
 
 /// The files in `directory` whose names have one of `endings`.
 pub fn files_in(host: &Reader, directory: &str, endings: &[&str]) -> Result<Vec<PathBuf>> {
@@ -59,28 +50,22 @@ impl Configuration {
             }
         }
         let files =
-            paths.into_iter().filter_map(|path| Some((path.clone(), content(host, &path)?)));
+            paths.into_iter().filter_map(|path| Some((path.clone(), host.foreign_content(&path)?)));
         Ok(Self { provider, files: files.collect() })
     }
 
-    /// As it will be when the catalog's other resources have changed or removed the entries that
+    /// As it will be when the run's other repositories have changed or removed the entries that
     /// exist. So two entries can change together, or one can succeed another, in either order.
     pub fn beside(wanted: &Wanted, host: &Reader) -> Result<Self> {
         let mut all = Self::read(host, wanted.provider)?;
-        for resource in host.catalog().resources.iter().filter(|it| !it.noop) {
-            match &resource.attributes {
-                Attributes::File(file) if file.is_absent() => {
-                    all.files.remove(Path::new(&*resource.title));
-                }
-                Attributes::Repository(repository) if *resource.title != *wanted.title => {
-                    if let Ok(other) = Wanted::of(repository, &resource.title, host)
-                        && other.provider == wanted.provider
-                        && other.entry_files(host).iter().any(|it| all.files.contains_key(*it))
-                    {
-                        all = all.with(&other, host);
-                    }
-                }
-                _ => {}
+        for resource in host.catalog().resources.iter().filter(|it| host.enforces(it)) {
+            if let Attributes::Repository(repository) = &resource.attributes
+                && *resource.title != *wanted.title
+                && let Ok(other) = Wanted::of(repository, &resource.title, host)
+                && other.provider == wanted.provider
+                && other.entry_files(host).iter().any(|it| all.files.contains_key(*it))
+            {
+                all = all.with(&other, host);
             }
         }
         Ok(all)

@@ -25,7 +25,7 @@ impl AsFound {
     fn read(host: &Reader) -> Result<Self> {
         let mut overridden = Vec::new();
         for path in configuration::files_in(host, DNF_OVERRIDES, &["repo"])? {
-            let content = configuration::content(host, &path).unwrap_or_default();
+            let content = host.foreign_content(&path).unwrap_or_default();
             overridden.extend(sections::ids(&content).map(|id| (id, path.display().to_string())));
         }
         let index = |provider| Configuration::read(host, provider).map(|it| it.index());

@@ -80,7 +80,7 @@ fn entry_change(
     is_secret: bool,
     host: &Reader,
 ) -> Result<Option<FileChange>> {
-    let old = configuration::content(host, path).unwrap_or_default();
+    let old = host.foreign_content(path).unwrap_or_default();
     let holds_secret = is_secret && wanted.whole_file(path).is_some();
     let mode = if holds_secret { 0o600 } else { 0o644 };
     match wanted.edit(path, &old) {

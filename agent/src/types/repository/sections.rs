@@ -15,6 +15,37 @@ pub fn ids(file: &[u8]) -> impl Iterator<Item = String> {
     lines(file).filter_map(id)
 }
 
+/// Below this line of cm's section stand the settings that it has taken over.
+const INHERITED: &str = "# These were here before, and stay unless they are declared.\n";
+/// Each says where the repository is, so a declared one replaces them all.
+const LOCATIONS: [&str; 3] = ["baseurl", "metalink", "mirrorlist"];
+
+/// The end of the section `title` that is not `declared`: what somebody else has set there, such
+/// as a vendor's `gpgkey` or `exclude`.
+pub fn inherited(file: &[u8], title: &str, declared: &str) -> String {
+    let name = |line: &str| Some(line.split_once('=')?.0.trim().to_owned());
+    let mut replaced: Vec<String> = declared.lines().filter_map(name).collect();
+    replaced.extend(LOCATIONS.map(String::from));
+    let (mut kept, mut previous) = (String::new(), &[][..]);
+    let (mut is_inside, mut is_foreign, mut keeps) = (false, false, false);
+    for line in lines(file) {
+        let text = String::from_utf8_lossy(line);
+        if let Some(id) = id(line) {
+            (is_inside, is_foreign, keeps) = (id == title, previous != HEADER.as_bytes(), false);
+        } else if matches!(line.trim_ascii_start(), [] | [b'#' | b';', ..]) {
+            is_foreign |= text == INHERITED;
+        } else if is_inside && is_foreign {
+            // An indented line continues the value above it.
+            if !text.starts_with([' ', '\t']) {
+                keeps = name(&text).is_some_and(|name| !replaced.contains(&name));
+            }
+            kept.extend(keeps.then(|| format!("{}\n", text.trim_end())));
+        }
+        previous = line;
+    }
+    if kept.is_empty() { kept } else { format!("{INHERITED}{kept}") }
+}
+
 /// Gives `NAME.repo` the section `entry`, or takes the section `title` out of it.
 pub fn edit(file: &[u8], title: &str, entry: Option<&str>) -> Edit {
     if ids(file).all(|id| id == title) {
@@ -56,6 +87,17 @@ pub fn edit(file: &[u8], title: &str, entry: Option<&str>) -> Edit {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_section_that_is_taken_over_keeps_what_is_not_declared() {
+        let declared = "# Managed by cm.\n[pg]\nbaseurl=new\nenabled=1\n";
+        let theirs = b"[pg]\r\nmetalink=a\r\n b\r\nenabled = 0\r\ngpgkey=c\r\n d\r\n[next]\r\ne=1";
+        let kept = inherited(theirs, "pg", declared);
+        assert_eq!(kept, format!("{INHERITED}gpgkey=c\n d\n"));
+        let own = format!("{declared}priority=1\n{kept}");
+        assert_eq!(inherited(own.as_bytes(), "pg", declared), kept);
+        assert_eq!(inherited(own.as_bytes(), "pg", &format!("{declared}gpgkey=e\n")), "");
+    }
 
     #[test]
     fn other_sections_keep_their_bytes_from_takeover_to_removal() {

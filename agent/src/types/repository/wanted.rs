@@ -60,7 +60,10 @@ impl<'a> Wanted<'a> {
                 let codename = crate::facts::os_fact("/distro/codename");
                 entry::apt_sources(repository, &paths.key, codename.as_deref())
             }
-            PackageProvider::Dnf => entry::dnf_repo(repository, title, &paths.key).map(Some),
+            PackageProvider::Dnf => entry::dnf_repo(repository, title, &paths.key).map(|own| {
+                let file = host.foreign_content(&paths.entry).unwrap_or_default();
+                Some(format!("{own}{}", sections::inherited(&file, title, &own)))
+            }),
         };
         // What is absent need not be complete.
         let text = if repository.is_absent() { text.unwrap_or_default() } else { text? };

@@ -120,6 +120,13 @@ fn followers(
     others
 }
 
+fn is_masked(unit: &str, host: &Reader) -> Result<bool> {
+    Ok(host
+        .entry(path_of(unit))?
+        .and_then(|it| it.target)
+        .is_some_and(|it| it == Path::new("/dev/null")))
+}
+
 fn lacks_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result<bool> {
     let Some(install) = Install::of(unit, None, host)? else { return Ok(false) };
     if install.has_dependents() {
@@ -140,7 +147,7 @@ fn lacks_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result
         return Ok(true);
     }
     for other in followers(unit, &install, seen, host) {
-        if lacks_links(&other, seen, host)? {
+        if !is_masked(&other, host)? && lacks_links(&other, seen, host)? {
             return Ok(true);
         }
     }
@@ -210,6 +217,11 @@ pub fn caveat(
     }
     if on && is_temporary {
         return Ok(Some("it will not start at boot, as its file is in /run".into()));
+    }
+    for other in install.also(unit).iter().filter(|_| on && !install.has_dependents()) {
+        if is_masked(other, host)? {
+            return Ok(Some(format!("it is enabled through {other}, which is masked")));
+        }
     }
     let is_switchable = is_script || install != Install::default();
     if on && is_switchable || is_script && switch.is_some() {

@@ -38,14 +38,15 @@ pub struct Found {
     /// What it takes to make `enable` true.
     pub switch: Option<Switch>,
     pub can_reload: bool,
-    pub triggers: Vec<String>,
+    /// The units that have to be stopped before its job.
+    pub stop_first: Vec<String>,
 }
 
 pub struct ServiceChange {
     pub unit: String,
     pub unmask: bool,
     pub switch: Option<Switch>,
-    pub triggers: Vec<String>,
+    pub stop_first: Vec<String>,
     pub job: Option<Job>,
     note: Option<String>,
 }
@@ -55,7 +56,7 @@ impl Change for ServiceChange {
         let mut steps = Vec::new();
         steps.extend(self.unmask.then(|| Step::action("unmask")));
         steps.extend(self.switch.as_ref().map(Switch::step));
-        steps.extend(self.triggers.iter().map(|trigger| Step::set("stop", trigger)));
+        steps.extend(self.stop_first.iter().map(|unit| Step::set("stop", unit)));
         let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
         steps.extend(self.job.map(job));
         Description::new(Sign::Update, steps)
@@ -81,19 +82,19 @@ pub fn decide(
     let unmask = is_wanted && found.presence == Presence::Masked;
     let is_usable = unmask || found.presence == Presence::Loaded;
     let (job, note) = job(service.ensure, refresh.filter(|_| is_usable), &found).unzip();
-    let Found { unit, switch, triggers, .. } = found;
+    let Found { unit, switch, stop_first, .. } = found;
     let is_needed = unmask || switch.is_some() || job.is_some();
     Ok(is_needed.then(|| ServiceChange {
         unit,
         unmask,
         switch,
-        triggers,
+        stop_first,
         job,
         note: note.flatten(),
     }))
 }
 
-fn job(
+pub fn job(
     ensure: Option<ServiceEnsure>,
     refresh: Option<&Refresh>,
     found: &Found,
@@ -149,7 +150,7 @@ mod tests {
                 is_busy: matches!(activity, Running | Starting),
                 switch: None,
                 can_reload: true,
-                triggers: Vec::new(),
+                stop_first: Vec::new(),
             };
             let refresh = refresh.map(|kind| Refresh { kind, causes: Vec::new() });
             let service = Service { ensure, enable: Some(true), ..Service::default() };

@@ -2,6 +2,7 @@
 
 mod boot;
 mod decide;
+mod hindrances;
 
 use std::path::Path;
 use std::time::Duration;
@@ -41,7 +42,7 @@ impl Converge for Service {
             is_busy: false,
             switch: None,
             can_reload: false,
-            triggers: Vec::new(),
+            stop_first: Vec::new(),
         };
         if !is_template(&found.unit) {
             let status = units::status(&found.unit, host)?;
@@ -91,7 +92,7 @@ impl Converge for Service {
             switch.apply(unit, host)?;
             boot::confirm(it.title, unit, on, host)?;
         }
-        units::stop_all(&change.triggers, host)?;
+        units::stop_all(&change.stop_first, host)?;
         match (change.job, &self.restart) {
             (None, _) => Ok(Applied::Done),
             (Some(Job::Restart), Some(line)) if own_unit().as_deref() != Some(unit) => {
@@ -109,7 +110,11 @@ impl Converge for Service {
 
     fn foresee(&self, _: &Declared, change: &ServiceChange, future: &mut Foresight) {
         change.switch.iter().for_each(|switch| switch.foresee(&change.unit, future));
-        units::foresee_stop(&change.triggers, future);
+        units::foresee_stop(&change.stop_first, future);
+        // A service makes its directories and sockets when it starts.
+        if change.job == Some(Job::Start) {
+            future.any_path();
+        }
         if change.job == Some(Job::Stop) {
             units::foresee_stop(std::slice::from_ref(&change.unit), future);
         }
@@ -149,7 +154,19 @@ fn observe_running(
         found.can_reload = host.can_reload(status)?;
     }
     if service.ensure == Some(ServiceEnsure::Stopped) && found.is_busy {
-        found.triggers = units::doomed_triggers(status, host)?;
+        found.stop_first = units::doomed_triggers(status, host)?;
+    }
+    match decide::job(service.ensure, it.refresh.as_ref(), found) {
+        None if should_run && status.sub == "exited" => {
+            hindrances::warn_of_dead_daemon(status, host)?
+        }
+        Some((job @ (Job::Start | Job::Restart), _))
+            if status.id.ends_with(".socket")
+                && (job == Job::Start || service.restart.is_none()) =>
+        {
+            found.stop_first = hindrances::in_the_way_of_socket(status, job, host)?;
+        }
+        _ => {}
     }
     Ok(())
 }

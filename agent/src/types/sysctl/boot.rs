@@ -35,8 +35,8 @@ impl Assignments {
         }
         let mut all = HashMap::<String, Vec<Assignment>>::new();
         for file in files.into_values().filter(|it| it.extension().is_some_and(|it| it == "conf")) {
-            let Ok(content) = host.text_file(&file) else { continue };
-            for (line, text) in (1..).zip(String::from_utf8_lossy(content.bytes()).lines()) {
+            let Some(content) = host.foreign_content(&file) else { continue };
+            for (line, text) in (1..).zip(String::from_utf8_lossy(&content).lines()) {
                 // A comment has a name that no parameter has.
                 let Some((name, value)) = text.split_once('=') else { continue };
                 let path = Sysctl::path_of(name.trim().trim_start_matches(['-', '/']));

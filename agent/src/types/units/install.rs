@@ -11,7 +11,7 @@ use cm_catalog::report::Step;
 
 use super::{path_of, template_of};
 use crate::host::systemd::{UNIT_DIRECTORIES, is_template};
-use crate::host::{Body, FileChange, Foresight, ManagedFile, Reader, Result, Shape};
+use crate::host::{FileChange, Foresight, ManagedFile, Reader, Result, Shape};
 
 /// Each setting, and the ending of the directories that its links go in.
 const RELATIONS: [(&str, &str); 3] =
@@ -143,17 +143,9 @@ fn expanded(word: &str, unit: &str) -> Option<String> {
     Some(word.replace("%n", unit).replace("%N", stem)).filter(|it| !it.contains(['%', '/']))
 }
 
-/// A link to /dev/null reads as empty. Like systemd, this follows any link.
+/// A link to /dev/null reads as empty.
 fn content(path: &Path, host: &Reader) -> Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    if !host.exists(path)? {
-        return Ok(None);
-    } else if !host.is_foreseen(path) {
-        return Ok(cm_system::fs::read(path.canonicalize()?)?);
-    } else if host.resolve(path)? != Path::new("/dev/null") {
-        host.stream(&Body::Local(path.to_owned()), &mut bytes)?;
-    }
-    Ok(Some(bytes))
+    Ok(host.exists(path)?.then(|| host.foreign_content(path).unwrap_or_default()))
 }
 
 /// None if there is no such directory.

@@ -86,11 +86,11 @@ impl Upstream {
             None => Ok(Trust::system()),
         };
         Ok(match self.options.get_ssl_mode() {
-            PgSslMode::VerifyFull => {
+            PgSslMode::VerifyCa if file.is_some() => Check::Issuer(trust()?),
+            // Where the name is not checked, the system's CAs would let any web site pass.
+            PgSslMode::VerifyFull | PgSslMode::VerifyCa => {
                 Check::Full { trust: trust()?.and_system(), names: Names::LikePsql, alias: None }
             }
-            // Where the name is not checked, the system's CAs would let any web site pass.
-            PgSslMode::VerifyCa => Check::Issuer(trust()?),
             PgSslMode::Require if file.is_some_and(Path::exists) => Check::Issuer(trust()?),
             _ => Check::Nothing,
         })
@@ -114,4 +114,16 @@ fn read(file: &Path) -> io::Result<Vec<u8>> {
 
 fn about(file: &Path, error: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("cannot read {}: {error}", file.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_from_the_systems_cas_must_have_the_hosts_name() {
+        let url = Url::parse("postgres://db.example.com/cm?sslmode=verify-ca&sslrootcert=system");
+        let check = Upstream::new(&url.unwrap()).unwrap().check().unwrap();
+        assert!(matches!(check, Check::Full { .. }), "{check:?}");
+    }
 }

@@ -3,7 +3,7 @@
 //! Invariant: a comment alone never makes a line the resource's own, unless the resource is to
 //! remove keys and names none. Another key is replaced only if the resource itself declared it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use cm_catalog::report::Step;
@@ -25,11 +25,15 @@ pub struct Claims {
     lines: HashMap<Key, usize>,
     /// By key, the title of the first resource that declares it.
     first: HashMap<Key, String>,
+    /// Each declared key with its comment and options.
+    grants: HashSet<Key>,
 }
 
 impl Claims {
     pub fn add(&mut self, declared: &SshAuthorizedKey, title: &str) {
-        let entry = new_entry(declared, title, b"");
+        let options = options_of(declared).unwrap_or_default();
+        let entry = new_entry(declared, title, &options);
+        self.grants.insert(Key::of((entry.key, entry.comment, entry.options)));
         *self.lines.entry(Key::of((entry.key, entry.comment))).or_default() += 1;
         self.first.entry(Key::of(entry.key)).or_insert_with(|| title.to_owned());
     }
@@ -44,6 +48,11 @@ pub struct Context {
     pub claims: Rc<Claims>,
     /// What [`own_keys`] gave in the last run.
     pub earlier: Earlier,
+}
+
+fn options_of(declared: &SshAuthorizedKey) -> Option<Vec<u8>> {
+    let all = declared.options.as_ref()?;
+    Some(all.iter().map(|option| option.as_bytes()).collect::<Vec<_>>().join(&b','))
 }
 
 fn new_entry<'a>(declared: &'a SshAuthorizedKey, title: &'a str, options: &'a [u8]) -> Entry<'a> {
@@ -67,13 +76,23 @@ pub fn own_keys(
     replaced.iter().map(|(_, old)| old.key).chain([new.key]).map(digest).collect()
 }
 
-/// The lines with the resource's comment, and a key that it declared before it declared `new`.
+/// The lines of a key that the resource has declared. Its comment may have changed with the key.
+fn earlier_lines<'a>(key: &str, comment: &[u8], lines: &'a Lines, claims: &Claims) -> Found<'a> {
+    let mut found = By::KeyAndComment(key, comment).find(lines);
+    if found.is_empty() {
+        found = By::Key(key).find(lines);
+        found.retain(|(_, old)| !claims.first.contains_key(&Key::of(old.key)));
+    }
+    found
+}
+
+/// The lines with a key that the resource declared before it declared `new`.
 fn replaced<'a>(new: &Entry, lines: &'a Lines, context: &Context) -> Found<'a> {
     let mut found: Found = match &context.earlier {
         Earlier::Values(keys) => {
             let own = digest(new.key);
             let others = keys.iter().filter(|key| **key != own);
-            others.flat_map(|key| By::KeyAndComment(key, new.comment).find(lines)).collect()
+            others.flat_map(|key| earlier_lines(key, new.comment, lines, &context.claims)).collect()
         }
         // The version that kept no note left just one line with the comment, which was its own.
         Earlier::Unknown if By::Comment(new.comment).count(lines) == 1 => {
@@ -96,10 +115,7 @@ pub fn plan(
     if declared.is_absent() {
         return remove(&new_entry(declared, title, b""), lines, context);
     }
-    let options = declared
-        .options
-        .as_ref()
-        .map(|all| all.iter().map(|option| option.as_bytes()).collect::<Vec<_>>().join(&b','));
+    let options = options_of(declared);
     let new = new_entry(declared, title, options.as_deref().unwrap_or_default());
     let found = candidates(&new, title, lines, context);
     let mut edit = Edit::default();
@@ -127,7 +143,6 @@ pub fn plan(
     let is_surplus = |other: &Entry| {
         other.key != new.key
             || other.conditions() == new.conditions()
-            || options.is_some() && other.comment == new.comment
             // Without conditions, a copy would let in the very logins that the declared ones keep out.
             || options.is_some() && other.conditions().is_empty()
     };
@@ -150,7 +165,12 @@ fn candidates<'a>(new: &Entry, title: &str, lines: &'a Lines, context: &Context)
     let (key, claims) = (digest(new.key), &context.claims);
     let mut found = By::KeyAndComment(&key, new.comment).find(lines);
     if claims.count(new) > 1 {
-        found.retain(|(_, old)| old.options == new.options);
+        // Options that none of them declares are those that one of them used to have.
+        let is_stale = |old: &Entry| {
+            !new.options.is_empty()
+                && !claims.grants.contains(&Key::of((old.key, old.comment, old.options)))
+        };
+        found.retain(|(_, old)| old.options == new.options || is_stale(old));
     }
     found.extend(replaced(new, lines, context));
     // It is enough for one resource to see to the key's lines that none of them declares.
@@ -169,7 +189,13 @@ fn remove(unwanted: &Entry, lines: &Lines, context: &Context) -> Option<Plan> {
     } else {
         By::Key(&digest(unwanted.key)).find(lines)
     };
+    // A key that the resource has put there goes too, but only by the record and not by a guess.
+    if matches!(context.earlier, Earlier::Values(_)) {
+        found.extend(replaced(unwanted, lines, context));
+    }
     found.retain(|(_, old)| context.claims.count(old) == 0);
+    found.sort_by_key(|(line, _)| *line);
+    found.dedup();
     let mut edit = Edit::default();
     found.iter().for_each(|(line, _)| edit.remove(*line));
     let mut step = Step::action("remove");
@@ -216,6 +242,11 @@ mod tests {
                 "expiry-time=\"20200101\" ssh-rsa AAAA1 app\nssh-rsa AAAA1 app\n",
                 "expiry-time=\"20200101\" ssh-rsa AAAA1 app\nssh-rsa AAAA1 app\n",
             ),
+            (
+                &restricted,
+                "from=\"b\" ssh-rsa AAAA1 app\nfrom=\"a\" ssh-rsa AAAA1 app\n",
+                "from=\"b\" ssh-rsa AAAA1 app\nfrom=\"a\" ssh-rsa AAAA1 app\n",
+            ),
             (&restricted, "ssh-rsa AAAA1 copy\n", "from=\"a\" ssh-rsa AAAA1 app\n"),
             (
                 &restricted,
@@ -250,6 +281,27 @@ mod tests {
         assert_eq!(shown(&after), "ssh-rsa AAAA2 app\nno-pty ssh-rsa AAAA1 app\n");
         let after = edited(KEY, Earlier::Unknown, b"ssh-dss AAAA3 app\n");
         assert_eq!(shown(&after), "ssh-rsa AAAA1 app\n");
+
+        let earlier = || Earlier::Values(vec![digest(b"AAAA3")]);
+        let after = edited(&format!("{KEY}, comment: new"), earlier(), before);
+        assert_eq!(shown(&after), "ssh-rsa AAAA2 app\nno-pty ssh-rsa AAAA1 new\n");
+        let after = edited(&format!("{KEY}, ensure: absent"), earlier(), before);
+        assert_eq!(shown(&after), "ssh-rsa AAAA2 app\n");
+    }
+
+    #[test]
+    fn new_options_replace_the_old_ones_where_two_resources_share_a_key() {
+        let from =
+            |host: &str| declared(&format!(r#"{KEY}, comment: app, options: 'from="{host}"'"#));
+        let (tightened, other, mut claims) = (from("a"), from("b"), Claims::default());
+        claims.add(&tightened, "one");
+        claims.add(&other, "two");
+        let context = Context { claims: claims.into(), earlier: Earlier::Values(Vec::new()) };
+        let file = |first: &str| {
+            format!("from=\"{first}\" ssh-rsa AAAA1 app\nfrom=\"b\" ssh-rsa AAAA1 app\n")
+        };
+        let edit = |lines: &Lines| plan(&tightened, "one", lines, &context);
+        assert_eq!(shown(&converge(Lines::parse, file("*").as_bytes(), edit)), file("a"));
     }
 
     proptest! {

@@ -85,9 +85,6 @@ impl Claim {
     pub fn of(name: &str, user: &Passwd, host: &Reader) -> Result<Self> {
         let Ok(found) = user.home.metadata() else { return Ok(Self::Missing) };
         let real = real_path(&user.home);
-        let is_system = real.components().count() <= 2
-            || SYSTEM_TREES.iter().any(|tree| real.starts_with(tree))
-            || SYSTEM_DIRECTORIES.iter().any(|it| real == Path::new(it));
         if !found.is_dir() || !user.home.is_absolute() {
             return Ok(Self::Foreign("it is no directory".into()));
         }
@@ -98,11 +95,30 @@ impl Claim {
         let lodger =
             homes.find(|(other, home)| other != name && real_path(home).starts_with(&real));
         Ok(match lodger {
-            _ if is_system => Self::Tied("it is a system directory".into()),
+            _ if is_system(&real) => Self::Tied("it is a system directory".into()),
             Some((other, _)) => Self::Tied(format!("it holds the home of `{other}`")),
             None => Self::Own,
         })
     }
+}
+
+fn is_system(directory: &Path) -> bool {
+    directory.components().count() <= 2
+        || SYSTEM_TREES.iter().any(|tree| directory.starts_with(tree))
+        || SYSTEM_DIRECTORIES.iter().any(|it| directory == Path::new(it))
+}
+
+/// Why a home that an account has had all along may be missing on purpose, or only for now.
+fn reason_to_be_missing(home: &Path, host: &Reader) -> Result<Option<&'static str>> {
+    Ok(if is_system(home) || real_path(home.parent().unwrap_or(home)).starts_with("/run") {
+        Some("it is a system directory")
+    } else if host.entry(home)?.is_some() {
+        Some("it is a link to storage that is not there")
+    } else if !host.exists(home.parent().unwrap_or(home))? {
+        Some("the directory above it is missing too, and may be a mount")
+    } else {
+        None
+    })
 }
 
 /// A directory that is there already is not given to the user, since it may be anybody's.
@@ -162,6 +178,11 @@ impl HomeChange {
         let is_wanted = !is_there && to.is_absolute() && to != Path::new(NO_HOME);
         let work = is_wanted.then(|| Work::Make(to.to_owned()));
         if real_path(from) == real_path(to) {
+            if is_wanted && let Some(why) = reason_to_be_missing(to, host)? {
+                let home = to.display();
+                host.warn_of_resource(format!("its missing home {home} is not made, as {why}"));
+                return Ok(Self::default());
+            }
             return Ok(Self { kept: None, work });
         }
         let is_empty = || std::fs::read_dir(from).is_ok_and(|mut names| names.next().is_none());
