@@ -25,7 +25,8 @@ attributes! {
         /// Whether `match` or `after` may match several lines, which are then all acted on.
         /// Defaults to `false`, which makes that an error.
         multiple: bool,
-        /// Add the line after the one that this matches. Without a match it goes at the end.
+        /// Add the line after the one that this matches. Without a match it goes at the end. A
+        /// line that the file has anywhere is not added again.
         after: LinePattern,
         /// `false` leaves a line that `match` matches as it is, and only adds a missing one.
         replace: bool,

@@ -10,7 +10,7 @@ attributes! {
     /// mount that fails cannot spoil the next boot. A refresh remounts it. What is really mounted
     /// is compared in every run: its device, bind source or subvolume, its flags such as `ro`, and
     /// options such as the `size` of a tmpfs. cm never covers another mount, and replaces a file
-    /// system only if that is the one which the old line describes.
+    /// system only if that is the one which the old line describes. For swap, declare a `.swap` unit.
     pub struct Mount {
         /// `present`, the default, manages only the line. `mounted` and `unmounted` also have the
         /// line. `absent` unmounts it and removes the line.
@@ -51,10 +51,16 @@ checked_text! {
     MountWord: "text without spaces", |text| !text.is_empty() && !text.contains([' ', '\t']);
 }
 
+const NOT_FOR_SWAP: &str = "swap has no mount point: declare a `.swap` unit instead";
+
 impl ResourceType for Mount {
     const NAMED_BY: Option<&'static str> = Some("name");
 
     fn title(written: &Arc<str>) -> Result<Arc<str>, String> {
+        // fstab has one of these in place of a swap area's mount point.
+        if ["none", "swap"].contains(&&**written) {
+            return Err(NOT_FOR_SWAP.into());
+        }
         AbsolutePath::normalize(written)
             .map(Arc::from)
             .map_err(|problem| format!("its title must be an absolute path, and {problem}"))
@@ -66,7 +72,7 @@ impl ResourceType for Mount {
             return Err("the root file system cannot be unmounted".into());
         }
         if self.fstype.as_deref() == Some("swap") {
-            return Err("swap has no mount point: declare a `.swap` unit instead".into());
+            return Err(NOT_FOR_SWAP.into());
         }
         Ok(())
     }

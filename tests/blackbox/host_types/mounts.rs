@@ -221,6 +221,7 @@ fn a_refresh_remounts() {
 #[test]
 fn what_would_harm_the_host_does_not_compile() {
     refusal("- { mount: /, ensure: absent }").says("cannot be unmounted");
+    refusal("- { mount: none, device: /swapfile, fstype: swap }").says("a `.swap` unit");
     refusal("- mount: data").says("absolute path");
     refusal("- { mount: /a, options: 'ro, noexec' }").says("without spaces");
     refusal("- { mount: /a, device: --all }").says("a device");
@@ -244,9 +245,9 @@ fn drift_neither_empties_a_tmpfs_nor_makes_a_failed_file_system_writable() {
 fn a_mount_goes_where_another_has_been_unmounted() {
     let Some(host) = node() else { return };
     let tmpfs = "device: tmpfs, fstype: tmpfs";
-    host.converges(&format!("- {{ mount: /mnt/outer, ensure: mounted, {tmpfs} }}"));
+    host.converges(&format!("- {{ mount: /mnt/former, ensure: mounted, {tmpfs} }}"));
     host.converges(&format!(
-        "- {{ mount: /mnt/outer/inner, ensure: mounted, {tmpfs} }}
-- {{ mount: /mnt/outer, ensure: unmounted }}"
+        "- {{ mount: /mnt/former/inner, ensure: mounted, {tmpfs} }}
+- {{ mount: /mnt/former, ensure: unmounted }}"
     ));
 }

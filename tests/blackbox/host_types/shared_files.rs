@@ -81,3 +81,14 @@ fn a_file_that_cannot_be_written_fails_its_own_entries_and_owes_no_refresh() {
     assert_eq!(host.read("/srv/thawed"), "b\n");
     host.apply("- { exec: touch /srv/refreshed, refreshonly: true }", "").exits(0);
 }
+
+#[test]
+fn a_line_that_only_an_earlier_section_has_is_not_passed_over_in_silence() {
+    let repo =
+        Repo::with(r"- { file_line: b, path: $ROOT/app.ini, line: enabled=1, after: '^\[b\]' }");
+    for (content, warns) in [("[a]\nenabled=1\n[b]\n", true), ("[a]\n[b]\nx=1\nenabled=1\n", false)]
+    {
+        std::fs::write(repo.root().join("app.ini"), content).unwrap();
+        assert_eq!(repo.apply("").exits(0).stderr.contains("its line further up"), warns);
+    }
+}

@@ -104,3 +104,11 @@ fn a_file_beside_a_parameters_own_is_still_pruned() {
     host.apply(stays, "--prune").exits(2).says("80-own.conf");
     host.ok("test ! -e /etc/sysctl.d/80-own.conf");
 }
+
+#[test]
+fn a_dot_in_an_interfaces_name_is_explained() {
+    let Some(host) = node() else { return };
+    host.apply("- { sysctl: net.ipv6.conf.eth0.101.accept_ra, value: 0, apply: false }", "")
+        .exits(4)
+        .says("as a slash: net.ipv6.conf.eth0/101.accept_ra");
+}

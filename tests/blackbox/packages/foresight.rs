@@ -57,3 +57,13 @@ fn a_package_that_dpkg_could_only_unpack_gets_its_dependencies() {
     site.apply_loaded("").exits(0);
     assert_eq!(site.installed("needed"), "1-1");
 }
+
+#[test]
+fn noop_foresees_that_an_excluded_package_is_not_removed() {
+    let Some(site) = site::dnf() else { return };
+    site.preinstall(&[Pkg::new("shielded", "1-1")]);
+    let absent = "- { package: shielded, ensure: absent, uninstall_options: [--exclude=shielded] }";
+    for flags in ["--noop", ""] {
+        site.apply(absent, flags).exits(4).says("exclude");
+    }
+}

@@ -105,16 +105,16 @@ fn an_obsolete_name_is_refused_unless_its_successor_provides_it() {
 #[test]
 fn a_version_in_the_title_stands_for_that_one_of_several_kernels() {
     let Some(site) = site::dnf() else { return };
-    let kernel = |version| Pkg::new("core", version).with("Provides", "installonlypkg(kernel)");
+    let kernel = |version| Pkg::new("kern", version).with("Provides", "installonlypkg(kernel)");
     site.offer(&["1-1", "2-1", "3-1", "4-1"].map(kernel));
-    let installed = || site.ok("rpm -q core --qf '%{version}\\n' | sort | xargs");
-    site.converges("- package: [core-1-1, core-2, core-3-1.noarch]");
+    let installed = || site.ok("rpm -q kern --qf '%{version}\\n' | sort | xargs");
+    site.converges("- package: [kern-1-1, kern-2, kern-3-1.noarch]");
     assert_eq!(installed(), "1 2 3");
 
-    let latest = "- { package: core, ensure: latest }";
-    site.apply(&format!("- package: core-1-1\n{latest}"), "").exits(4).says("declares present");
-    site.converges(latest).says("remove core-1-1 (installonly_limit)");
-    site.converges("- { package: core-3-1, ensure: absent }");
+    let latest = "- { package: kern, ensure: latest }";
+    site.apply(&format!("- package: kern-1-1\n{latest}"), "").exits(4).says("declares present");
+    site.converges(latest).says("remove kern-1-1 (installonly_limit)");
+    site.converges("- { package: kern-3-1, ensure: absent }");
     assert_eq!(installed(), "2 4");
 }
 

@@ -22,6 +22,13 @@ impl Converge for FileLine {
         if !file.exists() && host.is_uncertain() {
             return Err(missing(self));
         }
+        if plan::is_only_above_its_place(self, &file.lines()) {
+            host.warn_of_resource(
+                "the file has its line further up, so it is not added below what `after` matches: \
+                 make the two lines differ, or manage the whole file"
+                    .into(),
+            );
+        }
         Ok(file)
     }
 

@@ -64,6 +64,16 @@ pub fn plan(declared: &FileLine, lines: &Lines) -> Result<Option<Plan>> {
     Ok(Plan::new(Sign::Update, [Step::set("replace a line in", path)], edit))
 }
 
+/// Whether the line counts as there only by a copy above the place where `after` wants it.
+pub fn is_only_above_its_place(declared: &FileLine, lines: &Lines) -> bool {
+    let (Some(after), Some(line)) = (&declared.after, &declared.line) else { return false };
+    let copies = equal_to(lines, line.as_bytes());
+    declared.ensure != Some(Presence::Absent)
+        && declared.r#match.is_none()
+        && !copies.is_empty()
+        && matching(lines, after).iter().any(|at| copies.iter().all(|it| lines.is_above(*it, *at)))
+}
+
 fn is_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start(), [b'#' | b';', ..] | [b'/', b'/', ..])
 }

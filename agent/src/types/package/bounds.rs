@@ -64,6 +64,10 @@ impl<'a> Bounds<'a> {
         let mut narrowed = work.clone();
         for bound in &self.all {
             let matters = match answer {
+                // One that is about to change its version may well fit with this change then.
+                Ok(plan) if !bound.is_met && bound.pin.is_some() && self.removes(plan, bound) => {
+                    true
+                }
                 Ok(plan) => self.offender(bound, plan).is_some(),
                 // apt tries only the newest version of a dependency, and names it when that fails.
                 Err(error) => {
@@ -99,6 +103,11 @@ impl<'a> Bounds<'a> {
             )));
         }
         Ok(())
+    }
+
+    fn removes(&self, plan: &Plan, bound: &Bound) -> bool {
+        let name = |title| manager(self.provider).split(title).0;
+        plan.removals.iter().any(|it| name(it) == name(bound.title))
     }
 
     fn offender<'p>(&self, bound: &Bound, plan: &'p Plan) -> Option<&'p Incoming> {

@@ -61,6 +61,9 @@ pub fn side_effects(
     let is_certain = !has_other_sources && !skipped.installs.get();
     let bounds = Bounds::of(&work, found.provider, host)?;
     let objection = match bounds.solve(&mut work, |work| host.simulate(found.provider, work)) {
+        Ok(plan) if !installs && plan.removals.is_empty() => {
+            Error::new("the package manager would not remove it: see whether it is excluded")
+        }
         Ok(plan) => {
             let removals = Removals::of(&plan, &work, found.provider, host)?;
             let checked = review::check_names(manager, &work, &plan)

@@ -66,6 +66,7 @@ impl Converge for Sysctl {
         if !self.is_absent() {
             let mut text = HEADER.to_owned();
             for (name, value) in self.parameters(it.title) {
+                check_interface(name)?;
                 check_unanimous(name, host)?;
                 boot::warn_if_overridden(name, value, it.title, &path, host)?;
                 text.push_str(&format!("{name} = {value}\n"));
@@ -162,6 +163,22 @@ fn ending(title: &str) -> String {
 
 fn proc_path(name: &str) -> PathBuf {
     Path::new("/proc/sys").join(Sysctl::path_of(name))
+}
+
+/// No kernel has a parameter below `net.FAMILY.conf.INTERFACE.NAME`, and a boot would skip the line.
+fn check_interface(name: &str) -> Result<()> {
+    let parts: Vec<&str> = name.split('.').collect();
+    match &parts[..] {
+        ["net", family, table @ ("conf" | "neigh"), interface @ .., last]
+            if interface.len() > 1 =>
+        {
+            Err(Error::new(format!(
+                "a dot in an interface's name is written as a slash: net.{family}.{table}.{}.{last}",
+                interface.join("/")
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn live(name: &str) -> Result<String> {

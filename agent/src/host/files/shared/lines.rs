@@ -134,6 +134,11 @@ impl Lines {
         std::iter::successors(self.lines[line.0].previous, |line| self.lines[line.0].previous)
     }
 
+    /// Whether `line` comes before `other`. Lines added since the file was read may count as level.
+    pub fn is_above(&self, line: LineId, other: LineId) -> bool {
+        self.lines[line.0].number < self.lines[other.0].number
+    }
+
     /// The lines that have this key, in the order of their ids.
     pub fn find<I: Index>(&self, key: Key) -> Vec<LineId> {
         self.look_up::<I, _>(key, |found| found.iter().copied().filter(self.exists()).collect())
