@@ -65,6 +65,13 @@ impl Converge for Unit {
             (_, _, Some(source)) => Shape::File(Some(Body::of(source)?)),
             (_, None, None) => return Err(Error::new("a unit needs `content` or `source`")),
         };
+        if matches!(&shape, Shape::File(Some(Body::Text(text))) if text.is_empty())
+            && units::is_wanted(it.title, host)
+        {
+            return Err(Error::new(
+                "its `content` is empty, which systemd takes for a mask, and its `service` is to run",
+            ));
+        }
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
         let state = host.inspect(file)?;

@@ -116,6 +116,9 @@ impl Attribute for Line {
 
     fn parse(input: &Input) -> Result<Self, Rejected> {
         let text = Text::parse(input)?;
+        if text.strip_suffix('\n').is_some_and(|line| !line.contains('\n')) {
+            return Err(Rejected::hint("it ends with a line break: in YAML, write `>-` or `|-`"));
+        }
         let clean = !text.chars().any(|c| c.is_control() && c != '\t');
         clean.then_some(Self(text)).ok_or_default()
     }

@@ -30,7 +30,8 @@ attributes! {
         /// `0755`. Without this, a new file gets `0644`, or `0600` if its content is secret.
         mode: Mode,
         /// Also manage what is below a directory: copy the `source` there, and set the owner and
-        /// mode of everything (`true`) or only of the copies (`remote`).
+        /// mode of everything (`true`) or only of the copies (`remote`). Devices, sockets and pipes
+        /// keep theirs.
         recurse: Recurse,
         /// With `recurse`, remove the files below it that neither the `source` nor another resource
         /// accounts for. Directories go only with `force`.

@@ -17,7 +17,8 @@ attributes! {
         name: HostName,
         /// The address.
         ip: Address,
-        /// The line's other names. `[]` removes them all, but `localhost` is never lost.
+        /// The line's other names. `[]` removes them all, but for `localhost` and its like, such as
+        /// `ip6-loopback`.
         host_aliases: List<HostName>,
         /// A comment at the end of the line.
         comment: Line,

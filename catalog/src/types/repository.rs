@@ -17,7 +17,7 @@ attributes! {
         ensure: Presence,
         /// The package manager. Defaults to that of the node's OS family.
         provider: PackageProvider,
-        /// Its URL: apt's `URIs`, dnf's `baseurl`.
+        /// Its URL: apt's `URIs`, dnf's `baseurl`, which may be several with commas between them.
         location: Line,
         /// For dnf, the URL of a list of mirrors, in place of `location`.
         mirrorlist: Line,

@@ -45,6 +45,11 @@ keywords! {
 }
 
 impl Service {
+    /// Whether it is to run, now or after a boot.
+    pub fn is_wanted(&self) -> bool {
+        self.ensure == Some(ServiceEnsure::Running) || self.enable == Some(true)
+    }
+
     /// The name that systemd knows a title by.
     pub fn unit_name(title: &str) -> String {
         if has_unit_suffix(title) { title.to_owned() } else { format!("{title}.service") }

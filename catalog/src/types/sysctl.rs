@@ -8,6 +8,7 @@ use crate::attribute::{Attribute, Input, Line, List, Rejected, attributes};
 attributes! {
     /// Kernel parameters: set now, and kept in /etc/sysctl.d/PRIORITY-TITLE.conf for the next boot.
     /// The title is one parameter's name, with `value`, or any name for several, with `values`.
+    /// One that can only be written, such as `net.ipv4.route.flush`, is set along with any change.
     /// A dot in an interface's name is written as a slash: `net.ipv4.conf.eth0/101.forwarding`.
     pub struct Sysctl {
         /// `absent` removes the file. The running kernel then keeps its values until it restarts.

@@ -222,6 +222,7 @@ fn a_refresh_remounts() {
 fn what_would_harm_the_host_does_not_compile() {
     refusal("- { mount: /, ensure: absent }").says("cannot be unmounted");
     refusal("- { mount: none, device: /swapfile, fstype: swap }").says("a `.swap` unit");
+    refusal("- mount: /a\n  device: >\n    tmpfs\n").says("ends with a line break");
     refusal("- mount: data").says("absolute path");
     refusal("- { mount: /a, options: 'ro, noexec' }").says("without spaces");
     refusal("- { mount: /a, device: --all }").says("a device");

@@ -112,3 +112,17 @@ fn a_dot_in_an_interfaces_name_is_explained() {
         .exits(4)
         .says("as a slash: net.ipv6.conf.eth0/101.accept_ra");
 }
+
+#[test]
+fn a_parameter_that_can_only_be_written_goes_along_with_the_others() {
+    let Some(host) = node() else { return };
+    host.converges(
+        "- { sysctl: flush, values: { net.ipv4.route.flush: 1, net.ipv4.tcp_syn_retries: 3 } }",
+    )
+    .says("net.ipv4.route.flush 1");
+    assert_eq!(host.ok("sysctl -n net.ipv4.tcp_syn_retries"), "3");
+    host.converges("- { sysctl: flush, ensure: absent }");
+    host.apply("- { file: /proc/sys/net/ipv4/route/flush, content: '1' }", "")
+        .exits(4)
+        .says("only be written");
+}

@@ -212,3 +212,20 @@ fn noop_expects_a_started_service_to_make_its_directory() {
 - { exec: touch seen, cwd: /run/roomy, creates: /run/roomy/seen }",
     );
 }
+
+#[test]
+fn an_empty_unit_file_is_neither_written_nor_deleted_for_a_service_that_is_to_run() {
+    let Some(host) = node(NODE) else { return };
+    let service = "- { service: hollow, ensure: running }";
+    converges(&host, &format!("{}\n{service}", unit("hollow", DAEMON)));
+    for flags in ["--noop", ""] {
+        let emptied = format!("- {{ unit: hollow.service, content: '' }}\n{service}");
+        host.apply(&emptied, flags).exits(4).says("takes for a mask");
+    }
+    host.ok("test -s /etc/systemd/system/hollow.service");
+    let shipped = "- { file: /usr/lib/systemd/system/void.service, content: '' }
+- { service: void, ensure: running }";
+    for flags in ["--noop", ""] {
+        host.apply(shipped, flags).exits(6).says("void.service is empty");
+    }
+}

@@ -123,3 +123,11 @@ fn a_mode_for_a_link_is_not_ignored_in_silence() {
     let run = repo.apply("").says("by-hand]: it is a link, which has no `mode`");
     run.never_says("link]: it is a link");
 }
+
+#[test]
+fn a_pipe_that_keeps_its_owner_is_named() {
+    let Some(host) = node("files") else { return };
+    host.ok("mkdir /srv/piped; mkfifo /srv/piped/pipe");
+    host.converges("- { file: /srv/piped, ensure: directory, recurse: true, owner: daemon }")
+        .says("/srv/piped/pipe keeps its owner");
+}

@@ -33,6 +33,11 @@ fn words(text: &[u8]) -> Vec<&[u8]> {
 impl Reader<'_> {
     /// What the setting shows, if that is not the wanted value.
     pub(super) fn other_value(&self, setting: &Entry, wanted: &Body) -> Result<Option<String>> {
+        if setting.mode & 0o444 == 0 {
+            return Err(Error::new(
+                "the kernel lets it only be written, so it has no value to keep: use an `exec`",
+            ));
+        }
         let mut shown = Vec::new();
         self.copy_entry(setting, &mut shown)?;
         let is_same = has_value(&shown, &self.bytes_of(wanted)?);

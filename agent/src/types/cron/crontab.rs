@@ -1,5 +1,7 @@
 //! Reads a crontab: its jobs, and the names above them.
 
+use std::collections::BTreeSet;
+
 use cm_catalog::types::CronSetting;
 
 use crate::host::shared::{Index, Key, LineId, Lines};
@@ -37,20 +39,22 @@ impl<'a> Job<'a> {
         [&self.schedule.join(&b' '), self.command].join(&b' ')
     }
 
-    /// The schedule in one spelling, so that `03` is `3` and `@midnight` is `@daily`.
-    pub fn times(&self) -> Vec<u8> {
-        let spelled = self.schedule.join(&b' ').to_ascii_lowercase();
-        match &spelled[..] {
-            b"@midnight" => return b"@daily".to_vec(),
-            b"@annually" => return b"@yearly".to_vec(),
-            _ => {}
-        }
-        let runs = spelled.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-        let without_zeros = |run: &[u8]| match run {
-            [b'0', digit] => vec![*digit],
-            other => other.to_vec(),
+    /// The schedule in one spelling, so that `03` is `3`, `5,2` is `2,5` and `@daily` is `0 0 * * *`.
+    pub fn times(&self) -> String {
+        let spelled = shown(&self.schedule.join(&b' ')).to_ascii_lowercase();
+        let fields = match &*spelled {
+            "@hourly" => "0 * * * *",
+            "@daily" | "@midnight" => "0 0 * * *",
+            "@weekly" => "0 0 * * 0",
+            "@monthly" => "0 0 1 * *",
+            "@yearly" | "@annually" => "0 0 1 1 *",
+            other => other,
         };
-        runs.flat_map(without_zeros).collect()
+        let field = |(at, list): (usize, &str)| {
+            let items: BTreeSet<String> = list.split(',').map(|item| time_item(at, item)).collect();
+            Vec::from_iter(items).join(",")
+        };
+        Vec::from_iter(fields.split(' ').enumerate().map(field)).join(" ")
     }
 
     pub fn program(&self) -> Option<&'a [u8]> {
@@ -69,6 +73,22 @@ impl<'a> Job<'a> {
     fn key(&self) -> Key {
         Key::of((self.times(), self.command))
     }
+}
+
+/// One item of the time field at this position, without leading zeros or a name for a number.
+fn time_item(position: usize, item: &str) -> String {
+    let names = match position {
+        3 => "- jan feb mar apr may jun jul aug sep oct nov dec",
+        4 if item == "7" => return "0".into(),
+        4 => "sun mon tue wed thu fri sat",
+        _ => "",
+    };
+    let plain = |part: &str| {
+        let word = part.trim_end_matches(['-', '/']);
+        let number = word.parse().ok().or(names.split(' ').position(|name| name == word));
+        number.map_or(part.to_owned(), |number| format!("{number}{}", &part[word.len()..]))
+    };
+    item.split_inclusive(['-', '/']).map(plain).collect()
 }
 
 enum Kind<'a> {

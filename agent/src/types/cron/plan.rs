@@ -210,6 +210,12 @@ mod tests {
             (daily, "# cm: a\n@daily job\r\n", "# cm: a\n@daily job\n"),
             (daily, "@daily  job\n@daily job\n", "# cm: a\n@daily  job\n"),
             ("command: job, minute: 5", "05 * * * * job\n", "# cm: a\n05 * * * * job\n"),
+            (daily, "0 00 * * * job\n", "# cm: a\n0 00 * * * job\n"),
+            (
+                "command: job, hour: [2, 5], month: 1-3, weekday: 0",
+                "* 5,02 * Jan-mar 7 job\n",
+                "# cm: a\n* 5,02 * Jan-mar 7 job\n",
+            ),
             ("command: job, environment: MAILTO=", "", "# cm: a\nMAILTO=\"\"\n* * * * * job\n"),
             (
                 absent,

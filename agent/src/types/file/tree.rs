@@ -161,10 +161,24 @@ impl Walk<'_> {
             // A copy beside it would only be purged in turn.
             let backup = if gone.backup == Backup::None { Backup::None } else { Backup::Kept };
             self.add(ManagedFile { backup, ..gone }, Some(entry))?;
-        } else if entry.kind != Kind::Special && self.file.recurse == Some(Recurse::All) {
-            self.add(managed(self.file, path, Shape::Present), Some(entry))?;
+        } else if self.file.recurse == Some(Recurse::All) {
+            match entry.kind {
+                Kind::Special => self.warn_of_other_owner(&entry)?,
+                _ => self.add(managed(self.file, path, Shape::Present), Some(entry))?,
+            }
         }
         Ok(is_gone)
+    }
+
+    fn warn_of_other_owner(&self, special: &Entry) -> Result<()> {
+        let Some(owner) = &self.file.owner else { return Ok(()) };
+        if self.host.user_id(owner)? != special.uid {
+            self.host.warn_of_resource(format!(
+                "{} keeps its owner, as it is a device, socket or pipe",
+                special.path.display()
+            ));
+        }
+        Ok(())
     }
 
     fn add(&mut self, file: ManagedFile, entry: Option<Entry>) -> Result<()> {

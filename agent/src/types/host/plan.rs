@@ -205,7 +205,8 @@ impl<'a> Editor<'a> {
         let (staying, old_aliases): (Vec<_>, Vec<_>) =
             old.names().skip(1).partition(|name| stays(name));
         let aliases = self.aliases.as_deref().unwrap_or(&old_aliases);
-        let old_comment = if staying.is_empty() { old.comment } else { b"" };
+        let is_split = moves && !staying.is_empty();
+        let old_comment = if is_split { b"" } else { old.comment };
         let comment = self.host.comment.as_deref().map_or(old_comment, |it| it.trim().as_bytes());
         let steps = [
             differing_bytes("ip", old.ip(), ip),
@@ -219,8 +220,10 @@ impl<'a> Editor<'a> {
         if steps.is_empty() {
             return steps;
         }
-        let new = entry::line(ip, &[&[old.first_name()], aliases].concat(), comment);
-        match old.with_only(stays) {
+        // At its old address the line stays whole, so that the address keeps its first name.
+        let kept = if is_split { &[][..] } else { &staying };
+        let new = entry::line(ip, &[&[old.first_name()], aliases, kept].concat(), comment);
+        match old.with_only(stays).filter(|_| is_split) {
             None => edit.replace(old.line, new),
             Some(rest) => {
                 edit.replace(old.line, rest);
@@ -276,7 +279,7 @@ mod tests {
             (
                 "ip: 127.0.0.1, host_aliases: []",
                 "127.0.0.1 box a localhost\n",
-                "127.0.0.1 localhost\n127.0.0.1\tbox\n",
+                "127.0.0.1\tbox localhost\n",
             ),
             (
                 "ensure: absent",

@@ -63,16 +63,12 @@ impl Change for ServiceChange {
     }
 }
 
-pub fn is_wanted(service: &Service) -> bool {
-    service.ensure == Some(ServiceEnsure::Running) || service.enable == Some(true)
-}
-
 pub fn decide(
     service: &Service,
     refresh: Option<&Refresh>,
     found: Found,
 ) -> Result<Option<ServiceChange>> {
-    let is_wanted = is_wanted(service);
+    let is_wanted = service.is_wanted();
     if is_wanted && found.presence == Presence::Missing {
         return Err(Error::missing(format!(
             "there is no unit {}: declare it with `unit`, or require the package that has it",

@@ -16,7 +16,7 @@ use crate::host::systemd::{Job, UNIT_DIRECTORIES, UnitStatus, is_template, own_u
 use crate::host::{Error, Foresight, Reader, Result, Writer};
 use crate::state::RefreshKind;
 use boot::Switch;
-use decide::{Activity, Found, Presence, ServiceChange, is_wanted};
+use decide::{Activity, Found, Presence, ServiceChange};
 
 pub(crate) const DEFAULT_START_WAIT: Duration = Duration::from_secs(15);
 
@@ -60,7 +60,7 @@ impl Converge for Service {
         {
             found.presence = Presence::Loaded;
         }
-        if found.presence == Presence::Masked && is_wanted(self) {
+        if found.presence == Presence::Masked && self.is_wanted() {
             check_can_be_unmasked(&found.unit, host)?;
         }
         if let Some(on) = self.enable {
@@ -178,11 +178,17 @@ fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
     let Some(path) = paths.find(|path| host.is_foreseen(path)) else { return Ok(()) };
     found.presence = match host.entry(&path)? {
         Some(entry) if entry.target.as_deref() == Some("/dev/null".as_ref()) => Presence::Masked,
+        Some(_) if is_empty_file(&path, host)? => Presence::Masked,
         Some(_) => Presence::Loaded,
         None if Install::of(&found.unit, None, host)?.is_some() => Presence::Loaded,
         None => Presence::Missing,
     };
     Ok(())
+}
+
+fn is_empty_file(path: &Path, host: &Reader) -> Result<bool> {
+    let is_file = host.entry(path)?.is_some_and(|it| it.target.is_none());
+    Ok(is_file && host.foreign_content(path).is_some_and(|it| it.is_empty()))
 }
 
 fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
@@ -196,6 +202,16 @@ fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
             "it cannot be used, as {mask} at {} masks it",
             mask.position
         )));
+    }
+    // Unmasking would delete an empty file in /etc, and leave one that a package has.
+    for path in UNIT_DIRECTORIES.map(|directory| Path::new(directory).join(unit)) {
+        if is_empty_file(&path, host)? && (path != path_of(unit) || host.is_claimed(&path)) {
+            let path = path.display();
+            return Err(Error::new(format!("{path} is empty, which systemd takes for a mask")));
+        }
+        if host.entry(&path)?.is_some() {
+            break;
+        }
     }
     let until_reboot = Path::new(UNIT_DIRECTORIES[1]).join(unit);
     if host.entry(path_of(unit))?.is_none() && host.entry(until_reboot)?.is_none() {

@@ -5,6 +5,7 @@ mod value;
 
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
@@ -30,7 +31,8 @@ pub struct State {
 
 struct Parameter {
     name: String,
-    live: String,
+    /// `None` for one that can only be written, such as `net.ipv4.route.flush`.
+    live: Option<String>,
     wanted: String,
 }
 
@@ -42,9 +44,10 @@ pub struct SysctlChange {
 
 impl Change for SysctlChange {
     fn describe(&self) -> Description {
-        let set = self.parameters.iter().map(|it| match self.is_secret {
-            true => Step::action(&it.name),
-            false => Step::update(&it.name, &it.live, &it.wanted),
+        let set = self.parameters.iter().map(|it| match &it.live {
+            _ if self.is_secret => Step::action(&it.name),
+            Some(live) => Step::update(&it.name, live, &it.wanted),
+            None => Step::set(&it.name, &it.wanted),
         });
         let files = self.files.iter().map(|file| {
             let verb = if file.describe().sign == Sign::Remove { "remove" } else { "write" };
@@ -94,8 +97,9 @@ impl Converge for Sysctl {
     ) -> Result<Option<SysctlChange>> {
         let files: Vec<_> =
             files.into_iter().filter_map(|file| file.diff().transpose()).collect::<Result<_>>()?;
-        parameters.retain(|parameter| !is_same(&parameter.live, &parameter.wanted));
-        let in_sync = files.is_empty() && parameters.is_empty();
+        parameters.retain(|it| it.live.as_ref().is_none_or(|live| !is_same(live, &it.wanted)));
+        // One that can only be written is written along with any other change.
+        let in_sync = files.is_empty() && parameters.iter().all(|it| it.live.is_none());
         let is_secret = !it.resource.sensitive.is_empty();
         Ok((!in_sync).then_some(SysctlChange { files, parameters, is_secret }))
     }
@@ -181,9 +185,12 @@ fn check_interface(name: &str) -> Result<()> {
     }
 }
 
-fn live(name: &str) -> Result<String> {
+fn live(name: &str) -> Result<Option<String>> {
+    if proc_path(name).metadata().is_ok_and(|it| it.mode() & 0o444 == 0) {
+        return Ok(None);
+    }
     match std::fs::read(proc_path(name)) {
-        Ok(bytes) => Ok(tidy(&String::from_utf8_lossy(&bytes))),
+        Ok(bytes) => Ok(Some(tidy(&String::from_utf8_lossy(&bytes)))),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::missing(format!(
             "the kernel has no parameter {name}: load its module first, or give `apply: false`"
         ))),
@@ -197,12 +204,12 @@ fn set(Parameter { name, wanted, .. }: &Parameter, host: &mut Writer) -> Result<
         .map_err(|error| cm_system::Error::new("set", name, error))?;
     host.touched();
     match live(name)? {
-        now if is_same(&now, wanted) => Ok(()),
         // It would be a change in every run.
-        now => {
+        Some(now) if !is_same(&now, wanted) => {
             Err(Error::new(format!("the kernel reads {name} back in another form; declare it so"))
                 .with_output(now))
         }
+        _ => Ok(()),
     }
 }
 

@@ -27,6 +27,14 @@ pub(super) fn template_of(unit: &str) -> Option<String> {
     (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
 }
 
+/// Whether the catalog has a `service` that runs or enables this unit.
+pub(super) fn is_wanted(unit: &str, host: &Reader) -> bool {
+    host.catalog().resources.iter().any(|it| {
+        matches!(&it.attributes, Attributes::Service(service)
+            if service.is_wanted() && Service::unit_name(&it.title) == unit)
+    })
+}
+
 /// Units that a noop run would have stopped by now.
 #[derive(Default)]
 struct Stopped(RefCell<HashSet<String>>);
