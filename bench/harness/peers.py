@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import statistics
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from .site import NODE, Fleet, Load
 #: What the default fleet leaves for NODE.
 DIGEST = "880 ff99801dabfa2668"
 KEY = ["app000::vhosts", "--render-as", "json"]
+FIRST_RUNS = 5
 ROUNDS = 7
 
 
@@ -56,12 +58,14 @@ def rate(work: str, pairs: list[tuple[Load, Load]]) -> list[str]:
 
 
 def time_agent(fleet: Fleet, agent: list[Word], runs: int, changed: int = 2) -> Runs:
-    # The run before the timed ones fetches what an agent fetches only once.
-    for _ in range(2):
+    firsts = []
+    for _ in range(1 + FIRST_RUNS):
         fleet.clear()
-        first = seconds(*agent, exits=changed)
+        firsts.append(seconds(*agent, exits=changed))
         if fleet.digest() != DIGEST:
             sys.exit(f"{agent[0]} left {fleet.digest()}, and not {DIGEST}")
+    # The run before the timed ones fetches what an agent fetches only once.
+    first = statistics.median(firsts[1:])
     return Runs(first, seconds(*agent, runs=runs), peak_mib(*agent))
 
 

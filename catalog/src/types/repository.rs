@@ -33,7 +33,7 @@ attributes! {
         key: RepositoryKey,
         /// What a `key` that is given as a URL must hash to. A new value fetches the key again.
         key_checksum: Checksum,
-        /// Use it although it is not signed. Defaults to `false`.
+        /// Use it although it is not signed, and so has no `key`. Defaults to `false`.
         allow_unsigned: bool,
         /// `false` keeps it configured but unused.
         enabled: bool,

@@ -27,3 +27,12 @@ fn a_declared_dependency_outlives_what_brought_it_and_refreshes_nothing() {
         plan.says("filler").never_says("part").never_says("engine");
     }
 }
+
+#[test]
+fn a_package_that_a_command_of_the_same_run_removes_is_seen_to_be_gone() {
+    let Some(site) = site::apt() else { return };
+    site.offer(&[Pkg::new("fleeting", "1-1")]);
+    site.preinstall(&[Pkg::new("lasting", "1-1"), Pkg::new("fleeting", "1-1")]);
+    let resources = "- package: lasting\n- exec: dpkg --remove fleeting\n- package: fleeting";
+    site.apply(resources, "").exits(2).says("+ Package[fleeting]");
+}

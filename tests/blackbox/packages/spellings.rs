@@ -141,3 +141,14 @@ fn a_declared_package_may_make_way_for_one_that_provides_it() {
     site.apply(both, "").exits(2).says("remove elevate");
     site.apply(both, "").exits(0);
 }
+
+#[test]
+fn a_version_in_the_title_names_the_one_that_it_replaces() {
+    let Some(site) = site::dnf() else { return };
+    site.offer(&["1-1", "2-1"].map(|version| Pkg::new("single", version)));
+    site.apply("- package: single", "").exits(2);
+    site.converges("- package: single-1-1.noarch").says("replace single-2-1");
+    site.fails("- package: single-2-1\n- notice: n\n- package: single-1-1")
+        .says("declares present");
+    assert_eq!(site.installed("single"), "1-1");
+}

@@ -131,3 +131,12 @@ fn a_pipe_that_keeps_its_owner_is_named() {
     host.converges("- { file: /srv/piped, ensure: directory, recurse: true, owner: daemon }")
         .says("/srv/piped/pipe keeps its owner");
 }
+
+#[test]
+fn a_hard_link_that_keeps_the_old_content_is_warned_of() {
+    let repo = Repo::with("- { file: $ROOT/one, content: new }");
+    std::fs::write(repo.root().join("one"), "old").unwrap();
+    std::fs::hard_link(repo.root().join("one"), repo.root().join("two")).unwrap();
+    repo.converges().says("has other hard links, which keep the old content");
+    repo.apply("").never_says("hard links");
+}

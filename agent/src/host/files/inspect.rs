@@ -5,6 +5,7 @@ use std::path::Path;
 use cm_catalog::Digest;
 use cm_system::fs::{Kind, Permissions};
 
+use super::entry::Place;
 use super::preview::Preview;
 use super::{Entry, ManagedFile, Shape, kernel};
 use crate::host::{Body, Error, Reader, Result, holds_private_key};
@@ -64,6 +65,9 @@ impl Reader<'_> {
         file.secret |= self.is_secret_now();
         let new_content = self.compare(&mut file, found.as_ref())?;
         self.note_secrecy(&file, found.as_ref(), new_content.is_none());
+        if let Some(old) = found.as_ref().filter(|_| new_content.is_some() && file.replace) {
+            self.warn_of_hard_links(old);
+        }
         let is_in_the_way = !matches!(file.shape, Shape::Directory | Shape::Present);
         let occupied = match &found {
             Some(found) if found.kind == Kind::Directory && is_in_the_way => {
@@ -98,6 +102,16 @@ impl Reader<'_> {
             occupied,
             forced_out,
         })
+    }
+
+    /// New content is renamed into place, so it reaches only one of a file's names.
+    pub(super) fn warn_of_hard_links(&self, old: &Entry) {
+        if old.kind == Kind::File && matches!(old.place, Place::Disk(it) if it.hard_linked) {
+            let path = old.path.display();
+            self.warn_of_resource(format!(
+                "{path} has other hard links, which keep the old content"
+            ));
+        }
     }
 
     pub(super) fn is_secret_now(&self) -> bool {

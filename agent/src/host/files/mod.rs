@@ -13,6 +13,7 @@ mod kernel;
 mod obstacles;
 mod preview;
 pub mod shared;
+mod stamp;
 mod text_file;
 mod together;
 mod undo;
@@ -29,6 +30,7 @@ use super::Body;
 pub use change::FileChange;
 pub use entry::Entry;
 pub use inspect::FileState;
+pub(super) use stamp::Stamp;
 pub use text_file::TextFile;
 
 /// What a path should be. Start from a constructor: `ManagedFile { mode, ..ManagedFile::file(…) }`.

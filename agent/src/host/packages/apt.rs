@@ -14,6 +14,7 @@ use super::manager::{Incoming, Manager, OneRepository, Plan, Transaction, Verb, 
 use super::output::failure;
 use super::session::Session;
 use super::{dpkg, options, version};
+use crate::host::files::Stamp;
 use crate::host::{Error, Result};
 
 pub struct Apt;
@@ -92,6 +93,10 @@ impl Manager for Apt {
 
     fn inventory(&self) -> Result<Inventory> {
         Ok(dpkg::read()?)
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        dpkg::stamp()
     }
 
     fn automatic(&self, inventory: &Inventory) -> Result<HashSet<String>> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cm_system::{Error, Result};
 
 use super::inventory::{Instance, Inventory, Provided, State};
+use crate::host::files::Stamp;
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what dpkg has done since it last wrote the status file.
@@ -20,6 +21,11 @@ pub(super) fn read() -> Result<Inventory> {
         records(&String::from_utf8_lossy(text)).for_each(|record| inventory.update(record));
     }
     Ok(inventory)
+}
+
+/// dpkg puts a new status file in place of the old one, and until then has a journal.
+pub(super) fn stamp() -> Option<Stamp> {
+    journal().ok()?.is_empty().then(|| Stamp::of(STATUS.as_ref()))?
 }
 
 fn journal() -> Result<Vec<PathBuf>> {

@@ -15,6 +15,7 @@ use super::inventory::{Instance, Inventory};
 use super::locks::Holder;
 use super::output::failure;
 use super::session::Session;
+use crate::host::files::Stamp;
 use crate::host::{Error, Result};
 
 pub trait Manager {
@@ -25,6 +26,11 @@ pub trait Manager {
     fn program(&self) -> &'static str;
 
     fn inventory(&self) -> Result<Inventory>;
+
+    /// Something that differs whenever the inventory may, if there is such a thing.
+    fn stamp(&self) -> Option<Stamp> {
+        None
+    }
 
     /// The packages that `autoremove` may take once nothing needs them, as [`Manager::full_name`]
     /// spells them.
@@ -161,6 +167,8 @@ pub struct Plan {
     /// As `NAME-VERSION`, what goes to make room for another version that is installed beside it.
     /// dnf keeps only so many kernels.
     pub evicted: Vec<String>,
+    /// The names of those that dnf upgrades or downgrades, so that their installed version goes.
+    pub replaced: Vec<String>,
 }
 
 /// A package that is new, or that changes its version.

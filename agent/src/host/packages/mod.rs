@@ -28,6 +28,7 @@ pub use inventory::{Instance, Inventory, State};
 pub use manager::{Incoming, Manager, OneRepository, Plan, Target, Transaction, Verb};
 pub use session::Session;
 
+use super::files::Stamp;
 use super::{Reader, Result};
 
 pub fn manager(provider: PackageProvider) -> &'static dyn Manager {
@@ -48,8 +49,16 @@ impl<T> Default for PerProvider<T> {
 
 impl<T> PerProvider<T> {
     fn get(&self, of: PackageProvider, load: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        self.get_shared(of, || load().map(Rc::new))
+    }
+
+    fn get_shared(
+        &self,
+        of: PackageProvider,
+        load: impl FnOnce() -> Result<Rc<T>>,
+    ) -> Result<Rc<T>> {
         let slot = &self.0[usize::from(of == PackageProvider::Dnf)];
-        let value = slot.get().cloned().map_or_else(|| load().map(Rc::new), Ok)?;
+        let value = slot.get().cloned().map_or_else(load, Ok)?;
         Ok(slot.get_or_init(|| value).clone())
     }
 }
@@ -76,6 +85,10 @@ pub struct Skipped {
 #[derive(Default)]
 struct Automatic(RefCell<Option<(Rc<Inventory>, HashSet<String>)>>);
 
+/// The inventory as it was last read. Most commands leave it alone, and parsing it is slow.
+#[derive(Default)]
+struct LastRead(RefCell<Option<(Stamp, Rc<Inventory>)>>);
+
 #[derive(Default)]
 struct UsualProvider(OnceCell<PackageProvider>);
 
@@ -93,10 +106,20 @@ impl Reader<'_> {
         declared.unwrap_or_else(|| *self.kept::<UsualProvider>().0.get_or_init(usual))
     }
 
-    /// All packages at once, read again only after some program has run.
+    /// All packages at once, read again only if a program has run and may have changed them.
     pub fn packages(&self, provider: PackageProvider) -> Result<Rc<Inventory>> {
         let known = self.cached(|| Ok(PerProvider::<Inventory>::default()))?;
-        known.get(provider, || manager(provider).inventory())
+        known.get_shared(provider, || {
+            let last =
+                self.kept::<PerProvider<LastRead>>().get(provider, || Ok(LastRead::default()))?;
+            let stamp = manager(provider).stamp();
+            let inventory = match last.0.take() {
+                Some((then, inventory)) if Some(&then) == stamp.as_ref() => inventory,
+                _ => Rc::new(manager(provider).inventory()?),
+            };
+            last.0.replace(stamp.map(|stamp| (stamp, inventory.clone())));
+            Ok(inventory)
+        })
     }
 
     pub fn offers(&self, provider: PackageProvider) -> Result<Rc<Offers>> {

@@ -80,7 +80,8 @@ impl Converge for Group {
             }
             ([], Some(holder)) if !self.is_absent() => {
                 format!(
-                    "its `gid` belongs to the group `{holder}`: choose another, or give `allowdupe: true`"
+                    "its `gid` belongs to the group `{holder}`: choose another, rename that with \
+                     `groupmod --new-name`, or give `allowdupe: true`"
                 )
             }
             ([], _) => return Ok(Some(change)),

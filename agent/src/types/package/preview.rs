@@ -136,7 +136,8 @@ fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> Has
     let has_no_objection = all.targets.len() > 1
         && host.simulate(provider, &all).is_ok_and(|plan| {
             plan.removals.is_empty()
-                && plan.evicted.is_empty()
+                && Removals::of(&plan, &all, provider, host)
+                    .is_ok_and(|it| it == Removals::default())
                 && review::check_names(manager(provider), &all, &plan).is_ok()
                 && Bounds::of(&all, provider, host).and_then(|it| it.check(&plan)).is_ok()
         });

@@ -9,7 +9,7 @@ use crate::host::{Error, Reader, Result};
 
 /// The packages that a transaction would remove besides its targets, by what the catalog says of
 /// them, and those that it would install in their place.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Removals {
     absent: Vec<String>,
     present: Vec<String>,
@@ -17,6 +17,8 @@ pub struct Removals {
     /// apt installs an alternative where that saves a package that depends on the target.
     substitutes: Vec<String>,
     evicted: Vec<String>,
+    /// The versions that make way for one that a title names, and whose step says only "install".
+    replaced: Vec<String>,
 }
 
 impl Removals {
@@ -27,7 +29,7 @@ impl Removals {
         host: &Reader,
     ) -> Result<Self> {
         let mut removals = Self::default();
-        if plan.removals.is_empty() && plan.evicted.is_empty() {
+        if [&plan.removals, &plan.evicted, &plan.replaced].iter().all(|it| it.is_empty()) {
             return Ok(removals);
         }
         if work.verb != Verb::Install {
@@ -35,17 +37,28 @@ impl Removals {
         }
         let (manager, inventory) = (manager(provider), host.packages(provider)?);
         let declared = find::declared(host, provider);
-        for name in &plan.evicted {
-            let going = manager.select(&inventory, name);
-            let is_declared = declared.iter().any(|(it, package)| {
-                let has_version =
-                    manager.split(&it.title).0.len() > going.first().map_or(0, |it| it.name.len());
-                has_version
-                    && !package.is_absent()
-                    && manager.select(&inventory, &it.title) == going
-            });
-            let list = if is_declared { &mut removals.present } else { &mut removals.evicted };
-            list.push(name.clone());
+        let titled_by_version: Vec<Instance> = (declared.iter())
+            .filter(|(it, package)| {
+                !package.is_absent() && inventory.named(manager.split(&it.title).0).is_empty()
+            })
+            .flat_map(|(it, _)| manager.select(&inventory, &it.title))
+            .collect();
+        let spelled = |it: &Instance| format!("{}-{}", it.name, it.version);
+        for old in plan.evicted.iter().flat_map(|name| manager.select(&inventory, name)) {
+            let is_declared = titled_by_version.contains(&old);
+            if is_declared { &mut removals.present } else { &mut removals.evicted }
+                .push(spelled(&old));
+        }
+        for old in plan.replaced.iter().flat_map(|name| inventory.named(name)) {
+            let has_version = |title: &str| {
+                let rest = title.strip_prefix(&old.name).map(str::as_bytes);
+                matches!(rest, Some([b'-', b'0'..=b'9', ..]))
+            };
+            if titled_by_version.contains(old) {
+                removals.present.push(spelled(old));
+            } else if work.targets.iter().any(|target| has_version(&target.name)) {
+                removals.replaced.push(spelled(old));
+            }
         }
         for name in &plan.removals {
             let going = manager.select(&inventory, name);
@@ -98,6 +111,7 @@ impl Removals {
             ("remove", &self.undeclared, "allow_removals"),
             ("remove", &self.absent, "declared absent"),
             ("remove", &self.evicted, "installonly_limit"),
+            ("replace", &self.replaced, "only one version can be installed"),
             ("install", &self.substitutes, "in its place"),
         ];
         let lists = lists.into_iter().filter(|(_, names, _)| !names.is_empty());

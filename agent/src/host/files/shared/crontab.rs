@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cm_system::command::Command;
 
-use super::{Location, SharedFile, Stamp, WriteError};
+use super::{Location, SharedFile, Stamp, Version, WriteError};
 use crate::host::{Error, Reader, Result, Writer};
 
 /// Where Debian's, SUSE's and Red Hat's cron keep the crontabs.
@@ -15,10 +15,9 @@ const MAX_BYTES: usize = 64 * 1024 * 1024;
 impl Reader<'_> {
     /// Opens a user's crontab for editing. The error is a missing one if cron is not installed.
     pub fn crontab(&self, user: &str) -> Result<SharedFile> {
-        let mut stamps = SPOOLS.iter().map(|spool| Stamp::on_disk(&Path::new(spool).join(user)));
-        let stamp = stamps.find(|stamp| *stamp != Stamp::Missing).unwrap_or(Stamp::Missing);
+        let stamp = SPOOLS.iter().find_map(|spool| Stamp::of(&Path::new(spool).join(user)));
         let read = || self.list_crontab(user).map(Some);
-        self.open_shared(Location::Crontab(user.to_owned()), stamp, read)
+        self.open_shared(Location::Crontab(user.to_owned()), Version::Disk(stamp), read)
     }
 
     fn list_crontab(&self, user: &str) -> Result<Vec<u8>> {

@@ -13,7 +13,6 @@ mod write;
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -21,7 +20,7 @@ use cm_catalog::attribute::Account;
 use cm_system::command::Identity;
 
 use super::entry::Place;
-use super::{Entry, ManagedFile, Shape};
+use super::{Entry, ManagedFile, Shape, Stamp};
 use crate::host::{Body, Reader, Result, holds_private_key};
 use user::acting_as;
 
@@ -51,22 +50,11 @@ impl NewFile {
     pub const PUBLIC: Self = Self { mode: 0o644, owner: None, group: None, directory_mode: None };
 }
 
-/// A cheap sign of whether a file has changed.
+/// What tells whether a file is still the one that was parsed.
 #[derive(PartialEq)]
-enum Stamp {
-    Missing,
-    Disk { inode: (u64, u64), size: u64, changed: (i64, i64) },
+enum Version {
+    Disk(Option<Stamp>),
     Foreseen(Option<Body>),
-}
-
-impl Stamp {
-    fn on_disk(path: &Path) -> Self {
-        path.symlink_metadata().map_or(Self::Missing, |found| Self::Disk {
-            inode: (found.dev(), found.ino()),
-            size: found.size(),
-            changed: (found.ctime(), found.ctime_nsec()),
-        })
-    }
 }
 
 struct Parsed {
@@ -75,7 +63,7 @@ struct Parsed {
     /// What the host held when it was last read or written. `None` is a missing file.
     bytes: Option<Vec<u8>>,
     /// `None` after a write.
-    stamp: Option<Stamp>,
+    version: Option<Version>,
     holds_private_key: bool,
     /// Set while `lines` has edits that the host has not.
     unwritten: Option<Unwritten>,
@@ -168,14 +156,14 @@ impl Reader<'_> {
     fn shared_file_as(&self, path: &Path, identity: Option<Rc<Identity>>) -> Result<SharedFile> {
         let file = acting_as(identity.as_deref(), || {
             let (path, found) = self.readable(path)?;
-            let stamp = match found.as_ref().map(|found| &found.place) {
-                None => Stamp::Missing,
-                Some(Place::Disk(_)) => Stamp::on_disk(&path),
-                Some(Place::Foreseen(body)) => Stamp::Foreseen(body.clone()),
+            let version = match found.as_ref().map(|found| &found.place) {
+                None => Version::Disk(None),
+                Some(Place::Disk(_)) => Version::Disk(Stamp::of(&path)),
+                Some(Place::Foreseen(body)) => Version::Foreseen(body.clone()),
             };
             let is_secret = self.note_shared(&path, found.as_ref());
             let read = || found.as_ref().map(|found| self.content_of(found)).transpose();
-            let mut file = self.open_shared(Location::File(path.clone()), stamp, read)?;
+            let mut file = self.open_shared(Location::File(path.clone()), version, read)?;
             file.is_secret = is_secret;
             file.shows_diff = self.may_show(&path, found.as_ref(), &file);
             Ok(file)
@@ -196,7 +184,7 @@ impl Reader<'_> {
     fn open_shared(
         &self,
         location: Location,
-        stamp: Stamp,
+        version: Version,
         read: impl FnOnce() -> Result<Option<Vec<u8>>>,
     ) -> Result<SharedFile> {
         let files = self.kept::<SharedFiles>();
@@ -204,7 +192,7 @@ impl Reader<'_> {
         let known = files.parsed.borrow().get(&location).cloned();
         let is_current = |parsed: &Parsed| {
             parsed.unwritten.is_some()
-                || parsed.stamp.as_ref() == Some(&stamp)
+                || parsed.version.as_ref() == Some(&version)
                     && recently_read.0.borrow().contains(&location)
         };
         let parsed = match known {
@@ -215,7 +203,7 @@ impl Reader<'_> {
                     Some(known) if known.borrow().bytes == bytes => known,
                     _ => Rc::new(RefCell::new(Parsed::new(location.clone(), bytes))),
                 };
-                parsed.borrow_mut().stamp = Some(stamp);
+                parsed.borrow_mut().version = Some(version);
                 files.parsed.borrow_mut().insert(location.clone(), parsed.clone());
                 recently_read.0.borrow_mut().insert(location.clone());
                 parsed
@@ -232,11 +220,9 @@ impl Reader<'_> {
         let mut parsed = shared.borrow_mut();
         if let Location::File(path) = &parsed.location
             && parsed.unwritten.is_none()
-            && matches!(self.entry(path), Ok(Some(Entry { place: Place::Disk(it), .. })) if it.hard_linked)
+            && let Ok(Some(old)) = self.entry(path)
         {
-            self.warn_of_resource(
-                "its file has other hard links, which keep the old content".into(),
-            );
+            self.warn_of_hard_links(&old);
         }
         parsed.lines.apply(&edit.edit);
         let unwritten = parsed.unwritten.get_or_insert_with(|| Unwritten {
@@ -282,6 +268,6 @@ impl Parsed {
             Location::Crontab(_) => Lines::parse_with_only_lf(content),
         };
         let holds_private_key = holds_private_key(content);
-        Self { location, lines, bytes, stamp: None, holds_private_key, unwritten: None }
+        Self { location, lines, bytes, version: None, holds_private_key, unwritten: None }
     }
 }

@@ -181,7 +181,7 @@ impl Foresight<'_> {
 impl Parsed {
     fn now_holds(&mut self, bytes: Vec<u8>) {
         self.bytes = Some(bytes);
-        self.stamp = None;
+        self.version = None;
         self.lines.renumber();
     }
 }

@@ -52,7 +52,8 @@ impl UserChange {
         };
         if let Some(holder) = &state.holder {
             return Err(Error::new(format!(
-                "its `uid` belongs to the user `{holder}`: choose another, or give `allowdupe: true`"
+                "its `uid` belongs to the user `{holder}`: choose another, rename that with \
+                 `usermod --login`, or give `allowdupe: true`"
             )));
         }
         let (flags, join, leave, steps) = Default::default();
