@@ -26,6 +26,8 @@ const ALTERNATIVE_NAMES: &[u8] = &[0x55, 0x1d, 17];
 const BASIC_CONSTRAINTS: &[u8] = &[0x55, 0x1d, 19];
 /// Any policy will do, as for the other tools, but rustls refuses this extension if it is critical.
 const POLICIES: &[u8] = &[0x55, 0x1d, 32];
+/// The verifier checks these itself, since rustls does not know "any purpose".
+const PURPOSES: &[u8] = &[0x55, 0x1d, 37];
 
 /// The members of an ASN.1 sequence.
 type Sequence = Vec<Any>;
@@ -63,7 +65,7 @@ impl Restated {
             Some(field) => Vec::<Sequence>::from_der(field.value())?,
             None => Vec::new(),
         };
-        extensions.retain(|it| !has_id(it, POLICIES));
+        extensions.retain(|it| !has_id(it, POLICIES) && !has_id(it, PURPOSES));
         edit(&mut extensions)?;
         fields.retain(|field| field.tag() != VERSION);
         fields.insert(0, Any::new(VERSION, VERSION_3.to_der()?)?);

@@ -105,6 +105,7 @@ fn everyday_certificates_are_accepted_for_their_own_name_and_from_their_own_issu
          root sha1 db.test -sha1
          sign old db.test ca
          sign marked x ca basicConstraints=critical,CA:TRUE subjectAltName=DNS:db.test
+         sign anything db.test ca extendedKeyUsage=anyExtendedKeyUsage
          sign policy x ca certificatePolicies=critical,1.2.3.4 subjectAltName=DNS:db.test
          sign middle middle ca basicConstraints=CA:TRUE certificatePolicies=critical,1.2.3.4
          sign far db.test middle; cat middle.crt >>far.crt
@@ -122,6 +123,7 @@ fn everyday_certificates_are_accepted_for_their_own_name_and_from_their_own_issu
         ("old", "windows"),
         ("marked", "ca"),
         ("policy", "ca"),
+        ("anything", "ca"),
         ("far", "ca"),
         ("far", "middle"),
         ("ofold", "oldca"),
@@ -134,6 +136,24 @@ fn everyday_certificates_are_accepted_for_their_own_name_and_from_their_own_issu
             let refusal = files.connect(server, stranger, "db.test");
             assert!(refusal.starts_with("invalid peer certificate"), "{server}: {refusal}");
         }
+    }
+}
+
+#[test]
+fn a_ca_signs_only_what_its_own_certificate_allows() {
+    let files = Files::made_by(
+        "below() { sign $1 db.test $2; cat $2.crt >>$1.crt; }
+         sign unsigning a ca basicConstraints=CA:TRUE keyUsage=digitalSignature; below one unsigning
+         sign mailing b ca basicConstraints=CA:TRUE extendedKeyUsage=emailProtection; below two mailing
+         sign short c ca basicConstraints=CA:TRUE,pathlen:0; sign direct db.test short
+         sign middle d short basicConstraints=CA:TRUE; below three middle
+         root coding e -addext extendedKeyUsage=codeSigning; sign four db.test coding",
+    );
+    assert_eq!(files.connect("direct", "short", "db.test"), "ok");
+    for (server, trusted) in [("one", "ca"), ("two", "ca"), ("three", "short"), ("four", "coding")]
+    {
+        let refusal = files.connect(server, trusted, "db.test");
+        assert!(refusal.starts_with("invalid peer certificate"), "{server}: {refusal}");
     }
 }
 

@@ -13,6 +13,9 @@ use crate::names::ImpliedName;
 use crate::restated::{Adapted, Restated};
 use crate::{Names, Trust};
 
+/// rustls builds no longer path.
+const MAX_INTERMEDIATES: u32 = 6;
+
 /// What a server must prove, besides that it has its certificate's key.
 #[derive(Debug, Clone)]
 pub enum Check {
@@ -121,7 +124,7 @@ impl Verifier {
         let (mut roots, mut lapsed) = (RootCertStore::empty(), None);
         for der in &trusted {
             let Ok(issuer) = parse(der) else { continue };
-            if !may_issue(&issuer) || !sent.iter().any(|it| has_issuer(it, &issuer)) {
+            if !may_issue(&issuer) || !reaches(&issuer, &sent) {
                 continue;
             }
             match check_period(&issuer, now) {
@@ -133,8 +136,12 @@ impl Verifier {
             return Err(error);
         }
 
-        // Servers also send certificates that no path needs, so an unreadable one is only left out.
-        let intermediates: Vec<_> = chain.iter().flat_map(Restated::intermediate).collect();
+        // Servers also send certificates that no path needs, so an unfit one is only left out.
+        // rustls itself refuses one that is no CA, and says so.
+        let intermediates: Vec<_> = (chain.iter())
+            .filter(|der| parse(der).is_ok_and(|it| !it.is_ca() || may_issue(&it)))
+            .flat_map(Restated::intermediate)
+            .collect();
         let chain: Vec<_> = intermediates.iter().map(|it| it.certificate.clone()).collect();
         let all: Vec<_> = std::iter::once(restated).chain(&intermediates).collect();
         let adapt = |&algorithm| Adapted { restated: &all, algorithm };
@@ -159,8 +166,24 @@ fn has_issuer(certificate: &X509Certificate, issuer: &X509Certificate) -> bool {
     certificate.issuer().as_raw() == issuer.subject().as_raw()
 }
 
-/// Whether a trusted certificate may sign others, by OpenSSL's rule.
+/// Whether the names lead from the first of `sent` to `root`, by no more CAs than that allows.
+fn reaches(root: &X509Certificate, sent: &[X509Certificate]) -> bool {
+    let limit = root.basic_constraints().ok().flatten().and_then(|it| it.value.path_len_constraint);
+    let mut level: Vec<&X509Certificate> = sent.iter().take(1).collect();
+    for _ in 0..=limit.unwrap_or(u32::MAX).min(MAX_INTERMEDIATES) {
+        if level.iter().any(|it| has_issuer(it, root)) {
+            return true;
+        }
+        level = sent.iter().filter(|ca| level.iter().any(|it| has_issuer(it, ca))).collect();
+    }
+    false
+}
+
+/// Whether a certificate may sign those of servers, by OpenSSL's rule.
 fn may_issue(certificate: &X509Certificate) -> bool {
+    if !is_for_servers(certificate) {
+        return false;
+    }
     let (Ok(constraints), Ok(usage)) = (certificate.basic_constraints(), certificate.key_usage())
     else {
         return false;
@@ -189,11 +212,15 @@ fn check_period(certificate: &X509Certificate, now: UnixTime) -> Result<(), Erro
     )))
 }
 
+fn is_for_servers(certificate: &X509Certificate) -> bool {
+    let purposes = certificate.extended_key_usage();
+    purposes.is_ok_and(|it| it.is_none_or(|it| it.value.server_auth || it.value.any))
+}
+
 /// A CA's certificate may serve too, unless it says that its key only signs certificates.
 fn check_purpose(certificate: &X509Certificate) -> Result<(), Error> {
     let unreadable = |_| CertificateError::BadEncoding;
-    let purposes = certificate.extended_key_usage().map_err(unreadable)?;
-    let mut may_serve = purposes.is_none_or(|it| it.value.server_auth);
+    let mut may_serve = is_for_servers(certificate);
     if certificate.is_ca()
         && let Some(usage) = certificate.key_usage().map_err(unreadable)?
     {

@@ -37,9 +37,12 @@ pub fn failure(error: reqwest::Error) -> Error {
 /// and git: it prefers upper case, ignores `no_proxy=*` for an address, and skips a mistyped proxy.
 pub fn proxies() -> Result<Vec<Proxy>> {
     let exceptions = variable("no_proxy").map(|(_, list)| list).unwrap_or_default();
-    if exceptions.split(',').any(|it| it.trim() == "*") {
+    let exceptions = exceptions.split([',', ' ']).map(|it| it.trim_end_matches('.'));
+    let exceptions: Vec<&str> = exceptions.filter(|it| !it.is_empty()).collect();
+    if exceptions.contains(&"*") {
         return Ok(Vec::new());
     }
+    let exceptions = exceptions.join(",");
     let http = proxy_url("http_proxy")?.map(Proxy::http);
     let https = proxy_url("https_proxy")?.map(Proxy::https);
     let with_exceptions = |proxy: reqwest::Result<Proxy>| {

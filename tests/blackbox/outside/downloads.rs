@@ -74,6 +74,7 @@ fn proxy_variables_are_read_as_curl_reads_them() {
         ([("http_proxy", through), ("HTTP_PROXY", "")], true),
         ([("ALL_PROXY", through), ("https_proxy", nowhere)], true),
         ([("http_proxy", through), ("no_proxy", "*")], false),
+        ([("http_proxy", through), ("no_proxy", "a.test 127.0.0.1")], false),
         ([("http_proxy", through), ("NO_PROXY", "a.test, 127.0.0.0/8")], false),
     ] {
         let before = proxy.log();
