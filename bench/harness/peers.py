@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import statistics
 import sys
 import time
 from dataclasses import dataclass, replace

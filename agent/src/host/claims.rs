@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::Resource;
+use cm_catalog::types::Kind;
 
 use super::Reader;
 
@@ -49,7 +50,10 @@ impl Reader<'_> {
     /// Whether one of the [`Reader::claims_below`] a directory is a reason not to remove that.
     pub(super) fn is_to_stay(&self, claim: &Path) -> bool {
         let claims = self.kept::<Claims>();
-        let gather = || claims.gather(self, |it| it.noop || !it.attributes.is_absent());
+        // Only a checkout's own resource can tell whether it holds work.
+        let stays =
+            |it: &&Resource| it.noop || !it.attributes.is_absent() || it.kind() == Kind::Git;
+        let gather = || claims.gather(self, stays);
         claims.staying.get_or_init(gather).contains(claim)
     }
 

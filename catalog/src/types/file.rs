@@ -162,8 +162,9 @@ impl ResourceType for File {
 
     fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
         edges.push(Implied::Parent(title.clone()));
-        // A repository is checked against the other entries, so those have to be in place by then.
-        if ["/etc/apt/sources.list", "/etc/yum.repos.d"].iter().any(|it| title.starts_with(it)) {
+        // A repository is checked against the other entries, so old ones have to be gone by then.
+        let sources = ["/etc/apt/sources.list", "/etc/yum.repos.d"];
+        if self.is_absent() && sources.iter().any(|it| title.starts_with(it)) {
             edges.push(Implied::BeforeAll(super::Kind::Repository));
         }
         edges.extend(Implied::accounts(self.owner.as_ref(), self.group.as_ref()));

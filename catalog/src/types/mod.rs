@@ -99,9 +99,11 @@ pub enum Implied {
     Parent(Arc<str>),
     /// Every resource of a type.
     All(Kind),
-    /// The other way round: this resource comes before every one of a type.
+    /// The other way round: this resource comes before every one of a type, unless it has written
+    /// prerequisites, which would all move ahead with it.
     BeforeAll(Kind),
-    /// This resource comes before every one of a type that is declared absent.
+    /// This resource comes before every one of a type that is declared absent. Those that are named
+    /// after an absent resource of its own type are left to that one.
     BeforeAbsent(Kind),
     /// The unit's file and drop-ins, which also refresh this resource. One that is `stopping` goes
     /// before its file is removed or masked.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cm_catalog::EdgeKind;
 use cm_catalog::types::{Attributes, Implied, Kind, MountEnsure, Unit};
+use cm_catalog::{Edge, EdgeKind};
 use foldhash::HashMap;
 
 use super::Draft;
@@ -16,7 +16,7 @@ pub struct Pair {
     pub to: usize,
 }
 
-pub fn find(draft: &Draft) -> Vec<Pair> {
+pub fn find(draft: &Draft, written: &[Edge]) -> Vec<Pair> {
     let resource = |index: usize| &draft.resources[index].resource;
     let is_applied = |index: &usize| matches!(draft.resources[*index].role, Role::Applied);
     let titled = |kind, title: &str| draft.titled(kind, title).filter(is_applied);
@@ -25,6 +25,7 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
         all.filter(is_applied).collect::<BTreeSet<usize>>()
     };
     let mut by_kind: HashMap<Kind, BTreeSet<usize>> = HashMap::default();
+    let mut absent: HashMap<Kind, Vec<usize>> = HashMap::default();
     let mut by_unit: HashMap<&str, Vec<usize>> = HashMap::default();
     for index in all(Kind::Unit) {
         by_unit.entry(Unit::split_title(&resource(index).title).0).or_default().push(index);
@@ -46,6 +47,7 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                     goes_first(&own.attributes, &resource(*other).attributes),
                 );
             };
+            let before = |&to: &usize| Pair { kind: EdgeKind::Order, from: index, to };
             match prerequisite {
                 Implied::Resource(kind, title) => {
                     titled(kind, &title).iter().for_each(after);
@@ -58,12 +60,24 @@ pub fn find(draft: &Draft) -> Vec<Pair> {
                 Implied::All(kind) => {
                     by_kind.entry(kind).or_insert_with(|| all(kind)).iter().for_each(after)
                 }
-                Implied::BeforeAll(kind) | Implied::BeforeAbsent(kind) => {
-                    let takes_all = matches!(prerequisite, Implied::BeforeAll(_));
-                    let later = by_kind.entry(kind).or_insert_with(|| all(kind)).iter();
-                    let later =
-                        later.filter(|it| takes_all || resource(**it).attributes.is_absent());
-                    weak.extend(later.map(|&to| Pair { kind: EdgeKind::Order, from: index, to }));
+                Implied::BeforeAll(kind) if !written.iter().any(|it| it.to.contains(&index)) => {
+                    weak.extend(
+                        by_kind.entry(kind).or_insert_with(|| all(kind)).iter().map(before),
+                    );
+                }
+                Implied::BeforeAll(_) => {}
+                Implied::BeforeAbsent(kind) => {
+                    let is_absent = |index: &usize| resource(*index).attributes.is_absent();
+                    let has_namesake = |other: &usize| {
+                        titled(own.kind(), &resource(*other).title).as_ref().is_some_and(is_absent)
+                    };
+                    let gather = || {
+                        all(kind)
+                            .into_iter()
+                            .filter(|it| is_absent(it) && !has_namesake(it))
+                            .collect()
+                    };
+                    weak.extend(absent.entry(kind).or_insert_with(gather).iter().map(before));
                 }
                 Implied::Units { unit, stopping } => {
                     let names = [template_of(&unit), Some(unit)].into_iter().flatten();

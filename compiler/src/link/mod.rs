@@ -22,7 +22,7 @@ pub fn link(mut draft: Draft) -> Result<(Vec<Resource>, Vec<Edge>), Vec<Diagnost
     none(expand::expand(&mut draft))?;
     draft.spread_tags_and_noop();
     let mut edges = edges::resolve(&draft)?;
-    let mut implied = implied::find(&draft);
+    let mut implied = implied::find(&draft, &edges);
     implied.extend(fragments::through_instances(&draft));
     let order = order::arrange(&draft, &mut edges, implied).map_err(|e| vec![e])?;
 

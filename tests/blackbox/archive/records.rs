@@ -68,7 +68,7 @@ fn an_archive_whose_files_the_run_moves_away_is_unpacked_once() {
     pack(&host, "moved", "mkdir x; echo 1 >x/tool");
     let resources = release("moved", "moved", "notify: 'Exec[move]'")
         + "\n- { exec: move, command: mv /opt/moved/x/tool /opt/tool, refreshonly: true }";
-    host.converges(&resources);
+    host.converges(&resources).says("give it a `creates`");
     host.ok(&format!("test -e /opt/tool; rm -r {STATE}/archives"));
     for _ in 0..2 {
         host.apply(&resources, "").exits(0);

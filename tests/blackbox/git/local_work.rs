@@ -58,3 +58,16 @@ fn an_ignored_file_is_overwritten_only_with_force_and_by_name() {
     reaches(&host, "ignored", forced, "2").says("discard .env");
     assert_eq!(host.ok("cd /opt/ignored; cat .env .env.other"), "theirs\nmine");
 }
+
+#[test]
+fn work_that_a_removal_refuses_to_lose_does_not_go_with_its_users_home() {
+    let Some(host) = node() else { return };
+    commit(&host, "homely", "1");
+    host.ok(
+        "useradd -m homely; git clone -q /srv/homely ~homely/src; echo mine >~homely/src/notes",
+    );
+    let resources = "- { git: /home/homely/src, ensure: absent }
+- { user: homely, ensure: absent, managehome: true }";
+    host.apply(resources, "").exits(6).says("its home /home/homely is kept");
+    assert_eq!(host.read("/home/homely/src/notes"), "mine\n");
+}

@@ -53,7 +53,9 @@ fn a_package_that_dpkg_could_only_unpack_gets_its_dependencies() {
         "/srv/by-hand",
     );
     site.sh(&format!("dpkg --install {file}")).exits(1);
-    site.apply("- package: needy", "").exits(2).says("--fix-broken");
+    let banned = site.apply("- package: needy\n- { package: needed, ensure: absent }", "");
+    site.apply("- package: needy", "").exits(2).says("install needed (missing dependencies)");
+    banned.exits(4).says("which the catalog declares absent");
     site.apply_loaded("").exits(0);
     assert_eq!(site.installed("needed"), "1-1");
 }

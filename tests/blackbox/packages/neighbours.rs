@@ -2,6 +2,7 @@
 
 use super::repositories::{repository, signed};
 use super::site::{self, Pkg};
+use crate::support::{Repo, Run};
 
 #[test]
 fn an_entry_that_would_break_apt_is_refused_also_by_noop() {
@@ -38,6 +39,20 @@ fn an_entry_that_would_break_apt_is_refused_also_by_noop() {
     let successor = repository(&site, "successor", "file:/srv/twice", "key: /srv/twice/key.gpg");
     site.converges(&(successor + "- { repository: twice, ensure: absent }"));
     site.apply("- { repository: successor, ensure: absent }", "").exits(2);
+}
+
+#[test]
+fn a_source_file_does_not_take_its_prerequisites_ahead_of_the_packages() {
+    let repo = Repo::with(
+        "- { repository: vendor, location: 'file:/srv' }
+- package: curl
+- exec: fetch the key
+- { file: /etc/apt/sources.list.d/a.list, content: '' }
+- { file: /etc/apt/sources.list.d/b.list, ensure: absent, require: 'Exec[fetch the key]' }",
+    );
+    let catalog = repo.cm("compile test").run().succeeds().json();
+    let types = catalog["resources"].as_array().unwrap().iter().map(|it| &it["type"]);
+    assert_eq!(Vec::from_iter(types), ["repository", "package", "exec", "file", "file"]);
 }
 
 #[test]
@@ -104,8 +119,14 @@ fn a_vendors_section_keeps_the_settings_that_are_not_declared() {
         Pkg::new(name, "1-1").build(&site, site.family, "/srv/vendor");
     }
     site.index("/srv/vendor");
-    site.write(file, "[vendor]\nmetalink=file:///gone\nenabled=0\nexclude=*-debug\n");
-    site.converges(&repository(&site, "vendor", "file:///srv/vendor", "allow_unsigned: true"));
+    site.write(
+        file,
+        "[vendor]\nmetalink=file:///gone\nenabled=0\nexclude=*-debug\npassword=hush\n",
+    );
+    let vendor = repository(&site, "vendor", "file:///srv/vendor", "allow_unsigned: true");
+    site.apply(&vendor, "--noop").never_says("hush");
+    site.converges(&vendor);
+    assert_eq!(site.ok(&format!("grep -q hush {file}; stat -c %a {file}")), "600");
     let offered = site.ok(&format!("dnf -q repoquery --repo vendor --qf '%{{name}}'; rm {file}"));
     assert_eq!(offered, "vended");
 }

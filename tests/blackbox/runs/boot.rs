@@ -1,7 +1,7 @@
 //! Whether a service starts at boot, for units of every origin.
 
 use super::{DAEMON, INSTALL, converges, node, show, unit};
-use crate::support::Host;
+use crate::support::{Host, eventually};
 
 const NODE: &str = "boot";
 
@@ -228,4 +228,22 @@ fn an_empty_unit_file_is_neither_written_nor_deleted_for_a_service_that_is_to_ru
     for flags in ["--noop", ""] {
         host.apply(shipped, flags).exits(6).says("void.service is empty");
     }
+}
+
+#[test]
+fn a_socket_with_a_service_for_each_connection_restarts_beside_them() {
+    let Some(host) = node(NODE) else { return };
+    packaged(&host, "each@.service", "");
+    host.write(
+        "/usr/lib/systemd/system/each.socket",
+        "[Socket]\nListenStream=127.0.0.1:7007\nAccept=yes",
+    );
+    host.ok("systemctl daemon-reload; systemctl start each.socket; : </dev/tcp/127.0.0.1/7007");
+    eventually("it has accepted", || host.ok("systemctl list-units 'each@*'").contains("running"));
+    converges(
+        &host,
+        "- { file: /srv/each, notify: 'Service[each.socket]' }
+- { service: each.socket, ensure: running }",
+    )
+    .says("restart");
 }

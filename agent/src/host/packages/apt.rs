@@ -49,6 +49,7 @@ impl Apt {
         words.extend(flags);
         words.extend(transaction.options.iter().map(|option| &**option));
         words.extend(transaction.reinstall.then_some("--reinstall"));
+        words.extend(transaction.targets.is_empty().then_some("--fix-broken"));
         let is_exact = transaction.targets.iter().any(|it| it.version.is_some());
         words.extend(is_exact.then_some("--allow-downgrades"));
         words.push(match transaction.verb {
@@ -65,16 +66,6 @@ impl Apt {
         });
         let kept_out = transaction.kept_out.iter().map(|name| format!("{name}-").into());
         words.into_iter().map(OsString::from).chain(targets).chain(kept_out).collect()
-    }
-
-    fn carry_out(session: &mut Session, work: &Transaction, flags: &[&str]) -> Result<()> {
-        let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
-        session.run_scripts("apt-get", |path| {
-            let path = format!("-oDPkg::Path={path}");
-            let always = ["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
-            Self::arguments(work, &[&always, flags].concat())
-        })?;
-        Ok(())
     }
 
     fn policy(names: &[&str], options: &[&str]) -> Result<String> {
@@ -269,8 +260,15 @@ impl Manager for Apt {
             // apt would also purge the packages that go along, whose configuration has to stay.
             self.commit(session, &Transaction { verb: Verb::Remove, ..work.clone() }, plan)?;
         }
-        // Another program may have changed what is installed since the plan was made.
-        Self::carry_out(session, work, plan.removals.is_empty().then_some("--no-remove").as_slice())
+        let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
+        session.run_scripts("apt-get", |path| {
+            let path = format!("-oDPkg::Path={path}");
+            let mut flags = vec!["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
+            // Another program may have changed what is installed since the plan was made.
+            flags.extend(plan.removals.is_empty().then_some("--no-remove"));
+            Self::arguments(work, &flags)
+        })?;
+        Ok(())
     }
 
     fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
@@ -306,19 +304,6 @@ impl Manager for Apt {
 
     fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
         session.run("apt-mark", &[&["manual".to_owned()], names].concat()).map(drop)
-    }
-
-    fn install_missing_dependencies(&self, session: &mut Session) -> Result<()> {
-        // apt does this only when it is given no package.
-        let work = Transaction {
-            verb: Verb::Install,
-            targets: Vec::new(),
-            options: &[],
-            kept_out: Vec::new(),
-            reinstall: false,
-            ignore_holds: false,
-        };
-        Self::carry_out(session, &work, &["--fix-broken", "--no-remove"])
     }
 
     fn repair(&self, session: &mut Session) -> Result<()> {

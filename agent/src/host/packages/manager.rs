@@ -117,11 +117,6 @@ pub trait Manager {
     fn repair(&self, _session: &mut Session) -> Result<()> {
         Ok(())
     }
-
-    /// Installs what unpacked packages depend on, as `dpkg --install` leaves that out.
-    fn install_missing_dependencies(&self, _session: &mut Session) -> Result<()> {
-        Ok(())
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +136,7 @@ pub enum Verb {
 #[derive(Clone)]
 pub struct Transaction<'a> {
     pub verb: Verb,
+    /// Without any, apt installs what the packages that are only unpacked depend on.
     pub targets: Vec<Target<'a>>,
     pub options: &'a [Line],
     /// Packages that are not installed, and that the solver must do without.

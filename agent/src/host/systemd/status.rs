@@ -148,6 +148,11 @@ impl Reader<'_> {
         Ok(self.bus()?.property(&unit.path, "Unit", property)?)
     }
 
+    /// Whether a socket starts a service of its own for each connection.
+    pub fn accepts_connections(&self, socket: &UnitStatus) -> Result<bool> {
+        Ok(self.bus()?.property(&socket.path, "Socket", "Accept")?)
+    }
+
     pub fn is_generated_from(&self, unit: &UnitStatus, file: &Path) -> Result<bool> {
         let source: String = self.bus()?.property(&unit.path, "Unit", "SourcePath")?;
         Ok(Path::new(&source).file_name() == file.file_name())

@@ -220,13 +220,15 @@ impl Records {
             it.is_whole && it.creates.is_none() && records.begun.borrow().contains(&it.list)
         });
         for record in all.into_iter().filter(|it| !is_still_there(it, host)) {
-            if !is_there(Path::new(&record.into), host) {
-                host.warn(format!(
-                    "the run has taken {} away, so every run unpacks it anew: give its `archive` \
-                     a `creates`",
-                    record.into
-                ));
-            }
+            let outcome = match is_there(Path::new(&record.into), host) {
+                true => "it is unpacked again only when its saved file is removed",
+                false => "every run unpacks it anew",
+            };
+            host.warn(format!(
+                "the run has taken away all that an archive unpacked into {}, so {outcome}: give \
+                 it a `creates`",
+                record.into
+            ));
             records.put(Unpacked { sample: Vec::new(), ..record })?;
         }
         Ok(())

@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 
 use cm_catalog::attribute::Line;
 use cm_catalog::report::Step;
-use cm_catalog::types::{Kind, Package, PackageEnsure, PackageMark, ResourceType};
+use cm_catalog::types::{Kind, Package, PackageEnsure, PackageMark, PackageProvider, ResourceType};
 
 use super::bounds::Bounds;
 use super::diff::{self, Action, PackageChange};
 use super::find;
 use super::review::{self, Removals};
 use crate::engine::{Applied, Declared};
-use crate::host::packages::{HoldBack, Session, Target, Transaction, Verb, manager};
+use crate::host::packages::{HoldBack, Plan, Session, Target, Transaction, Verb, manager};
 use crate::host::{Body, Error, Reader, Result, Writer};
 
 const STALE_LISTS: &str = "not all package lists could be refreshed";
@@ -159,13 +159,32 @@ fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
     // Only a declared package is a reason to install more.
     let is_declared =
         group.iter().any(|it| matches!(it.change.action, Some(Action::Repair { .. })));
-    if is_declared
-        && is_needed(session)?
-        && session.manager.install_missing_dependencies(session).is_ok()
-    {
-        session.host.also(Step::action("apt-get --fix-broken install"));
-    }
+    let completed = match is_declared && is_needed(session)? {
+        true => install_missing_dependencies(session, provider),
+        false => Ok(()),
+    };
     session.hold_back.stops = stops;
+    completed
+}
+
+/// `dpkg --install` leaves a package unpacked if it lacks them. This fails only if they go against
+/// the catalog: any other failure is the package's own, in its transaction.
+fn install_missing_dependencies(session: &mut Session, provider: PackageProvider) -> Result<()> {
+    let work = Transaction {
+        verb: Verb::Install,
+        targets: Vec::new(),
+        options: &[],
+        kept_out: Vec::new(),
+        reinstall: false,
+        ignore_holds: false,
+    };
+    let helps = |plan: &Plan| plan.removals.is_empty() && !plan.installs.is_empty();
+    let Some(plan) = session.plan(&work).ok().filter(helps) else { return Ok(()) };
+    Bounds::of(&work, provider, session.host)?.check(&plan)?;
+    if session.manager.commit(session, &work, &plan).is_ok() {
+        let names: Vec<&str> = plan.installs.iter().map(|it| it.name.as_str()).collect();
+        session.host.also(Step::set("install", names.join(", ")).note("missing dependencies"));
+    }
     Ok(())
 }
 

@@ -88,7 +88,7 @@ pub fn apt_preferences(it: &Repository) -> Option<String> {
 }
 
 /// Empty for a local repository, which is also how apt names its origin.
-fn host_of(url: &str) -> &str {
+pub fn host_of(url: &str) -> &str {
     let rest = url.split_once("://").map_or("", |(_, rest)| rest);
     let authority = rest.split('/').next().unwrap_or_default();
     let host = authority.rsplit('@').next().unwrap_or_default();

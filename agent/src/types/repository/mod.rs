@@ -81,13 +81,20 @@ fn entry_change(
     host: &Reader,
 ) -> Result<Option<FileChange>> {
     let old = host.foreign_content(path).unwrap_or_default();
-    let holds_secret = is_secret && wanted.whole_file(path).is_some();
+    let holds_secret =
+        wanted.whole_file(path).is_some_and(|it| is_secret || sections::inherits_password(it));
+    // The old entry may have a password that the new one has not.
+    let had_password = wanted.provider == PackageProvider::Dnf
+        && String::from_utf8_lossy(&old).contains("password");
+    let show_diff = had_password.then_some(false);
     let mode = if holds_secret { 0o600 } else { 0o644 };
     match wanted.edit(path, &old) {
-        Edit::Whole => host.inspect(managed(path, wanted.whole_file(path), mode))?.diff(),
+        Edit::Whole => host
+            .inspect(ManagedFile { show_diff, ..managed(path, wanted.whole_file(path), mode) })?
+            .diff(),
         Edit::Part(new) if holds_secret => {
             let file = ManagedFile::file(host.resolve(path)?, Body::Bytes(new.into()));
-            host.inspect(ManagedFile { mode: Some(Mode::Octal(mode)), ..file })?.diff()
+            host.inspect(ManagedFile { mode: Some(Mode::Octal(mode)), show_diff, ..file })?.diff()
         }
         Edit::Part(new) if new == old => Ok(None),
         Edit::Part(new) => host.text_file(path)?.rewrite(new, mode),

@@ -3,7 +3,7 @@
 //! Invariant: an edit keeps every byte of the sections that are not the resource's.
 
 use super::edit::{Edit, REMOVED, lines};
-use super::entry::HEADER;
+use super::entry::{HEADER, host_of};
 
 /// The id of the section that a line starts.
 fn id(line: &[u8]) -> Option<String> {
@@ -20,30 +20,66 @@ const INHERITED: &str = "# These were here before, and stay unless they are decl
 /// Each says where the repository is, so a declared one replaces them all.
 const LOCATIONS: [&str; 3] = ["baseurl", "metalink", "mirrorlist"];
 
+/// These are meant for one server, and do not go along to another.
+const OF_ITS_SERVER: [&str; 5] =
+    ["password", "sslclientcert", "sslclientkey", "sslverify", "username"];
+
 /// The end of the section `title` that is not `declared`: what somebody else has set there, such
 /// as a vendor's `gpgkey` or `exclude`.
 pub fn inherited(file: &[u8], title: &str, declared: &str) -> String {
-    let name = |line: &str| Some(line.split_once('=')?.0.trim().to_owned());
-    let mut replaced: Vec<String> = declared.lines().filter_map(name).collect();
-    replaced.extend(LOCATIONS.map(String::from));
-    let (mut kept, mut previous) = (String::new(), &[][..]);
-    let (mut is_inside, mut is_foreign, mut keeps) = (false, false, false);
+    let (old, new) = (settings(file, title), settings(declared.as_bytes(), title));
+    let server = |all: &[Setting]| {
+        let location = all.iter().find(|it| LOCATIONS.contains(&it.name()));
+        location.map(|it| host_of(it.text.trim_end()).to_owned())
+    };
+    let has_moved = server(&old) != server(&new);
+    let is_replaced = |name: &str| {
+        LOCATIONS.contains(&name)
+            || has_moved && OF_ITS_SERVER.contains(&name)
+            || new.iter().any(|it| it.name() == name)
+    };
+    let kept = old.iter().filter(|it| it.is_foreign && !is_replaced(it.name()));
+    let kept: String = kept.map(|it| it.text.as_str()).collect();
+    if kept.is_empty() { kept } else { format!("{INHERITED}{kept}") }
+}
+
+/// Whether a section that cm writes has taken over a password.
+pub fn inherits_password(entry: &str) -> bool {
+    entry.split_once(INHERITED).is_some_and(|(_, kept)| kept.contains("password"))
+}
+
+struct Setting {
+    /// Its lines, each with an ending.
+    text: String,
+    /// Whether it comes from somebody else than cm.
+    is_foreign: bool,
+}
+
+impl Setting {
+    fn name(&self) -> &str {
+        self.text.split('=').next().unwrap_or_default().trim()
+    }
+}
+
+fn settings(file: &[u8], title: &str) -> Vec<Setting> {
+    let (mut all, mut previous) = (Vec::<Setting>::new(), &[][..]);
+    let (mut is_inside, mut is_foreign) = (false, false);
     for line in lines(file) {
-        let text = String::from_utf8_lossy(line);
+        let text = format!("{}\n", String::from_utf8_lossy(line).trim_end());
         if let Some(id) = id(line) {
-            (is_inside, is_foreign, keeps) = (id == title, previous != HEADER.as_bytes(), false);
+            (is_inside, is_foreign) = (id == title, previous != HEADER.as_bytes());
         } else if matches!(line.trim_ascii_start(), [] | [b'#' | b';', ..]) {
             is_foreign |= text == INHERITED;
-        } else if is_inside && is_foreign {
+        } else if is_inside {
             // An indented line continues the value above it.
-            if !text.starts_with([' ', '\t']) {
-                keeps = name(&text).is_some_and(|name| !replaced.contains(&name));
+            match all.last_mut().filter(|_| text.starts_with([' ', '\t'])) {
+                Some(above) => above.text.push_str(&text),
+                None => all.push(Setting { text, is_foreign }),
             }
-            kept.extend(keeps.then(|| format!("{}\n", text.trim_end())));
         }
         previous = line;
     }
-    if kept.is_empty() { kept } else { format!("{INHERITED}{kept}") }
+    all
 }
 
 /// Gives `NAME.repo` the section `entry`, or takes the section `title` out of it.
@@ -97,6 +133,14 @@ mod tests {
         let own = format!("{declared}priority=1\n{kept}");
         assert_eq!(inherited(own.as_bytes(), "pg", declared), kept);
         assert_eq!(inherited(own.as_bytes(), "pg", &format!("{declared}gpgkey=e\n")), "");
+    }
+
+    #[test]
+    fn a_password_does_not_go_along_to_another_server() {
+        let theirs = b"[pg]\nbaseurl=https://a.test/1\npassword=hush\nsslverify=0\n";
+        let at = |url: &str| inherited(theirs, "pg", &format!("[pg]\nbaseurl={url}\n"));
+        assert!(inherits_password(&at("https://a.test/2")));
+        assert_eq!(at("https://b.test/1"), "");
     }
 
     #[test]

@@ -15,6 +15,9 @@ use crate::types::units;
 /// stopped anyway, and otherwise fails unless `job` stops it by itself.
 pub fn in_the_way_of_socket(socket: &UnitStatus, job: Job, host: &Reader) -> Result<Vec<String>> {
     let mut to_stop = Vec::new();
+    if host.accepts_connections(socket)? {
+        return Ok(to_stop);
+    }
     for name in host.related(socket, "Triggers")? {
         let stops_by_itself = || -> Result<bool> {
             Ok(host.related(socket, "Conflicts")?.contains(&name)

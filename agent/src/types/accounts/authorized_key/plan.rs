@@ -64,7 +64,7 @@ fn new_entry<'a>(declared: &'a SshAuthorizedKey, title: &'a str, options: &'a [u
     }
 }
 
-/// The digests of the declared key, and of those that it is yet to replace.
+/// The digests of the declared key and comment, and of those that it is yet to replace.
 pub fn own_keys(
     declared: &SshAuthorizedKey,
     title: &str,
@@ -73,15 +73,16 @@ pub fn own_keys(
 ) -> Vec<String> {
     let new = new_entry(declared, title, b"");
     let replaced = replaced(&new, lines, context);
-    replaced.iter().map(|(_, old)| old.key).chain([new.key]).map(digest).collect()
+    let own = replaced.iter().map(|(_, old)| old).chain([&new]);
+    own.flat_map(|it| [digest(it.key), digest(it.comment)]).collect()
 }
 
 /// The lines of a key that the resource has declared. Its comment may have changed with the key.
-fn earlier_lines<'a>(key: &str, comment: &[u8], lines: &'a Lines, claims: &Claims) -> Found<'a> {
+fn earlier_lines<'a>(key: &str, comment: &[u8], lines: &'a Lines, earlier: &[String]) -> Found<'a> {
     let mut found = By::KeyAndComment(key, comment).find(lines);
     if found.is_empty() {
         found = By::Key(key).find(lines);
-        found.retain(|(_, old)| !claims.first.contains_key(&Key::of(old.key)));
+        found.retain(|(_, old)| earlier.contains(&digest(old.comment)));
     }
     found
 }
@@ -92,7 +93,7 @@ fn replaced<'a>(new: &Entry, lines: &'a Lines, context: &Context) -> Found<'a> {
         Earlier::Values(keys) => {
             let own = digest(new.key);
             let others = keys.iter().filter(|key| **key != own);
-            others.flat_map(|key| earlier_lines(key, new.comment, lines, &context.claims)).collect()
+            others.flat_map(|key| earlier_lines(key, new.comment, lines, keys)).collect()
         }
         // The version that kept no note left just one line with the comment, which was its own.
         Earlier::Unknown if By::Comment(new.comment).count(lines) == 1 => {
@@ -282,7 +283,9 @@ mod tests {
         let after = edited(KEY, Earlier::Unknown, b"ssh-dss AAAA3 app\n");
         assert_eq!(shown(&after), "ssh-rsa AAAA1 app\n");
 
-        let earlier = || Earlier::Values(vec![digest(b"AAAA3")]);
+        let earlier = || Earlier::Values(vec![digest(b"AAAA3"), digest(b"app")]);
+        let theirs = "command=\"backup\" ssh-dss AAAA3 backup\nssh-rsa AAAA1 app\n";
+        assert_eq!(shown(&edited(KEY, earlier(), theirs.as_bytes())), theirs);
         let after = edited(&format!("{KEY}, comment: new"), earlier(), before);
         assert_eq!(shown(&after), "ssh-rsa AAAA2 app\nno-pty ssh-rsa AAAA1 new\n");
         let after = edited(&format!("{KEY}, ensure: absent"), earlier(), before);
