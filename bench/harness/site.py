@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,9 @@ class Fleet:
             sys.exit("this machine lacks some of the fleet's packages, which are Debian 12's base")
 
     def clear(self) -> None:
-        shutil.rmtree(self.root)
+        # ext4 without a journal is slow to make files just after others were deleted. No real
+        # first run follows such a deletion, so the old tree is only moved away.
+        self.root.rename(tempfile.mkdtemp(prefix="old-", dir=self.dir))
         self.root.mkdir()
         run("sync")
 

@@ -1,7 +1,7 @@
 //! One pass over a catalog's resources.
 
 use cm_catalog::report::{Event, Outcome, Step};
-use cm_catalog::types::Attributes;
+use cm_catalog::types::{Attributes, Kind};
 use cm_catalog::{Report, Resource};
 
 use super::edits::Waiting;
@@ -98,6 +98,9 @@ impl<'a> Run<'a> {
                 if let Some(first) = self.write_edits_before(index) {
                     stopwatch.lap(&self.resources[first]);
                 }
+                if self.resources[index].kind() != Kind::File {
+                    self.flush_directories();
+                }
                 self.visit(index);
                 stopwatch.lap(&self.resources[index]);
             }
@@ -105,6 +108,7 @@ impl<'a> Run<'a> {
         if let Some(first) = self.write_edits() {
             stopwatch.lap(&self.resources[first]);
         }
+        self.flush_directories();
         self.report.timings = Some(stopwatch.timings());
         if !self.report.interrupted {
             self.deliver_late_refreshes();
@@ -129,6 +133,12 @@ impl<'a> Run<'a> {
             self.report.warnings.push(without_credentials(&warning));
         }
         self.rollouts.leave()
+    }
+
+    fn flush_directories(&self) {
+        if let Some(Err(error)) = Writer::new(self.host).map(|mut it| it.flush_directories()) {
+            self.host.warn(format!("a new directory may not outlast a power cut: {error}"));
+        }
     }
 
     /// For what a rollout does to services outside their turns.

@@ -50,8 +50,13 @@ impl LateFlush {
         }
     }
 
+    /// How many directories are waiting. Each holds a descriptor.
+    pub fn count(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
     /// Makes the changes durable. It tries every directory, and gives the first failure.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         let dirs = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
         let opened = dirs.iter().map(Dir::reopen).collect::<Result<Vec<File>>>()?;
         dirs.iter().zip(flush_together(&opened)).try_for_each(|(dir, result)| dir.flushed(result))

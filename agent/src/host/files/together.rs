@@ -1,7 +1,8 @@
 //! Makes the changes of several paths with one wait for the disk, in place of one for each.
 //!
 //! Invariant: the order on disk is the same as for a single path. Content is flushed before it is
-//! renamed into place, and its directory is flushed before the change counts as made.
+//! renamed into place, and its directory is flushed before the change counts as made. Only a new,
+//! empty directory counts sooner.
 
 use cm_system::fs::{Kind, LateFlush, Staged};
 
@@ -16,6 +17,10 @@ const GROUP_SIZE: usize = 64;
 const MAX_BYTES: u64 = 1024 * 1024;
 
 impl FileChange {
+    pub fn is_new_directory(&self) -> bool {
+        self.action == Action::Make(Kind::Directory) && self.found.is_none()
+    }
+
     /// Whether it neither reads nor makes anything that a change beside it could depend on.
     pub fn is_independent(&self) -> bool {
         let is_small = match self.file.body() {
@@ -44,6 +49,19 @@ struct Member<'a> {
 impl Writer<'_> {
     pub fn change_file(&mut self, change: &FileChange) -> Result<()> {
         self.change_files_in_order(std::slice::from_ref(change))
+    }
+
+    /// Makes a [new directory](FileChange::is_new_directory), and leaves its flush to the files that
+    /// follow or to [`Writer::flush_directories`]. A power cut before that loses nothing in it.
+    pub fn make_directory_for_files(&mut self, change: &FileChange) -> Result<()> {
+        let late = self.kept::<LateFlush>();
+        let prepared = self.prepare_change(change, &late)?;
+        self.finish_change(prepared)?;
+        if late.count() < GROUP_SIZE { Ok(()) } else { self.flush_directories() }
+    }
+
+    pub(crate) fn flush_directories(&mut self) -> Result<()> {
+        Ok(self.kept::<LateFlush>().finish()?)
     }
 
     /// Makes the changes of the present resource, and stops soon after the first failure.
@@ -76,7 +94,7 @@ impl Writer<'_> {
 
     /// Gives each change's result, and whether it has altered the host.
     fn change_group(&mut self, group: &[(Option<usize>, &FileChange)]) -> Vec<(Result<()>, bool)> {
-        let directories = LateFlush::default();
+        let directories = self.kept::<LateFlush>();
         let mut members = Vec::new();
         for &(resource, change) in group {
             self.turn_to(resource);

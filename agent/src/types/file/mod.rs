@@ -99,7 +99,11 @@ impl Converge for File {
     }
 
     fn apply(&self, _: &Declared, change: &Changes, host: &mut Writer) -> Result<Applied> {
-        host.change_files_in_order(&change.changes).map(|()| Applied::Done)
+        match &change.changes[..] {
+            [only] if only.is_new_directory() => host.make_directory_for_files(only)?,
+            all => host.change_files_in_order(all)?,
+        }
+        Ok(Applied::Done)
     }
 
     fn joins(change: &Changes) -> bool {
