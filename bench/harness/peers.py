@@ -76,28 +76,27 @@ def time_start(server: cm.Server) -> float:
     return time.perf_counter() - started
 
 
-def measure(options: Options) -> None:
-    fleet = Fleet(options, "fleet", 1000)
-    fleet.refuse_to_install()
+def faster(work: str, own: float, peer: str, other: float) -> list[str]:
+    return [work, duration(own), f"{peer}: {duration(other)}", times(other / own)]
 
+
+def warm_puppet(fleet: Fleet) -> puppet.Server:
+    say(f"Puppet Server, with {fleet.options.warm_up} compiles to warm up")
+    theirs = puppet.Server(fleet)
+    theirs.visit(fleet.options.warm_up)
+    return theirs
+
+
+def measure_servers(options: Options) -> None:
+    fleet = Fleet(options, "fleet", 1000)
     ours = cm.Server(fleet)
     start = time_start(ours)
     ours.visit("compile", fleet.nodes)
-    say(f"Puppet Server, with {options.warm_up} compiles to warm up")
-    theirs = puppet.Server(fleet)
-    theirs.visit(options.warm_up)
+    theirs = warm_puppet(fleet)
     say("the servers, in turns")
     rounds = [take_turns(ours, theirs) for _ in range(ROUNDS)]
-
-    say("Puppet's agent")
-    their_runs = time_agent(fleet, theirs.agent(), runs=3)
     their_memory = theirs.process.peak_mib()
     theirs.process.stop()
-    say("CFEngine's agent")
-    cf_runs = time_agent(fleet, cfengine.agent(fleet), runs=9, changed=0)
-    say("cm's agent")
-    runs = time_agent(fleet, ours.agent(), runs=41)
-    floor = seconds(options.programs / "cm-load", "floor", fleet.root, runs=41)
     ours.process.stop()
 
     say("lookups")
@@ -108,26 +107,39 @@ def measure(options: Options) -> None:
         sys.exit("the two lookups differ")
     lookups = seconds(*our_lookup, runs=41), seconds(*their_lookup, runs=3)
 
-    def faster(work: str, own: float, peer: str, other: float) -> list[str]:
-        return [work, duration(own), f"{peer}: {duration(other)}", times(other / own)]
-
-    def smaller(work: str, own: float, peer: str, other: float) -> list[str]:
-        return [work, mib(own), f"{peer}: {mib(other)}", times(other / own)]
-
-    over_floor = f"{times(runs.unchanged / floor)} the floor"
     rows = [
         rate("Catalogs a second, each compiled", [(it.catalogs, it.puppet) for it in rounds]),
         rate("Check-ins a second, unchanged", [(it.check_ins, it.puppet) for it in rounds]),
-        faster("No-change run", runs.unchanged, "puppet agent", their_runs.unchanged),
-        faster("", runs.unchanged, "cf-agent", cf_runs.unchanged),
-        ["", duration(runs.unchanged), f"Only reading the files: {duration(floor)}", over_floor],
-        faster("First run, making 880 files", runs.first, "puppet agent", their_runs.first),
-        smaller(
-            "Peak memory of a no-change run", runs.peak_mib, "puppet agent", their_runs.peak_mib
-        ),
         faster("One lookup", lookups[0], "puppet lookup", lookups[1]),
         ["Server start to first catalog", duration(start), "", ""],
     ]
     table(["Work", "cm", "Peer", "Ratio"], rows)
     their_cpu = statistics.median(it.puppet.cpu_seconds for it in rounds)
     say(f"Puppet Server took {duration(their_cpu)} of CPU a catalog, in {mib(their_memory)}")
+
+
+def measure_agents(options: Options) -> None:
+    fleet = Fleet(options, "fleet", 1000)
+    fleet.refuse_to_install()
+    ours, theirs = cm.Server(fleet), warm_puppet(fleet)
+
+    say("Puppet's agent")
+    their_runs = time_agent(fleet, theirs.agent(), runs=3)
+    theirs.process.stop()
+    say("CFEngine's agent")
+    cf_runs = time_agent(fleet, cfengine.agent(fleet), runs=9, changed=0)
+    say("cm's agent")
+    runs = time_agent(fleet, ours.agent(), runs=41)
+    floor = seconds(options.programs / "cm-load", "floor", fleet.root, runs=41)
+    ours.process.stop()
+
+    over_floor = f"{times(runs.unchanged / floor)} the floor"
+    memory = [mib(runs.peak_mib), f"puppet agent: {mib(their_runs.peak_mib)}"]
+    rows = [
+        faster("No-change run", runs.unchanged, "puppet agent", their_runs.unchanged),
+        faster("", runs.unchanged, "cf-agent", cf_runs.unchanged),
+        ["", duration(runs.unchanged), f"Only reading the files: {duration(floor)}", over_floor],
+        faster("First run, making 880 files", runs.first, "puppet agent", their_runs.first),
+        ["Peak memory of a no-change run", *memory, times(their_runs.peak_mib / runs.peak_mib)],
+    ]
+    table(["Work", "cm", "Peer", "Ratio"], rows)
