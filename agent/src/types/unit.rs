@@ -66,7 +66,7 @@ impl Converge for Unit {
             (_, None, None) => return Err(Error::new("a unit needs `content` or `source`")),
         };
         if matches!(&shape, Shape::File(Some(Body::Text(text))) if text.is_empty())
-            && units::is_wanted(it.title, host)
+            && units::services_of(it.title, host).any(|(_, service)| service.is_wanted())
         {
             return Err(Error::new(
                 "its `content` is empty, which systemd takes for a mask, and its `service` is to run",

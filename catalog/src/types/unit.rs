@@ -53,6 +53,13 @@ pub(super) fn has_unit_characters(name: &str) -> bool {
 }
 
 impl Unit {
+    /// The template of an instance: `app@.service` for `app@one.service`.
+    pub fn template_of(unit: &str) -> Option<String> {
+        let (name, rest) = unit.split_once('@')?;
+        let (instance, suffix) = rest.rsplit_once('.')?;
+        (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
+    }
+
     /// The title that `override` gives it.
     pub fn overriding_title(&self, written: &str) -> Option<Arc<str>> {
         let applies = self.r#override == Some(true) && Self::split_title(written).1.is_none();

@@ -80,7 +80,7 @@ pub fn find(draft: &Draft, written: &[Edge]) -> Vec<Pair> {
                     weak.extend(absent.entry(kind).or_insert_with(gather).iter().map(before));
                 }
                 Implied::Units { unit, stopping } => {
-                    let names = [template_of(&unit), Some(unit)].into_iter().flatten();
+                    let names = [Unit::template_of(&unit), Some(unit)].into_iter().flatten();
                     for other in names.filter_map(|name| by_unit.get(&*name)).flatten() {
                         let goes = resource(*other).attributes.is_absent()
                             && Unit::split_title(&resource(*other).title).1.is_none();
@@ -105,11 +105,4 @@ fn goes_first(dependent: &Attributes, prerequisite: &Attributes) -> bool {
     let is_unmounted = |attributes: &Attributes| matches!(attributes, Attributes::Mount(mount) if mount.ensure == Some(MountEnsure::Unmounted));
     prerequisite.is_absent()
         || is_unmounted(prerequisite) && (dependent.is_absent() || is_unmounted(dependent))
-}
-
-/// `app@.service` for `app@one.service`.
-fn template_of(unit: &str) -> Option<String> {
-    let (name, rest) = unit.split_once('@')?;
-    let (instance, suffix) = rest.rsplit_once('.')?;
-    (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
 }

@@ -1,4 +1,5 @@
-//! That each client uses the checks of `cm-tls`, whose own tests have the many kinds of certificate.
+//! Each of cm's TLS clients checks a server's certificate through `cm-tls`. The many kinds of
+//! certificate are tested in that crate.
 
 use super::{Peer, apply, sh};
 use crate::support::{Repo, Server, eventually};

@@ -49,7 +49,8 @@ impl Instance {
 #[derive(Debug, Default, PartialEq)]
 pub struct Inventory {
     by_name: HashMap<String, Vec<Instance>>,
-    /// For each provided name, the names of the packages that may provide it.
+    /// An index from a name in `Provides`, such as `mail-transport-agent`, to the packages that have
+    /// listed it. [`Inventory::providers`] checks that they are installed and still do.
     providers: HashMap<String, BTreeSet<String>>,
     /// The package manager was stopped with its journal open.
     pub interrupted: bool,

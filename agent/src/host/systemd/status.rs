@@ -138,11 +138,6 @@ impl Reader<'_> {
         Ok(self.bus()?.property(&unit.path, "Unit", "CanReload")?)
     }
 
-    /// The sockets, timers and paths that would start it again.
-    pub fn triggers(&self, unit: &UnitStatus) -> Result<Vec<String>> {
-        self.related(unit, "TriggeredBy")
-    }
-
     /// The units that one of its properties lists, such as `Conflicts`.
     pub fn related(&self, unit: &UnitStatus, property: &str) -> Result<Vec<String>> {
         Ok(self.bus()?.property(&unit.path, "Unit", property)?)

@@ -33,7 +33,8 @@ pub struct Unpack {
     into: String,
     /// It is left out if the download turns out to be what was unpacked last.
     only_if_new: bool,
-    /// Only noop looks ahead. A real run learns the same from what it has staged.
+    /// What unpacking would replace and delete. It is set only under noop, as a real run learns that
+    /// from the files that it has staged.
     preview: Option<Preview>,
     /// Noop cannot say what it replaces, as the archive would have to be downloaded.
     is_unforeseen: bool,

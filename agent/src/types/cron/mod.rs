@@ -12,7 +12,8 @@ use super::entries::EntryChange;
 use crate::engine::{Applied, Converge, Declared};
 use crate::host::{Error, Foresight, Reader, Result, SharedFile, Writer};
 
-/// It is there if the cron of Debian and Ubuntu is installed, which has these limits.
+/// This file exists where the `cron` package of Debian and Ubuntu is installed. The two limits
+/// below are those of that cron alone.
 const DEBIANS_CRON: &str = "/var/lib/dpkg/info/cron.list";
 const DEBIANS_LONGEST_COMMAND: usize = 998;
 const DEBIANS_MOST_LINES: usize = 10_000;

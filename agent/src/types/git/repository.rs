@@ -76,7 +76,8 @@ pub fn found_owner(path: &Path) -> Option<(u32, u32)> {
 }
 
 impl<'a> Repository<'a> {
-    /// For a checkout that is yet to be made. Without an `owner`, it is the directory's owner's.
+    /// Stands for a checkout that may be yet to be made. Without a declared `owner`, git runs as
+    /// the owner of the directory.
     pub fn new(git: &'a Git, path: &Path, host: &Reader) -> Result<Self> {
         let found = found_owner(path).filter(|(uid, _)| *uid != nix::unistd::geteuid().as_raw());
         let identity = match (git.account(), found) {
@@ -86,11 +87,15 @@ impl<'a> Repository<'a> {
             }
             (owner, _) => host.identity(owner, git.group.as_ref())?,
         };
-        let (path, environment) = (path.to_owned(), Vec::new());
-        Ok(Self { declared: git, path, is_submodule: false, identity, environment })
+        Ok(Self::run_as(identity, git, path))
     }
 
-    /// For a checkout that exists, which must belong to the declared `owner`.
+    fn run_as(identity: Option<Identity>, git: &'a Git, path: &Path) -> Self {
+        let (path, environment) = (path.to_owned(), Vec::new());
+        Self { declared: git, path, is_submodule: false, identity, environment }
+    }
+
+    /// Opens an existing checkout. It fails if that belongs to another than the declared `owner`.
     pub fn open(git: &'a Git, path: &Path, host: &Reader) -> Result<Self> {
         if let (Some(owner), Some((uid, _))) = (git.account(), found_owner(path))
             && host.user_id(owner)? != uid
@@ -100,14 +105,7 @@ impl<'a> Repository<'a> {
                 && host.entry(path)?.map(|it| it.uid) == host.user_id(owner).ok()
             {
                 let identity = host.identity(Some(&Account::Id(uid)), None)?;
-                let (path, environment) = (path.to_owned(), Vec::new());
-                return Ok(Self {
-                    declared: git,
-                    path,
-                    is_submodule: false,
-                    identity,
-                    environment,
-                });
+                return Ok(Self::run_as(identity, git, path));
             }
             return Err(Error::new(format!(
                 "the checkout belongs to {}: hand it over with a `file` that has `owner` and \

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
-use cm_catalog::types::{Attributes, Service};
+use cm_catalog::types::Service;
 use cm_system::command::Command;
 
 use crate::host::systemd::{UNIT_DIRECTORIES, is_template};
 use crate::host::{Error, FileChange, Foresight, Reader, Result, Writer};
 use crate::types::units::install::{self, Install};
-use crate::types::units::path_of;
+use crate::types::units::{is_null_link, path_of, services_of};
 
 /// The directories of the runlevels that a boot passes or ends in.
 const RUNLEVELS: [&str; 5] = ["/etc/rcS.d", "/etc/rc2.d", "/etc/rc3.d", "/etc/rc4.d", "/etc/rc5.d"];
@@ -101,10 +101,7 @@ fn verb(on: bool) -> &'static str {
 
 /// What the catalog says of the unit's `enable`.
 fn declared(unit: &str, host: &Reader) -> Option<bool> {
-    host.catalog().resources.iter().find_map(|it| match &it.attributes {
-        Attributes::Service(service) if Service::unit_name(&it.title) == unit => service.enable,
-        _ => None,
-    })
+    services_of(unit, host).find_map(|(_, service)| service.enable)
 }
 
 /// The units that are switched with this one, leaving out those that have their own `enable`.
@@ -121,10 +118,7 @@ fn followers(
 }
 
 fn is_masked(unit: &str, host: &Reader) -> Result<bool> {
-    Ok(host
-        .entry(path_of(unit))?
-        .and_then(|it| it.target)
-        .is_some_and(|it| it == Path::new("/dev/null")))
+    Ok(host.entry(path_of(unit))?.as_ref().is_some_and(is_null_link))
 }
 
 fn lacks_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result<bool> {

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use cm_catalog::types::{Attributes, Service, ServiceEnsure};
+use cm_catalog::types::ServiceEnsure;
 use cm_system::command::{Command, Status};
 
 use super::boot;
@@ -44,10 +44,8 @@ pub fn in_the_way_of_socket(socket: &UnitStatus, job: Job, host: &Reader) -> Res
 }
 
 fn is_declared_stopped(unit: &str, host: &Reader) -> bool {
-    host.catalog().resources.iter().filter(|it| host.enforces(it)).any(|it| {
-        matches!(&it.attributes, Attributes::Service(service)
-            if service.ensure == Some(ServiceEnsure::Stopped) && Service::unit_name(&it.title) == unit)
-    })
+    units::services_of(unit, host)
+        .any(|(it, service)| host.enforces(it) && service.ensure == Some(ServiceEnsure::Stopped))
 }
 
 /// The unit of an init script stays active after its daemon has died. It is only a warning, since

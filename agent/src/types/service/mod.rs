@@ -7,10 +7,10 @@ mod hindrances;
 use std::path::Path;
 use std::time::Duration;
 
-use cm_catalog::types::{Attributes, Service, ServiceEnsure, UnitEnsure};
+use cm_catalog::types::{Attributes, Service, ServiceEnsure, Unit, UnitEnsure};
 use cm_system::command::Command;
 
-use super::units::{self, install::Install, path_of, template_of};
+use super::units::{self, install::Install, path_of};
 use crate::engine::{Applied, Converge, Declared};
 use crate::host::systemd::{Job, UNIT_DIRECTORIES, UnitStatus, is_template, own_unit};
 use crate::host::{Error, Foresight, Reader, Result, Writer};
@@ -173,11 +173,11 @@ fn observe_running(
 
 /// Under noop, systemd has not seen the unit file that a real run would have written by now.
 fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
-    let names = [Some(found.unit.clone()), template_of(&found.unit)].into_iter().flatten();
+    let names = [Some(found.unit.clone()), Unit::template_of(&found.unit)].into_iter().flatten();
     let mut paths = names.flat_map(|name| UNIT_DIRECTORIES.map(|dir| Path::new(dir).join(&name)));
     let Some(path) = paths.find(|path| host.is_foreseen(path)) else { return Ok(()) };
     found.presence = match host.entry(&path)? {
-        Some(entry) if entry.target.as_deref() == Some("/dev/null".as_ref()) => Presence::Masked,
+        Some(entry) if units::is_null_link(&entry) => Presence::Masked,
         Some(_) if is_empty_file(&path, host)? => Presence::Masked,
         Some(_) => Presence::Loaded,
         None if Install::of(&found.unit, None, host)?.is_some() => Presence::Loaded,

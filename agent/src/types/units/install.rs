@@ -8,8 +8,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::report::Step;
+use cm_catalog::types::Unit;
 
-use super::{path_of, template_of};
+use super::{is_null_link, path_of};
 use crate::host::systemd::{UNIT_DIRECTORIES, is_template};
 use crate::host::{FileChange, Foresight, ManagedFile, Reader, Result, Shape};
 
@@ -35,7 +36,7 @@ impl Install {
             _ => content(path, host),
         };
         let names: Vec<String> =
-            [Some(unit.into()), template_of(unit)].into_iter().flatten().collect();
+            [Some(unit.into()), Unit::template_of(unit)].into_iter().flatten().collect();
         let directories = || UNIT_DIRECTORIES.into_iter().chain([ATTACHED]).map(Path::new);
         let places = || names.iter().flat_map(|name| directories().map(move |it| it.join(name)));
         let mut files = places().map(|path| read(&path)).filter_map(Result::transpose);
@@ -167,7 +168,7 @@ pub fn links_to(unit: &str, root: &str, host: &Reader) -> Result<Vec<PathBuf>> {
         }
         let names = if is_template(unit) { names_in(&directory, host)? } else { vec![unit.into()] };
         for name in names.iter().filter_map(|name| name.to_str()) {
-            let is_its = name == unit || template_of(name).is_some_and(|it| it == unit);
+            let is_its = name == unit || Unit::template_of(name).is_some_and(|it| it == unit);
             if is_its && leads_to_a_unit(&directory.join(name), host)? {
                 links.push(directory.join(name));
             }
@@ -178,16 +179,17 @@ pub fn links_to(unit: &str, root: &str, host: &Reader) -> Result<Vec<PathBuf>> {
 
 /// A link to /dev/null cancels a dependency instead.
 pub fn leads_to_a_unit(link: &Path, host: &Reader) -> Result<bool> {
-    Ok(host.entry(link)?.and_then(|it| it.target).is_some_and(|it| it != Path::new("/dev/null")))
+    Ok(host.entry(link)?.is_some_and(|it| it.target.is_some() && !is_null_link(&it)))
 }
 
-/// Those of the aliases that lead to `unit`. Another unit may have taken one over.
+/// Keeps the alias links that point to `unit`. Two units may declare one alias, and only one has it.
 pub fn own_aliases(unit: &str, aliases: Vec<PathBuf>, host: &Reader) -> Result<Vec<PathBuf>> {
     let mut own = Vec::new();
     for alias in aliases {
         let target = host.entry(&alias)?.and_then(|it| it.target);
         let name = target.as_deref().and_then(Path::file_name).and_then(OsStr::to_str);
-        let is_own = name == Some(unit) || name.is_some() && name == template_of(unit).as_deref();
+        let is_own =
+            name == Some(unit) || name.is_some() && name == Unit::template_of(unit).as_deref();
         own.extend((is_own && alias != path_of(unit)).then_some(alias));
     }
     Ok(own)

@@ -7,11 +7,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use cm_catalog::Resource;
 use cm_catalog::types::{Attributes, Service, ServiceEnsure};
 
 use crate::engine::Applied;
 use crate::host::systemd::{Job, UNIT_DIRECTORIES, UnitStatus};
-use crate::host::{Error, Foresight, Reader, Result, Writer};
+use crate::host::{Entry, Error, Foresight, Reader, Result, Writer};
 
 /// Longer than systemd's own default limit, after which it kills the unit.
 const STOP_WAIT: Duration = Duration::from_secs(200);
@@ -20,19 +21,22 @@ pub(super) fn path_of(title: &str) -> PathBuf {
     Path::new(UNIT_DIRECTORIES[0]).join(title)
 }
 
-/// `app@.service` for `app@one.service`.
-pub(super) fn template_of(unit: &str) -> Option<String> {
-    let (name, rest) = unit.split_once('@')?;
-    let (instance, suffix) = rest.rsplit_once('.')?;
-    (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
+/// The catalog's `service` resources for this unit.
+pub(super) fn services_of<'a>(
+    unit: &str,
+    host: &Reader<'a>,
+) -> impl Iterator<Item = (&'a Resource, &'a Service)> {
+    host.catalog().resources.iter().filter_map(move |it| match &it.attributes {
+        Attributes::Service(service) if Service::unit_name(&it.title) == unit => {
+            Some((it, &**service))
+        }
+        _ => None,
+    })
 }
 
-/// Whether the catalog has a `service` that runs or enables this unit.
-pub(super) fn is_wanted(unit: &str, host: &Reader) -> bool {
-    host.catalog().resources.iter().any(|it| {
-        matches!(&it.attributes, Attributes::Service(service)
-            if service.is_wanted() && Service::unit_name(&it.title) == unit)
-    })
+/// Whether the entry is a link to /dev/null, which masks a unit or cancels a dependency.
+pub(super) fn is_null_link(entry: &Entry) -> bool {
+    entry.target.as_deref() == Some(Path::new("/dev/null"))
 }
 
 /// Units that a noop run would have stopped by now.
@@ -70,7 +74,7 @@ pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<St
         })
     };
     let mut doomed = Vec::new();
-    for trigger in host.triggers(unit)? {
+    for trigger in host.related(unit, "TriggeredBy")? {
         if is_doomed(&trigger) && !status(&trigger, host)?.is_stopped() {
             doomed.push(trigger);
         }

@@ -54,8 +54,8 @@ struct Line {
     text: Vec<u8>,
     /// Empty for a last line that has none.
     ending: &'static [u8],
-    /// For diffs: its number in the file as that was last read or written. A line that was added
-    /// since counts on from the line above it.
+    /// The line's number when the file was last read or written, for diffs and to compare places.
+    /// A line that was added since counts on from the line above it.
     number: usize,
     previous: Option<LineId>,
     next: Option<LineId>,

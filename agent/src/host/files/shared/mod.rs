@@ -100,7 +100,8 @@ pub struct SharedFile {
     shows_diff: bool,
 }
 
-/// One resource's edit, which [`Writer::edit_file`](crate::host::Writer::edit_file) carries out.
+/// The change that one resource makes to a shared file's lines. It reaches the host only through
+/// [`Writer::edit_file`](crate::host::Writer::edit_file) or the engine's batch of edits.
 pub struct FileEdit {
     file: SharedFile,
     edit: Edit,
