@@ -4,5 +4,5 @@ nodes:
   k8s-cp2: { address: 192.168.100.9 }
   k8s-cp3: { address: 192.168.100.10 }
 
-# The nodes have no way out, so their apt offers just these and what they depend on.
+# The nodes cannot reach a mirror, so their apt offers just these and what they depend on.
 packages: [etcd-server, etcd-client]

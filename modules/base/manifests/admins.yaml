@@ -21,7 +21,7 @@ params:
     type: Hash[Account, Admin]
     merge: deep
     default: {}
-    doc: By login name. `keys` are whole lines of authorized_keys, and `sudo` defaults to true.
+    doc: The users, by login name. `keys` are whole lines of authorized_keys, and `sudo` defaults to true.
   group:
     type: Account
     default: admins
@@ -29,7 +29,7 @@ params:
   sudo_password:
     type: Boolean
     default: false
-    doc: Whether sudo asks for a password. Then each user with `sudo` needs the hash of one.
+    doc: Whether sudo asks for a password. If so, each user with `sudo` needs a password hash.
 
 resources:
   - when: users
@@ -65,7 +65,7 @@ resources:
         owner: "{{ name }}"
         mode: "0700"
 
-      # The whole file, so that a key that leaves the data stops working.
+      # cm manages the whole file, so that a key that leaves the data stops working.
       - file: "{{ home }}/.ssh/authorized_keys"
         content: |
           # Managed by cm.
@@ -75,7 +75,7 @@ resources:
         owner: "{{ name }}"
         mode: "0600"
     else:
-      # The keys go first, as a user who is logged in cannot be removed.
+      # The keys are removed first, as a user who is logged in cannot be removed.
       - file: "{{ home }}/.ssh/authorized_keys"
         ensure: absent
 

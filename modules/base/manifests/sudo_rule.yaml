@@ -8,10 +8,10 @@ types:
 params:
   users:
     type: Variant[Who, Array[Who, 1]]
-    doc: Who may use it. `%name` is a group.
+    doc: The users whom the rule is for. `%name` is a group.
   commands:
     type: Array[Command, 1]
-    doc: Each by its full path, perhaps with arguments; or `ALL`.
+    doc: The commands, each by its full path and perhaps with arguments; or `ALL`.
   run_as:
     type: Who
     default: root

@@ -5,7 +5,7 @@ params:
     type: Hash[String, Variant[Integer, String]]
     merge: hash
     default: {}
-    doc: By name, such as `vm.swappiness`. One that is taken out keeps its value until the next boot.
+    doc: The values by parameter name, such as `vm.swappiness`. A parameter that is taken out keeps its value until the next boot.
 
 resources:
   - sysctl: base

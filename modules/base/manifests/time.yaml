@@ -14,7 +14,7 @@ params:
     doc: Names that each stand for several time servers.
   config_file:
     type: Path
-    doc: Chrony's settings.
+    doc: The path of chrony's settings file.
   service_name:
     type: String
     doc: Chrony's unit.
@@ -25,7 +25,7 @@ resources:
     resources:
       - package: tzdata
 
-      # A link to nothing would silently mean UTC.
+      # A link to a zone that does not exist would silently mean UTC.
       - exec: check the time zone
         command: [ls, "{{ rules }}"]
         creates: "{{ rules }}"

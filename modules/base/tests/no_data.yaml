@@ -1,3 +1,3 @@
-# Without data, it only installs sudo.
+# Without data, the module only installs sudo.
 test:
   snapshot: true

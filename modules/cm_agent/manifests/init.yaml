@@ -21,7 +21,7 @@ params:
   schedule:
     type: Enum[daemon, timer, manual]
     default: daemon
-    doc: What starts runs. `timer` needs no memory between them, and `manual` leaves them to you.
+    doc: What starts runs. With `timer` no process stays in memory between runs, and with `manual` you start them yourself.
   interval:
     type: Time
     default: 30m
@@ -45,7 +45,7 @@ params:
   program:
     type: Path
     default: /usr/bin/cm-agent
-    doc: Where the agent is.
+    doc: The path of the agent's program.
 
 resources:
   # Nothing is notified: the daemon switches to a new program by itself, between two runs.
@@ -66,7 +66,7 @@ resources:
     mode: "0644"
     validate_cmd: ["{{ program }}", --config, "%", check]
 
-  # The new way to start runs is set up before the old one goes.
+  # The new way to start runs is set up before the old one is removed.
   - timer: cm-agent-run
     ensure: "{{ 'present' if schedule == 'timer' else 'absent' }}"
     description: A run of the cm agent

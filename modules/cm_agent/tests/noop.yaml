@@ -1,4 +1,4 @@
-# An agent that is told to change nothing could never take that back.
+# An agent in noop mode could never turn that setting off again.
 cm_agent::settings:
   noop: true
 

@@ -6,15 +6,15 @@ summary: >-
 params:
   from_class:
     type: Optional[String[1]]
-    doc: The class of the nodes whose exported members it trusts.
+    doc: The class of the nodes whose exported members this backend accepts.
   at_least:
     type: Integer[0]
     default: 0
-    doc: With fewer members the compile fails, and the configuration stays as it is.
+    doc: The least number of members. With fewer the compile fails, and the configuration stays as it is.
   server_options:
     type: Line
     default: check
-    doc: What follows the address of each member.
+    doc: The options that follow each member's address on its `server` line.
   directives:
     type: Directives
     default: {}

@@ -7,7 +7,7 @@ params:
     doc: What follows `bind`, such as `:80`.
   backend:
     type: Optional[Name]
-    doc: The backend for all that no rule sends elsewhere.
+    doc: The backend for traffic that no rule sends elsewhere.
   directives:
     type: Directives
     default: {}

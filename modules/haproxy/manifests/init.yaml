@@ -15,7 +15,7 @@ params:
   global:
     type: Directives
     merge: hash
-    doc: Directives of the `global` section. A list repeats one, `true` gives it alone, and `false` or null leaves it out.
+    doc: Directives of the `global` section. A list repeats a directive, `true` writes it without a value, and `false` or null leaves it out.
   defaults:
     type: Directives
     merge: hash

@@ -10,7 +10,7 @@ params:
   address:
     type: Variant[IP, Host]
     default: "{{ facts.networking.ip }}"
-    doc: Where the load balancer reaches it.
+    doc: The address at which the load balancer reaches the member.
   port:
     type: Port
     doc: The port that it listens on.

@@ -24,7 +24,7 @@ params:
     doc: Its `ingressClassName`, which picks the controller.
   address:
     type: Optional[String[1]]
-    doc: Its public address. An Ingress has no field for one, so it is the value of `address_annotation`.
+    doc: The Ingress's public address. An Ingress has no field for one, so it is written as the value of `address_annotation`.
   address_annotation:
     type: String[1]
     default: external-dns.alpha.kubernetes.io/target
@@ -46,11 +46,11 @@ params:
   from_class:
     type: String[1]
     default: ingress::application
-    doc: Rules count from the nodes that have this class. Every node with a rule has the default.
+    doc: Only rules from nodes that have this class are used. Every node with a rule has the default class.
   at_least:
     type: Integer[0]
     default: 0
-    doc: With fewer rules the compile fails, and the Ingress stays as it is.
+    doc: The least number of rules. With fewer the compile fails, and the Ingress stays as it is.
 
 let:
   claims:
@@ -64,7 +64,7 @@ let:
       host: "{{ host }}"
       http:
         paths:
-          # Backwards, a path comes before those that it starts with, for controllers that take the first match.
+          # Reversed, a path comes before its prefixes, which suits controllers that take the first match.
           for: path, same in claims | selectattr('host', 'eq', host) | groupby('path', case_sensitive=true) | reverse
           yield:
             path: "{{ path }}"

@@ -14,7 +14,7 @@ params:
     doc: The name by which etcd knows the API server.
   lifetime:
     type: Optional[Variant[String[1], Integer[1]]]
-    doc: How long it is valid, such as `30d`.
+    doc: How long the certificate is valid, such as `30d`.
   owner:
     type: String[1]
     default: root

@@ -52,7 +52,7 @@ params:
     type: Optional[String[1]]
     key: k8s_tls_certs.entities.kubernetes.cert
     merge: deep
-    doc: One certificate for all members, for server and client use. Without it, each gets its own from `ca`.
+    doc: One certificate for all members, for server and client use. Without it, each member gets its own from `ca`.
   private_key:
     type: Optional[Sensitive[String[1]]]
     key: k8s_tls_certs.entities.kubernetes.key
@@ -72,11 +72,11 @@ params:
     type: Hash
     merge: hash
     default: {}
-    doc: Merged over the service's `rollout`, whose `group` is `etcd`. Give each cluster of an environment its own.
+    doc: Settings that are merged over the service's `rollout`, whose `group` is `etcd`. Give each cluster of an environment its own group.
   health_wait:
     type: Integer[1]
     default: 60
-    doc: The seconds that a restarted member has to get healthy, before it goes back to its previous files.
+    doc: The seconds that a restarted member has to get healthy, before it is rolled back to its previous files.
   package_name:
     type: String
     doc: The package that has etcd.
@@ -87,7 +87,7 @@ params:
   defaults:
     type: Settings
     merge: hash
-    doc: What `common` is merged over.
+    doc: The default settings, over which `common` is merged.
   shared_directories:
     type: Array[Path]
     merge: unique
@@ -119,7 +119,7 @@ let:
       health_url: "https://{{ member.host }}:{{ settings.clientport }}/health"
   credentials:
     [--cacert, "{{ settings['trusted-ca-file'] }}", --cert, "{{ settings['cert-file'] }}", --key, "{{ settings['key-file'] }}"]
-  # Without usable certificates (58, 77) this member is down already. To mend that, it is enough that the others listen.
+  # curl exits with 58 or 77 if this member's certificates are unusable. It is then down already, so it may change if the others listen.
   probe_other: >-
     curl --disable -fsSg --noproxy '*' "$@" "$0" && exit;
     case $? in 58 | 77) ;; *) exit 1 ;; esac;
@@ -149,7 +149,7 @@ resources:
 
   - when: name in peers and has_certificates
     resources:
-      # Before the package, whose own unit would found a cluster of one if it ever started.
+      # The unit comes before the package, whose own unit would found a cluster of one if it ever started.
       - unit: etcd.service
         template: etcd.service.j2
 

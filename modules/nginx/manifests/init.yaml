@@ -25,7 +25,7 @@ params:
   http:
     type: Directives
     merge: hash
-    doc: Directives of the `http` block. A list repeats one, a boolean is `on` or `off`, and null leaves it out.
+    doc: Directives of the `http` block. A list repeats a directive, a boolean is `on` or `off`, and null leaves it out.
   vhosts:
     type: Hash[String, Hash]
     merge: deep
@@ -33,7 +33,7 @@ params:
     doc: Instances of `nginx::vhost`, by title.
   user:
     type: String
-    doc: Whom the workers run as.
+    doc: The user that the workers run as.
   modules:
     type: Path
     doc: The files that load nginx's own modules.
@@ -47,7 +47,7 @@ resources:
     ensure: "{{ package }}"
     notify: Service[nginx]
 
-  # Purged, so that a key goes with its virtual host.
+  # The directory is purged, so that a key is removed with its virtual host.
   - file: "{{ tls_directory }}"
     ensure: directory
     mode: "0700"

@@ -34,7 +34,7 @@ params:
   redirect_from:
     type: Optional[Port]
     default: "{{ 80 if certificate and port == 443 }}"
-    doc: With TLS, a port whose plain requests are sent on to HTTPS.
+    doc: With TLS, a port whose plain HTTP requests are redirected to HTTPS.
   directives:
     type: Directives
     default: {}

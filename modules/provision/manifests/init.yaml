@@ -14,10 +14,10 @@ params:
   groups:
     type: Hash[Pattern[/^[a-z]([a-z0-9-]*[a-z-])?$/], Group]
     merge: deep
-    doc: By name, which ends in no digit. The machines of `web` are `web1`, `web2` and so on. Other keys reach the template.
+    doc: The groups by name, which must not end in a digit. The machines of `web` are `web1`, `web2` and so on. Other keys reach the template.
   domain:
     type: Optional[Pattern[/^[a-z0-9.-]+$/]]
-    doc: What follows each name, after a dot.
+    doc: The domain that follows each machine's name, after a dot.
   server:
     type: String[1]
     doc: The server that the machines enrol with, as they reach it.
@@ -48,7 +48,7 @@ params:
     doc: Consent to destroy or replace these other resources, by their address.
   state_key:
     type: Optional[String[1]]
-    doc: Keeps the state under this key in the bucket of the class `state_bucket`, and not in `directory`.
+    doc: The key under which the state is kept in the bucket of the class `state_bucket`, in place of `directory`.
   directory:
     type: Path
     default: /var/lib/cm-provision
@@ -56,12 +56,12 @@ params:
   tofu:
     type: String[1]
     default: tofu
-    doc: The program, of version 1.11 or later.
+    doc: The `tofu` program, of version 1.11 or later.
   env:
     type: Hash[String, String]
     merge: hash
     default: {}
-    doc: Its environment variables, such as a cloud's keys.
+    doc: Environment variables for `tofu`, such as a cloud's keys.
   token_seconds:
     type: Integer[1]
     default: 3600
@@ -69,11 +69,11 @@ params:
   timeout:
     type: Pattern[/^\d+[smh]$/]
     default: 30m
-    doc: The limit for a plan, and for an apply.
+    doc: The time limit for a plan, and for an apply.
   packages:
     type: Array[String[1]]
     default: [python3]
-    doc: What to install first. Add `tofu` if a repository of the node has it.
+    doc: The packages to install first. Add `tofu` if a repository of the node has it.
 
 let:
   machines: "{{ by_group | flatten }}"
@@ -90,12 +90,12 @@ let:
         }) }}
   bucket: "{{ params('state_bucket') }}"
   bucket_keys: "{{ bucket.env if state_key else {} }}"
-  # The bucket's keys go by the same variables as the cloud's. They stand in for those only if `env` has no login.
+  # The bucket's keys use the same variables as the cloud's, so the providers get them only if `env` has no login.
   aws_logins: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_PROFILE, AWS_SHARED_CREDENTIALS_FILE, AWS_ROLE_ARN]
   has_aws_login: "{{ env | keys | select('in', aws_logins) | list | length > 0 }}"
 
 resources:
-  # Or the consent would still stand when the count is next lowered.
+  # A name left in `retire` would still give consent when the count is next lowered.
   - assert: machine.name not in retire
     for: machine in machines
     message: "{{ machine.name }} is a machine of the group {{ machine.group }}: take it out of provision::retire."

@@ -32,15 +32,15 @@ params:
   tofu:
     type: String[1]
     default: tofu
-    doc: The program.
+    doc: The `tofu` program.
   env:
     type: Hash[String, String]
     default: {}
-    doc: Its environment variables.
+    doc: Environment variables for `tofu`.
   backend_keys:
     type: Hash[Enum[AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY], String]
     default: {}
-    doc: The keys for an `s3` backend alone, where `env` has others for the providers.
+    doc: The keys for an `s3` backend alone, if `env` has other keys for the providers.
   token_seconds:
     type: Integer[1]
     default: 3600
@@ -48,4 +48,4 @@ params:
   timeout:
     type: String[1]
     default: 30m
-    doc: The limit for a plan, and for an apply.
+    doc: The time limit for a plan, and for an apply.

@@ -3,7 +3,7 @@ summary: Keeps a private, versioned, encrypted and tagged bucket, and writes the
 params:
   name:
     type: Pattern[/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/]
-    doc: The bucket.
+    doc: The bucket's name.
   region:
     type: String[1]
     default: us-east-1
@@ -38,7 +38,7 @@ params:
     type: Hash[String[1], String]
     merge: hash
     default: {}
-    doc: Its tags, besides `managed-by` and `purpose`, which these may replace.
+    doc: The bucket's tags. They are added to `managed-by` and `purpose`, and may replace those.
   block_public_access:
     type: Boolean
     default: true
@@ -51,11 +51,11 @@ params:
   packages:
     type: Array[String[1]]
     default: [python3]
-    doc: What the type's program needs.
+    doc: The packages that the type's program needs.
 
 let:
   # The settings of OpenTofu's `s3` backend, but for `key`, and the variables that go with them.
-  # With these it asks no host but the endpoint.
+  # With these settings the backend contacts no host but the endpoint.
   backend: "{{ connection | merge(trust if ca_file else {}, shared_file if credentials_file else {}) }}"
   env: "{{ {} if credentials_file else keys }}"
   keys: { AWS_ACCESS_KEY_ID: "{{ access_key }}", AWS_SECRET_ACCESS_KEY: "{{ secret_key }}" }

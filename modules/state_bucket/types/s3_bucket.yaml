@@ -50,4 +50,4 @@ params:
     doc: With `true`, whatever its policy or its ACL grants to everyone is taken out.
   block_public_access:
     type: Optional[Boolean]
-    doc: All four settings of its public access block. A service that has none gives a warning.
+    doc: Whether all four settings of the bucket's public access block are on. A service that has no such block gives a warning.
