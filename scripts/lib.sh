@@ -26,13 +26,13 @@ install_packages() {
     echo "Installing ${missing[*]}" >&2
     ((EUID == 0)) || as_root=(sudo)
     local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-    # One broken source of the machine's need not stop an install from the others.
+    # One broken apt source on the machine need not stop an install from the others.
     "${apt[@]}" update || :
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null </dev/null ||
         die "cannot install ${missing[*]}"
 }
 
-# Prints those of the packages that are not installed. Other systems are left to their owners.
+# Prints those of the packages that are not installed. It prints nothing on a system without dpkg.
 missing_packages() {
     local package
     command -v dpkg-query >/dev/null || return 0
@@ -42,7 +42,7 @@ missing_packages() {
     done
 }
 
-# Whether this is root by way of sudo, in a checkout of the user who typed it.
+# Whether the script runs through sudo, in a checkout of the user who typed it.
 under_sudo() {
     ((EUID == 0)) && [[ ${SUDO_USER:-root} != root && $(stat --format=%U .) == "$SUDO_USER" ]]
 }

@@ -55,7 +55,7 @@ class Server:
         return load
 
     def sql(self, statement: str) -> int:
-        """Give the first value of its first row, if it has one."""
+        """Run a statement, and give the first value of its first row, if it has one."""
         with closing(sqlite3.connect(self.state / "cm.db")) as database, database:
             return int((database.execute(statement).fetchone() or [0])[0])
 

@@ -33,7 +33,7 @@ KINDS = {
         "line": "option{{ i }} on",
     },
 }
-#: In the order in which they are made, each with its flags and exit code.
+#: The runs in the order in which they are made, each with its flags and exit code.
 RUNS = {"noop": ("--noop", 2), "first run": ("", 2), "no-change run": ("", 0)}
 RESET = f"rm -rf /srv/state; : >{FILE}; crontab -r 2>/dev/null || :"
 

@@ -38,7 +38,8 @@ INSERT INTO resource_parts (id, resource, class, declared)
 SELECT own, 'File[/srv/' || copy || ']', 'own', 'init.yaml:1' FROM copies;
 UPDATE nodes SET resource_list = own FROM copies WHERE copy = name;
 """
-# In the order of their arrival. A deploy changes a third of the fleet in every 16th round.
+# Reports are added in the order of their arrival. A deploy changes a third of the fleet in every
+# 16th round.
 REPORTS = """
 DELETE FROM reports;
 WITH RECURSIVE rounds(back) AS (SELECT {runs} - 1 UNION ALL SELECT back - 1 FROM rounds WHERE back)

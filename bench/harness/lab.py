@@ -7,7 +7,7 @@ import statistics
 from .measure import BENCH, Options, Word, duration, run, say, table, times
 from .site import NODE
 
-#: Small, and with few dependencies.
+#: These packages are small, and have few dependencies.
 PACKAGES = [
     f"lib{name}-perl"
     for name in """algorithm-diff appconfig b-keywords capture-tiny carp-assert class-accessor
@@ -33,7 +33,7 @@ def measure(options: Options) -> None:
     lab: list[Word] = [options.programs / "cm", "lab", "--repo", repo]
 
     def timed(node: str, command: str, runs: int = 1) -> float:
-        """Timed inside the node, so that entering it does not count."""
+        """Time a command inside the node, so that entering the node does not count."""
         loop = f"for _ in $(seq {runs}); do s=$EPOCHREALTIME; {command} >&2; echo $s $EPOCHREALTIME; done"
         lines = run(*lab, "exec", node, "--", "bash", "-ec", loop).splitlines()
         return statistics.median(float(line.split()[1]) - float(line.split()[0]) for line in lines)

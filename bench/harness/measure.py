@@ -49,7 +49,7 @@ def seconds(*command: Word, runs: int = 1, exits: int = 0) -> float:
 
 
 def peak_mib(*command: Word, exits: int = 0) -> float:
-    # GNU time, because a child of this process would start with this process's peak.
+    # GNU time measures it, because a child of this process would start with this process's peak.
     with tempfile.NamedTemporaryFile("r") as figures:
         run("/usr/bin/time", "--format=%M", f"--output={figures.name}", *command, exits=exits)
         return int(figures.read().split()[-1]) / 1024

@@ -10,7 +10,7 @@ from . import cfengine, cm, puppet
 from .measure import Options, Word, duration, mib, peak_mib, run, say, seconds, table, times
 from .site import NODE, Fleet, Load
 
-#: What the default fleet leaves for NODE.
+#: The digest of the files that the default fleet writes for NODE.
 DIGEST = "880 ff99801dabfa2668"
 KEY = ["app000::vhosts", "--render-as", "json"]
 FIRST_RUNS = 5
@@ -32,7 +32,7 @@ class Round:
 
 
 def take_turns(ours: cm.Server, theirs: puppet.Server) -> Round:
-    """A shared machine's speed drifts within minutes, so a ratio is of loads next to each other."""
+    """Alternate between the servers, as a shared machine's speed drifts within minutes."""
     their_catalogs = theirs.visit(32)
     with theirs.process.frozen():
         catalogs = ours.visit("compile", 3000)

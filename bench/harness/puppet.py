@@ -10,7 +10,7 @@ from .measure import BENCH, Process, Word, run
 from .site import NODE, Crowd, Fleet, Load
 
 URL = "https://localhost:8140"
-#: Its rate does not depend on their number, and each costs an RSA key.
+#: Puppet Server's rate does not depend on the number of nodes, and each node costs an RSA key.
 NODES = 20
 
 

@@ -11,13 +11,14 @@ from .measure import Options, Process, duration, say, table
 from .site import NODE, Fleet
 
 DAEMONS = 5000
-#: Longer than the server holds a request, so that every daemon has asked twice.
+#: This is longer than the server holds a request, so that every daemon has asked twice.
 IDLE_SECONDS = 50
 PUSHES = 21
 
 
 def idle(server: cm.Server) -> list[list[str]]:
-    # A new process, which has no memory left over from the enrolments to put them in.
+    # The server is restarted, so that the connections cannot reuse memory that the enrolments
+    # freed.
     server.process.stop()
     server.start_again()
     process, log = server.process, server.fleet.dir / "idle.log"

@@ -55,7 +55,7 @@ class Client:
 
 
 def questions(server: cm.Server) -> list[tuple[str, str, str, int]]:
-    """Each with its path, and a text that the answer must have so many times."""
+    """List the requests, each with its path, and a text and how often the answer must have it."""
     report = server.sql(f"SELECT MAX(number) FROM reports WHERE node = '{NODE}'")
     failed = server.sql("SELECT COUNT(*) FROM nodes WHERE status = 'failed'")
     common = quote("Package[libuuid1]")

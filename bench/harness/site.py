@@ -52,7 +52,7 @@ class Fleet:
 @dataclass(frozen=True)
 class Load:
     per_second: float
-    #: The server's, for one visit.
+    #: The server's CPU time for one visit.
     cpu_seconds: float
     seconds: float
     turned_away: int

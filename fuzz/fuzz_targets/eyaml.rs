@@ -1,4 +1,5 @@
-//! Damaged ciphertext never panics, and a file that is opened and sealed keeps its other bytes.
+//! Damaged ciphertext never panics, and a file that is decrypted and encrypted again keeps its
+//! other bytes.
 
 #![no_main]
 
@@ -26,7 +27,8 @@ static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Fixture { private, public, der } = &*FIXTURE;
     let file = FileName::new("fuzz.yaml");
-    // Chance would never get far into the DER, so the input is also read as changes to a good one.
+    // Random bytes would never get far into the DER parser, so the input is also read as changes to
+    // valid DER.
     let mut changed = der.clone();
     for change in bytes.chunks_exact(3).take(8) {
         changed[usize::from(u16::from_le_bytes([change[0], change[1]])) % der.len()] ^= change[2];

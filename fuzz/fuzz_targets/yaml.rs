@@ -1,4 +1,4 @@
-//! Any text gives a value or an error with a place, and a value survives being written and read.
+//! Any text gives a value or an error with a position, and a value survives being written and read.
 
 #![no_main]
 
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     match read_data(text, file) {
         Err(error) => assert!(error.location.is_some(), "{error}"),
-        // Aliases can make a value so heavy that writing it would only slow the search.
+        // Aliases can make a value so large that writing it would only slow the search.
         Ok(document) if document.root.weight() > 1 << 16 => {}
         Ok(document) => {
             let written = to_yaml(&document.root, Secrets::Show);

@@ -4,13 +4,13 @@ installed() {
     systemd daemon-reload
 }
 
-# No restart: the daemon may be the one that is installing this. It switches to the new program
-# by itself, between two runs.
+# An upgrade does not restart the daemon, which may be the one that is installing this package. It
+# switches to the new program by itself, between two runs.
 upgraded() {
     systemd daemon-reload
 }
 
-# No waiting either, for the same reason.
+# A removal does not wait for the daemon to stop, for the same reason.
 removing() {
     systemd disable --now --no-block cm-agent.service
 }

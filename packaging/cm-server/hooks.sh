@@ -3,7 +3,8 @@
 installed() {
     getent passwd cm-server >/dev/null ||
         useradd --system --user-group --home-dir /var/lib/cm-server --shell /usr/sbin/nologin cm-server
-    # A restore, or a second server's store.key, comes before the first start.
+    # The directory is made now, as a restore or a second server's store.key needs it before the
+    # first start.
     [ -e /var/lib/cm-server ] || install -d -o cm-server -g cm-server -m 700 /var/lib/cm-server
     systemd daemon-reload
 }

@@ -60,7 +60,7 @@ fn the_packaged_daemon_enrols_converges_and_upgrades_and_restarts_itself() {
     assert_eq!(node.read("/etc/greeting"), "hello");
     is_a_good_citizen_of_systemd(&node);
 
-    // With nothing that manages the service, the daemon switches programs in place.
+    // When nothing manages the service, the daemon switches to the new program in place.
     let upgrade = |revision: u32, more: &str| {
         let files = repo.path().join("modules/site/files");
         let file = build_debs(&files, &format!("--only cm-agent --revision {revision}")).remove(0);

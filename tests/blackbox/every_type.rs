@@ -22,7 +22,8 @@ fn stages(kind: Kind) -> &'static [&'static str] {
             "{ archive: /srv/got.tgz, source: /srv/tree.tgz, extract: true, extract_path: /srv/out, creates: /srv/out/file, cleanup: false }",
             "{ archive: /srv/got.tgz, ensure: absent }",
         ],
-        // These need a server and a cluster. `certificates` and `kubernetes` hold them to the same.
+        // These types need a server or a cluster. The tests in `certificates` and `kubernetes`
+        // check the same promise for them.
         Kind::Certificate | Kind::KubernetesObject => &[],
         Kind::Concat => &[
             "{ concat: /srv/joined }\n- { fragment: a, target: /srv/joined, content: a }",
@@ -66,7 +67,7 @@ fn stages(kind: Kind) -> &'static [&'static str] {
             "{ mount: /mnt/m, ensure: mounted, options: noexec }",
             "{ mount: /mnt/m, ensure: absent }",
         ],
-        // It is never a change, so it comes with one.
+        // A notice never counts as a change, so its case also has a file.
         Kind::Notice => &["{ notice: hello }\n- file: /srv/noticed"],
         Kind::Package => &["{ package: attr }", "{ package: attr, ensure: purged }"],
         Kind::Repository => &[

@@ -15,11 +15,12 @@ const IN_USE: &str = "os.name networking.fqdn os.release.full os.distro.codename
     memory.system.total_bytes fqdn hostname lsbdistcodename ipaddress architecture domain \
     processorcount ipaddress6 memorysize_mb kernelversion kernelrelease virtual";
 
-/// Names, at any depth, of what changes between two looks.
+/// The names, at any depth, of facts that change from one moment to the next.
 const VOLATILE: &str = "available available_bytes capacity used used_bytes memoryfree memoryfree_mb \
     swapfree swapfree_mb system_uptime uptime uptime_days uptime_hours uptime_seconds";
 
-/// Facter's, for just the names that cm has: left to itself it would also ask cloud services.
+/// Returns Facter's facts, for just the names that cm has: unrestricted, Facter would also ask
+/// cloud services.
 fn facter(host: &Host, ours: &Value) -> Value {
     let names: Vec<&str> = ours.as_object().unwrap().keys().map(String::as_str).collect();
     host.write(
@@ -30,7 +31,7 @@ fn facter(host: &Host, ours: &Value) -> Value {
     host.sh(&line).succeeds().json()
 }
 
-/// Lists each of our facts that Facter lacks or gives otherwise.
+/// Lists each of our facts that Facter lacks or gives another value for.
 fn differences(path: &str, ours: &Value, theirs: &Value) -> Vec<String> {
     let below = |key: &str, ours, theirs| differences(&format!("{path}/{key}"), ours, theirs);
     match (ours, theirs) {
@@ -90,7 +91,8 @@ fn built_in_facts_start_no_process_and_open_no_connection() {
     assert_eq!(trace.stdout, "Linux\n");
     trace.says("AF_NETLINK").never_says("clone").never_says("fork").never_says("connect(");
 
-    // The hosts file has another name for it than `NAME.DOMAIN`, so only the resolver tells.
+    // The hosts file calls this host something other than `NAME.DOMAIN`, so only the resolver finds
+    // the name.
     host.ok("echo '192.168.100.1 real.example.org node1' >/etc/hosts");
     assert_eq!(host.ok("cm facts fqdn"), "node1");
     host.write("/etc/cm/facts.yaml", "dns: true\n");
@@ -119,7 +121,7 @@ fn external_facts_beat_built_in_ones_and_the_hosts_beat_modules() {
     assert_eq!(found.stderr, "");
     repo.apply("").succeeds().says("rack 2, Mine");
 
-    // What it prints is what --facts reads.
+    // `--facts` reads what `cm facts` prints.
     repo.write("saved.yaml", facts(&repo, "", "").succeeds().stdout);
     repo.cm("compile a --facts saved.yaml").run().succeeds().says("rack 2, Mine");
     facts(&repo, "", "os.famly").exits(1).says("did you mean `family`?");

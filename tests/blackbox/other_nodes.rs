@@ -60,7 +60,7 @@ fn a_database_that_fails_a_collection_fails_the_run_and_empties_no_file() {
     assert_eq!(check_in(&server, &web1, weighing(1)), "200");
     assert_eq!(seen(&repo, &lb), ["web1=1 "; 2]);
 
-    // The rest of the database goes on working, so only the compile's own question fails.
+    // The rest of the database goes on working, so only the compile's own query fails.
     let rename = |from: &str, to: &str| {
         let statement = format!("ALTER TABLE {from} RENAME TO {to}");
         Postgres::shared().unwrap().sql(&database, &statement).unwrap();
@@ -90,7 +90,7 @@ fn a_run_in_another_environment_neither_publishes_nor_collects_across() {
     lb.settings("environment: staging");
     assert_eq!(seen(&origin.0, &lb), ["", ""]);
 
-    // A pin makes staging its own environment, so its next run moves what it publishes there.
+    // A pin makes staging the node's own environment, so its next run publishes there.
     server.cm("nodes set web1 --environment staging").run().succeeds();
     assert_eq!(check_in(&server, &web1, weighing(7)), "200");
     assert_eq!(seen(&origin.0, &lb), ["web1=7 "; 2]);
@@ -99,7 +99,7 @@ fn a_run_in_another_environment_neither_publishes_nor_collects_across() {
 }
 
 #[test]
-fn e2_e3_only_a_good_real_run_or_a_retirement_changes_what_others_see() {
+fn only_a_good_real_run_or_a_retirement_changes_what_others_see() {
     let repo = site();
     let mut server = Server::start(&repo);
     let [lb, web1, web2] = ["lb", "web1", "web2"].map(|name| server.agent(name));

@@ -41,7 +41,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Adds the fields and the words of the schema `name`.
+/// Adds the fields and the enum values of the schema `name`.
 fn add_schema(name: &str, schema: &Value, interface: &mut BTreeSet<String>) {
     interface.extend(entries(&schema["properties"]).map(|(field, _)| format!("{name}.{field}")));
     interface.extend(items(&schema["enum"]).map(|word| format!("{name} = {word}")));

@@ -21,10 +21,10 @@ pub struct Args {
     server: String,
     #[arg(long)]
     ca: PathBuf,
-    /// Holds NODE.pem, with a certificate and its key, and NODE.digest, of its last catalog
+    /// The directory of NODE.pem (a certificate and its key) and NODE.digest (its last catalog's)
     #[arg(long)]
     identities: PathBuf,
-    /// Holds NODE.json, which is laid over the host's facts
+    /// The directory of NODE.json, whose facts override the host's
     #[arg(long)]
     facts: PathBuf,
     /// The facts of a real host, so that requests have a real size
@@ -127,7 +127,8 @@ impl Fleet {
         Ok(Self { host_facts: host_facts[1..host_facts.len() - 1].to_owned(), args, nodes })
     }
 
-    /// As JSON. No compile reads `visit`, as none reads a real host's uptime; templates read `ip`.
+    /// Returns the node's facts as JSON. No compile reads `visit`, just as none reads a real host's
+    /// uptime; templates read `ip`.
     pub fn facts(&self, node: &Node, visit: usize, ip: Option<&str>) -> Result<String> {
         let mut own = node.own_facts.clone();
         own.insert("visit".into(), visit.into());
@@ -146,7 +147,7 @@ impl Fleet {
 }
 
 impl Node {
-    /// With no connection yet.
+    /// Returns a client that has no connection yet.
     pub fn client(&self) -> Result<Client> {
         client(self.tls.clone())
     }

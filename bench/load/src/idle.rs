@@ -1,4 +1,4 @@
-//! Stands in for daemons that wait for orders.
+//! Simulates daemons that wait for orders.
 
 use std::cell::Cell;
 
@@ -12,7 +12,8 @@ use crate::fleet::{Fleet, Node};
 
 const HANDSHAKES_AT_ONCE: usize = 32;
 
-/// Each answers one order as a run without changes would, and then ends. Gives their number.
+/// Each daemon answers one order as a run without changes would, and then ends. Returns the number
+/// of daemons.
 pub async fn run(fleet: &Fleet) -> Result<usize> {
     let (handshakes, connected) = (Semaphore::new(HANDSHAKES_AT_ONCE), Cell::new(0));
     let daemon = async |node: &Node| -> Result<()> {

@@ -31,7 +31,7 @@ pub async fn run(fleet: &Fleet, visit: Visit, visits: usize, at_once: usize) -> 
     }))
 }
 
-/// Ends only with an error.
+/// Records the slowest health check, and returns only on an error.
 async fn watch_health(fleet: &Fleet, slowest: &Cell<Duration>) -> Result<()> {
     loop {
         tokio::time::sleep(Duration::from_millis(250)).await;

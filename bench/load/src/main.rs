@@ -30,7 +30,7 @@ enum Command {
         visit: Visit,
         #[arg(long)]
         visits: usize,
-        /// How many are under way at once
+        /// How many visits are under way at once
         #[arg(long)]
         at_once: usize,
     },

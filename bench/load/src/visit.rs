@@ -17,9 +17,9 @@ const UNPACK_ONE_IN: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Visit {
-    /// A catalog from cm-server, for an address that no earlier one had
+    /// Fetch a catalog from cm-server, with a new IP address among the facts
     Compile,
-    /// The same from Puppet Server
+    /// Fetch such a catalog from Puppet Server
     Puppet,
     /// A node's first run: a catalog, whose digest it keeps, and a report
     FirstCheckIn,
@@ -29,7 +29,7 @@ pub enum Visit {
 
 pub struct Visitor<'a> {
     pub fleet: &'a Fleet,
-    /// Differs between runs of this program.
+    /// A number that differs between runs of this program.
     pub run: u32,
     /// How often the server answered 503 and said when to come back.
     pub turned_away: Cell<usize>,
@@ -65,7 +65,7 @@ impl Visitor<'_> {
 
     fn puppet_request(&self, client: &Client, node: &Node, facts: &str) -> RequestBuilder {
         let facts = format!(r#"{{"name":"{}","values":{facts}}}"#, node.name);
-        // Puppet takes them escaped twice.
+        // Puppet expects the facts to be escaped twice.
         let escaped: String = facts
             .bytes()
             .map(|byte| match byte.is_ascii_alphanumeric() {
@@ -102,7 +102,7 @@ impl Visitor<'_> {
         } else if !serde_json::from_slice(&answer).is_ok_and(|it: Unchanged| it.unchanged) {
             return Err(format!("the catalog of {} was sent again", node.name).into());
         }
-        // As random as a real run's id, which matters to the database's index.
+        // The id is as random as a real run's, which matters to the database's index.
         let id = cm_catalog::Digest::of(format!("{} {number}", self.run)).to_string();
         let report = Report::new(id[..32].to_owned(), jiff::Timestamp::now(), false);
         let request =

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use clap_complete::Shell;
 
-/// Writes them below `share`, which stands for `/usr/share`.
+/// Writes the man pages and completions below `share`, which stands for `/usr/share`.
 pub fn write(mut command: clap::Command, share: &Path) -> io::Result<()> {
     let name = command.get_name().to_owned();
     let pages = share.join("man/man1");

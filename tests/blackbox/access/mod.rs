@@ -1,4 +1,4 @@
-//! Who may call what, and what is said and recorded of it.
+//! Who may call which route, and what the OpenAPI document and the audit log say about it.
 
 mod audit;
 mod openapi;
@@ -21,7 +21,8 @@ struct Route {
     calls: Vec<String>,
 }
 
-/// Fails unless they are just those of the server, whose document comes from its router's table.
+/// Reads routes.txt, and fails unless it lists exactly the routes of the server's OpenAPI document,
+/// which comes from the router's table.
 fn routes(document: &Value) -> Vec<Route> {
     let text = fs::read_to_string(checkout().join("tests/blackbox/access/routes.txt")).unwrap();
     let mut routes: Vec<Route> = Vec::new();
@@ -52,9 +53,9 @@ fn document(server: &Server) -> Value {
     Connection::anonymous(server).ask("GET /v1/openapi.json", "").json()
 }
 
-/// Someone who calls.
+/// A caller of the API.
 struct Identity {
-    /// The word in routes.txt that lets it in, if there is one.
+    /// The word in routes.txt that admits this caller, if there is one.
     kind: String,
     /// A certificate and its key.
     pem: Option<String>,
@@ -71,7 +72,7 @@ impl Identity {
         Self::new(kind, Some(read("cert.pem") + &read("key.pem")))
     }
 
-    /// Its name is `the-KIND`. A provisioner's names are `vm*`.
+    /// Makes an operator named `the-KIND`. A provisioner's scope is the names `vm*`.
     fn operator(kind: &str, role: &str, server: &Server) -> Self {
         let scope = if role == "provisioner" { "--certname vm*" } else { "" };
         let create = format!("operator create the-{kind} --role {role} {scope}");
@@ -89,7 +90,7 @@ impl Identity {
         Self { header: Some(format!("cookie: {cookie}")), ..Self::new("session", None) }
     }
 
-    /// One of each kind that has a certificate or needs none. The first is an admin.
+    /// Returns one caller of each kind that has a certificate or needs none. The first is an admin.
     fn of_each_kind(server: &Server, node: &Agent) -> Vec<Self> {
         let mut all = Vec::from(ROLES.map(|role| Self::operator(role, role, server)));
         all.extend([Self::new("anyone", None), Self::node("node", node)]);

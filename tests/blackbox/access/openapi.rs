@@ -11,10 +11,11 @@ use super::{Identity, ROLES, document, routes};
 use crate::support::{Connection, Repo, Run, Server};
 
 const CONTENT: [u8; 4] = [0, 159, 146, 150];
-/// They change nothing that another operator would need to know of.
+/// These routes change nothing that another operator would need to know of.
 const NOT_AUDITED: [&str; 2] = ["/v1/renew", "/v1/dashboard/links"];
 
-/// Stricter than JSON Schema in one thing: a field that the document does not have is an error.
+/// Checks a value against a schema. Unlike in JSON Schema, a field that the document does not have
+/// is an error.
 fn check(document: &Value, schema: &Value, value: &Value) -> Result<(), String> {
     if let Some(reference) = schema["$ref"].as_str() {
         return check(document, document.pointer(&reference[1..]).unwrap(), value);

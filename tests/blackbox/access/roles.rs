@@ -46,7 +46,7 @@ fn every_route_lets_in_just_those_of_the_table() {
     ]);
     server.cm("ca revoke gone").run().succeeds();
     server.cm("operator revoke the-revoked-admin").run().succeeds();
-    // So that the nodes have an order, and are not kept waiting for one.
+    // A push gives the nodes an order, so that their requests for one do not wait.
     let push = json!({"nodes": ["web1", "admin"], "connect_timeout_seconds": 600});
     assert_eq!(Connection::admin(&server).ask("POST /v1/pushes", push).outcome(), "200");
     let strangers = [

@@ -96,7 +96,7 @@ fn a_replaced_file_comes_back_from_its_backup() {
 #[test]
 fn a_certificate_is_renewed_once_half_of_its_time_is_gone() {
     let repo = Repo::with(MOTD);
-    // Certificates are backdated by a day, so this one is born past its half.
+    // Certificates are backdated by a day, so this one is past half its lifetime when it is issued.
     let mut server = Server::serving(&repo.path(), "certificate_lifetime: 1h");
     let agent = server.agent("web1");
     server.settings("");

@@ -7,10 +7,10 @@ use super::{MOTD, motd, site};
 use crate::support::https::StandIn;
 use crate::support::{Background, Repo, Run, Server, eventually};
 
-/// Logged after every turn.
+/// The daemon logs this after every turn.
 const IDLE: &str = "next run in";
 
-/// Makes `started`, and then runs until `go` exists.
+/// This resource makes the file `started`, and then runs until the file `go` exists.
 const GATE: &str = "- exec: gate\n  creates: $ROOT/go\n  \
                     command: 'touch $ROOT/started; while [ -e $ROOT/started -a ! -e $ROOT/go ]; do sleep 0.1; done'";
 

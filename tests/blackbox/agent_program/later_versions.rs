@@ -9,7 +9,7 @@ use super::{MOTD, motd, site};
 use crate::support::https::StandIn;
 use crate::support::{Connection, Run, cm};
 
-/// With a field that this version does not know in every object, except among attributes.
+/// Adds a field that this version does not know to every object, except among attributes.
 fn grown(mut message: Value) -> Value {
     fn grow(value: &mut Value) {
         match value {

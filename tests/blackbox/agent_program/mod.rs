@@ -1,4 +1,4 @@
-//! `cm-agent` as a program: its commands, its daemon, and a server that fails it.
+//! `cm-agent` as a program: its commands, its daemon, and what it does when the server fails.
 
 mod commands;
 mod daemon;

@@ -1,4 +1,4 @@
-//! Single runs while the server is away, slow or wrong.
+//! Single runs while the server is unreachable, slow or wrong.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -13,7 +13,7 @@ use crate::support::{Repo, Run, Server};
 
 const CACHED: &str = "--cached-catalog server_away";
 
-/// `missing` is how many more bytes it promises than it sends.
+/// `missing` is how many more bytes the answer's header promises than are sent.
 pub fn answer(peer: &mut Peer, status: &str, body: &str, missing: usize) -> std::io::Result<()> {
     let length = body.len() + missing;
     write!(peer, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}")
@@ -132,7 +132,7 @@ fn reports_wait_for_the_server_and_arrive_once_and_in_order() {
 
     server.restart();
     agent.run("").exits(0).says("dropped").says("0-0.json");
-    // As if the answer to its delivery had been lost.
+    // The report is spooled again, as if the answer to its delivery had been lost.
     fs::write(&waiting, copy).unwrap();
     agent.run("--noop").exits(0);
     let statuses: Vec<_> = server.reports("web1").iter().map(|it| it["status"].clone()).collect();

@@ -28,7 +28,7 @@ fn a_new_module_passes_its_tests_wherever_it_is() {
     [stderr] 2 passed, 0 failed
     [exit 0]
     ");
-    // In a directory of its own, whatever that is called.
+    // A module also works in a directory of its own, whatever that is called.
     fs::rename(dir.join("modules/my_app2"), repo.root().join("checkout")).unwrap();
     cm("module test").current_dir(repo.root().join("checkout")).run().succeeds().says("2 passed");
 

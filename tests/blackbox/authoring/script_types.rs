@@ -51,7 +51,7 @@ fn answers(repo: &Repo, call: &str, script: &str) {
     fs::write(repo.root().join(call), script).unwrap();
 }
 
-/// The calls since this was last asked.
+/// Returns the calls of the program since this function was last called.
 fn calls(repo: &Repo) -> Vec<(String, Value)> {
     let path = repo.root().with_file_name("calls");
     let log = fs::read_to_string(&path).unwrap_or_default();
@@ -87,7 +87,7 @@ fn it_is_created_updated_and_removed_and_noop_only_observes() {
     assert!(!repo.root().join("thing").exists());
 }
 
-/// Programs in the field depend on every part of this.
+/// Users' programs depend on every part of these requests.
 #[test]
 fn the_requests_of_protocol_1_never_change() {
     let repo = site(ONE);

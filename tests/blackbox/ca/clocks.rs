@@ -17,7 +17,7 @@ impl Clock {
         clock
     }
 
-    /// From the real time, as in `+200d`.
+    /// Sets the clock's offset from the real time, as in `+200d`.
     fn set(&self, offset: &str) {
         fs::write(self.0.with_extension("new"), offset).unwrap();
         fs::rename(self.0.with_extension("new"), &self.0).unwrap();
@@ -61,7 +61,7 @@ fn every_certificate_is_renewed_or_warned_of_well_ahead_without_a_restart() {
     clock.on(busy.command("")).run().succeeds();
     assert_ne!(ssl(&busy, "cert"), first);
     as_ada("nodes").succeeds().says("this credential expires on");
-    // The hourly look at its own files is also taken after each revocation.
+    // The server checks its own certificates every hour, and also after each revocation.
     cm("ca revoke spare").succeeds();
     eventually("the server renews its own", || own().iter().zip(&own_first).all(|(a, b)| a != b));
     cm("ca status").succeeds().never_says("about to");
@@ -122,7 +122,7 @@ fn a_wrong_clock_is_borne_or_named_and_costs_no_key() {
         run(&spare).exits(1).says("the certificate of web1 is valid from").says("clock says");
         assert!(identity() == before);
     }
-    // It thinks its certificate due, and the server knows better.
+    // The agent thinks that its certificate is due for renewal, but the server's clock disagrees.
     clock.set("+300d");
     run(&spare).succeeds();
     assert!(identity() == before);

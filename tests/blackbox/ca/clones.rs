@@ -11,7 +11,7 @@ use crate::support::{Connection, Repo, Run, Server, have_root};
 fn machines_that_take_turns_under_one_certificate_are_flagged() {
     let repo = Repo::with(NOTHING);
     let server = Server::start(&repo);
-    // Each run's machine id and UUID.
+    // Each case lists the machine id and UUID of each run.
     for (name, runs, expected) in [
         ("steady", &["a1", "a1", "a1"][..], false),
         ("migrated", &["a1", "a2", "a2"], false),

@@ -38,7 +38,7 @@ fn the_crl_is_current_and_openssl_heeds_it() {
 #[test]
 fn no_revocation_is_lost_to_a_renewal_on_another_server() {
     let repo = Repo::with(NOTHING);
-    // Such a certificate is always due, so that each renewal issues one.
+    // A certificate this short is always due for renewal, so each renewal issues a new one.
     let a = Server::on(Some(new_database()), &repo.path(), "certificate_lifetime: 1h");
     let b = a.another();
     let web1 = a.agent("web1");
@@ -92,7 +92,7 @@ fn a_certificate_that_the_database_has_no_record_of_opens_nothing() {
     let mut server = Server::on(Some(database.clone()), &repo.path(), "");
     let (web1, ada) = (server.agent("web1"), server.operator("ada", "--role admin"));
     server.stop();
-    // As after the restore of an older backup.
+    // The certificates' records are gone, as after the restore of an older backup.
     Postgres::shared().unwrap().sql(&database, "DELETE FROM certificates").unwrap();
     server.restart();
     web1.run("").exits(1).says("does not know the certificate of web1");

@@ -10,7 +10,7 @@ fn cas(pem: &str) -> usize {
 }
 
 fn catches_up(server: &Server, with: &Server) {
-    // Written last, and so after the server has begun to use them.
+    // admin.yaml is written last, so a server already uses the CAs that it lists.
     let cas_of = |server: &Server| {
         let yaml = fs::read_to_string(server.state().join("admin.yaml")).unwrap();
         yaml.split_once("\nca:").unwrap().1.split_once("\ncertificate:").unwrap().0.to_owned()
@@ -43,7 +43,8 @@ fn a_rotation_completes_on_two_servers_with_no_node_enrolled_again() {
     // A certificate that was issued and never arrived does not count.
     assert_eq!(Connection::of(&nodes[2], &a).ask("POST /v1/renew", "").outcome(), "200");
     assert_eq!(listed(&a, "waiting_for"), everyone);
-    // As after a crash between the agent's two writes.
+    // The node has the CAs but not its new certificate, as after a crash between the agent's two
+    // writes.
     fs::copy(a.state().join("ca/cert.pem"), nodes[2].state().join("ssl/ca.pem")).unwrap();
     for node in &nodes {
         node.run("--noop").exits(0).says("this node now trusts");
@@ -66,7 +67,7 @@ fn a_rotation_completes_on_two_servers_with_no_node_enrolled_again() {
     assert_eq!(still_open.ask("POST /v1/renew", "").outcome(), "200");
     b.cm("ca rotate finish").run().succeeds();
     catches_up(&a, &b);
-    // Unless the server has closed it for being idle.
+    // The open connection is refused too, unless the server has closed it for being idle.
     if let Ok(answer) = still_open.try_ask("POST /v1/renew", "") {
         assert_eq!(answer.outcome(), "403 certificate_expired");
     }
@@ -98,7 +99,7 @@ fn a_forced_finish_names_who_is_left_and_they_have_a_way_back() {
     server.cm("ca revoke gone").run().succeeds();
     server.cm("ca rotate start").run().succeeds();
     revoked.run("").exits(1).says("is revoked");
-    // Other programs find a path to the server from either CA alone.
+    // Other programs can verify the server's certificate from either CA alone.
     for ca in fs::read_to_string(server.state().join("ca/cert.pem"))
         .unwrap()
         .split_inclusive("END CERTIFICATE-----\n")

@@ -84,7 +84,7 @@ fn a_second_key_replaces_neither_a_waiting_nor_a_signed_one_and_is_shown() {
     assert_eq!(states(&b, "--all"), ["web1 conflict", "web1 signed"]);
     a.cm("ca sign web1").run().exits(2).says("already enrolled with another key");
 
-    // As after a crash before the answer was saved.
+    // The certificate is missing, as after a crash before the answer was saved.
     let issued = ssl(&first, "cert");
     std::fs::remove_file(first.state().join("ssl/cert.pem")).unwrap();
     first.run(&flags).exits(0);

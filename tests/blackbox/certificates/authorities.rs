@@ -76,7 +76,8 @@ fn a_new_key_is_trusted_by_all_before_it_signs() {
     fleet.cm("ca rotate web start").succeeds().says("rotate web switch");
     fleet.cm("ca rotate web start").says("in the middle of a rotation");
     follow(&one);
-    // Neither a noop run counts, nor one that leaves out the certificate or its subscriber.
+    // A run does not confirm the step if it is a noop run, or leaves out the certificate or its
+    // subscriber.
     for flags in ["--noop", "--tags file", "--tags certificate", "--tags certificate"] {
         assert!([0, 2].contains(&two.run(flags).code));
         fleet.cm("ca rotate web switch").says("to trust the new key yet: web2");

@@ -54,7 +54,7 @@ pub fn settle(site: &Site) {
     });
 }
 
-/// The first line of each key ends in secret digits.
+/// Returns the first line of a key's base64, which ends in secret bytes.
 fn key_line(site: &Site, name: &str) -> String {
     site.read(&format!("hieradata/secrets/{name}.key")).lines().nth(1).unwrap().to_owned()
 }
@@ -133,10 +133,11 @@ fn the_cas_key_is_rotated_under_the_running_cluster() {
     let rotate =
         |step: &str| site.lab(&format!("exec server cm certificate ca rotate etcd {step}"));
 
-    // An API server would restart too, under the objects that an earlier test left in the data.
+    // An earlier test may have left an API server in this node's data, and it would restart too.
     site.write("hieradata/nodes/k8s-cp1.yaml", "{}");
 
-    // Out of order, the first member to change is a stranger to the others, and goes back.
+    // When a step is forced too early, the others do not trust the first member to change, and it
+    // is rolled back.
     let original = files();
     rotate("start").succeeds();
     rotate("switch").says("k8s-cp1, k8s-cp2, k8s-cp3");
@@ -148,7 +149,8 @@ fn the_cas_key_is_rotated_under_the_running_cluster() {
     site.write("hieradata/nodes/k8s-cp2.yaml", "{}");
     site.lab("exec server cm rollout resume").succeeds();
 
-    // Which of the two files each step changes. A member that lost its quorum would fail its run.
+    // Each step lists which of the two files it changes. A member that lost its quorum would fail
+    // its run.
     for (step, changes) in
         [("undo", [true, false]), ("switch", [false, true]), ("finish", [true, false])]
     {

@@ -78,10 +78,10 @@ fn damage_and_replace_give_a_new_key() {
     for (script, flags, said) in [
         (":", &*replace, "for --replace"),
         ("rm web1/key", "", "its key is lost"),
-        // As after a crash between the two renames.
+        // This is the state after a crash between the two renames.
         ("cp web2/key web1/key", "", "its key is lost"),
         ("echo damaged >web1/crt", "", "no certificate"),
-        // As on a cloned disk.
+        // This is the state on a cloned disk.
         ("cp web2/key web2/crt web1", "", "not made for this node"),
     ] {
         let old = [fleet.read("web1/key"), fleet.read("web2/key")];

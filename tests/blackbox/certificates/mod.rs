@@ -70,13 +70,13 @@ impl Fleet {
         Command::new("bash").args(["-ec", script]).current_dir(self.repo.root()).run()
     }
 
-    /// `cm certificate`, beside the nodes' directories.
+    /// Runs `cm certificate` in the directory that holds the nodes' directories.
     #[track_caller]
     fn cm(&self, arguments: &str) -> Output {
         self.server.cm(&format!("certificate {arguments}")).current_dir(self.repo.root()).run()
     }
 
-    /// `node` has a certificate for its key, which `peer` trusts.
+    /// Asserts that `node` has a certificate for its key, and that `peer` trusts it.
     #[track_caller]
     fn assert_trusts(&self, peer: &str, node: &str) {
         self.sh(&format!(

@@ -73,7 +73,7 @@ fn the_two_kinds_of_certificate_are_apart_and_the_key_stays_on_its_node() {
     let verified = fleet.sh(&format!("openssl verify -CAfile web1/ca {}", own.display()));
     verified.says("unable to get local issuer");
 
-    // The first line of a key ends in secret digits.
+    // The first line of a key's base64 ends in secret bytes.
     let line = key.lines().nth(1).unwrap();
     let (state, log) = (fleet.server.state(), fleet.server.log());
     let dirs = format!(". {} {}", state.display(), agent.state().display());

@@ -30,7 +30,7 @@ fn keys() -> String {
 fn settings(minio: &Minio) -> String {
     let documents =
         ["versioning", "tagging"].map(|it| minio.call("GET", &format!("state?{it}="), ""));
-    // A tag on each line, as their order varies.
+    // Each tag gets a line of its own, as their order varies.
     documents.join("\n").replace("<Tag>", "\n").replace("</Tag>", "\n")
 }
 
@@ -189,7 +189,8 @@ fn a_wrong_key_endpoint_or_ca_is_named() {
     tofu(&["apply", "-auto-approve"]).exits(1).says("Error acquiring the state lock");
 }
 
-/// The front, which has the settings that MinIO lacks as files in the repo's root, and its URL.
+/// Starts a proxy in front of MinIO, and returns it with its URL. It keeps the settings that MinIO
+/// lacks as files in the repo's root.
 fn front(repo: &Repo, minio: &Minio) -> (Background, String) {
     let (address, mut python) = (free_address().to_string(), Command::new("python3"));
     python.arg(checkout().join("tests/blackbox/cloud/front.py"));

@@ -1,4 +1,5 @@
-//! Beside the guide's lab nodes, a machine here is a directory in which a real agent enrols.
+//! The `provision` module. Except in the guide's test, which boots lab nodes, a machine here is a
+//! directory in which a real agent enrols.
 
 use std::fs;
 use std::path::PathBuf;
@@ -94,7 +95,7 @@ impl Fleet {
 #[test]
 fn the_guide_boots_enrols_and_retires_lab_nodes() {
     let Some(tools) = tools::dir() else { return };
-    // Its janitor takes the guide's lab down, should the guide stop half way.
+    // The site takes the guide's lab down, should the guide stop half way.
     let Some(site) = Site::init() else { return };
     let page = Page::read("guides/provision.md")
         .replacing("cm init site && cd site", "cd repo")
@@ -124,7 +125,7 @@ fn a_machine_enrols_with_a_token_that_is_kept_nowhere_and_goes_only_with_consent
     let again = format!("enrol --certname web2 --token {token}");
     fleet.server.stranger().command(&again).run().exits(1).says("spent");
 
-    // Consent is by name, and to one thing it is not consent to another.
+    // Consent is given by name, and consent to one action does not cover another.
     fleet.declare("count: 1", "provision::retire: [web3]\nprovision::rebuild: [web2]");
     let remedy = "add web2 to `retire` and terraform_data.network to `destroy`";
     repo.apply("--noop").exits(4).says(remedy);
@@ -155,7 +156,7 @@ fn a_failed_or_rebuilt_machine_enrols_afresh() {
 
     fleet.declare("role: db", "").apply("--noop").says("web1 keeps the role web");
     fleet.declare("role: db, distribution: new", "").apply("").exits(4).says("web1 to `rebuild`");
-    // A credential that cannot make the new token costs the old node nothing.
+    // If the credential cannot make the new token, the old node is not retired.
     let (web, db) = (repo.root().join("web.yaml"), repo.root().join("db.yaml"));
     let wrong = format!("provision::credentials: {{ db: {} }}", web.display());
     fleet.declare("role: db, distribution: new", &format!("provision::rebuild: [web1]\n{wrong}"));

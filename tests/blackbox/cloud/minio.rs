@@ -28,7 +28,7 @@ impl Minio {
         Self::launch("http", tempfile::tempdir().unwrap(), free_address(), settings)
     }
 
-    /// With a certificate that is its own CA, in [`Minio::ca_file`].
+    /// Starts a MinIO whose certificate is its own CA, in [`Minio::ca_file`].
     pub fn with_tls() -> Option<Self> {
         let (dir, address) = (tempfile::tempdir().unwrap(), free_address());
         let issued = rcgen::generate_simple_self_signed([address.ip().to_string()]).unwrap();
@@ -58,7 +58,8 @@ impl Minio {
         self.dir.path().join("public.crt").display().to_string()
     }
 
-    /// The data that leads the class `state_bucket` to the bucket `state` here.
+    /// Returns the Hiera data that points the class `state_bucket` at the bucket `state` of this
+    /// MinIO.
     pub fn data(&self) -> String {
         format!(
             "state_bucket::name: state\nstate_bucket::endpoint: {}\nstate_bucket::packages: []\n\

@@ -2,7 +2,8 @@ use crate::support::{Repo, Run, Server};
 
 const FIRST: &str = "- { file: $ROOT/first, content: applied }";
 
-/// Each repo has one mistake after a resource that is fine, and the place that its error must name.
+/// Each repo has one mistake after a resource that is fine, and comes with the position that its
+/// error must name.
 fn mistakes() -> Vec<(Repo, &'static str, &'static str)> {
     let with = |second: &str| Repo::with(&format!("{FIRST}\n{second}"));
     let (yaml, typed, template) =

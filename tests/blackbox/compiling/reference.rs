@@ -10,7 +10,7 @@ use crate::support::{Output, Repo, Run, checkout};
 const DATA: &str = include_str!("../../fixtures/etcd-reference/data.yaml");
 const UNIT: &str = include_str!("../../fixtures/etcd-reference/k8s-cp1.etcd.service");
 
-/// `over` is the node's own level, above the reference data.
+/// `over` is the data of the node's own level, which overrides the reference data.
 fn compile(node: &str, family: &str, over: &str) -> Output {
     let repo = Repo::with("[]");
     let mut copy = Command::new("cp");

@@ -17,7 +17,8 @@ fn init_writes_the_repo_at_the_root_of_the_sources() {
     repo.cm("validate --strict").run().succeeds();
     repo.write("facts", "os: { family: Debian }");
     let compiled = repo.cm("compile k8s-cp1 --facts facts").run().succeeds();
-    // One value from each of the node's, the OS's and the common level, and the site's template.
+    // The catalog has a value from the node's, the OS's and the common level, and uses the site's
+    // template.
     compiled
         .says("The first member")
         .says("/usr/bin/etcd")

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, Connection, Repo, Run, Server};
 
-/// What would act in a page or a terminal, were it not kept as text.
+/// This text would run in a page or a terminal if it were not escaped.
 const MARKUP: &str = "\"'><img src=/x onerror=alert(1)><script>alert(2)</script>{{7*7}}";
 const CONTROLS: &str = "\u{1b}]0;title\u{7}\u{9b}2J\u{202e}";
 
@@ -23,7 +23,7 @@ const RESOURCES: &str = r#"
 #[derive(Clone, Copy)]
 enum Store {
     Embedded,
-    /// PostgreSQL, with two servers.
+    /// Two servers that share a PostgreSQL database.
     Shared,
 }
 
@@ -60,9 +60,9 @@ use on_both_stores;
 /// `web1` has run twice, `web2` and `web3` fail alike, and `db1` has had only a noop run.
 struct Fleet {
     repo: Repo,
-    /// What operators and browsers use.
+    /// The server that operators and browsers use.
     server: Server,
-    /// If there is one, the first runs go to this one.
+    /// A second server. If there is one, it gets the first runs.
     other: Option<Server>,
     web1: Agent,
     web3: Agent,
@@ -95,7 +95,7 @@ impl Fleet {
         Self { repo, server, other, web1, web3 }
     }
 
-    /// A node whose every word is [`MARKUP`].
+    /// Adds a node that puts [`MARKUP`] into every text that it sends.
     fn add_odd_node(&self) {
         let odd = format!("{MARKUP}{CONTROLS}");
         let mut node = Connection::of(&self.server.agent("odd"), &self.server);
@@ -116,7 +116,7 @@ impl Fleet {
     }
 }
 
-/// `fields` are laid over a report of a real run.
+/// Sends a report of a real run, with `fields` in place of the usual ones.
 fn report(node: &mut Connection, fields: Value) {
     let mut report = json!({"format": 1, "id": "1", "status": "unchanged", "noop": false,
         "started": "2026-01-01T00:00:00Z", "duration_ms": 1});

@@ -8,7 +8,7 @@ use super::{Fleet, MARKUP, Store, link, on_both_stores};
 use crate::support::{Browser, Connection, Run, eventually};
 
 on_both_stores!(the_dashboard_in_a_browser);
-/// One test, as a browser is slow to start.
+/// All pages are in one test, as a browser is slow to start.
 fn the_dashboard_in_a_browser(store: Store) {
     let Some(mut browser) = Browser::start() else { return };
     let (mut fleet, browser) = (Fleet::new(store), &mut browser);
@@ -31,7 +31,7 @@ fn the_dashboard_in_a_browser(store: Store) {
 
     let requests = browser.events("Network.requestWillBeSent");
     let urls: Vec<_> = requests.map(|it| it["request"]["url"].as_str().unwrap()).collect();
-    // Those are the browser's own, for the button that clears a search box.
+    // The `data:` URLs are the browser's own, for the button that clears a search box.
     let is_own = |url: &&str| url.starts_with(&fleet.server.url()) || url.starts_with("data:");
     assert!(urls.len() > 20 && urls.iter().all(is_own), "{urls:?}");
     let violations =

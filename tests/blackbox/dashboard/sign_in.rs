@@ -17,7 +17,7 @@ const PAGES: [&str; 10] = [
     "/modules/none",
 ];
 
-/// Opens the link at this server, whichever made it.
+/// Opens the link at this server, whichever server made it.
 fn follow(server: &Server, link: &str) -> Answer {
     let path = &link[link.find("/dashboard").unwrap()..];
     Connection::anonymous(server).ask(&format!("GET {path}"), "")

@@ -1,4 +1,4 @@
-//! The status never flatters: in the dashboard, `cm`, the API and the metrics.
+//! A status never looks better than it is: in the dashboard, `cm`, the API and the metrics.
 
 use serde_json::json;
 
@@ -98,7 +98,7 @@ fn thirty_nodes_in_a_browser(store: Store) {
         .open(&home)
         .shows("#deployed", "On 25 of 30 nodes")
         .shows(".heading p", "5 of 30 nodes need attention");
-    // As when a rollout has halted.
+    // A node reports `pending`, as when a rollout has halted.
     report(&mut nodes[24], json!({"id": "2", "status": "pending", "revision": revision}));
     browser.open(&home).shows("#deployed", "On 24 of 30 nodes");
 

@@ -1,10 +1,10 @@
-//! Runaway data is refused, with the limit and the place.
+//! Runaway data is refused, with the limit and the position.
 
 use serde_json::json;
 
 use super::{lookup, site, text};
 
-/// `k0` to `k<count>`, each made by `value` from the name of the next.
+/// Returns the keys `k0` to `k<count>`. `value` makes each one's value from the name of the next.
 fn chain(count: usize, last: &str, value: impl Fn(&str) -> String) -> String {
     let links =
         (0..count).map(|index| format!("k{index}: {}\n", value(&format!("k{}", index + 1))));

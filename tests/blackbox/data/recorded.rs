@@ -31,7 +31,7 @@ fn the_corners_of_globs_tokens_and_options_agree_with_puppet() {
     assert_eq!(replay(&["corners"]), 415);
 }
 
-/// The number of lookups, all of which agreed.
+/// Asserts that every lookup gives the recorded answer, and returns their number.
 fn replay(topics: &[&str]) -> usize {
     let keys = tempfile::tempdir().unwrap();
     let (mut count, mut differences) = (0, Vec::new());
@@ -63,7 +63,7 @@ fn difference(repo: &Repo, node: &str, lookup: &Value) -> Option<String> {
     }
     let output = command.run();
     let agrees = match (lookup["expect"].get("value"), lookup["expect"].get("missing")) {
-        // As text, so that the order of keys counts, and 1 is not 1.0.
+        // Values are compared as text, so that the order of keys counts, and 1 is not 1.0.
         (Some(value), _) => output.code == 0 && output.stdout == format!("{value}\n"),
         (_, Some(_)) => output.code == 1,
         _ => output.code == 2 && output.stderr.contains("error: "),
@@ -109,7 +109,7 @@ fn key_dir(keys: &Path, other: bool) -> PathBuf {
     dir
 }
 
-/// As lines of base64.
+/// Returns the ciphertext as lines of base64.
 fn encrypted(plain: &str, keys: &Path) -> Vec<String> {
     let pem =
         openssl(keys, "smime -encrypt -binary -aes256 -outform PEM public_key.pkcs7.pem", plain);

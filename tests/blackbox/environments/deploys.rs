@@ -143,7 +143,7 @@ fn a_directory_has_no_earlier_revision() {
 
 #[test]
 fn a_webhook_deploys_only_with_the_secret() {
-    // The example in GitHub's manual.
+    // These values are the example in GitHub's manual.
     const SECRET: &str = "It's a Secret to Everybody";
     const BODY: &str = "Hello, World!";
     const SIGNED: &str = "x-hub-signature-256: sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";

@@ -25,7 +25,7 @@ impl Origin {
         origin
     }
 
-    /// It has every node write `greeting` to `$ROOT/motd`.
+    /// Makes a repo that has every node write `greeting` to `$ROOT/motd`.
     fn greeting(greeting: &str) -> Self {
         let repo = Repo::with(GREETING);
         repo.write("hieradata/common.yaml", data(greeting));
@@ -100,7 +100,7 @@ fn names(server: &Server) -> Vec<String> {
     environments(server).iter().map(|it| it["name"].as_str().unwrap().to_owned()).collect()
 }
 
-/// Null if there is none.
+/// Returns the server's listing of the environment, or null if there is none.
 fn environment(server: &Server, name: &str) -> Value {
     environments(server).into_iter().find(|it| it["name"] == name).unwrap_or_default()
 }

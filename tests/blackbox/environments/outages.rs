@@ -1,4 +1,4 @@
-//! A remote that is away, hangs, or rewrites its history.
+//! A remote that is unreachable, hangs, or rewrites its history.
 
 use std::fs;
 use std::process::Command;
@@ -40,7 +40,7 @@ fn a_remote_that_hangs_times_out() {
     origin.greet("staging", "staging");
     let mut server = origin.serve("");
     let agent = server.agent("web1");
-    // Git waits for ever to open this.
+    // Git waits for ever to open this FIFO.
     Command::new("mkfifo").arg(origin.0.path().join(".git/packed-refs")).run().succeeds();
     server.settings("{poll: 0s, git_timeout: 1s}");
     server.restart();

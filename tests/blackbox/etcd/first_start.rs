@@ -25,7 +25,7 @@ fn members_join_one_after_another_and_the_first_is_pending_meanwhile() {
     assert_eq!((first.ok("systemctl show etcd -P SubState"), starts(&first)), ("start".into(), 1));
     assert_eq!(statuses(&site), ["pending"]);
 
-    // For members that are minutes apart, that try fails and systemd makes another by itself.
+    // When members start minutes apart, that try fails and systemd makes another by itself.
     first.ok("systemctl kill --signal=KILL etcd");
     eventually("etcd is tried again", || starts(&first) == 2);
     run("k8s-cp1", "").exits(2);
@@ -37,7 +37,7 @@ fn members_join_one_after_another_and_the_first_is_pending_meanwhile() {
     assert!(last.state(&["/var/lib/cm"]) == before);
     let real = run("k8s-cp2", "").exits(2);
     let mut foretold = resources(&noop);
-    // Debian's package turns out to make this one itself.
+    // Debian's package makes this directory itself, which noop cannot know.
     foretold.retain(|resource| *resource != "File[/var/lib/etcd]");
     assert_eq!(foretold, resources(&real));
     assert!(foretold.contains(&"Package[etcd-server]") && foretold.contains(&"Service[etcd]"));

@@ -33,11 +33,11 @@ fn ask(host: &Host, path: &str, body: &str) -> Value {
     answer.unwrap().json()
 }
 
-/// Every member has the same cluster id and the whole list of members, and shares its keys.
+/// Asserts that every member has the same cluster id, list of members and keys.
 #[track_caller]
 fn assert_one_cluster(site: &Site) {
     let hosts = MEMBERS.map(|name| site.host(name));
-    // The gateway speaks base64: any four of its digits are a key or a value.
+    // etcd's gateway takes base64, and any four letters are valid base64.
     let put = ask(&hosts[0], "kv/put", r#"{"key": "demo", "value": "same"}"#);
     let mut ids = BTreeSet::new();
     for host in &hosts {

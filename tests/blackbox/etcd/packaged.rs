@@ -1,4 +1,4 @@
-//! The job for somebody who has only the packages.
+//! Building the etcd cluster as somebody who has only cm's packages.
 
 use std::process::Command;
 

@@ -15,7 +15,7 @@ const UNIT: &str = "/etc/systemd/system/etcd.service";
 const STALL: &str = "/run/systemd/system/etcd.service.d/stall.conf";
 const GO_ON: &str = "rm /run/systemd/system/etcd.service.d/stall.conf; systemctl daemon-reload";
 const MEMBERSHIP: &str = "/etc/etcd-membership.conf";
-/// Shell, which stands in for the peers' answer.
+/// A shell function that fakes the peers' answer, as that of a cluster of one.
 const CLUSTER_OF_ONE: &str = r#"curl() { case "$*" in
   */members) echo '[{"id":1,"peerURLs":["https://192.168.100.8:2380"],"name":"k8s-cp1"}]' ;;
   *) command curl "$@" ;;
@@ -130,7 +130,7 @@ fn a_setting_that_stops_etcd_reaches_one_member_which_goes_back() {
     cluster.set("no-such-flag", 1);
     cluster.run(THREE).exits(6).says("it is back on its previous files, and healthy");
 
-    // Neither more runs nor a deploy of something else lets it go further.
+    // Neither more runs nor an unrelated deploy lets the halted change go further.
     cluster.edit(|data| data["unrelated"] = true.into());
     cluster.run(THREE).exits(6).says("pending: it waits for a slot in etcd: the rollout is halted");
     let counts = outages.one_at_a_time();
@@ -169,13 +169,13 @@ fn a_killed_holder_a_server_restart_and_a_cut_take_no_second_member_down() {
     assert_ne!(activity(&cluster.site), "idle");
     cluster.run("k8s-cp2 k8s-cp3").exits(2).says("waits for a slot in etcd: k8s-cp1 ");
 
-    // That its slot has lapsed does not clear its change.
+    // The change does not count as successful just because its slot has expired.
     eventually("the slot lapses", || activity(&cluster.site) == "lost");
     cluster.run("k8s-cp2 k8s-cp3").exits(2).says("k8s-cp1 has not said how its change went");
     first.ok(GO_ON);
     assert_one_cluster(&cluster.site);
     cluster.run("k8s-cp2").exits(2).says("k8s-cp1 has not said how its change went");
-    // The killed run had not noted its restart as done.
+    // The killed run had not recorded its restart as done, so the member restarts again.
     cluster.site.roll("k8s-cp1");
 
     third.node.cut().unwrap();
@@ -214,7 +214,7 @@ fn a_fourth_member_joins_from_data_alone_and_is_never_removed_unasked() {
     assert_eq!(count(), 4);
     assert_eq!(outages.one_at_a_time(), [1, 1, 1]);
     writer.lost_nothing(&cluster.site, &["k8s-cp1", "k8s-cp4"]);
-    // It was `existing` for one start only.
+    // The member used the state `existing` for one start only.
     fourth.sh("ps -o args= -C etcd").says("--initial-cluster-state existing");
     assert!(!fourth.ok("systemctl show etcd -P ExecStart").contains("existing"));
     cluster.run("").exits(0);
@@ -250,7 +250,7 @@ fn a_member_with_an_empty_disk_is_replaced_while_the_others_are_there() {
     let (host, former) = (cluster.site.host("k8s-cp2"), cluster.member_id("k8s-cp2"));
     host.ok("systemctl stop etcd; rm -r /var/lib/etcd/member");
 
-    // By itself it founds nothing, whether or not it can see the others.
+    // The member never founds a cluster by itself, whether or not it can see the others.
     host.sh("! systemctl start etcd; systemctl stop etcd").succeeds();
     host.node.cut().unwrap();
     host.sh("! etcd-membership join").succeeds().says("no other member answers");
@@ -258,7 +258,7 @@ fn a_member_with_an_empty_disk_is_replaced_while_the_others_are_there() {
     eventually("it is back", || host.sh("ping -c1 -W1 192.168.100.8").code == 0);
     assert_eq!(host.ok("ls /var/lib/etcd"), "");
 
-    // Nor does it change the cluster on mistaken data, or where that could cost the quorum.
+    // The module does not change the cluster on mistaken data, or where that could cost the quorum.
     let settings = host.read(MEMBERSHIP);
     for (mistake, refusal) in [
         ("own_url=https://192.168.100.10:2380", "192.168.100.10 is not an address of this host"),

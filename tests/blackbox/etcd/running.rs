@@ -36,7 +36,7 @@ impl Cluster {
         MEMBERS.map(|name| starts(&self.site.host(name)))
     }
 
-    /// One run puts the cluster right, with just these starts of each member.
+    /// Asserts that one run repairs the cluster, and starts each member exactly this often.
     #[track_caller]
     fn mend(&mut self, expected: [usize; 3]) -> Output {
         let before = self.starts();
@@ -173,7 +173,7 @@ fn a_disabled_member_stops_and_keeps_its_data() {
         "inactive\ndisabled"
     );
     cluster.site.write("hieradata/nodes/k8s-cp3.yaml", "{}");
-    // With its data gone, it could not join again.
+    // The member must have kept its data, or it could not join again.
     cluster.mend([0, 0, 1]);
 }
 
@@ -185,7 +185,7 @@ fn a_members_key_stays_on_it_and_is_never_printed() {
     cluster.run("--noop -- --diff").exits(2).says("its key is lost");
     cluster.mend([1, 0, 0]);
 
-    // The first line of a key ends in secret digits.
+    // The first line of a key's base64 ends in secret bytes.
     let key = cluster.site.host("k8s-cp1").read("/etc/etcd/k8s-api.key");
     let key = key.lines().nth(1).unwrap();
     let holders = |node: &str, text: &str, dirs: &str| {

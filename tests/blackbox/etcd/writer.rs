@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ask;
 use crate::support::{Host, Site, eventually};
 
-/// The gateway speaks base64, of which any twelve digits are a key.
+/// etcd's gateway takes base64, and any twelve digits are valid base64.
 const WRITE: &str = r#"#!/bin/bash
 cd /root/client
 for ((count = 0; ; count++)); do
@@ -44,7 +44,7 @@ impl Writer {
         eventually("writes are acknowledged", || self.acknowledged().len() >= before + 3);
     }
 
-    /// Each of these members has every write that was acknowledged.
+    /// Asserts that each of these members has every write that was acknowledged.
     #[track_caller]
     pub fn lost_nothing(self, site: &Site, members: &[&str]) {
         self.writes_on();

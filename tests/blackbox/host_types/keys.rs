@@ -101,7 +101,8 @@ fn a_home_that_is_closed_to_root_is_entered_as_its_user() {
         let resource =
             format!("- {{ ssh_authorized_key: k, user: squashed, type: rsa, key: {key} }}");
         host.apply(&resource, "--noop").exits(2);
-        // Without these capabilities root is a stranger to the home, as on NFS with `root_squash`.
+        // Without these capabilities root has no special access to the home, as on NFS with
+        // `root_squash`.
         let squashed = "setpriv --bounding-set=-dac_override,-dac_read_search,-chown,-fowner";
         for (flags, code) in [("--noop", 2), ("", 2), ("", 0)] {
             host.sh(&format!("{squashed} {} {flags}", host.apply_line())).exits(code);

@@ -11,7 +11,7 @@ mod users;
 
 use crate::support::lab::{self, Shared};
 
-/// Tests share it, so each uses names and paths of its own.
+/// Tests share this node, so each uses names and paths of its own.
 fn node() -> Option<Shared> {
     lab::shared("host types", |host| host.install("cron libnss-extrausers openssh-client strace"))
 }

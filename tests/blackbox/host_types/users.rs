@@ -86,7 +86,8 @@ fn names_are_resolved_late_and_through_nss_and_an_error_is_not_absence() {
     let Some(host) = lab::fresh() else { return };
     host.install("libnss-extrausers");
     host.ok(DIRECTORY);
-    // The first file asks for the name before it exists; the second must not be told the same.
+    // The first file looks the user up before it exists. That answer must not be cached for the
+    // second.
     let late = "
         - { file: /srv/early, owner: late }
         - { exec: useradd late }
@@ -142,7 +143,7 @@ fn removal_keeps_the_home_and_a_taken_id_is_never_shared_silently() {
     host.converges("- { user: twin, uid: 2402, gid: 0, allowdupe: true }\n- { group: twin, gid: 0, allowdupe: true }");
     assert_eq!(host.ok("getent passwd twin | cut -d: -f3; getent group twin"), "2402\ntwin:x:0:");
 
-    // userdel takes both private groups along. One is declared absent, the other present.
+    // userdel also deletes both private groups. One is declared absent, the other present.
     let gid = host.ok("id -g u4b");
     host.converges(
         "

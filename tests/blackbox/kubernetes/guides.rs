@@ -8,7 +8,7 @@ use crate::support::Page;
 const OWNER: &str = "hieradata/nodes/k8s-cp1.yaml";
 
 impl Kubernetes {
-    /// The page's commands for the operator and for a node run on the lab's.
+    /// Follows the page, running its operator's commands on the lab's server.
     fn follow(&self, page: Page) {
         let page = page.replacing("$ cm deploy", "$ cm lab exec server cm deploy");
         assert!(page.run_in(&self.site.path("")) >= 3);
@@ -79,7 +79,8 @@ fn what_is_rehearsed_on_influxdbs_staging_leaves_production_untouched() {
     run("").exits(2);
     assert_eq!(left(), [false; 3]);
     run("").exits(0);
-    // Each has its `resourceVersion`, so not even an empty write has reached them.
+    // Each object includes its `resourceVersion`, so this shows that not even an empty write
+    // reached it.
     assert_eq!(k8s.influxdb("production"), production);
 }
 

@@ -16,7 +16,7 @@ const CA: &str = "  kubernetes:
     - { match: '^k8s-cp1$', names: [127.0.0.1, admin], usage: [server, client] }
 ";
 
-/// The tests take turns on it, and each keeps to its own objects.
+/// The shared API server. The tests take turns on it, and each keeps to its own objects.
 struct Kubernetes {
     site: MutexGuard<'static, Site>,
     /// The API server's node.
@@ -29,7 +29,7 @@ impl Kubernetes {
         let site = etcd::cluster()?;
         let it = Self { host: site.host("k8s-cp1"), site };
         START.call_once(|| it.start());
-        // Also after a test of certificates has had it restarted.
+        // Every test waits for the API server, as a test of certificates may have restarted it.
         for namespace in ["default", "kube-public"] {
             let path = format!("/api/v1/namespaces/{namespace}");
             eventually("the API server is up", || it.curl("GET", &path, "").contains("Active"));
@@ -71,7 +71,7 @@ impl Kubernetes {
         self.curl(method, path, body).succeeds().never_says("\"Failure\"");
     }
 
-    /// A pod that has been given a node, and so holds its claim.
+    /// Makes a pod that has been given a node, and so holds its claim.
     fn start_pod(&self, namespace: &str, name: &str, claim: &str) {
         let pod = serde_json::json!({
             "metadata": {"name": name},
@@ -89,7 +89,7 @@ impl Kubernetes {
         self.send("DELETE", &path, r#"{"gracePeriodSeconds": 0}"#);
     }
 
-    /// `cm apply` of objects: each is a title, and the other attributes in flow style.
+    /// Runs `cm apply` on objects. Each is a title, and the other attributes in YAML's flow style.
     #[track_caller]
     fn apply(&self, objects: &[(&str, &str)], flags: &str) -> Output {
         self.host.apply(&resources(objects), flags)

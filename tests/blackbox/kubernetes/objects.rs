@@ -1,4 +1,4 @@
-//! The type itself.
+//! The type `kubernetes_object` itself, without its modules.
 
 use serde_json::json;
 
@@ -30,7 +30,7 @@ fn an_object_is_made_changed_and_deleted_as_noop_predicts_and_lives_in_etcd() {
     let web = |replicas, container| deployment("web, namespace: life", replicas, container);
     converge(&web(2, "image: one, workingDir: /srv, env: [{ name: N, value: '1' }]"));
     assert_eq!(k8s.read(path)["metadata"]["managedFields"][0]["manager"], "cm");
-    // The key is /registry/deployments/life/web, and the member is not the API server's own.
+    // The object is read from an etcd member other than the API server's own.
     let stored = k8s.site.host("k8s-cp3").sh(
         r#"cd /etc/etcd; key=$(printf /registry/deployments/life/web | base64)
            curl -fsS --cacert own_ca.crt --cert k8s-api.crt --key k8s-api.key \

@@ -3,7 +3,7 @@
 use super::{Kubernetes, object};
 use crate::support::Output;
 
-/// Its first argument says what it gives. It notes each call.
+/// A credential plugin that logs each call. Its first argument says what it returns.
 const PROGRAM: &str = r#"#!/bin/sh
 cd /root/cloud
 echo "$ZONE $KUBERNETES_EXEC_INFO" >>calls

@@ -30,7 +30,8 @@ fn a_repo_is_rehearsed_from_up_to_down() {
     site.write("modules/motd/manifests/init.yaml", RESOURCES);
     site.lab("run").exits(1).says("start it with `cm lab up`");
 
-    // As under sudo: the repo is a user's, and so is what `prepare` makes.
+    // The repo belongs to a user, as under sudo, and what `prepare` makes must belong to that user
+    // too.
     Command::new("chown").args(["-R", "4321:4321"]).arg(site.path("..")).run().succeeds();
     site.lab("up").succeeds().says("web.example.com  192.168.100.1    running");
     assert_eq!(site.path("prepared").metadata().unwrap().uid(), 4321);
@@ -106,7 +107,7 @@ fn daemons_start_when_asked_and_then_take_pushed_runs_as_well_as_those_of_the_la
     assert_eq!(web.read("/srv/note"), "two");
     db.ok("test ! -e /srv/note");
 
-    // The command of a real host starts the service too.
+    // `cm-agent enrol` starts the service too, as on a real host.
     db.sh("cm-agent enrol").succeeds().says("cm-agent.service is enabled");
     eventually("its daemon has run", || db.sh("cat /srv/note").stdout == "two");
     db.ok("systemctl stop cm-agent");

@@ -70,8 +70,8 @@ fn a_program_that_is_too_new_for_a_node_borrows_the_machines_glibc_or_is_refused
     site.lab("exec old /usr/local/lib/cm-lab/bin/cm-agent").exits(1).says("GLIBC_2.");
 }
 
-/// `cm lab up` for Debian 13, with no image built yet, after `script` has changed the machine as
-/// only this command sees it.
+/// Returns `cm lab up` for Debian 13, with no image built yet. `script` first changes the machine,
+/// in a way that only this command sees.
 fn first_up(repo: &Repo, script: &str) -> Command {
     repo.write("lab.yaml", "{ system: debian-13, nodes: {} }");
     let mut command = Command::new("unshare");

@@ -53,7 +53,7 @@ fn a_moved_tag_changes_nothing_until_it_is_accepted_by_name() {
     run("module update").exits(2).says("the tag v1 of").says("has been moved");
     assert_eq!(compiled(&clone), "web 1.0.0");
 
-    // A lock whose commit alone was edited.
+    // Only the commit is edited in this lock.
     let forged = clone_of(&site);
     let [old, new] = ["main~1", "main"].map(|name| web.git(&format!("rev-parse {name}")));
     forged.write("modules.lock", read(&site, "modules.lock").replace(&old, &new));

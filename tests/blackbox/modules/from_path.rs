@@ -1,4 +1,4 @@
-//! Modules that are used where they lie.
+//! Modules that are used in place, from a directory.
 
 use std::os::unix::fs::symlink;
 

@@ -153,7 +153,7 @@ fn a_locked_install_works_offline_and_mends_a_damaged_cache() {
 }
 
 #[test]
-fn g3_g6_a_download_that_is_cut_short_or_escapes_installs_nothing() {
+fn a_download_that_is_cut_short_or_escapes_installs_nothing() {
     let (served, site, web) = (Repo::with("[]"), site(), module("web", "1.0.0", ""));
     let mut server = Server::start(&served);
     cm(&web, Some(&server), "module publish").run().succeeds();

@@ -43,7 +43,7 @@ fn the_same_files_pack_to_the_same_bytes() {
     -rw-r--r-- 0/0 62 1970-01-01 00:00 module/module.yaml
     ");
 
-    // Every lock holds such a checksum, so its recipe may never change.
+    // Every lock holds such a checksum, so the way in which it is computed may never change.
     let recipe = r#"tar -xf web-1.0.0.tar.gz && cd module && { echo 'cm module 1'
         find . -type f | cut -c3- | LC_ALL=C sort | while read -r file; do
             echo "$(test -x "$file" && echo x || echo -) $(sha256sum <"$file" | cut -c-64) $file"
@@ -107,7 +107,7 @@ fn a_version_never_changes() {
     let site = site();
     let mut server = Server::start(&site);
     let web = module("web", "1.0.0", "");
-    // Eight at once, of which no two have the same files.
+    // Eight publishers upload at once, each with different files.
     let codes: Vec<i32> = std::thread::scope(|scope| {
         let publish = |n: u8| {
             let (rival, server) = (module("web", "1.0.0", ""), &server);

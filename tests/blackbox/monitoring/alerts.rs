@@ -10,7 +10,7 @@ use crate::support::{Repo, Run, Server, eventually, new_database};
 
 const SECRET: &str = "0123456789abcdef";
 
-/// A site's webhook, which is called only while a test attends to it.
+/// A site's webhook, which answers a call only when a test tells it to.
 pub struct Webhook(TcpListener);
 
 impl Webhook {
@@ -75,7 +75,7 @@ fn a_node_that_starts_failing_is_told_of_once_by_two_servers_and_until_it_is_hea
     );
     none_waits();
 
-    // Were this one told of, it would be the next call.
+    // This second failure must raise no alert. If it did, that would be the webhook's next call.
     agent.run(&on_second).exits(4);
     fs::remove_file(&breaks).unwrap();
     agent.run("").exits(0);

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::{Connection, Repo, Run, Server, eventually};
 
-/// Fails on the nodes for which `NAME.breaks` exists.
+/// This resource fails on the nodes for which `NAME.breaks` exists.
 const CHECK: &str =
     "- { exec: check, command: 'false', onlyif: 'test -e $ROOT/{{ trusted.certname }}.breaks' }";
 

@@ -21,7 +21,7 @@ fn a_directory_is_served_by_servers_that_do_not_have_it() {
     let agent = a.agent("web1");
     assert_eq!(motd(&repo, &agent, &b), "first");
 
-    // One is of whole parts, and one too large to be held in memory.
+    // One file fills its parts in the database exactly, and one is too large to be held in memory.
     let files = [("parts", vec![1; 2 << 20]), ("huge", vec![2; (16 << 20) + 1]), ("none", vec![])];
     for (name, bytes) in &files {
         repo.write(&format!("modules/site/files/all/{name}"), bytes);
@@ -76,7 +76,7 @@ fn commits_holds_and_branches_are_shared_without_the_remote() {
 
     b.cm("deploy production --rollback").run().succeeds();
     assert_eq!([&a, &cut_off].map(|server| motd(repo, &agent, server)), ["first"; 2]);
-    // Its first poll finds the branch ahead, and the environment held.
+    // A new server's first poll finds the branch ahead, but the environment is held.
     assert_eq!(motd(repo, &agent, &a.another()), "first");
 
     origin.git("branch -D staging");

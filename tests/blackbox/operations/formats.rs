@@ -18,7 +18,7 @@ fn fixtures_dir() -> PathBuf {
     checkout().join("tests/fixtures/formats")
 }
 
-/// Oldest first.
+/// Returns the fixtures, oldest first.
 fn fixtures() -> Vec<PathBuf> {
     let paths = (1..).map(|version| fixtures_dir().join(format!("{version}.tar.gz")));
     let fixtures: Vec<_> = paths.take_while(|path| path.exists()).collect();
@@ -32,7 +32,8 @@ fn the_backup_of_every_version_is_restored_and_the_latest_fills_every_table() {
     for fixture in &fixtures {
         let (_dir, site) = unpacked(fixture);
         let settings = fs::read_to_string(site.join("server.yaml")).unwrap();
-        // The remote of a locked module is gone, so it can serve only the files in the database.
+        // The remote of a locked module is gone, so the server can serve only the files in the
+        // database.
         let remote = format!("file://{}", site.join("repo").display());
         let database = new_database();
         let mut server = Server::unstarted(Some(database.clone()), remote.as_ref(), &settings);
@@ -114,7 +115,7 @@ impl Revived {
         assert!(old.stdout.ends_with("old\n"), "{old}");
     }
 
-    /// With the server away, so from the journal and the cached catalog alone.
+    /// The server is down, so the agent rolls back from its journal and its cached catalog alone.
     fn killed_change_goes_back(&self) {
         assert_eq!(self.0.read("/srv/site/host/changing.conf"), "sick");
         self.run("changing", "--cached-catalog server_away").says("its files are put back");
@@ -156,7 +157,7 @@ impl Revived {
         self.ok("agent web1 --enable; touch /run/mended");
         self.run("web1", "").exits(2).says("Exec[owed]").never_says("warning");
         assert_eq!(reports(), before + 2, "with the one that was spooled");
-        // The named CA's key is unsealed, and is the one that the node has trusted all along.
+        // The named CA's key can be decrypted, and is the one that the node has trusted all along.
         self.run("web1", "--replace 'Certificate[/srv/site/host/tls.crt]'").exits(2);
         self.ok("timed openssl verify -CAfile first-ca.crt host/tls.crt");
 
@@ -204,7 +205,7 @@ fn assert_holds(command: &str, output: Output, then: &Value) {
     assert!(holds(&now, then), "{command}:\n{then}\nis now\n{now}");
 }
 
-/// A later version may say more.
+/// Whether `now` has all that `then` has. A later version may say more.
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (Value::Object(_), Value::Object(then)) => {

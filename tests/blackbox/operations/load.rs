@@ -9,7 +9,7 @@ use crate::support::{Connection, Repo, Run, Server};
 const RUNAWAY: &str = r#"{"facts": {"rounds": 9999}}"#;
 
 #[test]
-fn d3_d4_runaway_compiles_fill_the_queue_and_all_else_is_still_answered() {
+fn runaway_compiles_fill_the_queue_and_all_else_is_still_answered() {
     let repo = Repo::with("- { file: $ROOT/motd, template: 'site:motd.j2' }");
     let endless = "{% for a in range(facts.rounds) %}{% for b in range(facts.rounds) %}";
     repo.write("modules/site/templates/motd.j2", format!("{endless}{{% endfor %}}{{% endfor %}}"));

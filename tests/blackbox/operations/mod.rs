@@ -43,7 +43,7 @@ fn report(id: impl ToString) -> Value {
            "started": "2026-01-01T00:00:00Z", "duration_ms": 1})
 }
 
-/// `cm-server` with that server's settings. The arguments are split at spaces.
+/// Returns a `cm-server` command with that server's settings. The arguments are split at spaces.
 fn maintain(server: &Server, arguments: &str) -> Command {
     let mut command = server.command();
     command.args(arguments.split(' '));

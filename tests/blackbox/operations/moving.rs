@@ -49,7 +49,7 @@ fn a_move_that_is_killed_leaves_the_old_database_in_service_and_the_new_one_empt
     let mut server = Server::on(None, &repo.path(), "");
     let agent = server.agent("web1");
     server.stop();
-    // Holds the move up once it has copied the nodes.
+    // This trigger stalls the move once it has copied the nodes.
     sql("CREATE FUNCTION stall() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
            IF current_query() LIKE '%CREATE TABLE reports%' AND to_regproc('wait') IS NULL THEN
              CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql

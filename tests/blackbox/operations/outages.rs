@@ -8,10 +8,10 @@ use super::{motd, report, site};
 use crate::support::{Agent, Connection, Repo, Run, Server, eventually};
 
 const AGENTS: usize = 200;
-/// More would only wait for a core.
+/// More agents at once would only wait for a core.
 const AT_ONCE: usize = 20;
 
-/// Has every agent do `work`, while `meanwhile` is told how many have.
+/// Has every agent do `work`. `meanwhile` runs beside them, and can read how many have finished.
 fn all(
     agents: &[Agent],
     work: impl Fn(usize, &Agent) + Sync,
@@ -32,7 +32,7 @@ fn all(
 }
 
 #[test]
-fn d7_200_agents_lose_no_report_when_a_server_is_killed_and_the_database_crashes() {
+fn two_hundred_agents_lose_no_report_when_a_server_is_killed_and_the_database_crashes() {
     let mut postgres = Postgres::start().unwrap();
     let database = postgres.create_database().unwrap();
     let repo = Repo::with("- { file: '$ROOT/{{ trusted.certname }}', content: here }");
@@ -48,7 +48,7 @@ fn d7_200_agents_lose_no_report_when_a_server_is_killed_and_the_database_crashes
     all(&agents, first_run, |_| {});
     assert!([&a, &b].iter().all(|server| server.log().contains("node.enrol")));
 
-    // A run that is hit may fail, and then keeps its report for the next.
+    // A run that the outage hits may fail, and then keeps its report for the next run.
     let failed = std::sync::Mutex::new(Vec::new());
     let second_run = |number, agent: &Agent| {
         if agent.run("").code != 0 {

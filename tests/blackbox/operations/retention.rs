@@ -1,4 +1,4 @@
-//! What a server forgets by itself, which it first does at its start.
+//! What a server deletes by itself, starting when it starts.
 
 use cm_test_postgres::Postgres;
 
@@ -26,7 +26,7 @@ fn old_reports_and_files_go_and_what_is_in_use_stays() {
     sql("UPDATE shared_files SET used_at = 0");
     server.restart();
 
-    // The unused greeting, and the listings of two revisions.
+    // The three files are the unused greeting, and the listings of two revisions.
     eventually("unused files are gone", || files() == before - 3);
     assert_eq!(sql("SELECT run_id FROM reports WHERE run_id IN ('old', 'recent')"), "recent");
     let empty = Repo::empty();

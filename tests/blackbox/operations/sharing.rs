@@ -39,7 +39,7 @@ fn a_revocation_on_one_server_reaches_an_open_connection_of_the_other_within_2_s
         eventually("the other server refuses it", || ask() == "403 certificate_revoked");
         revoked.elapsed()
     };
-    // A busy machine can hold up any one of them.
+    // A busy machine can delay any single try, so one fast try in five is enough.
     assert!((1..=5).map(delay).any(|delay| delay < Duration::from_secs(2)));
 }
 

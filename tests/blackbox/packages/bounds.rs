@@ -1,4 +1,4 @@
-//! What one package brings along stays within what is declared of the others.
+//! A package's dependencies must respect what the catalog declares about other packages.
 
 use super::site::{self, Pkg};
 

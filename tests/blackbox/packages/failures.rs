@@ -24,7 +24,7 @@ fn a_lock_is_waited_for_and_its_holder_named() {
         site.fails("- { package: waiter, lock_wait: 1 }")
             .says(&format!("{other} (process {holder}) holds"));
 
-        // The lock is let go only once this run is under way.
+        // The lock is released only once this run is under way.
         site.apply("- exec: (sleep 1; touch /tmp/p2.open) &\n- package: waiter", "").exits(2);
         assert_eq!([site.installed("waiter"), site.installed("blocker")], ["1-1", "1-1"]);
     }

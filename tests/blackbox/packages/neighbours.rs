@@ -26,7 +26,8 @@ fn an_entry_that_would_break_apt_is_refused_also_by_noop() {
         ));
     }
 
-    // The catalog may remove the other entry, wherever it says so, but a run has to do it too.
+    // The catalog may remove the other entry, before or after this one, but the run must really
+    // remove it.
     site.write(list, one_line);
     let removal = format!("{twice}- {{ file: {list}, ensure: absent }}");
     site.apply(&removal, "--tags repository").exits(4).says(list);

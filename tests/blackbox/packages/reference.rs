@@ -1,4 +1,4 @@
-//! The reference job on nodes whose packages are RPMs, with its data wholly unchanged.
+//! The etcd cluster on nodes whose packages are RPMs, with the reference data unchanged.
 
 use std::fs;
 use std::thread;

@@ -26,7 +26,7 @@ impl Deref for Site {
     }
 }
 
-/// The node of each family in turn; none without root.
+/// Gives the node of each family in turn, or none without root.
 pub fn both() -> impl Iterator<Item = Site> {
     [apt, dnf].into_iter().filter_map(|site| site())
 }
@@ -78,7 +78,7 @@ impl Site {
     }
 
     pub fn index(&self, dir: &str) {
-        // HTTP dates count in seconds, so two indexes of one second would pass for the same.
+        // HTTP dates count in seconds, so two indexes made in the same second would look the same.
         let apt = "time=$(($(stat -c %Y Release 2>/dev/null || echo 1000000000) + 1))
                    rm -f Release; apt-ftparchive packages . >Packages
                    apt-ftparchive release . >/tmp/Release; mv /tmp/Release .
@@ -161,7 +161,7 @@ impl Pkg {
         }
     }
 
-    /// A field by its Debian name.
+    /// Sets a field, by its Debian name.
     pub fn with(mut self, field: &'static str, value: &str) -> Self {
         self.fields.push((field, value.into()));
         self
@@ -176,7 +176,7 @@ impl Pkg {
         self
     }
 
-    /// A file that is a copy of one on the node.
+    /// Adds a file that is a copy of one on the node.
     pub fn copy(mut self, path: &str, from: &str) -> Self {
         self.files.push((path.into(), format!("cat {from}")));
         self
@@ -190,7 +190,7 @@ impl Pkg {
         Self { before_removal: script.into(), ..self }
     }
 
-    /// Builds it into `dir` on the node, and gives the file's path.
+    /// Builds the package into `dir` on the node, and gives the file's path.
     pub fn build(&self, host: &Host, family: Family, dir: &str) -> String {
         let mut script = format!("mkdir -p {dir}; cd $(mktemp -d); mkdir root\n");
         for (path, content) in &self.files {

@@ -28,7 +28,8 @@ fn a_change_to_one_roles_data_names_exactly_its_affected_nodes_and_the_line() {
         levels.iter().any(|level| read(&format!("hieradata/{level}.yaml")).contains(key))
     };
 
-    // A key that a higher level overrides for some of the role's nodes, which must not be named.
+    // This edits a key that a higher level overrides for some of the role's nodes. The plan must
+    // not name those nodes.
     let mut lines: Vec<String> = read(ROLE).lines().map(Into::into).collect();
     let key_of = |line: &str| {
         line.split('"').nth(1).filter(|key| key.ends_with("::workers")).map(String::from)

@@ -102,7 +102,7 @@ impl Revisions {
         self
     }
 
-    /// In the new revision.
+    /// Edits a file of the new revision.
     #[track_caller]
     fn edit(&self, path: &str, from: &str, to: &str) -> &Self {
         let text = fs::read_to_string(self.new.path().join(path)).unwrap();
@@ -117,7 +117,7 @@ impl Revisions {
         command
     }
 
-    /// With the old revision's directory as `OLD`.
+    /// Runs `cm plan`. The output has `OLD` in place of the old revision's directory.
     fn plan(&self, flags: &str) -> Output {
         let output = self.command(flags).run();
         Output { stdout: output.stdout.replace(self.old.path().to_str().unwrap(), "OLD"), ..output }

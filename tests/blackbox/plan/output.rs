@@ -138,7 +138,7 @@ fn a_changed_secret_shows_as_changed_and_no_more() {
     revisions.new.write(SECRETS, encrypt("canary-new"));
     revisions.old.write("hieradata/nodes/web1.yaml", "app::password: canary-plain-old");
     revisions.new.write("hieradata/nodes/web1.yaml", "app::password: canary-plain-new");
-    // It was written in the clear before.
+    // In the old revision this value was not encrypted.
     revisions.old.write("hieradata/nodes/web2.yaml", "app::banner: canary-clear");
     for flags in ["", "--json", "--markdown", "--without-keys"] {
         let plan = revisions.plan(flags).succeeds().never_says("canary").never_says("PKCS7");

@@ -27,7 +27,8 @@ fn a_deploy_runs_just_the_nodes_whose_catalogs_changed() {
     assert_eq!(page(""), json!({"nodes": ["web1"], "next": "web1"}));
     assert_eq!(page("web1"), json!({"nodes": ["web2"], "next": "web3"}));
     assert_eq!(page("web3"), json!({"nodes": [], "next": null}));
-    // It is what a node last got that counts, and not what this command deployed.
+    // The comparison is with the catalog that a node last got, and not with what this command
+    // deployed.
     server.restart();
     cm(&server, "run web1").succeeds().says("1 changed");
     assert_eq!(deploy(&server, "--canary 1"), "web2:changed");

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::assert_no_retry;
 use crate::support::{Agent, Background, Repo, Run, Server, eventually, lab};
 
-/// It has made its first run, and will make no other by itself.
+/// Starts a daemon that has made its first run, and will make no other by itself.
 fn watching(server: &Server) -> (Background, Agent) {
     let agent = server.agent("web1");
     agent.settings("repair_drift: true");
@@ -105,7 +105,7 @@ fn a_repair_reads_the_settings_first_and_changes_nothing_once_they_say_noop() {
     assert!(watches_files(&daemon));
     agent.settings("{ repair_drift: true, noop: true }");
     fs::write(repo.root().join("a"), "theirs").unwrap();
-    // Nothing but the repair has it read the file.
+    // Only the attempt at a repair makes the daemon read its settings again.
     eventually("it stops watching", || !watches_files(&daemon));
     daemon.signal("TERM");
     assert_eq!(daemon.exit_code(), Some(0));

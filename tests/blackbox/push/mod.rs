@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::{Agent, Background, Output, Repo, Run, Server};
 
-/// If `gate` exists, it makes `started` and runs until `gate` is gone.
+/// If the file `gate` exists, this resource makes `started` and runs until `gate` is gone.
 const GATE: &str = "- exec: gate\n  onlyif: test -e $ROOT/gate\n  \
                     command: 'touch $ROOT/started; while [ -e $ROOT/gate ]; do sleep 0.05; done'";
 
@@ -19,7 +19,7 @@ fn daemons<const N: usize>(server: &Server, names: [&str; N]) -> [(Background, A
     daemons
 }
 
-/// Each node keeps a file of its name. One for which `NAME.breaks` exists then fails.
+/// Each node manages a file with its own name. A node for which `NAME.breaks` exists then fails.
 fn own_file(content: &str) -> String {
     format!(
         "- {{ file: '$ROOT/{{{{ trusted.certname }}}}', content: '{content}' }}\n\
@@ -27,7 +27,8 @@ fn own_file(content: &str) -> String {
     )
 }
 
-/// Its next run is a regular one, many minutes away, and no retry within seconds.
+/// Asserts that the daemon's next run is a regular one, many minutes away, and not a retry within
+/// seconds.
 #[track_caller]
 fn assert_no_retry(daemon: &Background) {
     let log = daemon.log();
@@ -39,12 +40,12 @@ fn touch(repo: &Repo, name: &str) {
     std::fs::write(repo.root().join(name), "").unwrap();
 }
 
-/// With all the time to connect that a loaded machine may need.
+/// Runs `cm`, with a connect timeout that is long enough for a loaded machine.
 fn cm(server: &Server, arguments: &str) -> Output {
     server.cm(&format!("{arguments} --connect-timeout 2m")).run()
 }
 
-/// As in `db1:changed web1:skipped`.
+/// Lists the statuses of a push's nodes, as in `db1:changed web1:skipped`.
 fn statuses(push: &Value) -> String {
     let word = |node: &Value| format!("{}:{}", node["name"], node["status"]).replace('"', "");
     push["nodes"].as_array().unwrap().iter().map(word).collect::<Vec<_>>().join(" ")

@@ -1,5 +1,5 @@
-//! Three members that cannot probe each other, and so go by each other's word. The tests take
-//! turns on them, and each leaves them in sync.
+//! Three members that cannot probe each other, and so rely on each other's health reports. The
+//! tests take turns on them, and each leaves them in sync.
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -82,7 +82,7 @@ impl Group {
         self.site.lab(&format!("run --detailed-exitcodes {arguments}"))
     }
 
-    /// Runs all until none has anything left to do.
+    /// Runs all the agents until none has anything left to do.
     fn settle(&self) {
         eventually("the members are in sync", || self.run("").never_says("halted").code == 0);
     }
@@ -96,7 +96,7 @@ impl Group {
         self.hosts.iter().filter(|host| host.read("/run/app").contains(word)).count()
     }
 
-    /// Their regular runs are an hour away.
+    /// Starts these members' daemons, whose regular runs are an hour away.
     fn daemons(&self, members: &[usize]) -> Vec<Background> {
         let start = |member: &usize| {
             let host = &self.hosts[*member];
@@ -181,14 +181,14 @@ fn without_a_slot_nothing_that_would_restart_it_is_written() {
     };
     cached();
     assert_eq!(outages.one_at_a_time(), [0, 0, 0]);
-    // One that is down is started all the same, on the files that it has.
+    // A member that is down is started all the same, with the files that it has.
     host.ok("systemctl stop app");
     cached();
     host.ok("systemctl is-active app");
     assert_eq!(host.read("/etc/app.conf"), before.0);
     server.ok("systemctl start cm-server");
 
-    // It needs nobody's proof to change while it is down.
+    // A member that is down can change without proof of the others' health.
     third.ok("systemctl stop app");
     group.run("k8s-cp3").exits(2);
     assert_eq!(group.running("held"), 1);
@@ -211,7 +211,7 @@ fn daemons_go_on_by_themselves_once_the_group_is_resumed_and_healthy() {
     let reason = || group.site.rollout()["members"][0]["reason"].to_string();
     assert!(reason().contains("paused by admin"), "{}", reason());
 
-    // The third has nothing to change, and its idle daemon is asked for its word.
+    // The third member has nothing to change, and its idle daemon is asked for its health.
     group.site.cm("rollout resume app").succeeds();
     eventually("the third is found out", || reason().contains("k8s-cp3 is unhealthy"));
     assert_eq!(group.running("resumed"), 0);
@@ -236,7 +236,7 @@ fn a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     let files = |host: &Host| host.ok("cat /etc/app.*; stat -c '%n %a %U' /etc/app.*");
     let (before, outages) = (files(&group.hosts[0]), group.outages());
 
-    // A fix to the service that it is part of ends a halt too.
+    // A fix to the service that this one is part of also ends a halt.
     let base = group.data["app::base"].as_str().unwrap_or("first").to_owned();
     group.set("base", "sick");
     group.run("k8s-cp1").says("back on its previous files");
@@ -245,7 +245,7 @@ fn a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     group.site.cm("deploy").succeeds();
     assert_eq!(group.site.rollout()["halted"], Value::Null);
 
-    // What a run wrote before it was killed goes back, though the next run gets no slot.
+    // What a run wrote before it was killed is rolled back, though the next run gets no slot.
     group.set("setting", "sick");
     group.set("crash", true);
     group.run("k8s-cp1").exits(1);
@@ -263,7 +263,8 @@ fn a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     assert_eq!((files(host), group.running("sick")), (before.clone(), 0));
     assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
 
-    // Killed when it is up again on its old files, it is not restarted once more without a slot.
+    // If the run is killed once the service is up on its old files, the service is not restarted
+    // again without a slot.
     group.site.cm("rollout resume").succeeds();
     let is_going_back = "grep -rqs --include journal.json going_back /var/lib/cm";
     let kill = format!("if {is_going_back}; then kill -KILL $(pidof cm-agent); fi");
@@ -276,7 +277,8 @@ fn a_member_that_stays_unhealthy_goes_back_even_if_its_run_is_killed() {
     assert_eq!((invocation(), group.running("sick")), (started, 0));
     assert_eq!(group.site.rollout()["halted"]["node"], "k8s-cp1");
 
-    // Resumed, it tries again. This time its own probe kills the run, after the restart.
+    // After a resume the member tries again. This time its own probe kills the run, after the
+    // restart.
     group.site.cm("rollout resume").succeeds().says("try the change again");
     let kill = "if grep -q sick /run/app; then kill -KILL $(pidof cm-agent); fi";
     host.write("/usr/local/bin/touch", format!("#!/bin/sh\n{kill}\n"));
@@ -348,7 +350,7 @@ fn a_crash_in_the_soak_reaches_one_member_and_a_later_one_halts_the_rollout() {
     );
     assert_eq!(outages.one_at_a_time()[1..], [0, 0]);
 
-    // Nor is it missed if no agent was there to see it.
+    // A crash during the soak is noticed even if no agent was running at the time.
     group.stop(daemons);
     group.set("setting", good.clone());
     group.site.cm("deploy").succeeds();
@@ -378,7 +380,7 @@ fn a_crash_in_the_soak_reaches_one_member_and_a_later_one_halts_the_rollout() {
     );
     group.stop(daemons);
 
-    // Once every member has the change, a crash is only told of.
+    // Once every member has the change, a crash is only reported.
     group.set("setting", "ended");
     group.site.roll("");
     crash();

@@ -60,7 +60,8 @@ fn a_slot_is_renewed_and_given_back_while_compiles_are_turned_away() {
     let agent = server.agent("a");
     let mut holder = Member::new(&agent, &server);
     let slot = holder.take()["slot"].clone();
-    // Otherwise a deploy has the server check anew that the caller is a member.
+    // After a deploy the server checks again that the caller is a member, unless the caller holds a
+    // slot.
     repo.resources(&RESOURCES.replace("first", "second"));
     server.deploy();
     let (refused, renewed) = (AtomicU32::new(0), AtomicU32::new(0));
@@ -122,7 +123,8 @@ fn only_members_reach_a_group_and_a_retired_one_gives_up_its_slot() {
     let granted = b.take();
     assert_eq!(granted["ruling"], "granted");
 
-    // One that has left the group can give its slot back, but not halt the others without one.
+    // A node that has left the group can give its slot back, but cannot halt the others without a
+    // slot.
     repo.resources(&RESOURCES.replace("stranger", "b"));
     server.deploy();
     assert_eq!(b.wish(json!({"to": "release", "slot": granted["slot"]}))["ruling"], "noted");

@@ -15,7 +15,7 @@ fn packaged(host: &Host, name: &str, install: &str) {
     host.write(&format!("/usr/lib/systemd/system/{name}"), content);
 }
 
-/// The links in /etc/systemd/system whose names start so.
+/// Lists the links in /etc/systemd/system whose names start with `prefix`.
 fn links(host: &Host, prefix: &str) -> String {
     host.ok(&format!(
         "find /etc/systemd/system -type l -name '{prefix}*' -printf '%P\\n' | sort | xargs"

@@ -4,7 +4,7 @@
 use crate::support::{Host, Repo, lab};
 
 const KILLS: usize = 200;
-/// These of the kills hit a run that also changes a unit, which is slower.
+/// This many of the kills hit a run that also changes a unit, which is slower.
 const KILLS_WITH_UNIT: usize = 40;
 
 /// The consumers copy what they read, so a missed refresh shows as a stale copy. Two of them have
@@ -45,7 +45,8 @@ fn crashes(host: &Host, arguments: &str) -> String {
     host.ok(&format!("REPO={} crashes {arguments}", lab::REPO))
 }
 
-/// `count` different points, each a system call and which use of it, as `fsync:3`.
+/// Picks `count` different points. Each is a system call and the number of its use, as in
+/// `fsync:3`.
 fn seeded_points(trace: &str, count: usize) -> Vec<String> {
     let calls: Vec<&str> = trace.lines().filter_map(|line| Some(line.split_once('(')?.0)).collect();
     let start = trace.lines().position(|line| line.contains("run.lock")).unwrap();
@@ -64,7 +65,7 @@ fn seeded_points(trace: &str, count: usize) -> Vec<String> {
 }
 
 #[test]
-fn f1_r1_a_kill_at_any_point_tears_no_file_and_loses_no_restart() {
+fn a_kill_at_any_point_tears_no_file_and_loses_no_restart() {
     let Some(host) = prepared() else { return };
     for (scope, count) in [("files", KILLS - KILLS_WITH_UNIT), ("unit", KILLS_WITH_UNIT)] {
         let points = seeded_points(&crashes(&host, &format!("trace {scope}")), count);
@@ -74,7 +75,7 @@ fn f1_r1_a_kill_at_any_point_tears_no_file_and_loses_no_restart() {
 }
 
 #[test]
-fn f1_r7_a_full_disk_at_any_point_tears_no_file_and_loses_no_restart() {
+fn a_full_disk_at_any_point_tears_no_file_and_loses_no_restart() {
     let Some(host) = prepared() else { return };
     let free_pages = (0..14).chain([40, 76, 80, 84, 120, 150]);
     let free_pages: Vec<String> = free_pages.map(|pages: u32| pages.to_string()).collect();

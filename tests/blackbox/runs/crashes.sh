@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs in a lab node, for crashes.rs:  crashes trace|kill|fill files|unit [POINT...]
-# Each round moves the node from version a to b, or back, with one run that comes to grief.
+# Each round moves the node from version a to b, or back, with one run that is killed or finds the
+# disk full.
 set -eu
 action=$1 scope=$2
 shift 2
@@ -63,7 +64,7 @@ case $action in
 trace)
     next_version
     strace -o /run/trace -s 300 -e "trace=$calls" "${apply[@]}" >/run/first.out 2>&1 || [ $? = 2 ]
-    # How often the agent has to ask after a job depends on how long that takes.
+    # How often the agent polls a systemd job depends on how long the job takes.
     awk '/^sendmsg/ && asked { next } /RestartUnit/ { asked = 1 } /^[a-z0-9]*\(/' /run/trace
     ;;
 kill)

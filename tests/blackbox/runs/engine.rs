@@ -3,7 +3,8 @@
 use super::Root;
 use crate::support::{Repo, Run};
 
-/// A file that refreshes a command, which counts its runs. `between` comes before that.
+/// A file that refreshes a command, which counts its runs. `between` has the attributes of an
+/// `exec` that comes between the two.
 fn refreshing(between: &str) -> String {
     format!(
         "- {{ file: $ROOT/conf, content: x, notify: 'Exec[restart]', tag: conf }}

@@ -1,4 +1,4 @@
-//! `file`, where it takes other users, mounts or file attributes.
+//! `file`, in the cases that need other users, mounts or file attributes.
 
 use super::node;
 
@@ -71,7 +71,7 @@ fn new_content_keeps_the_owner_mode_acl_and_attributes() {
 #[test]
 fn where_selinux_is_on_restorecon_is_asked_to_label_what_is_new() {
     let Some(host) = node(NODE) else { return };
-    // No node can have SELinux, so this shows only when the program is called.
+    // No lab node can have SELinux, so this test shows only when `restorecon` is called.
     host.write("/usr/local/sbin/restorecon", "#!/bin/sh\necho \"$@\" >>/srv/f5-labelled\n");
     host.ok("echo old >/srv/f5-old");
     host.load(&crate::support::Repo::with("- { file: [/srv/f5-old, /srv/f5-new], content: x }"));

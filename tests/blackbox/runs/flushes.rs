@@ -1,5 +1,5 @@
-//! Files share their waits for the disk. A power cut cannot be staged here, so these tests read the
-//! order of the system calls that decides what one would leave.
+//! Files are flushed to disk together. A power cut cannot be staged here, so these tests check the
+//! order of the system calls, which decides what a power cut would leave.
 
 use super::{Root, node};
 use crate::support::Repo;

@@ -131,7 +131,7 @@ const DAEMON: &str = "ExecStartPre=sh -c 'echo start >>/run/%p.log' | ExecStart=
                       | ExecReload=sh -c 'echo reload >>/run/%p.log'";
 const INSTALL: &str = "[Install] | WantedBy=multi-user.target";
 
-/// What a [`DAEMON`] has been through, with spaces between the words.
+/// Returns the starts and reloads that a [`DAEMON`] has logged, with spaces between them.
 #[track_caller]
 fn history(host: &Host, name: &str) -> String {
     host.ok(&format!("cat /run/{name}.log 2>/dev/null | xargs"))

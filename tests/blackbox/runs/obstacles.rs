@@ -103,7 +103,7 @@ fn a_mode_that_the_file_system_ignores_fails_and_refreshes_nothing() {
 - { file: /srv/fat/plain, content: text }
 - { exec: reader, command: touch /srv/fat/refreshed, refreshonly: true }",
     ));
-    // A node cannot mount FAT. As there, chmod here succeeds and does nothing.
+    // A node cannot mount FAT, so strace makes chmod succeed and do nothing, as it does on FAT.
     let like_fat = "strace -f -o /dev/null -e trace=fchmod -e inject=fchmod:retval=0";
     host.sh(&format!("{like_fat} {}", host.apply_line())).exits(6).says("still has the mode 0755");
     host.ok("chmod 640 /srv/fat/entry");

@@ -25,7 +25,7 @@ fn shrunk() -> Repo {
 fn orphans_are_reported_and_left_until_pruning_is_asked_for() {
     let repo = shrunk();
     let orphans = || repo.apply("--json").exits(0).json()["orphans"].as_array().map(Vec::len);
-    // Those that could be pruned stay on the list.
+    // Orphans that could be pruned stay on the list.
     assert_eq!([orphans(), orphans()], [Some(6), Some(2)]);
     repo.apply("").says("created] has left the catalog");
     repo.apply("--noop --prune").exits(2).says("2 would change");

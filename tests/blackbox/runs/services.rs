@@ -93,7 +93,7 @@ fn a_job_that_is_done_with_nothing_running_is_a_failure() {
     run.says("Service[s3-missing]: it did not keep running after its start (result exit-code, exit status 203)")
         .says("Service[s3-unmet]: it did not start, as one of its conditions is not met");
     assert_eq!(show(&host, "s3-looping", "SubState"), "auto-restart");
-    // It is not made to sit out its hour.
+    // The mended service starts at once, without waiting out its `RestartSec`.
     let mended = unit("s3-looping", &format!("{DAEMON} | Restart=always | RestartSec=1h"));
     converges(&host, &(mended + "- { service: s3-looping, ensure: running }"));
     assert_eq!(history(&host, "s3-looping"), "start");

@@ -1,4 +1,4 @@
-//! The agent's talk with systemd, when the bus is busy, broken or missing.
+//! How the agent talks to systemd when the bus is busy, broken or missing.
 
 use super::{DAEMON, converges, history, node, show, unit};
 use crate::support::eventually;

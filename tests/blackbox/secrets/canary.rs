@@ -109,7 +109,7 @@ impl Site {
         self.keep(self.repo.cm(arguments).run(), code);
     }
 
-    /// What a guess could be checked against.
+    /// Returns digests of the managed files, against which somebody could check a guessed secret.
     fn digests(&self) -> Vec<String> {
         let sums = Command::new("sha256sum").args(files(&self.repo.root())).run().succeeds().stdout;
         sums.lines().map(|line| line[..16].to_owned()).collect()

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::support::{Host, Repo, lab};
 
-/// Every secret text has this. Numbers and keywords cannot, and are looked for in reports' steps.
+/// Every secret text contains this mark. Numbers and keywords cannot, and are looked for in
+/// reports' steps.
 const MARK: &str = "c4n4ry";
 
 /// A type, a title, and for each attribute its secret value and its plain one.
@@ -29,7 +30,8 @@ const SET_UP: &str = r#"
 const SITE: &str = "certificate_authorities:
   own: [{ match: '.', names: ['*.example.com'], usage: [server, client] }]";
 
-/// Every page that tells of the node, then the listings, the log and the rows.
+/// This script prints every dashboard page about the node, then the listings, the log and the
+/// database's rows.
 const ALL_THAT_IS_KEPT: &str = r#"
     get() { curl -fsSk --cookie /root/jar --cookie-jar /root/jar "$@"; }
     get "$(cm dashboard)"
@@ -86,7 +88,7 @@ fn refused(cases: &[Case], round: usize, said: &mut String) -> BTreeSet<usize> {
     }
 }
 
-/// Gives the events of its report.
+/// Runs the agent, and returns the events of its report.
 fn run(host: &Host, flags: &str, said: &mut String) -> Vec<Value> {
     *said += &host.sh(&format!("cm-agent --config /root/agent.yaml {flags}")).to_string();
     let report = host.sh("cm reports n --json --limit 1").succeeds().json()[0].take();

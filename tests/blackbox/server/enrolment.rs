@@ -1,4 +1,4 @@
-//! Tokens, and the certificates that they earn.
+//! Tokens, and the certificates that nodes get with them.
 
 use std::fs;
 use std::process::Command;
@@ -119,7 +119,7 @@ fn a_name_stays_with_its_key_until_it_is_revoked() {
     first.run(&with(&spent)).exits(2);
     rebuilt.run(&with(&spare)).exits(1).says("already enrolled").says("cm ca revoke web1");
 
-    // As after a crash before the answer was saved.
+    // The certificate is missing, as after a crash before the answer was saved.
     let [certificate, key] = ["cert", "key"].map(|n| first.state().join(format!("ssl/{n}.pem")));
     let (issued, old_key) = (fs::read(&certificate).unwrap(), fs::read(&key).unwrap());
     fs::remove_file(&certificate).unwrap();

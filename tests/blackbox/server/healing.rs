@@ -46,7 +46,7 @@ fn while_writes_fail_the_health_check_does_and_cm_says_what_it_waits_for() {
     assert_eq!(waiting.exit_code(), Some(0));
     eventually("it is healthy", || health() == 200);
 
-    // Writes that hang have failed too.
+    // A write that hangs counts as failed too.
     sql("CREATE FUNCTION hang() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(5); RETURN NEW; END' LANGUAGE plpgsql;
          CREATE TRIGGER hang BEFORE INSERT ON topics FOR EACH ROW EXECUTE FUNCTION hang()");
     eventually("it is unhealthy again", || health() == 503);

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::MOTD;
 use crate::support::{Connection, Repo, Run, Server};
 
-/// Ways for a compile to come by a fact.
+/// Each template reads a fact in a different way.
 const TEMPLATES: [&str; 16] = [
     "no facts",
     "{{ facts.a | default('-') | to_json }}",
@@ -37,7 +37,7 @@ resources:
 const HIERA: &str =
     "{version: 5, hierarchy: [{name: a, path: '%{level}.yaml'}, {name: b, path: common.yaml}]}";
 
-/// xorshift, so that every run makes the same choices.
+/// An xorshift generator, so that every run makes the same choices.
 struct Dice(u64);
 
 impl Dice {

@@ -32,7 +32,7 @@ pub struct Browser {
     process: Child,
     commands: Option<ChildStdin>,
     messages: Receiver<Value>,
-    /// What the page has done of its own accord.
+    /// The events that the page has sent without being asked.
     events: Vec<Value>,
     last_id: u64,
     tab: Option<String>,
@@ -40,7 +40,7 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// Without Chromium the test is to return: that is said loudly, and fails in CI.
+    /// Returns `None` without Chromium. The test then counts as skipped, and fails in CI.
     #[must_use]
     pub fn start() -> Option<Self> {
         if Command::new("sh").args(["-c", "command -v chromium"]).run().code != 0 {
@@ -171,7 +171,7 @@ impl Browser {
             let message = self.next_message();
             self.events.push(message);
         }
-        // A page that reloaded itself would pass for the answer to the next action.
+        // If a page reloaded itself, that would be mistaken for the result of the next action.
         self.evaluate("stop()");
         self
     }
@@ -200,7 +200,7 @@ impl Browser {
 }
 
 impl Drop for Browser {
-    /// It ends, with all its processes, when the pipe closes.
+    /// Chromium ends, with all its processes, when the pipe closes.
     fn drop(&mut self) {
         self.commands = None;
         while self.messages.recv_timeout(Duration::from_secs(30)).is_ok() {}

@@ -25,7 +25,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Empty if there is none. `name` is in lower case.
+    /// Returns the header's value, or an empty string if there is none. `name` is in lower case.
     pub fn header(&self, name: &str) -> &str {
         let value = self.head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
         value.unwrap_or_default()
@@ -36,7 +36,7 @@ impl Answer {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
 
-    /// As in `403 forbidden`, or just `200`.
+    /// Returns the status and the error code, as in `403 forbidden`, or just `200`.
     pub fn outcome(&self) -> String {
         match self.status {
             ..300 => self.status.to_string(),
@@ -59,7 +59,7 @@ impl Connection {
         Self::with_credential(server, &server.state().join("admin.yaml"))
     }
 
-    /// As the operator of a file like admin.yaml.
+    /// Connects with the credential in a file like admin.yaml.
     pub fn with_credential(server: &Server, file: &Path) -> Self {
         let yaml = std::fs::read_to_string(file).unwrap();
         let (_, own) = yaml.split_once("\ncertificate:").unwrap();

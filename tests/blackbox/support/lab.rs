@@ -64,7 +64,8 @@ pub fn fresh() -> Option<Host> {
     boot([spec("node1", 1)]).map(|[host]| host)
 }
 
-/// As [`fresh`], on another system than Debian 12. No test may use sid, which changes every day.
+/// Like [`fresh`], but on another system than Debian 12. No test may use sid, which changes every
+/// day.
 pub fn fresh_on(system: System) -> Option<Host> {
     boot([spec("node1", 1).on(system)]).map(|[host]| host)
 }
@@ -74,7 +75,7 @@ pub fn boot<const N: usize>(specs: [NodeSpec; N]) -> Option<[Host; N]> {
     boot_offering(PACKAGES, specs)
 }
 
-/// As [`boot`], with other packages on offer. Each list costs a download for each system.
+/// Like [`boot`], but with other packages on offer. Each list costs a download for each system.
 pub fn boot_offering<const N: usize>(packages: &[&str], specs: [NodeSpec; N]) -> Option<[Host; N]> {
     let systems = specs.each_ref().map(|spec| spec.system.unwrap_or_default());
     let lab = Arc::new(start(packages, &systems)?);
@@ -132,7 +133,7 @@ impl Deref for Shared {
 
 /// A node, with what tests do to one. `cm`, `cm-agent` and `cm-server` are on its PATH.
 pub struct Host {
-    /// For `cut`, `heal`, `reboot` and `address`.
+    /// The lab's handle of the node, for `cut`, `heal`, `reboot` and `address`.
     pub node: Node,
     pub lab: Arc<Lab>,
     /// What [`Host::converges`] compares before and after a run.
@@ -167,7 +168,7 @@ impl Host {
         self.command(&["cat", path]).run().succeeds().stdout
     }
 
-    /// Writes a file, and its directories. One that starts with `#!` is executable.
+    /// Writes a file, and its directories. A file that starts with `#!` is made executable.
     #[track_caller]
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let chmod = if content.as_ref().starts_with(b"#!") { "chmod +x \"$0\"" } else { "" };

@@ -38,7 +38,8 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// Whether this is root. If not, the test is to return: that is said loudly, and fails in CI.
+/// Whether the tests run as root. If not, the test counts as skipped and must return; in CI it
+/// fails.
 #[must_use]
 pub fn have_root() -> bool {
     let is_root = cm_lab::is_root();
@@ -48,7 +49,7 @@ pub fn have_root() -> bool {
     is_root
 }
 
-/// Says that the present test is skipped for want of `needs`, or in CI fails it.
+/// Reports that the current test is skipped because it lacks `needs`. In CI it fails the test.
 pub fn skip(needs: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
@@ -56,7 +57,8 @@ pub fn skip(needs: &str) {
     say(&format!("SKIPPED {test}: it needs {needs}"));
 }
 
-/// Writes past the harness's capture, which only `print!` and its kin go through.
+/// Prints a line that the test harness does not capture. It captures only `print!` and similar
+/// macros.
 fn say(text: &str) {
     std::io::stderr().write_all(format!("\n{text}\n").as_bytes()).unwrap();
 }

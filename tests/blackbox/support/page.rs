@@ -12,7 +12,8 @@ use super::{Run, checkout, programs_dir};
 
 const MARK: &str = "@@ status ";
 
-/// `sudo` is a function, as the tests that need it are root. What the page starts ends with it.
+/// `sudo` is a function, as the tests that need it are root. Jobs that the page starts end with its
+/// shell.
 const PRELUDE: &str = r#"
 exec 2>&1
 sudo() { "$@"; }
@@ -40,14 +41,14 @@ impl Page {
         Self { path: format!("{}:{}", dir.display(), self.path), ..self }
     }
 
-    /// For a path or a port that the test cannot have to itself.
+    /// Replaces text in the page, such as a path or a port that the test cannot have to itself.
     #[track_caller]
     pub fn replacing(self, old: &str, new: &str) -> Self {
         assert!(self.text.contains(old), "the page has no {old:?}");
         Self { text: self.text.replace(old, new), ..self }
     }
 
-    /// Gives the number of commands that it ran. `dir` is also the home directory.
+    /// Runs the page, and returns the number of its commands. `dir` is also the home directory.
     #[track_caller]
     pub fn run_in(&self, dir: &Path) -> usize {
         let (script, steps) = self.script();

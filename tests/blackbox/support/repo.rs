@@ -41,7 +41,8 @@ impl Repo {
         self.write("modules/site/manifests/init.yaml", format!("resources:\n{list}"))
     }
 
-    /// Writes a file of the repo, and its directories. One that starts with `#!` is executable.
+    /// Writes a file of the repo, and its directories. A file that starts with `#!` is made
+    /// executable.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
         let path = self.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -73,7 +74,7 @@ impl Repo {
         command
     }
 
-    /// `cm apply --detailed-exitcodes` on this machine, so only for resources below
+    /// Runs `cm apply --detailed-exitcodes` on this machine, so use it only for resources below
     /// [`Repo::root`]. Packages, users, units and mounts need a lab node.
     #[track_caller]
     pub fn apply(&self, flags: &str) -> Output {

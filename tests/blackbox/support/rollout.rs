@@ -12,7 +12,7 @@ pub struct Outages {
 }
 
 impl Outages {
-    /// They are all up now.
+    /// Starts watching the members, which must all be up.
     pub fn watch(site: &Site, unit: &'static str, members: &[&str]) -> Self {
         let hosts: Vec<Host> = members.iter().map(|name| site.host(name)).collect();
         let since = hosts[0].ok("date +%s%6N").parse().unwrap();

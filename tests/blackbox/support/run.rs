@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-/// Only so that a hang fails one test, with its output, instead of stalling the suite.
+/// The deadline makes a hang fail one test, with its output, instead of stalling the suite.
 const DEADLINE: Duration = Duration::from_secs(600);
 
 pub trait Run {
@@ -50,7 +50,8 @@ fn text(mut file: File) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// What a command left. The assertions chain: `cm("validate").run().exits(2).says("line 3")`.
+/// A command's output and exit code. The assertions chain:
+/// `cm("validate").run().exits(2).says("line 3")`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Output {
     /// The exit code, or 128 plus the signal that ended it.

@@ -76,7 +76,7 @@ impl Drop for Background {
 pub struct Server {
     process: Option<Background>,
     pub address: SocketAddr,
-    /// Its `--database`, for the next start.
+    /// The server's `--database`, for the next start.
     pub database: Option<String>,
     repo: PathBuf,
     dir: TempDir,
@@ -87,8 +87,8 @@ impl Server {
         Self::serving(&repo.path(), "")
     }
 
-    /// `settings` is the text of its settings file. With `CM_TEST_DATABASE=postgres` in the
-    /// environment, it is on PostgreSQL.
+    /// Starts a server whose settings file has the text `settings`. With
+    /// `CM_TEST_DATABASE=postgres` in the environment, it uses PostgreSQL.
     pub fn serving(repo: &Path, settings: &str) -> Self {
         let on_postgres = std::env::var("CM_TEST_DATABASE").is_ok_and(|it| it == "postgres");
         Self::on(on_postgres.then(new_database), repo, settings)
@@ -129,12 +129,12 @@ impl Server {
         server
     }
 
-    /// Replaces its settings file, for the next start.
+    /// Replaces the server's settings file, for the next start.
     pub fn settings(&self, yaml: &str) {
         fs::write(self.dir.path().join("server.yaml"), yaml).unwrap();
     }
 
-    /// The command line that starts it.
+    /// The command line that starts the server.
     pub fn command(&self) -> Command {
         let mut command = program("cm-server");
         command.arg("--config").arg(self.dir.path().join("server.yaml"));
@@ -144,14 +144,15 @@ impl Server {
         command
     }
 
-    /// With SIGKILL. Its address is then free.
+    /// Stops the server with SIGKILL, and waits until its address is free.
     pub fn stop(&mut self) {
         self.process = None;
-        // A stand-in's socket lives on in other tests' children, between their fork and exec.
+        // A mock server's socket stays open in other tests' child processes, between their fork and
+        // exec.
         eventually("nothing listens", || TcpStream::connect(self.address).is_err());
     }
 
-    /// At the same address, and with the same state.
+    /// Starts the server again, at the same address and with the same state.
     #[track_caller]
     pub fn restart(&mut self) {
         const READY: &str = "listening on https://";
@@ -217,7 +218,7 @@ impl Server {
         self.node(name)["status"].as_str().unwrap().to_owned()
     }
 
-    /// Newest first.
+    /// Returns the node's reports, newest first.
     #[track_caller]
     pub fn reports(&self, name: &str) -> Vec<Value> {
         let reports = self.cm(&format!("reports {name} --json --limit 1000")).run().succeeds();
@@ -241,7 +242,7 @@ impl Server {
     }
 }
 
-/// `cm-agent` on this machine, so only for resources below [`Repo::root`], or with `--noop`.
+/// A `cm-agent` on this machine. Use it only for resources below [`Repo::root`], or with `--noop`.
 pub struct Agent {
     dir: TempDir,
 }
@@ -251,7 +252,7 @@ impl Agent {
         self.dir.path().join("state")
     }
 
-    /// Replaces its settings file. Once it is enrolled it needs no `server` there.
+    /// Replaces the agent's settings file. An enrolled agent needs no `server` there.
     pub fn settings(&self, yaml: &str) {
         let staged = self.dir.path().join("staged.yaml");
         fs::write(&staged, yaml).unwrap();

@@ -12,7 +12,7 @@ use super::{Host, Output, Run, have_root, programs_dir};
 pub struct Site {
     dir: PathBuf,
     cm: PathBuf,
-    /// Takes the lab down when its input closes, so also when the tests are killed.
+    /// A process that takes the lab down when its input closes, so also when the tests are killed.
     janitor: Child,
 }
 
@@ -38,7 +38,7 @@ impl Site {
             .unwrap();
         Command::new(&cm).args(["init", "repo"]).current_dir(&dir).run().succeeds();
         let site = Self { dir, cm, janitor };
-        // The default would add half a minute to each change of etcd.
+        // The default soak would add half a minute to each change of etcd.
         let common = site.read("hieradata/common.yaml") + "k8s_etcd::rollout: { soak: 1 }\n";
         site.write("hieradata/common.yaml", &common);
         Some(site)
@@ -84,7 +84,7 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
-        // Waiting closes its input.
+        // `wait` first closes the janitor's input.
         self.janitor.wait().ok();
     }
 }

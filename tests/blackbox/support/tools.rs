@@ -15,8 +15,8 @@ use super::{Run, checkout, skip};
 /// What `scripts/test-tools` exits with when it has nothing to install them with.
 const NO_INSTALLER: i32 = 3;
 
-/// Their directory. The first call on a machine installs them. If nothing there can, the test is to
-/// return: that is said loudly, and fails in CI.
+/// Returns the programs' directory. The first call on a machine installs them. If they cannot be
+/// installed, it returns `None`: the test then counts as skipped, and fails in CI.
 #[must_use]
 pub fn dir() -> Option<&'static Path> {
     static DIR: LazyLock<Option<PathBuf>> = LazyLock::new(|| {

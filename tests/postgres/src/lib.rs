@@ -25,14 +25,15 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// The one for all tests of this process that do not stop it.
+    /// Returns the PostgreSQL that all tests of this process share. They must not stop it.
     pub fn shared() -> Result<&'static Self> {
         static SHARED: OnceLock<Result<Postgres>> = OnceLock::new();
         SHARED.get_or_init(Self::start).as_ref().map_err(|error| Error::other(error.to_string()))
     }
 
     pub fn start() -> Result<Self> {
-        // On an address of its own, nothing takes its port while it is stopped.
+        // PostgreSQL gets an address of its own, so that nothing takes its port while it is
+        // stopped.
         let [.., high, low] = std::process::id().to_be_bytes();
         let address = TcpListener::bind((Ipv4Addr::new(127, 254, high, low), 0))?.local_addr()?;
         let bin = programs()?;
@@ -62,7 +63,7 @@ impl Postgres {
         self.client("pg_dump", &[url])
     }
 
-    /// Without a checkpoint or a goodbye, so that the next start recovers from its log.
+    /// Stops PostgreSQL without a checkpoint, so that the next start recovers from its log.
     pub fn crash(&mut self) -> Result<()> {
         self.order("stop")
     }
@@ -81,7 +82,7 @@ impl Postgres {
         self.start_again()
     }
 
-    /// It has `ca.pem` and `ca.key`, and PostgreSQL's own files in `data/`.
+    /// The directory with `ca.pem` and `ca.key`, and PostgreSQL's own files in `data/`.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -111,7 +112,7 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        // Waiting closes its stdin first.
+        // `wait` first closes the script's stdin, which makes it stop.
         let _ = self.script.wait();
     }
 }
@@ -130,7 +131,7 @@ fn answer(answers: &mut impl BufRead) -> Result<String> {
     answers.lines().next().unwrap_or(Err(Error::other("it did not start, as stderr says")))
 }
 
-/// Debian keeps them off the PATH, in a folder per version.
+/// Finds PostgreSQL's programs, which Debian keeps off the PATH, in a folder per version.
 fn programs() -> Result<PathBuf> {
     let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -1,4 +1,4 @@
-//! A real PgBouncer before a [`Postgres`].
+//! A real PgBouncer in front of a [`Postgres`].
 
 use std::io::{BufReader, Error, Result};
 use std::net::{SocketAddr, TcpListener};
@@ -32,7 +32,7 @@ impl PgBouncer {
         format!("postgres://cm:{PASSWORD}@{}/{name}", self.address)
     }
 
-    /// Where its socket is.
+    /// The directory of PgBouncer's socket.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -40,7 +40,7 @@ impl PgBouncer {
 
 impl Drop for PgBouncer {
     fn drop(&mut self) {
-        // Waiting closes its stdin first.
+        // `wait` first closes the script's stdin, which makes it stop.
         let _ = self.script.wait();
     }
 }

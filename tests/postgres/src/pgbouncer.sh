@@ -1,6 +1,6 @@
 #!/bin/sh
-# pgbouncer.sh HOST PORT OWN_PORT PASSWORD SETTINGS: a throwaway PgBouncer before the PostgreSQL at
-# HOST and PORT, on the same address.
+# pgbouncer.sh HOST PORT OWN_PORT PASSWORD SETTINGS: a throwaway PgBouncer in front of the
+# PostgreSQL at HOST and PORT, on the same address.
 #
 # Prints its directory once it answers. When stdin closes, it stops and leaves nothing behind.
 set -eu

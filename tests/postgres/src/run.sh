@@ -22,7 +22,7 @@ certificate() {
 certificate -subj /CN=ca -keyout ca.key -out ca.pem
 certificate -subj /CN=postgres -keyout data/server.key -out data/server.crt -CA ca.pem -CAkey ca.key \
     -addext basicConstraints=CA:FALSE -addext "subjectAltName=IP:$address"
-# Not SCRAM, which takes a debug build seconds on a busy machine.
+# Passwords are not checked with SCRAM, which takes a debug build seconds on a busy machine.
 echo 'hostssl all all 127.0.0.0/8 password' >data/pg_hba.conf
 # Without fsync a commit still outlives a crash of PostgreSQL, if not of the machine.
 cat >>data/postgresql.conf <<END
