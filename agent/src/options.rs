@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use cm_catalog::types::Kind;
-use cm_catalog::{Catalog, Resource};
+use cm_catalog::{Catalog, Resource, ResourceRef};
 use cm_client::Client;
 use cm_diagnostic::did_you_mean;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -118,14 +117,13 @@ impl Options {
     }
 
     fn replaceable(&self, reference: &str, catalog: &Catalog) -> Result<usize, String> {
-        let (kind, title) = reference
-            .strip_suffix(']')
-            .and_then(|reference| reference.split_once('['))
+        let reference = ResourceRef::parse(reference)
             .ok_or("write it as `Type[title]`, such as 'Service[etcd]'")?;
-        let kind = Kind::named(&kind.to_ascii_lowercase())
+        let kind = reference
+            .kind()
             .filter(|kind| kind.is_replaceable())
             .ok_or("only a service, a certificate or a Kubernetes object can be replaced")?;
-        let title = kind.title(&title.trim_matches(['\'', '"']).into())?;
+        let title = kind.title(&reference.title.trim_matches(['\'', '"']).into())?;
         let candidates =
             || catalog.resources.iter().enumerate().filter(|(_, it)| it.kind() == kind);
         match candidates().find(|(_, it)| it.title == title) {

@@ -10,6 +10,7 @@ mod node;
 mod printable;
 pub mod report;
 mod resource;
+mod resource_ref;
 mod rollout;
 pub mod types;
 
@@ -20,4 +21,5 @@ pub use node::{Facts, InvalidNodeName, NodeName};
 pub use printable::{is_unprintable, printable, printable_lines};
 pub use report::Report;
 pub use resource::Resource;
+pub use resource_ref::ResourceRef;
 pub use rollout::Membership;

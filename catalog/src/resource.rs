@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::NodeName;
 use crate::attribute::{Input, SetError};
 use crate::types::{Attributes, Kind, Program, SCRIPT_PROTOCOL, Script};
+use crate::{NodeName, ResourceRef};
 
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Received")]
@@ -48,6 +48,10 @@ impl Resource {
 
     pub fn kind(&self) -> Kind {
         self.attributes.kind()
+    }
+
+    pub fn reference(&self) -> ResourceRef<'_> {
+        ResourceRef::new(self.kind(), &self.title)
     }
 
     pub fn add_origins(&mut self, origins: impl IntoIterator<Item = NodeName>) {
@@ -121,7 +125,7 @@ pub(crate) fn is_within(class: &str, namespace: &str) -> bool {
 /// The reference, such as `File[/etc/motd]`.
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]", self.kind(), self.title)
+        fmt::Display::fmt(&self.reference(), f)
     }
 }
 

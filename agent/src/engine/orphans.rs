@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use cm_catalog::Resource;
 use cm_catalog::types::{Attributes, File, FileEnsure, Kind, Unit, UnitEnsure};
+use cm_catalog::{Resource, ResourceRef};
 use cm_system::fs::Kind as FileKind;
 
 use super::Run;
@@ -66,10 +66,9 @@ impl Run<'_> {
 
     /// Whether the orphan is gone, or would be.
     fn prune(&mut self, orphan: &str, paths: &[PathBuf]) -> bool {
-        let unit = orphan.strip_prefix("Unit[").and_then(|rest| rest.strip_suffix(']'));
-        if let Some(title) = unit {
+        if let Some(unit) = ResourceRef::parse(orphan).filter(|it| it.is(Kind::Unit)) {
             return self
-                .remove(title, Unit { ensure: Some(UnitEnsure::Absent), ..Unit::default() });
+                .remove(unit.title, Unit { ensure: Some(UnitEnsure::Absent), ..Unit::default() });
         }
         let absent = File { ensure: Some(FileEnsure::Absent), ..File::default() };
         let removed = paths.iter().map(|path| self.remove(&path.to_string_lossy(), absent.clone()));

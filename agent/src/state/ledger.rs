@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cm_catalog::types::Kind;
-use cm_catalog::{Catalog, Resource};
+use cm_catalog::{Catalog, Resource, ResourceRef};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, StateDir, StateError};
@@ -86,8 +86,9 @@ impl Ledger {
         let record = Record { path: state.path().join("managed.json"), frozen };
         let mut now: Stored = record.load("what cm created so far counts as adopted", warnings)?;
         if now.declared.is_none() {
-            let prefix = format!("{}[", Kind::SshAuthorizedKey);
-            let keys = now.resources.iter().filter(|resource| resource.starts_with(&prefix));
+            let keys = now.resources.iter().filter(|resource| {
+                ResourceRef::parse(resource).is_some_and(|it| it.is(Kind::SshAuthorizedKey))
+            });
             now.declared = Some(keys.map(|resource| (resource.clone(), None)).collect());
         }
         Ok(Self { record, now, changed: false, is_urgent: false })

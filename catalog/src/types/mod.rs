@@ -24,7 +24,7 @@ mod timer;
 mod unit;
 mod user;
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 pub use archive::*;
@@ -52,6 +52,7 @@ pub use unit::*;
 pub use user::*;
 
 use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source, keywords};
+use crate::resource_ref::write_capitalised;
 
 /// What a type knows beyond its list of attributes. No message quotes an attribute's value, which
 /// may be a secret.
@@ -294,12 +295,7 @@ impl Attributes {
 /// As in a reference: `File`, `Ssh_authorized_key`, `S3::Bucket`.
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for part in self.name().split_inclusive("::") {
-            let mut letters = part.chars();
-            letters.next().iter().try_for_each(|first| f.write_char(first.to_ascii_uppercase()))?;
-            f.write_str(letters.as_str())?;
-        }
-        Ok(())
+        write_capitalised(self.name(), f)
     }
 }
 

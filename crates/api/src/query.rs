@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use cm_catalog::NodeName;
 use cm_catalog::types::Kind;
+use cm_catalog::{NodeName, ResourceRef};
 use cm_diagnostic::did_you_mean;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -157,26 +157,25 @@ impl FromStr for Reference {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
-        let (kind, title) = parts.filter(|(_, title)| !title.is_empty()).ok_or_else(|| {
+        let written = ResourceRef::parse(text.trim()).filter(|it| !it.title.is_empty());
+        let ResourceRef { type_name, title } = written.ok_or_else(|| {
             format!("{text:?} is not a resource: write Type[title], as in 'File[/etc/motd]'")
         })?;
         let unquoted = |quote| {
             title.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote))
         };
         let title = unquoted('\'').or_else(|| unquoted('"')).unwrap_or(title).into();
-        let kind = kind.to_ascii_lowercase();
+        let kind = type_name.to_ascii_lowercase();
         match Kind::named(&kind) {
             Some(known) if known.is_expanded() => Err(format!(
                 "a `{kind}` becomes files, units or services in a catalog: ask for one of those"
             )),
-            Some(known) => Ok(Self(format!("{known}[{}]", known.title(&title).unwrap_or(title)))),
+            Some(known) => {
+                let title = known.title(&title).unwrap_or(title);
+                Ok(Self(ResourceRef::new(known, &title).to_string()))
+            }
             None if kind.contains("::") => {
-                let capitalised = kind.split("::").map(|part| {
-                    let (first, rest) = part.split_at_checked(1).unwrap_or(("", part));
-                    first.to_ascii_uppercase() + rest
-                });
-                Ok(Self(format!("{}[{title}]", capitalised.collect::<Vec<_>>().join("::"))))
+                Ok(Self(ResourceRef { type_name: &kind, title: &title }.to_string()))
             }
             None => {
                 let hint = did_you_mean(&kind, Kind::ALL.iter().map(|known| known.name()));

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use cm_api::{Condition, RolloutFailure, SlotAction};
-use cm_catalog::Digest;
 use cm_catalog::types::{Kind, Service};
+use cm_catalog::{Digest, ResourceRef};
 
 use super::health::{INTERRUPTED, Unwell, await_health};
 use super::member::Member;
@@ -149,7 +149,8 @@ impl Member<'_> {
     fn what_stays(&self) -> String {
         let Some(attempt) = self.attempt() else { return String::new() };
         let stays = |it: &&String| {
-            !it.starts_with("Service[") && !attempt.files.iter().any(|saved| saved.by == **it)
+            let is_service = ResourceRef::parse(it).is_some_and(|it| it.is(Kind::Service));
+            !is_service && !attempt.files.iter().any(|saved| saved.by == **it)
         };
         let names: Vec<&str> = attempt.resources.iter().filter(stays).map(String::as_str).collect();
         match names.join(", ") {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cm_catalog::ResourceRef;
 use cm_compiler::Compiled;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use serde_json::{Map, Value};
@@ -121,8 +122,8 @@ fn differences(test: &Test, view: &View) -> Vec<String> {
 
 /// The reference as the catalog spells it. The case of its type does not count, as in an edge.
 fn find<'a>(view: &'a View, reference: &str) -> Result<&'a String, String> {
-    let parts = |text: &str| text.split_once('[').map(|(a, b)| (a.to_lowercase(), b.to_owned()));
-    view.resources.keys().find(|name| parts(name) == parts(reference)).ok_or_else(|| {
+    let wanted = ResourceRef::parse(reference);
+    view.resources.keys().find(|name| ResourceRef::parse(name) == wanted).ok_or_else(|| {
         let hint = did_you_mean(reference, view.resources.keys()).map(|hint| format!("; {hint}"));
         format!("the catalog has no {reference}{}", hint.unwrap_or_default())
     })

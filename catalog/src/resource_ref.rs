@@ -1,0 +1,96 @@
+//! The identity of a resource, and its text form `Type[title]`.
+
+use std::fmt::{self, Write};
+
+use serde::Serialize;
+
+use crate::types::Kind;
+
+/// A type and a title, such as `File[/etc/motd]`. Reports and state files hold it as that text.
+///
+/// The type is a name and not a [`Kind`], because a reference may also name a class, an instance
+/// of a define, or a type that this version does not know.
+#[derive(Debug, Clone, Copy)]
+pub struct ResourceRef<'a> {
+    /// The type as it was written. Its case does not count in comparisons.
+    pub type_name: &'a str,
+    pub title: &'a str,
+}
+
+impl<'a> ResourceRef<'a> {
+    pub fn new(kind: Kind, title: &'a str) -> Self {
+        Self { type_name: kind.name(), title }
+    }
+
+    /// Splits `Type[title]` at its first bracket. Spaces and quotes are kept, as they may be part
+    /// of a title.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (type_name, title) = text.strip_suffix(']')?.split_once('[')?;
+        Some(Self { type_name, title })
+    }
+
+    /// The built-in type that the reference names, if it names one.
+    pub fn kind(self) -> Option<Kind> {
+        Kind::named(&self.type_name.to_ascii_lowercase())
+    }
+
+    pub fn is(self, kind: Kind) -> bool {
+        self.type_name.eq_ignore_ascii_case(kind.name())
+    }
+}
+
+impl PartialEq for ResourceRef<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.title == other.title && self.type_name.eq_ignore_ascii_case(other.type_name)
+    }
+}
+
+impl Eq for ResourceRef<'_> {}
+
+impl fmt::Display for ResourceRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_capitalised(self.type_name, f)?;
+        write!(f, "[{}]", self.title)
+    }
+}
+
+impl Serialize for ResourceRef<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Writes a type's name as a reference spells it: `s3::bucket` becomes `S3::Bucket`.
+pub(crate) fn write_capitalised(type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    for part in type_name.split_inclusive("::") {
+        let mut letters = part.chars();
+        if let Some(first) = letters.next() {
+            f.write_char(first.to_ascii_uppercase())?;
+        }
+        f.write_str(letters.as_str())?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_split_at_its_first_bracket_and_printed_with_capitals() {
+        let parsed = ResourceRef::parse("s3::bucket[ 'a[0]' ]").unwrap();
+        assert_eq!((parsed.type_name, parsed.title), ("s3::bucket", " 'a[0]' "));
+        assert_eq!(serde_json::to_value(parsed).unwrap(), "S3::Bucket[ 'a[0]' ]");
+        for bad in ["/etc/motd", "File[/a", "File]", "File[/a] "] {
+            assert_eq!(ResourceRef::parse(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn case_counts_in_the_title_and_not_in_the_type() {
+        let parsed = ResourceRef::parse("FILE[/a]").unwrap();
+        assert_eq!(parsed.kind(), Some(Kind::File));
+        assert_eq!(parsed, ResourceRef::new(Kind::File, "/a"));
+        assert_ne!(parsed, ResourceRef::new(Kind::File, "/A"));
+    }
+}
