@@ -88,12 +88,6 @@ pub fn fact_dirs(repo: &Path) -> Outcome<Vec<PathBuf>> {
     Ok(dirs.into_values().filter(|dir| dir.is_dir()).collect())
 }
 
-/// Where the file that a snapshot calls `modules/NAME/…` is, if that module is an installed one.
-pub fn locate(repo: &Path, file: &str) -> Option<PathBuf> {
-    let (name, path) = file.strip_prefix("modules/")?.split_once('/')?;
-    Some(installed(repo).ok()?.get(name)?.join(path))
-}
-
 pub fn in_repo(repo: &Path) -> impl Fn(Diagnostic) -> Failure {
     move |error| Failure::from(error).in_repo(repo)
 }

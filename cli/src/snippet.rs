@@ -1,11 +1,13 @@
 //! Draws diagnostics with the source line that they point at.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use cm_catalog::printable_lines;
 use cm_diagnostic::{Diagnostic, Excerpt, Location};
+use cm_lookup::Access;
+use cm_registry::Project;
 
 /// Prints to stderr. Without a `repo` to read them from, only lines that a server sent are quoted.
 pub fn print(diagnostics: &[Diagnostic], repo: Option<&Path>) {
@@ -55,8 +57,15 @@ fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> Str
 fn quote(repo: &Path, location: &Location, excerpt: Excerpt) -> Option<String> {
     let bytes = std::fs::read(repo.join(&location.file))
         .ok()
-        .or_else(|| std::fs::read(crate::modules::locate(repo, &location.file)?).ok())?;
+        .or_else(|| std::fs::read(installed_path(repo, &location.file)?).ok())?;
     excerpt.of(std::str::from_utf8(&bytes).ok()?, location.line)
+}
+
+/// Finds the file that a snapshot calls `modules/NAME/…`, if that module is an installed one.
+fn installed_path(repo: &Path, file: &str) -> Option<PathBuf> {
+    let (name, path) = file.strip_prefix("modules/")?.split_once('/')?;
+    let installed = Project::read(repo, &Access::local()).ok()?.installed().ok()?;
+    Some(installed.get(name)?.join(path))
 }
 
 /// The bytes of the word or quoted string that starts at `column`.

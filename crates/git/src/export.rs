@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use cm_diagnostic::Diagnostic;
 
 use crate::repository::Repository;
-use crate::{Commit, Result, failed, run};
+use crate::{Commit, Mirror, Result, failed, run};
 
 const MAX_FILES: usize = 500_000;
 const MAX_BYTES: u64 = 8 << 30;
@@ -23,9 +23,35 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 8;
 const BATCH_BYTES: u64 = 16 << 20;
 
+impl Mirror {
+    /// The commit's files as they were committed, with its submodules at their recorded commits, in
+    /// a directory that must not be changed. Fetches only what the cache lacks.
+    pub fn export(&self, commit: &Commit) -> Result<PathBuf> {
+        if let Some(dir) = self.repository.git.trees().get_if_whole(commit.as_str())? {
+            return Ok(dir);
+        }
+        let export = || self.ensure(commit).and_then(|()| write_tree(&self.repository, commit));
+        export().or_else(|error| match self.lock() {
+            Ok(lock) if self.set_aside_if_damaged(&lock)? => {
+                drop(lock);
+                export()
+            }
+            _ => Err(error),
+        })
+    }
+}
+
+/// Writes the files of `commit` into the cache of trees, and returns their directory.
+pub(crate) fn write_tree(repository: &Repository, commit: &Commit) -> Result<PathBuf> {
+    // Submodules are fetched first, so that no lock on a tree waits for the network.
+    let listing = Listing::of(repository, commit)?;
+    let (trees, name) = (repository.git.trees(), commit.as_str());
+    trees.get_or_make(name, |dir| listing.write(dir).and_then(|()| trees.seal(name, dir)))
+}
+
 /// The files of a commit and of its submodules.
 #[derive(Default)]
-pub(crate) struct Listing {
+struct Listing {
     parts: Vec<(Repository, Vec<Blob>)>,
     files: usize,
     bytes: u64,
@@ -45,7 +71,7 @@ enum Kind {
 }
 
 impl Listing {
-    pub fn of(repository: &Repository, commit: &Commit) -> Result<Self> {
+    fn of(repository: &Repository, commit: &Commit) -> Result<Self> {
         let mut listing = Self::default();
         listing.add(repository, commit, Path::new(""), 0)?;
         Ok(listing)
@@ -110,7 +136,7 @@ impl Listing {
     }
 
     /// Every directory comes before any link, and nothing is replaced, so no write follows a link.
-    pub fn write(&self, root: &Path) -> Result<()> {
+    fn write(&self, root: &Path) -> Result<()> {
         let failed_at = |blob: &Blob, e| failed(cm_system::Error::new("export", &blob.path, e));
         for blob in self.parts.iter().flat_map(|(_, blobs)| blobs) {
             let dir = root.join(blob.path.parent().unwrap_or(Path::new("")));

@@ -5,6 +5,7 @@
 //! option or a path; no message holds a URL's credentials; and a directory that has its final name
 //! is complete and never changes.
 
+mod checkout;
 mod export;
 mod mirror;
 mod names;
@@ -20,9 +21,10 @@ use std::time::Duration;
 
 use cm_diagnostic::Diagnostic;
 
+pub use checkout::Checkout;
 pub use mirror::{Mirror, Refs};
 pub use names::{Commit, RefName, Reference};
-pub use repository::{Checkout, CommitInfo};
+pub use repository::CommitInfo;
 pub use trees::Trees;
 pub use url::Url;
 

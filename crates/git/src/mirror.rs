@@ -4,7 +4,7 @@
 //! that promise, as it prunes before it downloads.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cm_catalog::Digest;
 use cm_diagnostic::Diagnostic;
@@ -84,7 +84,7 @@ impl Mirror {
 
     /// Brings the mirror up to date. When nothing has changed, that takes one listing.
     pub fn fetch(&self) -> Result<Refs> {
-        let _lock = self.lock()?;
+        let lock = self.lock()?;
         let list = run::git().args(["ls-remote", "--symref", "--", self.url().exposed()]);
         let listed =
             Refs::parse(&self.remote(list.args(["HEAD", "refs/heads/*", "refs/tags/*"]))?);
@@ -95,8 +95,9 @@ impl Mirror {
             self.prepare(listed.branches.values().chain(listed.tags.values()).next())?;
             self.download(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])
         };
-        download()
-            .or_else(|error| if self.set_aside_if_damaged()? { download() } else { Err(error) })?;
+        download().or_else(|error| {
+            if self.set_aside_if_damaged(&lock)? { download() } else { Err(error) }
+        })?;
         // A push may have come between the listing and the download.
         let shown = run::output(self.repository.command().args(["show-ref", "--dereference"]))?;
         let is_empty = shown.status.exit_code() == 1 && shown.stderr.is_empty();
@@ -149,24 +150,8 @@ impl Mirror {
             .hint("it was never pushed, or its history has been rewritten"))
     }
 
-    /// The commit's files as they were committed, with its submodules at their recorded commits, in
-    /// a directory that must not be changed. Fetches only what the cache lacks.
-    pub fn export(&self, commit: &Commit) -> Result<PathBuf> {
-        if let Some(dir) = self.repository.git.trees().get_if_whole(commit.as_str())? {
-            return Ok(dir);
-        }
-        let export = || self.ensure(commit).and_then(|()| self.repository.export(commit));
-        export().or_else(|error| match self.lock() {
-            Ok(lock) if self.set_aside_if_damaged()? => {
-                drop(lock);
-                export()
-            }
-            _ => Err(error),
-        })
-    }
-
-    /// Gives whether it was damaged. The next fetch then makes a new one. The caller holds the lock.
-    fn set_aside_if_damaged(&self) -> Result<bool> {
+    /// Returns whether the mirror was damaged. The next fetch then makes a new one.
+    pub(crate) fn set_aside_if_damaged(&self, _: &Lock) -> Result<bool> {
         let check = self.repository.command().args(["fsck", "--no-dangling", "--no-progress"]);
         if !self.dir().exists()
             || run::output(check.timeout(self.repository.git.timeout))?.success()
@@ -193,7 +178,7 @@ impl Mirror {
         &self.repository.git_dir
     }
 
-    fn lock(&self) -> Result<Lock> {
+    pub(crate) fn lock(&self) -> Result<Lock> {
         let git = &self.repository.git;
         if git.is_offline {
             return Err(Diagnostic::error(format!("{} is needed, but cm is offline", self.url())));

@@ -4,7 +4,7 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
-use crate::System;
+use crate::system::{System, UnknownSystem};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -18,8 +18,8 @@ pub enum Error {
     NoCgroup,
     #[error("`{0}` is not the name of a Debian package")]
     PackageName(String),
-    #[error("a lab has no system `{0}`; it has {all}", all = System::ALL.map(System::name).join(", "))]
-    NoSuchSystem(String),
+    #[error(transparent)]
+    UnknownSystem(#[from] UnknownSystem),
     #[error("{} has no lab.yaml: run this in a control repo, or give --repo; `cm init DIR` makes one", .0.display())]
     NoConfig(PathBuf),
     #[error("lab.yaml {0}")]

@@ -125,7 +125,7 @@ impl Lab {
             .collect::<Result<Vec<_>>>()?;
         let ready = new.iter().zip(specs).try_for_each(|(node, spec)| {
             node.wait_until_booted()?;
-            if spec.programs { node.fit_programs() } else { Ok(()) }
+            if spec.programs { node.ensure_programs_start() } else { Ok(()) }
         });
         if let Err(error) = ready {
             // The next try must not take these nodes for ready ones. The first error says the most.

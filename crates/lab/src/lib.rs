@@ -29,4 +29,4 @@ pub use node::Node;
 pub use programs::Programs;
 pub use site::Site;
 pub use spec::{Bind, NodeSpec};
-pub use system::System;
+pub use system::{System, UnknownSystem};

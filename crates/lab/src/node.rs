@@ -197,9 +197,29 @@ impl Node {
         self.run("finish booting", &["timeout", "120", "sh", "-c", settled])
     }
 
-    /// Sees to it that the lab's programs start in the node, which has just booted.
-    pub(crate) fn fit_programs(&self) -> Result<()> {
-        if programs::fit_to(self, &self.hub.programs())? {
+    /// Makes sure that the lab's programs start in the node, which has just booted. A program that
+    /// needs a newer C library is run with the host's.
+    pub(crate) fn ensure_programs_start(&self) -> Result<()> {
+        let dir = self.hub.programs();
+        let mut borrows_libraries = false;
+        for name in programs::NAMES.into_iter().filter(|name| dir.join("bin").join(name).exists()) {
+            let link = format!("/usr/local/bin/{name}");
+            let start = || self.run(&format!("start {name}"), &[&link, "--version"]);
+            if start().is_ok() {
+                continue;
+            }
+            if programs::wrap(name, &dir)? {
+                let script = format!("{MOUNT_POINT}/wrapped/{name}");
+                self.run(
+                    &format!("link {name}"),
+                    &["ln", "--symbolic", "--force", &script, &link],
+                )?;
+                borrows_libraries = true;
+            }
+            let system = self.system;
+            start().map_err(|cause| Error::UnfitProgram { system, cause: Box::new(cause) })?;
+        }
+        if borrows_libraries {
             write(self.dir().join(BORROWS_LIBRARIES), "", 0o600)?;
         }
         Ok(())

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use cm_system::fs::{create_dirs, write};
 
 use crate::error::At;
-use crate::{Error, Node, Result, host};
+use crate::{Result, host};
 
-const NAMES: [&str; 3] = ["cm", "cm-agent", "cm-server"];
+pub(crate) const NAMES: [&str; 3] = ["cm", "cm-agent", "cm-server"];
 
 /// Where a node finds the directory that [`Programs::install`] made.
 pub(crate) const MOUNT_POINT: &str = "/usr/local/lib/cm-lab";
@@ -53,30 +53,9 @@ pub(crate) fn link_into(root: &Path) -> Result<()> {
     })
 }
 
-/// Sees to it that the programs in `dir` start in a node that has just booted. Gives true if that
-/// takes the host's libraries.
-pub(crate) fn fit_to(node: &Node, dir: &Path) -> Result<bool> {
-    let mut borrows_libraries = false;
-    for name in NAMES.into_iter().filter(|name| dir.join("bin").join(name).exists()) {
-        let link = format!("/usr/local/bin/{name}");
-        let start = || node.run(&format!("start {name}"), &[&link, "--version"]);
-        if start().is_ok() {
-            continue;
-        }
-        if wrap(name, dir)? {
-            let script = format!("{MOUNT_POINT}/wrapped/{name}");
-            node.run(&format!("link {name}"), &["ln", "--symbolic", "--force", &script, &link])?;
-            borrows_libraries = true;
-        }
-        let system = node.system();
-        start().map_err(|cause| Error::UnfitProgram { system, cause: Box::new(cause) })?;
-    }
-    Ok(borrows_libraries)
-}
-
 /// Makes `wrapped/NAME` a script that runs the program with the host's loader and libraries. Gives
 /// false for a program that loads no libraries.
-fn wrap(name: &str, dir: &Path) -> Result<bool> {
+pub(crate) fn wrap(name: &str, dir: &Path) -> Result<bool> {
     let program = dir.join("bin").join(name);
     let action = format!("list the libraries of {name}");
     // `ldd` fails for a static program and for a script.

@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+#[derive(Debug, thiserror::Error)]
+#[error("a lab has no system `{0}`; it has {all}", all = System::ALL.map(System::name).join(", "))]
+pub struct UnknownSystem(String);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&'static str")]
@@ -42,18 +44,18 @@ impl System {
 }
 
 impl FromStr for System {
-    type Err = Error;
+    type Err = UnknownSystem;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self, UnknownSystem> {
         let found = Self::ALL.into_iter().find(|system| system.name() == name);
-        found.ok_or_else(|| Error::NoSuchSystem(name.to_owned()))
+        found.ok_or_else(|| UnknownSystem(name.to_owned()))
     }
 }
 
 impl TryFrom<String> for System {
-    type Error = Error;
+    type Error = UnknownSystem;
 
-    fn try_from(name: String) -> Result<Self, Error> {
+    fn try_from(name: String) -> Result<Self, UnknownSystem> {
         name.parse()
     }
 }

@@ -4,15 +4,13 @@
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::fcntl::{OFlag, openat};
 use nix::sys::stat::Mode;
 
-use crate::fs::Dir;
+use crate::fs::{Dir, lock_within};
 use crate::{Error, Result};
-
-const RETRY: Duration = Duration::from_millis(10);
 
 /// Held until it is dropped. The file stays, since removing it would let two holders in.
 #[derive(Debug)]
@@ -31,7 +29,7 @@ impl Lock {
         let file = openat(&dir, name, flags, Mode::S_IRUSR | Mode::S_IWUSR)
             .map(File::from)
             .map_err(|errno| Error::new("lock", &path, errno))?;
-        match try_for(&file, patience) {
+        match lock_within(&file, patience) {
             Ok(()) => {
                 // Only for messages, so a full disk need not stop the holder.
                 file.write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0).ok();
@@ -52,18 +50,6 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // A child between fork and exec shares the descriptor, so closing ours is not enough.
         self.0.unlock().ok();
-    }
-}
-
-pub(crate) fn try_for(file: &File, patience: Duration) -> std::result::Result<(), TryLockError> {
-    let started = Instant::now();
-    loop {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
-                std::thread::sleep(RETRY);
-            }
-            result => return result,
-        }
     }
 }
 

@@ -16,7 +16,7 @@ use nix::unistd::{Gid, Uid, UnlinkatFlags, fchownat, symlinkat, unlinkat};
 use rustix::fs::{StatVfsMountFlags, StatxAttributes, StatxFlags, statx};
 
 use super::staged::hidden_name;
-use super::{Kind, LateFlush, Metadata, Permissions, split, walk};
+use super::{Kind, LateFlush, Metadata, Permissions, lock_within, split, walk};
 use crate::{Error, Result};
 
 const NO_FOLLOW: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
@@ -177,7 +177,7 @@ impl Dir {
         // Makers take turns, since they share the staging name. Any user can hold this lock, so
         // the wait is short; without the lock, the loser of a race gets an error instead.
         let turn = self.reopen()?;
-        crate::lock::try_for(&turn, Duration::from_secs(1)).ok();
+        lock_within(&turn, Duration::from_secs(1)).ok();
         if self.metadata(name)?.is_some() {
             return Err(failed(Errno::EEXIST));
         }

@@ -5,6 +5,7 @@
 //! are shorthands for the two.
 
 mod dir;
+mod flock;
 mod flush;
 mod metadata;
 mod mount_point;
@@ -21,6 +22,7 @@ use std::path::Path;
 use crate::{Error, Result};
 
 pub use dir::Dir;
+pub(crate) use flock::lock_within;
 pub use flush::LateFlush;
 pub use metadata::{Kind, Metadata, Permissions};
 pub use staged::{Placed, Staged};
