@@ -61,6 +61,14 @@ impl<E: std::error::Error + 'static> From<E> for Failure {
         if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
             return Self::all(vec![diagnostic.clone()]);
         }
+        if let Some(cm_client::Error::Refused(problem)) = error.downcast_ref() {
+            // The causes come first, and then what they led to.
+            let mut diagnostics = problem.clone().into_diagnostics();
+            if !problem.diagnostics.is_empty() {
+                diagnostics.push(Diagnostic::error(&problem.message));
+            }
+            return Self::all(diagnostics);
+        }
         let mut message = error.to_string();
         for cause in std::iter::successors(error.source(), |cause| cause.source()) {
             let cause = cause.to_string();

@@ -3,7 +3,6 @@
 #[macro_use]
 mod talk;
 
-mod admin;
 mod commands;
 mod embedded;
 mod failure;
@@ -11,7 +10,9 @@ mod help;
 mod listing;
 mod modules;
 mod pushing;
+mod remote_nodes;
 mod selection;
+mod server;
 mod snippet;
 mod target;
 

@@ -3,15 +3,16 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use cm_client::Admin;
 use cm_compiler::Snapshot;
 use cm_diagnostic::Diagnostic;
 use cm_git::{Git, Trees};
 use cm_lookup::{Access, Mounts};
 use cm_registry::api::Release;
-use cm_registry::{Fetcher, Name, Project, Registry, Version};
+use cm_registry::{Fetcher, Name, Project, Registry, RemoteRegistry, Version};
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
+use crate::server::ServerArgs;
 
 /// The registry, git and the cache. The server is asked only when something needs it.
 pub struct Sources<'a> {
@@ -35,26 +36,28 @@ impl<'a> Sources<'a> {
         Ok(Fetcher { registry: self, git, cache, allows_local_git: true })
     }
 
-    fn admin(&self) -> Outcome<&Admin> {
+    fn registry(&self) -> Outcome<RemoteRegistry<'_>> {
         if self.is_offline {
             return Err(Failure::new("the registry is needed, but cm is offline"));
         }
         if let Some(admin) = self.admin.get() {
-            return Ok(admin);
+            return Ok(RemoteRegistry::new(admin));
         }
-        let admin = Admin::connect(self.server)?;
-        Ok(self.admin.get_or_init(|| admin))
+        let admin = self.server.connect()?;
+        Ok(RemoteRegistry::new(self.admin.get_or_init(|| admin)))
     }
 }
 
 impl Registry for Sources<'_> {
     fn releases(&self, name: &Name) -> Result<Vec<Release>, Diagnostic> {
-        self.admin().and_then(|admin| admin.releases(name)).map_err(Failure::into_first)
+        self.registry()
+            .and_then(|registry| Ok(registry.releases(name)?))
+            .map_err(Failure::into_first)
     }
 
     fn archive(&self, name: &Name, version: &Version) -> Result<Vec<u8>, Diagnostic> {
-        self.admin()
-            .and_then(|admin| admin.module_archive(name, version))
+        self.registry()
+            .and_then(|registry| Ok(registry.archive(name, version)?))
             .map_err(Failure::into_first)
     }
 }

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use cm_api::{Period, Push, PushRequest, PushStatus, PushedNode, Share};
 use cm_catalog::{NodeName, printable};
+use cm_client::Admin;
 use indicatif::ProgressBar;
 
-use crate::admin::Admin;
 use crate::failure::{Failure, Outcome};
 use crate::listing;
 
@@ -78,7 +78,9 @@ impl Pace {
                         && !std::mem::replace(&mut is_stopped, true)
                     {
                         say!("stopping: no further node starts, and runs under way go on");
-                        drop(admin.stop_push(id).map_err(|failure| failure.report()));
+                        if let Err(error) = admin.stop_push(id) {
+                            Failure::from(error).report();
+                        }
                     }
                     // Whoever sends this, such as a time limit, does not want to wait for those.
                     if is_stopped && terminated.load(Ordering::Relaxed) {
@@ -133,7 +135,7 @@ fn follow(admin: &Admin, mut news: Push, quiet: bool) -> Outcome<Push> {
 fn next_news(admin: &Admin, last: &Push) -> Outcome<Push> {
     let mut away_since = None;
     loop {
-        match admin.push_news(last.id, last.version) {
+        match admin.push_progress(last.id, last.version) {
             Err(error @ cm_client::Error::Away { .. })
                 if away_since.is_none_or(|since: Instant| since.elapsed() < LONGEST_OUTAGE) =>
             {

@@ -1,6 +1,9 @@
-//! The flags that select nodes.
+//! The flags that select nodes, and those that select a part of a listing.
+
+use std::num::NonZeroUsize;
 
 use cm_api::{FactTest, NameGlob, NodeFilter, NodeStatus, Reference};
+use cm_client::Paging;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Which nodes (all that is given must hold)")]
@@ -44,5 +47,22 @@ impl Selection {
             failure,
             silent: false,
         }
+    }
+}
+
+/// Which part of a listing is wanted.
+#[derive(Debug, Default, clap::Args)]
+pub struct PagingArgs {
+    /// Print at most this many [default: all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroUsize>,
+    /// Start after this name, which is the last of the previous page
+    #[arg(long, value_name = "NAME")]
+    pub after: Option<String>,
+}
+
+impl PagingArgs {
+    pub fn to_paging(&self) -> Paging {
+        Paging { limit: self.limit, after: self.after.clone() }
     }
 }

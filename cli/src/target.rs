@@ -11,8 +11,9 @@ use cm_diagnostic::{Diagnostic, FileName};
 use cm_lookup::Access;
 use cm_value::{Secrets, yaml};
 
-use crate::admin::{Admin, ServerArgs, ServersNodes};
 use crate::failure::{Failure, Outcome};
+use crate::remote_nodes::RemoteNodes;
+use crate::server::ServerArgs;
 use crate::{modules, snippet};
 
 #[derive(clap::Args)]
@@ -109,7 +110,7 @@ impl NodeArgs {
                 Target { facts_incomplete, ..Target::described(name, facts)? }
             }
         };
-        target.others = server.map(|server| Arc::new(ServersNodes::new(server)) as _);
+        target.others = server.map(|server| Arc::new(RemoteNodes::new(server)) as _);
         target.labels.extend(self.labels.iter().cloned());
         if let Some(environment) = &self.environment {
             target.set_environment(environment);
@@ -166,7 +167,7 @@ impl Target {
 
 fn stored(name: NodeName, server: &ServerArgs) -> Outcome<Target> {
     let hint = "give the node's facts with `--facts FILE`; `cm facts` prints a host's";
-    let node = Admin::connect(server)?.node(&name).map_err(|failure| failure.hint(hint))?;
+    let node = server.connect()?.node(&name).map_err(|error| Failure::from(error).hint(hint))?;
     let no_facts = || Diagnostic::error(format!("{name} has not yet sent its facts")).hint(hint);
     Ok(Target::stored(node).ok_or_else(no_facts)?)
 }

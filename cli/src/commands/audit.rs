@@ -3,9 +3,9 @@
 use cm_api::{AuditEntry, AuditQuery, Period};
 use jiff::Timestamp;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Show who deployed, signed, revoked, ran and resumed what, newest first
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Outcome {
     let Args { actor, action, subject, since, limit, json, server } = args;
     let since = since.and_then(|period| Timestamp::now().checked_sub(period.0).ok());
     let query = AuditQuery { actor, action, subject, since, ..AuditQuery::default() };
-    let entries = Admin::connect(&server)?.audit(&query, limit)?;
+    let entries = server.connect()?.audit(&query, limit)?;
     if json {
         return listing::print_json(&entries);
     }

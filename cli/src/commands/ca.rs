@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use cm_api::{Approval, CaStatus, Expiring, KeyState, NodeKey};
 use cm_catalog::{Digest, NodeName};
+use cm_client::Admin;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Sign and revoke the certificates of nodes, and look after the CA
 #[derive(clap::Args)]
@@ -87,7 +88,7 @@ enum Rotate {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     match args.command {
         Command::List { all, json } => return list(&admin, all, json),
         Command::Status { json: true } => return listing::print_json(&admin.ca_status()?),

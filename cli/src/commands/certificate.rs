@@ -9,12 +9,13 @@ use cm_api::{
 };
 use cm_catalog::NodeName;
 use cm_catalog::types::CaName;
+use cm_client::Admin;
 use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Look after the certificates of services, and the named CAs that sign them
 #[derive(clap::Args)]
@@ -97,7 +98,7 @@ enum Step {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     match args.command {
         Command::List { expiring, json } => {
             let mut all = admin.service_certificates()?;

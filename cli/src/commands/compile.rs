@@ -2,9 +2,9 @@
 
 use cm_catalog::NodeName;
 
-use crate::admin::ServerArgs;
 use crate::failure::Outcome;
 use crate::listing::print_json;
+use crate::server::ServerArgs;
 use crate::target::{NodeArgs, RepoArgs};
 
 /// Print a node's catalog as JSON, without applying it

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Print a link that signs a browser in to the dashboard, once and within minutes
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let link = Admin::connect(&args.server)?.sign_in_link()?;
+    let link = args.server.connect()?.sign_in_link()?;
     let origin = match args.url {
         Some(origin) => origin,
         None => args.server.read()?.1.to_string(),

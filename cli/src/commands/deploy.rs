@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use cm_agent::output::printable;
 use cm_api::{DeployOutcome, DeployRequest, DeployResult, Deployed, Push};
+use cm_catalog::printable;
 use cm_diagnostic::Diagnostic;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing::{self, short};
 use crate::pushing::{self, Pace};
+use crate::server::ServerArgs;
 use crate::snippet;
 
 /// Have the server serve its repo's present content; exits 2 if that is refused
@@ -45,7 +45,7 @@ struct Done {
 }
 
 pub fn run(Args { environment, rollback, revision, run, json, pace, server }: Args) -> Outcome {
-    let (holds, admin) = (rollback || revision.is_some(), Admin::connect(&server)?);
+    let (holds, admin) = (rollback || revision.is_some(), server.connect()?);
     if pace.is_noop() {
         say!(
             "this deploys for real, and daemons will apply it: --noop is only for the runs that follow"

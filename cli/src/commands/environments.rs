@@ -2,9 +2,9 @@
 
 use cm_api::EnvironmentSummary;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing::{self, short};
+use crate::server::ServerArgs;
 
 /// List the server's environments and their revisions
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let environments = Admin::connect(&args.server)?.environments()?;
+    let environments = args.server.connect()?.environments()?;
     if args.json {
         return listing::print_json(&environments);
     }

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use cm_agent::facts::{self, Settings};
 use cm_api::{MissingFact, NodeFilter, find_fact};
 use cm_catalog::{Facts, NodeName, printable, printable_lines};
+use cm_client::Admin;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_value::Secrets;
 use serde_json::Value;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 use crate::target::Saved;
 
 /// Print this host's facts, or those that the server has of a node, in a form that `--facts` takes
@@ -42,7 +43,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     if let Some(node) = &args.node {
-        let all = of_node(&Admin::connect(&args.server)?, node)?;
+        let all = of_node(&args.server.connect()?, node)?;
         return show(node.as_str(), &all, &args.names, args.json);
     }
     let (all, warnings) = of_this_host(&args)?;
@@ -81,7 +82,7 @@ fn server_of(node: &NodeName, server: &ServerArgs, no_fact: Diagnostic) -> Outco
     }
     let mut filter = NodeFilter::default();
     filter.add("name", node.as_str()).map_err(Failure::new)?;
-    match Admin::connect(server).and_then(|admin| Ok((admin.nodes_matching(&filter)?, admin))) {
+    match server.connect().and_then(|admin| Ok((admin.nodes_matching(&filter)?, admin))) {
         Ok((found, _)) if found.is_empty() => {
             Err(neither("and the server has no node of that name").exit_code(1))
         }

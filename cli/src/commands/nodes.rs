@@ -6,10 +6,10 @@ use cm_agent::output::counted;
 use cm_api::{NameGlob, NodeStatus, NodeSummary, Pin};
 use cm_catalog::NodeName;
 
-use crate::admin::{Admin, Paging, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
-use crate::selection::Selection;
+use crate::selection::{PagingArgs, Selection};
+use crate::server::ServerArgs;
 
 /// List the enrolled nodes and how their last real runs went
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    paging: Paging,
+    paging: PagingArgs,
     #[command(flatten)]
     selection: Selection,
     /// With a name like this, where `*` is any characters and `?` any one; may be repeated
@@ -55,7 +55,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     let filter = args.selection.filter(args.names);
     if args.command.is_some() && !filter.is_empty() {
         return Err(Failure::new("flags that select nodes are only for listing them")
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> Outcome {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let nodes = admin.page_of_nodes(&filter, &args.paging)?;
+    let nodes = admin.page_of_nodes(&filter, &args.paging.to_paging())?;
     if args.json {
         return listing::print_json(&nodes);
     }

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cm_api::{AdminConfig, Certificate, NameGlob, Operator, OperatorRequest, Role, Scope};
+use cm_client::Admin;
 use jiff::Timestamp;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Manage operators' credentials
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     match args.command {
         Command::Create { name, role, certname, labels, output } => {
             let scope =
@@ -121,7 +122,7 @@ fn renew(mut admin: Admin, server: &ServerArgs) -> Outcome {
         cm_system::fs::write(path.canonicalize()?, serde_yaml::to_string(renewed)?, 0o600)?;
     }
     // A rotation waits until the server has seen the new certificate in use.
-    Admin::connect(server)?.renew()?;
+    server.connect()?.renew()?;
     say!("{} is valid until {}", path.display(), expires.strftime("%F"));
     Ok(ExitCode::SUCCESS)
 }

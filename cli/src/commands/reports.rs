@@ -1,13 +1,13 @@
 //! `cm reports`: what a node's runs did.
 
-use cm_agent::output::{counted, printable};
+use cm_agent::output::counted;
 use cm_api::StoredReport;
-use cm_catalog::NodeName;
 use cm_catalog::report::Event;
+use cm_catalog::{NodeName, printable};
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Show a node's reports, newest first
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let reports = Admin::connect(&args.server)?.reports(&args.node, args.limit)?;
+    let reports = args.server.connect()?.reports(&args.node, args.limit)?;
     if args.json {
         return listing::print_json(&reports);
     }

@@ -1,12 +1,12 @@
 //! `cm resources`: which nodes have a resource, and where and when it last changed.
 
-use cm_agent::output::printable;
 use cm_api::{NodeResource, Reference};
-use cm_catalog::NodeName;
+use cm_catalog::{NodeName, printable};
 
-use crate::admin::{Admin, Paging, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::selection::PagingArgs;
+use crate::server::ServerArgs;
 
 /// Show which nodes have a resource and when each last changed it, or all that one node has
 #[derive(clap::Args)]
@@ -21,16 +21,16 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    paging: Paging,
+    paging: PagingArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     let found = match (&args.node, &args.resource) {
-        (Some(node), _) => admin.resources_of(node, &args.paging)?,
-        (None, Some(resource)) => admin.nodes_with(resource, &args.paging)?,
+        (Some(node), _) => admin.resources_of(node, &args.paging.to_paging())?,
+        (None, Some(resource)) => admin.nodes_with(resource, &args.paging.to_paging())?,
         (None, None) => Vec::new(),
     };
     if args.json {

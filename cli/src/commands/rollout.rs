@@ -2,12 +2,13 @@
 
 use std::process::ExitCode;
 
-use cm_agent::output::printable;
 use cm_api::{RolloutMember, RolloutState, RolloutStatus};
+use cm_catalog::printable;
+use cm_client::Admin;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Show, pause or resume the rolling restarts of clustered services
 #[derive(clap::Args)]
@@ -44,8 +45,8 @@ struct Which {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let admin = Admin::connect(&args.server)?;
-    let (which, order) = match args.command {
+    let admin = args.server.connect()?;
+    let (which, action) = match args.command {
         Command::Status { which, json: true } => return listing::print_json(&which.find(&admin)?),
         Command::Status { which, .. } => {
             let groups: Vec<_> = which.find(&admin)?.into_iter().map(describe).collect();
@@ -60,11 +61,11 @@ pub fn run(args: Args) -> Outcome {
     let groups = which.find(&admin)?;
     let [before] = &groups[..] else {
         return Err(Failure::new(match names(&groups) {
-            names if names.is_empty() => format!("there is no rollout group to {order}"),
-            names => format!("name the group to {order}, and if need be --environment: {names}"),
+            names if names.is_empty() => format!("there is no rollout group to {action}"),
+            names => format!("name the group to {action}, and if need be --environment: {names}"),
         }));
     };
-    let after = admin.order_rollout(before, order)?;
+    let after = admin.control_rollout(before, action)?;
     let what = match (after.paused, before.state) {
         (Some(_), _) => "is paused: `cm rollout resume` lets it go on",
         (None, RolloutState::Halted) => "is resumed: its members try the change again",

@@ -2,12 +2,13 @@
 
 use cm_api::{NameGlob, NodeFilter};
 use cm_catalog::NodeName;
+use cm_client::Admin;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
 use crate::pushing::{self, Pace};
 use crate::selection::Selection;
+use crate::server::ServerArgs;
 
 /// Have nodes' daemons run now, and wait for them; exits 0 if every run succeeded, and 1 if not
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub fn run(args: Args) -> Outcome {
         let hint = "give names, a flag such as --class, or '*' for every node";
         return Err(Failure::new("no nodes are named").hint(hint));
     }
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     let push = args.pace.push(&admin, select(&admin, &args.names, &filter)?, args.json)?;
     if args.json {
         listing::print_json(&push)?;

@@ -2,9 +2,9 @@
 
 use cm_api::{NameGlob, Period, TokenRequest};
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Make tokens with which hosts enrol
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Outcome {
     let Command::Create { uses, ttl, certname, labels } = args.command;
     let labels = labels.into_iter().collect();
     let request = TokenRequest { uses, ttl_seconds: ttl.0.as_secs(), certname, labels };
-    let admin = Admin::connect(&args.server)?;
+    let admin = args.server.connect()?;
     let created = admin.create_token(&request)?;
     if request.certname.is_none() && !admin.is_provisioner() {
         say!("note: this token may claim any unused name; --certname GLOB narrows that");

@@ -3,6 +3,7 @@
 //! Invariants: it trusts cm's own CA and no other, follows no redirect and uses no proxy. Every
 //! request has a deadline, and an answer counts only if it arrived whole.
 
+mod admin;
 mod error;
 mod servers;
 mod tls;
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+pub use admin::{Admin, Paging};
 use cm_api::{CA_HEADER, Code, Problem, REQUEST_KEY_HEADER};
 use cm_catalog::Digest;
 pub use error::Error;
@@ -62,7 +64,7 @@ pub struct Client {
     timeout: Duration,
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
     /// Hears why a request is not answered yet.
-    waiting: Box<dyn Fn(&str) + Send + Sync>,
+    on_notice: Box<dyn Fn(&str) + Send + Sync>,
     servers_cas: Mutex<Option<Digest>>,
 }
 
@@ -101,7 +103,7 @@ impl Client {
             turn: AtomicUsize::new(random() as usize % servers.count()),
             timeout,
             should_stop: Box::new(|| false),
-            waiting: Box::new(|_| ()),
+            on_notice: Box::new(|_| ()),
             servers_cas: Mutex::default(),
         })
     }
@@ -109,11 +111,6 @@ impl Client {
     /// Has requests cut short soon after `should_stop` turns true.
     pub fn stopping_when(self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { should_stop: Box::new(should_stop), ..self }
-    }
-
-    /// Has `waiting` told when a request is tried again, or takes long.
-    pub fn telling(self, waiting: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { waiting: Box::new(waiting), ..self }
     }
 
     /// The digest of the CAs that the server last said a client should trust.
@@ -237,7 +234,7 @@ impl Client {
                     if told != error.to_string() {
                         told = error.to_string();
                         let left = (deadline - Instant::now()).as_secs();
-                        (self.waiting)(&format!("{told}; trying again for up to {left} s"));
+                        (self.on_notice)(&format!("{told}; trying again for up to {left} s"));
                     }
                     sleep(wait).await;
                 }
@@ -271,7 +268,7 @@ impl Client {
             Err(_) => {
                 // Such a request waits for news on purpose.
                 if !request.path.starts_with("/v1/pushes/") {
-                    (self.waiting)(&format!("waiting for {} to answer", self.server()));
+                    (self.on_notice)(&format!("waiting for {} to answer", self.server()));
                 }
                 exchange.await
             }

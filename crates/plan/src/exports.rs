@@ -1,4 +1,7 @@
-//! What the fleet's nodes would see of each other once all had run under one revision.
+//! Predicts what nodes will see of each other once they have all run under one revision.
+//!
+//! An export may be made from what its node collects. So the fleet is compiled in rounds, each of
+//! which sees the results of the round before, until nothing changes.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -7,75 +10,75 @@ use cm_api::{Export, Neighbour};
 use cm_catalog::NodeName;
 use cm_compiler::{Node, OtherNodes, Publication, Snapshot};
 
-use super::fleet::Fleet;
-use crate::target::Target;
+use crate::fleet::{AsNode, Fleet};
 
-/// Exports may be made from what is collected, and so on, this many times over.
-const PASSES: usize = 10;
+const MAX_ROUNDS: usize = 10;
 
-/// Compiles the whole fleet, but only if a node asks.
-pub struct Foreseen {
-    fleet: Arc<Fleet>,
+/// The rounds run only if a compile asks about other nodes.
+pub struct PredictedNodes<F> {
+    fleet: Arc<F>,
     snapshot: Snapshot,
-    settled: OnceLock<Result<Arc<Pass>, String>>,
+    settled: OnceLock<Result<Arc<Round<F>>, String>>,
 }
 
-struct Pass {
-    fleet: Arc<Fleet>,
-    members: BTreeMap<NodeName, Member>,
-    /// Facts are large, so only those that were asked for are held.
-    described: Mutex<BTreeMap<NodeName, Arc<Neighbour>>>,
+/// What the nodes have published after some number of rounds.
+struct Round<F> {
+    fleet: Arc<F>,
+    results: BTreeMap<NodeName, NodeResult>,
+    /// The nodes that `nodes()` has found so far. Facts are large, so no others are held.
+    neighbours: Mutex<BTreeMap<NodeName, Arc<Neighbour>>>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Member {
+struct NodeResult {
     environment: String,
     publication: Publication,
-    asks: bool,
+    asked_about_others: bool,
 }
 
-impl Foreseen {
-    pub fn new(fleet: &Arc<Fleet>, snapshot: &Snapshot) -> Self {
+impl<F: Fleet> PredictedNodes<F> {
+    pub fn new(fleet: &Arc<F>, snapshot: &Snapshot) -> Self {
         Self { fleet: fleet.clone(), snapshot: snapshot.clone(), settled: OnceLock::new() }
     }
 
-    fn settled(&self) -> Result<&Pass, String> {
-        // The thread that asks is in the middle of a compile.
+    fn settled(&self) -> Result<&Round<F>, String> {
+        // The rounds get their own thread, because the one that asks is in the middle of a compile.
         let settle = || std::thread::scope(|scope| scope.spawn(|| self.settle()).join());
         let settled = self.settled.get_or_init(|| settle().map_err(|_| "a compile crashed")?);
         settled.as_deref().map_err(String::clone)
     }
 
-    fn settle(&self) -> Result<Arc<Pass>, String> {
-        let pass = |members| {
-            Arc::new(Pass { fleet: self.fleet.clone(), members, described: Mutex::default() })
+    fn settle(&self) -> Result<Arc<Round<F>>, String> {
+        let round = |results| {
+            Arc::new(Round { fleet: self.fleet.clone(), results, neighbours: Mutex::default() })
         };
-        let (mut last, mut names) = (pass(BTreeMap::new()), self.fleet.all.clone());
-        for _ in 0..PASSES {
-            let (others, mut members) = (last.clone() as Arc<dyn OtherNodes>, last.members.clone());
+        let (mut last, mut names) = (round(BTreeMap::new()), self.fleet.all().to_vec());
+        for _ in 0..MAX_ROUNDS {
+            let (others, mut results) = (last.clone() as Arc<dyn OtherNodes>, last.results.clone());
             for name in names {
-                let Some(target) = load(&self.fleet, &name)? else { continue };
-                let node = Node { others: Some(&others), ..target.node() };
-                let (publication, asks) = self.snapshot.publication(&node);
+                let Some(loaded) = load(&*self.fleet, &name)? else { continue };
+                let node = Node { others: Some(&others), ..loaded.as_node() };
+                let (publication, asked_about_others) = self.snapshot.publication(&node);
                 let environment = node.environment.to_owned();
-                members.insert(name, Member { environment, publication, asks });
+                results.insert(name, NodeResult { environment, publication, asked_about_others });
             }
-            if members == last.members {
+            if results == last.results {
                 return Ok(last);
             }
-            names =
-                members.iter().filter(|(_, it)| it.asks).map(|(name, _)| name.clone()).collect();
-            last = pass(members);
+            // Only a node that asked about others can publish something else in the next round.
+            let asking = results.iter().filter(|(_, result)| result.asked_about_others);
+            names = asking.map(|(name, _)| name.clone()).collect();
+            last = round(results);
         }
-        Err(format!("their exports still change one another after {PASSES} rounds of runs"))
+        Err(format!("their exports still change one another after {MAX_ROUNDS} rounds of runs"))
     }
 }
 
-fn load(fleet: &Fleet, name: &NodeName) -> Result<Option<Target>, String> {
-    fleet.member(name).map_err(|failure| failure.to_string())
+fn load<F: Fleet>(fleet: &F, name: &NodeName) -> Result<Option<F::Node>, String> {
+    fleet.load(name).map_err(|error| error.to_string())
 }
 
-impl OtherNodes for Foreseen {
+impl<F: Fleet> OtherNodes for PredictedNodes<F> {
     fn nodes(&self, environment: &str, class: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String> {
         self.settled()?.nodes(environment, class)
     }
@@ -85,29 +88,29 @@ impl OtherNodes for Foreseen {
     }
 }
 
-impl OtherNodes for Pass {
+impl<F: Fleet> OtherNodes for Round<F> {
     fn nodes(&self, environment: &str, class: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String> {
-        let mut described = self.described.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut neighbours = self.neighbours.lock().unwrap_or_else(PoisonError::into_inner);
         let mut found = Vec::new();
-        for (name, member) in self.members.iter().filter(|(_, it)| it.environment == environment) {
-            if class.is_some_and(|class| !member.publication.has_class(class)) {
+        for (name, result) in self.results.iter().filter(|(_, it)| it.environment == environment) {
+            if class.is_some_and(|class| !result.publication.has_class(class)) {
                 continue;
             }
-            if !described.contains_key(name)
-                && let Some(target) = load(&self.fleet, name)?
+            if !neighbours.contains_key(name)
+                && let Some(loaded) = load(&*self.fleet, name)?
             {
-                let Node { labels, facts, .. } = target.node();
+                let Node { labels, facts, .. } = loaded.as_node();
                 let (labels, facts) = (labels.clone(), facts.clone());
-                described
+                neighbours
                     .insert(name.clone(), Neighbour { name: name.clone(), labels, facts }.into());
             }
-            found.extend(described.get(name).cloned());
+            found.extend(neighbours.get(name).cloned());
         }
         Ok(found)
     }
 
     fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
-        let members = self.members.values().filter(|member| member.environment == environment);
-        Ok(members.flat_map(|member| member.publication.exports_of(define, class)).collect())
+        let results = self.results.values().filter(|result| result.environment == environment);
+        Ok(results.flat_map(|result| result.publication.exports_of(define, class)).collect())
     }
 }

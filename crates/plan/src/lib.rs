@@ -9,6 +9,8 @@
 mod causes;
 mod compare;
 mod edits;
+mod exports;
+mod fleet;
 mod node;
 mod plan;
 mod tally;
@@ -18,52 +20,50 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
-use cm_catalog::NodeName;
-use cm_compiler::{Node, OtherNodes, Snapshot};
+use cm_compiler::{OtherNodes, Snapshot};
 
+use exports::PredictedNodes;
+pub use fleet::{AsNode, Fleet};
 use node::Planner;
 pub use plan::*;
 use tally::Tally;
 
-/// Owns what a compile needs to know of a node.
-pub trait Member {
-    fn node(&self) -> Node<'_>;
-}
-
 pub struct Comparison<'a> {
     pub before: &'a Snapshot,
     pub after: &'a Snapshot,
-    /// What nodes see of each other before, and after.
-    pub others: [Arc<dyn OtherNodes>; 2],
+
     /// How many forms of one change keep their details.
     pub variants: usize,
 }
 
 impl Comparison<'_> {
-    /// Uses every core. `load` gives None for a node that has no facts, and its first error ends the
-    /// plan. `advance` is called after each node.
-    pub fn plan<M: Member, E: Send + From<std::io::Error>>(
+    /// Compares the selected nodes on every core, and calls `advance` after each. The first node
+    /// that fails to load ends the plan.
+    pub fn plan<F: Fleet>(
         &self,
-        names: &[NodeName],
-        load: impl Fn(&NodeName) -> Result<Option<M>, E> + Sync,
+        fleet: &Arc<F>,
         mut advance: impl FnMut(),
-    ) -> Result<Plan, E> {
-        let planner = Planner::new([self.before, self.after], &self.others);
+    ) -> Result<Plan, F::Error> {
+        let (names, snapshots) = (fleet.selected(), [self.before, self.after]);
+        let others = snapshots
+            .map(|snapshot| Arc::new(PredictedNodes::new(fleet, snapshot)) as Arc<dyn OtherNodes>);
+        let planner = Planner::new(snapshots, &others);
         let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let next = AtomicUsize::new(0);
         let mut tally = Tally::new(self.variants);
         std::thread::scope(|scope| {
             let (sender, verdicts) = mpsc::sync_channel(threads * 4);
             for _ in 0..threads.min(names.len()) {
-                let (sender, planner, next, load) = (sender.clone(), &planner, &next, &load);
+                let (sender, planner, next) = (sender.clone(), &planner, &next);
                 let thread =
                     std::thread::Builder::new().stack_size(cm_compiler::limits::STACK_BYTES);
                 thread.spawn_scoped(scope, move || {
                     loop {
                         let index = next.fetch_add(1, Ordering::Relaxed);
                         let Some(name) = names.get(index) else { break };
-                        let verdict =
-                            load(name).map(|found| found.map(|it| planner.judge(&it.node())));
+                        let verdict = fleet
+                            .load(name)
+                            .map(|found| found.map(|it| planner.judge(&it.as_node())));
                         if sender.send((index, verdict)).is_err() {
                             break;
                         }
@@ -81,7 +81,7 @@ impl Comparison<'_> {
                     counted += 1;
                 }
             }
-            Ok::<_, E>(())
+            Ok::<_, F::Error>(())
         })?;
         Ok(tally.finish(planner.warnings()))
     }

@@ -15,6 +15,7 @@ mod name;
 mod outdated;
 pub mod package;
 mod project;
+mod remote;
 mod resolve;
 mod wanted;
 
@@ -26,6 +27,7 @@ pub use name::Name;
 pub use outdated::Outdated;
 pub use package::Package;
 pub use project::Project;
+pub use remote::RemoteRegistry;
 pub use resolve::Update;
 pub use semver::Version;
 pub use wanted::Entry;

@@ -1,41 +1,49 @@
-//! The routes of the server's module registry.
+//! Calls the routes of a server's module registry.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cm_api::Code;
-use cm_registry::api::{PublishRequest, Published, Release, YankRequest};
-use cm_registry::package::MAX_ARCHIVE_BYTES;
-use cm_registry::{Name, Version};
+use cm_client::{Admin, Client, Result, percent_encoded};
+use semver::Version;
 
-use super::{Admin, failure, percent_encoded};
-use crate::failure::Outcome;
+use crate::Name;
+use crate::api::{PublishRequest, Published, Release, YankRequest};
+use crate::package::MAX_ARCHIVE_BYTES;
 
-impl Admin {
-    /// The latest release of each module that has all the `words` in its name or summary.
-    pub fn search_modules(&self, words: &str) -> Outcome<Vec<Release>> {
-        self.0.get(&format!("/v1/modules?q={}", percent_encoded(words))).map_err(failure)
+pub struct RemoteRegistry<'a> {
+    client: &'a Client,
+}
+
+impl<'a> RemoteRegistry<'a> {
+    pub fn new(admin: &'a Admin) -> Self {
+        Self { client: admin.client() }
     }
 
-    /// Oldest first, and empty if there is no such module.
-    pub fn releases(&self, name: &Name) -> Outcome<Vec<Release>> {
-        match self.0.get(&format!("/v1/modules/{name}")) {
+    /// Returns the latest release of each module that has all the `words` in its name or summary.
+    pub fn search(&self, words: &str) -> Result<Vec<Release>> {
+        self.client.get(&format!("/v1/modules?q={}", percent_encoded(words)))
+    }
+
+    /// Returns the module's releases, oldest first. A module that does not exist has none.
+    pub fn releases(&self, name: &Name) -> Result<Vec<Release>> {
+        match self.client.get(&format!("/v1/modules/{name}")) {
             Err(error) if error.code() == Some(Code::NotFound) => Ok(Vec::new()),
-            answer => answer.map_err(failure),
+            answer => answer,
         }
     }
 
-    pub fn module_archive(&self, name: &Name, version: &Version) -> Outcome<Vec<u8>> {
+    pub fn archive(&self, name: &Name, version: &Version) -> Result<Vec<u8>> {
         let (path, mut archive) = (format!("/v1/modules/{name}/{version}/archive"), Vec::new());
-        self.0.download(&path, MAX_ARCHIVE_BYTES as u64, &mut archive).map_err(failure)?;
+        self.client.download(&path, MAX_ARCHIVE_BYTES as u64, &mut archive)?;
         Ok(archive)
     }
 
-    pub fn publish(&self, archive: &[u8]) -> Outcome<Published> {
+    pub fn publish(&self, archive: &[u8]) -> Result<Published> {
         let request = PublishRequest { archive: BASE64_STANDARD.encode(archive) };
-        self.0.post("/v1/modules", &request).map_err(failure)
+        self.client.post("/v1/modules", &request)
     }
 
-    pub fn yank(&self, name: &Name, version: &Version, request: &YankRequest) -> Outcome<Release> {
-        self.0.post(&format!("/v1/modules/{name}/{version}/yank"), request).map_err(failure)
+    pub fn yank(&self, name: &Name, version: &Version, request: &YankRequest) -> Result<Release> {
+        self.client.post(&format!("/v1/modules/{name}/{version}/yank"), request)
     }
 }

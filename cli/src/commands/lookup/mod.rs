@@ -12,9 +12,9 @@ use cm_lookup::{Access, Deep, Hiera, Merge, Session, Tree};
 use cm_value::yaml::to_yaml;
 use cm_value::{Secrets, Value};
 
-use crate::admin::ServerArgs;
 use crate::failure::{Failure, Outcome};
 use crate::listing::print;
+use crate::server::ServerArgs;
 use crate::snippet;
 use crate::target::{NodeArgs, RepoArgs};
 

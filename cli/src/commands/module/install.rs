@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use cm_registry::{Lock, Project, Update};
 
-use crate::admin::ServerArgs;
 use crate::failure::{Failure, Outcome};
 use crate::modules::{self, Sources, in_repo};
+use crate::server::ServerArgs;
 use crate::target::RepoArgs;
 
 /// Install the modules of modules.lock, after adding to it what modules.yaml newly asks for

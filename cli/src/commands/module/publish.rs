@@ -6,12 +6,12 @@ use cm_compiler::Snapshot;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Access;
 use cm_registry::api::{About, Published};
-use cm_registry::{Package, Update};
+use cm_registry::{Package, RemoteRegistry, Update};
 
 use super::pack::ModuleArgs;
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::modules::{self, Sources};
+use crate::server::ServerArgs;
 use crate::snippet;
 
 /// Validate a module, and add it to the server's registry
@@ -28,13 +28,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let (package, about) = args.module.read()?;
-    let (admin, archive) = (Admin::connect(&args.server)?, package.to_archive()?);
+    let (admin, archive) = (args.server.connect()?, package.to_archive()?);
+    let registry = RemoteRegistry::new(&admin);
     let About { name, version, .. } = &about;
     // What the registry already has, it confirms or refuses, whatever validation would say today.
-    if admin.releases(name)?.iter().all(|release| release.about.version != *version) {
+    if registry.releases(name)?.iter().all(|release| release.about.version != *version) {
         validate(&package, &about, &args.server)?;
     }
-    let Published { release, created } = admin.publish(&archive)?;
+    let Published { release, created } = registry.publish(&archive)?;
     let yanked = if release.yanked.is_some() { ", and is yanked" } else { "" };
     match created {
         true => say!("published {name} {version}, checksum {}", release.sha256),

@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
+use cm_registry::RemoteRegistry;
 use cm_registry::api::Release;
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// List the registry's modules, each at its latest version
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let found = Admin::connect(&args.server)?.search_modules(&args.words.join(" "))?;
+    let found = RemoteRegistry::new(&args.server.connect()?).search(&args.words.join(" "))?;
     if args.json {
         return listing::print_json(&found);
     }

@@ -2,13 +2,13 @@
 
 use std::str::FromStr;
 
-use cm_agent::output::printable;
+use cm_catalog::printable;
 use cm_registry::api::{Release, latest};
-use cm_registry::{Name, Package, Version};
+use cm_registry::{Name, Package, RemoteRegistry, Version};
 
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
 use crate::listing;
+use crate::server::ServerArgs;
 
 /// Show a module of the registry, and its versions
 #[derive(clap::Args)]
@@ -45,8 +45,9 @@ impl FromStr for Named {
 
 pub fn run(args: Args) -> Outcome {
     let Named { name, version } = &args.module;
-    let admin = Admin::connect(&args.server)?;
-    let releases = admin.releases(name)?;
+    let admin = args.server.connect()?;
+    let registry = RemoteRegistry::new(&admin);
+    let releases = registry.releases(name)?;
     let newest = latest(&releases).ok_or_else(|| {
         Failure::new(format!("the registry has no module `{name}`"))
             .hint("`cm module search` lists what it has")
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> Outcome {
         return listing::print_json(&json);
     }
     if args.readme {
-        let package = Package::from_archive(&admin.module_archive(name, version)?)?;
+        let package = Package::from_archive(&registry.archive(name, version)?)?;
         let readme = package
             .file("README.md")
             .ok_or_else(|| Failure::new(format!("{name} {version} has no README.md")))?;

@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
+use cm_registry::RemoteRegistry;
 use cm_registry::api::YankRequest;
 
 use super::show::Named;
-use crate::admin::{Admin, ServerArgs};
 use crate::failure::{Failure, Outcome};
+use crate::server::ServerArgs;
 
 /// Keep a published version from being chosen again; locks that have it still install
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub fn run(args: Args) -> Outcome {
     let version =
         version.ok_or_else(|| Failure::new(format!("give the version too, as in {name}@1.0.0")))?;
     let request = YankRequest { reason: args.reason.unwrap_or_default(), undo: args.undo };
-    Admin::connect(&args.server)?.yank(&name, &version, &request)?;
+    RemoteRegistry::new(&args.server.connect()?).yank(&name, &version, &request)?;
     say!("{} {name} {version}", if args.undo { "restored" } else { "yanked" });
     Ok(ExitCode::SUCCESS)
 }

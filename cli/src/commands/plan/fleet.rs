@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use cm_catalog::NodeName;
+use cm_client::Admin;
+use cm_plan::{AsNode, Fleet};
 
 use super::Args;
-use crate::admin::Admin;
 use crate::failure::{Failure, Outcome};
 use crate::target::{Target, facts_files, read_facts};
 
-pub struct Fleet {
-    /// Sorted, and never empty.
-    pub names: Vec<NodeName>,
-    /// Also those that `--node` leaves out, since the others may see them.
-    pub all: Vec<NodeName>,
+pub struct NodeList {
+    /// The nodes that `--node` selects, sorted. There is at least one.
+    selected: Vec<NodeName>,
+    all: Vec<NodeName>,
     source: Source,
 }
 
@@ -23,8 +23,8 @@ enum Source {
     Server(Box<Admin>),
 }
 
-impl Fleet {
-    pub fn list(args: &Args) -> Outcome<Self> {
+impl NodeList {
+    pub fn new(args: &Args) -> Outcome<Self> {
         let (mut names, source): (Vec<NodeName>, _) = match &args.facts_dir {
             Some(dir) => {
                 let files = facts_files(dir)?;
@@ -34,7 +34,7 @@ impl Fleet {
                 )
             }
             None => {
-                let admin = Admin::connect(&args.server).map_err(|failure| {
+                let admin = args.server.connect().map_err(|failure| {
                     failure.hint(
                         "set CM_CONFIG or --config to a server's admin.yaml, or give `--facts-dir`",
                     )
@@ -62,18 +62,30 @@ impl Fleet {
                 (None, None) => "the server has no nodes".into(),
             }));
         }
-        Ok(Self { names, all, source })
+        Ok(Self { selected: names, all, source })
     }
 
     /// Whether it comes from files, of which none has labels.
     pub fn lacks_labels(&self) -> bool {
         let has_labels =
-            |name| self.member(name).is_ok_and(|it| it.is_some_and(|it| !it.labels.is_empty()));
+            |name| self.load(name).is_ok_and(|it| it.is_some_and(|it| !it.labels.is_empty()));
         matches!(self.source, Source::Files { .. }) && !self.all.iter().any(has_labels)
     }
+}
 
-    /// None if it has not yet sent facts.
-    pub fn member(&self, name: &NodeName) -> Outcome<Option<Target>> {
+impl Fleet for NodeList {
+    type Node = Target;
+    type Error = Failure;
+
+    fn selected(&self) -> &[NodeName] {
+        &self.selected
+    }
+
+    fn all(&self) -> &[NodeName] {
+        &self.all
+    }
+
+    fn load(&self, name: &NodeName) -> Outcome<Option<Target>> {
         match &self.source {
             Source::Server(admin) => Ok(Target::stored(admin.node(name)?)),
             Source::Files { files, environment } => {
@@ -85,8 +97,8 @@ impl Fleet {
     }
 }
 
-impl cm_plan::Member for Target {
-    fn node(&self) -> cm_compiler::Node<'_> {
-        Target::node(self)
+impl AsNode for Target {
+    fn as_node(&self) -> cm_compiler::Node<'_> {
+        self.node()
     }
 }

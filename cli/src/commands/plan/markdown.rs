@@ -1,6 +1,6 @@
 //! A plan as a comment on a pull request.
 
-use cm_agent::output::printable;
+use cm_catalog::printable;
 
 use super::Titled;
 use super::text::{self, Section};

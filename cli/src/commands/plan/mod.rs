@@ -2,7 +2,7 @@
 
 mod fleet;
 mod markdown;
-mod others;
+
 mod revision;
 mod text;
 
@@ -12,15 +12,14 @@ use std::sync::Arc;
 
 use cm_api::NameGlob;
 use cm_lookup::{Access, Keys};
-use cm_plan::{Comparison, Plan};
-use fleet::Fleet;
+use cm_plan::{Comparison, Fleet, Plan};
+use fleet::NodeList;
 use indicatif::{ProgressBar, ProgressStyle};
-use others::Foreseen;
 use revision::Revision;
 
-use crate::admin::ServerArgs;
 use crate::failure::Outcome;
 use crate::listing;
+use crate::server::ServerArgs;
 use crate::target::RepoArgs;
 
 /// Compile every node under two revisions, and show what differs and why
@@ -94,7 +93,7 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn make(args: &Args) -> Outcome<Titled> {
-    let fleet = Arc::new(Fleet::list(args)?);
+    let fleet = Arc::new(NodeList::new(args)?);
     let keys =
         if args.without_keys { Keys::Withheld } else { Keys::AsNamedOrIn(args.repo.dir.clone()) };
     let access = Access { keys, ..Access::local() };
@@ -104,15 +103,10 @@ fn make(args: &Args) -> Outcome<Titled> {
     // It draws only on a terminal.
     let style = ProgressStyle::with_template("compiling {bar:30} {pos}/{len} nodes, {eta} left")?;
     let progress =
-        ProgressBar::new(fleet.names.len() as u64).with_style(style.progress_chars("=> "));
-    let others = [&before, &after].map(|it| Arc::new(Foreseen::new(&fleet, &it.snapshot)) as _);
-    let comparison = Comparison {
-        before: &before.snapshot,
-        after: &after.snapshot,
-        others,
-        variants: args.variants,
-    };
-    let plan = comparison.plan(&fleet.names, |name| fleet.member(name), || progress.inc(1));
+        ProgressBar::new(fleet.selected().len() as u64).with_style(style.progress_chars("=> "));
+    let comparison =
+        Comparison { before: &before.snapshot, after: &after.snapshot, variants: args.variants };
+    let plan = comparison.plan(&fleet, || progress.inc(1));
     progress.finish_and_clear();
     let mut plan = plan?;
     if after.snapshot.mentions_labels() && fleet.lacks_labels() {

@@ -6,13 +6,13 @@ use std::path::{Component, Path};
 
 use cm_api::SourceFile;
 use cm_catalog::Digest;
+use cm_client::Admin;
 use cm_compiler::Snapshot;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Access;
 use tempfile::TempDir;
 
 use super::Args;
-use crate::admin::Admin;
 use crate::failure::{Failure, Outcome};
 use crate::listing::short;
 use crate::modules;
@@ -56,7 +56,7 @@ impl Revision {
             .hint("fetch it first; a shallow clone has only one branch"));
         }
         if args.server.config_file().is_some()
-            && Admin::connect(&args.server)?.environments()?.iter().any(|it| it.name == name)
+            && args.server.connect()?.environments()?.iter().any(|it| it.name == name)
         {
             return Self::environment(name, args, access);
         }
@@ -66,7 +66,7 @@ impl Revision {
     }
 
     fn environment(name: &str, args: &Args, access: &Access) -> Outcome<Self> {
-        let admin = Admin::connect(&args.server).map_err(|failure| {
+        let admin = args.server.connect().map_err(|failure| {
             failure.hint("set CM_CONFIG to the server's admin.yaml, or give `--against` a directory or a git ref")
         })?;
         let sources = admin.sources(name)?;
@@ -110,7 +110,7 @@ fn place(admin: &Admin, environment: &str, file: &SourceFile, root: &Path) -> Ou
     let mut copy = std::fs::File::options().write(true).create_new(true).mode(mode).open(path)?;
     match &file.text {
         Some(text) => Ok(copy.write_all(text.as_bytes())?),
-        None => admin.source_file(environment, file, &mut copy),
+        None => Ok(admin.source_file(environment, file, &mut copy)?),
     }
 }
 

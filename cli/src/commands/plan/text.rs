@@ -2,8 +2,8 @@
 
 use std::io::{ErrorKind, Write};
 
-use cm_agent::output::{counted, printable};
-use cm_catalog::NodeName;
+use cm_agent::output::counted;
+use cm_catalog::{NodeName, printable};
 use cm_plan::{Action, Cause, Change, Detail, Difference, Edit, FailureGroup, Plan, Summary};
 use serde_json::Value;
 

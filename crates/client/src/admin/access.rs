@@ -1,74 +1,87 @@
 //! The routes of the CA, operators and the audit log.
 
 use cm_api::{
-    AdminConfig, Approval, AuditEntry, AuditQuery, Bundle, CaStatus, Certificate, CleanRequest,
-    Cleaned, FinishRotation, Issued, MAX_NODES_PER_PAGE, NodeKey, Role,
+    AdminConfig, Approval, AuditEntry, AuditQuery, CaStatus, Certificate, CleanRequest, Cleaned,
+    FinishRotation, Issued, MAX_NODES_PER_PAGE, NodeKey, Operator, OperatorCreated,
+    OperatorRequest, Revoked, Role, TokenCreated, TokenRequest,
 };
 use cm_catalog::{Digest, NodeName};
-use jiff::Timestamp;
 
-use super::{Admin, failure, percent_encoded};
-use crate::failure::Outcome;
+use super::Admin;
+use crate::{Result, percent_encoded};
 
 impl Admin {
     pub fn is_provisioner(&self) -> bool {
-        Certificate::from_pem(&self.1.certificate)
+        Certificate::from_pem(&self.config.certificate)
             .is_ok_and(|it| it.role == Some(Role::Provisioner))
     }
 
-    pub fn ca_status(&self) -> Outcome<CaStatus> {
-        self.0.get("/v1/ca").map_err(failure)
+    pub fn ca_status(&self) -> Result<CaStatus> {
+        self.client.get("/v1/ca")
     }
 
-    pub fn crl(&self) -> Outcome<String> {
-        let pem = self.0.get_bytes("/v1/ca/crl.pem").map_err(failure)?;
+    pub fn crl(&self) -> Result<String> {
+        let pem = self.client.get_bytes("/v1/ca/crl.pem")?;
         Ok(String::from_utf8_lossy(&pem).into_owned())
     }
 
-    pub fn signing_requests(&self) -> Outcome<Vec<NodeKey>> {
-        self.0.get("/v1/ca/requests").map_err(failure)
+    pub fn signing_requests(&self) -> Result<Vec<NodeKey>> {
+        self.client.get("/v1/ca/requests")
     }
 
-    pub fn node_keys(&self) -> Outcome<Vec<NodeKey>> {
-        let mut keys: Vec<NodeKey> = Vec::new();
-        loop {
-            let after = keys.last().map(|last| format!("?after={}", last.name)).unwrap_or_default();
-            let page: Vec<NodeKey> =
-                self.0.get(&format!("/v1/ca/certificates{after}")).map_err(failure)?;
-            let is_last = page.len() < MAX_NODES_PER_PAGE as usize;
-            keys.extend(page);
-            if is_last {
-                return Ok(keys);
-            }
-        }
+    pub fn node_keys(&self) -> Result<Vec<NodeKey>> {
+        self.get_pages(usize::MAX, MAX_NODES_PER_PAGE, |_, last: Option<&NodeKey>| {
+            let after = last.map(|last| format!("?after={}", last.name)).unwrap_or_default();
+            format!("/v1/ca/certificates{after}")
+        })
     }
 
-    pub fn sign(&self, name: &NodeName, approval: &Approval) -> Outcome<NodeKey> {
-        self.0.post(&format!("/v1/ca/requests/{name}/sign"), approval).map_err(failure)
+    pub fn sign(&self, name: &NodeName, approval: &Approval) -> Result<NodeKey> {
+        self.client.post(&format!("/v1/ca/requests/{name}/sign"), approval)
     }
 
-    pub fn clean(&self, name: &NodeName, fingerprint: Option<Digest>) -> Outcome<Cleaned> {
+    pub fn clean(&self, name: &NodeName, fingerprint: Option<Digest>) -> Result<Cleaned> {
         let request = CleanRequest { fingerprint };
-        self.0.post(&format!("/v1/ca/requests/{name}/clean"), &request).map_err(failure)
+        self.client.post(&format!("/v1/ca/requests/{name}/clean"), &request)
     }
 
-    pub fn start_rotation(&self) -> Outcome<CaStatus> {
-        self.0.post("/v1/ca/rotation/start", &()).map_err(failure)
+    pub fn start_rotation(&self) -> Result<CaStatus> {
+        self.client.post("/v1/ca/rotation/start", &())
     }
 
-    pub fn finish_rotation(&self, force: bool) -> Outcome<CaStatus> {
-        self.0.post("/v1/ca/rotation/finish", &FinishRotation { force }).map_err(failure)
+    pub fn finish_rotation(&self, force: bool) -> Result<CaStatus> {
+        self.client.post("/v1/ca/rotation/finish", &FinishRotation { force })
+    }
+
+    pub fn create_token(&self, request: &TokenRequest) -> Result<TokenCreated> {
+        self.client.post("/v1/tokens", request)
+    }
+
+    pub fn replace_admin(&self) -> Result<Revoked> {
+        self.client.post("/v1/admin/replace", &())
+    }
+
+    pub fn operators(&self) -> Result<Vec<Operator>> {
+        self.client.get("/v1/operators")
+    }
+
+    pub fn create_operator(&self, request: &OperatorRequest) -> Result<OperatorCreated> {
+        self.client.post("/v1/operators", request)
+    }
+
+    pub fn revoke_operator(&self, name: &str) -> Result<Revoked> {
+        self.client.post(&format!("/v1/operators/{}/revoke", percent_encoded(name)), &())
     }
 
     /// From now on it counts as renewed, and is warned of no more.
-    pub fn renew(&mut self) -> Outcome<&AdminConfig> {
-        let Issued { certificate, ca } = self.0.post("/v1/renew", &()).map_err(failure)?;
-        (self.1.certificate, self.1.ca) = (certificate, ca);
-        Ok(&self.1)
+    pub fn renew(&mut self) -> Result<&AdminConfig> {
+        let Issued { certificate, ca } = self.client.post("/v1/renew", &())?;
+        (self.config.certificate, self.config.ca) = (certificate, ca);
+        Ok(&self.config)
     }
 
     /// The newest `count` that match, newest first.
-    pub fn audit(&self, query: &AuditQuery, count: usize) -> Outcome<Vec<AuditEntry>> {
+    pub fn audit(&self, query: &AuditQuery, count: usize) -> Result<Vec<AuditEntry>> {
         let AuditQuery { actor, action, subject, since, .. } = query;
         let since = &since.map(|time| time.to_string());
         let filters =
@@ -77,39 +90,9 @@ impl Admin {
             .iter()
             .filter_map(|(key, value)| Some(format!("&{key}={}", percent_encoded(value.as_ref()?))))
             .collect();
-        let mut entries: Vec<AuditEntry> = Vec::new();
-        while entries.len() < count {
-            let limit = (count - entries.len()).min(AuditEntry::MAX_PER_PAGE as usize);
-            let after = entries.last().map_or(i64::MAX, |last| last.number);
-            let path = format!("/v1/audit?limit={limit}&after={after}{filters}");
-            let page: Vec<AuditEntry> = self.0.get(&path).map_err(failure)?;
-            let is_last = page.len() < limit;
-            entries.extend(page);
-            if is_last {
-                break;
-            }
-        }
-        Ok(entries)
-    }
-}
-
-/// Every command that the server has answered ends with what its credential needs.
-impl Drop for Admin {
-    fn drop(&mut self) {
-        let own = (Bundle::from_pem(&self.1.ca), Certificate::from_pem(&self.1.certificate));
-        let (Some(theirs), (Ok(cas), Ok(certificate))) = (self.0.servers_cas(), own) else {
-            return;
-        };
-        let now = Timestamp::now();
-        if theirs != cas.digest() {
-            say!("warning: the server's CA has changed: run `cm operator renew`");
-        } else if cas.would_renew(&certificate, now) {
-            let day = certificate.not_after.strftime("%F");
-            say!("warning: this credential expires on {day}: run `cm operator renew`");
-        }
-        for ca in cas.expiring(now) {
-            let day = ca.not_after.strftime("%F");
-            say!("warning: {} expires on {day}: replace it with `cm ca rotate`", ca.name);
-        }
+        self.get_pages(count, AuditEntry::MAX_PER_PAGE, |limit, last: Option<&AuditEntry>| {
+            let after = last.map_or(i64::MAX, |last| last.number);
+            format!("/v1/audit?limit={limit}&after={after}{filters}")
+        })
     }
 }

@@ -3,28 +3,28 @@
 use cm_api::{CaImport, CaRotation, HeldCertificate, NamedCa, ServiceCertificate};
 use cm_catalog::types::CaName;
 
-use super::{Admin, failure};
-use crate::failure::Outcome;
+use super::Admin;
+use crate::{Error, Result};
 
 impl Admin {
-    pub fn service_certificates(&self) -> Outcome<Vec<ServiceCertificate>> {
-        self.0.get("/v1/certificates").map_err(failure)
+    pub fn service_certificates(&self) -> Result<Vec<ServiceCertificate>> {
+        self.client.get("/v1/certificates")
     }
 
-    pub fn forget_certificate(&self, which: &HeldCertificate) -> Outcome<()> {
-        let body = serde_json::to_vec(which)?;
-        self.0.post_bytes("/v1/certificates/forget", body).map(drop).map_err(failure)
+    pub fn forget_certificate(&self, which: &HeldCertificate) -> Result<()> {
+        let body = serde_json::to_vec(which).map_err(Error::local)?;
+        self.client.post_bytes("/v1/certificates/forget", body).map(drop)
     }
 
-    pub fn named_cas(&self) -> Outcome<Vec<NamedCa>> {
-        self.0.get("/v1/certificate-authorities").map_err(failure)
+    pub fn named_cas(&self) -> Result<Vec<NamedCa>> {
+        self.client.get("/v1/certificate-authorities")
     }
 
-    pub fn import_named_ca(&self, ca: &CaName, given: &CaImport) -> Outcome<NamedCa> {
-        self.0.post(&format!("/v1/certificate-authorities/{ca}/import"), given).map_err(failure)
+    pub fn import_named_ca(&self, ca: &CaName, given: &CaImport) -> Result<NamedCa> {
+        self.client.post(&format!("/v1/certificate-authorities/{ca}/import"), given)
     }
 
-    pub fn rotate_named_ca(&self, ca: &CaName, rotation: &CaRotation) -> Outcome<NamedCa> {
-        self.0.post(&format!("/v1/certificate-authorities/{ca}/rotate"), rotation).map_err(failure)
+    pub fn rotate_named_ca(&self, ca: &CaName, rotation: &CaRotation) -> Result<NamedCa> {
+        self.client.post(&format!("/v1/certificate-authorities/{ca}/rotate"), rotation)
     }
 }

@@ -2,17 +2,17 @@
 
 use cm_api::{RolloutOrder, RolloutStatus};
 
-use super::{Admin, failure};
-use crate::failure::Outcome;
+use super::Admin;
+use crate::Result;
 
 impl Admin {
-    pub fn rollouts(&self) -> Outcome<Vec<RolloutStatus>> {
-        self.0.get("/v1/rollouts").map_err(failure)
+    pub fn rollouts(&self) -> Result<Vec<RolloutStatus>> {
+        self.client.get("/v1/rollouts")
     }
 
-    /// `order` is `pause` or `resume`.
-    pub fn order_rollout(&self, group: &RolloutStatus, order: &str) -> Outcome<RolloutStatus> {
+    /// `action` is `pause` or `resume`.
+    pub fn control_rollout(&self, group: &RolloutStatus, action: &str) -> Result<RolloutStatus> {
         let body = RolloutOrder { environment: Some(group.environment.clone()) };
-        self.0.post(&format!("/v1/rollouts/{}/{order}", group.group), &body).map_err(failure)
+        self.client.post(&format!("/v1/rollouts/{}/{action}", group.group), &body)
     }
 }

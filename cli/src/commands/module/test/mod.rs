@@ -7,7 +7,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use cm_agent::output::printable;
+use cm_catalog::printable;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 
 use self::case::Case;
