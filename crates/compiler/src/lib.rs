@@ -35,6 +35,6 @@ pub use node::Node;
 pub use other_nodes::{OtherNodes, Publication};
 pub use provenance::{Footprint, Provenance, Read};
 pub use secret_keys::is_for_secret_parameter;
-pub use signing_policy::SigningPolicy;
+pub use signing_policy::{NamePattern, SigningPolicy, SigningRule};
 pub use site::Site;
 pub use snapshot::{Metadata, Requirement, ServedFile, Snapshot, version_range};

@@ -5,6 +5,7 @@
 //! the CA's policy. Only production's policy counts, or whoever can push a branch could widen it.
 
 mod key;
+mod policy;
 mod rotation;
 mod signing;
 

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use rcgen::SubjectPublicKeyInfo;
 
 use super::key::CaKey;
-use super::{NamedCas, certificate_of, in_state};
+use super::{NamedCas, certificate_of, in_state, policy};
 use crate::environment::{Deployment, assign, compile_stored, current};
 use crate::error::ApiError;
 use crate::store::{Enrolment, StoredCaKey};
@@ -145,7 +145,7 @@ fn approve(
         ApiError::new(Code::Forbidden, message).hint("if a deploy has just changed that, run again")
     })?;
     let (ca, terms) = (declared.ca.as_deref().unwrap_or_default(), declared.terms(node));
-    policy_of(production, ca)?.permits(node, &terms).map_err(|why| {
+    policy::check(policy_of(production, ca)?, node, &terms).map_err(|why| {
         ApiError::new(Code::Forbidden, format!("the CA {ca} does not sign {path}: {why}"))
     })?;
     Ok((ca.to_owned(), terms))
