@@ -7,6 +7,7 @@
 mod alerts;
 mod audit;
 mod authorities;
+mod catalog_hash;
 mod certificates;
 mod check_ins;
 mod clock;
@@ -33,7 +34,6 @@ mod schema;
 mod scrub;
 mod sessions;
 mod shared_files;
-mod substance;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -48,6 +48,7 @@ use std::sync::Arc;
 
 pub use alerts::QueuedAlert;
 pub use authorities::StoredAuthority;
+pub use catalog_hash::CatalogHash;
 pub use certificates::IssuedCertificate;
 pub use content::ContentSet;
 pub use copy::{Contents, Database};
@@ -63,7 +64,6 @@ pub use repeats::{Attempt, Earlier};
 pub use report_sizes::ReportLimits;
 pub use shared_files::{FileId, PART_BYTES, Part};
 use sqlx::AnyPool;
-pub use substance::CatalogHash;
 pub use tokens::StoredToken;
 pub use topics::Topic;
 pub use transaction::Transaction;
