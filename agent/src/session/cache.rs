@@ -44,7 +44,7 @@ impl Cache {
 
     /// Whatever is there: the server takes it for the node's catalog only if it hashes to that.
     pub fn text(&self) -> Option<CatalogText> {
-        std::fs::read(&self.path).ok().map(CatalogText)
+        std::fs::read(&self.path).ok().map(CatalogText::from_bytes)
     }
 
     /// If the new one cannot be kept, the old one still goes: it would undo this run.

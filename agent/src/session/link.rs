@@ -232,9 +232,9 @@ impl<'a> Link<'a> {
                 cached.set_revision(&revision);
                 cached
             }
-            _ => CatalogText(answer),
+            _ => CatalogText::from_bytes(answer),
         };
-        let catalog: Catalog = self.client.parse(&text.0)?;
+        let catalog: Catalog = self.client.parse(text.as_bytes())?;
         if catalog.node != self.identity.name {
             return Err(self
                 .client

@@ -154,7 +154,7 @@ impl Session<'_> {
                 if let (Ok(fetched), false) = (answered, noop)
                     && !is_detour(settings, &fetched.catalog)
                 {
-                    warn("the catalog is not cached", cache.keep(&fetched.text.0));
+                    warn("the catalog is not cached", cache.keep(fetched.text.as_bytes()));
                 }
                 match link.renew_if_due() {
                     Ok(news) => self.warnings.extend(news),

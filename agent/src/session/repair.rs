@@ -98,7 +98,7 @@ impl Settled {
     /// None if another has been cached since.
     pub fn catalog(&self, state_dir: &Path) -> Option<Catalog> {
         let text = Cache::of(state_dir).text().filter(|text| text.digest() == self.catalog)?;
-        serde_json::from_slice(&text.0).ok()
+        serde_json::from_slice(text.as_bytes()).ok()
     }
 }
 

@@ -98,7 +98,7 @@ impl Visitor<'_> {
         let answer = self.send(client.post(self.fleet.args.url("/v1/catalog")).body(body)).await?;
         let answer = unpacked(answer).await?;
         if is_first {
-            node.catalog.set(Some(CatalogText(answer).digest()));
+            node.catalog.set(Some(CatalogText::from_bytes(answer).digest()));
         } else if !serde_json::from_slice(&answer).is_ok_and(|it: Unchanged| it.unchanged) {
             return Err(format!("the catalog of {} was sent again", node.name).into());
         }

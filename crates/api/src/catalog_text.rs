@@ -3,13 +3,15 @@
 use cm_catalog::{Catalog, Digest, Resource};
 use serde::{Deserialize, Serialize};
 
-/// Inside a JSON string these quotes would be escaped, and no attribute comes after the revision.
-const LAST_FIELD: &[u8] = b",\"revision\":";
+/// The start of a catalog's last field.
+const REVISION_KEY: &[u8] = b",\"revision\":";
 
-const WARNINGS: &[u8] = b",\"warnings\":";
-
-/// Compact JSON, secrets included, with `revision` as its last field.
-pub struct CatalogText(pub Vec<u8>);
+/// A catalog as compact JSON, secrets included, with `revision` as its last field.
+pub struct CatalogText {
+    json: Vec<u8>,
+    /// Where the last field begins.
+    revision_at: usize,
+}
 
 /// The answer to `POST /v1/catalog` when the node's `cached_catalog` is still its catalog.
 #[derive(Debug, Serialize, Deserialize)]
@@ -19,7 +21,9 @@ pub struct Unchanged {
 }
 
 impl CatalogText {
-    pub fn of(catalog: &Catalog) -> serde_json::Result<Self> {
+    /// Encodes the catalog. `on_effect` gets, in order, the parts of the text that say what a run
+    /// does: all but the resources' positions, the warnings and the revision.
+    pub fn of(catalog: &Catalog, mut on_effect: impl FnMut(&[u8])) -> serde_json::Result<Self> {
         let Catalog {
             format,
             node,
@@ -41,47 +45,58 @@ impl CatalogText {
             add(&mut json, br#","class_tags":"#, class_tags)?;
         }
         json.extend(br#","resources":["#);
+        let mut effect_start = 0;
         for (index, resource) in resources.iter().enumerate() {
-            json.extend((index > 0).then_some(b','));
+            if index > 0 {
+                json.push(b',');
+            }
             add_resource(&mut json, resource)?;
+            // The position is a resource's last field.
+            let position_end = json.len() - br#""}"#.len();
+            on_effect(&json[effect_start..position_end - escaped_len(&resource.position)?]);
+            effect_start = position_end;
         }
         add(&mut json, br#"],"edges":"#, edges)?;
         if !secrets.is_empty() {
             add(&mut json, br#","secrets":"#, secrets)?;
         }
+        on_effect(&json[effect_start..]);
         if !warnings.is_empty() {
-            add(&mut json, WARNINGS, warnings)?;
+            add(&mut json, br#","warnings":"#, warnings)?;
         }
-        add(&mut json, LAST_FIELD, revision)?;
+        let revision_at = json.len();
+        add(&mut json, REVISION_KEY, revision)?;
         json.push(b'}');
-        Ok(Self(json))
+        Ok(Self { json, revision_at })
     }
 
-    /// Leaves out the revision, so a deploy that does not touch this node sends it nothing. It
-    /// covers secrets, and must not be stored on the server.
+    /// Takes the text as a node has received or cached it. It need not be valid: the server calls
+    /// a catalog unchanged only if the digest is that of its own text.
+    pub fn from_bytes(json: Vec<u8>) -> Self {
+        // The last field is read from the end, so that a digest costs no parse of the whole. The
+        // key's quotes would be escaped inside the revision's value.
+        let key_at = json.windows(REVISION_KEY.len()).rposition(|at| at == REVISION_KEY);
+        Self { revision_at: key_at.unwrap_or(json.len()), json }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.json
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.json
+    }
+
+    /// The digest leaves out the revision, so a deploy that does not touch this node sends it
+    /// nothing. It covers secrets, and must not be stored on the server.
     pub fn digest(&self) -> Digest {
-        Digest::of(self.before_revision())
-    }
-
-    /// All that says what a run does. `catalog` is the one that this is the text of.
-    pub fn before_warnings(&self, catalog: &Catalog) -> &[u8] {
-        let text = self.before_revision();
-        let find = || text.windows(WARNINGS.len()).rposition(|at| at == WARNINGS);
-        &text[..catalog.warnings.first().and_then(|_| find()).unwrap_or(text.len())]
-    }
-
-    fn before_revision(&self) -> &[u8] {
-        &self.0[..self.revision_at()]
+        Digest::of(&self.json[..self.revision_at])
     }
 
     pub fn set_revision(&mut self, revision: &str) {
-        self.0.truncate(self.revision_at());
-        self.0.extend(LAST_FIELD);
-        self.0.extend(format!("{}}}", serde_json::Value::from(revision)).bytes());
-    }
-
-    fn revision_at(&self) -> usize {
-        self.0.windows(LAST_FIELD.len()).rposition(|at| at == LAST_FIELD).unwrap_or(self.0.len())
+        self.json.truncate(self.revision_at);
+        self.json.extend(REVISION_KEY);
+        self.json.extend(format!("{}}}", serde_json::Value::from(revision)).bytes());
     }
 }
 
@@ -90,8 +105,8 @@ fn add(json: &mut Vec<u8>, before: &[u8], value: &impl Serialize) -> serde_json:
     serde_json::to_writer(json, value)
 }
 
-/// The bytes that `serde_json` would write. It looks at each one, which took a tenth of a compile, so
-/// the names around a usual resource's attributes are copied whole.
+/// Writes the same bytes as `serde_json`, which looks at each byte and takes a tenth of a compile for
+/// that. Here the keys around a usual resource's attributes are copied whole.
 fn add_resource(json: &mut Vec<u8>, resource: &Resource) -> serde_json::Result<()> {
     let Resource { title, attributes, sensitive, class, instance, tags, origins, noop, position } =
         resource;
@@ -111,13 +126,23 @@ fn add_resource(json: &mut Vec<u8>, resource: &Resource) -> serde_json::Result<(
 
 #[inline]
 fn add_text(json: &mut Vec<u8>, before: &[u8], text: &str) -> serde_json::Result<()> {
-    let is_special = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    // A fold has no branches, and so takes many bytes at a time.
-    if text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+    if needs_escaping(text) {
         return add(json, before, &text);
     }
     [before, b"\"", text.as_bytes(), b"\""].into_iter().for_each(|part| json.extend(part));
     Ok(())
+}
+
+#[inline]
+fn needs_escaping(text: &str) -> bool {
+    let is_special = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    // A fold has no branches, and so takes many bytes at a time.
+    text.bytes().fold(false, |found, byte| found | is_special(byte))
+}
+
+/// The length of the text as a JSON string, without its quotes.
+fn escaped_len(text: &str) -> serde_json::Result<usize> {
+    if needs_escaping(text) { Ok(serde_json::to_vec(text)?.len() - 2) } else { Ok(text.len()) }
 }
 
 #[cfg(test)]
@@ -127,7 +152,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_is_what_serde_writes() {
+    fn the_text_is_what_serde_writes_and_its_effect_lacks_positions_and_warnings() {
         let script = json!({"protocol": 1, "sha256": Digest::of("y"), "size": 1, "timeout": 1, "refresh": false});
         let mut resources = Vec::new();
         for letter in ('\0'..='\u{80}').chain(['é', '\u{2028}']) {
@@ -146,8 +171,15 @@ mod tests {
                 "revision": "r1", "classes": ["app"], "resources": resources, "edges": edges,
                 "class_tags": {"app": ["role"]}, "secrets": ["hunter2"],
                 "warnings": [{"severity": "warning", "message": "careful"}]});
-            let catalog: Catalog = serde_json::from_value(json).unwrap();
-            assert!(CatalogText::of(&catalog).unwrap().0 == serde_json::to_vec(&catalog).unwrap());
+            let mut catalog: Catalog = serde_json::from_value(json).unwrap();
+            let mut effect = Vec::new();
+            let text = CatalogText::of(&catalog, |part| effect.extend_from_slice(part)).unwrap();
+            assert!(text.json == serde_json::to_vec(&catalog).unwrap());
+
+            catalog.warnings.clear();
+            catalog.resources.iter_mut().for_each(|it| it.position = "".into());
+            effect.extend(br#","revision":"r1"}"#);
+            assert!(effect == serde_json::to_vec(&catalog).unwrap());
         }
     }
 
@@ -158,13 +190,14 @@ mod tests {
                 json!({"type": "notice", "title": "a", "attributes": {"message": message}});
             let json = json!({"format": 1, "node": "web1", "environment": "production",
                 "revision": revision, "classes": [], "resources": [notice], "edges": []});
-            CatalogText::of(&serde_json::from_value(json).unwrap()).unwrap()
+            CatalogText::of(&serde_json::from_value(json).unwrap(), |_| {}).unwrap()
         };
         let tricky = ",\"revision\":";
         assert_eq!(catalog(tricky, "r1").digest(), catalog(tricky, tricky).digest());
         assert_ne!(catalog("a", "r1").digest(), catalog("b", "r1").digest());
-        let mut cached = catalog(tricky, "r1");
+        let mut cached = CatalogText::from_bytes(catalog(tricky, "r1").into_bytes());
+        assert_eq!(cached.digest(), catalog(tricky, "r2").digest());
         cached.set_revision(tricky);
-        assert_eq!(cached.0, catalog(tricky, tricky).0);
+        assert_eq!(cached.json, catalog(tricky, tricky).json);
     }
 }

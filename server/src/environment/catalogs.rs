@@ -36,7 +36,7 @@ struct Remembered {
     facts_read: Arc<FactsRead>,
     inputs: Digest,
     catalog: Digest,
-    substance: CatalogHash,
+    hash: CatalogHash,
     resources: ResourceListId,
     content: Arc<ContentSet>,
     published: Arc<Published>,
@@ -45,7 +45,7 @@ struct Remembered {
 pub struct CompiledCatalog {
     /// None if it is the one that the node has cached.
     pub text: Option<CatalogText>,
-    pub substance: CatalogHash,
+    pub hash: CatalogHash,
     pub content: Arc<ContentSet>,
     /// None if they are the ones that are listed.
     pub resources: Option<ResourceList>,
@@ -71,7 +71,7 @@ impl Catalogs {
         (same_inputs && (request.noop || listed == Some(&last.resources))).then_some(
             CompiledCatalog {
                 text: None,
-                substance: last.substance,
+                hash: last.hash,
                 content: last.content,
                 published: last.published,
                 resources: None,
@@ -89,10 +89,11 @@ impl Catalogs {
             self.snapshot.compile(node)?;
         catalog.warnings = warnings;
         catalog.revision.clone_from(&self.revision);
-        let encoded =
-            CatalogText::of(&catalog).and_then(|text| Ok((text, inputs(node, &facts_read)?)));
-        let (text, inputs) = encoded.context("cannot encode the catalog").map_err(|e| vec![e])?;
-        let (digest, substance) = (text.digest(), CatalogHash::of(&text, &catalog));
+        const ENCODING: &str = "cannot encode the catalog";
+        let (hash, text) =
+            CatalogHash::with_text(&catalog).context(ENCODING).map_err(|e| vec![e])?;
+        let inputs = inputs(node, &facts_read).context(ENCODING).map_err(|e| vec![e])?;
+        let digest = text.digest();
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
         let (list, resources) = ResourceList::of(&catalog, listed);
         let published = Published::new(node.environment, publication);
@@ -106,7 +107,7 @@ impl Catalogs {
             facts_read,
             inputs,
             catalog: digest,
-            substance,
+            hash,
             resources: list,
             content: content.clone(),
             published: published.clone(),
@@ -117,7 +118,7 @@ impl Catalogs {
         };
         Ok(CompiledCatalog {
             text: (request.cached_catalog != Some(digest)).then_some(text),
-            substance,
+            hash,
             content,
             published,
             resources,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cm_api::{CatalogText, OutdatedNodes};
+use cm_api::OutdatedNodes;
 use cm_catalog::{Catalog, NodeName};
 use cm_compiler::OtherNodes;
 use cm_diagnostic::Diagnostic;
@@ -59,8 +59,8 @@ async fn check(
         None => false,
         Some(Err(_)) => true,
         Some(Ok(catalog)) => {
-            let text = CatalogText::of(&catalog).map_err(ApiError::internal)?;
-            !environments.store.was_served(&name, CatalogHash::of(&text, &catalog)).await?
+            let (hash, _) = CatalogHash::with_text(&catalog).map_err(ApiError::internal)?;
+            !environments.store.was_served(&name, hash).await?
         }
     };
     Ok(is_outdated.then_some(name))

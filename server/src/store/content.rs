@@ -72,7 +72,7 @@ impl Transaction {
         });
         let mut update = update.bind(&set.id).bind(node.as_str());
         if !record.noop {
-            update = update.bind(record.substance.map(|digest| digest.to_string()));
+            update = update.bind(record.catalog_hash.map(|digest| digest.to_string()));
         }
         update.execute(&mut *self.0).await?;
         Ok(())

@@ -21,7 +21,7 @@ pub struct Enrolment {
     pub resource_list: Option<ResourceListId>,
     /// The id of what it has [`Published`].
     pub publication: Option<String>,
-    /// The keyed substance of its latest catalog, if that was a real one.
+    /// The keyed hash of the node's latest catalog, unless that was a noop.
     pub served: Option<Digest>,
     /// Whether the node's agent last said that it is disabled.
     pub is_disabled: bool,
@@ -32,8 +32,8 @@ pub struct Enrolment {
 pub struct CompileRecord {
     /// What the node may now fetch, unless that stays as it is.
     pub content: Option<Arc<ContentSet>>,
-    /// The catalog's [keyed substance](Store::keyed_substance).
-    pub substance: Option<Digest>,
+    /// The catalog's [keyed hash](Store::keyed_hash). None if the compile failed.
+    pub catalog_hash: Option<Digest>,
     pub noop: bool,
     pub facts_incomplete: bool,
     /// Those of a real catalog, if they have changed.
@@ -176,7 +176,7 @@ impl Transaction {
         .bind(&facts.machine)
         .bind(machines::recently())
         .bind(i64::from(record.facts_incomplete))
-        .bind(i64::from(record.substance.is_none()))
+        .bind(i64::from(record.catalog_hash.is_none()))
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -96,7 +96,7 @@ async fn a_node_may_fetch_what_its_last_real_catalog_and_a_noop_since_name(db: D
                 CompileRecord {
                     content,
                     noop,
-                    substance: Some(digest),
+                    catalog_hash: Some(digest),
                     ..CompileRecord::default()
                 },
             )

@@ -79,7 +79,8 @@ fn every_served_catalog_is_what_a_fresh_compile_gives() {
         .write("modules/site/manifests/init.yaml", MANIFEST);
     let server = Server::start(&repo);
     let mut node = Connection::of(&server.agent("web1"), &server);
-    let (mut dice, mut facts, mut cached) = (Dice(1), json!({}), CatalogText(Vec::new()));
+    let (mut dice, mut facts, mut cached) =
+        (Dice(1), json!({}), CatalogText::from_bytes(Vec::new()));
     let (mut reused, mut sent) = (0, 0);
     for (round, template) in TEMPLATES.iter().enumerate() {
         let data = format!(
@@ -96,13 +97,20 @@ fn every_served_catalog_is_what_a_fresh_compile_gives() {
                 cached.set_revision(answer.json()["revision"].as_str().unwrap());
                 reused += 1;
             } else {
-                assert_ne!(CatalogText(answer.body.clone().into()).digest(), cached.digest());
-                cached = CatalogText(answer.body.into());
+                assert_ne!(
+                    CatalogText::from_bytes(answer.body.clone().into()).digest(),
+                    cached.digest()
+                );
+                cached = CatalogText::from_bytes(answer.body.into());
                 sent += 1;
             }
             // Without `cached_catalog` there is nothing to reuse, so this one is compiled.
             let fresh = node.ask("POST /v1/catalog", json!({"facts": facts})).body;
-            assert_eq!(String::from_utf8_lossy(&cached.0), fresh, "{template} with {facts}");
+            assert_eq!(
+                String::from_utf8_lossy(cached.as_bytes()),
+                fresh,
+                "{template} with {facts}"
+            );
             dice.change(&mut facts);
         }
     }

@@ -149,20 +149,20 @@ impl Asking {
 
     fn respond(
         &self,
-        CompiledCatalog { text, content, published, resources, substance }: CompiledCatalog,
+        CompiledCatalog { text, content, published, resources, hash }: CompiledCatalog,
     ) -> Outcome {
         let is_new = self.publishes && self.publication.as_ref() != Some(&published.id);
-        let substance = self.server.store.keyed_substance(substance);
+        let hash = self.server.store.keyed_hash(hash);
         let record = CompileRecord {
-            content: (self.served != Some(substance)).then_some(content),
-            substance: Some(substance),
+            content: (self.served != Some(hash)).then_some(content),
+            catalog_hash: Some(hash),
             resources: resources.filter(|_| !self.request.noop),
             noop: self.request.noop,
             publishes_facts: self.publishes && !self.request.facts_incomplete,
             published: is_new.then_some(published),
             facts_incomplete: self.request.facts_incomplete,
         };
-        let Some(CatalogText(json)) = text else {
+        let Some(json) = text.map(CatalogText::into_bytes) else {
             let revision = self.deployment.revision().to_owned();
             return (Json(Unchanged { unchanged: true, revision }).into_response(), record);
         };
