@@ -10,8 +10,21 @@ use serde::{Deserialize, Serialize};
 ///
 /// Names are interned for the life of the process, which makes the position on every value `Copy`.
 /// Make one only for a file that exists, never from text that a peer sent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Eq, PartialOrd, Ord)]
 pub struct FileName(&'static String);
+
+/// Equal names are one string in memory, so their addresses tell them apart.
+impl PartialEq for FileName {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl std::hash::Hash for FileName {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
 
 impl FileName {
     pub fn new(path: &str) -> Self {

@@ -16,7 +16,7 @@ pub(crate) fn bad_name(what: &str, name: &str, in_secret: bool) -> Diagnostic {
     Diagnostic::error(format!("{name} is not the name of a {what}")).hint(SYNTAX_HINT)
 }
 
-pub(super) fn not_diggable(name: &str, in_secret: bool, value: &Value) -> Diagnostic {
+pub(crate) fn not_diggable(name: &str, in_secret: bool, value: &Value) -> Diagnostic {
     let (name, found) = (quoted(name, in_secret), value.describe_kind());
     let error = Diagnostic::error(format!("{name} asks {found} for a member that it cannot have"))
         .hint(

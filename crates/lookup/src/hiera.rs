@@ -7,15 +7,14 @@ use foldhash::HashMap;
 
 use crate::eyaml::Keyring;
 use crate::hierarchy::Config;
+use crate::kept::KeptValues;
 use crate::pattern::Pattern;
-use crate::scope::Scope;
-use crate::session::{Expansions, Merges, Session};
 use crate::tree::Tree;
 
 /// Facts can be interpolated into patterns, so the cache must not grow with every node.
 const CACHED_PATTERNS: usize = 4096;
 
-/// Cheap to clone.
+/// A repo's data. Cheap to clone.
 #[derive(Clone)]
 pub struct Hiera(Arc<Shared>);
 
@@ -27,8 +26,7 @@ struct Shared {
     modules: OnceLock<Result<HashMap<String, Loaded>, Diagnostic>>,
     patterns: RwLock<HashMap<String, Arc<Pattern>>>,
     keyring: Keyring,
-    expansions: Expansions,
-    merges: Merges,
+    kept: KeptValues,
 }
 
 impl Hiera {
@@ -40,13 +38,8 @@ impl Hiera {
             modules: OnceLock::new(),
             patterns: RwLock::default(),
             keyring: Keyring::default(),
-            expansions: Expansions::default(),
-            merges: Merges::default(),
+            kept: KeptValues::default(),
         }))
-    }
-
-    pub fn session(&self, scope: &Scope) -> Session {
-        Session::new(self.clone(), scope.clone())
     }
 
     pub fn tree(&self) -> &Arc<Tree> {
@@ -57,12 +50,8 @@ impl Hiera {
         &self.0.keyring
     }
 
-    pub(crate) fn expansions(&self) -> &Expansions {
-        &self.0.expansions
-    }
-
-    pub(crate) fn merges(&self) -> &Merges {
-        &self.0.merges
+    pub(crate) fn kept(&self) -> &KeptValues {
+        &self.0.kept
     }
 
     /// The hiera.yaml of a module, or of the environment.

@@ -5,26 +5,31 @@
 //! variables are a [`Scope`], and remembers what it read.
 
 mod access;
+mod capture;
 mod check;
-mod data_file;
+mod errors;
 pub mod eyaml;
 mod hiera;
 mod hierarchy;
+mod kept;
 mod key;
 pub mod limits;
 pub mod merge;
 mod pattern;
 mod scope;
+mod secret_levels;
 mod session;
 #[cfg(test)]
 mod tests;
 mod token;
 mod tree;
+mod variables;
 
 pub use access::{Access, Keys, Outside};
 pub use check::{DataCheck, DataKey, Declared};
 pub use hiera::Hiera;
 pub use merge::{Deep, Merge};
-pub use scope::Scope;
+pub use scope::{CodeVariables, Scope, Variable};
+pub use secret_levels::SecretLevel;
 pub use session::{Consulted, Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
 pub use tree::{Content, Entry, File, Image, Mounts, Tree, decode};

@@ -3,21 +3,50 @@
 //! Invariant: a fact never answers for a name that says who the node is, or that the site sets for
 //! any node.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cm_value::{Map, Value};
 use foldhash::HashSet;
 
-/// Cheap to clone.
+/// One node's variables. Cheap to clone.
 #[derive(Clone)]
 pub struct Scope {
-    pub(crate) certname: Value,
+    certname: Value,
     environment: Value,
     trusted: Value,
     facts: Value,
     server_facts: Value,
-    site: Value,
-    reserved: Arc<HashSet<Box<str>>>,
+    code: Rc<dyn CodeVariables>,
+}
+
+/// The variables that the repo's code sets, such as those of site.yaml. A scope asks for each one
+/// when a lookup first needs it.
+pub trait CodeVariables {
+    fn get(&self, name: &str) -> Variable;
+}
+
+pub enum Variable {
+    Set(Value),
+    /// The code sets it for other nodes, so no fact may stand in for it.
+    Reserved,
+    /// The code never sets it, so a fact of that name answers.
+    Unknown,
+}
+
+#[derive(Default)]
+struct SiteVariables {
+    values: Map,
+    reserved: HashSet<Box<str>>,
+}
+
+impl CodeVariables for SiteVariables {
+    fn get(&self, name: &str) -> Variable {
+        match self.values.get(name) {
+            Some(value) => Variable::Set(value.clone()),
+            None if self.reserved.contains(name) => Variable::Reserved,
+            None => Variable::Unknown,
+        }
+    }
 }
 
 /// Who has a say in a variable's value.
@@ -38,8 +67,7 @@ impl Scope {
             trusted: Value::NULL,
             facts: facts.into(),
             server_facts: Value::NULL,
-            site: Value::NULL,
-            reserved: Arc::default(),
+            code: Rc::new(SiteVariables::default()),
         };
         scope.labels(Map::new()).server_facts(Map::new())
     }
@@ -70,7 +98,11 @@ impl Scope {
     /// This node's variables from site.yaml, and the names of those that it sets for any node.
     pub fn site(self, variables: Map, reserved: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let reserved = reserved.into_iter().map(|name| name.as_ref().into()).collect();
-        Self { site: variables.into(), reserved: Arc::new(reserved), ..self }
+        self.asking(Rc::new(SiteVariables { values: variables, reserved }))
+    }
+
+    pub fn asking(self, code: Rc<dyn CodeVariables>) -> Self {
+        Self { code, ..self }
     }
 
     pub fn trusted(&self) -> &Value {
@@ -81,7 +113,7 @@ impl Scope {
         &self.facts
     }
 
-    pub(crate) fn get(&self, name: &str) -> (Option<&Value>, Origin) {
+    pub(crate) fn get(&self, name: &str) -> (Option<Value>, Origin) {
         let name = name.strip_prefix("::").unwrap_or(name);
         let identity = match name {
             "trusted" => Some(&self.trusted),
@@ -89,18 +121,17 @@ impl Scope {
             "clientcert" => Some(&self.certname),
             "server_facts" => Some(&self.server_facts),
             "servername" | "serverip" | "serverversion" => self.server_facts.get(name),
-            "facts" => return (Some(&self.facts), Origin::Fact),
+            "facts" => return (Some(self.facts.clone()), Origin::Fact),
             _ => {
-                return match self.site.get(name) {
-                    Some(value) => (Some(value), Origin::Site),
+                return match self.code.get(name) {
+                    Variable::Set(value) => (Some(value), Origin::Site),
+                    Variable::Reserved => (None, Origin::Site),
                     // In Puppet a name with `::` is a class's variable, which no fact can set.
-                    None if self.reserved.contains(name) || name.contains("::") => {
-                        (None, Origin::Site)
-                    }
-                    None => (self.facts.get(name), Origin::Fact),
+                    Variable::Unknown if name.contains("::") => (None, Origin::Site),
+                    Variable::Unknown => (self.facts.get(name).cloned(), Origin::Fact),
                 };
             }
         };
-        (identity, Origin::Identity)
+        (identity.cloned(), Origin::Identity)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cm_diagnostic::Diagnostic;
 
-use super::{DEFAULT_PRIVATE_KEY, DEFAULT_PUBLIC_KEY};
+use crate::eyaml::{DEFAULT_PRIVATE_KEY, DEFAULT_PUBLIC_KEY};
 use crate::hiera::Hiera;
 use crate::hierarchy::{Backend, Template};
 

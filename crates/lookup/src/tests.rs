@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::eyaml::{KeyPair, PublicKey};
-use crate::{Access, Hiera, Keys, Outside, Scope, Session, Tree};
+use crate::{Access, Deep, Hiera, Keys, Merge, Outside, Scope, Session, Tree};
 
 /// The repo is `repo` in it, so that there is room outside.
 fn dir(hierarchy: &str, files: &[(&str, &str)]) -> TempDir {
@@ -133,8 +133,9 @@ fn the_deepest_lookup_fits_a_small_stack_and_leaves_the_session_usable() {
     let link = |n| format!("k{n}: {{ a: \"%{{alias('k{}')}}\" }}\n", n + 1);
     let data = (0..60).map(link).collect::<String>();
     let dir = dir("{ name: a, path: a.yaml }", &[("data/a.yaml", &data)]);
-    let mut session = session(&capture(&dir, &Access::walled()));
+    let hiera = capture(&dir, &Access::walled());
     let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(move || {
+        let mut session = session(&hiera);
         assert!(session.lookup("k0", None).unwrap_err().message.contains("deep"));
         assert!(session.lookup("k15", None).unwrap().is_some());
     });
@@ -143,20 +144,40 @@ fn the_deepest_lookup_fits_a_small_stack_and_leaves_the_session_usable() {
 
 #[test]
 fn what_earlier_nodes_looked_up_changes_no_answer() {
-    let data =
-        "{ who: '%{b}', plain: { '%{a}': ['%{a}-%{facts.b}', 1] }, calls: ['%{lookup(\"who\")}'] }";
-    let dir = dir("{ name: a, path: a.yaml }", &[("data/a.yaml", data)]);
+    let common = r#"
+who: '%{b}'
+plain: { '%{a}': ['%{a}-%{facts.b}', 1] }
+calls: ['%{lookup("who")}']
+merged: { list: ['%{a}', c], hash: { x: 1 } }
+"#;
+    let files = [
+        ("data/common.yaml", common),
+        ("data/x.yaml", "merged: { list: [--c, x], hash: { y: '%{b}' } }"),
+        ("data/y.yaml", "merged: { hash: { x: 2 }, list: [y] }"),
+        ("data/1.yaml", r#"merged: { list: ['%{lookup("who")}'] }"#),
+    ];
+    let levels = "{ name: a, paths: ['%{c}.yaml', '%{d}.yaml'] }, { name: b, paths: ['%{e}.yaml', common.yaml] }";
+    let dir = dir(levels, &files);
     let shared = capture(&dir, &Access::local());
     let key = format!("-----BEGIN EC {}-----", "PRIVATE KEY");
-    let facts = json!(["x", "y", "", "1", 1, null, "%{b}", key, ["x"]]);
+    let facts = json!(["x", "x", "x", "y", "", "1", 1, null, "%{b}", key, ["x"]]);
     let fact = proptest::sample::select(facts.as_array().unwrap().clone());
-    cm_value::testing::check(200, (fact.clone(), fact), |(a, b)| {
-        let facts = Map::from(json!({"a": a, "b": b}).as_object().unwrap());
+    let file = proptest::sample::select(&["x", "y", "1", "none", "none"][..]);
+    let knockout = Deep { knockout_prefix: Some("--".into()), ..Deep::default() };
+    let merges = [Merge::Hash, Merge::Deep(Deep::default()), Merge::Deep(knockout)];
+    let inputs = ([fact.clone(), fact], [file.clone(), file.clone(), file]);
+    cm_value::testing::check(600, inputs, |([a, b], [c, d, e])| {
+        let facts = Map::from(json!({"a": a, "b": b, "c": c, "d": d, "e": e}).as_object().unwrap());
         let answers = |hiera: &Hiera| {
             let mut session = hiera.session(&Scope::new("web1", "production", facts.clone()));
-            let values = ["plain", "calls"].map(|key| session.lookup(key, None).unwrap().unwrap());
-            (values.each_ref().map(Value::has_secret), values, session.warnings(), session.reads())
+            let merged = merges.iter().map(|merge| ("merged", Some(merge)));
+            let asks = merged.chain([("plain", None), ("calls", None)]);
+            let values: Value =
+                asks.map(|(key, merge)| session.lookup(key, merge).unwrap().unwrap()).collect();
+            (values, (session.warnings(), session.reads()))
         };
-        assert_eq!(answers(&shared), answers(&capture(&dir, &Access::local())));
+        let (reused, fresh) = (answers(&shared), answers(&Hiera::new(shared.tree().clone())));
+        assert!(reused.0.is_identical(&fresh.0), "{:?} against {:?}", reused.0, fresh.0);
+        assert_eq!(reused.1, fresh.1);
     });
 }

@@ -5,21 +5,21 @@ use cm_value::{Secrets, Value};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use super::errors::{bad_name, not_diggable};
+use crate::errors::{bad_name, not_diggable};
 use crate::key::{Key, NotDiggable};
 use crate::scope::{Origin, Scope};
 
 pub(crate) struct Variables {
     scope: Scope,
-    /// By the names that were written, so a second use is neither parsed nor dug for.
-    pub(super) used: IndexMap<Box<str>, (Value, Origin), RandomState>,
-    pub(super) warnings: IndexSet<Diagnostic, RandomState>,
+    /// The values by the names that were written, so that a second use costs one hash lookup.
+    pub(crate) used: IndexMap<Box<str>, (Value, Origin), RandomState>,
+    pub(crate) warnings: IndexSet<Diagnostic, RandomState>,
     /// Indexes into `warnings`.
-    pub(super) left_encrypted: std::collections::BTreeSet<usize>,
+    pub(crate) left_encrypted: std::collections::BTreeSet<usize>,
 }
 
 impl Variables {
-    pub(super) fn new(scope: Scope) -> Self {
+    pub(crate) fn new(scope: Scope) -> Self {
         Self {
             scope,
             used: IndexMap::default(),
@@ -28,24 +28,19 @@ impl Variables {
         }
     }
 
-    /// Its name, which does not count as a use.
-    pub(super) fn node(&self) -> &Value {
-        &self.scope.certname
-    }
-
-    /// Null if it is not set. A name that stood in a secret is kept out of the error.
+    /// Gives null for a variable that is not set. A name that stood in a secret is kept out of the error.
     pub fn get(&mut self, name: &str, in_secret: bool) -> Result<(Value, Origin), Diagnostic> {
         if let Some(found) = self.used.get(name) {
             return Ok(found.clone());
         }
         let key = Key::parse(name).ok_or_else(|| bad_name("variable", name, in_secret))?;
         let (root, origin) = self.scope.get(key.root);
-        let value = Self::member(&key, root, name, in_secret)?;
+        let value = Self::member(&key, root.as_ref(), name, in_secret)?;
         self.used.insert(name.into(), (value.clone(), origin));
         Ok((value, origin))
     }
 
-    /// For a path, which is no place for a secret.
+    /// A variable as a part of a path. A secret is redacted, as paths show in messages.
     pub fn text(&mut self, name: &str) -> Result<String, Diagnostic> {
         Ok(self.get(name, false)?.0.to_text(Secrets::Redact).into_owned())
     }

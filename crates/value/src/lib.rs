@@ -4,6 +4,7 @@
 
 pub mod json;
 pub mod limits;
+pub mod memo;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 mod value;

@@ -6,10 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use cm_diagnostic::Diagnostic;
-use cm_lookup::eyaml::{
-    DEFAULT_PRIVATE_KEY, DEFAULT_PUBLIC_KEY, KeyPair, PrivateKey, PublicKey, SecretLevel,
-};
-use cm_lookup::{Access, Hiera, Tree};
+use cm_lookup::eyaml::{DEFAULT_PRIVATE_KEY, DEFAULT_PUBLIC_KEY, KeyPair, PrivateKey, PublicKey};
+use cm_lookup::{Access, Hiera, SecretLevel, Tree};
 use cm_system::{Error, fs};
 
 use super::files;

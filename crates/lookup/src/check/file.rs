@@ -6,9 +6,9 @@ use cm_value::{Secrets, Value};
 
 use super::Checker;
 use super::levels::DataFile;
+use crate::errors::odd_key;
 use crate::eyaml;
 use crate::session::convert::Conversion;
-use crate::session::errors::odd_key;
 use crate::session::options::{self, LOOKUP_OPTIONS, Options, is_of_module};
 
 const OPTIONS: [&str; 2] = ["merge", "convert_to"];

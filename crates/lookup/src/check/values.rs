@@ -4,9 +4,9 @@ use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_value::Value;
 
 use super::Checker;
+use crate::errors::{Gap, bad_name, partial_alias, unknown_function};
 use crate::eyaml;
 use crate::key::{Key, Segment};
-use crate::session::errors::{Gap, bad_name, partial_alias, unknown_function};
 use crate::token::{Piece, pieces};
 
 impl Checker<'_> {

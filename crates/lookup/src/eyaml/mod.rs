@@ -6,7 +6,6 @@
 pub mod edit;
 mod keyring;
 mod keys;
-mod levels;
 mod pkcs7;
 mod token;
 
@@ -14,7 +13,6 @@ use cm_diagnostic::Diagnostic;
 use cm_value::Value;
 pub(crate) use keyring::{KeySource, Keyring};
 pub use keys::{KeyPair, PrivateKey, PublicKey};
-pub use levels::SecretLevel;
 pub use token::{Token, tokens};
 use zeroize::Zeroizing;
 

@@ -3,7 +3,7 @@
 use cm_diagnostic::Diagnostic;
 use cm_value::yaml::{Document, read_data};
 
-use crate::hierarchy::Backend;
+use super::Backend;
 use crate::tree::File;
 
 impl File {

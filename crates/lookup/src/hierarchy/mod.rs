@@ -1,6 +1,7 @@
 //! hiera.yaml: the levels of a layer, and the files that they name for a node.
 
 mod config;
+mod data_file;
 mod glob;
 mod near_miss;
 mod reach;
@@ -10,7 +11,6 @@ mod template;
 use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, Position};
-
 pub(crate) use near_miss::{misnamed, misnamed_config, misnamed_sources, other_spelling};
 pub(crate) use reach::read_reachable;
 pub(crate) use resolve::{Resolved, Source};

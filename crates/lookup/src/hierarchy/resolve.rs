@@ -11,8 +11,8 @@ use cm_value::{Kind, Map, Secrets, Value};
 use super::{Level, Locations, Template, glob};
 use crate::key::Key;
 use crate::limits::LEVEL_FILES;
-use crate::session::Variables;
 use crate::tree::{Node, Tree, path};
+use crate::variables::Variables;
 
 pub(crate) struct Resolved {
     pub level: Arc<Level>,

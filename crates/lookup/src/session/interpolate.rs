@@ -8,7 +8,7 @@ use cm_value::limits::{NESTING, NODE_WEIGHT, WEIGHT};
 use cm_value::{Kind, Map, Secrets, Value};
 
 use super::Session;
-use super::errors::{Gap, partial_alias, unknown_function};
+use crate::errors::{Gap, partial_alias, unknown_function};
 use crate::eyaml;
 use crate::hierarchy::Level;
 use crate::scope::Origin;
@@ -155,6 +155,7 @@ impl Session {
     fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
         let (value, origin) = self.variables.get(name, self.hides(subject))?;
         self.note_insertion(subject, &value);
+        self.note_variable(name, &value, origin);
         if value.is_null() {
             self.warn_empty(subject, Gap::UnsetVariable, name);
         } else if value.as_str() == Some("") && origin != Origin::Site {
@@ -195,6 +196,10 @@ impl Session {
 
     fn warn_empty(&mut self, subject: &Value, gap: Gap, name: &str) {
         self.variables.warn(gap.warning(subject, name, self.hides(subject)));
+    }
+
+    pub(super) fn has_room_for(&self, work: usize) -> bool {
+        self.work.saturating_add(work) <= WEIGHT as usize
     }
 
     pub(super) fn spend(&mut self, work: usize) -> Result<(), Diagnostic> {

@@ -4,37 +4,33 @@
 //! with, and last in that module's `default_hierarchy`. Each is resolved to its files once.
 
 pub(crate) mod convert;
-pub(crate) mod errors;
-mod expansions;
 mod explain;
 mod interpolate;
 mod leaves;
-mod merges;
 pub(crate) mod options;
 mod reads;
-mod variables;
+mod reuse;
 
 use std::sync::Arc;
 
 use cm_diagnostic::Diagnostic;
 use cm_value::Value;
 use convert::Conversion;
-use errors::{bad_name, not_diggable, odd_key, quoted};
-pub(crate) use expansions::Expansions;
 pub use explain::{Explanation, Finding, Step};
 use foldhash::HashMap;
 pub use leaves::Leaf;
-pub(crate) use merges::Merges;
 use options::{LOOKUP_OPTIONS, Options};
 pub use reads::{Consulted, KeyRead, Reads};
-pub(crate) use variables::Variables;
+use reuse::{Recording, Written};
 
+use crate::errors::{bad_name, not_diggable, odd_key, quoted};
 use crate::hiera::Hiera;
 use crate::hierarchy::{self, Backend, Level, Resolved, Source};
 use crate::key::{Key, NotDiggable};
 use crate::limits::LOOKUP_DEPTH;
 use crate::merge::Merge;
 use crate::scope::Scope;
+use crate::variables::Variables;
 
 type Answer = Result<Option<Value>, Diagnostic>;
 
@@ -42,19 +38,20 @@ pub struct Session {
     hiera: Hiera,
     variables: Variables,
     environment: Option<Arc<Layer>>,
-    /// `None` for a name that is not that of a module with data.
+    /// The layer of each module, or `None` for a name that is no module with data.
     modules: HashMap<Box<str>, Option<Arc<Layer>>>,
     module_defaults: HashMap<Box<str>, Arc<Layer>>,
     /// The answers that interpolation asked for, which it may do many times over.
     referred: HashMap<Box<str>, Option<Value>>,
     log: reads::Log,
-    /// Kept only on request.
+    /// What interpolation put at each position. It is kept only on request.
     insertions: Option<Vec<(cm_diagnostic::Position, Value)>>,
     inserted_secrets: Vec<Value>,
     /// What is being expanded, outermost first, and whether a secret named it.
     waiting: Vec<(Box<str>, bool)>,
     /// Whether the value being expanded is about to be converted to Sensitive.
     sensitive: bool,
+    recording: Option<Recording>,
     /// A key whose value is secret, though the data does not say so.
     secret_key: Option<Box<str>>,
     nesting: u8,
@@ -71,7 +68,7 @@ struct Layer {
 }
 
 struct Search<'a> {
-    /// As it was asked for.
+    /// The key as it was asked for, dots and all.
     name: &'a str,
     root: &'a str,
     merge: &'a Merge,
@@ -79,8 +76,14 @@ struct Search<'a> {
     explanation: Option<&'a mut Explanation>,
 }
 
+impl Hiera {
+    pub fn session(&self, scope: &Scope) -> Session {
+        Session::new(self.clone(), scope.clone())
+    }
+}
+
 impl Session {
-    pub(crate) fn new(hiera: Hiera, scope: Scope) -> Self {
+    fn new(hiera: Hiera, scope: Scope) -> Self {
         Self {
             hiera,
             variables: Variables::new(scope),
@@ -93,6 +96,7 @@ impl Session {
             inserted_secrets: Vec::new(),
             waiting: Vec::new(),
             sensitive: false,
+            recording: None,
             secret_key: None,
             nesting: 0,
             work: 0,
@@ -105,7 +109,7 @@ impl Session {
         Self { may_go_on, ..self }
     }
 
-    /// `None` if no level has the key; null is a value. Without `merge`, `lookup_options` decide.
+    /// Gives `None` if no level has the key; null is a value. Without `merge`, `lookup_options` decide.
     pub fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Answer {
         self.work = 0;
         self.lookup_key(key, merge, false, None)
@@ -116,18 +120,19 @@ impl Session {
         self.secret_key = Some(root.into());
     }
 
-    /// What Puppet passes over in silence, such as a variable that is not set inside a value.
+    /// Warnings for what Puppet passes over in silence, such as a variable that is not set inside a value.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.variables.warnings.iter().cloned().collect()
     }
 
-    /// Those of the warnings that are about a value which was handed on still encrypted.
+    /// The warnings that are about a value which was handed on still encrypted.
     pub fn left_encrypted(&self) -> Vec<Diagnostic> {
         let indexes = self.variables.left_encrypted.iter();
         indexes.filter_map(|index| self.variables.warnings.get_index(*index)).cloned().collect()
     }
 
     fn lookup_once(&mut self, key: &str, in_secret: bool) -> Answer {
+        self.spoil_recording();
         if let Some(answer) = self.referred.get(key) {
             return Ok(answer.clone());
         }
@@ -163,7 +168,7 @@ impl Session {
         let sensitive = kept_secret || conversion.as_ref().is_some_and(Conversion::is_sensitive);
         let outer = std::mem::replace(&mut self.sensitive, sensitive);
         let search = Search { name, root: key.root, merge, in_secret, explanation };
-        let found = self.search(search, &key, [Some(&environment), module.as_ref()]);
+        let found = self.search(search, &key, [Some(&environment), module.as_deref()]);
         self.sensitive = outer;
         let found = found.map(|found| found.map(|value| value.secret_if(kept_secret)));
         match (found.map_err(|error| if sensitive { error.masked() } else { error })?, conversion) {
@@ -172,13 +177,8 @@ impl Session {
         }
     }
 
-    fn search(
-        &mut self,
-        mut search: Search,
-        key: &Key,
-        layers: [Option<&Arc<Layer>>; 2],
-    ) -> Answer {
-        let (name, in_secret, merge) = (search.name, search.in_secret, search.merge);
+    fn search(&mut self, mut search: Search, key: &Key, layers: [Option<&Layer>; 2]) -> Answer {
+        let (name, in_secret) = (search.name, search.in_secret);
         let dig = |found: Option<Value>| match found {
             Some(value) if !key.rest.is_empty() => match key.dig(&value) {
                 Ok(member) => Ok(member.cloned()),
@@ -186,11 +186,7 @@ impl Session {
             },
             found => Ok(found),
         };
-        let mut found =
-            dig(self.fold(merge, layers.into_iter(), |session, layer| match layer {
-                Some(layer) => session.search_levels(&mut search, &layer.levels),
-                None => Ok(None),
-            })?)?;
+        let mut found = dig(self.search_layers(&mut search, layers)?)?;
         if let (None, Some(_), Some(module)) = (&found, layers[1], key.module()) {
             let defaults = self.module_defaults(module)?;
             let merge = &options::merge_of(defaults.options.entry(None, key.root)?)?;
@@ -204,6 +200,31 @@ impl Session {
             None => self.log.record(key.root, None),
         }
         Ok(found)
+    }
+
+    fn search_layers(&mut self, search: &mut Search, layers: [Option<&Layer>; 2]) -> Answer {
+        let (root, merge) = (search.root, search.merge);
+        let is_merged =
+            matches!(merge, Merge::Hash | Merge::Deep(_)) && search.explanation.is_none();
+        let written = if is_merged { reuse::written_in(layers, root) } else { Vec::new() };
+        let mut search_all = |session: &mut Self| {
+            session.fold(merge, layers.into_iter(), |session, layer| match layer {
+                Some(layer) => session.search_levels(search, &layer.levels),
+                None => Ok(None),
+            })
+        };
+        if written.len() < 2 || !self.may_reuse(&written) {
+            return search_all(self);
+        }
+        let mut was_searched = false;
+        let found = self.reusing(&written, merge, |session| {
+            was_searched = true;
+            search_all(session)
+        });
+        if !was_searched {
+            written.iter().for_each(|it| self.log.record(root, it.key.position()));
+        }
+        found
     }
 
     fn search_levels(&mut self, search: &mut Search, levels: &[Resolved]) -> Answer {
@@ -241,13 +262,46 @@ impl Session {
         let value = if eyaml.is_some() && written.has_ciphertext() {
             self.guarded(search.name, search.in_secret, |session| session.expand(written, eyaml))?
         } else if written.has_token() {
-            self.guarded(search.name, search.in_secret, |session| session.expand_written(written))?
+            let file = [Written { key, value: written, level: (0, 0) }];
+            let expand = |session: &mut Self| session.expand(written, None).map(Some);
+            let expanded = self.guarded(search.name, search.in_secret, |session| {
+                if session.may_reuse(&file) {
+                    session.reusing(&file, &Merge::First, expand)
+                } else {
+                    expand(session)
+                }
+            });
+            expanded?.unwrap_or(Value::NULL)
         } else {
             written.clone()
         };
         let shown = || Finding::Found(key.position(), value.clone().secret_if(self.sensitive));
         search.note(level, &source.path, shown);
         Ok(Some(value))
+    }
+
+    /// Asks each of `places` in turn, and merges downwards in pairs. Hiera does this for the files
+    /// of a level, then for the levels, then for the layers, and the grouping shows in the answer.
+    fn fold<T>(
+        &mut self,
+        merge: &Merge,
+        places: impl ExactSizeIterator<Item = T>,
+        mut find: impl FnMut(&mut Self, T) -> Answer,
+    ) -> Answer {
+        let alone = places.len() == 1;
+        let mut merged: Option<Value> = None;
+        for place in places {
+            let Some(low) = find(self, place)? else { continue };
+            merged = Some(match merged {
+                None if matches!(merge, Merge::First) => return Ok(Some(low)),
+                None => merge.start(low, alone),
+                Some(high) => {
+                    (self.may_go_on)()?;
+                    merge.pair(&high, &low)?
+                }
+            });
+        }
+        Ok(merged)
     }
 
     /// Refuses to expand `name` while it is being expanded, or under too many others.

@@ -14,14 +14,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cm_diagnostic::Diagnostic;
-use foldhash::HashMap;
-
+use disk::Disk;
 pub use file::{Content, File, decode};
+use foldhash::HashMap;
 pub use image::Image;
 
 use crate::access::{Access, Keys, Outside};
-use crate::hierarchy;
-use disk::Disk;
 
 /// Modules that lie elsewhere and appear as `modules/NAME`. Each directory is given with its links
 /// followed, and whoever mounts it answers for the right to read it.
@@ -69,19 +67,8 @@ impl Tree {
         real.starts_with(&self.disk.root) || self.disk.outside.allows(real)
     }
 
-    /// Reads these files and directories now, with hiera.yaml and all the data that it can name.
-    /// No other file of the repo exists for the tree. A file that could not be read is an error
-    /// for whoever asks for it.
-    pub fn capture(root: &Path, access: &Access, paths: &[&str]) -> Result<Self, Diagnostic> {
-        Ok(Self::lazy(root, access)?.captured(paths))
-    }
-
-    /// Makes of a lazy tree what [`Tree::capture`] gives.
-    pub fn captured(mut self, paths: &[&str]) -> Self {
-        for path in paths {
-            self.walk(path, &|_| true, &mut |_| {});
-        }
-        hierarchy::read_reachable(&self);
+    /// From now on, no file exists for the tree but those that it has read.
+    pub(crate) fn freeze(mut self) -> Self {
         let read = self.on_demand.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.captured = Some(std::mem::take(read));
         self

@@ -52,7 +52,7 @@ pub struct Value {
     flags: u8,
 }
 
-/// This value itself is secret. The only flag that a container does not take from its members.
+/// This value itself is secret. A container takes all flags from its members but this and `TYPED`.
 const SECRET: u8 = 1;
 const HAS_SECRET: u8 = 1 << 1;
 /// Holds `%{` that interpolation may act on.
@@ -65,6 +65,8 @@ const HAS_ODD_KEY: u8 = 1 << 4;
 const HAS_NON_TEXT_KEY: u8 = 1 << 5;
 /// Holds text that was interpolated from a fact.
 const HAS_CLAIM: u8 = 1 << 6;
+/// This scalar prints as the characters that were typed for it, so it may be read as text too.
+const TYPED: u8 = 1 << 7;
 
 impl Value {
     pub const NULL: Self =
@@ -111,12 +113,45 @@ impl Value {
     fn absorb(&mut self, member: &Self) {
         self.weight = self.weight.saturating_add(member.weight);
         self.depth = self.depth.max(member.depth.saturating_add(1));
-        self.flags |= member.flags & !SECRET;
+        self.flags |= member.flags & !(SECRET | TYPED);
     }
 
     pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
         self.position = position.into();
         self
+    }
+
+    /// Marks a scalar of a manifest, where `80` may be meant as a number or as text.
+    pub fn typed(self) -> Self {
+        Self { flags: self.flags | TYPED, ..self }
+    }
+
+    /// The characters that were typed, for a scalar that is marked as [`Self::typed`].
+    pub fn typed_text(&self) -> Option<Arc<str>> {
+        if self.flags & TYPED == 0 { None } else { self.scalar_text().map(Arc::from) }
+    }
+
+    /// Gives this value the position of `original`, and its mark as [`Self::typed`].
+    pub fn written_as(self, original: &Self) -> Self {
+        let flags = self.flags & !TYPED | original.flags & TYPED;
+        Self { position: original.position, flags, ..self }
+    }
+
+    /// Whether nothing can tell the two apart. Unlike `==`, this compares positions, taint and the
+    /// order of keys too.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        if (self.weight, self.flags, self.position) != (other.weight, other.flags, other.position) {
+            return false;
+        }
+        match (&self.kind, &other.kind) {
+            (Kind::Array(a), Kind::Array(b)) if Arc::ptr_eq(a, b) => true,
+            (Kind::Hash(a), Kind::Hash(b)) if Arc::ptr_eq(a, b) => true,
+            (Kind::Array(_), Kind::Array(_)) | (Kind::Hash(_), Kind::Hash(_)) => {
+                self.parts().count() == other.parts().count()
+                    && self.parts().zip(other.parts()).all(|(a, b)| a.is_identical(b))
+            }
+            _ => self == other,
+        }
     }
 
     pub fn kind(&self) -> &Kind {
