@@ -9,7 +9,8 @@ use std::{env, fs, io};
 const STARTER: [&str; 6] =
     ["hiera.yaml", "hieradata", "lab.yaml", "modules", "site.yaml", "templates"];
 
-/// What using a checkout leaves in it. Above all, no key may get into the program.
+/// The files that using a checkout leaves in it. They are skipped, above all so that no key gets
+/// into the program.
 const LEFTOVERS: [&str; 2] = ["secrets", "__pycache__"];
 
 fn main() -> io::Result<()> {
@@ -19,7 +20,7 @@ fn main() -> io::Result<()> {
     fs::write(out.join("skeleton.rs"), list(&here.join("skeleton"), &[""])?)
 }
 
-/// A Rust expression: a slice of `Embedded`.
+/// Returns Rust code for a slice of `Embedded`, with one for each file.
 fn list(root: &Path, parts: &[&str]) -> io::Result<String> {
     let mut files = Vec::new();
     for part in parts {

@@ -20,7 +20,7 @@ pub const STARTER: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/starter.rs"
 pub const SKELETON: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/skeleton.rs"));
 
 impl Embedded {
-    /// Writes `text` as this file would be written. Nothing is replaced.
+    /// Creates `path` with `text` and this file's mode. An existing file is an error.
     pub fn create(&self, path: &Path, text: &str) -> Outcome<()> {
         path.parent().map(|parent| fs::create_dirs(parent, 0o755)).transpose()?;
         Ok(fs::create(path, text, if self.is_executable { 0o755 } else { 0o644 })?)

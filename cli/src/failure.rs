@@ -7,7 +7,7 @@ use cm_diagnostic::Diagnostic;
 
 pub type Outcome<T = ExitCode> = Result<T, Failure>;
 
-/// Any error converts to one with `?`.
+/// The errors of a command, with its exit code. `?` converts any error to a `Failure`.
 pub struct Failure {
     diagnostics: Vec<Diagnostic>,
     repo: Option<PathBuf>,
@@ -23,7 +23,7 @@ impl Failure {
         Self { diagnostics, repo: None, exit_code: 2 }
     }
 
-    /// Has the source lines quoted from the files of `repo`.
+    /// Makes the report quote source lines from the files of `repo`.
     pub fn in_repo(self, repo: &Path) -> Self {
         Self { repo: Some(repo.to_owned()), ..self }
     }
@@ -36,7 +36,7 @@ impl Failure {
         Self { exit_code, ..self }
     }
 
-    /// For code that passes on one diagnostic alone.
+    /// Returns the first diagnostic, for code that can pass on only one.
     pub fn into_first(self) -> Diagnostic {
         self.diagnostics.into_iter().next().unwrap_or_else(|| Diagnostic::error("it failed"))
     }
@@ -47,7 +47,7 @@ impl Failure {
     }
 }
 
-/// The messages alone, on one line.
+/// Shows the messages alone, on one line.
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let messages: Vec<&str> = self.diagnostics.iter().map(|it| it.message.as_str()).collect();

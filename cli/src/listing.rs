@@ -1,4 +1,4 @@
-//! Printing what a server knows: as JSON, or as a table for people.
+//! Prints data to stdout: as JSON, or as a table for people.
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::failure::Outcome;
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// A closed pipe is no error, since a reader such as `head` may have seen enough.
 pub fn print(text: &str) -> Outcome {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -19,11 +19,13 @@ pub fn print(text: &str) -> Outcome {
 
 pub fn print_json(value: &impl serde::Serialize) -> Outcome {
     let mut text = String::new();
-    // JSON may hold some of them bare, and only ever within a string.
+    // serde_json leaves some unprintable characters unescaped. They occur only within strings,
+    // where an escape is valid.
     for c in serde_json::to_string_pretty(value)?.chars() {
-        match c != '\n' && is_unprintable(c) {
-            true => text.push_str(&format!("\\u{:04x}", u32::from(c))),
-            false => text.push(c),
+        if c != '\n' && is_unprintable(c) {
+            text.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            text.push(c);
         }
     }
     print(&(text + "\n"))
@@ -50,7 +52,7 @@ pub fn ago(then: Timestamp) -> String {
     }
 }
 
-/// Enough of a revision to tell it from others.
+/// Returns enough of a revision to tell it from others.
 pub fn short(revision: Option<&str>) -> String {
     revision.unwrap_or("-").chars().take(12).collect()
 }

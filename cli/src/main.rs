@@ -29,7 +29,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    // For these, the usual exit code of a usage error would mean "there were changes".
+    // In a run, the usual exit code of a usage error would mean "there were changes".
     let is_a_run =
         std::env::args_os().nth(1).is_some_and(|name| name == "agent" || name == "apply")
             || std::env::args_os().any(|flag| flag == "--detailed-exitcodes");

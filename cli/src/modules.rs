@@ -14,14 +14,15 @@ use cm_registry::{Fetcher, Name, Project, Registry, RemoteRegistry, Version};
 use crate::failure::{Failure, Outcome};
 use crate::server::ServerArgs;
 
-/// The registry, git and the cache. The server is asked only when something needs it.
-pub struct Sources<'a> {
+/// The sources of modules: the registry, git and the cache. The server is asked only when something
+/// needs it.
+pub struct ModuleSources<'a> {
     server: &'a ServerArgs,
     admin: OnceCell<Admin>,
     is_offline: bool,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> ModuleSources<'a> {
     pub fn new(server: &'a ServerArgs) -> Self {
         Self { server, admin: OnceCell::new(), is_offline: false }
     }
@@ -48,7 +49,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Registry for Sources<'_> {
+impl Registry for ModuleSources<'_> {
     fn releases(&self, name: &Name) -> Result<Vec<Release>, Diagnostic> {
         self.registry()
             .and_then(|registry| Ok(registry.releases(name)?))
@@ -70,15 +71,16 @@ pub fn project(repo: &Path) -> Outcome<Project> {
     Project::read(repo, &Access::local()).map_err(in_repo(repo))
 }
 
-/// Fails if the lock is stale or not installed. It fetches nothing.
+/// Returns the installed modules, and fetches nothing. It fails if the lock is stale or not
+/// installed.
 pub fn installed(repo: &Path) -> Outcome<Mounts> {
     project(repo)?.installed().map_err(in_repo(repo))
 }
 
-/// For a revision in which nothing is installed: what its lock needs is fetched to the cache.
+/// Loads a revision in which nothing is installed, and fetches what its lock needs to the cache.
 pub fn snapshot(repo: &Path, access: &Access, server: &ServerArgs) -> Outcome<Snapshot> {
     let project = Project::read(repo, access).map_err(in_repo(repo))?;
-    let mounts = project.fetched(&Sources::new(server).fetcher()?).map_err(in_repo(repo))?;
+    let mounts = project.fetched(&ModuleSources::new(server).fetcher()?).map_err(in_repo(repo))?;
     Snapshot::load_with(repo, access, mounts).map_err(|errors| Failure::all(errors).in_repo(repo))
 }
 

@@ -1,4 +1,4 @@
-//! Carrying a push through and showing it as it goes, for `cm run` and `cm deploy --run`.
+//! Starts a push and shows its progress, for `cm run` and `cm deploy --run`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -15,13 +15,13 @@ use indicatif::ProgressBar;
 use crate::failure::{Failure, Outcome};
 use crate::listing;
 
-/// The push goes on without `cm`, so a restart of the server is only waited out.
+/// A push goes on without `cm`, so `cm` waits this long for a server that restarts.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, clap::Args)]
 #[group(id = "pace")]
 #[command(next_help_heading = "How they run")]
-pub struct Pace {
+pub struct PushArgs {
     /// Show what each node would change, and change nothing
     #[arg(long)]
     noop: bool,
@@ -44,7 +44,7 @@ fn batch(text: &str) -> Result<Share, String> {
     if share.is_zero() { Err("a batch needs at least one node".into()) } else { Ok(share) }
 }
 
-impl Pace {
+impl PushArgs {
     pub fn is_noop(&self) -> bool {
         self.noop
     }
@@ -63,7 +63,7 @@ impl Pace {
         }
     }
 
-    /// Gives the push as it ended. Unless `quiet`, each result is printed as it comes.
+    /// Returns the push as it ended. Unless `quiet` is set, each result is printed as it comes.
     pub fn push(&self, admin: &Admin, nodes: Vec<NodeName>, quiet: bool) -> Outcome<Push> {
         let (interrupted, ended) = (cm_agent::options::stop_on_signals()?, AtomicBool::new(false));
         let terminated = Arc::<AtomicBool>::default();
@@ -82,7 +82,8 @@ impl Pace {
                             Failure::from(error).report();
                         }
                     }
-                    // Whoever sends this, such as a time limit, does not want to wait for those.
+                    // Whoever sends SIGTERM, such as a time limit, does not want to wait for the
+                    // runs.
                     if is_stopped && terminated.load(Ordering::Relaxed) {
                         std::process::exit(1);
                     }
@@ -97,51 +98,51 @@ impl Pace {
     }
 }
 
-/// 0 if every node ran and none failed.
+/// Returns 0 if every node ran and none failed.
 pub fn exit_code(push: &Push) -> ExitCode {
     let fell_short = |it: &PushedNode| it.status.is_failure() || it.status == PushStatus::Skipped;
     ExitCode::from(u8::from(push.nodes.iter().any(fell_short)))
 }
 
-fn follow(admin: &Admin, mut news: Push, quiet: bool) -> Outcome<Push> {
+fn follow(admin: &Admin, mut latest: Push, quiet: bool) -> Outcome<Push> {
     let mut nodes = BTreeMap::<NodeName, PushedNode>::new();
-    let width = news.nodes.iter().map(|node| node.name.as_str().len()).max().unwrap_or(0);
+    let width = latest.nodes.iter().map(|node| node.name.as_str().len()).max().unwrap_or(0);
     let progress = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
     progress.enable_steady_tick(Duration::from_millis(120));
     loop {
-        for node in std::mem::take(&mut news.nodes) {
+        for node in std::mem::take(&mut latest.nodes) {
             let is_new = nodes.get(&node.name).is_none_or(|known| known.status != node.status);
             if is_new && node.status.has_ended() && !quiet {
                 progress.suspend(|| listing::print(&describe(&node, width)))?;
             }
             nodes.insert(node.name.clone(), node);
         }
-        if news.ended {
+        if latest.ended {
             break;
         }
         progress.set_message(tally(nodes.values()));
-        news = next_news(admin, &news)?;
+        latest = wait_for_progress(admin, &latest)?;
     }
     progress.finish_and_clear();
     if !quiet {
-        news.stopped.iter().for_each(|why| say!("stopped, as {}", printable(why)));
+        latest.stopped.iter().for_each(|why| say!("stopped, as {}", printable(why)));
         let noun = if nodes.len() == 1 { "node" } else { "nodes" };
-        let noop = if news.noop { " (noop)" } else { "" };
+        let noop = if latest.noop { " (noop)" } else { "" };
         say!("{} {noun}{noop}: {}", nodes.len(), tally(nodes.values()));
     }
-    Ok(Push { nodes: nodes.into_values().collect(), ..news })
+    Ok(Push { nodes: nodes.into_values().collect(), ..latest })
 }
 
-fn next_news(admin: &Admin, last: &Push) -> Outcome<Push> {
-    let mut away_since = None;
+fn wait_for_progress(admin: &Admin, last: &Push) -> Outcome<Push> {
+    let mut outage_start = None;
     loop {
         match admin.push_progress(last.id, last.version) {
             Err(error @ cm_client::Error::Away { .. })
-                if away_since.is_none_or(|since: Instant| since.elapsed() < LONGEST_OUTAGE) =>
+                if outage_start.is_none_or(|since: Instant| since.elapsed() < LONGEST_OUTAGE) =>
             {
-                if away_since.is_none() {
+                if outage_start.is_none() {
                     say!("{error}; trying again for up to {} s", LONGEST_OUTAGE.as_secs());
-                    away_since = Some(Instant::now());
+                    outage_start = Some(Instant::now());
                 }
                 std::thread::sleep(Duration::from_millis(500));
             }
@@ -149,7 +150,7 @@ fn next_news(admin: &Admin, last: &Push) -> Outcome<Push> {
                 let hint = "the push goes on without this command; `cm nodes` shows how it went";
                 return Err(Failure::all(error.into_diagnostics()).hint(hint));
             }
-            Ok(news) => return Ok(news),
+            Ok(latest) => return Ok(latest),
         }
     }
 }

@@ -8,31 +8,32 @@ use cm_client::Paging;
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Which nodes (all that is given must hold)")]
 pub struct Selection {
-    /// With one of these statuses: unchanged, changed, pending, failed, stale or new
+    /// Only nodes with one of these statuses: unchanged, changed, pending, failed, stale or new
     #[arg(long = "status", value_name = "A,B", value_delimiter = ',')]
     statuses: Vec<NodeStatus>,
-    /// In this environment
+    /// Only nodes in this environment
     #[arg(long, value_name = "NAME")]
     environment: Option<String>,
-    /// With this class; may be repeated
+    /// Only nodes with this class; may be repeated
     #[arg(long = "class", value_name = "NAME")]
     classes: Vec<String>,
-    /// With such a fact: os.family=Debian, role!=db*, 'kernelrelease<6.1'; may be repeated
+    /// Only nodes with such a fact: os.family=Debian, role!=db*, 'kernelrelease<6.1'; may be
+    /// repeated
     #[arg(long = "fact", value_name = "TEST")]
     facts: Vec<FactTest>,
-    /// Enrolled with this label; may be repeated
+    /// Only nodes that enrolled with this label; may be repeated
     #[arg(long = "label", value_name = "K=V", value_parser = NodeFilter::label)]
     labels: Vec<(String, String)>,
-    /// With this resource in their catalogs; may be repeated
+    /// Only nodes with this resource in their catalogs; may be repeated
     #[arg(long = "resource", value_name = "TYPE[TITLE]")]
     resources: Vec<Reference>,
-    /// Whose last real run failed with this text in its cause
+    /// Only nodes whose last real run failed with this text in its cause
     #[arg(long, value_name = "TEXT")]
     failure: Option<String>,
 }
 
 impl Selection {
-    /// With no `names`, any name will do.
+    /// An empty list of `names` matches every name.
     pub fn filter(&self, names: Vec<NameGlob>) -> NodeFilter {
         let Self { statuses, environment, classes, facts, labels, resources, failure } =
             self.clone();

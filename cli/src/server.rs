@@ -33,7 +33,7 @@ impl ServerArgs {
         self.config.clone().or_else(|| defaults.find(|path| path.exists()))
     }
 
-    /// The credential, and the address at which it is used.
+    /// Returns the credential, and the addresses at which it is used.
     pub fn read(&self) -> Outcome<(AdminConfig, Servers)> {
         let path = self.config_file().ok_or_else(|| {
             Diagnostic::error("no server is configured").hint(
@@ -63,7 +63,7 @@ fn read(path: &Path) -> Outcome<AdminConfig> {
         version: u32,
     }
 
-    // First, as a newer version may have other keys.
+    // The version is read first, as a newer file may have other keys.
     if cm_system::settings::read(path).is_ok_and(|it: Head| it.version > AdminConfig::VERSION) {
         let message = format!("{} is from a newer cm-server: upgrade cm", path.display());
         return Err(Failure::new(message));

@@ -17,7 +17,7 @@ pub fn print(diagnostics: &[Diagnostic], repo: Option<&Path>) {
         let place = diagnostic.location.as_ref().zip(repo);
         let line = place.and_then(|(location, repo)| quote(repo, location, diagnostic.excerpt));
         let line = line.or_else(|| diagnostic.quote.clone());
-        // With stderr gone there is nobody left to tell.
+        // If stderr is closed, there is nowhere to report that.
         let _ = writeln!(stderr, "{}{gap}", draw(diagnostic, line.as_deref(), &Renderer::styled()));
     }
 }
@@ -47,7 +47,8 @@ fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> Str
     if diagnostic.location.is_some() {
         return drawn;
     }
-    // Without a source there is no margin to carry on. What follows is indented as the agent's is.
+    // A diagnostic without a source line needs no margin. Its notes are indented as the agent's
+    // are.
     let is_margin = |line: &str| anstream::adapter::strip_str(line).to_string().trim() == "|";
     let mut lines = drawn.lines();
     let title = Vec::from_iter(lines.by_ref().take_while(|line| !is_margin(line))).join("\n");

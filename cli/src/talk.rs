@@ -1,6 +1,7 @@
 //! What `cm` says on stderr.
 
-/// As `eprintln!`. Text from a node cannot act on the terminal, and a closed pipe is no error.
+/// Works like `eprintln!`, but text from a node cannot act on the terminal, and a closed pipe is no
+/// error.
 macro_rules! say {
     ($($format:tt)*) => { $crate::talk::line(&format!($($format)*)) };
 }

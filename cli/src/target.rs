@@ -51,13 +51,13 @@ pub struct Target {
 /// compile from that file gives what the server's would.
 #[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
-pub struct Saved {
+pub struct ServerRecord {
     labels: Labels,
     environment: Option<String>,
     facts_incomplete: bool,
 }
 
-impl Saved {
+impl ServerRecord {
     pub const KEY: &str = "cm_server";
 
     pub fn of(NodeDetail { summary, facts_incomplete, .. }: &NodeDetail) -> Self {
@@ -66,7 +66,8 @@ impl Saved {
     }
 }
 
-/// For a compile that would take a node's labels for absent, where they are only unknown.
+/// Returns the warning for a compile that takes a node's labels for absent, when they are only
+/// unknown.
 pub fn labels_unknown(whose: &str, hint: &str) -> Diagnostic {
     let message =
         format!("the repo uses `trusted.extensions`, and the labels of {whose} are not known");
@@ -80,7 +81,7 @@ impl RepoArgs {
             .map_err(|errors| self.failure(errors))
     }
 
-    /// Prints any warnings.
+    /// Compiles the node's catalog, and prints any warnings.
     pub fn compile(&self, snapshot: &Snapshot, target: &Target) -> Outcome<Catalog> {
         let compiled = snapshot.compile(&target.node()).map_err(|errors| self.failure(errors))?;
         snippet::print(&compiled.warnings, Some(&self.dir));
@@ -120,21 +121,22 @@ impl NodeArgs {
 }
 
 impl Target {
-    /// `facts` are from a file or from this host, and may have a [`Saved`] part.
+    /// `facts` are from a file or from this host, and may have a [`ServerRecord`] part.
     pub fn new(name: NodeName, mut facts: Facts) -> Self {
-        let saved = facts.shift_remove(Saved::KEY).and_then(|it| serde_json::from_value(it).ok());
+        let saved =
+            facts.shift_remove(ServerRecord::KEY).and_then(|it| serde_json::from_value(it).ok());
         Self::with(name, facts, saved.unwrap_or_default())
     }
 
-    fn with(name: NodeName, facts: Facts, saved: Saved) -> Self {
-        let Saved { labels, environment, facts_incomplete } = saved;
+    fn with(name: NodeName, facts: Facts, saved: ServerRecord) -> Self {
+        let ServerRecord { labels, environment, facts_incomplete } = saved;
         let environment = environment.unwrap_or_else(|| PRODUCTION.to_owned());
         Self { name, facts, facts_incomplete, labels, environment, others: None }
     }
 
-    /// None if it has not yet sent its facts.
+    /// Returns `None` if the node has not yet sent its facts.
     pub fn stored(node: NodeDetail) -> Option<Self> {
-        let saved = Saved::of(&node);
+        let saved = ServerRecord::of(&node);
         Some(Self::with(node.summary.name, node.facts?, saved))
     }
 
@@ -172,11 +174,11 @@ fn stored(name: NodeName, server: &ServerArgs) -> Outcome<Target> {
     Ok(Target::stored(node).ok_or_else(no_facts)?)
 }
 
-/// With whether a source of them failed.
+/// Returns this host's facts, and whether a source of them failed.
 fn own_facts(repo: &Path) -> Outcome<(Facts, bool)> {
     let mut gathered = cm_agent::facts::gather(&modules::fact_dirs(repo)?)?;
-    // No fact gives a node its labels.
-    gathered.facts.shift_remove(Saved::KEY);
+    // A host must not be able to give itself labels through a fact.
+    gathered.facts.shift_remove(ServerRecord::KEY);
     let is_incomplete = !gathered.warnings.is_empty();
     snippet::print(
         &gathered.warnings.into_iter().map(Diagnostic::warning).collect::<Vec<_>>(),
@@ -210,7 +212,8 @@ pub fn facts_files(dir: &Path) -> Outcome<BTreeMap<NodeName, PathBuf>> {
     Ok(files)
 }
 
-/// JSON or YAML: the facts themselves, or under `values`, as `puppet facts` saves them.
+/// Reads a JSON or YAML file. The facts are at its top, or under `values`, as `puppet facts` saves
+/// them.
 pub fn read_facts(path: &Path) -> Outcome<Facts> {
     let name = path.display().to_string();
     let bytes =

@@ -19,7 +19,8 @@ use cm_compiler::Snapshot;
 use crate::failure::{Failure, Outcome};
 use crate::target::{NodeArgs, RepoArgs};
 
-/// With `--detailed-exitcodes`, the 2 of other commands' errors would mean "changed".
+/// The exit code of an error. Other commands use 2, which with `--detailed-exitcodes` would mean
+/// "changed".
 const NO_RUN: u8 = 1;
 
 /// Bring this host to the state that a control repo declares, without a server

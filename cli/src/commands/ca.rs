@@ -23,31 +23,31 @@ pub struct Args {
 enum Command {
     /// List the hosts that wait to be signed
     List {
-        /// Also those that have a certificate
+        /// Also list the nodes that have a certificate
         #[arg(long)]
         all: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Give a host that waits its certificate
+    /// Sign the certificate request of a host
     Sign {
-        /// The name that it asks for
+        /// The name that the host asks for
         #[arg(required_unless_present = "all")]
         node: Option<NodeName>,
-        /// Only if this is its key, as `cm-agent enrol` prints it on the host
+        /// Sign only if the host's key has this fingerprint, which `cm-agent enrol` prints there
         #[arg(long, value_name = "SHA256")]
         fingerprint: Option<Digest>,
-        /// Every host that waits, unless its name is in conflict
+        /// Sign every host that waits, unless its name is in conflict
         #[arg(long, conflicts_with_all = ["node", "fingerprint"])]
         all: bool,
-        /// Becomes trusted.extensions.K of the node; may be repeated
+        /// Give the node a label, which becomes trusted.extensions.K; may be repeated
         #[arg(long = "label", value_name = "K=V", value_parser = super::token::label)]
         labels: Vec<(String, String)>,
     },
     /// Drop the requests for a name, and revoke its certificate
     Clean {
-        /// The name
+        /// The node's name
         node: NodeName,
         /// Drop only the request with this key, and revoke nothing
         #[arg(long, value_name = "SHA256")]
@@ -81,7 +81,7 @@ enum Rotate {
     Start,
     /// Drop the old CA, if everyone has moved to the new one
     Finish {
-        /// Lock out those that have not
+        /// Finish anyway, and lock out the nodes and operators that have not moved
         #[arg(long)]
         force: bool,
     },

@@ -30,7 +30,7 @@ pub struct Args {
 enum Command {
     /// List the latest certificate of each node and path, the first to expire first
     List {
-        /// Only those that expire within this time, such as 14d
+        /// Only the certificates that expire within this time, such as 14d
         #[arg(long, value_name = "TIME")]
         expiring: Option<Period>,
         /// Print JSON
@@ -39,9 +39,9 @@ enum Command {
     },
     /// Take a certificate that is no longer used off the list. This does not revoke it
     Forget {
-        /// The node that has it
+        /// The node that has the certificate
         node: NodeName,
-        /// Its path there
+        /// The certificate's path on that node
         path: String,
     },
     /// List, show, import and rotate the named CAs
@@ -66,10 +66,10 @@ enum CaCommand {
     Import {
         /// The CA's name
         name: CaName,
-        /// Its certificate in PEM, followed by any CAs above it that nodes are to trust too
+        /// The CA's certificate in PEM, followed by any CAs above it that nodes are to trust too
         #[arg(long, value_name = "FILE")]
         certificate: PathBuf,
-        /// Its key in PEM, with no passphrase
+        /// The CA's key in PEM, with no passphrase
         #[arg(long, value_name = "FILE")]
         key: PathBuf,
     },
@@ -79,7 +79,7 @@ enum CaCommand {
         name: CaName,
         /// The step to take
         step: Step,
-        /// Take it although some nodes have not followed the step before
+        /// Take the step even if some nodes have not followed the one before
         #[arg(long)]
         force: bool,
     },
@@ -143,7 +143,7 @@ fn ca(admin: &Admin, command: CaCommand) -> Outcome {
             admin.rotate_named_ca(&name, &CaRotation { step, force })?
         }
     };
-    say_what_follows(&changed);
+    say_next_step(&changed);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -157,7 +157,7 @@ fn show(admin: &Admin, name: &CaName) -> Outcome {
     listing::print(&pem)
 }
 
-fn say_what_follows(NamedCa { name, has_policy, keys }: &NamedCa) {
+fn say_next_step(NamedCa { name, has_policy, keys }: &NamedCa) {
     let has = |state| keys.iter().any(|key| key.state == state);
     let then = format!("once its nodes have run twice: cm certificate ca rotate {name}");
     if has(NamedCaKeyState::Next) {

@@ -8,7 +8,7 @@ use cm_diagnostic::Diagnostic;
 
 use crate::failure::Outcome;
 use crate::listing::{self, short};
-use crate::pushing::{self, Pace};
+use crate::pushing::{self, PushArgs};
 use crate::server::ServerArgs;
 use crate::snippet;
 
@@ -18,7 +18,7 @@ use crate::snippet;
 pub struct Args {
     /// The environment [default: all of them]
     environment: Option<String>,
-    /// Put back what it served before, and hold it there until the next `cm deploy`
+    /// Put back the revision that was served before, and hold it there until the next `cm deploy`
     #[arg(long, requires = "environment")]
     rollback: bool,
     /// Serve this commit, and hold it there until the next `cm deploy`
@@ -31,13 +31,13 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    pace: Pace,
+    pace: PushArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
 
 #[derive(serde::Serialize)]
-struct Done {
+struct JsonOutput {
     #[serde(flatten)]
     deployed: Deployed,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,26 +54,28 @@ pub fn run(Args { environment, rollback, revision, run, json, pace, server }: Ar
     }
     let deployed = admin.deploy(&DeployRequest { environment, revision, rollback })?;
     if !json {
-        deployed.environments.iter().for_each(|outcome| tell(outcome, holds));
+        deployed.environments.iter().for_each(|outcome| print_outcome(outcome, holds));
     }
     let with = |result| deployed.environments.iter().filter(move |it| it.result == result);
     let refused = with(DeployResult::Refused).count() > 0;
     let mut nodes = Vec::new();
-    for environment in with(DeployResult::Deployed).filter(|_| run) {
-        nodes.extend(admin.outdated_nodes(&environment.name)?);
+    if run {
+        for environment in with(DeployResult::Deployed) {
+            nodes.extend(admin.outdated_nodes(&environment.name)?);
+        }
     }
     if run && nodes.is_empty() && !refused && !json {
         say!("no node's catalog has changed");
     }
-    let push = (!nodes.is_empty()).then(|| pace.push(&admin, nodes, json)).transpose()?;
+    let push = if nodes.is_empty() { None } else { Some(pace.push(&admin, nodes, json)?) };
     let code = push.as_ref().map_or(ExitCode::SUCCESS, pushing::exit_code);
     if json {
-        listing::print_json(&Done { deployed, push })?;
+        listing::print_json(&JsonOutput { deployed, push })?;
     }
     Ok(if refused { ExitCode::from(2) } else { code })
 }
 
-fn tell(
+fn print_outcome(
     DeployOutcome { name, result, revision, previous, data_changed, diagnostics }: &DeployOutcome,
     holds: bool,
 ) {

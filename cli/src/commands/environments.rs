@@ -31,8 +31,8 @@ fn row(environment: EnvironmentSummary) -> [String; 5] {
         let what = refused.revision.map_or("the last deploy".into(), |it| short(Some(&it)));
         format!("{what} failed: {}", error.map_or("", |it| &it.message))
     });
-    let notes: Vec<_> =
-        environment.held.then(|| "held".to_owned()).into_iter().chain(refused).collect();
+    let mut notes = if environment.held { vec!["held".to_owned()] } else { Vec::new() };
+    notes.extend(refused);
     [
         environment.name,
         environment.branch.unwrap_or("-".into()),

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::failure::{Failure, Outcome};
 use crate::listing;
 use crate::server::ServerArgs;
-use crate::target::Saved;
+use crate::target::ServerRecord;
 
 /// Print this host's facts, or those that the server has of a node, in a form that `--facts` takes
 ///
@@ -21,11 +21,11 @@ use crate::target::Saved;
 #[derive(clap::Args)]
 #[command(override_usage = "cm facts [OPTIONS] [NODE] [FACT]...")]
 pub struct Args {
-    /// Only these facts, such as `os.release.major`. One alone prints just its value. The first is
-    /// taken for a node if this host has no such fact
+    /// Only these facts, such as `os.release.major`. For a single fact, just its value is printed.
+    /// If this host has no fact of the first name, that name is taken for a node
     #[arg(value_name = "FACT")]
     names: Vec<String>,
-    /// The node, said so that it cannot be taken for a fact
+    /// The node, for a name that could be taken for a fact
     #[arg(long, value_name = "NAME", conflicts_with_all = ["repo", "settings"])]
     node: Option<NodeName>,
     /// Print JSON instead of YAML
@@ -73,7 +73,8 @@ fn of_this_host(args: &Args) -> Outcome<(Value, Vec<Diagnostic>)> {
     Ok((gathered.facts.into(), gathered.warnings.into_iter().map(Diagnostic::warning).collect()))
 }
 
-/// The server, if it knows the node. Otherwise the name may as well be a mistyped fact.
+/// Connects to the server, and fails unless it knows the node. The error then mentions both
+/// meanings, since the name may be a mistyped fact.
 fn server_of(node: &NodeName, server: &ServerArgs, no_fact: Diagnostic) -> Outcome<Admin> {
     let neither = |why: &str| Failure::from(no_fact.clone().note(why));
     if server.config_file().is_none() {
@@ -96,11 +97,11 @@ fn server_of(node: &NodeName, server: &ServerArgs, no_fact: Diagnostic) -> Outco
 
 fn of_node(admin: &Admin, node: &NodeName) -> Outcome<Value> {
     let mut detail = admin.node(node)?;
-    let saved = Some(Saved::of(&detail)).filter(|it| *it != Saved::default());
+    let saved = Some(ServerRecord::of(&detail)).filter(|it| *it != ServerRecord::default());
     if let Some(facts) = &mut detail.facts {
-        // A fact of that name is the node's own claim.
-        facts.shift_remove(Saved::KEY);
-        facts.extend(saved.map(|it| (Saved::KEY.to_owned(), serde_json::json!(it))));
+        // A fact of that name is the node's own claim, and must not pass for the server's record.
+        facts.shift_remove(ServerRecord::KEY);
+        facts.extend(saved.map(|it| (ServerRecord::KEY.to_owned(), serde_json::json!(it))));
     }
     detail.facts.map(Value::Object).ok_or_else(|| {
         Failure::new(format!("{node} has sent no facts yet"))

@@ -17,7 +17,7 @@ pub struct Args {
     dir: PathBuf,
 }
 
-/// What the starter has of its own, where the sources' root has cm's.
+/// The starter's own versions of these files. Those at the root of the sources are about cm itself.
 const OWN: [Embedded; 2] = [
     Embedded {
         name: ".gitignore",
@@ -40,7 +40,8 @@ pub fn run(Args { dir }: Args) -> Outcome {
             Err(error) => {
                 return Err(Failure::new(format!("cannot use {}: {error}", path.display())));
             }
-            // A new git repo often has these two already, and the starter works without its own.
+            // A new git repo often has a README.md and a .gitignore already, and the starter works
+            // without its own.
             Ok(found) if found == text.as_bytes() || name == "README.md" => {}
             Ok(_) if name == ".gitignore" => {
                 say!("Add these lines to {}:\n{text}", path.display())

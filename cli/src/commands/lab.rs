@@ -1,7 +1,7 @@
 //! `cm lab`: rehearse a control repo on throwaway hosts.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
@@ -11,7 +11,7 @@ use cm_lab::{Config, Error, Lab, Node, Programs, Site, System};
 use cm_system::command::Status;
 
 use crate::failure::{Failure, Outcome};
-use crate::{listing, modules};
+use crate::{listing, modules, talk};
 
 /// Rehearse a control repo on the throwaway hosts of its lab.yaml (needs root)
 #[derive(clap::Args)]
@@ -87,9 +87,9 @@ struct RunArgs {
 
 pub fn run(args: Args) -> Outcome {
     let code = match args.action {
-        // As for the agent, whose exit code 2 means changes.
+        // The agent fails with 1 too, as its exit code 2 means changes.
         Action::Run(_) => 1,
-        // As for `env` and `timeout`, so that it is not taken for the command's own.
+        // `env` and `timeout` fail with 125 too, so that it is not taken for the command's own.
         Action::Exec { .. } | Action::Connect { .. } => 125,
         _ => 2,
     };
@@ -97,17 +97,16 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn act(repo: &Path, action: Action) -> Outcome {
-    // Only `up` and `run` read lab.yaml, so a mistake in it leaves a lab within reach.
+    // Only `up` and `run` read lab.yaml, so the other commands work even if it has a mistake.
     let known_as = repo.canonicalize().or_else(|_| std::path::absolute(repo))?;
     let find = || Lab::find(&known_as);
     let lab = || find()?.ok_or(Error::Down);
     match action {
         Action::Up => {
-            let programs =
-                Programs::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/")));
-            let site = Site::up(config(repo)?, &programs, &say)?;
+            let programs = Programs::beside_current_exe()?;
+            let site = Site::up(config(repo)?, &programs, &talk::line)?;
             list(site.lab())?;
-            say("the lab is up: `cm lab run --noop` shows what the agents would do");
+            say!("the lab is up: `cm lab run --noop` shows what the agents would do");
         }
         Action::Run(args) => return run_agents(&Site::find(config(repo)?)?, &args),
         Action::Exec { node, command } => return Err(exec(&lab()?.node(&node)?, command)),
@@ -115,12 +114,12 @@ fn act(repo: &Path, action: Action) -> Outcome {
             return Err(lab()?.node(cm_lab::SERVER)?.connected(&command)?.exec().into());
         }
         Action::Add { node, system } => {
-            lab()?.add(node, system, &say)?;
+            lab()?.add(node, system, &talk::line)?;
             list(&lab()?)?;
         }
         Action::Remove { node } => {
             if !lab()?.remove(&node)? {
-                say(&format!("the lab has no node `{node}`"));
+                say!("the lab has no node `{node}`");
             }
         }
         Action::Status => list(&lab()?)?,
@@ -128,8 +127,8 @@ fn act(repo: &Path, action: Action) -> Outcome {
         Action::Heal { node } => lab()?.node(&node)?.heal()?,
         Action::Reboot { node } => lab()?.node(&node)?.reboot()?,
         Action::Down => match find()? {
-            Some(lab) => lab.down().map(|()| say("the lab is down"))?,
-            None => say("the lab was not up"),
+            Some(lab) => lab.down().map(|()| say!("the lab is down"))?,
+            None => say!("the lab was not up"),
         },
     }
     Ok(ExitCode::SUCCESS)
@@ -140,14 +139,9 @@ fn config(repo: &Path) -> Outcome<Config> {
     let mut config = Config::read(repo)?;
     modules::installed(repo)?;
     for (path, dir) in modules::project(repo)?.paths_outside() {
-        config.show_server(path, &dir);
+        config.share_with_server(path, &dir);
     }
     Ok(config)
-}
-
-fn say(text: &str) {
-    // With stderr gone there is nobody left to tell.
-    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 fn list(lab: &Lab) -> Outcome<()> {
@@ -177,7 +171,9 @@ fn exec(node: &Node, mut command: Vec<OsString>) -> Failure {
     if command.is_empty() {
         command.push("bash".into());
     }
-    if let Some(terminal) = std::env::var("TERM").ok().filter(|_| std::io::stdin().is_terminal()) {
+    if std::io::stdin().is_terminal()
+        && let Ok(terminal) = std::env::var("TERM")
+    {
         command.splice(..0, ["env".into(), format!("TERM={terminal}").into()]);
     }
     node.command(&command).map_or_else(Failure::from, |mut command| command.exec().into())
@@ -207,12 +203,16 @@ fn run_agents(site: &Site, args: &RunArgs) -> Outcome {
     Ok(if no_run { 1 } else { codes.into_iter().fold(0, |all, code| all | code) }.into())
 }
 
-/// The agent's exit code, and both of its streams in the order that it wrote them.
+/// Returns the agent's exit code, and both of its streams in the order that it wrote them.
 fn run_agent(site: &Site, node: &Node, args: &RunArgs) -> Outcome<(u8, String)> {
     site.wait_for_daemon(node)?;
     let mut line = site.agent_line(node)?;
-    line.extend(args.noop.then(|| "--noop".into()));
-    line.extend(args.detailed_exitcodes.then(|| "--detailed-exitcodes".into()));
+    if args.noop {
+        line.push("--noop".into());
+    }
+    if args.detailed_exitcodes {
+        line.push("--detailed-exitcodes".into());
+    }
     line.extend(args.flags.iter().cloned());
     let (mut reader, writer) = std::io::pipe()?;
     let mut child = node

@@ -23,7 +23,8 @@ pub struct Args {
     paging: PagingArgs,
     #[command(flatten)]
     selection: Selection,
-    /// With a name like this, where `*` is any characters and `?` any one; may be repeated
+    /// Only nodes with a name like this, where `*` is any characters and `?` any one; may be
+    /// repeated
     #[arg(long = "name", value_name = "GLOB")]
     names: Vec<NameGlob>,
     #[command(flatten)]
@@ -69,7 +70,7 @@ pub fn run(args: Args) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(Command::Set { names, environment, .. }) = args.command {
-        // A mistyped name changes none.
+        // All names are checked first, so that a mistyped one changes no node.
         names.iter().try_for_each(|name| admin.node(name).map(drop))?;
         let pin = Pin { environment };
         for name in names {
@@ -92,7 +93,7 @@ pub fn run(args: Args) -> Outcome {
         say!("no node matches");
     }
     let header = ["NAME", "STATUS", "LAST RUN", "ENVIRONMENT", "REVISION", "LABELS"];
-    // Only a node that is held up raises the question why.
+    // Rollouts are fetched only to explain why a node is pending or has failed.
     let is_held_up =
         |it: &NodeSummary| matches!(it.status, NodeStatus::Pending | NodeStatus::Failed);
     let rollouts = if nodes.iter().any(is_held_up) { admin.rollouts()? } else { Vec::new() };

@@ -25,9 +25,9 @@ pub struct Args {
 enum Command {
     /// Make a credential, which lasts a year and is used like admin.yaml
     Create {
-        /// Who it is for
+        /// Who the credential is for
         name: String,
-        /// What it may do
+        /// What the credential may do
         #[arg(long, value_parser = role())]
         role: Role,
         /// The names that a provisioner may make tokens for and retire
@@ -36,7 +36,7 @@ enum Command {
         /// A label that all of a provisioner's nodes get; may be repeated
         #[arg(long = "label", value_name = "K=V", value_parser = super::token::label, requires = "certname")]
         labels: Vec<(String, String)>,
-        /// Write it to this new file, for its owner alone [default: print it]
+        /// Write the credential to this new file, which only its owner can read [default: print it]
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
     },
@@ -50,7 +50,7 @@ enum Command {
     Renew,
     /// Lock a credential out at once, and void the tokens that it made
     Revoke {
-        /// The name that it was made with
+        /// The name that the credential was made with
         name: String,
     },
 }
@@ -92,7 +92,7 @@ fn create(
     if let Some(taken) = output.as_ref().filter(|path| path.symlink_metadata().is_ok()) {
         return Err(Failure::new(format!("{} already exists", taken.display())));
     }
-    // First, as the key cannot be had a second time.
+    // The file is opened first, as the server gives the key only once.
     let file = output.map(cm_system::fs::stage).transpose()?;
     let (own, url) = server.read()?;
     let created = admin.create_operator(request)?;
@@ -117,7 +117,7 @@ fn renew(mut admin: Admin, server: &ServerArgs) -> Outcome {
     let before = server.read()?.0;
     let renewed = admin.renew()?;
     let expires = Certificate::from_pem(&renewed.certificate)?.not_after;
-    // Left alone if it can be, as a server's own file must stay that user's.
+    // The file is rewritten only if it changed, as a server's own admin.yaml must keep its owner.
     if *renewed != before {
         cm_system::fs::write(path.canonicalize()?, serde_yaml::to_string(renewed)?, 0o600)?;
     }

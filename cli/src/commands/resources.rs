@@ -11,7 +11,7 @@ use crate::server::ServerArgs;
 /// Show which nodes have a resource and when each last changed it, or all that one node has
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as 'File[/etc/motd]'
+    /// The resource, such as 'File[/etc/motd]'
     #[arg(value_name = "TYPE[TITLE]", required_unless_present = "node")]
     resource: Option<Reference>,
     /// List the resources of this node instead

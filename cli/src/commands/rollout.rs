@@ -24,19 +24,19 @@ enum Command {
     /// Show each group's members, who waits for whom, and why a rollout has halted
     Status {
         #[command(flatten)]
-        which: Which,
+        which: GroupArgs,
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Grant no more slots. A member that holds one finishes
-    Pause(Which),
+    Pause(GroupArgs),
     /// End a pause, or try a halted change again
-    Resume(Which),
+    Resume(GroupArgs),
 }
 
 #[derive(clap::Args)]
-struct Which {
+struct GroupArgs {
     /// The group. `pause` and `resume` need it if there are several
     group: Option<String>,
     /// Only the groups of this environment
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Which {
+impl GroupArgs {
     fn find(&self, admin: &Admin) -> Outcome<Vec<RolloutStatus>> {
         let fits = |asked: &Option<String>, name: &str| asked.as_ref().is_none_or(|it| it == name);
         let (found, others): (Vec<_>, Vec<_>) = admin.rollouts()?.into_iter().partition(|it| {
@@ -90,7 +90,7 @@ impl Which {
     }
 }
 
-/// A line for `cm nodes`, unless the group is idle.
+/// Returns a line about the group for `cm nodes`, unless the group is idle.
 pub fn note(status: &RolloutStatus) -> Option<String> {
     let what = match (&status.halted, status.state) {
         (Some(halt), _) => format!("halted, as {} failed: {}", halt.node, printable(&halt.reason)),

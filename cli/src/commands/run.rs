@@ -6,7 +6,7 @@ use cm_client::Admin;
 
 use crate::failure::{Failure, Outcome};
 use crate::listing;
-use crate::pushing::{self, Pace};
+use crate::pushing::{self, PushArgs};
 use crate::selection::Selection;
 use crate::server::ServerArgs;
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    pace: Pace,
+    pace: PushArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -41,7 +41,8 @@ pub fn run(args: Args) -> Outcome {
     Ok(pushing::exit_code(&push))
 }
 
-/// A mistyped name starts none.
+/// Finds the nodes to run. A name that matches no node is an error, so that a typing mistake starts
+/// no run.
 fn select(admin: &Admin, names: &[NameGlob], filter: &NodeFilter) -> Outcome<Vec<NodeName>> {
     /// A query takes only so many conditions.
     const NAMES_AT_ONCE: usize = 100;

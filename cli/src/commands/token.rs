@@ -19,16 +19,16 @@ pub struct Args {
 enum Command {
     /// Print a new token
     Create {
-        /// How many hosts may enrol with it
+        /// How many hosts may enrol with the token
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
         uses: u32,
-        /// How long it lasts, such as 90s, 30m, 12h or 7d
+        /// How long the token lasts, such as 90s, 30m, 12h or 7d
         #[arg(long, value_name = "TIME", default_value = "1h")]
         ttl: Period,
-        /// The names that it may claim: `*` is any characters and `?` any one [default: any]
+        /// The names that the token may claim: `*` is any characters and `?` any one [default: any]
         #[arg(long, value_name = "GLOB")]
         certname: Option<NameGlob>,
-        /// Becomes trusted.extensions.K of its nodes; may be repeated
+        /// Give the token's nodes a label, which becomes trusted.extensions.K; may be repeated
         #[arg(long = "label", value_name = "K=V", value_parser = label)]
         labels: Vec<(String, String)>,
     },

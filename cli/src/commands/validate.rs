@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Outcome {
         }));
         compiled = format!("{} compiled: ", counted(files.len(), "node"));
     }
-    // Errors last, where the eye lands.
+    // Errors come last, where they are seen without scrolling.
     findings.sort_by_key(Diagnostic::is_error);
     snippet::print(&findings, Some(&args.repo.dir));
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
@@ -83,7 +83,8 @@ fn compile_all(snapshot: &Snapshot, files: &BTreeMap<NodeName, PathBuf>) -> Outc
             Err(errors) => add(errors),
         }
     }
-    // A node that failed might have read more.
+    // Unread data is listed only if every node compiled, since one that failed might have read
+    // more.
     if reads.len() == files.len() {
         add(snapshot.unread_data(&reads));
     }

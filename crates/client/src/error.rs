@@ -1,4 +1,4 @@
-//! Why a request gave no answer to act on.
+//! The ways in which a request can fail.
 
 use std::error::Error as StdError;
 use std::io;
@@ -11,7 +11,7 @@ use super::ServerUrl;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Down, overloaded, too slow, or not the server that it should be.
+    /// The server is down, overloaded or too slow, or its certificate is not the expected one.
     #[error("cannot reach {server}: {why}")]
     Away { server: ServerUrl, why: String },
     #[error("{}", .0.message)]
@@ -27,7 +27,7 @@ impl Error {
         Self::Local(error.to_string())
     }
 
-    /// The server's reason, if it refused.
+    /// Returns the server's error code, if it refused the request.
     pub fn code(&self) -> Option<Code> {
         match self {
             Self::Refused(problem) => Some(problem.code),
@@ -43,7 +43,7 @@ impl Error {
     }
 }
 
-/// The innermost cause, as the layers around it only name themselves.
+/// Describes the innermost cause, because the layers around it only name themselves.
 pub(super) fn describe(error: &reqwest::Error) -> String {
     if error.is_timeout() {
         return "connecting timed out".into();

@@ -27,18 +27,19 @@ pub use tls::{Credentials, Trust};
 use tokio::time::{Instant, sleep, timeout};
 pub use url::{ServerUrl, percent_encoded, without_secrets};
 
-/// Includes the TLS handshake.
+/// This limit includes the TLS handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// Where there is another server to try.
+/// The limit for connecting when there is another server to try.
 const SHORT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For an answer that has begun to arrive.
+/// The longest pause in an answer that has begun to arrive.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-/// Less than the server lets a connection idle.
+/// The client drops an idle connection before the server would.
 const KEEP_CONNECTION: Duration = Duration::from_secs(20);
 /// After this long without an answer, a person wonders whether the program hangs.
 const SLOW: Duration = Duration::from_secs(8);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
-/// What a request still gets once the program is told to stop: enough to deliver a report.
+/// The time that a request still gets once the program is told to stop. It is enough to deliver a
+/// report.
 const STOP_GRACE: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: u64 = 256 << 20;
 const MAX_PROBLEM_BYTES: u64 = 16 << 20;
@@ -47,23 +48,24 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 32 << 10;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// What each of the agent's HTTP clients starts from, whoever it talks to.
+/// Returns the builder that each of the agent's HTTP clients starts from, whatever it talks to.
 pub fn web_client() -> reqwest::ClientBuilder {
-    // It fails only if a provider has been installed already.
+    // Installing fails only if a provider has been installed already.
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     reqwest::Client::builder().user_agent(cm_api::USER_AGENT)
 }
 
 pub struct Client {
-    // Dropped before the runtime that its connections live in.
+    // The connections live in the runtime, so this field comes first and is dropped first.
     http: reqwest::Client,
     runtime: Runtime,
     servers: Servers,
-    /// Which server is asked. It starts at random, to spread the load, and moves on when one fails.
-    turn: AtomicUsize,
+    /// The index of the server to ask. It starts at random, to spread the load, and moves on when a
+    /// server fails.
+    server_index: AtomicUsize,
     timeout: Duration,
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
-    /// Hears why a request is not answered yet.
+    /// The callback for messages to the user, such as why a request is not answered yet.
     on_notice: Box<dyn Fn(&str) + Send + Sync>,
     servers_cas: Mutex<Option<Digest>>,
 }
@@ -77,7 +79,8 @@ struct Request<'a> {
 }
 
 impl Client {
-    /// Connects only when it is first used. `timeout` bounds each request with all its retries.
+    /// The client connects only when it is first used. `timeout` bounds each request with all its
+    /// retries.
     pub fn new(
         servers: &Servers,
         trust: Trust,
@@ -100,7 +103,7 @@ impl Client {
             http: http.map_err(Error::local)?,
             runtime: Runtime(Some(runtime.map_err(Error::local)?)),
             servers: servers.clone(),
-            turn: AtomicUsize::new(random() as usize % servers.count()),
+            server_index: AtomicUsize::new(random() as usize % servers.count()),
             timeout,
             should_stop: Box::new(|| false),
             on_notice: Box::new(|_| ()),
@@ -108,7 +111,7 @@ impl Client {
         })
     }
 
-    /// Has requests cut short soon after `should_stop` turns true.
+    /// Cuts requests short soon after `should_stop` turns true.
     pub fn stopping_when(self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { should_stop: Box::new(should_stop), ..self }
     }
@@ -136,7 +139,8 @@ impl Client {
         self.parse(&self.post_bytes(path, serde_json::to_vec(body).map_err(Error::local)?)?)
     }
 
-    /// With its own limit, for a request whose answer is of no use later or is meant to be slow.
+    /// Posts with its own timeout, for a request whose answer is of no use later or is meant to be
+    /// slow.
     pub fn post_within<T: DeserializeOwned>(
         &self,
         path: &str,
@@ -185,7 +189,7 @@ impl Client {
         let exchange = async {
             let deadline = Instant::now() + request.timeout;
             let whole = async {
-                let response = self.accepted(request, deadline).await?;
+                let response = self.send_with_retries(request, deadline).await?;
                 self.receive(response, request.max_bytes, into).await
             };
             tokio::select! {
@@ -199,15 +203,19 @@ impl Client {
             self.runtime.0.as_ref().ok_or_else(|| Error::local("the client is closed"))?;
         let result = runtime.block_on(exchange);
         if let Err(Error::Away { .. }) = result {
-            self.move_on();
+            self.next_server();
         }
         result
     }
 
-    /// The start of a successful answer. Each server is asked until one answers, and while one is
-    /// only busy, all are asked again for as long as time allows.
-    async fn accepted(&self, request: &Request<'_>, deadline: Instant) -> Result<Response> {
-        // All tries of one request carry the same key, by which the servers act only once.
+    /// Returns a successful response, whose body is not read yet. Each server is asked in turn
+    /// until one answers. If one is only busy, all are asked again for as long as time allows.
+    async fn send_with_retries(
+        &self,
+        request: &Request<'_>,
+        deadline: Instant,
+    ) -> Result<Response> {
+        // All tries of one request carry the same key, so that the servers act on it only once.
         let key = [(); 4].map(|()| format!("{:08x}", random())).concat();
         let (mut round, mut told) = (0, String::new());
         loop {
@@ -218,7 +226,7 @@ impl Client {
                     Ok(response) if response.status().is_success() => return Ok(response),
                     Ok(response) => {
                         asked_to_wait = asked_to_wait.or(retry_after(&response));
-                        self.refusal(response).await
+                        self.read_error(response).await
                     }
                     Err(error) => self.away(error::describe(&error)),
                 };
@@ -227,7 +235,7 @@ impl Client {
                     break Error::Away { server, why: format!("{why}{}", others.concat()) };
                 }
                 others.push(format!("; nor {server}: {why}"));
-                self.move_on();
+                self.next_server();
             };
             match asked_to_wait.map(|asked| retry_delay(asked, round)) {
                 Some(wait) if Instant::now() + wait < deadline => {
@@ -266,7 +274,7 @@ impl Client {
         let answer = match timeout(SLOW, &mut exchange).await {
             Ok(answer) => answer,
             Err(_) => {
-                // Such a request waits for news on purpose.
+                // A request for a push's progress waits on purpose, until there is some.
                 if !request.path.starts_with("/v1/pushes/") {
                     (self.on_notice)(&format!("waiting for {} to answer", self.server()));
                 }
@@ -276,7 +284,7 @@ impl Client {
         answer.inspect(|response| self.note_cas(response))
     }
 
-    async fn refusal(&self, response: Response) -> Error {
+    async fn read_error(&self, response: Response) -> Error {
         let status = response.status();
         let mut body = Vec::new();
         if let Err(error) = self.receive(response, MAX_PROBLEM_BYTES, &mut body).await {
@@ -326,11 +334,11 @@ impl Client {
     }
 
     fn server(&self) -> &ServerUrl {
-        self.servers.nth(self.turn.load(Ordering::Relaxed))
+        self.servers.nth(self.server_index.load(Ordering::Relaxed))
     }
 
-    fn move_on(&self) {
-        self.turn.fetch_add(1, Ordering::Relaxed);
+    fn next_server(&self) {
+        self.server_index.fetch_add(1, Ordering::Relaxed);
     }
 
     fn away(&self, why: impl ToString) -> Error {
@@ -342,7 +350,7 @@ impl Client {
     }
 }
 
-/// Does not wait, when dropped, for a name lookup that hangs.
+/// A runtime that can be dropped without waiting for a name lookup that hangs.
 struct Runtime(Option<tokio::runtime::Runtime>);
 
 impl Drop for Runtime {
@@ -355,13 +363,15 @@ impl Drop for Runtime {
 
 fn retry_after(response: &Response) -> Option<Duration> {
     let busy = [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS];
-    busy.contains(&response.status()).then_some(())?;
+    if !busy.contains(&response.status()) {
+        return None;
+    }
     let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
     Some(Duration::from_secs(seconds))
 }
 
-/// At least what the server asked for, within reason. The random part grows with each attempt, so
-/// that agents which were turned away together do not come back together.
+/// The delay is what the server asked for, up to a limit, plus a random part. That part grows with
+/// each attempt, so that agents which were turned away together do not come back together.
 fn retry_delay(asked: Duration, attempts: u32) -> Duration {
     let spread = Duration::from_millis(500) * 2u32.pow(attempts.min(5));
     asked.min(MAX_RETRY_AFTER) + jitter(spread)

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ServerUrl;
 
-/// At least one. Written as one address, as several with commas between them, or as a list.
+/// One or more servers. They are written as one address, as several with commas between them, or as
+/// a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Written", into = "String")]
 pub struct Servers(Vec<ServerUrl>);
@@ -24,9 +25,9 @@ impl Servers {
         self.0.len()
     }
 
-    /// After the last comes the first.
-    pub(super) fn nth(&self, turn: usize) -> &ServerUrl {
-        &self.0[turn % self.0.len()]
+    /// The index wraps around, so that the first server follows the last.
+    pub(super) fn nth(&self, index: usize) -> &ServerUrl {
+        &self.0[index % self.0.len()]
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which server a client believes, and how it proves who it is.
+//! How a client checks the server's certificate, and presents its own.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use super::{Error, Result};
 pub enum Trust<'a> {
     /// CA certificates in PEM.
     Pinned(&'a str),
-    /// For first contact: the CA that the server shows, if it has this fingerprint.
+    /// The fingerprint of the CA, for a first contact. The server must send a CA that has it.
     Fingerprint(Digest),
 }
 
@@ -68,14 +68,14 @@ enum Anchor {
     Fingerprint(Digest),
 }
 
-/// The checks are those of rustls. This adds the choice of the CA, and errors that help.
+/// A verifier that leaves the checks to rustls. It adds the choice of the CA, and errors that help.
 #[derive(Debug)]
 struct Verifier {
     anchor: Anchor,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-type Verdict<T> = std::result::Result<T, rustls::Error>;
+type TlsResult<T> = std::result::Result<T, rustls::Error>;
 
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
@@ -85,7 +85,7 @@ impl ServerCertVerifier for Verifier {
         name: &ServerName,
         _ocsp: &[u8],
         now: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
+    ) -> TlsResult<ServerCertVerified> {
         let roots = match &self.anchor {
             Anchor::Roots(roots) => roots,
             Anchor::Fingerprint(fingerprint) => {
@@ -109,7 +109,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
@@ -118,7 +118,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
@@ -127,7 +127,8 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// A certificate out of its time is nearly always a wrong clock, so both times are shown.
+/// A certificate outside its validity period nearly always means a wrong clock, so the error shows
+/// both the period and the clock.
 fn with_validity(error: rustls::Error, leaf: &CertificateDer) -> rustls::Error {
     use CertificateError::{ExpiredContext, NotValidYetContext};
     match (&error, Certificate::from_der(leaf)) {

@@ -1,4 +1,4 @@
-//! Where a server is, and text within a URL.
+//! A server's address, and helpers for other URLs.
 
 use std::str::FromStr;
 
@@ -34,7 +34,7 @@ impl TryFrom<String> for ServerUrl {
     }
 }
 
-/// As one segment of a path, or one value of a query.
+/// Encodes `text` as one segment of a path, or as one value of a query.
 pub fn percent_encoded(text: &str) -> String {
     let byte = |byte: u8| match byte {
         b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
@@ -50,7 +50,7 @@ pub fn without_secrets(url: &str) -> String {
             let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
             format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
         }
-        // There is no telling which part of it is a password.
+        // Any part of a URL that does not parse could be a password.
         Err(_) => "the URL".to_owned(),
     }
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 pub enum Excerpt {
     #[default]
     Line,
-    /// The line may hold a secret: only its key and punctuation are shown. It also stands for any
-    /// kind that a later version adds.
+    /// The line may hold a secret, so only its key and punctuation are shown. Any kind that a later
+    /// version adds is read as this one.
     #[serde(other)]
     Masked,
 }

@@ -14,19 +14,21 @@ pub use position::{FileName, Location, Position};
 use serde::{Deserialize, Serialize};
 pub use suggest::{closest, did_you_mean};
 
-/// A file of one line would otherwise be sent whole with each of its findings.
+/// A longer line is not quoted. A file of one line would otherwise be sent whole with each of its
+/// findings.
 const LONGEST_QUOTE: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,
-    /// It also stands for any that a later version adds.
+    /// Any severity that a later version adds is read as a warning.
     #[serde(other)]
     Warning,
 }
 
-/// What is wrong, where, and what to do about it. Boxed, so that a `Result` stays small.
+/// What is wrong, where, and what to do about it. The details are boxed, so that a `Result` stays
+/// small.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Diagnostic(Box<Details>);
@@ -87,14 +89,15 @@ impl Diagnostic {
         self
     }
 
-    /// Takes its line along. `text` is that of the file that it points into.
+    /// Stores the source line in the diagnostic. `text` is the content of the file that it points
+    /// into.
     pub fn quoting(mut self, text: &str) -> Self {
         let line = self.location.as_ref().and_then(|at| self.excerpt.of(text, at.line));
         self.0.quote = line.filter(|line| line.len() <= LONGEST_QUOTE);
         self
     }
 
-    /// For those who may not read the file.
+    /// Drops the source line, for a reader who may not see the file.
     pub fn unquoted(mut self) -> Self {
         self.0.quote = None;
         self

@@ -54,7 +54,7 @@ impl fmt::Display for FileName {
     }
 }
 
-/// Where a value or an entry was written. Displays as `file:line`.
+/// The place where a value or an entry was written. It displays as `file:line`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Position {
     pub file: FileName,

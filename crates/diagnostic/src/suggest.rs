@@ -20,8 +20,8 @@ pub fn closest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
         .map(|(_, candidate)| candidate)
 }
 
-/// The cost grows with the square of the length, so it is measured only between the first and the
-/// last difference, and only if those are near each other.
+/// Returns the edit distance. Its cost grows with the square of the length, so it is measured only
+/// between the first and the last difference, and only if those are near each other.
 fn distance(one: &str, other: &str) -> usize {
     const WIDEST: usize = 64;
     let same = |(a, b): (char, char)| (a == b).then_some(a.len_utf8());

@@ -41,7 +41,7 @@ impl Checkout {
         self.repository.describe(commit)
     }
 
-    /// This directory as it is in `commit`, on the terms of [`crate::Mirror::export`].
+    /// Exports `commit` as [`crate::Mirror::export`] does, and returns this directory within it.
     pub fn export(&self, commit: &Commit) -> Result<PathBuf> {
         let top = match self.repository.git.trees().get_if_whole(commit.as_str())? {
             Some(top) => top,

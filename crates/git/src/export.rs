@@ -18,7 +18,7 @@ use crate::{Commit, Mirror, Result, failed, run};
 
 const MAX_FILES: usize = 500_000;
 const MAX_BYTES: u64 = 8 << 30;
-/// Each file passes through memory.
+/// One file has a limit of its own, because it passes through memory.
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 8;
 const BATCH_BYTES: u64 = 16 << 20;
@@ -168,7 +168,7 @@ impl Listing {
 }
 
 impl Blob {
-    /// Takes its part off the front of what `cat-file --batch` printed.
+    /// Writes the file, whose content it takes off the front of what `cat-file --batch` printed.
     fn write(&self, output: &mut &[u8], root: &Path) -> io::Result<()> {
         let header = format!("{} blob {}\n", self.object, self.size);
         let (content, rest) = (output.strip_prefix(header.as_bytes()))
@@ -188,7 +188,7 @@ impl Blob {
     }
 }
 
-/// Each path's name and URL.
+/// Returns the name and URL of each submodule in .gitmodules, by its path.
 fn declared_submodules(
     from: &Repository,
     commit: &Commit,
@@ -207,7 +207,7 @@ fn declared_submodules(
     Ok(declared.collect())
 }
 
-/// A repository that has `commit`.
+/// Returns a repository that has the submodule's `commit`, which is fetched if need be.
 fn submodule(outer: &Repository, name: &str, url: &str, commit: &Commit) -> Result<Repository> {
     let url = outer.url.join(url).map_err(Diagnostic::error)?;
     if url.is_local() && !outer.url.is_local() {

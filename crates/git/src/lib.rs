@@ -47,7 +47,7 @@ impl Git {
         Self { cache, timeout: DEFAULT_TIMEOUT, is_offline: false }
     }
 
-    /// How long one exchange with a remote may take.
+    /// Sets how long one exchange with a remote may take.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

@@ -17,8 +17,8 @@ use crate::{Commit, CommitInfo, Git, RefName, Reference, Result, Url, failed, ru
 
 const REFS_FILE: &str = "cm-refs-1.json";
 
-/// Whole packs only, so that a commit that is there has all its files. No commit is ever dropped:
-/// a lock or a rollback may name one that no branch leads to any more.
+/// Git keeps whole packs only, so that a commit that is there has all its files. It never drops a
+/// commit, because a lock or a rollback may name one that no branch leads to any more.
 const FETCH_SETTINGS: [&str; 4] = [
     "fetch.unpackLimit=1",
     "gc.pruneExpire=never",
@@ -26,7 +26,8 @@ const FETCH_SETTINGS: [&str; 4] = [
     "maintenance.autoDetach=false",
 ];
 
-/// What a remote had at one moment. Names that are no [`RefName`] are left out.
+/// The branches and tags that a remote had at one moment. A name that is not a valid [`RefName`] is
+/// left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refs {
     /// None if the remote's HEAD names no branch that exists.
@@ -50,7 +51,8 @@ impl Refs {
         }
     }
 
-    /// The lines of `ls-remote` or `show-ref`, where a tag's commit follows the tag's own object.
+    /// Parses the output of `ls-remote` or `show-ref`, in which a tag's commit follows the tag's
+    /// own object.
     fn parse(listing: &[u8]) -> Self {
         let mut refs = Self::default();
         for line in listing.split(|byte| *byte == b'\n').flat_map(std::str::from_utf8) {
@@ -102,7 +104,7 @@ impl Mirror {
         let shown = run::output(self.repository.command().args(["show-ref", "--dereference"]))?;
         let is_empty = shown.status.exit_code() == 1 && shown.stderr.is_empty();
         if !shown.success() && !is_empty {
-            return Err(run::refusal("list the mirror's branches", shown, str::to_owned));
+            return Err(run::failure("list the mirror's branches", shown, str::to_owned));
         }
         let mut refs = Refs::parse(&shown.stdout);
         refs.default_branch = listed.default_branch.filter(|it| refs.branches.contains_key(it));
@@ -111,7 +113,7 @@ impl Mirror {
         Ok(refs)
     }
 
-    /// As of the last fetch that succeeded, if there was one.
+    /// Returns the refs of the last fetch that succeeded, if there was one.
     pub fn refs(&self) -> Option<Refs> {
         serde_json::from_slice(&std::fs::read(self.dir().join(REFS_FILE)).ok()?).ok()
     }
@@ -126,8 +128,8 @@ impl Mirror {
             };
             let names: Vec<&str> = names.keys().map(RefName::as_str).collect();
             let some = names[names.len().saturating_sub(10)..].join(", ");
-            let hint = cm_diagnostic::did_you_mean(wanted, &names)
-                .or_else(|| (!some.is_empty()).then(|| format!("it has {some}")));
+            let listed = if some.is_empty() { None } else { Some(format!("it has {some}")) };
+            let hint = cm_diagnostic::did_you_mean(wanted, &names).or(listed);
             Diagnostic::error(format!("{} does not have {reference}", self.url())).maybe_hint(hint)
         })
     }
@@ -139,7 +141,7 @@ impl Mirror {
         }
         self.fetch()?;
         if !self.repository.has(commit)? {
-            // No branch leads to it, but most hosts still hand it out.
+            // No branch leads to the commit, but most hosts still hand it out.
             let _lock = self.lock()?;
             self.download(&[commit.as_str()]).ok();
         }
@@ -158,7 +160,7 @@ impl Mirror {
         {
             return Ok(false);
         }
-        // It is kept, since it may have commits that the remote has lost.
+        // The damaged mirror is kept, since it may have commits that the remote has lost.
         let aside = self.dir().with_extension("damaged");
         trees::clear(&aside)?;
         cm_system::fs::rename(self.dir(), aside).map_err(failed)?;
@@ -196,9 +198,11 @@ impl Mirror {
         let staging = self.dir().with_extension("partial");
         trees::clear(&staging)?;
         let is_sha256 = sample.is_some_and(|commit| commit.as_str().len() == 64);
-        let init = run::git().args(["init", "--quiet", "--bare", "--template="]);
-        let init = init.args(is_sha256.then_some("--object-format=sha256")).arg("--").arg(&staging);
-        run::stdout(init, "make a mirror")?;
+        let mut init = run::git().args(["init", "--quiet", "--bare", "--template="]);
+        if is_sha256 {
+            init = init.arg("--object-format=sha256");
+        }
+        run::stdout(init.arg("--").arg(&staging), "make a mirror")?;
         cm_system::fs::rename(staging, self.dir()).map_err(failed)
     }
 
@@ -215,12 +219,12 @@ impl Mirror {
         if output.success() && !output.stdout_truncated {
             return Ok(output.stdout);
         }
-        Err(run::refusal(&format!("fetch {}", self.url()), output, |text| self.url().scrub(text))
+        Err(run::failure(&format!("fetch {}", self.url()), output, |text| self.url().scrub(text))
             .hint("cm never prompts: `git ls-remote` must work on this URL for the same user"))
     }
 }
 
-/// A git that was killed leaves these, and they would fail every later fetch.
+/// A git that was killed leaves its lock files, and they would fail every later fetch.
 fn remove_stale_locks(dir: &Path) {
     for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
         let path = entry.path();

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String")]
 pub struct Commit(String);
 
-/// A branch or a tag, without `refs/heads/`. It may hold `/`, so it is no name for a file.
+/// The name of a branch or a tag, without `refs/heads/`. It may hold `/`, so it cannot serve as a
+/// file's name.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RefName(String);
 
-/// Displays as "the tag v1".
+/// What a source asks for. It displays as "the tag v1".
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reference {
     DefaultBranch,
@@ -44,7 +45,7 @@ impl TryFrom<String> for Commit {
 impl TryFrom<String> for RefName {
     type Error = &'static str;
 
-    /// The rules of `git check-ref-format`, and no `-` at the start.
+    /// Applies the rules of `git check-ref-format`, and also refuses a `-` at the start.
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let is_odd = |found: char| found.is_control() || " ~^:?*[\\".contains(found);
         let is_odd_part =

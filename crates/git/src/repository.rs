@@ -10,11 +10,11 @@ use crate::{Commit, Git, Result, Url, run};
 pub(crate) struct Repository {
     pub git: Git,
     pub git_dir: PathBuf,
-    /// What its submodules' relative URLs start from.
+    /// The URL that the relative URLs of submodules start from.
     pub url: Url,
 }
 
-/// Text that whoever made the commit chose.
+/// A commit's description. Whoever made the commit chose this text, so it is not trusted.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommitInfo {
     pub subject: String,
@@ -39,7 +39,7 @@ impl Repository {
         let wanted = format!("{revision}^{{commit}}");
         let output =
             run::output(self.command().args(["rev-parse", "--verify", "--quiet", &wanted]))?;
-        Ok(output.stdout_text().trim().parse().ok().filter(|_| output.success()))
+        Ok(if output.success() { output.stdout_text().trim().parse().ok() } else { None })
     }
 
     pub fn describe(&self, commit: &Commit) -> Result<CommitInfo> {

@@ -12,7 +12,8 @@ use crate::{Result, failed};
 /// The most that a list of refs or of files may take.
 const LISTING_BYTES: usize = 256 << 20;
 
-/// A hook sets these to mean its own repository. The last would open a dialog.
+/// A git hook sets the `GIT_` variables for its own repository, and `SSH_ASKPASS` would open a
+/// dialog.
 const NOT_INHERITED: [&str; 13] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -29,7 +30,8 @@ const NOT_INHERITED: [&str; 13] = [
     "SSH_ASKPASS",
 ];
 
-/// The command has a session of its own, so SSH finds no terminal to ask on either.
+/// Returns a git that never prompts. The command has its own session, so SSH finds no terminal to
+/// ask on either.
 pub(crate) fn git() -> Command {
     std::env::vars_os()
         .filter(|(name, _)| !NOT_INHERITED.iter().any(|other| name == other))
@@ -48,24 +50,27 @@ pub(crate) fn git_in(git_dir: &Path) -> Command {
     git().arg("--git-dir").arg(git_dir)
 }
 
-/// Whatever its exit status.
+/// Runs git, and returns its output whatever its exit status.
 pub(crate) fn output(command: Command) -> Result<Output> {
     command.run().map_err(|error| {
-        let hint = (error.kind() == ErrorKind::NotFound).then(|| "install git".to_owned());
-        failed(error).maybe_hint(hint)
+        if error.kind() == ErrorKind::NotFound {
+            failed(error).hint("install git")
+        } else {
+            failed(error)
+        }
     })
 }
 
-/// What it prints. `what` follows "cannot" in the error.
+/// Runs git, and returns its stdout if it succeeds. `what` follows "cannot" in the error.
 pub(crate) fn stdout(command: Command, what: &str) -> Result<Vec<u8>> {
     let output = output(command)?;
     if output.success() && !output.stdout_truncated {
         return Ok(output.stdout);
     }
-    Err(refusal(what, output, str::to_owned))
+    Err(failure(what, output, str::to_owned))
 }
 
-pub(crate) fn refusal(what: &str, output: Output, scrub: impl Fn(&str) -> String) -> Diagnostic {
+pub(crate) fn failure(what: &str, output: Output, scrub: impl Fn(&str) -> String) -> Diagnostic {
     let ending = match output.success() {
         true => "printed more than the limit".to_owned(),
         false => output.status.to_string(),

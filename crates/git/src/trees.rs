@@ -14,8 +14,8 @@ use cm_system::lock::Lock;
 
 use crate::{Result, failed};
 
-/// How long another process may take over one directory.
-const PATIENCE: Duration = Duration::from_secs(900);
+/// How long another process may take to make one directory.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(900);
 
 /// Each name is a digest of its directory's content.
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ impl Trees {
         Self(dir)
     }
 
-    /// Counts as a use of it.
+    /// Returns the directory, and marks it as used so that [`Self::prune`] keeps it.
     pub fn get(&self, name: &str) -> Option<PathBuf> {
         let path = self.0.join(name);
         // A cache may be read-only.
@@ -34,7 +34,8 @@ impl Trees {
         Some(path)
     }
 
-    /// As [`Self::get`], but one that has changed since [`Self::seal`] is removed and not given.
+    /// Works like [`Self::get`], but removes a directory that has changed since [`Self::seal`], and
+    /// returns `None` for it.
     pub(crate) fn get_if_whole(&self, name: &str) -> Result<Option<PathBuf>> {
         let Some(path) = self.get(name) else { return Ok(None) };
         let Some(sealed) = cm_system::fs::read(self.seal_path(name)).map_err(failed)? else {
@@ -46,7 +47,7 @@ impl Trees {
         self.remove(name).map(|()| None)
     }
 
-    /// Notes the checksum of `filled`, which is about to get the name.
+    /// Records the checksum of the directory `filled`, which is about to be renamed to `name`.
     pub(crate) fn seal(&self, name: &str, filled: &Path) -> Result<()> {
         let sum = checksum(filled)
             .map_err(|error| failed(cm_system::Error::new("read", filled, error)))?;
@@ -83,7 +84,7 @@ impl Trees {
         made.map(|()| path)
     }
 
-    /// It loses its name first, so that half of it never passes for the whole.
+    /// Renames the directory before it removes it, so that half of it never passes for the whole.
     pub fn remove(&self, name: &str) -> Result<()> {
         let (_lock, staging) = self.staging(name)?;
         match cm_system::fs::rename(self.0.join(name), &staging) {
@@ -106,19 +107,20 @@ impl Trees {
         Ok(())
     }
 
-    /// A free path and the right to use it. Names share 16 of them, so that locks do not pile up.
+    /// Returns an unused path, and the lock that reserves it. All names share 16 such paths, so
+    /// that lock files do not pile up.
     fn staging(&self, name: &str) -> Result<(Lock, PathBuf)> {
         cm_system::fs::create_dirs(&self.0, 0o700).map_err(failed)?;
         let slot = name.bytes().next().unwrap_or_default() % 16;
-        let lock = lock(&self.0.join(format!(".{slot}.lock")), PATIENCE)?;
+        let lock = lock(&self.0.join(format!(".{slot}.lock")), LOCK_TIMEOUT)?;
         let staging = self.0.join(format!(".{slot}.partial"));
         clear(&staging)?;
         Ok((lock, staging))
     }
 }
 
-pub(crate) fn lock(path: &Path, patience: Duration) -> Result<Lock> {
-    Lock::acquire_within(path, patience).map_err(failed)?.ok_or_else(|| {
+pub(crate) fn lock(path: &Path, timeout: Duration) -> Result<Lock> {
+    Lock::acquire_within(path, timeout).map_err(failed)?.ok_or_else(|| {
         let holder =
             Lock::holder(path).map_or("another process".into(), |id| format!("process {id}"));
         Diagnostic::error(format!("{holder} still holds {}", path.display()))
@@ -134,7 +136,8 @@ pub(crate) fn clear(dir: &Path) -> Result<()> {
     }
 }
 
-/// After all is written, so that one flush of the journal serves many files.
+/// Flushes a whole tree. That is done after all is written, so that one flush of the journal serves
+/// many files.
 fn sync(dir: &Path) -> io::Result<()> {
     for entry in std::fs::read_dir(dir)? {
         let entry = entry?;

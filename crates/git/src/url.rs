@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-/// Not `ext::` or another helper, which would run a command that the URL names.
+/// The allowed schemes. `ext::` and other helpers are left out, as they would run a command that
+/// the URL names.
 pub(crate) const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 const FORMS: &str = "a git URL is https://…, ssh://…, git://…, file://…, user@host:path or an \
                      absolute path";
 
-/// Both `Display` and `Debug` leave out its credentials.
+/// A git URL. Both `Display` and `Debug` leave out its credentials.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Url(String);
 
@@ -37,7 +38,7 @@ impl Url {
         self.0.starts_with('/') || self.0.starts_with("file://")
     }
 
-    /// With its credentials.
+    /// Returns the URL with its credentials, for git alone.
     pub(crate) fn exposed(&self) -> &str {
         &self.0
     }
@@ -60,7 +61,7 @@ impl Url {
         format!("{site}{slash}{}", parts.join("/")).parse()
     }
 
-    /// `text`, which git printed, without this URL's credentials.
+    /// Removes this URL's credentials from `text`, which git printed.
     pub(crate) fn scrub(&self, text: &str) -> String {
         let Some(credentials) = self.credentials() else { return text.to_owned() };
         let secret = credentials.split_once(':').map_or(credentials, |(_, password)| password);
@@ -72,7 +73,7 @@ impl Url {
     fn credentials(&self) -> Option<&str> {
         let (scheme, authority) = self.0[..self.path_start()].split_once("://")?;
         let (credentials, _) = authority.rsplit_once('@')?;
-        (scheme != "ssh" || credentials.contains(':')).then_some(credentials)
+        if scheme == "ssh" && !credentials.contains(':') { None } else { Some(credentials) }
     }
 
     fn path_start(&self) -> usize {

@@ -43,7 +43,7 @@ struct File {
     prepare: Option<String>,
 }
 
-/// Where the node sees it, and where the host has it.
+/// The host's paths, by the path at which the node sees each.
 type Mounts = BTreeMap<String, PathBuf>;
 
 #[derive(Default, Deserialize)]

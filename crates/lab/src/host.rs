@@ -12,9 +12,9 @@ use crate::error::At;
 use crate::{Error, Result};
 
 const DEFAULT_HOME: &str = "/var/cache/cm-lab";
-/// Enough to build an image over a slow line.
-const PATIENCE: Duration = Duration::from_secs(3600);
-const BOOT_PATIENCE: Duration = Duration::from_secs(120);
+/// The limit for a command or a lock. It is enough to build an image over a slow line.
+const TIMEOUT: Duration = Duration::from_secs(3600);
+const BOOT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A program that a lab needs, and the Debian or Ubuntu package that has it.
 const NEEDS: [(&str, &str); 5] = [
@@ -49,7 +49,8 @@ fn search_path() -> OsString {
     path
 }
 
-/// `images` or `labs`. Both are root's alone: they hold setuid programs and the nodes' secrets.
+/// Returns the directory `images` or `labs`. Only root may enter either, as they hold setuid
+/// programs and the nodes' secrets.
 pub(crate) fn directory(name: &str) -> Result<PathBuf> {
     if !is_root() {
         return Err(Error::NotRoot);
@@ -80,13 +81,13 @@ pub(crate) fn pids(cgroup: &Path) -> Vec<u32> {
 }
 
 pub(crate) fn lock(path: &Path) -> Result<Lock> {
-    Lock::acquire_within(path, PATIENCE)?.ok_or_else(|| Error::Busy(path.to_owned()))
+    Lock::acquire_within(path, TIMEOUT)?.ok_or_else(|| Error::Busy(path.to_owned()))
 }
 
 /// Runs a command line and gives its stdout. It keeps the user's environment, for apt's proxy.
 pub(crate) fn run(action: &str, line: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
     let command = Command::new("env").args(line).inherit_env().env("PATH", search_path());
-    let output = command.env("LC_ALL", "C").current_dir("/").timeout(PATIENCE).run()?;
+    let output = command.env("LC_ALL", "C").current_dir("/").timeout(TIMEOUT).run()?;
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     if output.success() {
@@ -108,7 +109,7 @@ pub(crate) fn spawn_daemon(enter: Vec<OsString>, script: Vec<OsString>, dir: &Pa
 pub(crate) fn wait_for_daemon(action: &str, dir: &Path, ready: impl Fn() -> bool) -> Result<()> {
     let started = Instant::now();
     while !ready() {
-        if dir.join("ended").exists() || started.elapsed() > BOOT_PATIENCE {
+        if dir.join("ended").exists() || started.elapsed() > BOOT_TIMEOUT {
             let log = fs::read(dir.join("log")).at(dir.join("log"))?;
             return Err(failed(action, &String::from_utf8_lossy(&log)));
         }

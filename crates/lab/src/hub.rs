@@ -37,10 +37,11 @@ impl Hub {
     /// The pid of a live hub. A recycled pid would not be in the lab's cgroup.
     pub fn pid(&self) -> Option<u32> {
         let pid = fs::read_to_string(self.dir.join("hub")).ok()?.trim().parse().ok()?;
-        host::pids(&self.cgroup).contains(&pid).then_some(pid)
+        if host::pids(&self.cgroup).contains(&pid) { Some(pid) } else { None }
     }
 
-    /// Starts the hub. That of an owned lab ends when the lock that this gives is released.
+    /// Starts the hub. For an owned lab this returns a lock, and the hub ends when that is
+    /// released.
     pub fn start(&self, lifetime: Lifetime) -> Result<Option<Lock>> {
         fs::create_dir(&self.dir).at(&self.dir)?;
         fs::create_dir_all(&self.cgroup).at(&self.cgroup)?;

@@ -101,7 +101,7 @@ impl Image {
         format!("{}:{}", self.packages.display(), self.base.display())
     }
 
-    /// Why apt cannot install `package` on this system. None if it can.
+    /// Returns why apt cannot install `package` on this system, or `None` if it can.
     fn complaint_about(&self, package: &str) -> Result<Option<String>> {
         let bytes = cm_system::fs::read(self.packages.join(LACKING).join(package))?;
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
@@ -146,7 +146,7 @@ fn layer(
     Ok(dir)
 }
 
-/// A name as Debian's policy allows it, perhaps with `:architecture` or `=version`.
+/// Whether Debian's policy allows `name`, which may end in `:architecture` or `=version`.
 fn is_package_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_lowercase() || first.is_ascii_digit())
         && name.chars().all(|each| each.is_ascii_alphanumeric() || "+-.:=~".contains(each))

@@ -1,4 +1,4 @@
-//! A lab's life: started, given nodes, found again, taken down.
+//! Starts a lab, adds and removes its nodes, finds it again, and takes it down.
 
 use std::ffi::OsStr;
 use std::net::Ipv4Addr;
@@ -86,11 +86,11 @@ impl Lab {
         let [a, b, c, _] = taken.first().ok_or(Error::Down)?.octets();
         let free = (1..=254).map(|d| Ipv4Addr::new(a, b, c, d)).rfind(|ip| !taken.contains(ip));
         let spec = NodeSpec { system, ..NodeSpec::new(name, free.ok_or(Error::Full)?) };
-        tell_of_borrowed_libraries(&self.boot_under(&lock, &[spec])?, announce);
+        announce_borrowed_libraries(&self.boot_under(&lock, &[spec])?, announce);
         Ok(())
     }
 
-    /// Destroys a node with its files, and frees its name. False if there is no such node.
+    /// Destroys a node with its files, and frees its name. Returns false if there is no such node.
     pub fn remove(&self, name: &str) -> Result<bool> {
         let _lock = self.lock_nodes()?;
         let (named, others): (Vec<Node>, Vec<Node>) =
@@ -180,7 +180,7 @@ impl Drop for Lab {
 }
 
 /// Says which of these nodes differ from a real host in how they run the lab's programs.
-pub(crate) fn tell_of_borrowed_libraries(nodes: &[Node], announce: &dyn Fn(&str)) {
+pub(crate) fn announce_borrowed_libraries(nodes: &[Node], announce: &dyn Fn(&str)) {
     let borrowers = nodes.iter().filter(|node| node.borrows_libraries());
     let names: Vec<&str> = borrowers.map(|node| node.name().as_str()).collect();
     if !names.is_empty() {
@@ -196,7 +196,8 @@ fn hub(key: &[u8]) -> Result<Hub> {
     Hub::named(&format!("{:.12}", Digest::of(key)))
 }
 
-/// Held while any lab starts or is removed, so a lab without a hub is never one that is starting.
+/// This lock is held while any lab starts or is removed, so a lab without a hub is never one that
+/// is starting.
 fn lock_all() -> Result<Lock> {
     host::lock(&host::directory("labs")?.join(".lock"))
 }

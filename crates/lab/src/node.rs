@@ -24,13 +24,14 @@ const ENVIRONMENT: [&str; 3] = [
 ];
 
 const DESTROY: &str = include_str!("scripts/destroy.sh");
-/// A marker in the node's directory.
+/// The name of a marker file in the node's directory. See [`Node::borrows_libraries`].
 const BORROWS_LIBRARIES: &str = "borrows-libraries";
 
 #[derive(Debug, Clone)]
 pub struct Node {
     hub: Hub,
-    /// Names the node's directory, cgroup and bridge port. A link's name has at most 15 bytes.
+    /// The name of the node's directory, cgroup and bridge port. The node's own name may not fit,
+    /// as a link's has at most 15 bytes.
     port: String,
     name: NodeName,
     address: Ipv4Addr,
@@ -85,7 +86,7 @@ impl Node {
         (0..).take_while(|&index| hub.dir.join(port(index)).exists()).count()
     }
 
-    /// None for a node that was removed.
+    /// Returns `None` for a node that was removed.
     pub(crate) fn open(hub: &Hub, index: usize) -> Result<Option<Self>> {
         let path = hub.dir.join(port(index)).join("identity");
         if !path.exists() {
@@ -162,7 +163,7 @@ impl Node {
         self.set_port(&["master", "bridge0"])
     }
 
-    /// False if that cannot be found out.
+    /// Whether the node is cut off. The answer is false if that cannot be found out.
     pub fn is_cut(&self) -> bool {
         let Ok(mut line) = self.hub.enter() else { return false };
         line.extend(["ip", "-oneline", "link", "show", &self.port].map(OsString::from));

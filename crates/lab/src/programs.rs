@@ -33,6 +33,11 @@ impl Programs {
         Self(NAMES.into_iter().filter_map(find).collect())
     }
 
+    /// Looks for each program beside the one that is running, then on PATH.
+    pub fn beside_current_exe() -> std::io::Result<Self> {
+        Ok(Self::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/"))))
+    }
+
     pub fn missing(&self) -> Vec<&'static str> {
         NAMES.into_iter().filter(|name| self.0.iter().all(|(found, _)| found != name)).collect()
     }
@@ -83,7 +88,7 @@ pub(crate) fn wrap(name: &str, dir: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// Either way the lab keeps this build, whatever later happens at `from`.
+/// With a hard link or a copy, the lab keeps this build, whatever later happens at `from`.
 fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).at(from)
 }

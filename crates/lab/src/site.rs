@@ -9,7 +9,7 @@ use nix::unistd::User;
 
 use crate::config::SERVER;
 use crate::error::At;
-use crate::lab::tell_of_borrowed_libraries;
+use crate::lab::announce_borrowed_libraries;
 use crate::{Config, Error, Lab, Node, NodeSpec, Programs, Result, System, host};
 
 /// Where the server's node sees the repo.
@@ -41,7 +41,7 @@ pub struct Site {
 
 impl Config {
     /// Lets the server read `host`, a directory that the repo names as `path` and does not hold.
-    pub fn show_server(&mut self, path: &str, host: &Path) {
+    pub fn share_with_server(&mut self, path: &str, host: &Path) {
         let mut node = PathBuf::from(REPO);
         for part in Path::new(path).components() {
             match part {
@@ -50,7 +50,8 @@ impl Config {
             }
         }
         self.server = self.server.clone().bind(host, node);
-        // Its node holds nothing that the repo's owner may not read.
+        // The server may read all of its node, which holds nothing that the repo's owner may not
+        // read.
         let settings = "environments: { production: { data_dirs: [/] } }\n";
         self.server.files.push(("/etc/cm/server.yaml", settings.into()));
     }
@@ -171,7 +172,7 @@ impl Site {
                 }
             }
         }
-        tell_of_borrowed_libraries(&self.lab.boot(&new)?, announce);
+        announce_borrowed_libraries(&self.lab.boot(&new)?, announce);
         start_service(&self.server()?, "cm-server")
     }
 }
@@ -203,7 +204,8 @@ fn start_service(node: &Node, name: &str) -> Result<()> {
     node.run(&format!("start {name}"), &["sh", "-c", start, name])
 }
 
-/// Runs as the repo's owner: that is whose command it is, and who must be able to edit what it writes.
+/// Runs the `prepare` command of lab.yaml as the repo's owner, whose command it is and who must be
+/// able to edit what it writes.
 fn prepare(config: &Config) -> Result<()> {
     let Some(script) = &config.prepare else { return Ok(()) };
     let command = Command::shell(script).inherit_env().current_dir(&config.repo);

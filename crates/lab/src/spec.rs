@@ -1,4 +1,4 @@
-//! What a node is to be.
+//! The description of a node that is to be booted.
 
 use std::ffi::OsString;
 use std::net::Ipv4Addr;

@@ -11,7 +11,7 @@ use cm_catalog::Resource;
 use cm_compiler::{Provenance, Read};
 use foldhash::HashSet;
 
-use crate::compare::{Found, Subject};
+use crate::compare::{CatalogChange, Subject};
 use crate::edits::{AFTER, BEFORE, EditedFile, Edits, Sides};
 use crate::plan::{Action, Cause, Edit, Shape};
 
@@ -32,7 +32,7 @@ impl<'a> Tracer<'a> {
         Self { edits, provenance, used, untraced: OnceCell::new() }
     }
 
-    pub fn causes(&self, Found { shape, subject, .. }: &Found) -> Vec<Cause> {
+    pub fn causes(&self, CatalogChange { shape, subject, .. }: &CatalogChange) -> Vec<Cause> {
         let causes = match subject {
             Subject::Class(name) => {
                 self.of_presence(self.provenance.each_ref().map(|it| it.of_class(name)), None)
@@ -53,7 +53,7 @@ impl<'a> Tracer<'a> {
         neighbours: &[&Resource],
     ) -> Vec<Cause> {
         let Some(resource) = sides[AFTER].or(sides[BEFORE]) else { return Vec::new() };
-        // The files of a directory go by `source/PATH`.
+        // Each file of a directory is an attribute named `source/PATH`.
         let is_wanted =
             |name: &str| shape.attributes.iter().any(|it| it.split('/').next() == Some(name));
         let mut causes = match shape.action {
@@ -71,10 +71,11 @@ impl<'a> Tracer<'a> {
                 .map(|it| ends().flat_map(|end| it.of_resource(end)).collect());
             causes.extend(self.of_presence(contexts, resource.instance.as_deref()));
         }
-        joined(causes.into_iter().collect())
+        merge_adjacent(causes.into_iter().collect())
     }
 
-    /// A side with no context does not declare it, perhaps as a condition went the other way.
+    /// Finds why a resource or class is declared. A side with no context does not declare it,
+    /// perhaps because a condition went the other way.
     fn of_presence<'p>(
         &'p self,
         mut contexts: Sides<Vec<&'p Read>>,
@@ -87,7 +88,8 @@ impl<'a> Tracer<'a> {
         self.edited(contexts)
     }
 
-    /// The edited lines that the node read at all, or else every edit of a file that it uses.
+    /// Returns the possible causes of a change that cannot be traced: the edited lines that the
+    /// node read at all, or else every edit of a file that it uses.
     fn candidates(&self) -> Vec<Cause> {
         let mut causes = self.edited(self.provenance.each_ref().map(Provenance::all));
         let rules = |file: &&&EditedFile| {
@@ -100,7 +102,7 @@ impl<'a> Tracer<'a> {
                 causes.push(cause(file, side, hunk, hunk[side].clone()));
             }
         }
-        let mut causes = joined(causes.into_iter().collect());
+        let mut causes = merge_adjacent(causes.into_iter().collect());
         let traced = causes.len() == 1;
         causes.iter_mut().for_each(|cause| cause.traced = traced);
         causes
@@ -127,16 +129,19 @@ impl<'a> Tracer<'a> {
                 let extent = file.lines().extent(side, *line);
                 for (number, hunk) in file.lines().hunks.iter().enumerate() {
                     let lines = extent.start.max(hunk[side].start)..extent.end.min(hunk[side].end);
-                    // What a named line replaced need not be named too.
+                    // Once a new line is named as a cause, the old lines that it replaced need not
+                    // be.
                     if lines.is_empty() || side == BEFORE && named.contains(&(file.name, number)) {
                         continue;
                     }
-                    named.extend((side == AFTER).then_some((file.name, number)));
+                    if side == AFTER {
+                        named.insert((file.name, number));
+                    }
                     causes.insert(cause(file, side, hunk, lines));
                 }
             }
         }
-        joined(causes)
+        merge_adjacent(causes)
     }
 }
 
@@ -155,8 +160,8 @@ fn cause(file: &EditedFile, side: usize, hunk: &Sides<Range<u32>>, lines: Range<
     }
 }
 
-/// Makes one cause of those that touch or overlap.
-pub fn joined(causes: BTreeSet<Cause>) -> Vec<Cause> {
+/// Merges the causes whose lines touch or overlap.
+pub fn merge_adjacent(causes: BTreeSet<Cause>) -> Vec<Cause> {
     let mut causes: Vec<Cause> = causes.into_iter().collect();
     causes.dedup_by(|next, last| {
         let alike = (last.file, last.edit, &last.key, last.traced)

@@ -13,12 +13,12 @@ use similar::{DiffTag, TextDiff};
 
 pub const BEFORE: usize = 0;
 pub const AFTER: usize = 1;
-/// Indexed by [`BEFORE`] and [`AFTER`].
+/// A pair that is indexed by [`BEFORE`] and [`AFTER`].
 pub type Sides<T> = [T; 2];
 
 pub struct Edits {
     files: BTreeMap<FileName, EditedFile>,
-    /// A file that could not be read may differ unseen.
+    /// False if a file could not be read, since it may differ unseen.
     is_complete: bool,
 }
 
@@ -90,8 +90,9 @@ impl Edits {
         self.files.values().filter(|file| file.is_used_by(footprint))
     }
 
-    /// Whether the other revision is sure to give the same catalog.
-    pub fn spare(&self, footprint: &Footprint) -> bool {
+    /// Whether the other revision is sure to give the same catalog as the compile with this
+    /// footprint.
+    pub fn cannot_affect(&self, footprint: &Footprint) -> bool {
         // Data outside the repos is not in their snapshots.
         let stays_inside = footprint.data.paths.iter().all(|path| !path.starts_with('/'));
         self.is_complete && stays_inside && self.used_by(footprint).next().is_none()
@@ -135,7 +136,7 @@ impl EditedFile {
                 .map(|file| file.as_ref().and_then(|it| it.text().ok()).unwrap_or_default());
             let mut hunks = hunks(text);
             if hunks.is_empty() {
-                // It is not text, or only its mode changed.
+                // The file is not text, or only its mode changed.
                 hunks.push(self.sides.each_ref().map(|file| 1..1 + u32::from(file.is_some())));
             }
             let name = self.name.as_str();
@@ -178,7 +179,7 @@ impl Lines {
         let keys = &self.keys[side];
         let above = &keys[..keys.partition_point(|(start, _)| *start <= line)];
         match above {
-            // In flow style, a line holds several.
+            // In flow style, a line holds several keys.
             [.., (other, _), (start, _)] if other == start => None,
             [.., (_, key)] => Some(key),
             [] => None,
@@ -199,7 +200,8 @@ impl Lines {
     }
 }
 
-/// A snapshot holds only the data that its hiera.yaml can name. Then that is the edit, not the data.
+/// Whether the other repo has the same file, although its snapshot lacks it. A snapshot holds only
+/// the data that its hiera.yaml can name, so the edit is then in hiera.yaml.
 fn is_only_out_of_reach(file: &File, lacking: &Snapshot) -> bool {
     let (name, Content::Memory(bytes)) = (file.name().as_str(), file.content()) else {
         return false;

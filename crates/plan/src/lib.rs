@@ -1,7 +1,8 @@
 //! Compiles a fleet under two revisions, and says what differs and why.
 //!
-//! `edits` compares the two repos once. `node` compiles one node, `compare` finds the changes between
-//! its catalogs, and `causes` traces each to edited lines. `tally` gathers them into a [`Plan`].
+//! `edits` compares the two repos once, and `exports` predicts what nodes see of each other. `node`
+//! compiles one node, `compare` finds the changes between its catalogs, and `causes` traces each to
+//! edited lines. `tally` gathers them into a [`Plan`].
 //!
 //! Invariants: a [`Plan`] holds no secret and no source line. A catalog lives only while its node is
 //! compared, so memory grows with the number of different changes, and hardly with that of nodes.
@@ -63,7 +64,7 @@ impl Comparison<'_> {
                         let Some(name) = names.get(index) else { break };
                         let verdict = fleet
                             .load(name)
-                            .map(|found| found.map(|it| planner.judge(&it.as_node())));
+                            .map(|found| found.map(|it| planner.compare(&it.as_node())));
                         if sender.send((index, verdict)).is_err() {
                             break;
                         }
@@ -71,7 +72,8 @@ impl Comparison<'_> {
                 })?;
             }
             drop(sender);
-            // Counted in the order of the names, so that a plan is the same on every run.
+            // Nodes are counted in the order of their names, so that a plan is the same on every
+            // run.
             let (mut early, mut counted) = (BTreeMap::new(), 0);
             for (index, verdict) in verdicts {
                 early.insert(index, verdict?);

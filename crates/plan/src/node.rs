@@ -1,4 +1,4 @@
-//! One node under both revisions.
+//! Compiles one node under both revisions, and finds the causes of its changes.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,7 +9,7 @@ use cm_diagnostic::{Diagnostic, Position};
 use foldhash::HashMap;
 
 use crate::causes::Tracer;
-use crate::compare::{Comparer, Found};
+use crate::compare::{CatalogChange, Comparer};
 use crate::edits::{AFTER, BEFORE, EditedFile, Edits, Sides};
 use crate::plan::{Cause, Detail, Shape};
 
@@ -17,9 +17,10 @@ const REMEMBERED_CAUSES: usize = 100_000;
 const SHOWN_WARNINGS: usize = 20;
 
 pub enum Verdict {
-    /// It uses no edited file.
+    /// The node uses no edited file.
     Untouched,
     Compared(Vec<NodeChange>),
+    /// The node compiles only under the new revision.
     Repaired,
     Failed {
         errors: Vec<Diagnostic>,
@@ -38,7 +39,8 @@ pub struct Planner<'a> {
     others: &'a Sides<Arc<dyn OtherNodes>>,
     edits: Edits,
     comparer: Comparer<'a>,
-    /// By the digest of a change's shape and its node's exposure, as a trace is slow.
+    /// A cache, because a trace is slow. The key is a hash of the change's shape and of
+    /// [`Self::hash_of_used_edits`].
     causes: Mutex<HashMap<u64, Arc<[Cause]>>>,
     /// The warnings of the new revision's compiles.
     compile_warnings: Mutex<BTreeSet<String>>,
@@ -60,11 +62,12 @@ impl<'a> Planner<'a> {
         let [before, after] = self.snapshots.map(Snapshot::fact_files);
         let warning = "a module's facts.d differs: both revisions were compiled with the facts that the nodes have now";
         let of_compiles = self.compile_warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        let of_facts = (before != after).then(|| warning.to_owned());
+        let of_facts = if before == after { None } else { Some(warning.to_owned()) };
         of_facts.into_iter().chain(of_compiles.iter().cloned()).collect()
     }
 
-    /// Keeps the first in their order, whichever thread finds them first.
+    /// Keeps the warnings that sort first, so that the result does not depend on the threads'
+    /// timing.
     fn note_warnings(&self, compiled: &Compiled) {
         for warning in &compiled.warnings {
             let mut noted = self.compile_warnings.lock().unwrap_or_else(PoisonError::into_inner);
@@ -75,7 +78,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn judge(&self, node: &Node) -> Verdict {
+    pub fn compare(&self, node: &Node) -> Verdict {
         let node = self.others.each_ref().map(|others| Node { others: Some(others), ..*node });
         let (after, after_used) = match self.snapshots[AFTER].compile_with_footprint(&node[AFTER]) {
             Ok(compiled) => compiled,
@@ -87,7 +90,7 @@ impl<'a> Planner<'a> {
             }
         };
         self.note_warnings(&after);
-        if self.edits.spare(&after_used) && !after.asked_about_others {
+        if self.edits.cannot_affect(&after_used) && !after.asked_about_others {
             return Verdict::Untouched;
         }
         let Ok((before, before_used)) =
@@ -107,7 +110,7 @@ impl<'a> Planner<'a> {
     fn explain(
         &self,
         node: Sides<Node>,
-        changes: Vec<Found>,
+        changes: Vec<CatalogChange>,
         compiled: Sides<&Compiled>,
         footprints: Sides<&Footprint>,
     ) -> Vec<NodeChange> {
@@ -115,11 +118,11 @@ impl<'a> Planner<'a> {
             footprints.into_iter().flat_map(|it| self.edits.used_by(it)).collect();
         used.sort_by_key(|file| file.name);
         used.dedup_by_key(|file| file.name);
-        let exposure = self.exposure(compiled, &used);
+        let used_edits = self.hash_of_used_edits(compiled, &used);
         let remembered = || self.causes.lock().unwrap_or_else(PoisonError::into_inner);
         let mut tracer = None;
-        let explain = |change: Found| {
-            let mut hasher = exposure.clone();
+        let explain = |change: CatalogChange| {
+            let mut hasher = used_edits.clone();
             change.shape.hash(&mut hasher);
             let known = remembered().get(&hasher.finish()).cloned();
             let causes = known.unwrap_or_else(|| {
@@ -143,9 +146,13 @@ impl<'a> Planner<'a> {
         changes.into_iter().map(explain).collect()
     }
 
-    /// The edited files that a node uses, and for each edited key all the levels that gave it a part.
-    /// Nodes that agree in these have the same causes for the same change.
-    fn exposure(&self, compiled: Sides<&Compiled>, used: &[&EditedFile]) -> DefaultHasher {
+    /// Hashes the edited files that a node uses, and for each edited key all the levels that gave
+    /// it a part. Nodes with the same hash have the same causes for the same change.
+    fn hash_of_used_edits(
+        &self,
+        compiled: Sides<&Compiled>,
+        used: &[&EditedFile],
+    ) -> DefaultHasher {
         let mut hasher = DefaultHasher::new();
         used.iter().for_each(|file| file.name.hash(&mut hasher));
         let (keys, mut edited_keys) = (compiled.map(|it| it.reads.keys()), Vec::new());

@@ -10,12 +10,12 @@ pub struct Plan {
     pub format: u32,
     pub summary: Summary,
     pub nodes: Vec<NodeOutcome>,
-    /// The largest first.
+    /// The groups of changes, with the one of the most nodes first.
     pub groups: Vec<Group>,
     pub failures: Vec<FailureGroup>,
-    /// Those that compile only under the new revision, so that there is nothing to compare.
+    /// The nodes that compile only under the new revision, so that there is nothing to compare.
     pub repaired: Vec<NodeName>,
-    /// Those that were left out, as they have not yet sent facts.
+    /// The nodes that were left out, as they have not yet sent facts.
     pub without_facts: Vec<NodeName>,
     pub warnings: Vec<String>,
 }
@@ -26,7 +26,7 @@ pub struct Summary {
     pub changed: usize,
     pub unchanged: usize,
     pub failed: usize,
-    /// Of the unchanged ones, those that use no edited file, and so were compiled once.
+    /// The unchanged nodes that use no edited file, and so were compiled only once.
     pub untouched: usize,
 }
 
@@ -36,7 +36,7 @@ pub struct NodeOutcome {
     pub status: Status,
     /// Indexes into [`Plan::groups`].
     pub groups: Vec<usize>,
-    /// Its first error.
+    /// The first error of the node's compile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
@@ -59,9 +59,9 @@ pub struct Group {
 #[derive(Serialize)]
 pub struct FailureGroup {
     pub nodes: Vec<NodeName>,
-    /// They do not compile under the old revision either.
+    /// True if the nodes do not compile under the old revision either.
     pub failed_before: bool,
-    /// As the first of the nodes has them.
+    /// The errors of the first of the nodes.
     pub errors: Vec<Diagnostic>,
 }
 
@@ -118,7 +118,7 @@ pub struct Detail {
 #[derive(Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Difference {
-    /// Null is not set.
+    /// A null value means that the attribute is not set.
     Value {
         before: Value,
         after: Value,
@@ -136,11 +136,11 @@ pub enum Difference {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Cause {
     pub file: &'static str,
-    /// In the new revision, unless the lines were removed.
+    /// The first line. It is counted in the new revision, unless the lines were removed.
     pub line: u32,
     pub last_line: u32,
     pub edit: Edit,
-    /// In a data file, the Hiera key that they belong to.
+    /// The Hiera key that the lines belong to, if the file is data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// False if the node uses these lines, but they could not be tied to this resource.

@@ -9,13 +9,14 @@ use cm_diagnostic::{Diagnostic, Location};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use crate::causes::joined;
+use crate::causes::merge_adjacent;
 use crate::node::{NodeChange, Verdict};
 use crate::plan::*;
 
 const FORMAT: u32 = 1;
 
-/// Whether they failed before, and the errors without what names the node.
+/// What failures are grouped by: whether the node failed before, and its errors without the notes
+/// that name it.
 type FailureKind = (bool, Vec<(String, Option<Location>)>);
 
 #[derive(Default)]
@@ -23,14 +24,14 @@ pub struct Tally {
     most_variants: usize,
     summary: Summary,
     nodes: Vec<NodeOutcome>,
-    changes: IndexMap<Shape, Seen, RandomState>,
+    changes: IndexMap<Shape, Occurrences, RandomState>,
     failures: IndexMap<FailureKind, FailureGroup, RandomState>,
     repaired: Vec<NodeName>,
     without_facts: Vec<NodeName>,
 }
 
 #[derive(Default)]
-struct Seen {
+struct Occurrences {
     /// Indexes into [`Tally::nodes`].
     nodes: Vec<u32>,
     causes: BTreeSet<Cause>,
@@ -98,7 +99,8 @@ impl Tally {
         for (shape, seen) in changes {
             let variants: Vec<_> = seen.variants.into_iter().map(|(_, variant)| variant).collect();
             let other_nodes = seen.nodes.len() - variants.iter().map(|it| it.nodes).sum::<usize>();
-            let change = Change { shape, causes: joined(seen.causes), variants, other_nodes };
+            let change =
+                Change { shape, causes: merge_adjacent(seen.causes), variants, other_nodes };
             by_nodes.entry(seen.nodes).or_default().push(change);
         }
         by_nodes.sort_by_cached_key(|members, _| Reverse(members.len()));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Name, Requires};
 
-/// What a module.yaml says that is fit to publish.
+/// The content of a module.yaml that has all that a release needs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct About {
     pub name: Name,
@@ -23,20 +23,20 @@ pub struct About {
 pub struct Release {
     #[serde(flatten)]
     pub about: About,
-    /// The [checksum](crate::Package::checksum) of its files.
+    /// The [checksum](crate::Package::checksum) of the module's files.
     pub sha256: Digest,
-    /// Of its archive, in bytes.
+    /// The size of the archive, in bytes.
     pub size: u64,
     pub published: Timestamp,
     pub publisher: String,
-    /// The reason, which may be empty.
+    /// The reason why the release is yanked, if it is. The reason may be empty.
     pub yanked: Option<String>,
 }
 
 /// `POST /v1/modules`.
 #[derive(Serialize, Deserialize)]
 pub struct PublishRequest {
-    /// In base64.
+    /// The module's archive, in base64.
     pub archive: String,
 }
 

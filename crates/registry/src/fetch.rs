@@ -11,9 +11,10 @@ use crate::api::Release;
 use crate::wanted::{GitSource, Source};
 use crate::{Locked, Name, Package, Project, Result, failed};
 
-/// Nothing that it gives is trusted before it is checked against a checksum.
+/// A source of releases. Its archives are not trusted until they are checked against a checksum.
 pub trait Registry {
-    /// In any order, yanked ones too. Empty if there is no such module.
+    /// Returns the module's releases in any order, yanked ones too. A module that does not exist
+    /// has none.
     fn releases(&self, name: &Name) -> Result<Vec<Release>>;
 
     fn archive(&self, name: &Name, version: &Version) -> Result<Vec<u8>>;
@@ -124,13 +125,14 @@ mod tests {
     use cm_lookup::Access;
 
     use super::*;
-    use crate::resolve::tests::Shelf;
+    use crate::resolve::tests::FakeRegistry;
 
     #[test]
     fn a_remote_repo_cannot_name_a_repository_of_the_server() {
         let dir = tempfile::tempdir().unwrap();
         let (git, cache) = (Git::new(dir.path()), Trees::new(dir.path().join("cache")));
-        let fetcher = Fetcher { registry: &Shelf(Vec::new()), git, cache, allows_local_git: false };
+        let fetcher =
+            Fetcher { registry: &FakeRegistry(Vec::new()), git, cache, allows_local_git: false };
         let [commit, sha256] = [40, 64].map(|digits| "a".repeat(digits));
         for url in [format!("file://{}", dir.path().display()), "other.git".into()] {
             let pin =

@@ -18,7 +18,8 @@ use crate::{Fetcher, Lock, Locked, Name, Package, Project, Result, failed, lock,
 const INSTALLED: &str = ".cm/modules";
 
 impl Project {
-    /// The modules as [`Project::install`] left them, each verified. It fetches nothing.
+    /// Returns the modules that [`Project::install`] left in the repo, each verified. It fetches
+    /// nothing.
     pub fn installed(&self) -> Result<Mounts> {
         let mut mounts = self.checked_locals()?;
         for (name, locked, sha256) in self.pinned() {
@@ -42,7 +43,8 @@ impl Project {
         Ok(mounts)
     }
 
-    /// The modules in the cache, which gets those that it lacks. Nothing is written to the repo.
+    /// Returns the modules in the cache, after fetching those that it lacks. Nothing is written to
+    /// the repo.
     pub fn fetched(&self, fetcher: &Fetcher) -> Result<Mounts> {
         let mut mounts = self.checked_locals()?;
         for (name, locked, sha256) in self.pinned() {

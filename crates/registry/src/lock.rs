@@ -21,7 +21,8 @@ pub struct Lock {
     pub(crate) modules: BTreeMap<Name, Locked>,
 }
 
-/// Displays as "1.2.0", or as "1.2.0 (v1, 0123456789ab)" for one from git.
+/// One module's entry in the lock. It displays as "1.2.0", or as "1.2.0 (v1, 0123456789ab)" for a
+/// module from git.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Locked {
@@ -44,7 +45,7 @@ pub enum Locked {
         #[serde(default, skip_serializing_if = "Requires::is_empty")]
         requires: Requires,
     },
-    /// Used as it is at the moment, like a module of the repo's own.
+    /// A directory that is used as it is at the moment, like one of the repo's own modules.
     Path { path: String },
 }
 
@@ -133,7 +134,7 @@ impl Locked {
     }
 }
 
-/// A module that states no version is taken to be a fitting one.
+/// A module that states no version fits any range.
 pub(crate) fn fits(version: Option<&Version>, range: &VersionReq) -> bool {
     version.is_none_or(|version| range.matches(version))
 }

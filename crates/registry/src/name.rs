@@ -6,7 +6,7 @@ use std::str::FromStr;
 use cm_diagnostic::{Diagnostic, Position};
 use serde::{Deserialize, Serialize};
 
-/// Safe as part of a path or a URL, and as the first word of a class.
+/// A name that is safe as part of a path or a URL, and as the first word of a class.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Name(String);

@@ -1,4 +1,4 @@
-//! What is newer than the lock.
+//! Finds the locked modules that have something newer.
 
 use cm_git::{Commit, Reference};
 use semver::{Version, VersionReq};
@@ -7,15 +7,16 @@ use serde::Serialize;
 use crate::wanted::{GitSource, Source};
 use crate::{Fetcher, Locked, Name, Project, Result, api};
 
-/// Versions for a module from the registry; tags or commits for one from git.
+/// One row of `cm module outdated`. It has versions for a module from the registry, and tags or
+/// commits for one from git.
 #[derive(Debug, Serialize)]
 pub struct Outdated {
     pub name: Name,
     pub locked: String,
-    /// The newest that fits the ranges of modules.yaml and of the other locked modules.
+    /// The newest version that fits the ranges of modules.yaml and of the other locked modules.
     pub allowed: String,
     pub latest: String,
-    /// That the locked version was yanked, or its tag moved.
+    /// A note that the locked version is yanked or gone, or that its tag was moved.
     pub warning: Option<String>,
 }
 
@@ -75,7 +76,8 @@ fn in_registry(
 fn in_git(name: &Name, locked: &Commit, source: &GitSource, fetcher: &Fetcher) -> Result<Outdated> {
     let refs = fetcher.mirror(source)?.fetch()?;
     let now = refs.get(&source.reference);
-    let mut warning = now.is_none().then(|| format!("{} is gone", source.reference));
+    let mut warning =
+        if now.is_none() { Some(format!("{} is gone", source.reference)) } else { None };
     let [locked, allowed, latest] = match &source.reference {
         Reference::Tag(tag) => {
             if let Some(moved) = now.filter(|now| *now != locked) {
@@ -92,7 +94,7 @@ fn in_git(name: &Name, locked: &Commit, source: &GitSource, fetcher: &Fetcher) -
     Ok(Outdated { name: name.clone(), locked, allowed, latest, warning })
 }
 
-/// Reads `v2` and `2.1` too.
+/// Parses a tag as a version. Short forms such as `v2` and `2.1` count too.
 fn tag_version(tag: &str) -> Option<Version> {
     let text = tag.strip_prefix('v').unwrap_or(tag);
     ["", ".0", ".0.0"].iter().find_map(|rest| format!("{text}{rest}").parse().ok())

@@ -14,7 +14,7 @@ use crate::{Name, Requires, Result, requires_of};
 
 /// A repo's modules.yaml and modules.lock, either of which may be missing.
 pub struct Project {
-    /// With its links followed.
+    /// The repo's directory, with its links resolved.
     pub(crate) root: PathBuf,
     access: Access,
     pub(crate) wanted: Wanted,
@@ -30,12 +30,12 @@ pub(crate) struct Local {
 
 pub(crate) struct Locals {
     pub modules: BTreeMap<Name, Local>,
-    /// Those with a `path`.
+    /// The directories of the modules that have a `path`.
     pub mounts: Mounts,
 }
 
 impl Project {
-    /// Reads behind the walls of `access`, as the snapshot will.
+    /// Reads only what `access` allows, as the snapshot will.
     pub fn read(dir: &Path, access: &Access) -> Result<Self> {
         let tree = Tree::lazy(dir, access)?;
         let root = tree.root().to_owned();
@@ -185,20 +185,20 @@ impl Project {
     }
 }
 
-/// Behind walls, a directory that is out of bounds gets the same answer as one that is missing.
+/// A directory that `tree` may not read gets the same error as a missing one, so the error tells
+/// nothing about the host.
 fn locate(tree: &Tree, path: &str) -> Result<PathBuf> {
     let real = tree.root().join(path).canonicalize().ok();
-    let real =
-        real.filter(|real| real.is_dir() && tree.may_read(real)).ok_or_else(|| {
-            match tree.may_read(Path::new("/")) {
-            true => Diagnostic::error(format!("{path} is not a directory"))
-                .hint("a `path` is relative to the repo"),
-            false => Diagnostic::error(format!("{path} is not a directory in the repo")).hint(
-                "take the module from git or the registry, or add its directory to the server's \
-                 `data_dirs` setting",
-            ),
+    let Some(real) = real.filter(|real| real.is_dir() && tree.may_read(real)) else {
+        if tree.may_read(Path::new("/")) {
+            return Err(Diagnostic::error(format!("{path} is not a directory"))
+                .hint("a `path` is relative to the repo"));
         }
-        })?;
+        return Err(Diagnostic::error(format!("{path} is not a directory in the repo")).hint(
+            "take the module from git or the registry, or add its directory to the server's \
+             `data_dirs` setting",
+        ));
+    };
     if !real.join("module.yaml").exists() && !real.join("manifests").exists() {
         return Err(Diagnostic::error(format!("{path} has neither module.yaml nor manifests/")));
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Displays as `cannot write /etc/motd: No space left on device`. The cause is part of the
-/// message, so it is not also given as the error's source.
+/// An error that displays as `cannot write /etc/motd: No space left on device`. The cause is part
+/// of the message, so it is not also given as the error's source.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {}", path.display(), describe(cause))]
 pub struct Error {

@@ -1,11 +1,11 @@
 //! What this host is called, by its own files alone. No resolver is asked.
 
-/// As the kernel has it.
+/// Returns the host name as the kernel has it.
 pub fn own() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// With its domain, if it has one.
+/// Returns the host name with its domain, if it has one.
 pub fn full() -> String {
     let [hosts, resolv_conf] = ["/etc/hosts", "/etc/resolv.conf"]
         .map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned());

@@ -12,7 +12,8 @@ use nix::sys::stat::Mode;
 use crate::fs::{Dir, lock_within};
 use crate::{Error, Result};
 
-/// Held until it is dropped. The file stays, since removing it would let two holders in.
+/// The lock is held until this is dropped. The file stays, since removing it would let two holders
+/// in.
 #[derive(Debug)]
 pub struct Lock(File);
 
@@ -22,16 +23,16 @@ impl Lock {
         Self::acquire_within(path, Duration::ZERO)
     }
 
-    /// Gives `None` if somebody still holds the lock after `patience`.
-    pub fn acquire_within(path: impl AsRef<Path>, patience: Duration) -> Result<Option<Self>> {
+    /// Gives `None` if somebody still holds the lock after `timeout`.
+    pub fn acquire_within(path: impl AsRef<Path>, timeout: Duration) -> Result<Option<Self>> {
         let (dir, name) = Dir::holding(path.as_ref())?;
         let flags = OFlag::O_RDWR | OFlag::O_CREAT | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
         let file = openat(&dir, name, flags, Mode::S_IRUSR | Mode::S_IWUSR)
             .map(File::from)
             .map_err(|errno| Error::new("lock", &path, errno))?;
-        match lock_within(&file, patience) {
+        match lock_within(&file, timeout) {
             Ok(()) => {
-                // Only for messages, so a full disk need not stop the holder.
+                // The process id is only for messages, so a full disk need not stop the holder.
                 file.write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0).ok();
                 Ok(Some(Self(file)))
             }

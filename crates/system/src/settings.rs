@@ -27,7 +27,7 @@ pub fn read<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
     })
 }
 
-/// For a default location, where having no file is normal.
+/// Returns `None` for a missing file, which is normal at a default location.
 pub fn read_if_present<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<Option<T>> {
     match read(path) {
         Err(error) if error.is_not_found() => Ok(None),

@@ -8,9 +8,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use x509_parser::parse_x509_certificate;
 
-use crate::{Error, without_mark};
+use crate::{Error, without_bom};
 
-/// Whether the certificate is good enough is for the server to say, so any version will do.
+/// The server decides whether the certificate is good enough, so any X.509 version is accepted
+/// here.
 #[derive(Clone)]
 pub struct Identity(pub(crate) Arc<CertifiedKey>);
 
@@ -19,11 +20,11 @@ impl Identity {
     /// in PKCS#1, SEC1 or PKCS#8. One text that has both may be given twice.
     pub fn from_pem(certificates: &[u8], key: &[u8]) -> Result<Self, Error> {
         let chain: Result<Vec<_>, _> =
-            CertificateDer::pem_slice_iter(without_mark(certificates)).collect();
+            CertificateDer::pem_slice_iter(without_bom(certificates)).collect();
         let chain = chain.map_err(|_| Error::BadCertificate)?;
         let own = chain.first().ok_or(Error::BadCertificate)?;
         let (_, own) = parse_x509_certificate(own).map_err(|_| Error::BadCertificate)?;
-        let key = PrivateKeyDer::from_pem_slice(without_mark(key)).map_err(|_| Error::BadKey)?;
+        let key = PrivateKeyDer::from_pem_slice(without_bom(key)).map_err(|_| Error::BadKey)?;
         let key = any_supported_type(&key).map_err(|_| Error::UnsupportedKey)?;
         if key.public_key().is_some_and(|public| *public != *own.public_key().raw) {
             return Err(Error::OtherKey);

@@ -49,7 +49,7 @@ pub enum Error {
 }
 
 /// Editors on Windows start a file with a byte order mark, which would hide its first PEM block.
-fn without_mark(pem: &[u8]) -> &[u8] {
+fn without_bom(pem: &[u8]) -> &[u8] {
     pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }
 

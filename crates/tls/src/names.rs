@@ -1,4 +1,4 @@
-//! Which names a certificate has, besides its alternative names as they stand.
+//! Decides which name counts for a certificate besides its subject alternative names.
 
 use std::net::IpAddr;
 
@@ -46,7 +46,7 @@ impl Names {
                 if listed.contains(&GeneralName::DNSName(&address.to_string())) {
                     return Some(ImpliedName::Address(address));
                 }
-                common_names.next().filter(|_| !has_address)
+                if has_address { None } else { common_names.next() }
             }
             _ => None,
         };
@@ -55,6 +55,6 @@ impl Names {
             return Some(ImpliedName::Address(address));
         }
         let is_host = DnsName::try_from(text.strip_prefix("*.").unwrap_or(text)).is_ok();
-        is_host.then_some(ImpliedName::Host(text))
+        if is_host { Some(ImpliedName::Host(text)) } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! Certificates, said again in the form that rustls wants.
+//! Rewrites certificates into the form that rustls accepts.
 //!
 //! This leaves all of path building and name matching to rustls, so there is no second verifier to
 //! get wrong. A server's restated certificate is of version 3, is no CA, and lists its implied name.
@@ -24,9 +24,11 @@ const ADDRESS: Tag = Tag::ContextSpecific { constructed: false, number: TagNumbe
 const VERSION_3: u8 = 2;
 const ALTERNATIVE_NAMES: &[u8] = &[0x55, 0x1d, 17];
 const BASIC_CONSTRAINTS: &[u8] = &[0x55, 0x1d, 19];
-/// Any policy will do, as for the other tools, but rustls refuses this extension if it is critical.
+/// The policies are dropped. Any policy will do, as for curl, but rustls refuses this extension if
+/// it is critical.
 const POLICIES: &[u8] = &[0x55, 0x1d, 32];
-/// The verifier checks these itself, since rustls does not know "any purpose".
+/// The purposes are dropped too. The verifier checks them itself, since rustls does not know "any
+/// purpose".
 const PURPOSES: &[u8] = &[0x55, 0x1d, 37];
 
 /// The members of an ASN.1 sequence.
@@ -47,7 +49,7 @@ impl Restated {
         })
     }
 
-    /// It is a CA only if the original says so.
+    /// The result is a CA only if the original is one.
     pub fn intermediate(original: &CertificateDer) -> der::Result<Self> {
         Self::new(original, |_| Ok(()))
     }
@@ -105,7 +107,7 @@ fn add_name(extensions: &mut Vec<Sequence>, name: ImpliedName) -> der::Result<()
     Ok(())
 }
 
-/// Checks the signatures of these certificates against what their issuers really signed.
+/// A signature algorithm that checks a restated certificate against what its issuer really signed.
 #[derive(Debug)]
 pub struct Adapted<'a> {
     pub restated: &'a [&'a Restated],

@@ -3,9 +3,9 @@
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use crate::{Error, without_mark};
+use crate::{Error, without_bom};
 
-/// Each is a CA's certificate, or a server's own.
+/// A set of trusted certificates. Each is a CA's, or a server's own.
 #[derive(Debug, Clone)]
 pub struct Trust {
     given: Vec<CertificateDer<'static>>,
@@ -13,15 +13,16 @@ pub struct Trust {
 }
 
 impl Trust {
-    /// The system's, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. They are read for each
-    /// handshake, so plain HTTP needs none, and a CA that was just installed counts.
+    /// Trusts the system's certificates, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+    /// They are read for each handshake, so plain HTTP needs none, and a CA that was just installed
+    /// counts.
     pub fn system() -> Self {
         Self { given: Vec::new(), includes_system: true }
     }
 
-    /// These, and not the system's.
+    /// Trusts the certificates in `pem`, and not the system's.
     pub fn from_pem(pem: &[u8]) -> Result<Self, Error> {
-        let given: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_mark(pem)).collect();
+        let given: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
         let given = given.ok().filter(|it| !it.is_empty()).ok_or(Error::NoCertificate)?;
         Ok(Self { given, includes_system: false })
     }

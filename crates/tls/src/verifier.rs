@@ -13,17 +13,17 @@ use crate::names::ImpliedName;
 use crate::restated::{Adapted, Restated};
 use crate::{Names, Trust};
 
-/// rustls builds no longer path.
+/// rustls builds no path with more intermediates than this.
 const MAX_INTERMEDIATES: u32 = 6;
 
 /// What a server must prove, besides that it has its certificate's key.
 #[derive(Debug, Clone)]
 pub enum Check {
-    /// That its certificate is trusted, and is for its name.
+    /// The certificate must be trusted, and be for the server's name.
     Full { trust: Trust, names: Names, alias: Option<Alias> },
-    /// That its certificate is trusted, for any name. This is PostgreSQL's `verify-ca`.
+    /// The certificate must be trusted, and may be for any name. This is PostgreSQL's `verify-ca`.
     Issuer(Trust),
-    /// Nothing. This is PostgreSQL's `prefer` and `require`.
+    /// Any certificate is accepted. This is PostgreSQL's `prefer` and `require`.
     Nothing,
 }
 
@@ -132,7 +132,9 @@ impl Verifier {
                 Err(error) => lapsed = Some(error),
             }
         }
-        if let Some(error) = lapsed.filter(|_| roots.is_empty()) {
+        if roots.is_empty()
+            && let Some(error) = lapsed
+        {
             return Err(error);
         }
 
@@ -166,7 +168,8 @@ fn has_issuer(certificate: &X509Certificate, issuer: &X509Certificate) -> bool {
     certificate.issuer().as_raw() == issuer.subject().as_raw()
 }
 
-/// Whether the names lead from the first of `sent` to `root`, by no more CAs than that allows.
+/// Whether the issuers' names lead from the first of `sent` to `root`, through no more CAs than
+/// `root` allows.
 fn reaches(root: &X509Certificate, sent: &[X509Certificate]) -> bool {
     let limit = root.basic_constraints().ok().flatten().and_then(|it| it.value.path_len_constraint);
     let mut level: Vec<&X509Certificate> = sent.iter().take(1).collect();

@@ -25,7 +25,7 @@ pub fn draw(explanation: &Explanation, reads: &Reads, secrets: Secrets) -> Strin
         let rows = leaves.iter().flat_map(|leaf| leaf_rows(leaf, secrets));
         sections.push(table(["KEY", "VALUE", "FROM"], rows));
     }
-    sections.extend(referred(explanation, reads));
+    sections.extend(interpolated_keys(explanation, reads));
     sections.join("\n")
 }
 
@@ -59,8 +59,8 @@ fn leaf_rows(leaf: &Leaf, secrets: Secrets) -> Vec<[String; 3]> {
     winner.into_iter().chain(leaf.overridden.iter().map(|lost| row(label.clone(), lost))).collect()
 }
 
-/// The other keys that interpolation found.
-fn referred(explanation: &Explanation, reads: &Reads) -> Option<String> {
+/// Returns a table of the other keys that interpolation read, if there are any.
+fn interpolated_keys(explanation: &Explanation, reads: &Reads) -> Option<String> {
     let is_own = |at: &Position| {
         let mut findings = explanation.steps.iter().map(|step| &step.finding);
         findings.any(|finding| matches!(finding, Finding::Found(own, _) if *own == Some(*at)))
@@ -71,5 +71,5 @@ fn referred(explanation: &Explanation, reads: &Reads) -> Option<String> {
         read.found.iter().filter(|at| !is_own(at)).map(|at| [read.key.clone(), at.to_string()])
     });
     let rows: Vec<_> = rows.collect();
-    (!rows.is_empty()).then(|| table(["INTERPOLATED", "FROM"], rows.into_iter()))
+    if rows.is_empty() { None } else { Some(table(["INTERPOLATED", "FROM"], rows.into_iter())) }
 }

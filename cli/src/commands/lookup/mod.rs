@@ -103,7 +103,8 @@ fn look_up(args: &Args) -> Outcome {
             Ok(None) => {
                 Some(format!("{} has no hiera.yaml: --repo names the repo", repo.display()))
             }
-            _ => (!args.explain).then(|| "--explain shows each level that was tried".to_owned()),
+            _ if args.explain => None,
+            _ => Some("--explain shows each level that was tried".to_owned()),
         };
         let hint = session.near_key(&args.key).or(hint);
         let missing = Diagnostic::error(format!("`{}` is not found", args.key)).maybe_hint(hint);
@@ -148,7 +149,8 @@ impl Args {
         })
     }
 
-    /// Beside JSON the explanation goes to stderr, so that stdout stays JSON.
+    /// Prints the explanation, and returns the answer. With JSON output it goes to stderr, so that
+    /// stdout stays JSON.
     fn explained(
         &self,
         session: &mut Session,

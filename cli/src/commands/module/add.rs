@@ -2,35 +2,37 @@
 
 use cm_registry::{Locked, Name, Update};
 
-use super::install::PlaceArgs;
+use super::install::ProjectArgs;
 use crate::failure::{Failure, Outcome};
-use crate::modules::Sources;
+use crate::modules::ModuleSources;
 
 /// Put a module in modules.yaml, or change its entry, and install it
 ///
-/// Nothing is written unless all that it requires can be had.
+/// Nothing is written unless all the modules that it requires are available.
 #[derive(clap::Args)]
 pub struct Args {
-    /// From the registry, with a range such as ^1.2 or 1.2.3 [default: ^ and the newest that fits]
+    /// The module, and for the registry a range such as ^1.2 or 1.2.3 [default: ^ and the newest
+    /// that fits]
     #[arg(value_name = "NAME[@RANGE]")]
     module: String,
-    /// Take it from this git repository, by default from its default branch
+    /// Take the module from this git repository, by default from its default branch
     #[arg(long, value_name = "URL")]
     git: Option<String>,
-    /// At this tag
+    /// Use this tag
     #[arg(long, requires = "git", group = "ref")]
     tag: Option<String>,
-    /// At this branch, which `cm module update` follows
+    /// Use this branch, which `cm module update` follows
     #[arg(long, requires = "git", group = "ref")]
     branch: Option<String>,
-    /// At this commit, named in full
+    /// Use this commit, named in full
     #[arg(long, requires = "git", group = "ref")]
     commit: Option<String>,
-    /// Use it where it lies, relative to the repo; with --git, its directory in that repository
+    /// Use the module in this directory, relative to the repo; with --git, its directory in that
+    /// repository
     #[arg(long, value_name = "DIR")]
     path: Option<String>,
     #[command(flatten)]
-    place: PlaceArgs,
+    project: ProjectArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -45,7 +47,7 @@ pub fn run(args: Args) -> Outcome {
     ];
     let mut entry: Vec<_> =
         flags.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
-    let is_open = entry.is_empty() && range.is_none();
+    let takes_newest = entry.is_empty() && range.is_none();
     match range {
         Some(_) if !entry.is_empty() => {
             return Err(Failure::new("a range of versions is only for a module from the registry"));
@@ -53,11 +55,11 @@ pub fn run(args: Args) -> Outcome {
         _ if entry.is_empty() => entry.push(("version", range.unwrap_or("*"))),
         _ => {}
     }
-    let (mut project, sources) = (args.place.project()?, Sources::new(&args.place.server));
+    let (mut project, sources) = (args.project.read()?, ModuleSources::new(&args.project.server));
     project.add(&name, &entry)?;
-    let lock = args.place.resolve(&project, Update::Nothing, &sources)?;
-    if let Some(version) = lock.modules().get(&name).and_then(Locked::version).filter(|_| is_open) {
+    let lock = args.project.resolve(&project, Update::Nothing, &sources)?;
+    if takes_newest && let Some(version) = lock.modules().get(&name).and_then(Locked::version) {
         project.add(&name, &[("version", &format!("^{version}"))])?;
     }
-    args.place.install(project, lock, &sources)
+    args.project.install(project, lock, &sources)
 }

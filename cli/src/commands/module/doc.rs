@@ -7,7 +7,7 @@ use cm_diagnostic::Diagnostic;
 use cm_value::yaml::Node;
 use indexmap::IndexMap;
 
-use super::local::{Local, metadata};
+use super::local::{LocalModules, metadata};
 use crate::failure::Outcome;
 use crate::listing::{print, print_json};
 use crate::target::RepoArgs;
@@ -35,7 +35,7 @@ struct Description {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let sandboxes = Local::find(&args.repo.dir)?.sandboxes(args.name.as_slice())?;
+    let sandboxes = LocalModules::find(&args.repo.dir)?.sandboxes(args.name.as_slice())?;
     let [sandbox] = &sandboxes[..] else {
         let names: Vec<&str> = sandboxes.iter().map(|it| it.name.as_str()).collect();
         let error = Diagnostic::error("there are several modules here");
@@ -62,7 +62,9 @@ fn page(module: &Description) -> String {
     blocks.extend(module.summary.clone());
     let requires: Vec<String> =
         module.requires.iter().map(|(name, versions)| format!("`{name}` {versions}")).collect();
-    blocks.extend((!requires.is_empty()).then(|| format!("Requires {}.", requires.join(", "))));
+    if !requires.is_empty() {
+        blocks.push(format!("Requires {}.", requires.join(", ")));
+    }
     module.definitions.iter().for_each(|definition| section(definition, &mut blocks));
     blocks.join("\n\n") + "\n"
 }
@@ -112,7 +114,7 @@ fn code(text: &str) -> String {
     }
 }
 
-/// None if it would have no rows.
+/// Returns `None` if the table would have no rows.
 fn table<const N: usize>(
     head: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
@@ -120,5 +122,8 @@ fn table<const N: usize>(
     let cell =
         |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|");
     let rows: String = rows.map(|row| format!("\n| {} |", row.map(cell).join(" | "))).collect();
-    (!rows.is_empty()).then(|| format!("| {} |\n{}|{rows}", head.join(" | "), "|---".repeat(N)))
+    if rows.is_empty() {
+        return None;
+    }
+    Some(format!("| {} |\n{}|{rows}", head.join(" | "), "|---".repeat(N)))
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use cm_registry::{Lock, Project, Update};
 
 use crate::failure::{Failure, Outcome};
-use crate::modules::{self, Sources, in_repo};
+use crate::modules::{self, ModuleSources, in_repo};
 use crate::server::ServerArgs;
 use crate::target::RepoArgs;
 
@@ -19,12 +19,12 @@ pub struct Args {
     #[arg(long)]
     offline: bool,
     #[command(flatten)]
-    place: PlaceArgs,
+    project: ProjectArgs,
 }
 
 /// The repo, and the server whose registry it uses.
 #[derive(clap::Args)]
-pub struct PlaceArgs {
+pub struct ProjectArgs {
     #[command(flatten)]
     pub repo: RepoArgs,
     #[command(flatten)]
@@ -33,16 +33,16 @@ pub struct PlaceArgs {
 
 pub fn run(args: Args) -> Outcome {
     let (project, sources) =
-        (args.place.project()?, Sources::new(&args.place.server).offline(args.offline));
+        (args.project.read()?, ModuleSources::new(&args.project.server).offline(args.offline));
     if args.locked {
-        project.check().map_err(in_repo(&args.place.repo.dir))?;
+        project.check().map_err(in_repo(&args.project.repo.dir))?;
     }
-    let lock = args.place.resolve(&project, Update::Nothing, &sources)?;
-    args.place.install(project, lock, &sources)
+    let lock = args.project.resolve(&project, Update::Nothing, &sources)?;
+    args.project.install(project, lock, &sources)
 }
 
-impl PlaceArgs {
-    pub fn project(&self) -> Outcome<Project> {
+impl ProjectArgs {
+    pub fn read(&self) -> Outcome<Project> {
         let dir = &self.repo.dir;
         let project = modules::project(dir)?;
         if !["hiera.yaml", "site.yaml", "modules.yaml", "module.yaml"]
@@ -55,12 +55,17 @@ impl PlaceArgs {
         Ok(project)
     }
 
-    pub fn resolve(&self, project: &Project, update: Update, sources: &Sources) -> Outcome<Lock> {
+    pub fn resolve(
+        &self,
+        project: &Project,
+        update: Update,
+        sources: &ModuleSources,
+    ) -> Outcome<Lock> {
         project.resolve(update, &sources.fetcher()?).map_err(in_repo(&self.repo.dir))
     }
 
-    /// Says what changed.
-    pub fn install(&self, mut project: Project, lock: Lock, sources: &Sources) -> Outcome {
+    /// Installs `lock`, and prints what changed.
+    pub fn install(&self, mut project: Project, lock: Lock, sources: &ModuleSources) -> Outcome {
         let old = project.lock().clone();
         let placed = project.install(lock, &sources.fetcher()?).map_err(in_repo(&self.repo.dir))?;
         let new = project.lock();
@@ -82,7 +87,7 @@ impl PlaceArgs {
 
     /// Resolves, and then installs.
     pub fn apply(&self, project: Project, update: Update) -> Outcome {
-        let sources = Sources::new(&self.server);
+        let sources = ModuleSources::new(&self.server);
         let lock = self.resolve(&project, update, &sources)?;
         self.install(project, lock, &sources)
     }

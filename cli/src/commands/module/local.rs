@@ -18,7 +18,7 @@ use crate::failure::{Failure, Outcome};
 const METADATA: &str = "module.yaml";
 
 /// The modules of a control repo, or one module in a directory of its own.
-pub struct Local {
+pub struct LocalModules {
     root: PathBuf,
     by_name: BTreeMap<String, PathBuf>,
 }
@@ -27,7 +27,7 @@ pub struct Local {
 pub struct Sandbox {
     dir: TempDir,
     pub name: String,
-    /// Where each of its modules really is.
+    /// The real directory of each module that is linked in.
     pub modules: BTreeMap<String, PathBuf>,
 }
 
@@ -35,7 +35,7 @@ pub fn module_name(text: &str) -> Result<String, &'static str> {
     text.parse::<cm_registry::Name>().map(|name| name.to_string())
 }
 
-impl Local {
+impl LocalModules {
     pub fn find(dir: &Path) -> Outcome<Self> {
         let root = dir
             .canonicalize()
@@ -50,7 +50,11 @@ impl Local {
             for entry in root.join("modules").read_dir().into_iter().flatten() {
                 let path = entry?.path();
                 let name = path.file_name().and_then(|name| module_name(name.to_str()?).ok());
-                by_name.extend(name.filter(|_| path.is_dir()).zip(Some(path)));
+                if path.is_dir()
+                    && let Some(name) = name
+                {
+                    by_name.insert(name, path);
+                }
             }
         }
         Ok(Self { root, by_name })
@@ -63,8 +67,10 @@ impl Local {
                 .hint("give a control repo or a module with `--repo`, or run `cm module new NAME`")
                 .into());
         }
-        let all = self.by_name.keys().filter(|_| names.is_empty());
-        names.iter().chain(all).map(|name| self.sandbox(name)).collect()
+        if names.is_empty() {
+            return self.by_name.keys().map(|name| self.sandbox(name)).collect();
+        }
+        names.iter().map(|name| self.sandbox(name)).collect()
     }
 
     fn sandbox(&self, name: &str) -> Outcome<Sandbox> {
@@ -140,16 +146,16 @@ impl Sandbox {
         Snapshot::load(self.path(), &Access::local())
     }
 
-    /// Prints them while the files that they quote are still there.
+    /// Prints the diagnostics. Their source lines can be quoted only while the sandbox exists.
     pub fn show(&self, diagnostics: &[Diagnostic]) {
         crate::snippet::print(diagnostics, Some(self.path()));
     }
 
-    /// Prints what `cm validate` would. Gives the snapshot if that has no error.
+    /// Prints what `cm validate` would, and returns the snapshot if there is no error.
     pub fn validated(&self) -> Option<Snapshot> {
         let snapshot = self.load().map_err(|errors| self.show(&errors)).ok()?;
         let findings = snapshot.validate();
         self.show(&findings);
-        (!findings.iter().any(Diagnostic::is_error)).then_some(snapshot)
+        if findings.iter().any(Diagnostic::is_error) { None } else { Some(snapshot) }
     }
 }

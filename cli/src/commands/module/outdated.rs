@@ -1,13 +1,13 @@
-//! `cm module outdated`: what `update` would do, and what lies beyond.
+//! `cm module outdated`: what `update` would take, and the newer versions that the ranges rule out.
 
 use std::process::ExitCode;
 
 use cm_registry::Outdated;
 
-use super::install::PlaceArgs;
+use super::install::ProjectArgs;
 use crate::failure::Outcome;
 use crate::listing;
-use crate::modules::{Sources, in_repo};
+use crate::modules::{ModuleSources, in_repo};
 
 /// List the locked modules that have something newer, are yanked, or whose tag was moved
 #[derive(clap::Args)]
@@ -16,12 +16,12 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: PlaceArgs,
+    project: ProjectArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (project, sources) = (args.place.project()?, Sources::new(&args.place.server));
-    let found = project.outdated(&sources.fetcher()?).map_err(in_repo(&args.place.repo.dir))?;
+    let (project, sources) = (args.project.read()?, ModuleSources::new(&args.project.server));
+    let found = project.outdated(&sources.fetcher()?).map_err(in_repo(&args.project.repo.dir))?;
     if args.json {
         return listing::print_json(&found);
     }

@@ -16,10 +16,10 @@ use crate::listing;
 pub struct Args {
     #[command(flatten)]
     module: ModuleArgs,
-    /// Where to write it [default: NAME-VERSION.tar.gz]
+    /// Where to write the archive [default: NAME-VERSION.tar.gz]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Only list the files that it would hold
+    /// Only list the files that the archive would hold
     #[arg(long, conflicts_with = "output")]
     list: bool,
 }
@@ -29,7 +29,7 @@ pub struct ModuleArgs {
     /// The module's directory, or an archive of it
     #[arg(value_name = "DIR", default_value = ".")]
     path: PathBuf,
-    /// Take it even though a file outside tests/ holds a private key
+    /// Accept the module even if a file outside tests/ holds a private key
     #[arg(long)]
     allow_private_keys: bool,
 }
@@ -50,7 +50,9 @@ impl ModuleArgs {
             _ => Package::from_dir(&self.path)?,
         };
         let about = package.about().map_err(failure)?;
-        if let Some(path) = package.private_keys().next().filter(|_| !self.allow_private_keys) {
+        if !self.allow_private_keys
+            && let Some(path) = package.private_keys().next()
+        {
             return Err(Diagnostic::error(format!("{path} holds a private key"))
                 .note("what is published can never be taken back")
                 .hint("move it out of the module, or give --allow-private-keys if it is no secret")

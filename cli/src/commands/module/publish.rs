@@ -10,7 +10,7 @@ use cm_registry::{Package, RemoteRegistry, Update};
 
 use super::pack::ModuleArgs;
 use crate::failure::{Failure, Outcome};
-use crate::modules::{self, Sources};
+use crate::modules::{self, ModuleSources};
 use crate::server::ServerArgs;
 use crate::snippet;
 
@@ -31,7 +31,8 @@ pub fn run(args: Args) -> Outcome {
     let (admin, archive) = (args.server.connect()?, package.to_archive()?);
     let registry = RemoteRegistry::new(&admin);
     let About { name, version, .. } = &about;
-    // What the registry already has, it confirms or refuses, whatever validation would say today.
+    // A version that the registry has is not validated again. The registry confirms or refuses it
+    // by its files.
     if registry.releases(name)?.iter().all(|release| release.about.version != *version) {
         validate(&package, &about, &args.server)?;
     }
@@ -44,17 +45,18 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// As its users will get it: the packed files, with what they require from the registry.
+/// Validates the module as its users will get it: the packed files, with what they require from the
+/// registry.
 fn validate(package: &Package, about: &About, server: &ServerArgs) -> Outcome<()> {
     let temporary = tempfile::Builder::new().prefix("cm-publish-").tempdir()?;
     let repo = temporary.path();
     cm_system::fs::write(repo.join("site.yaml"), "", 0o600)?;
     package.write_to(&repo.join("modules").join(about.name.as_str()))?;
-    let (project, sources) = (modules::project(repo)?, Sources::new(server));
+    let (project, sources) = (modules::project(repo)?, ModuleSources::new(server));
     let fetcher = sources.fetcher()?;
     let lock = match project.resolve(Update::Nothing, &fetcher) {
         Ok(lock) => lock,
-        // Sites may take what it requires from git, or have it as their own.
+        // Sites may take the required modules from git, or have them as their own.
         Err(error) => {
             let hint = "so it is not validated, and a site must get what it requires elsewhere";
             snippet::print(&[error.into_warning().hint(hint)], None);
@@ -65,11 +67,9 @@ fn validate(package: &Package, about: &About, server: &ServerArgs) -> Outcome<()
     let snapshot = Snapshot::load_with(repo, &Access::local(), mounts);
     let findings = snapshot.map_or_else(|errors| errors, |snapshot| snapshot.validate());
     snippet::print(&findings, Some(repo));
-    match findings.iter().any(Diagnostic::is_error) {
-        true => Err(Failure::new(format!(
-            "{} {} is not published, as it has errors",
-            about.name, about.version
-        ))),
-        false => Ok(()),
+    if findings.iter().any(Diagnostic::is_error) {
+        let About { name, version, .. } = about;
+        return Err(Failure::new(format!("{name} {version} is not published, as it has errors")));
     }
+    Ok(())
 }

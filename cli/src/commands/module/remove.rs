@@ -2,7 +2,7 @@
 
 use cm_registry::{Name, Update};
 
-use super::install::PlaceArgs;
+use super::install::ProjectArgs;
 use crate::failure::Outcome;
 
 /// Drop modules from modules.yaml and from the lock, with what only they required
@@ -12,11 +12,11 @@ pub struct Args {
     #[arg(value_name = "NAME", required = true)]
     names: Vec<Name>,
     #[command(flatten)]
-    place: PlaceArgs,
+    project: ProjectArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let mut project = args.place.project()?;
+    let mut project = args.project.read()?;
     args.names.iter().try_for_each(|name| project.remove(name))?;
-    args.place.apply(project, Update::Nothing)
+    args.project.apply(project, Update::Nothing)
 }

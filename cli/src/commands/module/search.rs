@@ -12,7 +12,7 @@ use crate::server::ServerArgs;
 /// List the registry's modules, each at its latest version
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those with all these words in their name or summary
+    /// Only the modules with all these words in their name or summary
     #[arg(value_name = "WORD")]
     words: Vec<String>,
     /// Print JSON

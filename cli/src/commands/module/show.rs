@@ -15,7 +15,7 @@ use crate::server::ServerArgs;
 pub struct Args {
     /// The module, by default at its latest version
     #[arg(value_name = "NAME[@VERSION]")]
-    module: Named,
+    module: NameAndVersion,
     /// Print its README.md instead
     #[arg(long, conflicts_with = "json")]
     readme: bool,
@@ -27,12 +27,12 @@ pub struct Args {
 }
 
 #[derive(Clone)]
-pub struct Named {
+pub struct NameAndVersion {
     pub name: Name,
     pub version: Option<Version>,
 }
 
-impl FromStr for Named {
+impl FromStr for NameAndVersion {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -44,7 +44,7 @@ impl FromStr for Named {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Named { name, version } = &args.module;
+    let NameAndVersion { name, version } = &args.module;
     let admin = args.server.connect()?;
     let registry = RemoteRegistry::new(&admin);
     let releases = registry.releases(name)?;
@@ -83,7 +83,7 @@ fn describe(Release { about, sha256, .. }: &Release) -> String {
         about.requires.iter().map(|(name, range)| format!("{name} {range}")).collect();
     let lines = [
         Some(format!("{} {}: {}", about.name, about.version, about.summary)),
-        (!requires.is_empty()).then(|| format!("requires: {}", requires.join("; "))),
+        if requires.is_empty() { None } else { Some(format!("requires: {}", requires.join("; "))) },
         about.license.as_ref().map(|license| format!("license:  {license}")),
         about.source.as_ref().map(|source| format!("source:   {source}")),
         Some(format!("checksum: {sha256}")),

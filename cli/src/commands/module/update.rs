@@ -1,8 +1,8 @@
-//! `cm module update`: moves the lock on.
+//! `cm module update`: locks newer versions.
 
 use cm_registry::{Name, Update};
 
-use super::install::PlaceArgs;
+use super::install::ProjectArgs;
 use crate::failure::Outcome;
 
 /// Lock and install the newest versions and commits that modules.yaml allows
@@ -12,10 +12,10 @@ pub struct Args {
     #[arg(value_name = "NAME")]
     names: Vec<Name>,
     #[command(flatten)]
-    place: PlaceArgs,
+    project: ProjectArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
     let update = if args.names.is_empty() { Update::All } else { Update::Only(&args.names) };
-    args.place.apply(args.place.project()?, update)
+    args.project.apply(args.project.read()?, update)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use cm_registry::RemoteRegistry;
 use cm_registry::api::YankRequest;
 
-use super::show::Named;
+use super::show::NameAndVersion;
 use crate::failure::{Failure, Outcome};
 use crate::server::ServerArgs;
 
@@ -14,11 +14,11 @@ use crate::server::ServerArgs;
 pub struct Args {
     /// The module and its version
     #[arg(value_name = "NAME@VERSION")]
-    module: Named,
-    /// Why, for `cm module show` and `cm module outdated` to say
+    module: NameAndVersion,
+    /// The reason, which `cm module show` and `cm module outdated` print
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// Offer it again
+    /// Undo a yank, so that the version can be chosen again
     #[arg(long, conflicts_with = "reason")]
     undo: bool,
     #[command(flatten)]
@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Named { name, version } = args.module;
+    let NameAndVersion { name, version } = args.module;
     let version =
         version.ok_or_else(|| Failure::new(format!("give the version too, as in {name}@1.0.0")))?;
     let request = YankRequest { reason: args.reason.unwrap_or_default(), undo: args.undo };

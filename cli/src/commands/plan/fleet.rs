@@ -65,7 +65,7 @@ impl NodeList {
         Ok(Self { selected: names, all, source })
     }
 
-    /// Whether it comes from files, of which none has labels.
+    /// Whether the facts come from files, none of which has labels.
     pub fn lacks_labels(&self) -> bool {
         let has_labels =
             |name| self.load(name).is_ok_and(|it| it.is_some_and(|it| !it.labels.is_empty()));

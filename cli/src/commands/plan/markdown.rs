@@ -2,7 +2,7 @@
 
 use cm_catalog::printable;
 
-use super::Titled;
+use super::TitledPlan;
 use super::text::{self, Section};
 
 /// GitHub refuses a comment of more than 65,536 characters.
@@ -10,8 +10,8 @@ const MOST_BYTES: usize = 60_000;
 const SECTION_BYTES: usize = 20_000;
 const OPEN_SECTIONS: usize = 5;
 
-pub fn render(Titled { before, after, plan }: &Titled) -> String {
-    let [before, after] = [before, after].map(|title| escape(&printable(title)));
+pub fn render(TitledPlan { before, after, plan }: &TitledPlan) -> String {
+    let [before, after] = [before, after].map(|name| escape(&printable(name)));
     let mut page = format!(
         "### cm plan\n\n<code>{before}</code> → <code>{after}</code>\n\n**{}**\n",
         text::summary(&plan.summary)
@@ -34,7 +34,7 @@ pub fn render(Titled { before, after, plan }: &Titled) -> String {
     page
 }
 
-fn fold(Section { count, gist, names, lines }: &Section, is_open: bool) -> String {
+fn fold(Section { count, title, names, lines }: &Section, is_open: bool) -> String {
     let mut body = format!("# {names}\n");
     for (index, line) in lines.iter().enumerate() {
         if body.len() > SECTION_BYTES {
@@ -48,7 +48,7 @@ fn fold(Section { count, gist, names, lines }: &Section, is_open: bool) -> Strin
     let open = if is_open { " open" } else { "" };
     format!(
         "\n<details{open}><summary><b>{count}</b>: <code>{}</code></summary>\n\n{fence}diff\n{body}{fence}\n\n</details>\n",
-        escape(gist)
+        escape(title)
     )
 }
 

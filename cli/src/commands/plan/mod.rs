@@ -45,7 +45,7 @@ pub struct Args {
     /// Only the server's nodes in this environment; with --facts-dir, the value of `environment`
     #[arg(long, value_name = "NAME")]
     environment: Option<String>,
-    /// Decrypt nothing, and take an eyaml value as changed if its ciphertext is
+    /// Decrypt nothing, and count an eyaml value as changed if its ciphertext differs
     #[arg(long)]
     without_keys: bool,
     /// Where a change has different values on different nodes, how many to show
@@ -69,7 +69,7 @@ const LABELS_UNKNOWN: &str = "the repo reads labels (`trusted.extensions`), and 
 
 /// A plan, with the names of its revisions.
 #[derive(serde::Serialize)]
-struct Titled {
+struct TitledPlan {
     before: String,
     after: String,
     #[serde(flatten)]
@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::from(if args.detailed_exitcodes { 2 * changes + 4 * fails } else { 2 * fails }))
 }
 
-fn make(args: &Args) -> Outcome<Titled> {
+fn make(args: &Args) -> Outcome<TitledPlan> {
     let fleet = Arc::new(NodeList::new(args)?);
     let keys =
         if args.without_keys { Keys::Withheld } else { Keys::AsNamedOrIn(args.repo.dir.clone()) };
@@ -100,7 +100,7 @@ fn make(args: &Args) -> Outcome<Titled> {
     let after = Revision::load(args.revision.as_deref(), args, &access)?;
     let before = Revision::load(Some(&args.against), args, &access)?;
 
-    // It draws only on a terminal.
+    // The progress bar is drawn only on a terminal.
     let style = ProgressStyle::with_template("compiling {bar:30} {pos}/{len} nodes, {eta} left")?;
     let progress =
         ProgressBar::new(fleet.selected().len() as u64).with_style(style.progress_chars("=> "));
@@ -116,5 +116,5 @@ fn make(args: &Args) -> Outcome<Titled> {
         return Err(crate::failure::Failure::new("no node has sent its facts yet")
             .hint("run an agent, with `--noop` if need be, or give `--facts-dir`"));
     }
-    Ok(Titled { before: before.title, after: after.title, plan })
+    Ok(TitledPlan { before: before.title, after: after.title, plan })
 }

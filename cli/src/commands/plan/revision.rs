@@ -20,12 +20,13 @@ use crate::modules;
 pub struct Revision {
     pub title: String,
     pub snapshot: Snapshot,
-    /// A snapshot leaves large files where they are.
+    /// The downloaded files, which must outlive the snapshot because it does not load the large
+    /// ones.
     _download: Option<TempDir>,
 }
 
 impl Revision {
-    /// None is the repo's directory.
+    /// Without a `written` revision, this loads the repo's directory.
     pub fn load(written: Option<&str>, args: &Args, access: &Access) -> Outcome<Self> {
         let in_dir = |dir: &Path, title: String| -> Outcome<Self> {
             let snapshot = modules::snapshot(dir, access, &args.server)?;
@@ -114,7 +115,8 @@ fn place(admin: &Admin, environment: &str, file: &SourceFile, root: &Path) -> Ou
     }
 }
 
-/// hiera.yaml names such data by its absolute path, so no copy can stand in for it.
+/// Checks that a data file from outside the repo is the same here. hiera.yaml names it by its
+/// absolute path, so no copy can stand in for it.
 fn check_outside(environment: &str, file: &SourceFile) -> Outcome<()> {
     if std::fs::read(&file.path).is_ok_and(|bytes| Digest::of(bytes) == file.digest) {
         return Ok(());

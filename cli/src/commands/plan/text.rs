@@ -7,7 +7,7 @@ use cm_catalog::{NodeName, printable};
 use cm_plan::{Action, Cause, Change, Detail, Difference, Edit, FailureGroup, Plan, Summary};
 use serde_json::Value;
 
-use super::Titled;
+use super::TitledPlan;
 use crate::failure::Outcome;
 
 const NAMED_NODES: usize = 5;
@@ -15,20 +15,21 @@ const NAMED_CAUSES: usize = 6;
 const VALUE_CHARACTERS: usize = 300;
 
 pub struct Section {
-    /// As in `312 nodes`.
+    /// The number of nodes, as in `312 nodes`.
     pub count: String,
-    /// What happens to them, in one line.
-    pub gist: String,
+    /// What happens to the nodes, in one line.
+    pub title: String,
     pub names: String,
-    /// Each starts with its sign, as in a diff. None holds a control character.
+    /// The lines of the body. Each starts with its sign, as in a diff, and none holds a control
+    /// character.
     pub lines: Vec<String>,
 }
 
-pub fn print(titled: &Titled) -> Outcome<()> {
+pub fn print(titled: &TitledPlan) -> Outcome<()> {
     let paint = |colour: u8, text: &str| format!("\x1b[{colour}m{text}\x1b[0m\n");
     let mut text = format!("{} -> {}\n\n", printable(&titled.before), printable(&titled.after));
-    for Section { count, gist, names, lines } in sections(&titled.plan) {
-        text += &paint(1, &format!("{count}: {gist}"));
+    for Section { count, title, names, lines } in sections(&titled.plan) {
+        text += &paint(1, &format!("{count}: {title}"));
         text += &paint(2, &format!("  {names}"));
         for line in lines {
             let colour = match line.chars().next() {
@@ -43,7 +44,7 @@ pub fn print(titled: &Titled) -> Outcome<()> {
     }
     text.extend(notes(&titled.plan).iter().map(|note| format!("note: {note}\n")));
     text += &paint(1, &summary(&titled.plan.summary));
-    // It drops the colours where they are not wanted.
+    // anstream drops the colours where they are not wanted.
     match anstream::stdout().lock().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -58,16 +59,18 @@ pub fn summary(Summary { changed, unchanged, failed, .. }: &Summary) -> String {
 }
 
 pub fn notes(plan: &Plan) -> Vec<String> {
-    let left_out = (!plan.without_facts.is_empty())
-        .then(|| format!("left out, with no facts yet: {}", names(&plan.without_facts)));
-    plan.warnings.iter().cloned().chain(left_out).collect()
+    let mut notes = plan.warnings.clone();
+    if !plan.without_facts.is_empty() {
+        notes.push(format!("left out, with no facts yet: {}", names(&plan.without_facts)));
+    }
+    notes
 }
 
 /// Failures come first.
 pub fn sections(plan: &Plan) -> impl Iterator<Item = Section> {
-    let section = |nodes: &[NodeName], gist: String, lines: Vec<String>| Section {
+    let section = |nodes: &[NodeName], title: String, lines: Vec<String>| Section {
         count: counted(nodes.len(), "node"),
-        gist: printable(&gist),
+        title: printable(&title),
         names: names(nodes),
         lines: lines
             .iter()
@@ -76,17 +79,24 @@ pub fn sections(plan: &Plan) -> impl Iterator<Item = Section> {
     };
     let failures =
         plan.failures.iter().map(move |FailureGroup { nodes, failed_before, errors }| {
-            let gist =
+            let title =
                 if *failed_before { "would still not compile" } else { "would stop compiling" };
             let lines = errors.iter().flat_map(|error| {
                 error.to_string().lines().map(|line| format!("! {line}")).collect::<Vec<_>>()
             });
-            section(nodes, gist.into(), lines.collect())
+            section(nodes, title.into(), lines.collect())
         });
-    let repaired = (!plan.repaired.is_empty())
-        .then(|| section(&plan.repaired, "would compile again".into(), Vec::new()));
+    let repaired = if plan.repaired.is_empty() {
+        None
+    } else {
+        Some(section(&plan.repaired, "would compile again".into(), Vec::new()))
+    };
     let groups = plan.groups.iter().map(move |group| {
-        section(&group.nodes, gist(&group.changes), group.changes.iter().flat_map(change).collect())
+        section(
+            &group.nodes,
+            title(&group.changes),
+            group.changes.iter().flat_map(change).collect(),
+        )
     });
     failures.chain(repaired).chain(groups)
 }
@@ -101,7 +111,7 @@ fn names(nodes: &[NodeName]) -> String {
     some_of(nodes.iter().map(NodeName::to_string), NAMED_NODES)
 }
 
-fn gist(changes: &[Change]) -> String {
+fn title(changes: &[Change]) -> String {
     let resources = some_of(changes.iter().map(|change| change.shape.resource.clone()), 2);
     let refreshes: indexmap::IndexSet<_> = changes.iter().flat_map(refreshes).collect();
     if refreshes.is_empty() {
@@ -150,10 +160,16 @@ fn change(change: &Change) -> Vec<String> {
 fn cause(Cause { file, line, last_line, edit, key, traced }: &Cause) -> String {
     let mut text =
         format!("    {} {file}:{line}", if *traced { "because of" } else { "perhaps because of" });
-    text.extend((last_line > line).then(|| format!("-{last_line}")));
-    let removed = (*edit == Edit::Removed).then_some("removed");
-    let remarks: Vec<&str> = key.as_deref().into_iter().chain(removed).collect();
-    text.extend((!remarks.is_empty()).then(|| format!(" ({})", remarks.join(", "))));
+    if last_line > line {
+        text += &format!("-{last_line}");
+    }
+    let mut remarks = Vec::from_iter(key.as_deref());
+    if *edit == Edit::Removed {
+        remarks.push("removed");
+    }
+    if !remarks.is_empty() {
+        text += &format!(" ({})", remarks.join(", "));
+    }
     text
 }
 

@@ -29,7 +29,7 @@ pub fn run(keys: &Keys, path: &Path) -> Outcome {
     // Whoever has only the public key can still add values.
     let has_values = tokens(&before).next().is_some();
     let private = if has_values { keys.private(Some(path)).ok() } else { None };
-    let (mark, body) = before.split_at(if before.starts_with('\u{feff}') { 3 } else { 0 });
+    let (bom, body) = before.split_at(if before.starts_with('\u{feff}') { 3 } else { 0 });
     let opened = Opened::new(body, files::name(path), private.as_deref().unwrap_or_default());
     warn_of_skipped(&opened, private.is_some());
 
@@ -39,7 +39,7 @@ pub fn run(keys: &Keys, path: &Path) -> Outcome {
     let draft = dir.path().join(path.file_name().unwrap_or("secrets.yaml".as_ref()));
     cm_system::fs::write(&draft, [GUIDE, &opened.text].concat(), 0o600)?;
     let saved = edit_until_valid(&draft, &opened, &public, path).and_then(|sealed| {
-        let Some(after) = sealed.map(|sealed| [mark, &sealed].concat()) else { return Ok(None) };
+        let Some(after) = sealed.map(|sealed| [bom, &sealed].concat()) else { return Ok(None) };
         if after == before {
             return Ok(Some(false));
         }
@@ -85,7 +85,7 @@ fn private_dir() -> Outcome<TempDir> {
     Ok(made.map_or_else(|| builder.tempdir(), Ok)?)
 }
 
-/// The file's new text, or `None` if the editor failed, which is how one gives up.
+/// Returns the file's new text, or `None` if the editor failed, which is how a user gives up.
 fn edit_until_valid(
     draft: &Path,
     opened: &Opened,

@@ -24,7 +24,8 @@ pub fn read(path: &Path) -> Outcome<String> {
         .map_err(|_| Failure::new(format!("{} is not UTF-8: save it as that", path.display())))
 }
 
-/// The new content, ready to be put in place. A link stays one, and a file keeps its owner and mode.
+/// Stages the new content, ready to be put in place. A link stays a link, and a file keeps its
+/// owner and mode.
 pub fn stage(path: &Path, text: &str) -> Outcome<Staged> {
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut staged = fs::stage(&real)?;

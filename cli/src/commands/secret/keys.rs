@@ -32,7 +32,8 @@ pub struct KeyArgs {
 pub struct Keys {
     args: KeyArgs,
     root: PathBuf,
-    /// A broken hiera.yaml stops only what needs it.
+    /// The eyaml levels. The error of a broken hiera.yaml is kept, so that it stops only what needs
+    /// them.
     levels: Result<Vec<SecretLevel>, Diagnostic>,
 }
 
@@ -43,7 +44,8 @@ impl Keys {
         Ok(Self { args, root: tree.root().to_owned(), levels })
     }
 
-    /// Those that hold `file`, or else all; but only the one of `--level`, if that is given.
+    /// Returns the level that `--level` names. Without that flag, it returns the levels that hold
+    /// `file`, or else all.
     fn levels(&self, file: Option<&Path>) -> Outcome<Vec<&SecretLevel>> {
         let all = self.levels.as_ref().map_err(|e| Failure::from(e.clone()).in_repo(&self.root))?;
         if let Some(name) = &self.args.level {
@@ -146,9 +148,10 @@ impl Keys {
     }
 
     fn keep_out_of_git(&self, key: &Path) -> Outcome<()> {
-        let Some(name) = key.file_name().filter(|_| key.starts_with(&self.root)) else {
+        if !key.starts_with(&self.root) {
             return Ok(());
-        };
+        }
+        let Some(name) = key.file_name() else { return Ok(()) };
         let list = key.with_file_name(".gitignore");
         let mut text = if list.exists() { files::read(&list)? } else { String::new() };
         if !text.is_empty() && !text.ends_with('\n') {

@@ -33,15 +33,15 @@ enum Action {
     Keygen,
     /// Print a value as ENC[PKCS7,...]
     Encrypt {
-        /// Other users can see a value given here. Without it, it is asked for or read from stdin
+        /// The value, which other users can see if it is given here [default: ask, or read stdin]
         value: Option<String>,
         /// Encrypt this file's content
         #[arg(long, short, conflicts_with = "value")]
         file: Option<PathBuf>,
-        /// Print it as the value of this key
+        /// Print the result as the value of this key
         #[arg(long, short, value_name = "KEY")]
         label: Option<String>,
-        /// Print it as a YAML block of short lines
+        /// Print the result as a YAML block of short lines
         #[arg(long)]
         block: bool,
     },

@@ -1,4 +1,4 @@
-//! The routes of the CA, operators and the audit log.
+//! The routes of the CA, tokens, operators and the audit log.
 
 use cm_api::{
     AdminConfig, Approval, AuditEntry, AuditQuery, CaStatus, Certificate, CleanRequest, Cleaned,
@@ -73,14 +73,15 @@ impl Admin {
         self.client.post(&format!("/v1/operators/{}/revoke", percent_encoded(name)), &())
     }
 
-    /// From now on it counts as renewed, and is warned of no more.
+    /// Renews the credential, and returns it for saving. This client then no longer warns of the
+    /// old one.
     pub fn renew(&mut self) -> Result<&AdminConfig> {
         let Issued { certificate, ca } = self.client.post("/v1/renew", &())?;
         (self.config.certificate, self.config.ca) = (certificate, ca);
         Ok(&self.config)
     }
 
-    /// The newest `count` that match, newest first.
+    /// Returns the newest `count` entries that match, newest first.
     pub fn audit(&self, query: &AuditQuery, count: usize) -> Result<Vec<AuditEntry>> {
         let AuditQuery { actor, action, subject, since, .. } = query;
         let since = &since.map(|time| time.to_string());

@@ -1,4 +1,4 @@
-//! The named CAs, and what they have signed.
+//! The routes of the named CAs, and of the certificates that they have signed.
 
 use cm_api::{CaImport, CaRotation, HeldCertificate, NamedCa, ServiceCertificate};
 use cm_catalog::types::CaName;

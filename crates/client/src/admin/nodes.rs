@@ -10,7 +10,7 @@ use super::Admin;
 use crate::{Result, percent_encoded};
 
 impl Admin {
-    /// With its labels and its latest facts.
+    /// Returns the node with its labels and its latest facts.
     pub fn node(&self, name: &NodeName) -> Result<NodeDetail> {
         self.client.get(&format!("/v1/nodes/{name}"))
     }

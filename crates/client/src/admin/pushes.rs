@@ -6,7 +6,7 @@ use cm_catalog::NodeName;
 use super::Admin;
 use crate::{Result, percent_encoded};
 
-/// Few enough that a busy server answers before a load balancer gives up.
+/// A page is small enough that a busy server answers before a load balancer gives up.
 const COMPILES_PER_REQUEST: u32 = 250;
 
 impl Admin {
@@ -14,7 +14,8 @@ impl Admin {
         self.client.post("/v1/pushes", request)
     }
 
-    /// Waits for a version after that one, and gives the nodes that have changed since.
+    /// Waits until the push's version is above `after`. The answer has only the nodes that have
+    /// changed since.
     pub fn push_progress(&self, id: i64, after: i64) -> Result<Push> {
         self.client.get(&format!("/v1/pushes/{id}?after={after}"))
     }

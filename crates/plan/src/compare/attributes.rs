@@ -31,24 +31,28 @@ impl<'a> Contents<'a> {
     }
 
     pub fn differences(&self, resources: Sides<Option<&Resource>>) -> Vec<Detail> {
-        // What is secret on one side only is most likely the same secret on the other.
+        // An attribute that is secret on one side only is most likely the same secret on the other.
         let is_secret = |name: &str| resources.iter().flatten().any(|it| it.is_sensitive(name));
         let [mut old, mut new] =
             resources.map(|it| it.map_or_else(Map::new, |it| flat(it, !is_secret("source"))));
-        let hides = [&old, &new].iter().any(|it| it.get("show_diff") == Some(&json!(false)));
+        let hides_diff = [&old, &new].iter().any(|it| it.get("show_diff") == Some(&json!(false)));
         // A module's file is `content` while it is small, and `source` once it is not.
-        let hides_content = is_secret("content") || is_secret("source");
+        let has_secret_content = is_secret("content") || is_secret("source");
         let gone = old.keys().filter(|name| !new.contains_key(*name));
         let names: Vec<String> = new.keys().chain(gone).cloned().collect();
         let detail = |attribute: String| {
             let values = [&mut old, &mut new]
                 .map(|side| side.get_mut(&attribute).map(Value::take).unwrap_or_default());
             let is_content = attribute == "content" || attribute.starts_with("source");
-            let difference = match () {
-                () if values[0] == values[1] => return None,
-                () if is_secret(&attribute) || is_content && hides_content => Difference::Secret,
-                () if is_content && hides => Difference::Hidden,
-                () => self.difference(values),
+            if values[0] == values[1] {
+                return None;
+            }
+            let difference = if is_secret(&attribute) || is_content && has_secret_content {
+                Difference::Secret
+            } else if is_content && hides_diff {
+                Difference::Hidden
+            } else {
+                self.difference(values)
             };
             Some(Detail { attribute, difference })
         };
@@ -68,7 +72,7 @@ impl<'a> Contents<'a> {
     fn describe(&self, [before, after]: Sides<Value>, blobs: Sides<Option<Blob>>) -> Difference {
         let stored = blobs.map(|blob| self.text(blob?));
         let texts = [(&before, &stored[0]), (&after, &stored[1])].map(|(value, stored)| {
-            stored.as_deref().or(value.as_str()).or(value.is_null().then_some(""))
+            stored.as_deref().or(if value.is_null() { Some("") } else { value.as_str() })
         });
         match texts {
             [Some(old), Some(new)] if old.contains('\n') || new.contains('\n') => {
@@ -80,18 +84,23 @@ impl<'a> Contents<'a> {
 
     fn text(&self, blob: Blob) -> Option<String> {
         let mut text = String::new();
-        let file = self.files.get(&blob).filter(|_| blob.size <= DIFFED_BYTES)?;
+        if blob.size > DIFFED_BYTES {
+            return None;
+        }
+        let file = self.files.get(&blob)?;
         file.open().ok()?.read_to_string(&mut text).ok()?;
-        (!text.contains('\0')).then_some(text)
+        if text.contains('\0') { None } else { Some(text) }
     }
 }
 
-/// With `open_tree`, each entry of a module's directory is an attribute, `source/PATH`.
-fn flat(resource: &Resource, open_tree: bool) -> Map<String, Value> {
+/// Returns the attributes by name. With `expand_directory`, each entry of a module's directory is
+/// an attribute, `source/PATH`.
+fn flat(resource: &Resource, expand_directory: bool) -> Map<String, Value> {
     let Value::Object(mut attributes) = json!(resource.attributes) else { return Map::new() };
-    // No attribute has the names `script/…`. A null one is not given.
+    // A null attribute is one that was not given.
     attributes.retain(|_, value| !value.is_null());
     if let Some(program) = resource.attributes.program() {
+        // The names `script/…` cannot clash with those of attributes.
         let parts = [
             ("program", json!(program.content)),
             ("timeout", json!(program.timeout)),
@@ -100,14 +109,16 @@ fn flat(resource: &Resource, open_tree: bool) -> Map<String, Value> {
         attributes.extend(parts.map(|(name, value)| (format!("script/{name}"), value)));
         return attributes;
     }
-    // As text it gets a diff, where one long line would hide the change.
+    // An object gets a diff as YAML text. As one long line of JSON, it would hide the change.
     if let Some(object) = attributes.get_mut("object")
         && let Ok(text) = serde_yaml::to_string(object)
     {
         *object = text.into();
     }
-    let entries =
-        attributes.get_mut("source").filter(|_| open_tree).and_then(|it| it.get_mut("entries"));
+    if !expand_directory {
+        return attributes;
+    }
+    let entries = attributes.get_mut("source").and_then(|it| it.get_mut("entries"));
     let Some(Value::Array(entries)) = entries.map(Value::take) else { return attributes };
     attributes.shift_remove("source");
     for mut entry in entries {

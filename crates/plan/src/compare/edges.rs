@@ -16,19 +16,20 @@ const TRACED_NEIGHBOURS: usize = 20;
 
 /// How the edges to one resource, or its place in the order, differ.
 #[derive(Default)]
-pub struct Relinked {
+pub struct EdgeChanges {
     pub details: Vec<Detail>,
     /// The other ends of the edges.
     pub neighbours: Vec<usize>,
 }
 
-/// By the index in the new catalog. Only resources that both catalogs have count: one that joins a
-/// class would otherwise change all that depends on the class.
+/// Returns the differences by the resource's index in the new catalog. Only resources that both
+/// catalogs have count. Otherwise one that joins a class would change all that depends on the
+/// class.
 pub fn differences(
     [before, after]: Sides<&Catalog>,
     places: &[Option<usize>],
-) -> HashMap<usize, Relinked> {
-    let mut details = HashMap::<usize, Relinked>::default();
+) -> HashMap<usize, EdgeChanges> {
+    let mut details = HashMap::<usize, EdgeChanges>::default();
     let kept: Vec<usize> = places.iter().flatten().copied().collect();
     if before.edges == after.edges
         && kept.len() == places.len()
@@ -69,7 +70,8 @@ pub fn differences(
             }
         }
     }
-    // Each drop in the old order is a resource that now runs before the one that it followed.
+    // `kept` has the new indexes in the old order. Where they fall, a resource now runs before the
+    // one that it followed.
     for pair in kept.windows(2).filter(|pair| pair[0] > pair[1]) {
         let [was, is] = ["after", "before"].map(|word| json!(format!("{word} {}", name(pair[0]))));
         details.entry(pair[1]).or_default().details.push(value_detail("order", was, is));

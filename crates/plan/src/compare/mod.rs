@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use crate::edits::Sides;
 use crate::plan::{Action, Detail, Difference, Shape};
 use attributes::Contents;
-use edges::{Refreshes, Relinked};
+use edges::{EdgeChanges, Refreshes};
 
 pub struct Comparer<'a>(Contents<'a>);
 
-pub struct Found<'a> {
+pub struct CatalogChange<'a> {
     pub shape: Shape,
     pub details: Vec<Detail>,
     pub subject: Subject<'a>,
@@ -25,7 +25,7 @@ pub enum Subject<'a> {
     Class(&'a str),
     Resource {
         sides: Sides<Option<&'a Resource>>,
-        /// Some of those to which its edges differ.
+        /// Some of the resources to which its edges differ.
         neighbours: Vec<&'a Resource>,
     },
 }
@@ -35,31 +35,35 @@ impl<'a> Comparer<'a> {
         Self(Contents::new(snapshots))
     }
 
-    /// In the new catalog's order, and then what is removed.
-    pub fn changes<'c>(&self, catalogs @ [before, after]: Sides<&'c Catalog>) -> Vec<Found<'c>> {
+    /// Returns the changes in the new catalog's order, followed by the removals.
+    pub fn changes<'c>(
+        &self,
+        catalogs @ [before, after]: Sides<&'c Catalog>,
+    ) -> Vec<CatalogChange<'c>> {
         let places = new_places(catalogs);
         let mut earlier = vec![None; after.resources.len()];
         for (resource, place) in before.resources.iter().zip(&places) {
             place.iter().for_each(|place| earlier[*place] = Some(resource));
         }
-        let mut relinked = edges::differences(catalogs, &places);
+        let mut edge_changes = edges::differences(catalogs, &places);
         let refreshes = Refreshes::new(after, &earlier);
         let mut changes = class_changes(catalogs);
         for (index, (new, old)) in after.resources.iter().zip(&earlier).enumerate() {
             let resources = [*old, Some(new)];
-            let acts = old.is_none_or(|old| old.attributes != new.attributes);
-            let mut details = if acts { self.0.differences(resources) } else { Vec::new() };
-            details.extend(old.iter().flat_map(|old| bookkeeping(old, new)));
-            let Relinked { details: of_edges, neighbours } =
-                relinked.remove(&index).unwrap_or_default();
+            let attributes_differ = old.is_none_or(|old| old.attributes != new.attributes);
+            let mut details =
+                if attributes_differ { self.0.differences(resources) } else { Vec::new() };
+            details.extend(old.iter().flat_map(|old| metadata_changes(old, new)));
+            let EdgeChanges { details: of_edges, neighbours } =
+                edge_changes.remove(&index).unwrap_or_default();
             details.extend(of_edges);
-            if acts || !details.is_empty() {
+            if attributes_differ || !details.is_empty() {
                 let action = if old.is_some() { Action::Changed } else { Action::Added };
                 let neighbours =
                     neighbours.into_iter().map(|index| &after.resources[index]).collect();
                 let subject = Subject::Resource { sides: resources, neighbours };
-                let mut change = Found::new(new.to_string(), action, details, subject);
-                if acts && !new.noop {
+                let mut change = CatalogChange::new(new.to_string(), action, details, subject);
+                if attributes_differ && !new.noop {
                     change.shape.refreshes = refreshes.after(index);
                 }
                 changes.push(change);
@@ -67,7 +71,7 @@ impl<'a> Comparer<'a> {
         }
         let removed = before.resources.iter().zip(&places).filter(|(_, place)| place.is_none());
         changes.extend(removed.map(|(old, _)| {
-            Found::new(
+            CatalogChange::new(
                 old.to_string(),
                 Action::Removed,
                 Vec::new(),
@@ -78,7 +82,7 @@ impl<'a> Comparer<'a> {
     }
 }
 
-impl<'a> Found<'a> {
+impl<'a> CatalogChange<'a> {
     fn new(resource: String, action: Action, details: Vec<Detail>, subject: Subject<'a>) -> Self {
         let attributes = details.iter().map(|detail| detail.attribute.clone()).collect();
         Self {
@@ -105,8 +109,8 @@ fn new_places([before, after]: Sides<&Catalog>) -> Vec<Option<usize>> {
     before.resources.iter().map(|old| places.get(&name(old)).copied()).collect()
 }
 
-/// What a resource has besides its attributes.
-fn bookkeeping(old: &Resource, new: &Resource) -> Vec<Detail> {
+/// Compares what a resource has besides its attributes.
+fn metadata_changes(old: &Resource, new: &Resource) -> Vec<Detail> {
     let mut details = Vec::new();
     let mut compare = |name: &str, differs: bool, of: fn(&Resource) -> Value| {
         if differs && of(old) != of(new) {
@@ -123,7 +127,7 @@ fn bookkeeping(old: &Resource, new: &Resource) -> Vec<Detail> {
     details
 }
 
-fn class_changes([before, after]: Sides<&Catalog>) -> Vec<Found<'_>> {
+fn class_changes([before, after]: Sides<&Catalog>) -> Vec<CatalogChange<'_>> {
     if before.classes == after.classes {
         return Vec::new();
     }
@@ -131,15 +135,17 @@ fn class_changes([before, after]: Sides<&Catalog>) -> Vec<Found<'_>> {
     for (action, has, lacks) in [(Action::Added, after, before), (Action::Removed, before, after)] {
         let own = has.classes.iter().filter(|class| !lacks.classes.contains(class));
         changes.extend(own.map(|class| {
-            Found::new(format!("Class[{class}]"), action, Vec::new(), Subject::Class(class))
+            CatalogChange::new(format!("Class[{class}]"), action, Vec::new(), Subject::Class(class))
         }));
     }
     let moved = before.classes.iter().zip(&after.classes).position(|(old, new)| old != new);
-    if let Some(place) = moved.filter(|_| changes.is_empty()) {
+    if changes.is_empty()
+        && let Some(place) = moved
+    {
         let class = &after.classes[place];
         let was = before.classes.iter().position(|old| old == class).map(|old| old + 1);
         let details = vec![value_detail("place", json!(was), json!(place + 1))];
-        changes.push(Found::new(
+        changes.push(CatalogChange::new(
             format!("Class[{class}]"),
             Action::Changed,
             details,

@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{Result, failed};
 
-/// With room for each entry's headers and padding. It also bounds a header that claims a huge name.
+/// The limit leaves room for each entry's headers and padding. It also bounds a header that claims
+/// a huge name.
 const MAX_TAR_BYTES: u64 = MAX_BYTES + MAX_ENTRIES as u64 * 4096;
 
 impl Package {
@@ -39,7 +40,8 @@ impl Package {
         check_size(&archive).map(|()| archive)
     }
 
-    /// One bad entry refuses the whole. Owners, times and every mode bit but `x` are ignored.
+    /// One bad entry makes the whole archive an error. Owners, times and every mode bit but `x` are
+    /// ignored.
     pub fn from_archive(archive: &[u8]) -> Result<Self> {
         check_size(archive)?;
         Self::from_tar(GzDecoder::new(archive))
@@ -93,7 +95,7 @@ fn read_tar(stream: &mut impl Read) -> Result<Package> {
             _ => return Err(refused("is neither a file nor a directory")),
         }
     }
-    // Only at its end does gzip tell that it was cut short or changed.
+    // gzip can tell that a stream was cut short or changed only once it has read to the end.
     io::copy(stream, &mut io::sink()).map_err(damaged)?;
     builder.finish()
 }

@@ -1,4 +1,4 @@
-//! A package from a directory, and to one.
+//! Reads a package from a directory, and writes it to one.
 
 use std::fs;
 use std::io::{self, Write};
@@ -20,7 +20,8 @@ impl Package {
         builder.finish()
     }
 
-    /// Into an empty directory. The files are read-only, as a reminder that they are copies.
+    /// Writes the files into an empty directory. They are read-only, as a reminder that they are
+    /// copies.
     pub fn write_to(&self, dir: &Path) -> Result<()> {
         for (path, file) in &self.files {
             let path = dir.join(path);
@@ -49,7 +50,8 @@ fn read(builder: &mut Builder, root: &Path, prefix: &str, within: &mut Vec<PathB
             continue;
         }
         let unreadable = |error| failed(Error::new("read", &path, error));
-        // One that leads nowhere gets the same answer, which then tells nothing about the host.
+        // A dangling link gets the same error as one that leads outside, so the error tells nothing
+        // about the host.
         let real = match entry.path().canonicalize() {
             Ok(real) if real.starts_with(root) => real,
             Err(error) if !entry.path().is_symlink() => return Err(unreadable(error)),

@@ -20,7 +20,7 @@ use crate::{Name, Result, requires_of};
 
 pub const MAX_ARCHIVE_BYTES: usize = 32 << 20;
 const MAX_BYTES: u64 = 128 << 20;
-/// Directories count too.
+/// The limit on files and directories together.
 const MAX_ENTRIES: usize = 10_000;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 255;
@@ -40,7 +40,7 @@ struct File {
     is_executable: bool,
 }
 
-/// Collects files that nobody vouches for.
+/// Collects files from an untrusted source, and checks their paths and sizes.
 #[derive(Default)]
 struct Builder {
     package: Package,
@@ -49,7 +49,7 @@ struct Builder {
 }
 
 impl Package {
-    /// Depends on the files' paths, bytes and executable bits, and on nothing else.
+    /// The checksum depends on the files' paths, bytes and executable bits, and on nothing else.
     pub fn checksum(&self) -> Digest {
         let mut hasher = Hasher::default();
         hasher.update(FORMAT.as_bytes());
@@ -68,7 +68,7 @@ impl Package {
         self.files.get(path).map(|file| file.bytes.as_slice())
     }
 
-    /// The files that hold a private key, but for those of the module's tests.
+    /// Returns the files outside tests/ that hold a private key.
     pub fn private_keys(&self) -> impl Iterator<Item = &str> {
         self.paths().filter(|path| !path.starts_with("tests/")).filter(|path| {
             let text = self.file(path).and_then(|bytes| std::str::from_utf8(bytes).ok());
@@ -159,7 +159,8 @@ impl Builder {
     }
 }
 
-/// What lies around a module without being part of it. Hidden files further down may be content.
+/// Whether `path` is clutter, such as an editor's backup. A hidden file counts as clutter at the
+/// top, but further down it may be content.
 fn is_left_out(path: &str) -> bool {
     let is_leftover = |part: &str| {
         part.eq_ignore_ascii_case(".git")

@@ -6,7 +6,7 @@ use std::fmt;
 use cm_diagnostic::Diagnostic;
 use semver::{Version, VersionReq};
 
-use super::solver::Offer;
+use super::solver::Candidate;
 use crate::api::Release;
 use crate::{Locked, Name};
 
@@ -15,7 +15,7 @@ const LISTED: usize = 8;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Demand {
-    /// None for modules.yaml.
+    /// The module and version that make the demand, or `None` if modules.yaml does.
     pub by: Option<(Name, Option<Version>)>,
     pub on: Name,
     pub range: VersionReq,
@@ -24,7 +24,7 @@ pub(super) struct Demand {
 /// A dead end of the search.
 #[derive(Default)]
 pub(super) struct Conflict {
-    /// The modules of which another version might avoid it.
+    /// The modules of which another version might avoid the conflict.
     culprits: BTreeSet<Name>,
     /// The module whose demands first could not be met. None while nothing has been tried.
     contested: Option<Name>,
@@ -38,8 +38,8 @@ impl Conflict {
         Self { culprits, contested: Some(demand.on.clone()), demands: vec![demand] }
     }
 
-    /// Whether it is there whichever version `name` has.
-    pub fn is_beyond(&self, name: &Name) -> bool {
+    /// Whether the conflict remains whichever version `name` has.
+    pub fn is_independent_of(&self, name: &Name) -> bool {
         self.contested.is_some() && !self.culprits.contains(name)
     }
 
@@ -67,7 +67,7 @@ impl Conflict {
 
     pub fn explain(
         self,
-        fixed: &BTreeMap<Name, Offer>,
+        fixed: &BTreeMap<Name, Candidate>,
         releases: &BTreeMap<Name, Vec<Release>>,
     ) -> Diagnostic {
         let Some(name) = &self.contested else { return Diagnostic::error("no versions fit") };
@@ -81,14 +81,15 @@ impl Conflict {
         let error = Diagnostic::error(format!("no version of `{name}` fits all that require it"));
         let asked: BTreeSet<&Name> = self.demands.iter().map(|demand| &demand.on).collect();
         let supply = asked.into_iter().filter_map(|other| match fixed.get(other) {
-            Some(offer) => Some(describe_fixed(other, offer)),
+            Some(candidate) => Some(describe_fixed(other, candidate)),
             None => Some(describe_releases(other, releases.get(other)?)),
         });
         let notes = self.sentences().into_iter().chain(supply);
         notes.fold(error, Diagnostic::note).hint("change a range, or publish a version that fits")
     }
 
-    /// One for each demand, with the versions of a module that all make it. modules.yaml is first.
+    /// Returns a sentence for each demand, which lists all the versions of a module that make it.
+    /// Those of modules.yaml come first.
     fn sentences(&self) -> Vec<String> {
         let mut grouped: BTreeMap<_, BTreeSet<&Version>> = BTreeMap::new();
         for Demand { by, on, range } in &self.demands {
@@ -107,13 +108,13 @@ impl Conflict {
     }
 }
 
-fn describe_fixed(name: &Name, offer: &Offer) -> String {
-    let place = match &offer.locked {
+fn describe_fixed(name: &Name, candidate: &Candidate) -> String {
+    let place = match &candidate.locked {
         Some(Locked::Git { git, .. }) => git.clone(),
         Some(Locked::Path { path }) => path.clone(),
         _ => format!("modules/{name}"),
     };
-    let version = offer.version.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+    let version = candidate.version.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
     format!("{place} has {name}{version}")
 }
 

@@ -12,14 +12,15 @@ use cm_git::Reference;
 
 use crate::wanted::{GitSource, Source, Want};
 use crate::{Fetcher, Lock, Locked, Name, Project, Result, requires_of};
-use solver::{Offer, Problem};
+use solver::{Candidate, Problem};
 
-/// Which locked modules may move without need.
+/// The locked modules that may get a newer version although the locked one still fits.
 #[derive(Clone, Copy)]
 pub enum Update<'a> {
     Nothing,
     All,
-    /// These may also take a tag that was moved, or a release whose checksum has changed.
+    /// Only these modules. They may also take a tag that was moved, or a release whose checksum has
+    /// changed.
     Only(&'a [Name]),
 }
 
@@ -47,15 +48,16 @@ impl Project {
         }
         let mut problem = Problem::default();
         for (name, local) in self.locals()?.modules {
-            let offer = Offer { version: local.version, requires: local.requires, locked: None };
-            problem.fixed.insert(name, offer);
+            let candidate =
+                Candidate { version: local.version, requires: local.requires, locked: None };
+            problem.fixed.insert(name, candidate);
         }
         for (name, want) in &self.wanted.modules {
             match &want.source {
                 Source::Registry(range) => drop(problem.roots.insert(name.clone(), range.clone())),
                 Source::Path(path) => {
-                    if let Some(offer) = problem.fixed.get_mut(name) {
-                        offer.locked = Some(Locked::Path { path: path.clone() });
+                    if let Some(candidate) = problem.fixed.get_mut(name) {
+                        candidate.locked = Some(Locked::Path { path: path.clone() });
                     }
                 }
                 Source::Git(source) => {
@@ -95,7 +97,9 @@ impl Project {
         fetcher: &Fetcher,
     ) -> Result<Locked> {
         let old = self.lock.modules.get(name).filter(|old| old.is_from(&want.source));
-        if let Some(old) = old.filter(|_| !update.includes(name)) {
+        if !update.includes(name)
+            && let Some(old) = old
+        {
             return Ok(old.clone());
         }
         let mirror = fetcher.mirror(source)?;

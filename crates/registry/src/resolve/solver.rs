@@ -18,21 +18,21 @@ const MAX_MODULES: usize = 1000;
 
 /// One version of a module.
 #[derive(Debug, Clone)]
-pub(super) struct Offer {
+pub(super) struct Candidate {
     pub version: Option<Version>,
     pub requires: Requires,
-    /// None for a module of the repo's own.
+    /// The entry for the lock, or `None` for one of the repo's own modules.
     pub locked: Option<Locked>,
 }
 
 #[derive(Default)]
 pub(super) struct Problem {
     /// The modules that are there in any case, and in no other version.
-    pub fixed: BTreeMap<Name, Offer>,
+    pub fixed: BTreeMap<Name, Candidate>,
     /// What modules.yaml asks of the registry.
     pub roots: Requires,
-    /// Tried first, even if it has been yanked since.
-    pub preferred: BTreeMap<Name, Offer>,
+    /// The locked versions. Each is tried first, even if it has been yanked since.
+    pub preferred: BTreeMap<Name, Candidate>,
 }
 
 struct Search<'a> {
@@ -40,11 +40,11 @@ struct Search<'a> {
     registry: &'a dyn Registry,
     /// What the registry has answered so far, newest first.
     releases: BTreeMap<Name, Vec<Release>>,
-    chosen: BTreeMap<Name, Offer>,
+    chosen: BTreeMap<Name, Candidate>,
     steps: usize,
 }
 
-impl From<Locked> for Offer {
+impl From<Locked> for Candidate {
     fn from(locked: Locked) -> Self {
         let requires = locked.requires().cloned().unwrap_or_default();
         Self { version: locked.version().cloned(), requires, locked: Some(locked) }
@@ -52,7 +52,7 @@ impl From<Locked> for Offer {
 }
 
 impl Problem {
-    pub fn solve(&self, registry: &dyn Registry) -> Result<BTreeMap<Name, Offer>> {
+    pub fn solve(&self, registry: &dyn Registry) -> Result<BTreeMap<Name, Candidate>> {
         let (releases, chosen) = Default::default();
         let mut search = Search { problem: self, registry, releases, chosen, steps: 0 };
         match search.descend()? {
@@ -78,44 +78,46 @@ impl Search<'_> {
         if self.try_each(&name, first.cloned(), &demands, &mut conflict)? {
             return Ok(None);
         }
-        if fixed.is_none() && !conflict.is_beyond(&name) {
-            let mut others = self.offers(&name, &demands)?;
-            others.retain(|offer| first.is_none_or(|first| first.version != offer.version));
+        if fixed.is_none() && !conflict.is_independent_of(&name) {
+            let mut others = self.candidates(&name, &demands)?;
+            others.retain(|candidate| first.is_none_or(|first| first.version != candidate.version));
             if self.try_each(&name, others, &demands, &mut conflict)? {
                 return Ok(None);
             }
         }
-        if !conflict.is_beyond(&name) {
+        if !conflict.is_independent_of(&name) {
             conflict.exhausted(&name, demands);
         }
         Ok(Some(conflict))
     }
 
-    /// Whether one of `offers` leads to a solution. If none does, `conflict` has the reasons.
+    /// Whether one of `candidates` leads to a solution. If none does, `conflict` has the reasons.
     fn try_each(
         &mut self,
         name: &Name,
-        offers: impl IntoIterator<Item = Offer>,
+        candidates: impl IntoIterator<Item = Candidate>,
         demands: &[Demand],
         conflict: &mut Conflict,
     ) -> Result<bool> {
-        for offer in offers {
-            if !demands.iter().all(|demand| fits(offer.version.as_ref(), &demand.range)) {
+        for candidate in candidates {
+            if !demands.iter().all(|demand| fits(candidate.version.as_ref(), &demand.range)) {
                 continue;
             }
-            self.chosen.insert(name.clone(), offer.clone());
-            let clash = offer.requires.iter().find(|(other, range)| {
+            self.chosen.insert(name.clone(), candidate.clone());
+            let clash = candidate.requires.iter().find(|(other, range)| {
                 self.chosen.get(other).is_some_and(|it| !fits(it.version.as_ref(), range))
             });
             let dead_end = match clash {
-                Some((other, range)) => Conflict::clash(demand(Some((name, &offer)), other, range)),
+                Some((other, range)) => {
+                    Conflict::clash(demand(Some((name, &candidate)), other, range))
+                }
                 None => match self.descend()? {
                     Some(dead_end) => dead_end,
                     None => return Ok(true),
                 },
             };
             self.chosen.remove(name);
-            if dead_end.is_beyond(name) {
+            if dead_end.is_independent_of(name) {
                 *conflict = dead_end;
                 break;
             }
@@ -127,7 +129,7 @@ impl Search<'_> {
     /// Modules that are free to move come before locked ones, which must not hold them back.
     fn next(&self) -> Option<Name> {
         let Problem { fixed, roots, preferred } = self.problem;
-        let required = self.chosen.values().flat_map(|offer| offer.requires.keys());
+        let required = self.chosen.values().flat_map(|candidate| candidate.requires.keys());
         let open = fixed.keys().chain(roots.keys()).chain(required);
         let open = open.filter(|name| !self.chosen.contains_key(name));
         open.min_by_key(|name| !fixed.contains_key(name) && preferred.contains_key(name)).cloned()
@@ -135,13 +137,13 @@ impl Search<'_> {
 
     fn demands_on(&self, name: &Name) -> Vec<Demand> {
         let root = self.problem.roots.get(name).map(|range| demand(None, name, range));
-        let required = self.chosen.iter().filter_map(|(by, offer)| {
-            Some(demand(Some((by, offer)), name, offer.requires.get(name)?))
+        let required = self.chosen.iter().filter_map(|(by, candidate)| {
+            Some(demand(Some((by, candidate)), name, candidate.requires.get(name)?))
         });
         root.into_iter().chain(required).collect()
     }
 
-    fn offers(&mut self, name: &Name, demands: &[Demand]) -> Result<Vec<Offer>> {
+    fn candidates(&mut self, name: &Name, demands: &[Demand]) -> Result<Vec<Candidate>> {
         if !self.releases.contains_key(name) {
             let mut releases = self.registry.releases(name).map_err(|error| {
                 demands.iter().map(ToString::to_string).fold(error, Diagnostic::note)
@@ -150,15 +152,15 @@ impl Search<'_> {
             self.releases.insert(name.clone(), releases);
         }
         let releases = self.releases.get(name).into_iter().flatten();
-        let offer = |Release { about, sha256, .. }: &Release| {
+        let candidate = |Release { about, sha256, .. }: &Release| {
             let (version, requires) = (about.version.clone(), about.requires.clone());
             Locked::Registry { version, sha256: *sha256, requires }.into()
         };
-        Ok(releases.filter(|release| release.yanked.is_none()).map(offer).collect())
+        Ok(releases.filter(|release| release.yanked.is_none()).map(candidate).collect())
     }
 }
 
-fn demand(by: Option<(&Name, &Offer)>, on: &Name, range: &VersionReq) -> Demand {
-    let by = by.map(|(name, offer)| (name.clone(), offer.version.clone()));
+fn demand(by: Option<(&Name, &Candidate)>, on: &Name, range: &VersionReq) -> Demand {
+    let by = by.map(|(name, candidate)| (name.clone(), candidate.version.clone()));
     Demand { by, on: on.clone(), range: range.clone() }
 }

@@ -4,13 +4,13 @@ use cm_catalog::Digest;
 use proptest::prelude::*;
 use semver::Version;
 
-use super::solver::{Offer, Problem};
+use super::solver::{Candidate, Problem};
 use crate::api::{About, Release};
 use crate::{Locked, Name, Registry, Requires, Result};
 
-pub(crate) struct Shelf(pub Vec<Release>);
+pub(crate) struct FakeRegistry(pub Vec<Release>);
 
-impl Registry for Shelf {
+impl Registry for FakeRegistry {
     fn releases(&self, name: &Name) -> Result<Vec<Release>> {
         Ok(self.0.iter().filter(|release| release.about.name == *name).cloned().collect())
     }
@@ -20,13 +20,13 @@ impl Registry for Shelf {
     }
 }
 
-/// From "b ^1; c *".
+/// Parses text such as "b ^1; c *".
 fn requires(text: &str) -> Requires {
     let pairs = text.split(';').filter_map(|pair| pair.trim().split_once(' '));
     pairs.map(|(name, range)| (name.parse().unwrap(), range.parse().unwrap())).collect()
 }
 
-/// From "a 1.0.0: b ^1".
+/// Parses text such as "a 1.0.0: b ^1".
 fn release(text: &str) -> Release {
     let (head, needs) = text.split_once(':').unwrap_or((text, ""));
     let (name, version) = head.split_once(' ').unwrap();
@@ -42,7 +42,11 @@ fn release(text: &str) -> Release {
     Release { about, sha256: Digest::of(text), size: 0, published, publisher, yanked: None }
 }
 
-fn solve(roots: &str, locked: &[&str], shelf: &[impl AsRef<str>]) -> Result<BTreeMap<Name, Offer>> {
+fn solve(
+    roots: &str,
+    locked: &[&str],
+    published: &[impl AsRef<str>],
+) -> Result<BTreeMap<Name, Candidate>> {
     let preferred =
         locked.iter().map(|text| release(text)).map(|Release { about, sha256, .. }| {
             let About { name, version, requires, .. } = about;
@@ -50,10 +54,10 @@ fn solve(roots: &str, locked: &[&str], shelf: &[impl AsRef<str>]) -> Result<BTre
         });
     let problem =
         Problem { roots: requires(roots), preferred: preferred.collect(), ..Problem::default() };
-    problem.solve(&Shelf(shelf.iter().map(|text| release(text.as_ref())).collect()))
+    problem.solve(&FakeRegistry(published.iter().map(|text| release(text.as_ref())).collect()))
 }
 
-fn versions(solved: Result<BTreeMap<Name, Offer>>) -> String {
+fn versions(solved: Result<BTreeMap<Name, Candidate>>) -> String {
     let each =
         solved.unwrap().into_iter().map(|(name, it)| format!("{name} {}", it.version.unwrap()));
     each.collect::<Vec<_>>().join(", ")
@@ -61,19 +65,20 @@ fn versions(solved: Result<BTreeMap<Name, Offer>>) -> String {
 
 #[test]
 fn the_newest_is_chosen_and_the_lock_moves_only_where_it_must() {
-    let shelf =
+    let published =
         ["a 1.0.0", "a 1.1.0", "a 1.2.0", "a 1.3.0-rc.1", "z 1.0.0: a ^1", "z 2.0.0: a ^1.1"];
-    assert_eq!(versions(solve("a *; z ^1", &[], &shelf)), "a 1.2.0, z 1.0.0");
-    assert_eq!(versions(solve("a *; z ^1", &["a 1.0.0"], &shelf)), "a 1.0.0, z 1.0.0");
-    assert_eq!(versions(solve("a *; z *", &["a 1.0.0"], &shelf)), "a 1.2.0, z 2.0.0");
-    assert_eq!(versions(solve("a <1.1; z *", &[], &shelf)), "a 1.0.0, z 1.0.0");
+    assert_eq!(versions(solve("a *; z ^1", &[], &published)), "a 1.2.0, z 1.0.0");
+    assert_eq!(versions(solve("a *; z ^1", &["a 1.0.0"], &published)), "a 1.0.0, z 1.0.0");
+    assert_eq!(versions(solve("a *; z *", &["a 1.0.0"], &published)), "a 1.2.0, z 2.0.0");
+    assert_eq!(versions(solve("a <1.1; z *", &[], &published)), "a 1.0.0, z 1.0.0");
 }
 
 #[test]
 fn a_conflict_is_explained_without_the_bystanders() {
-    let mut shelf: Vec<String> = (0..400).map(|n| format!("m{} 1.{}.0", n % 20, n / 20)).collect();
+    let mut published: Vec<String> =
+        (0..400).map(|n| format!("m{} 1.{}.0", n % 20, n / 20)).collect();
     let roots: String = (0..20).map(|n| format!("m{n} *;")).collect();
-    shelf.extend(
+    published.extend(
         [
             "web 1.0.0: tls ^2",
             "web 1.1.0: tls ^2",
@@ -83,7 +88,7 @@ fn a_conflict_is_explained_without_the_bystanders() {
         ]
         .map(String::from),
     );
-    let error = solve(&format!("{roots} web ^1; base ^1"), &[], &shelf).unwrap_err();
+    let error = solve(&format!("{roots} web ^1; base ^1"), &[], &published).unwrap_err();
     insta::assert_snapshot!(error, @r"
     error: no version of `base` fits all that require it
       = note: modules.yaml asks for base ^1
@@ -114,8 +119,8 @@ proptest! {
         locked in prop::collection::vec(0..12usize, 0..3),
     ) {
         let line = |(n, needs): (usize, &String)| format!("{} {}.0.0:{needs}", ["a", "b", "c", "d"][n / 3], n % 3 + 1);
-        let shelf: Vec<String> = needs.iter().enumerate().map(line).collect();
-        let abouts: Vec<About> = shelf.iter().map(|line| release(line).about).collect();
+        let published: Vec<String> = needs.iter().enumerate().map(line).collect();
+        let abouts: Vec<About> = published.iter().map(|line| release(line).about).collect();
         let wanted = requires(&roots);
         let holds = |set: &[&About]| {
             let mut demands = set.iter().flat_map(|it| &it.requires).chain(&wanted);
@@ -126,8 +131,8 @@ proptest! {
             let picks = (0..4).map(|module| (module, bits >> (2 * module) & 3)).filter(|it| it.1 < 3);
             holds(&picks.map(|(module, pick)| &abouts[module * 3 + pick]).collect::<Vec<_>>())
         });
-        let locked: Vec<&str> = locked.iter().map(|n| shelf[*n].as_str()).collect();
-        let solved = solve(&roots, &locked, &shelf).ok();
+        let locked: Vec<&str> = locked.iter().map(|n| published[*n].as_str()).collect();
+        let solved = solve(&roots, &locked, &published).ok();
         prop_assert_eq!(solved.is_some(), exists);
         if let Some(solved) = solved {
             let is_chosen = |it: &&About| solved.get(&it.name).is_some_and(|o| o.version.as_ref() == Some(&it.version));

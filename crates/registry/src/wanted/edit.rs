@@ -13,11 +13,11 @@ use crate::{Name, Result};
 pub type Entry<'a> = [(&'a str, &'a str)];
 
 impl Wanted {
-    /// With `name` set to `entry`, or without it.
+    /// Returns a copy in which `name` is set to `entry`, or is removed if there is no entry.
     pub fn edited(&self, name: &Name, entry: Option<&Entry>, repo: &Path) -> Result<Self> {
         let line = entry.map(|entry| format!("{name}: {}", flow(entry)));
         if let Some(line) = &line {
-            // Its errors would point at a line that is in no file.
+            // The error loses its position, which is that of a line in no file.
             Self::parse(format!("modules:\n  {line}\n"), repo).map_err(|error| {
                 Diagnostic::error(&error.message).maybe_hint(error.hint.clone())
             })?;

@@ -33,7 +33,7 @@ pub(crate) struct Want {
 pub(crate) enum Source {
     Registry(VersionReq),
     Git(GitSource),
-    /// As it is written, so relative to the repo.
+    /// A directory as it is written, and so relative to the repo.
     Path(String),
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct GitSource {
 }
 
 impl Wanted {
-    /// A line may hold a URL with a password, so none is quoted in full.
+    /// If any line may hold a URL with a password, errors do not quote lines in full.
     pub fn parse(text: String, repo: &Path) -> Result<Self> {
         let has_credentials = text.lines().any(|line| line.contains("://") && line.contains('@'));
         match read(&text, repo) {
@@ -127,7 +127,7 @@ fn source(node: &Node, repo: &Path) -> Result<Source> {
     Ok(Source::Git(GitSource { url, shown, reference, path: path.map(str::to_owned) }))
 }
 
-/// Nothing at all is any version.
+/// An empty value means any version.
 fn range(node: &Node) -> Result<Source> {
     let text = if node.is_null() { Some("*") } else { node.as_text() };
     text.and_then(version_range).map(Source::Registry).ok_or_else(|| {
@@ -138,7 +138,7 @@ fn range(node: &Node) -> Result<Source> {
 }
 
 impl GitSource {
-    /// As the lock records it.
+    /// Returns the reference as the lock records it.
     pub fn full_ref(&self) -> String {
         match &self.reference {
             Reference::DefaultBranch => "HEAD".to_owned(),

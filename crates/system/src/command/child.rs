@@ -53,8 +53,9 @@ pub(super) fn own_account() -> (&'static String, &'static PathBuf) {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Session {
-    /// With no terminal to prompt on, and a process group that can be ended as a whole.
+pub(super) enum ProcessSession {
+    /// A new session. It has no terminal to prompt on, and its process group can be ended as a
+    /// whole.
     Own,
     Shared,
 }
@@ -62,7 +63,7 @@ pub(super) enum Session {
 #[expect(unsafe_code, reason = "the standard library has no safe way to run code before exec")]
 pub(super) fn prepare(
     command: &mut std::process::Command,
-    session: Session,
+    session: ProcessSession,
     mask: u32,
     identity: Option<Identity>,
     note: Option<std::fs::File>,
@@ -74,7 +75,7 @@ pub(super) fn prepare(
         (Uid::from_raw(to.uid), Gid::from_raw(to.gid), groups)
     });
     let setup = move || {
-        if session == Session::Own {
+        if session == ProcessSession::Own {
             unistd::setsid()?;
             umask(Mode::from_bits_truncate(mask));
         }
@@ -94,7 +95,8 @@ pub(super) fn prepare(
     unsafe { command.pre_exec(setup) };
 }
 
-/// Our own descriptors close on exec already; those that this process was started with do not.
+/// Marks inherited descriptors to close on exec. Those that this process opened itself have the
+/// mark already.
 #[expect(unsafe_code, reason = "neither nix nor rustix wraps close_range")]
 fn close_inherited_on_exec() {
     // SAFETY: the call takes only integers, and sets a flag without closing anything.

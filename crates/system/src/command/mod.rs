@@ -32,7 +32,7 @@ const DEFAULT_OUTPUT_LIMIT: usize = 1024 * 1024;
 const PROXY_VARIABLES: [&str; 5] =
     ["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
 
-/// Not `Debug`: its arguments, environment and input may be secret.
+/// A command is not `Debug`, because its arguments, environment and input may be secret.
 #[must_use]
 pub struct Command {
     program: OsString,
@@ -136,19 +136,19 @@ impl Command {
         self
     }
 
-    /// Has the command add its identity to `note`, so that [`Survivor::find`] can find it if this
-    /// process dies first.
+    /// Has the command write its process id and start time to `note`, so that [`Survivor::find`]
+    /// can find it if this process dies first.
     pub fn noted_in(mut self, note: File) -> Self {
         self.note = Some(note);
         self
     }
 
-    /// Whether it is ended when its time is up, as it is without [`Command::never_kill`].
+    /// Whether the command is killed when its time is up, as it is without [`Command::never_kill`].
     pub fn may_be_killed(&self) -> bool {
         self.kill_on_timeout
     }
 
-    /// When it is up, the process group gets SIGTERM, and a little later SIGKILL.
+    /// When the time is up, the process group gets SIGTERM, and a little later SIGKILL.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
@@ -200,12 +200,13 @@ impl Command {
 
     /// Runs the program on this process's terminal and standard streams, with no timeout.
     pub fn interactive(self) -> Result<Status> {
-        let status = self.prepared(child::Session::Shared).and_then(|mut command| command.status());
+        let status =
+            self.prepared(child::ProcessSession::Shared).and_then(|mut command| command.status());
         status.map(Status::from).map_err(|error| self.error(error))
     }
 
     fn detached(&self, output: fn() -> Stdio) -> io::Result<std::process::Command> {
-        let mut command = self.prepared(child::Session::Own)?;
+        let mut command = self.prepared(child::ProcessSession::Own)?;
         command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
         match &self.log {
             Some(log) => command.stdout(log.try_clone()?).stderr(log.try_clone()?),
@@ -214,7 +215,7 @@ impl Command {
         Ok(command)
     }
 
-    fn prepared(&self, session: child::Session) -> io::Result<std::process::Command> {
+    fn prepared(&self, session: child::ProcessSession) -> io::Result<std::process::Command> {
         let mut command = std::process::Command::new(&self.program);
         command.args(&self.args);
         if !self.inherit_env {

@@ -12,7 +12,7 @@ use nix::sys::signal::Signal;
 const QUOTED_LINES: usize = 20;
 const QUOTED_BYTES: usize = 2000;
 
-/// Displays as what the command did: "exited with status 3".
+/// How a command ended. It displays as "exited with status 3".
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Exited(i32),
@@ -25,7 +25,7 @@ impl Status {
         self == Self::Exited(0)
     }
 
-    /// The number that a shell would give for it, for passing on as this process's own.
+    /// Returns the exit code that a shell would give, which this process can pass on as its own.
     pub fn exit_code(self) -> u8 {
         let code = match self {
             Self::Exited(code) => code,

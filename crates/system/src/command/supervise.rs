@@ -58,7 +58,7 @@ pub(super) fn supervise(mut child: Child, command: &Command) -> io::Result<Outpu
 
 struct Running<'a> {
     pid: Pid,
-    /// Becomes readable when the child exits.
+    /// A descriptor that becomes readable when the child exits, if the kernel has those.
     exit: Option<OwnedFd>,
     stdin: Option<File>,
     unsent: &'a [u8],

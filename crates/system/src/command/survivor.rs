@@ -1,7 +1,7 @@
 //! Finds a command that has outlived the process that started it.
 //!
-//! The command writes its own identity into a note, between fork and exec. Until exec it shares
-//! its parent's locks, so whoever takes such a lock next finds the note complete.
+//! The command writes its own process id and start time into a note, between fork and exec. Until
+//! exec it shares its parent's locks, so whoever takes such a lock next finds the note complete.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -42,7 +42,7 @@ pub struct Survivor {
     deadline: Duration,
 }
 
-/// An id alone could have been given to another process since.
+/// The start time is needed too, because the id may have been given to another process since.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Process {
     id: i32,
@@ -72,7 +72,7 @@ impl Survivor {
         let deadline = Duration::from_secs(lines.next()?.parse().ok()?);
         let survivor = Self { process: Process::parse(lines.next()?)?, deadline };
         let is_own_session = unistd::getsid(None).is_ok_and(|it| it.as_raw() == survivor.id());
-        (survivor.is_running() && !is_own_session).then_some(survivor)
+        if survivor.is_running() && !is_own_session { Some(survivor) } else { None }
     }
 
     pub fn id(&self) -> i32 {
@@ -112,7 +112,7 @@ fn boot_id() -> String {
     std::fs::read_to_string(BOOT_ID).unwrap_or_default().trim().to_owned()
 }
 
-/// Unlike the time of day, this is never set back or forward.
+/// Unlike the time of day, the time since boot is never set back or forward.
 fn since_boot() -> Duration {
     let uptime = std::fs::read_to_string("/proc/uptime").unwrap_or_default();
     Duration::from_secs(uptime.split('.').next().and_then(|it| it.parse().ok()).unwrap_or(0))

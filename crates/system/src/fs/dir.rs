@@ -24,7 +24,7 @@ const NO_FOLLOW: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
 #[derive(Debug, Clone)]
 pub struct Dir {
     fd: Arc<OwnedFd>,
-    /// For messages only.
+    /// The path for messages. Operations go through the descriptor.
     path: PathBuf,
     late_flush: Option<LateFlush>,
 }
@@ -83,7 +83,7 @@ impl Dir {
         Ok(found.hard_linked && walk::is_shared(&self.own_metadata()?))
     }
 
-    /// Sorted, without `.` and `..`.
+    /// Returns the names in the directory, sorted and without `.` and `..`.
     pub fn names(&self) -> Result<Vec<OsString>> {
         let failed = |errno| Error::new("list", &self.path, errno);
         let mut listing = nix::dir::Dir::from_fd(self.reopen()?.into()).map_err(failed)?;
@@ -127,7 +127,8 @@ impl Dir {
         Ok(readlinkat(self, name).map_err(|errno| self.error("read the link", name, errno))?.into())
     }
 
-    /// The path that the link `name` points at, on the terms of [`Dir::open`].
+    /// Returns the path that the link `name` points at. It refuses the links that [`Dir::open`]
+    /// refuses.
     pub fn follow(&self, name: &OsStr, link: &Metadata) -> Result<PathBuf> {
         let failed = |error| self.error("follow", name, error);
         walk::check_link_owner(Path::new(name), link).map_err(failed)?;
@@ -160,7 +161,8 @@ impl Dir {
         if owner.uid.is_none() && owner.gid.is_none() {
             return Ok(());
         }
-        // Through a descriptor, lest the name have become a hard link to somebody's file.
+        // The change goes through a descriptor, in case the name has become a hard link to
+        // somebody's file.
         let link = openat(self, name, NO_FOLLOW | OFlag::O_PATH, Mode::empty())?;
         let found = Metadata::from(fstat(&link)?);
         if found.kind != Kind::Link || found.hard_linked {
@@ -174,8 +176,8 @@ impl Dir {
     /// crash cannot leave one whose permissions nobody will put right.
     pub fn create_dir(&self, name: &OsStr, permissions: Permissions) -> Result<()> {
         let failed = |errno| self.change_error("create the directory", name, errno);
-        // Makers take turns, since they share the staging name. Any user can hold this lock, so
-        // the wait is short; without the lock, the loser of a race gets an error instead.
+        // Processes take turns here, since they share the staging name. Any user can hold this
+        // lock, so the wait is short. Without the lock, the loser of a race gets an error.
         let turn = self.reopen()?;
         lock_within(&turn, Duration::from_secs(1)).ok();
         if self.metadata(name)?.is_some() {
@@ -378,5 +380,9 @@ fn protecting_attribute(attributes: StatxAttributes) -> Option<&'static str> {
 
 fn read_only(fd: impl AsFd) -> Option<String> {
     let flags = rustix::fs::fstatvfs(fd).ok()?.f_flag;
-    flags.contains(StatVfsMountFlags::RDONLY).then(|| "its file system is read-only".to_owned())
+    if flags.contains(StatVfsMountFlags::RDONLY) {
+        Some("its file system is read-only".to_owned())
+    } else {
+        None
+    }
 }

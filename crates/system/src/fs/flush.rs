@@ -13,8 +13,8 @@ use crate::Result;
 /// A thread that only makes one system call needs next to no stack.
 const STACK_BYTES: usize = 64 * 1024;
 
-/// Gives a result for each file, in order. Each but the first has a thread, so callers keep the
-/// list short.
+/// Returns a result for each file, in order. Each file but the first gets a thread, so callers keep
+/// the list short.
 pub(super) fn flush_together(files: &[File]) -> Vec<io::Result<()>> {
     let Some((first, others)) = files.split_first() else { return Vec::new() };
     thread::scope(|scope| {

@@ -1,4 +1,4 @@
-//! What stands at a name, and who may use it.
+//! The kind, owner, mode and extended attributes of a file.
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -103,7 +103,8 @@ impl Permissions {
         let uid = self.uid.filter(|uid| *uid != found.uid).map(Uid::from_raw);
         let gid = self.gid.filter(|gid| *gid != found.gid).map(Gid::from_raw);
         if uid.is_some() || gid.is_some() {
-            // Neither the old owners nor the new ones may hold, in between, what only the others get.
+            // The mode first shrinks to the bits that the old and new modes share. Then neither the
+            // old owner nor the new one has more rights in between than it should.
             if let Some(mode) = self.mode.filter(|mode| found.mode & mode != found.mode) {
                 fchmod(file, Mode::from_bits_truncate(found.mode & mode))?;
             }
@@ -118,7 +119,8 @@ impl Permissions {
 
 const ACCESS_ACL: &str = "system.posix_acl_access";
 
-/// These vouch for the old bytes; the kernel drops or recomputes them on a write in place too.
+/// These attributes vouch for the old bytes, so they are not copied. The kernel drops or recomputes
+/// them on a write in place too.
 const TIED_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
 
 /// The kernel's limit on both a list of attribute names and one value.

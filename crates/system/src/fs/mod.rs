@@ -32,7 +32,7 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>, mode: u32) -> Resu
     filled(path.as_ref(), bytes.as_ref(), mode)?.commit().map(drop)
 }
 
-/// Like [`write`], but fails with [`ErrorKind::AlreadyExists`] rather than replace anything.
+/// Works like [`write`], but fails with [`ErrorKind::AlreadyExists`] rather than replace anything.
 pub fn create(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>, mode: u32) -> Result<()> {
     filled(path.as_ref(), bytes.as_ref(), mode)?.commit_new()
 }

@@ -36,15 +36,16 @@ pub struct Staged {
     dir: Dir,
     target: OsString,
     name: OsString,
-    /// Read-only, so that holding it does not keep the file from being executed.
+    /// The locked descriptor. It is read-only, so that holding it does not keep the file from being
+    /// executed.
     held: File,
-    /// `None` once the content is complete.
+    /// The descriptor for writing, or `None` once the content is complete.
     writer: Option<File>,
     permissions: Permissions,
     placed: bool,
 }
 
-/// Starts with a dot and ends in none of the target's extensions, so no glob picks it up.
+/// The name starts with a dot and ends in none of the target's extensions, so no glob picks it up.
 pub(super) fn hidden_name(target: &OsStr, suffix: &str) -> OsString {
     let mut name = vec![b'.'];
     name.extend(target.as_bytes().iter().take(200));
@@ -106,7 +107,8 @@ impl Staged {
         Ok(self.dir.path().join(&self.name))
     }
 
-    /// Completes several at once, which takes little longer than one. Gives a result for each.
+    /// Completes several files at once, which takes little longer than one. Returns a result for
+    /// each.
     pub fn complete_together(all: &mut [&mut Self]) -> Vec<Result<()>> {
         let open = all.iter_mut().enumerate().filter_map(|(at, it)| Some((at, it.writer.take()?)));
         let (positions, writers): (Vec<usize>, Vec<File>) = open.unzip();

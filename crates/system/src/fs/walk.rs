@@ -77,7 +77,8 @@ pub(super) fn check_link_owner(name: &Path, link: &Metadata) -> io::Result<()> {
 }
 
 /// Whoever can write to a directory can rename root's links in it, and so choose among their
-/// targets. That is harmless only while the target is that user's own ground.
+/// targets. That is harmless only if the target is inside the directory, or belongs to the same
+/// user or group.
 pub(super) fn check_link_place(
     name: &Path,
     holder: &Metadata,
@@ -89,12 +90,12 @@ pub(super) fn check_link_place(
     let fixed = is_trusted(holder.uid) && (holder.mode & 0o022 == 0 || sticky || root_group_only);
     let stays_inside =
         target.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    let same_ground = if is_trusted(holder.uid) {
+    let same_owner = if is_trusted(holder.uid) {
         holder.mode & 0o002 == 0 && reached.gid == holder.gid
     } else {
         reached.uid == holder.uid
     };
-    if fixed || stays_inside || same_ground {
+    if fixed || stays_inside || same_owner {
         return Ok(());
     }
     Err(io::Error::other(format!(

@@ -25,9 +25,9 @@ pub struct Case {
     pub name: String,
     pub node: NodeName,
     pub test: Test,
-    /// The keys of its data.
+    /// The keys of the case's Hiera data.
     pub keys: Vec<(String, Position)>,
-    /// Its path without the extension.
+    /// The path of the case's file, without the extension.
     stem: PathBuf,
 }
 
@@ -41,14 +41,14 @@ pub struct Test {
     pub environment: Option<String>,
     variables: Map<String, Value>,
     others: IndexMap<NodeName, OtherNode>,
-    /// By reference, the attributes and edges that a resource must have.
+    /// The attributes and edges that each resource must have, by its reference.
     pub has: IndexMap<String, Option<Map<String, Value>>>,
-    /// By reference, text that its content must have.
+    /// The text that each resource's content must have, by its reference.
     pub contains: IndexMap<String, Texts>,
     pub lacks: Texts,
     snapshot: Option<bool>,
     pub error: Texts,
-    pub lab: Option<Rehearsal>,
+    pub lab: Option<LabSettings>,
 }
 
 /// What `nodes()` and `collect()` find.
@@ -88,13 +88,13 @@ impl OtherNode {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Rehearsal {
+pub struct LabSettings {
     pub packages: Texts,
     pub prepare: Option<String>,
     pub check: Option<String>,
 }
 
-/// One, or a list.
+/// One text, or a list of them.
 #[derive(Default, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Texts(pub Vec<String>);
@@ -113,7 +113,7 @@ impl TryFrom<Value> for Texts {
     }
 }
 
-/// Those of the sandbox's module, sorted.
+/// Returns the names of the cases of the sandbox's module, sorted.
 pub fn names(sandbox: &Sandbox) -> Outcome<Vec<String>> {
     let mut names = Vec::new();
     for entry in sandbox.module_dir().join("tests").read_dir().into_iter().flatten() {
@@ -143,10 +143,10 @@ impl Case {
         let test = test.unwrap_or_default();
         let entries = root.as_mapping().unwrap_or_default().iter();
         let data = entries.filter(|entry| ![TEST_KEY, "lookup_options"].contains(&&*entry.key));
-        let usual_node = || DEFAULT_NODE.parse().map_err(|e| Diagnostic::error(format!("{e}")));
+        let default_node = || DEFAULT_NODE.parse().map_err(|e| Diagnostic::error(format!("{e}")));
         Ok(Self {
             name: name.to_owned(),
-            node: test.node.clone().map_or_else(usual_node, Ok)?,
+            node: test.node.clone().map_or_else(default_node, Ok)?,
             test,
             keys: data.map(|entry| (entry.key.to_string(), entry.key_position)).collect(),
             stem: sandbox.module_dir().join("tests").join(name),
@@ -171,7 +171,7 @@ impl Case {
     pub fn target(&self) -> Outcome<Target> {
         let mut facts = match &self.test.facts_file {
             Some(file) => read_facts(&self.stem.with_file_name("").join(file))?,
-            None => usual_facts(&self.node)?,
+            None => default_facts(&self.node)?,
         };
         overlay(&mut facts, &self.test.facts);
         let mut target = Target::new(self.node.clone(), facts);
@@ -182,17 +182,18 @@ impl Case {
         Ok(target)
     }
 
-    /// The facts that it gives and a node has no means to find out.
+    /// Returns the case's facts that are not among the `real` ones, which a node finds out itself.
     pub fn custom_facts(&self, real: &Facts) -> Facts {
         let custom = self.test.facts.iter().filter(|(name, _)| !real.contains_key(*name));
         custom.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    /// Where its catalog is kept, if it is. A case that asks for nothing else asks for this.
+    /// Returns the path of the case's snapshot, if it has one. A case that checks nothing else has
+    /// one by default.
     pub fn snapshot(&self) -> Option<PathBuf> {
         let Test { has, contains, lacks, error, snapshot, .. } = &self.test;
         let asks = has.len() + contains.len() + lacks.0.len() + error.0.len() > 0;
-        snapshot.unwrap_or(!asks).then(|| self.stem.with_extension("snap"))
+        if snapshot.unwrap_or(!asks) { Some(self.stem.with_extension("snap")) } else { None }
     }
 }
 
@@ -223,7 +224,7 @@ impl Test {
     }
 }
 
-fn usual_facts(node: &NodeName) -> Outcome<Facts> {
+fn default_facts(node: &NodeName) -> Outcome<Facts> {
     let mut facts: Facts = serde_json::from_str(DEFAULT_FACTS)?;
     let (hostname, domain) = node.as_str().split_once('.').unwrap_or((node.as_str(), ""));
     let names = json!({"fqdn": node.as_str(), "hostname": hostname, "domain": domain});

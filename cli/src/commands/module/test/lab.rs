@@ -2,7 +2,6 @@
 
 use std::io::Read;
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::process::Stdio;
 
 use cm_catalog::Facts;
@@ -10,7 +9,7 @@ use cm_diagnostic::Diagnostic;
 use cm_lab::{Images, Lab, Node, NodeSpec, Programs, System};
 
 use super::Faults;
-use super::case::{Case, Rehearsal};
+use super::case::{Case, LabSettings};
 use crate::commands::module::local::Sandbox;
 use crate::failure::Outcome;
 
@@ -18,38 +17,35 @@ const ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 168, 100, 10);
 const REPO: &str = "/var/lib/cm-test/repo";
 const STATE: &str = "/var/lib/cm-test/state";
 
-/// So that a check that hangs fails, in seconds.
+/// The time limit of `prepare` and `check`, in seconds. It makes a script that hangs fail.
 const SCRIPT_LIMIT: &str = "600";
 
 /// What the nodes of all cases start from.
-pub struct Bench {
+pub struct LabRunner {
     images: Images,
     programs: Programs,
 }
 
-impl Bench {
+impl LabRunner {
     pub fn for_cases<'a>(cases: impl Iterator<Item = &'a Case>) -> Outcome<Self> {
-        let rehearsals: Vec<&Rehearsal> = cases.filter_map(|case| case.test.lab.as_ref()).collect();
-        if rehearsals.is_empty() {
+        let settings: Vec<&LabSettings> = cases.filter_map(|case| case.test.lab.as_ref()).collect();
+        if settings.is_empty() {
             let error = Diagnostic::error("no case is meant for the lab");
             return Err(error.hint("give one `lab: {}` under `test`").into());
         }
-        let packages: Vec<_> = rehearsals.iter().flat_map(|it| &it.packages.0).collect();
+        let packages: Vec<_> = settings.iter().flat_map(|it| &it.packages.0).collect();
         let images = Images::new(System::default(), &packages)?;
         images.build(&[System::default()], &|step| say!("{step}"))?;
-        Ok(Self {
-            images,
-            programs: Programs::find(std::env::current_exe()?.parent().unwrap_or(Path::new("/"))),
-        })
+        Ok(Self { images, programs: Programs::beside_current_exe()? })
     }
 
-    pub(super) fn rehearse(&self, sandbox: &Sandbox, case: &Case) -> Outcome<Faults> {
+    pub(super) fn run_case(&self, sandbox: &Sandbox, case: &Case) -> Outcome<Faults> {
         let lab = Lab::owned(&self.images, &self.programs)?;
         lab.boot(&[NodeSpec::new(case.node.clone(), ADDRESS)])?;
         let node = lab.node(case.node.as_str())?;
         install(&node, sandbox, case)?;
 
-        let rehearsal = case.test.lab.as_ref();
+        let settings = case.test.lab.as_ref();
         let script = |text: &String| {
             ["timeout", SCRIPT_LIMIT, "bash", "-exc", text].map(String::from).to_vec()
         };
@@ -57,11 +53,11 @@ impl Bench {
         let noop = [&apply[..], &["--noop".into()]].concat();
         let (quiet, changed) = (&[0][..], &[0, 2][..]);
         let steps = [
-            (rehearsal.and_then(|it| it.prepare.as_ref()).map(script), quiet, "`prepare` failed"),
+            (settings.and_then(|it| it.prepare.as_ref()).map(script), quiet, "`prepare` failed"),
             (Some(noop), changed, "the noop run failed"),
             (Some(apply.clone()), changed, "the first run failed"),
             (Some(apply), quiet, "the second run must change nothing"),
-            (rehearsal.and_then(|it| it.check.as_ref()).map(script), quiet, "`check` failed"),
+            (settings.and_then(|it| it.check.as_ref()).map(script), quiet, "`check` failed"),
         ];
         for (line, accepted, complaint) in steps {
             let Some(line) = line else { continue };
@@ -100,8 +96,8 @@ fn apply_line(case: &Case) -> Vec<String> {
     line
 }
 
-/// The exit code, and both streams in the order that they were written. They go to a file, which
-/// unlike a pipe is not held open by what a script leaves running.
+/// Returns the exit code, and both streams in the order that they were written. They go to a file,
+/// because a process that a script leaves running would hold a pipe open.
 fn run(node: &Node, line: &[String]) -> Outcome<(i32, String)> {
     let log = tempfile::NamedTempFile::new()?;
     let mut command = node.command(line)?;

@@ -12,7 +12,7 @@ use cm_diagnostic::{Diagnostic, did_you_mean};
 
 use self::case::Case;
 use self::expect::Checked;
-use super::local::{Local, Sandbox};
+use super::local::{LocalModules, Sandbox};
 use crate::failure::Outcome;
 use crate::listing::print;
 use crate::target::RepoArgs;
@@ -41,7 +41,7 @@ pub struct Args {
 /// Why a case did not pass.
 #[derive(Default)]
 struct Faults {
-    /// Each may have several lines.
+    /// The messages, each of which may have several lines.
     findings: Vec<String>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -54,7 +54,7 @@ struct Tally {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let sandboxes = Local::find(&args.repo.dir)?.sandboxes(&args.names)?;
+    let sandboxes = LocalModules::find(&args.repo.dir)?.sandboxes(&args.names)?;
     let (mut tally, mut for_the_lab) = (Tally::default(), Vec::new());
     let names = sandboxes.iter().map(case::names).collect::<Outcome<Vec<_>>>()?;
     let all = names.concat();
@@ -81,12 +81,12 @@ pub fn run(args: Args) -> Outcome {
         return Err(error.hint("a case is a file tests/CASE.yaml in the module").into());
     }
     if args.lab && (tally.failed == 0 || !for_the_lab.is_empty()) {
-        let lab = lab::Bench::for_cases(for_the_lab.iter().map(|(_, case)| case))?;
+        let lab = lab::LabRunner::for_cases(for_the_lab.iter().map(|(_, case)| case))?;
         for (sandbox, case) in &for_the_lab {
             tally.record(
                 sandbox,
                 &format!("{} (lab)", case.name),
-                &lab.rehearse(sandbox, case)?,
+                &lab.run_case(sandbox, case)?,
             )?;
         }
     }
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(ExitCode::from(u8::from(failed > 0)))
 }
 
-/// Gives the case if it passed.
+/// Compiles and checks a case, and returns it if it passed.
 fn compile(
     sandbox: &Sandbox,
     name: &str,
@@ -110,7 +110,7 @@ fn compile(
     let Checked { faults, updated } = expect::check(sandbox, &case, update)?;
     tally.updated += usize::from(updated);
     tally.record(sandbox, name, &faults)?;
-    Ok(faults.is_empty().then_some(case))
+    Ok(if faults.is_empty() { Some(case) } else { None })
 }
 
 impl Faults {

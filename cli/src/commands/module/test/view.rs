@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 pub const SETS: [&str; 4] = ["before", "notify", "reload", "tag"];
 
 pub struct View {
-    /// With their secrets.
+    /// The resources by reference, with their secrets in the clear.
     pub resources: Map<String, Value>,
     pub redacted: Map<String, Value>,
 }
@@ -25,9 +25,13 @@ impl View {
                 .map(|kind| successors(catalog, index, kind));
             let tags = resource.tags.iter().map(ToString::to_string).collect();
             for (key, set) in SETS.into_iter().zip([before, notify, reload, tags]) {
-                fields.extend((!set.is_empty()).then(|| (key.into(), set.into())));
+                if !set.is_empty() {
+                    fields.insert(key.into(), set.into());
+                }
             }
-            fields.extend(resource.noop.then(|| ("noop".into(), true.into())));
+            if resource.noop {
+                fields.insert("noop".into(), true.into());
+            }
             view.resources.insert(resource.to_string(), fields.clone().into());
             fields.extend(resource.sensitive.iter().map(|name| ((*name).into(), REDACTED.into())));
             view.redacted.insert(resource.to_string(), fields.into());
