@@ -2,11 +2,21 @@
 
 use cm_catalog::report::Step;
 
+use crate::error::Error;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Applied {
     Done,
     /// It was set going and has not finished, for this reason. Its dependents are deferred.
     Pending(String),
+}
+
+/// How a resource's turn ended.
+pub(crate) enum Verdict {
+    InSync,
+    Applied(Applied),
+    WouldChange,
+    Failed(Error),
 }
 
 /// A change as people read it. The engine hides the values of a step that is named after a secret

@@ -12,13 +12,16 @@ mod daemon;
 pub mod engine;
 pub mod error;
 pub mod facts;
+mod graph;
 pub mod host;
 mod mount_table;
 pub mod options;
 pub mod output;
 pub mod program;
+mod redact;
 pub mod rollout;
 mod session;
 pub mod state;
 #[cfg_attr(not(test), warn(clippy::disallowed_methods))]
 pub mod types;
+mod web;

@@ -7,7 +7,6 @@ mod drift;
 mod journal;
 mod log;
 mod orders;
-mod rollouts;
 mod schedule;
 mod upgrade;
 
@@ -22,12 +21,12 @@ use drift::Drift;
 use journal::Priority;
 use log::Log;
 use orders::Job;
-use rollouts::Watchers;
 use schedule::{Schedule, Turn};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use upgrade::Upgrade;
 
+use crate::rollout::Watchers;
 use crate::session::records::{LastRun, Record};
 use crate::session::{
     self, Admission, Cache, CachePolicy, Cause, Ended, Failure, Identity, Link, Result, Session,

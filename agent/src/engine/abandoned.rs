@@ -1,7 +1,8 @@
 //! What a run does about the command that a killed run left behind.
 
+use cm_catalog::without_credentials;
+
 use super::Observer;
-use super::redact::without_credentials;
 use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};
 

@@ -15,8 +15,8 @@ use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
 use super::Run;
-use super::run::{Member, Verdict};
-use crate::change::Applied;
+use super::run::Member;
+use crate::change::{Applied, Verdict};
 use crate::error::guarded;
 use crate::host::{Location, SimulatedHost, WriteError, Writer};
 use crate::types;

@@ -6,11 +6,8 @@
 
 mod abandoned;
 mod edits;
-mod graph;
 mod orphans;
-mod redact;
 mod reported_diffs;
-mod rollout;
 mod run;
 mod stopwatch;
 #[cfg(test)]

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use cm_catalog::types::{Attributes, File, FileEnsure, Kind, Unit, UnitEnsure};
-use cm_catalog::{Resource, ResourceRef};
+use cm_catalog::{Resource, ResourceRef, without_credentials};
 use cm_system::fs::Kind as FileKind;
 
 use super::Run;
-use super::run::Verdict;
+use crate::change::Verdict;
 use crate::converge::{Change, Converge, Declared};
 use crate::error::Result;
 use crate::host::Writer;
@@ -43,7 +43,7 @@ impl Run<'_> {
                 orphans.insert(orphan);
             }
         }
-        let shown = orphans.iter().map(|orphan| super::redact::without_credentials(orphan));
+        let shown = orphans.iter().map(|orphan| without_credentials(orphan));
         self.report.orphans = shown.collect();
     }
 

@@ -2,22 +2,21 @@
 
 use cm_catalog::report::{Event, Outcome, Step};
 use cm_catalog::types::Kind;
-use cm_catalog::{Report, Resource};
+use cm_catalog::{Report, Resource, without_credentials};
 use cm_diagnostic::Diagnostic;
 
 use super::Observer;
 use super::edits::Waiting;
-use super::graph::{Blocker, Graph};
-use super::redact::{Redactor, without_credentials};
 use super::reported_diffs::ReportedDiffs;
-use super::rollout::{Admission, Rollouts};
 use super::stopwatch::Stopwatch;
-use crate::change::{Applied, Description, Sign};
+use crate::change::{Applied, Description, Sign, Verdict};
 use crate::converge::{Change, Converge, Declared, Planned};
 use crate::error::{Error, Result, guarded};
+use crate::graph::{Blocker, Graph};
 use crate::host::{Reader, Remarks, SimulatedHost, Writer};
 use crate::options::Options;
-use crate::rollout::Standing;
+use crate::redact::Redactor;
+use crate::rollout::{Admission, Rollouts, Standing};
 use crate::state::{Debt, Refresh, RefreshKind};
 use crate::types;
 use crate::types::{Select, Visitor};
@@ -46,14 +45,6 @@ pub(super) struct Member {
     pub index: usize,
     pub what: Description,
     pub debts: Vec<Debt>,
-}
-
-/// How a resource's turn ended.
-pub(super) enum Verdict {
-    InSync,
-    Applied(Applied),
-    WouldChange,
-    Failed(Error),
 }
 
 impl<'a> Run<'a> {

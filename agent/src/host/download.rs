@@ -11,8 +11,8 @@ use cm_tls::{Check, Trust};
 use reqwest::header::{ACCEPT_ENCODING, LOCATION};
 use reqwest::{Client, ClientBuilder, Response, StatusCode, Url};
 
-use super::web;
 use crate::error::{Error, Result};
+use crate::web;
 
 const CONNECT: Duration = Duration::from_secs(30);
 const IDLE: Duration = Duration::from_secs(60);

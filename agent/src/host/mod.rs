@@ -16,7 +16,6 @@ mod running;
 mod simulated;
 pub mod systemd;
 mod unfinished;
-pub(crate) mod web;
 mod writer;
 
 pub(crate) use content::holds_private_key;

@@ -2,12 +2,20 @@
 //! decides when a slot is needed, and the daemon keeps in touch between runs.
 
 mod contact;
+mod gate;
+mod health;
 mod lease;
+mod member;
 mod probe;
+mod roll_back;
+mod soak;
+mod watchers;
 
 pub use contact::{Contact, POLL, Patience};
+pub(crate) use gate::{Admission, Rollouts};
 pub use lease::Lease;
 pub use probe::{condition, probe};
+pub(crate) use watchers::Watchers;
 
 /// Where a run left this node in one group.
 pub struct Standing {

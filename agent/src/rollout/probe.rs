@@ -11,7 +11,7 @@ use cm_system::command::Command;
 use cm_tls::{Check, Identity, Trust};
 
 use crate::error::{Error, Result};
-use crate::host::web;
+use crate::web;
 
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
 

@@ -6,6 +6,7 @@
 //! [`Writer::change_file`]: super::Writer::change_file
 //! [`SimulatedHost::change_file`]: super::SimulatedHost::change_file
 
+mod batch;
 mod change;
 mod entry;
 mod inspect;
@@ -15,7 +16,6 @@ mod preview;
 pub mod shared;
 mod stamp;
 mod text_file;
-mod together;
 mod undo;
 mod write;
 

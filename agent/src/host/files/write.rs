@@ -1,4 +1,4 @@
-//! Carries out the change to one path, in two halves: `together` has the disk catch up between them.
+//! Carries out the change to one path, in two halves: `batch` has the disk catch up between them.
 //!
 //! Invariant: the new content is staged, checked and given its owner and mode before anything
 //! that was there is touched.

@@ -3,7 +3,7 @@
 //! Invariant: nothing is written until the server has signed. A renewal keeps the key, so it is one
 //! rename, and a program that reads both files at any moment finds a pair.
 
-mod held;
+mod existing;
 mod signing;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use cm_catalog::attribute::Mode;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Attributes, Certificate, ResourceType};
-use held::{Held, listed};
+use existing::{Held, listed};
 use jiff::Timestamp;
 use rcgen::{KeyPair, PublicKeyData};
 

@@ -15,7 +15,8 @@ use super::kubeconfig::{Access, Login};
 use super::session::Session;
 use super::{items, plugin};
 use crate::error::{Error, Result};
-use crate::host::{Reader, web};
+use crate::host::Reader;
+use crate::web;
 
 const ATTEMPTS: u32 = 4;
 const MAX_ANSWER_BYTES: usize = 128 << 20;

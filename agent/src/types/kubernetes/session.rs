@@ -11,7 +11,7 @@ use rustls::pki_types::ServerName;
 
 use super::kubeconfig::{Access, Credential, Login};
 use crate::error::{Error, Result};
-use crate::host::web;
+use crate::web;
 
 const CONNECT: Duration = Duration::from_secs(10);
 const TOTAL: Duration = Duration::from_secs(70);

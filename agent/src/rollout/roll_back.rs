@@ -8,14 +8,13 @@ use cm_catalog::{Digest, ResourceRef};
 
 use super::health::{INTERRUPTED, Unwell, await_health};
 use super::member::Member;
-use crate::change::Applied;
-use crate::engine::graph::Graph;
-use crate::engine::redact::Redactor;
-use crate::engine::run::Verdict;
+use super::{POLL, condition};
+use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
+use crate::graph::Graph;
 use crate::host::Writer;
 use crate::host::systemd::Job;
-use crate::rollout::{POLL, condition};
+use crate::redact::Redactor;
 use crate::state::journal::Phase;
 
 /// How long a run keeps its slot and tries to tell the server, lest the next member try the change.

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 
 use super::health::{self, Unwell};
 use super::member::Member;
-use crate::engine::redact::Redactor;
-use crate::engine::run::Verdict;
+use super::{POLL, probe};
+use crate::change::Verdict;
 use crate::error::Error;
-use crate::rollout::{POLL, probe};
+use crate::redact::Redactor;
 use crate::state::journal::{Attempt, Watch};
 
 /// For this long after a change a failure raises an alert, also once its rollout has ended.

@@ -9,14 +9,12 @@ use cm_api::{Condition, Ruling, SlotAction, SlotAnswer};
 use cm_catalog::types::{Attributes, Kind, Service, ServiceEnsure};
 use cm_catalog::{Membership, Resource};
 
-use super::Admission;
 use super::health::{self, Unwell};
-use crate::change::Applied;
-use crate::engine::run::Verdict;
+use super::{Admission, Contact, Lease, POLL, Patience, Standing, condition};
+use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
 use crate::host::Reader;
 use crate::options::{Coordination, Options};
-use crate::rollout::{Contact, Lease, POLL, Patience, Standing, condition};
 use crate::state::journal::{Attempt, Entries, Journal, Phase};
 
 pub(super) struct Member<'a> {

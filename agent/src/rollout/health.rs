@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 use cm_api::Condition;
 use cm_catalog::types::{Health, Service, ServiceEnsure};
 
-use crate::change::Applied;
-use crate::engine::run::Verdict;
+use super::{POLL, probe};
+use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
 use crate::host::Reader;
-use crate::rollout::{POLL, probe};
 use crate::types::DEFAULT_START_WAIT;
 
 /// One pass may come from a service that is about to fall over.

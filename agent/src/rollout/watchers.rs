@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cm_api::{Condition, HEALTH_HEARTBEAT, Ruling, SlotAction};
 use cm_system::command::Command;
 
-use crate::rollout::{POLL, Standing};
+use super::{POLL, Standing};
 
 const QUEUE_POLL: Duration = Duration::from_secs(2);
 const AFTER_ERROR: Duration = Duration::from_secs(3);

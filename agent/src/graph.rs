@@ -8,12 +8,12 @@ use crate::types;
 /// The resource, by its index, that keeps its dependents from being applied. A failure outranks
 /// a wait.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Blocker {
+pub(crate) enum Blocker {
     Pending(usize),
     Failed(usize),
 }
 
-pub(super) struct Graph<'a> {
+pub(crate) struct Graph<'a> {
     catalog: &'a Catalog,
     /// For each resource, indexes into the catalog's edges.
     incoming: Vec<Vec<usize>>,

@@ -4,21 +4,16 @@
 //! on fresh proof, moments before. A member that was running ends the run healthy on its new files,
 //! or back on its old ones; if the run is killed, its journal has the next run see to that.
 
-mod going_back;
-mod health;
-mod member;
-mod soak;
-
 use cm_catalog::types::{Attributes, Service};
-use member::Member;
 
-use super::run::Verdict;
+use super::member::Member;
+use super::{Standing, health};
+use crate::change::Verdict;
 use crate::error::Result;
 use crate::host::Reader;
 use crate::options::{Coordination, Options};
-use crate::rollout::Standing;
 
-pub(super) struct Rollouts<'a> {
+pub(crate) struct Rollouts<'a> {
     host: &'a Reader<'a>,
     options: &'a Options,
     /// None under noop, or without coordination.
@@ -28,7 +23,7 @@ pub(super) struct Rollouts<'a> {
     has_other_trouble: bool,
 }
 
-pub(super) enum Admission {
+pub(crate) enum Admission {
     Free,
     /// The server had to be asked, which takes time: the change must be planned anew.
     Granted,

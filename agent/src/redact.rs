@@ -6,8 +6,7 @@ use std::path::Path;
 
 use cm_catalog::report::Step;
 use cm_catalog::types::Attributes;
-pub(super) use cm_catalog::without_credentials;
-use cm_catalog::{Catalog, REDACTED, Resource};
+use cm_catalog::{Catalog, REDACTED, Resource, without_credentials};
 use serde_json::Value;
 
 use crate::host::Reader;
@@ -18,7 +17,7 @@ const SHORTEST_OWN: usize = 4;
 const SHORTEST_OTHER: usize = 8;
 const LARGEST_SEARCHED: u64 = 64 << 10;
 
-pub(super) struct Redactor<'a> {
+pub(crate) struct Redactor<'a> {
     catalog: &'a Catalog,
     /// The secrets of the whole catalog. Most runs never need them.
     all: OnceCell<Vec<String>>,
