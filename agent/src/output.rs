@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use anstream::{AutoStream, ColorChoice};
-use cm_catalog::Report;
 pub use cm_catalog::printable;
 use cm_catalog::report::{Counts, Event, Outcome};
+use cm_catalog::types::Kind;
+use cm_catalog::{Report, ResourceRef};
 
 use crate::change::Sign;
 use crate::engine::Observer;
@@ -96,7 +97,11 @@ pub fn line(event: &Event, sign: Sign) -> String {
         }
         Outcome::Pending if steps.is_empty() => format!("? {resource}  pending: {message}"),
         Outcome::Pending => format!("? {resource}  {steps}, pending: {message}"),
-        Outcome::Notice if resource == format!("Notice[{message}]") => format!("* {message}"),
+        Outcome::Notice
+            if ResourceRef::parse(&resource) == Some(ResourceRef::new(Kind::Notice, &message)) =>
+        {
+            format!("* {message}")
+        }
         Outcome::Notice => format!("* {resource}  {message}"),
         Outcome::Skipped => format!("skipped: {resource}: {message}"),
         Outcome::Failed if event.position.is_empty() => format!("error: {resource}: {message}"),

@@ -1,4 +1,4 @@
-//! HTTP as a client of other people's servers: for downloads, health probes and Kubernetes.
+//! HTTP as a client of other people's servers: for downloads, health probes, Kubernetes and facts.
 
 use cm_client::web_client;
 use cm_tls::{Check, Identity};
@@ -10,12 +10,20 @@ use crate::error::{Error, Result};
 const MAX_HEADERS: usize = 1000;
 const PROXY_SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"];
 
-/// It follows no redirect and uses no proxy.
+/// The settings that all of these clients share: they follow no redirect and use no proxy.
+fn builder() -> ClientBuilder {
+    web_client().no_proxy().redirect(reqwest::redirect::Policy::none())
+}
+
+/// A client for `http://` only. It loads no certificate authorities, which a minimal system lacks.
+pub fn plain_client() -> reqwest::Result<reqwest::Client> {
+    builder().tls_certs_only([]).build()
+}
+
+/// Starts a client for `http://` and `https://`, to which the caller adds timeouts and proxies.
 pub fn client(check: Check, identity: Option<Identity>) -> Result<ClientBuilder> {
-    Ok(web_client()
+    Ok(builder()
         .tls_backend_preconfigured(cm_tls::client_config(check, identity)?)
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
         // Appliances and old servers are tested with curl, which writes and reads headers like this.
         .http1_title_case_headers()
         .http1_max_headers(MAX_HEADERS)

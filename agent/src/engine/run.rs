@@ -16,7 +16,7 @@ use crate::graph::{Blocker, Graph};
 use crate::host::{Reader, Remarks, SimulatedHost, Writer};
 use crate::options::Options;
 use crate::redact::Redactor;
-use crate::rollout::{Admission, Rollouts, Standing};
+use crate::rollout::{GateDecision, RolloutGate, Standing};
 use crate::state::{Debt, Refresh, RefreshKind};
 use crate::types;
 use crate::types::{Select, Visitor};
@@ -30,7 +30,7 @@ pub(crate) struct Run<'a> {
     observer: &'a mut dyn Observer,
     graph: Graph<'a>,
     redactor: Redactor<'a>,
-    rollouts: Rollouts<'a>,
+    gate: RolloutGate<'a>,
     reported_diffs: ReportedDiffs,
     /// Which resources have had their turn, perhaps early as part of a batch.
     visited: Vec<bool>,
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let catalog = host.catalog();
         Ok(Self {
-            rollouts: Rollouts::new(host, options)?,
+            gate: RolloutGate::new(host, options)?,
             host,
             options,
             report,
@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
                 self.host.warn(format!("cannot clear up after an earlier run: {error}"));
             }
         }
-        let recovered = self.rollouts.recover();
+        let recovered = self.gate.recover();
         self.record_services(recovered);
         let mut stopwatch = Stopwatch::start();
         for index in 0..self.resources.len() {
@@ -115,7 +115,7 @@ impl<'a> Run<'a> {
         if !self.report.interrupted {
             self.deliver_late_refreshes();
         }
-        let closed = self.rollouts.close(&self.settled);
+        let closed = self.gate.close(&self.settled);
         self.record_services(closed);
         if !self.report.interrupted {
             self.settle_orphans(self.settled.iter().all(|settled| *settled));
@@ -131,12 +131,12 @@ impl<'a> Run<'a> {
             let systemd = Resource::new("daemon-reload", cm_catalog::types::Unit::default());
             self.record(&systemd, Verdict::Failed(error), None, Remarks::default());
         }
-        let relapsed = self.rollouts.stay();
+        let relapsed = self.gate.stay();
         self.record_services(relapsed);
         for warning in self.host.take_warnings() {
             self.report.warnings.push(without_credentials(&warning));
         }
-        self.rollouts.leave()
+        self.gate.leave()
     }
 
     fn flush_directories(&self) {
@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
         self.count(index);
         let (outcome, message) = match blocker {
             None => return self.converge_any(index),
-            Some(_) if self.rollouts.starts_regardless(index) => {
+            Some(_) if self.gate.starts_regardless(index) => {
                 return self.converge_any(index);
             }
             Some(Blocker::Failed(cause)) => {
@@ -254,15 +254,15 @@ impl<'a> Run<'a> {
         let writer = Writer::new(self.host).filter(|_| !resource.noop);
         if let Some(edit) = planned.change.file_edit()
             && writer.is_some()
-            && !self.rollouts.guards(first)
+            && !self.gate.guards(first)
         {
             let (file, edit) = (self.host.edit_in_memory(edit), Some(self.member(&planned)));
             return self.waiting.push(Waiting { index: first, file, edit });
         }
         match writer {
-            Some(writer) => match self.rollouts.admit(first, T::disrupts(&planned.change)) {
-                Admission::Free => self.enforce(first, planned, select, writer),
-                Admission::Granted => {
+            Some(writer) => match self.gate.admit(first, T::disrupts(&planned.change)) {
+                GateDecision::Free => self.enforce(first, planned, select, writer),
+                GateDecision::Granted => {
                     self.host.forget_all();
                     match self.plan(first, attributes) {
                         Ok(Some(planned)) => self.enforce(first, planned, select, writer),
@@ -270,7 +270,7 @@ impl<'a> Run<'a> {
                         Err(error) => self.conclude::<T>(first, Verdict::Failed(error), None),
                     }
                 }
-                Admission::Held(verdict) => self.hold(first, verdict, planned.change.describe()),
+                GateDecision::Held(verdict) => self.hold(first, verdict, planned.change.describe()),
             },
             None => {
                 // A real run would leave a `noop: true` resource alone too.
@@ -326,7 +326,7 @@ impl<'a> Run<'a> {
         mut writer: Writer,
     ) {
         // What a rollout has to put back must not be mixed with other changes.
-        let joins = T::joins(&planned.change) && !self.rollouts.guards(first);
+        let joins = T::joins(&planned.change) && !self.gate.guards(first);
         let mut batch = vec![planned];
         if joins {
             self.gather(select, &mut batch);
@@ -335,7 +335,7 @@ impl<'a> Run<'a> {
         let members: Vec<Member> = batch.iter().map(|planned| self.member(planned)).collect();
         let results = self
             .save_refreshes()
-            .and_then(|()| self.rollouts.begin(first, T::disrupts(&batch[0].change)))
+            .and_then(|()| self.gate.begin(first, T::disrupts(&batch[0].change)))
             .and_then(|()| guarded(|| Ok(T::apply_together(&batch, &mut writer))))
             .unwrap_or_else(|error| vec![Err(error); batch.len()]);
         let mut results = results.into_iter();
@@ -354,7 +354,7 @@ impl<'a> Run<'a> {
 
     /// Whether the resource at `index` may be changed together with those from `first` on.
     pub(super) fn may_join(&self, index: usize, first: usize) -> bool {
-        !self.graph.depends_from(index, first) && !self.rollouts.guards(index)
+        !self.graph.depends_from(index, first) && !self.gate.guards(index)
     }
 
     pub(super) fn conclude_member(
@@ -423,7 +423,7 @@ impl<'a> Run<'a> {
         takes_refreshes: bool,
     ) {
         self.host.turn_to(Some(index));
-        let (resource, verdict) = (&self.resources[index], self.rollouts.review(index, verdict));
+        let (resource, verdict) = (&self.resources[index], self.gate.review(index, verdict));
         let remarks = self.host.take_remarks();
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),

@@ -7,6 +7,8 @@ use cm_system::command::Command;
 use serde_json::{Map, Value};
 
 use super::{Gathered, Settings, network};
+use crate::runtime::Runtime;
+use crate::web;
 
 /// Credentials are no facts: the server stores those, and shows them to operators and other nodes.
 const WITHHELD: [&str; 2] = ["security-credentials", "identity-credentials"];
@@ -42,8 +44,7 @@ fn ec2_metadata(url: &str, timeout: Duration) -> Result<Value, String> {
     let base = url.trim_end_matches('/').to_owned();
     let (sender, receiver) = mpsc::channel();
     let fetch = move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|error| error.to_string())?.block_on(async {
+        Runtime::new().map_err(|error| error.to_string())?.block_on(async {
             let walk = async { Service::connect(base).await?.walk("", 0).await };
             let late = |_| format!("it took more than {} s", timeout.as_secs());
             tokio::time::timeout(timeout, walk).await.map_err(late)?
@@ -64,7 +65,7 @@ impl Service {
         if !base.starts_with("http://") {
             return Err("`ec2_metadata` must be an http:// URL".into());
         }
-        let client = plain_client()?;
+        let client = web::plain_client().map_err(|error| cause(&error))?;
         let request = client.put(format!("{base}/latest/api/token"));
         // A service of the first version has no tokens.
         let token = body(request.header("X-aws-ec2-metadata-token-ttl-seconds", "300")).await?.ok();
@@ -100,12 +101,6 @@ impl Service {
         }
         Ok(found.into())
     }
-}
-
-/// Plain HTTP needs no certificate authorities, which a minimal system lacks.
-fn plain_client() -> Result<reqwest::Client, String> {
-    let builder = cm_client::web_client().tls_certs_only([]).no_proxy();
-    builder.redirect(reqwest::redirect::Policy::none()).build().map_err(|error| cause(&error))
 }
 
 /// The text of a successful answer, or the status of another.

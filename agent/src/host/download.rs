@@ -12,6 +12,7 @@ use reqwest::header::{ACCEPT_ENCODING, LOCATION};
 use reqwest::{Client, ClientBuilder, Response, StatusCode, Url};
 
 use crate::error::{Error, Result};
+use crate::runtime::Runtime;
 use crate::web;
 
 const CONNECT: Duration = Duration::from_secs(30);
@@ -21,17 +22,14 @@ const MAX_REDIRECTS: usize = 20;
 
 pub(super) fn download(url: &str, into: &mut dyn Write) -> Result<()> {
     let failed = |error: Error| error.context(format!("cannot download {}", without_secrets(url)));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
+    let runtime = Runtime::new()?;
+    runtime.block_on(async {
         let mut response = get(url).await.map_err(failed)?;
         while let Some(chunk) = response.chunk().await.map_err(|e| failed(web::failure(e)))? {
             into.write_all(&chunk)?;
         }
         Ok(())
-    });
-    // A name lookup that hangs is left behind.
-    runtime.shutdown_background();
-    outcome
+    })
 }
 
 /// The answer with the status 200 that `url` leads to. It follows redirects itself, since

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::host::Reader;
 use crate::options::{Coordination, Options};
 
-pub(crate) struct Rollouts<'a> {
+pub(crate) struct RolloutGate<'a> {
     host: &'a Reader<'a>,
     options: &'a Options,
     /// None under noop, or without coordination.
@@ -23,14 +23,14 @@ pub(crate) struct Rollouts<'a> {
     has_other_trouble: bool,
 }
 
-pub(crate) enum Admission {
+pub(crate) enum GateDecision {
     Free,
     /// The server had to be asked, which takes time: the change must be planned anew.
     Granted,
     Held(Verdict),
 }
 
-impl<'a> Rollouts<'a> {
+impl<'a> RolloutGate<'a> {
     pub fn new(host: &'a Reader<'a>, options: &'a Options) -> Result<Self> {
         let mut members = Vec::new();
         for it in host.catalog().memberships() {
@@ -58,13 +58,13 @@ impl<'a> Rollouts<'a> {
     }
 
     /// Whether a change to this resource may be made now. It may wait for that.
-    pub fn admit(&mut self, resource: usize, disrupts: bool) -> Admission {
-        let mut admission = Admission::Free;
+    pub fn admit(&mut self, resource: usize, disrupts: bool) -> GateDecision {
+        let mut admission = GateDecision::Free;
         for member in self.members.iter_mut().filter(|it| disrupts && it.guards(resource)) {
             match member.admit() {
-                Admission::Free => {}
-                Admission::Granted => admission = Admission::Granted,
-                held @ Admission::Held(_) => {
+                GateDecision::Free => {}
+                GateDecision::Granted => admission = GateDecision::Granted,
+                held @ GateDecision::Held(_) => {
                     self.held.push(resource);
                     return held;
                 }

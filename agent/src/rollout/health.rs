@@ -23,9 +23,10 @@ pub(super) enum Unwell {
 
 pub(super) const INTERRUPTED: &str = "the run was stopped before it got healthy";
 
-/// A unit whose state cannot be read counts as running, which asks the most of a change.
-pub(super) fn is_running(host: &Reader, unit: &str) -> bool {
-    host.fresh_unit_status(unit).map_or(true, |status| status.is_active())
+/// If systemd cannot say, a run takes the unit as running, so that a change to it needs a slot and
+/// proof of health.
+pub(super) fn counts_as_running(host: &Reader, unit: &str) -> bool {
+    host.is_running(unit).unwrap_or(true)
 }
 
 pub(super) fn await_health(
@@ -65,7 +66,7 @@ pub(super) fn judge(
     verdict: Verdict,
 ) -> (Verdict, Condition) {
     let Some(health) = &service.health else { return (verdict, Condition::Unknown) };
-    let is_running = is_running(host, unit);
+    let is_running = counts_as_running(host, unit);
     let should_run = is_running || service.ensure == Some(ServiceEnsure::Running);
     let unwell = if is_running { Condition::Unhealthy } else { Condition::Stopped };
     match verdict {

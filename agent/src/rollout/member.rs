@@ -10,7 +10,7 @@ use cm_catalog::types::{Attributes, Kind, Service, ServiceEnsure};
 use cm_catalog::{Membership, Resource};
 
 use super::health::{self, Unwell};
-use super::{Admission, Contact, Lease, POLL, Patience, Standing, condition};
+use super::{Contact, GateDecision, Lease, POLL, Patience, Standing, condition};
 use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
 use crate::host::Reader;
@@ -99,7 +99,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn is_running(&self) -> bool {
-        health::is_running(self.host, &self.unit)
+        health::counts_as_running(self.host, &self.unit)
     }
 
     pub fn condition(&self) -> Condition {
@@ -114,9 +114,9 @@ impl<'a> Member<'a> {
         self.journal.borrow().now.attempt.clone()
     }
 
-    pub fn admit(&mut self) -> Admission {
+    pub fn admit(&mut self) -> GateDecision {
         let is_running = self.is_running();
-        let pending = |why| Admission::Held(Verdict::Applied(Applied::Pending(why)));
+        let pending = |why| GateDecision::Held(Verdict::Applied(Applied::Pending(why)));
         if !self.is_in_run && is_running {
             return pending(format!(
                 "it would restart {}, which this run leaves alone",
@@ -124,15 +124,15 @@ impl<'a> Member<'a> {
             ));
         }
         if self.refusal.is_none() && self.lease.as_ref().is_some_and(|it| it.covers(is_running)) {
-            return Admission::Free;
+            return GateDecision::Free;
         }
         let earlier = self.refusal.clone().map(|why| Err(Denial::Wait(why)));
         let why = match earlier.unwrap_or_else(|| self.take_slot()) {
-            Ok(()) => return Admission::Granted,
+            Ok(()) => return GateDecision::Granted,
             Err(Denial::Wait(why)) => why,
             Err(Denial::OwnFailure(why)) => {
                 self.refusal = Some("the rollout is halted".into());
-                return Admission::Held(Verdict::Failed(Error::new(why)));
+                return GateDecision::Held(Verdict::Failed(Error::new(why)));
             }
         };
         let group = self.it.rollout.group_name();

@@ -1,5 +1,7 @@
-//! A member's side of a rollout: probing health, and talking to the server about slots. The engine
-//! decides when a slot is needed, and the daemon keeps in touch between runs.
+//! A node's side of a rollout: probing health, taking slots from the server, and rolling back.
+//!
+//! The engine sees only the [`RolloutGate`], which it asks before each change. Between runs, the
+//! daemon's [`Watchers`] keep in touch with the server.
 
 mod contact;
 mod gate;
@@ -11,18 +13,18 @@ mod roll_back;
 mod soak;
 mod watchers;
 
-pub use contact::{Contact, POLL, Patience};
-pub(crate) use gate::{Admission, Rollouts};
-pub use lease::Lease;
-pub use probe::{condition, probe};
+use contact::{Contact, POLL, Patience};
+pub(crate) use gate::{GateDecision, RolloutGate};
+use lease::Lease;
+use probe::{condition, probe};
 pub(crate) use watchers::Watchers;
 
 /// Where a run left this node in one group.
 pub struct Standing {
-    pub contact: Contact,
-    pub unit: String,
+    contact: Contact,
+    unit: String,
     /// It has changes to make, and got no slot for them.
-    pub is_waiting: bool,
+    is_waiting: bool,
     /// While its last change is watched: how often systemd had restarted the unit by then.
-    pub watched_restarts: Option<u32>,
+    watched_restarts: Option<u32>,
 }

@@ -11,6 +11,7 @@ use cm_system::command::Command;
 use cm_tls::{Check, Identity, Trust};
 
 use crate::error::{Error, Result};
+use crate::runtime::Runtime;
 use crate::web;
 
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
@@ -30,6 +31,7 @@ pub fn probe(health: &Health) -> Result<()> {
         (Some(line), ..) => {
             let mut words = line.argv().into_iter();
             let command = Command::new(words.next().unwrap_or_default()).args(words);
+            #[expect(clippy::disallowed_methods, reason = "a probe is the user's own query")]
             let output = command.timeout(limit).output_limit(KEPT_OUTPUT_BYTES).run()?;
             output.success().then_some(()).ok_or_else(|| Error::command("its probe", &output))
         }
@@ -68,10 +70,7 @@ fn get(url: &str, health: &Health) -> Result<()> {
         _ => None,
     };
     let client = web::client(Check::like_curl(trust), identity)?.timeout(health.probe_timeout());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let response = runtime.block_on(async { client.build()?.get(url).send().await });
-    // A name lookup that hangs is left behind.
-    runtime.shutdown_background();
+    let response = Runtime::new()?.block_on(async { client.build()?.get(url).send().await });
     match response.map_err(failed)?.status() {
         status if status.is_success() => Ok(()),
         status => Err(Error::new(format!("{shown} answered {status}"))),

@@ -8,6 +8,7 @@ use cm_api::{Condition, HEALTH_HEARTBEAT, Ruling, SlotAction};
 use cm_system::command::Command;
 
 use super::{POLL, Standing};
+use crate::host::systemd::Bus;
 
 const QUEUE_POLL: Duration = Duration::from_secs(2);
 const AFTER_ERROR: Duration = Duration::from_secs(3);
@@ -62,8 +63,10 @@ fn look(
     run_now: &dyn Fn(),
 ) -> cm_client::Result<Duration> {
     let Standing { contact, unit, is_waiting, watched_restarts } = standing;
+    // If systemd cannot say, the member counts as stopped, so that no other relies on its health.
+    let counts_as_running = || Bus::default().is_running(unit).unwrap_or(false);
     if *is_waiting {
-        let answer = contact.ask(is_running(unit), |ailing| SlotAction::Queue { ailing })?;
+        let answer = contact.ask(counts_as_running(), |ailing| SlotAction::Queue { ailing })?;
         *is_waiting = !matches!(answer.ruling, Ruling::Ready | Ruling::Outdated);
         if !*is_waiting {
             run_now();
@@ -72,7 +75,7 @@ fn look(
     }
     let is_asked = contact.relies_on_word() && contact.tell(SlotAction::Listen, None)?.proof_wanted;
     if is_asked || vouched.elapsed() >= HEALTH_HEARTBEAT {
-        let (health, _) = contact.vouch(is_running(unit))?;
+        let (health, _) = contact.vouch(counts_as_running())?;
         *vouched = Instant::now();
         // The run finds out whether that lasts.
         if health == Condition::Unhealthy && watched_restarts.take().is_some() {
@@ -82,13 +85,8 @@ fn look(
     Ok(if contact.relies_on_word() { POLL } else { QUEUE_POLL })
 }
 
-/// Only a run has a connection to systemd.
-fn is_running(unit: &str) -> bool {
-    let asked = Command::new("systemctl").args(["--quiet", "is-active", "--", unit]).run();
-    asked.is_ok_and(|output| output.success())
-}
-
 /// Whether it has failed, or systemd has restarted it more often than `restarts`.
+#[expect(clippy::disallowed_methods, reason = "`systemctl show` changes nothing")]
 fn has_crashed(unit: &str, restarts: u32) -> bool {
     let show = ["show", "--property=NRestarts,ActiveState,SubState", "--", unit];
     let Ok(shown) = Command::new("systemctl").args(show).run() else { return false };

@@ -13,7 +13,7 @@ use super::units::{self, path_of};
 use crate::change::{Applied, Description, Sign};
 use crate::converge::{Change, Converge, Declared};
 use crate::error::{Error, Result};
-use crate::host::systemd::{UNIT_DIRECTORIES, is_running, is_template};
+use crate::host::systemd::{UNIT_DIRECTORIES, is_booted, is_template};
 use crate::host::{
     Body, Entry, FileChange, FileState, ManagedFile, Reader, Shape, SimulatedHost, Writer,
 };
@@ -76,7 +76,7 @@ impl Converge for Unit {
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
         let state = host.inspect(file)?;
-        if state.is_in_sync() || host.is_uncertain() && !is_running() {
+        if state.is_in_sync() || host.is_uncertain() && !is_booted() {
             return Ok((state, Besides::default()));
         }
         // Asking first means that nothing is written where there is no systemd to load it.

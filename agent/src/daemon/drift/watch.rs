@@ -14,6 +14,7 @@ use crate::daemon::Wake;
 use crate::daemon::journal::Priority;
 use crate::daemon::log::Log;
 use crate::host::systemd::{WatchedUnit, watch_units};
+use crate::runtime::Runtime;
 use crate::session::Settled;
 use crate::session::records::Record;
 
@@ -69,7 +70,7 @@ impl Watch {
     /// At first it suspects every target, as one may have drifted before it was watched.
     pub(in crate::daemon) fn start(targets: Targets, daemon: Sender<Wake>) -> io::Result<Self> {
         let (targets, (_alive, dropped)) = (Arc::new(targets), oneshot::channel());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = Runtime::new()?;
         let shared = targets.clone();
         let watch = move || async move {
             let suspect = |resources: Vec<String>| drop(daemon.send(Wake::Drift(resources)));

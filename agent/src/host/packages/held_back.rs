@@ -5,7 +5,7 @@
 //! lasts as long as that process, even if the agent dies, and never affects any other. An
 //! administrator's `policy-rc.d` is neither moved nor bypassed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cm_catalog::types::{Attributes, Service, ServiceEnsure};
 use cm_system::fs::{self, Dir};
@@ -38,7 +38,7 @@ impl HoldBack {
     /// Gives the directory to put first on the scripts' PATH, unless no service is managed.
     pub(super) fn arm(&self, host: &mut Writer) -> Result<Option<String>> {
         let units = host.managed_services();
-        if units.is_empty() || !Path::new("/run/systemd/system").exists() {
+        if units.is_empty() || !systemd::is_booted() {
             return Ok(None);
         }
         let home = home(host)?;
@@ -78,7 +78,7 @@ impl HoldBack {
             host.owe_refresh(&unit.to_string_lossy(), kind, cause)?;
             notes.remove_file(&unit)?;
         }
-        if systemd::is_running() {
+        if systemd::is_booted() {
             make_up_for_starts(host);
         }
         Ok(())

@@ -14,7 +14,7 @@ use super::held_back::{HoldBack, home};
 use super::manager::{Manager, Plan, Transaction, program};
 use super::output::{failure, summary};
 use crate::error::{Error, Result};
-use crate::host::Writer;
+use crate::host::{Writer, systemd};
 
 const LOCK_WAIT: Seconds = Seconds(300);
 const TIMEOUT: Seconds = Seconds(3600);
@@ -181,7 +181,7 @@ impl<'s, 'a> Session<'s, 'a> {
 fn outside_own_unit(name: &str) -> Command {
     let cgroups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let in_service = cgroups.lines().any(|line| line.ends_with(".service"));
-    if in_service && std::path::Path::new("/run/systemd/system").exists() {
+    if in_service && systemd::is_booted() {
         program("systemd-run").args(["--scope", "--quiet", "--collect", "--", name])
     } else {
         program(name)

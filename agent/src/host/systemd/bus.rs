@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::runtime::Runtime;
 use zbus::wire::{DynamicType, OwnedVariant, Type};
 use zbus::{Connection, DBusError, Message};
 
 use crate::error::{Error, Result};
+use crate::runtime::Runtime;
 
 pub(super) const SYSTEMD: &str = "org.freedesktop.systemd1";
 pub(super) const MANAGER: &str = "org.freedesktop.systemd1.Manager";
@@ -31,7 +31,7 @@ const RETRY: Duration = Duration::from_millis(100);
 
 /// The fields drop in this order, and the connection needs its runtime to the end.
 #[derive(Default)]
-pub(super) struct Bus {
+pub(crate) struct Bus {
     connection: RefCell<Option<Connection>>,
     runtime: OnceCell<Runtime>,
     /// Without an answer so far there is nothing to wait for, so a failure is final at once.
@@ -96,15 +96,14 @@ impl From<Fault> for Error {
 
 impl Bus {
     /// Runs `work` on the connection, which is dropped if it turns out to be broken.
-    pub fn with<T>(
+    pub(super) fn with<T>(
         &self,
         work: impl AsyncFnOnce(&Connection) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let runtime = match self.runtime.get() {
             Some(runtime) => runtime,
             None => {
-                let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
-                let built = built.map_err(|error| Fault::Away(error.to_string()))?;
+                let built = Runtime::new().map_err(|error| Fault::Away(error.to_string()))?;
                 self.runtime.get_or_init(|| built)
             }
         };
@@ -157,7 +156,7 @@ impl Bus {
     }
 
     /// Calls a method of the manager that may be called twice.
-    pub fn manager<R>(
+    pub(super) fn manager<R>(
         &self,
         method: &str,
         body: &(impl Serialize + DynamicType),
@@ -169,7 +168,7 @@ impl Bus {
     }
 
     /// `interface` is the last part of its name, such as `Unit`.
-    pub fn property<T>(&self, path: &str, interface: &str, name: &str) -> Result<T, Fault>
+    pub(super) fn property<T>(&self, path: &str, interface: &str, name: &str) -> Result<T, Fault>
     where
         T: TryFrom<OwnedVariant>,
     {

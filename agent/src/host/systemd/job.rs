@@ -69,7 +69,7 @@ fn sender(message: &Message) -> Option<String> {
 
 impl Bus {
     /// It waits until `gives_up` says so.
-    pub fn run_job(
+    pub(super) fn run_job(
         &self,
         job: Job,
         unit: &UnitStatus,

@@ -14,6 +14,7 @@ mod watch;
 
 use std::path::Path;
 
+pub(crate) use bus::Bus;
 use cm_catalog::report::Step;
 pub use job::Job;
 pub use sources::UNIT_DIRECTORIES;
@@ -27,7 +28,7 @@ use crate::error::Result;
 use crate::state::{Owed, RefreshKind, StateDir};
 
 /// Whether systemd is this host's init, by the test that its own programs use.
-pub fn is_running() -> bool {
+pub fn is_booted() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
@@ -62,7 +63,7 @@ impl OwnRestart {
         owed.clear(&self.resource);
         owed.save()?;
         let body = (&self.unit, "replace");
-        let queued = bus::Bus::default().manager::<OwnedObjectPath>(self.job.method(), &body);
+        let queued = Bus::default().manager::<OwnedObjectPath>(self.job.method(), &body);
         if queued.is_err() && self.job == Job::Restart {
             owed.add(self.resource, "an earlier run", RefreshKind::Restart);
             owed.save()?;
@@ -76,7 +77,7 @@ impl Writer<'_> {
     /// [`Writer::change_file`] does so itself for a path that makes a unit.
     pub fn owe_systemd_reload(&mut self) -> Result<()> {
         self.forget::<status::Managed>();
-        if is_running() {
+        if is_booted() {
             self.owed().set_systemd_reload(true);
             self.owed().save()?;
         }
@@ -97,7 +98,7 @@ impl Writer<'_> {
     }
 
     pub fn reload_systemd_if_owed(&mut self) -> Result<()> {
-        if !self.owed().systemd_reload() || !is_running() {
+        if !self.owed().systemd_reload() || !is_booted() {
             return Ok(());
         }
         let relinked = self.owed().relink().clone();

@@ -62,9 +62,22 @@ pub fn is_template(unit: &str) -> bool {
     unit.contains("@.")
 }
 
+impl Bus {
+    fn unit_status(&self, unit: &str) -> Result<UnitStatus> {
+        let rows: Vec<Row> = self.manager("ListUnitsByNames", &(&[unit][..],))?;
+        let status = rows.into_iter().next().map(UnitStatus::from);
+        status.ok_or_else(|| Error::new(format!("systemd does not accept the name {unit}")))
+    }
+
+    /// Whether the unit is active now. The daemon asks here between runs, when it has no [`Reader`].
+    pub(crate) fn is_running(&self, unit: &str) -> Result<bool> {
+        Ok(self.unit_status(unit)?.is_active())
+    }
+}
+
 impl Reader<'_> {
     pub(super) fn bus(&self) -> Result<Rc<Bus>> {
-        if !super::is_running() {
+        if !super::is_booted() {
             return Err(Error::missing("systemd is not running on this host"));
         }
         Ok(self.kept())
@@ -89,9 +102,12 @@ impl Reader<'_> {
 
     /// It loads the unit if need be.
     pub(crate) fn fresh_unit_status(&self, unit: &str) -> Result<UnitStatus> {
-        let rows: Vec<Row> = self.bus()?.manager("ListUnitsByNames", &(&[unit][..],))?;
-        let status = rows.into_iter().next().map(UnitStatus::from);
-        status.ok_or_else(|| Error::new(format!("systemd does not accept the name {unit}")))
+        self.bus()?.unit_status(unit)
+    }
+
+    /// Whether the unit is active now. Each caller chooses the answer that is safe on an error.
+    pub(crate) fn is_running(&self, unit: &str) -> Result<bool> {
+        self.bus()?.is_running(unit)
     }
 
     /// The loaded instances of a template such as `app@.service`.

@@ -33,7 +33,7 @@ pub async fn watch_units(
     warn: &dyn Fn(String),
 ) {
     let mut last_fault = String::new();
-    while !units.is_empty() && super::is_running() {
+    while !units.is_empty() && super::is_booted() {
         let Err(fault) = listen(units, suspect).await;
         let fault = Error::from(fault).to_string();
         if fault != last_fault {

@@ -16,6 +16,7 @@ use super::session::Session;
 use super::{items, plugin};
 use crate::error::{Error, Result};
 use crate::host::Reader;
+use crate::runtime::Runtime;
 use crate::web;
 
 const ATTEMPTS: u32 = 4;
@@ -28,7 +29,7 @@ struct Connected(RefCell<Vec<Rc<Cluster>>>);
 pub struct Cluster {
     // Dropped before the runtime that its connections live in.
     session: RefCell<Option<Rc<Session>>>,
-    runtime: tokio::runtime::Runtime,
+    runtime: Runtime,
     access: Access,
     /// What discovery said of each `apiVersion`.
     resources: RefCell<HashMap<String, Value>>,
@@ -58,7 +59,7 @@ impl Cluster {
         if let Some(known) = all.iter().find(|cluster| cluster.access == access) {
             return Ok(known.clone());
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = Runtime::new()?;
         let (session, resources, silent) = Default::default();
         let cluster = Rc::new(Self { session, runtime, access, resources, silent });
         all.push(cluster.clone());
