@@ -1,5 +1,7 @@
 //! One pass over a catalog's resources.
 
+use std::collections::BTreeSet;
+
 use cm_catalog::report::{Event, Outcome, Step};
 use cm_catalog::types::Kind;
 use cm_catalog::{Report, Resource, without_credentials};
@@ -32,6 +34,8 @@ pub(crate) struct Run<'a> {
     redactor: Redactor<'a>,
     gate: RolloutGate<'a>,
     reported_diffs: ReportedDiffs,
+    /// Which resources `--tags` and `--skip-tags` leave in the run.
+    has_wanted_tags: Vec<bool>,
     /// Which resources have had their turn, perhaps early as part of a batch.
     visited: Vec<bool>,
     /// Which of them are now as declared, or under noop would be.
@@ -67,6 +71,11 @@ impl<'a> Run<'a> {
             graph: Graph::new(catalog),
             redactor: Redactor::new(catalog).remembering(host),
             reported_diffs: ReportedDiffs::new(options.report_diffs),
+            has_wanted_tags: catalog
+                .resources
+                .iter()
+                .map(|it| options.selects(catalog, it))
+                .collect(),
             visited: vec![false; catalog.resources.len()],
             settled: vec![false; catalog.resources.len()],
             waiting: Vec::new(),
@@ -77,9 +86,11 @@ impl<'a> Run<'a> {
         let catalog = self.host.catalog();
         self.report.warnings.extend(catalog.warnings.iter().map(Diagnostic::in_one_line));
         self.report.warnings.extend(self.options.idle_tags(catalog));
-        let left_out = self.resources.iter().filter(|it| !self.options.selects(catalog, it));
+        let left_out = self.has_wanted_tags.iter().filter(|wanted| !**wanted);
         self.report.counts.left_out = u32::try_from(left_out.count()).unwrap_or(u32::MAX);
-        self.report.selection = (self.report.counts.left_out > 0).then(|| self.options.selection());
+        if self.report.counts.left_out > 0 {
+            self.report.selection = Some(self.options.selection());
+        }
         if let Err(error) = self.host.ledger().save_if_urgent() {
             self.host.warn(format!("cannot note which attributes are secret: {error}"));
         }
@@ -159,7 +170,7 @@ impl<'a> Run<'a> {
         if let Some(blocker) = blocker {
             self.graph.block_after(index, blocker);
         }
-        if !self.selects(resource) {
+        if !self.selects(index) {
             return;
         }
         self.count(index);
@@ -190,9 +201,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn selects(&self, resource: &Resource) -> bool {
-        let is_wanted = |only: &std::collections::BTreeSet<String>| {
-            let name = resource.to_string();
+    fn selects(&self, index: usize) -> bool {
+        let is_wanted = |only: &BTreeSet<String>| {
+            let name = self.resources[index].to_string();
             let has_changed = |cause| self.report.events.iter().any(|it| it.resource == cause);
             only.contains(&name)
                 || self
@@ -201,8 +212,7 @@ impl<'a> Run<'a> {
                     .refresh(&name)
                     .is_some_and(|it| it.causes.into_iter().any(has_changed))
         };
-        self.options.selects(self.host.catalog(), resource)
-            && self.options.only.as_ref().is_none_or(is_wanted)
+        self.has_wanted_tags[index] && self.options.only.as_ref().is_none_or(is_wanted)
     }
 
     fn count(&mut self, index: usize) {
@@ -385,7 +395,7 @@ impl<'a> Run<'a> {
             if !self.may_join(index, first) || self.graph.blocker(index).is_some() {
                 break;
             }
-            if resource.noop || !self.selects(resource) {
+            if resource.noop || !self.selects(index) {
                 continue;
             }
             if !attributes.may_be_observed_early() {
