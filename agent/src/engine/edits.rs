@@ -15,7 +15,7 @@ use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
 use super::Run;
-use super::run::Member;
+use super::batch::Member;
 use crate::change::{Applied, Verdict};
 use crate::error::guarded;
 use crate::host::{Location, SimulatedHost, WriteError, Writer};

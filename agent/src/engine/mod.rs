@@ -5,13 +5,17 @@
 //! it has been delivered. So a run may be killed at any point.
 
 mod abandoned;
+mod batch;
 mod edits;
 mod orphans;
+mod outcome;
+mod refreshes;
 mod reported_diffs;
 mod run;
 mod stopwatch;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 use std::time::Instant;
 
