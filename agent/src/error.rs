@@ -48,7 +48,7 @@ impl Error {
         Self { message: format!("{context}: {}", self.message), ..self }
     }
 
-    /// The message and then the output, for [`super::Reader::warn_of_resource`].
+    /// The message and then the output, for [`crate::context::Messages::warn_of_resource`].
     pub fn with_its_output(&self) -> String {
         match &self.output {
             Some(output) => format!("{}:\n{output}", self.message),

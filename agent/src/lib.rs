@@ -7,6 +7,7 @@
 #![allow(clippy::disallowed_methods, reason = "the lint is for the modules that turn it on below")]
 
 pub mod change;
+pub mod context;
 pub mod converge;
 mod daemon;
 #[cfg_attr(not(test), warn(clippy::disallowed_methods))]

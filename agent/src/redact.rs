@@ -38,7 +38,7 @@ impl<'a> Redactor<'a> {
 
     /// Also knows of the secrets that the host may still have from earlier catalogs.
     pub fn remembering(self, host: &Reader) -> Self {
-        let earlier = host.ledger().note_secrets(self.catalog);
+        let earlier = host.context.ledger().note_secrets(self.catalog);
         let outgoing =
             self.catalog.resources.iter().flat_map(|it| outgoing_words(host, it)).collect();
         Self { earlier, outgoing, ..self }
@@ -112,10 +112,12 @@ impl<'a> Redactor<'a> {
 fn outgoing_words(host: &Reader, resource: &Resource) -> Vec<String> {
     let Attributes::File(file) = &resource.attributes else { return Vec::new() };
     let path = Path::new(&*resource.title);
-    let had_secret = host.ledger().secrecy(path) == Some(Secrecy::Secret);
+    let had_secret = host.context.ledger().secrecy(path) == Some(Secrecy::Secret);
     let is_small = || path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SEARCHED);
     let Some(new) = file.bytes().filter(|_| had_secret && is_small()) else { return Vec::new() };
-    let Some(old) = host.foreign_content(path).filter(|old| old != new) else { return Vec::new() };
+    let Some(old) = host.files().foreign_content(path).filter(|old| old != new) else {
+        return Vec::new();
+    };
     let [old, new] = [&old[..], new].map(String::from_utf8_lossy);
     let words = |text| str::split(text, |c: char| c.is_whitespace() || "=:@\"',;<>".contains(c));
     let kept: BTreeSet<&str> = words(&new).collect();

@@ -12,7 +12,9 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
     let command = format!("the command of {}", without_credentials(&abandoned.resource));
     let Some(mut writer) = Writer::new(host) else {
         if abandoned.survivor.is_some() {
-            host.warn(format!("{command} is still running, and a real run would wait for it"));
+            host.context
+                .messages
+                .warn(format!("{command} is still running, and a real run would wait for it"));
         }
         return Ok(());
     };
@@ -23,12 +25,14 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
         ));
         let context = |error: Error| error.context(format_args!("{command} is still running"));
         writer.outlast(survivor).map_err(context)?;
-        if host.is_stopping() {
+        if host.context.is_stopping() {
             return Ok(());
         }
     }
     // Its own guards or observers decide whether it is run again.
-    host.warn(format!("an earlier run ended during {command}, whose result is not known"));
+    host.context
+        .messages
+        .warn(format!("an earlier run ended during {command}, whose result is not known"));
     writer.forget_abandoned();
     Ok(())
 }

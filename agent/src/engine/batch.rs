@@ -29,7 +29,7 @@ impl<'a> Run<'a> {
         if joins {
             self.gather(select, &mut batch);
         }
-        self.host.turn_to(Some(first));
+        self.context.turn_to(Some(first));
         let members: Vec<Member> = batch.iter().map(|planned| self.member(planned)).collect();
         let results = self
             .save_refreshes()
@@ -63,7 +63,7 @@ impl<'a> Run<'a> {
         takes_refreshes: bool,
     ) {
         if result.is_err() && !has_touched {
-            self.host.owed().withdraw(debts);
+            self.context.owed().withdraw(debts);
         }
         let verdict = result.map_or_else(Verdict::Failed, Verdict::Applied);
         self.conclude_with(index, verdict, Some(what), takes_refreshes);

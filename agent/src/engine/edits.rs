@@ -42,7 +42,7 @@ impl Run<'_> {
             let may_read_them = match resource.kind() {
                 Kind::File => {
                     matches!(resource.attributes.source(), Some(Source::Local(_)))
-                        || self.host.edits_bear_on(Path::new(&*resource.title))
+                        || self.host.shared_files().edits_bear_on(Path::new(&*resource.title))
                 }
                 Kind::Group | Kind::Notice | Kind::User => false,
                 _ => !is_entry,
@@ -72,13 +72,13 @@ impl Run<'_> {
         for (file, waiting) in by_file {
             let Some(mut writer) = Writer::new(self.host) else { return };
             let indexes: Vec<usize> = waiting.iter().map(|one| one.index).collect();
-            self.host.turn_to(Some(indexes[0]));
+            self.context.turn_to(Some(indexes[0]));
             let written = recorded
                 .clone()
                 .and_then(|()| guarded(|| Ok(writer.write_edits(&file))))
                 .unwrap_or_else(|error| Err(WriteError::Failed(error)));
             if written.is_err() {
-                self.host.discard_edits(&file);
+                self.host.shared_files().discard_edits(&file);
             }
             let result = match written {
                 Err(WriteError::Outdated(_)) if retries > 0 => {
@@ -119,6 +119,6 @@ impl Run<'_> {
     /// Takes back the refreshes of edits that have not reached the host.
     fn withdraw(&self, waiting: Vec<Waiting>) {
         let members = waiting.into_iter().filter_map(|one| one.edit);
-        self.host.owed().withdraw(members.flat_map(|member| member.debts).collect());
+        self.context.owed().withdraw(members.flat_map(|member| member.debts).collect());
     }
 }

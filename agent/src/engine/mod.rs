@@ -26,6 +26,7 @@ use run::Run;
 pub(crate) use stopwatch::milliseconds;
 
 use crate::change::Sign;
+use crate::context::RunContext;
 use crate::host::{ContentSource, OwnRestart, Reader};
 use crate::options::Options;
 use crate::rollout::Standing;
@@ -72,23 +73,19 @@ pub fn apply(
     let mut report = new_report(options.noop);
     report.environment = Some(catalog.environment.clone());
     report.revision = Some(catalog.revision.clone());
-    let (mut own_restart, mut standings) = (None, Vec::new());
-    let begun = options
-        .replaced(catalog)
-        .and_then(|replaced| {
-            Ok((replaced, Reader::new(catalog, content, state, options, crate::types::paths)?))
-        })
-        .and_then(|(replaced, host)| abandoned::settle(&host, observer).map(|()| (replaced, host)));
-    match begun {
-        Ok((replaced, host)) => {
-            match Run::new(&host, options, replaced, &mut report, observer) {
-                Ok(run) => standings = run.all(),
-                Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
-            }
-            own_restart = host.take_own_restart();
-        }
-        Err(error) => report.errors.push(Diagnostic::error(error.to_string())),
-    }
+    let mut own_restart = None;
+    let standings = options.replaced(catalog).and_then(|replaced| {
+        let context = RunContext::new(catalog, options, state, content.server())?;
+        let host = Reader::new(&context, content, crate::types::paths);
+        abandoned::settle(&host, observer)?;
+        let standings = Run::new(&host, options, replaced, &mut report, observer)?.all();
+        own_restart = host.systemd().take_own_restart();
+        Ok(standings)
+    });
+    let standings = standings.unwrap_or_else(|error| {
+        report.errors.push(Diagnostic::error(error.to_string()));
+        Vec::new()
+    });
     report.duration_ms = milliseconds(started.elapsed());
     report.conclude();
     Finished { report, own_restart, standings }

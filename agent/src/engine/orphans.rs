@@ -18,22 +18,26 @@ use crate::host::Writer;
 
 impl Run<'_> {
     pub(super) fn settle_orphans(&mut self, all_is_well: bool) {
-        let resources = &self.host.catalog().resources;
+        let resources = &self.context.catalog().resources;
         let declared: BTreeSet<String> = resources.iter().map(Resource::to_string).collect();
-        for target in self.host.owed().drop_all_but(&declared) {
-            self.host.warn(format!("{target} was owed a refresh, but has left the catalog"));
+        for target in self.context.owed().drop_all_but(&declared) {
+            self.context
+                .messages
+                .warn(format!("{target} was owed a refresh, but has left the catalog"));
         }
         let leaves_traces = |it: &&Resource| {
             !matches!(it.kind(), Kind::Exec | Kind::Notice) && !it.attributes.is_absent()
         };
         let managed = resources.iter().filter(leaves_traces).map(Resource::to_string).collect();
-        let mut orphans = self.host.ledger().replace_resources(managed);
+        let mut orphans = self.context.ledger().replace_resources(managed);
         orphans.retain(|orphan| !declared.contains(orphan));
 
         // More likely a mistyped name or lost data than a wish to remove everything.
-        let is_unclassified = resources.is_empty() && self.host.catalog().classes.is_empty();
+        let is_unclassified = resources.is_empty() && self.context.catalog().classes.is_empty();
         if is_unclassified && self.options.prune {
-            self.host.warn("nothing is pruned, as this node has no classes and no resources");
+            self.context
+                .messages
+                .warn("nothing is pruned, as this node has no classes and no resources");
         }
         let prunes = self.options.prune && all_is_well && !is_unclassified;
         for (orphan, paths) in self.leftovers(&declared) {
@@ -50,13 +54,14 @@ impl Run<'_> {
     /// What cm created for resources that are gone, and nothing else has taken over since.
     fn leftovers(&self, declared: &BTreeSet<String>) -> BTreeMap<String, Vec<PathBuf>> {
         let mut leftovers = BTreeMap::<_, Vec<_>>::new();
-        let created = self.host.ledger().created_by_others_than(declared);
+        let created = self.context.ledger().created_by_others_than(declared);
         for (path, creator) in created {
-            let is_gone = self.host.entry(&path).is_ok_and(|entry| {
+            let is_gone = self.host.files().entry(&path).is_ok_and(|entry| {
                 entry.is_none_or(|entry| !matches!(entry.kind, FileKind::File | FileKind::Link))
             });
-            if is_gone || self.host.is_claimed(&path) || self.host.has_inspected(&path) {
-                self.host.ledger().disown(&path);
+            if is_gone || self.host.claims().is_claimed(&path) || self.context.has_inspected(&path)
+            {
+                self.context.ledger().disown(&path);
             } else {
                 leftovers.entry(creator).or_default().push(path);
             }
@@ -79,7 +84,7 @@ impl Run<'_> {
     fn remove<T: Converge + Clone + Into<Attributes>>(&mut self, title: &str, absent: T) -> bool {
         let resource = Resource::new(title, absent.clone());
         let it = Declared { title, resource: &resource, refresh: None };
-        self.host.turn_to(None);
+        self.context.turn_to(None);
         let mut what = None;
         let mut attempt = || -> Result<Verdict> {
             let Some(change) = absent.diff(&it, absent.observe(&it, self.host)?)? else {
@@ -96,7 +101,7 @@ impl Run<'_> {
             step.note = Some("it has left the catalog".into());
         }
         let is_gone = !matches!(verdict, Verdict::Failed(_));
-        self.record(&resource, verdict, what, self.host.take_remarks());
+        self.record(&resource, verdict, what, self.context.messages.take_remarks());
         is_gone
     }
 }

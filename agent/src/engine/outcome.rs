@@ -5,9 +5,9 @@ use cm_catalog::{Resource, without_credentials};
 
 use super::Run;
 use crate::change::{Applied, Description, Sign, Verdict};
+use crate::context::Remarks;
 use crate::converge::Converge;
 use crate::graph::Blocker;
-use crate::host::Remarks;
 
 impl Run<'_> {
     pub(super) fn conclude<T: Converge>(
@@ -26,9 +26,9 @@ impl Run<'_> {
         what: Option<Description>,
         takes_refreshes: bool,
     ) {
-        self.host.turn_to(Some(index));
+        self.context.turn_to(Some(index));
         let (resource, verdict) = (&self.resources[index], self.gate.review(index, verdict));
-        let remarks = self.host.take_remarks();
+        let remarks = self.context.messages.take_remarks();
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),
             Verdict::Applied(Applied::Pending(_)) => {
@@ -39,7 +39,7 @@ impl Run<'_> {
         if matches!(verdict, Verdict::InSync | Verdict::Applied(Applied::Done))
             && !self.options.noop
         {
-            self.host.ledger().forget_old_secrets(resource);
+            self.context.ledger().forget_old_secrets(resource);
         }
         let delivered = match verdict {
             Verdict::Failed(_) => false,
@@ -47,11 +47,14 @@ impl Run<'_> {
             Verdict::InSync | Verdict::Applied(_) => !remarks.keeps_refresh,
         };
         if takes_refreshes && delivered {
-            self.host.owed().clear(&resource.to_string());
+            self.context.owed().clear(&resource.to_string());
         }
         if !matches!(verdict, Verdict::InSync) || takes_refreshes {
             // What stays on disk is delivered once more, which is the safe way to be wrong.
-            self.host.owed().save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+            self.context
+                .owed()
+                .save()
+                .unwrap_or_else(|error| self.context.messages.warn(error.to_string()));
         }
         self.record(resource, verdict, what, remarks);
     }
@@ -66,7 +69,7 @@ impl Run<'_> {
         for warning in &remarks.warnings {
             // A warning may quote a program, which may know the secret of another resource.
             let warning = self.redactor.foreign(&self.redactor.message(resource, warning));
-            self.host.warn(format!("{resource}: {warning}"));
+            self.context.messages.warn(format!("{resource}: {warning}"));
         }
         let said = remarks.said.map(|text| self.redactor.said(resource, &text));
         let (outcome, message) = match verdict {

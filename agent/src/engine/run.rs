@@ -9,9 +9,10 @@ use super::edits::Waiting;
 use super::reported_diffs::ReportedDiffs;
 use super::stopwatch::Stopwatch;
 use crate::change::Verdict;
+use crate::context::{Remarks, RunContext};
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::host::{Reader, Remarks, Writer};
+use crate::host::{Reader, Writer};
 use crate::options::Options;
 use crate::redact::Redactor;
 use crate::rollout::{RolloutGate, Standing};
@@ -19,6 +20,7 @@ use crate::types;
 
 pub(super) struct Run<'a> {
     pub(super) host: &'a Reader<'a>,
+    pub(super) context: &'a RunContext<'a>,
     pub(super) options: &'a Options,
     pub(super) report: &'a mut Report,
     pub(super) resources: &'a [Resource],
@@ -46,10 +48,11 @@ impl<'a> Run<'a> {
         report: &'a mut Report,
         observer: &'a mut dyn Observer,
     ) -> Result<Self> {
-        let catalog = host.catalog();
+        let catalog = host.context.catalog();
         Ok(Self {
             gate: RolloutGate::new(host, options)?,
             host,
+            context: host.context,
             options,
             report,
             resources: &catalog.resources,
@@ -70,7 +73,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn all(mut self) -> Vec<Standing> {
-        let catalog = self.host.catalog();
+        let catalog = self.context.catalog();
         self.report.warnings.extend(catalog.warnings.iter().map(Diagnostic::in_one_line));
         self.report.warnings.extend(self.options.idle_tags(catalog));
         let left_out = self.has_wanted_tags.iter().filter(|wanted| !**wanted);
@@ -78,19 +81,21 @@ impl<'a> Run<'a> {
         if self.report.counts.left_out > 0 {
             self.report.selection = Some(self.options.selection());
         }
-        if let Err(error) = self.host.ledger().save_if_urgent() {
-            self.host.warn(format!("cannot note which attributes are secret: {error}"));
+        if let Err(error) = self.context.ledger().save_if_urgent() {
+            self.context.messages.warn(format!("cannot note which attributes are secret: {error}"));
         }
-        if let Some(mut writer) = Writer::new(self.host).filter(|_| !self.host.is_stopping()) {
+        if let Some(mut writer) = Writer::new(self.host).filter(|_| !self.context.is_stopping()) {
             for error in types::recover(&mut writer) {
-                self.host.warn(format!("cannot clear up after an earlier run: {error}"));
+                self.context
+                    .messages
+                    .warn(format!("cannot clear up after an earlier run: {error}"));
             }
         }
         let recovered = self.gate.recover();
         self.record_services(recovered);
         let mut stopwatch = Stopwatch::start();
         for index in 0..self.resources.len() {
-            if self.host.is_stopping() {
+            if self.context.is_stopping() {
                 self.report.interrupted = true;
                 break;
             }
@@ -120,7 +125,9 @@ impl<'a> Run<'a> {
         }
         if let Some(mut writer) = Writer::new(self.host) {
             for error in types::take_stock(&mut writer) {
-                self.host.warn(format!("cannot note how the run has left the host: {error}"));
+                self.context
+                    .messages
+                    .warn(format!("cannot note how the run has left the host: {error}"));
             }
         }
         if let Some(mut writer) = Writer::new(self.host)
@@ -131,7 +138,7 @@ impl<'a> Run<'a> {
         }
         let relapsed = self.gate.stay();
         self.record_services(relapsed);
-        for warning in self.host.take_warnings() {
+        for warning in self.context.messages.take_warnings() {
             self.report.warnings.push(without_credentials(&warning));
         }
         self.gate.leave()
@@ -139,7 +146,9 @@ impl<'a> Run<'a> {
 
     fn flush_directories(&self) {
         if let Some(Err(error)) = Writer::new(self.host).map(|mut it| it.flush_directories()) {
-            self.host.warn(format!("a new directory may not outlast a power cut: {error}"));
+            self.context
+                .messages
+                .warn(format!("a new directory may not outlast a power cut: {error}"));
         }
     }
 

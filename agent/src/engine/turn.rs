@@ -8,10 +8,11 @@ use cm_catalog::without_credentials;
 use super::Run;
 use super::edits::Waiting;
 use crate::change::{Description, Sign, Verdict};
+use crate::context::Remarks;
 use crate::converge::{Change, Converge, Declared, Planned};
 use crate::error::{Error, Result, guarded};
 use crate::graph::Blocker;
-use crate::host::{Remarks, SimulatedHost, Writer};
+use crate::host::{SimulatedHost, Writer};
 use crate::rollout::GateDecision;
 use crate::types;
 use crate::types::{Select, Visitor};
@@ -61,6 +62,7 @@ impl<'a> Run<'a> {
             only.contains(&name)
                 || self
                     .host
+                    .context
                     .owed()
                     .refresh(&name)
                     .is_some_and(|it| it.causes.into_iter().any(has_changed))
@@ -79,15 +81,18 @@ impl<'a> Run<'a> {
         let resource = &self.resources[first];
         let Some(attributes) = select(&resource.attributes) else { return };
         let planned = self.plan(first, attributes);
-        let unwritten =
-            if self.waiting.is_empty() { None } else { self.host.take_opened_unwritten() };
+        let unwritten = if self.waiting.is_empty() {
+            None
+        } else {
+            self.host.shared_files().take_opened_unwritten()
+        };
         if let (Ok(None), Some(file)) = (&planned, unwritten) {
             return self.waiting.push(Waiting { index: first, file, edit: None });
         }
         let planned = match planned {
             Ok(Some(planned)) => planned,
             Ok(None) => return self.conclude::<T>(first, Verdict::InSync, None),
-            Err(error) if error.is_missing() && self.host.is_uncertain() => {
+            Err(error) if error.is_missing() && self.host.simulation().is_uncertain() => {
                 let step = Step::action("apply").note(format!("cannot be checked yet: {error}"));
                 self.owe(first);
                 let description = Description::new(Sign::Update, [step]);
@@ -100,7 +105,8 @@ impl<'a> Run<'a> {
             && writer.is_some()
             && !self.gate.guards(first)
         {
-            let (file, edit) = (self.host.edit_in_memory(edit), Some(self.member(&planned)));
+            let (file, edit) =
+                (self.host.shared_files().edit_in_memory(edit), Some(self.member(&planned)));
             return self.waiting.push(Waiting { index: first, file, edit });
         }
         match writer {
@@ -139,7 +145,7 @@ impl<'a> Run<'a> {
         let blocker = if has_failed { Blocker::Failed(index) } else { Blocker::Pending(index) };
         self.graph.block_after(index, blocker);
         let what = Some(what.with_diff(None));
-        self.record(&self.resources[index], verdict, what, self.host.take_remarks());
+        self.record(&self.resources[index], verdict, what, self.context.messages.take_remarks());
     }
 
     fn fail(&mut self, index: usize, error: Error) {
@@ -156,7 +162,7 @@ impl<'a> Run<'a> {
         let is_told = T::REFRESHES || self.replaced.contains(&index);
         let refresh = if is_told { self.refresh(index) } else { None };
         let it = Declared { title: &resource.title, resource, refresh };
-        self.host.turn_to(Some(index));
+        self.context.turn_to(Some(index));
         let change = guarded(|| {
             if let Some(mut writer) = Writer::new(self.host) {
                 T::prepare(&mut writer)?;

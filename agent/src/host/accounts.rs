@@ -23,7 +23,12 @@ enum Database {
 #[derive(Default)]
 pub(super) struct KnownIds(RefCell<HashMap<(Database, Arc<str>), u32>>);
 
-impl Reader<'_> {
+/// Looks up the ids and names of users and groups.
+pub struct Accounts<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
+
+impl Accounts<'_> {
     /// Under noop, a user that would exist by now has an id that no file has.
     pub fn user_id(&self, user: &Account) -> Result<u32> {
         self.id(Database::Users, user)
@@ -39,13 +44,14 @@ impl Reader<'_> {
             Account::Id(id) => return Ok(*id),
             Account::Name(name) => name,
         };
-        let foreseen = |host: &Self| {
-            let foreseen = host.foreseen.borrow();
+        let foreseen = || {
+            let foreseen = self.host.foreseen.borrow();
             let ids = if database == Database::Users { &foreseen.users } else { &foreseen.groups };
             ids.get(&**name).copied()
         };
-        let (known, key) = (self.cached(|| Ok(KnownIds::default()))?, (database, name.clone()));
-        if let Some(id) = foreseen(self).or_else(|| known.0.borrow().get(&key).copied()) {
+        let (known, key) =
+            (self.host.cached(|| Ok(KnownIds::default()))?, (database, name.clone()));
+        if let Some(id) = foreseen().or_else(|| known.0.borrow().get(&key).copied()) {
             return Ok(id);
         }
         let found = match database {
@@ -57,7 +63,9 @@ impl Reader<'_> {
                 known.0.borrow_mut().insert(key, id);
                 Ok(id)
             }
-            None if self.is_uncertain() => Ok(self.foreseen.borrow().placeholder()),
+            None if self.host.simulation().is_uncertain() => {
+                Ok(self.host.foreseen.borrow().placeholder())
+            }
             None => Err(no_such(database, account)),
         }
     }

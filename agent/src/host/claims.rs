@@ -13,14 +13,14 @@ use super::Reader;
 
 /// Only a run that removes something it was not told of by name needs these.
 #[derive(Default)]
-struct Claims {
+struct ClaimedPaths {
     paths: OnceCell<BTreeSet<PathBuf>>,
     /// Those of resources that are not declared absent.
     staying: OnceCell<BTreeSet<PathBuf>>,
     real_directories: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
-impl Claims {
+impl ClaimedPaths {
     /// As it is written, and with the links above it resolved.
     fn spellings(&self, path: &Path) -> [PathBuf; 2] {
         let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
@@ -36,32 +36,41 @@ impl Claims {
     }
 
     fn gather(&self, host: &Reader, counts: fn(&&Resource) -> bool) -> BTreeSet<PathBuf> {
-        let declared = host.catalog().resources.iter().filter(counts).flat_map(host.paths_of);
-        declared.chain([host.state_dir().into()]).flat_map(|it| self.spellings(&it)).collect()
+        let declared =
+            host.context.catalog().resources.iter().filter(counts).flat_map(host.paths_of);
+        declared
+            .chain([host.context.state_dir().into()])
+            .flat_map(|it| self.spellings(&it))
+            .collect()
     }
 }
 
-impl Reader<'_> {
+/// Tells which paths the catalog manages.
+pub struct Claims<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
+
+impl Claims<'_> {
     pub fn is_claimed(&self, path: &Path) -> bool {
-        let claims = self.kept::<Claims>();
-        claims.spellings(path).iter().any(|path| claims.paths(self).contains(path))
+        let claims = self.host.kept::<ClaimedPaths>();
+        claims.spellings(path).iter().any(|path| claims.paths(self.host).contains(path))
     }
 
-    /// Whether one of the [`Reader::claims_below`] a directory is a reason not to remove that.
+    /// Whether one of the [`Claims::claims_below`] a directory is a reason not to remove that.
     pub(super) fn is_to_stay(&self, claim: &Path) -> bool {
-        let claims = self.kept::<Claims>();
+        let claims = self.host.kept::<ClaimedPaths>();
         // Only a checkout's own resource can tell whether it holds work.
         let stays =
             |it: &&Resource| it.noop || !it.attributes.is_absent() || it.kind() == Kind::Git;
-        let gather = || claims.gather(self, stays);
+        let gather = || claims.gather(self.host, stays);
         claims.staying.get_or_init(gather).contains(claim)
     }
 
     /// The managed paths inside `directory`, whether or not they exist.
     pub fn claims_below(&self, directory: &Path) -> Vec<PathBuf> {
-        let (claims, mut below) = (self.kept::<Claims>(), Vec::new());
+        let (claims, mut below) = (self.host.kept::<ClaimedPaths>(), Vec::new());
         for directory in claims.spellings(directory) {
-            let following = claims.paths(self).range(directory.clone()..);
+            let following = claims.paths(self.host).range(directory.clone()..);
             let inside = following.take_while(|path| path.starts_with(&directory));
             below.extend(inside.filter(|path| **path != directory).cloned());
         }

@@ -66,12 +66,12 @@ impl Body {
     }
 }
 
-impl Reader<'_> {
-    /// None under `cm apply`, and while the server is away.
-    pub fn server(&self) -> Option<&Client> {
-        self.content.server()
-    }
+/// Fetches and hashes content, wherever it comes from.
+pub struct Contents<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
 
+impl Contents<'_> {
     /// Writes `body` into `into`, and gives its hash and size. Content that is named by its hash
     /// is checked, so use what was written only if this succeeds.
     pub fn stream(&self, body: &Body, into: &mut dyn Write) -> Result<Blob> {
@@ -80,10 +80,11 @@ impl Reader<'_> {
             Body::Text(text) => into.write_all(text.as_bytes())?,
             Body::Bytes(bytes) => into.write_all(bytes)?,
             Body::Blob(blob) => self
-                .content
+                .host
+                .content_source
                 .fetch(blob, &mut into)
                 .map_err(|error| Error::from(error).context("cannot fetch its content"))?,
-            Body::Local(path) => self.copy_file(path, &mut into)?,
+            Body::Local(path) => self.host.files().copy_file(path, &mut into)?,
             Body::Url(url) => super::download::download(url, &mut into)?,
         }
         let found = Blob { sha256: into.hasher.finish(), size: into.size };
@@ -95,7 +96,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Like [`Reader::stream`], for content whose publisher may have given a checksum.
+    /// Like [`Contents::stream`], for content whose publisher may have given a checksum.
     pub fn stream_checked(
         &self,
         body: &Body,
@@ -123,7 +124,7 @@ impl Reader<'_> {
 
     pub(super) fn digest_of(&self, entry: &super::Entry) -> Result<Digest> {
         let mut hasher = Hasher::default();
-        self.copy_entry(entry, &mut hasher)?;
+        self.host.files().copy_entry(entry, &mut hasher)?;
         Ok(hasher.finish())
     }
 }

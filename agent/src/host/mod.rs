@@ -4,7 +4,6 @@
 mod accounts;
 mod claims;
 mod content;
-mod declared;
 mod download;
 mod files;
 pub mod nss;
@@ -23,7 +22,6 @@ pub use content::{Body, ContentSource, NoContent};
 pub use files::shared::{self, FileEdit, Location, SharedFile, WriteError};
 pub use files::{Backup, Entry, FileChange, FileState, ManagedFile, Shape, TextFile};
 pub use reader::Reader;
-pub(crate) use reader::Remarks;
 pub use simulated::SimulatedHost;
 pub use systemd::OwnRestart;
 pub use writer::Writer;

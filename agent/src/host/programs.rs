@@ -11,7 +11,8 @@ use cm_catalog::Hasher;
 use cm_catalog::attribute::Blob;
 use cm_system::fs::{self, Permissions};
 
-use super::{Body, Reader, Writer};
+use super::content::Contents;
+use super::{Body, Writer};
 use crate::error::Result;
 
 const FOLDER: &str = "types";
@@ -20,12 +21,12 @@ const FOLDER: &str = "types";
 #[derive(Default)]
 struct Checked(RefCell<HashSet<Blob>>);
 
-impl Reader<'_> {
+impl Contents<'_> {
     /// The path of an executable with this content.
     pub fn program(&self, content: &Blob) -> Result<PathBuf> {
-        let folder = self.state_dir().join(FOLDER);
+        let folder = self.host.context.state_dir().join(FOLDER);
         let path = folder.join(content.sha256.to_string());
-        let checked = self.kept::<Checked>();
+        let checked = self.host.kept::<Checked>();
         if !checked.0.borrow().contains(content) && !holds(&path, content) {
             fs::private_dir(&folder)?;
             let mut staged = fs::stage(&path)?;
@@ -40,11 +41,12 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     pub fn drop_unused_programs(&mut self) -> Result<()> {
-        let entries = match std::fs::read_dir(self.state_dir().join(FOLDER)) {
+        let entries = match std::fs::read_dir(self.context.state_dir().join(FOLDER)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             entries => entries?,
         };
-        let programs = self.catalog().resources.iter().filter_map(|it| it.attributes.program());
+        let programs =
+            self.context.catalog().resources.iter().filter_map(|it| it.attributes.program());
         let used: HashSet<String> = programs.map(|it| it.content.sha256.to_string()).collect();
         for entry in entries {
             let entry = entry?;

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use cm_system::command::{Command, Output, Survivor};
 
-use super::reader::STOP_CHECK;
 use super::{Reader, Writer};
+use crate::context::STOP_CHECK;
 use crate::error::Result;
 
 /// A command that an earlier run started, and did not see to its end.
@@ -24,7 +24,7 @@ pub struct Abandoned {
 
 impl Reader<'_> {
     fn running_note(&self) -> PathBuf {
-        self.state_dir().join("running")
+        self.context.state_dir().join("running")
     }
 
     pub(crate) fn abandoned_command(&self) -> Result<Option<Abandoned>> {
@@ -61,7 +61,7 @@ impl Writer<'_> {
             .truncate(true)
             .mode(0o600)
             .open(self.running_note())?;
-        let resource = self.current().map_or_else(|| "cm".to_owned(), ToString::to_string);
+        let resource = self.context.current().map_or_else(|| "cm".to_owned(), ToString::to_string);
         note.write_all(format!("{resource}\0").as_bytes())?;
         Ok(note)
     }
@@ -70,7 +70,7 @@ impl Writer<'_> {
     /// the run is told to stop.
     pub(crate) fn outlast(&mut self, survivor: &Survivor) -> Result<()> {
         while survivor.is_running() && survivor.time_left() > Duration::ZERO {
-            if !self.pause(STOP_CHECK) {
+            if !self.context.pause(STOP_CHECK) {
                 return Ok(());
             }
         }

@@ -51,7 +51,7 @@ impl<'a> Deref for SimulatedHost<'a> {
 impl<'a> SimulatedHost<'a> {
     /// There is none in a real run.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        reader.options.noop.then_some(Self { reader, failure: None })
+        reader.context.is_noop().then_some(Self { reader, failure: None })
     }
 
     /// A package or a command would have run, and may have made any user, path or unit.
@@ -66,7 +66,7 @@ impl<'a> SimulatedHost<'a> {
 
     /// The change would fail, unless a package or command before it had cleared the way.
     pub fn fail(&mut self, error: Error) {
-        if !self.is_uncertain() {
+        if !self.simulation().is_uncertain() {
             self.failure.get_or_insert(error);
         }
     }
@@ -89,50 +89,60 @@ impl<'a> SimulatedHost<'a> {
 
     /// The counterpart of [`super::Writer::owe_refresh`].
     pub fn refresh(&mut self, service: &str, kind: RefreshKind, cause: &str) {
-        self.note_refresh(service, kind, cause);
+        self.context.note_refresh(service, kind, cause);
     }
 }
 
-impl Reader<'_> {
+/// Tells what a noop run would have changed by now. In a real run that is nothing.
+pub struct Simulation<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
+
+impl<'a> Simulation<'a> {
     /// Whether this is a noop run that would have changed this very path by now.
     pub fn is_foreseen(&self, path: &Path) -> bool {
-        self.foreseen.borrow().entries.contains_key(path)
+        self.host.foreseen.borrow().entries.contains_key(path)
     }
 
     /// Whether this is a noop run that would have made a file whose name occurs in `text`.
     pub fn foresees_a_file_named_in(&self, text: &str) -> bool {
-        let foreseen = self.foreseen.borrow();
+        let foreseen = self.host.foreseen.borrow();
         let mut names = foreseen.entries.keys().filter_map(|path| path.file_name()?.to_str());
         names.any(|name| text.contains(name))
     }
 
     /// Under noop, the paths of the `mount` resources that have had their turn: a real run may
     /// have another file system there by now, or none.
-    pub(super) fn unmade_mounts(&self) -> impl Iterator<Item = &Path> {
-        let passed = if self.is_noop() { self.current_index().unwrap_or(0) } else { 0 };
-        let mounts = self.kept::<Mounts>();
+    pub(super) fn unmade_mounts(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
+        let passed = if self.host.context.is_noop() {
+            self.host.context.current_index().unwrap_or(0)
+        } else {
+            0
+        };
+        let mounts = self.host.kept::<Mounts>();
         let all = mounts.0.get_or_init(|| {
-            let resources = self.catalog().resources.iter().enumerate();
+            let resources = self.host.context.catalog().resources.iter().enumerate();
             resources.filter(|(_, it)| it.kind() == Kind::Mount).map(|(index, _)| index).collect()
         });
         let indexes: Vec<usize> = all.iter().copied().filter(|index| *index < passed).collect();
-        indexes.into_iter().map(|index| Path::new(&*self.catalog().resources[index].title))
+        let resources = &self.host.context.catalog().resources;
+        indexes.into_iter().map(move |index| Path::new(&*resources[index].title))
     }
 
     /// Whether this is a noop run that would have changed any file or account by now.
     pub fn has_foreseen_changes(&self) -> bool {
-        let Foreseen { entries, users, groups, anything, .. } = &*self.foreseen.borrow();
+        let Foreseen { entries, users, groups, anything, .. } = &*self.host.foreseen.borrow();
         *anything || !entries.is_empty() || !users.is_empty() || !groups.is_empty()
     }
 
     /// Whether this is a noop run in which a path that is missing now may well be there by now.
     pub fn may_have_any_path(&self) -> bool {
-        self.is_uncertain() || self.foreseen.borrow().any_path
+        self.is_uncertain() || self.host.foreseen.borrow().any_path
     }
 
     /// Whether this is a noop run that has passed a [`SimulatedHost::anything`], so that what is
     /// missing now may well be there in a real run.
     pub fn is_uncertain(&self) -> bool {
-        self.foreseen.borrow().anything
+        self.host.foreseen.borrow().anything
     }
 }

@@ -31,7 +31,7 @@ impl<'a> Deref for Writer<'a> {
 impl<'a> Writer<'a> {
     /// There is none under noop.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        (!reader.options.noop).then_some(Self {
+        (!reader.context.is_noop()).then_some(Self {
             reader,
             touched: false,
             untouched: BTreeSet::new(),
@@ -74,21 +74,24 @@ impl<'a> Writer<'a> {
 
     /// Adds a step that could not be known beforehand to the resource's event.
     pub fn also(&mut self, step: Step) {
-        self.remarks.borrow_mut().steps.push(step);
+        self.context.messages.add_step(step);
     }
 
     /// Durably owes a refresh to a service (`etcd` or `etcd.service`), if the catalog manages it.
     /// It is delivered in this run, also when the service has had its turn. `cause` is a reference.
     pub fn owe_refresh(&mut self, service: &str, kind: RefreshKind, cause: &str) -> Result<()> {
-        self.note_refresh(service, kind, cause);
-        Ok(self.owed().save()?)
+        self.context.note_refresh(service, kind, cause);
+        Ok(self.context.owed().save()?)
     }
 
     /// Does what was deferred until the end of the run. The error is that of reloading systemd.
     pub(crate) fn finish(&mut self) -> Result<()> {
         let reloaded = self.reload_systemd_if_owed();
-        let saved = [self.owed().save(), self.ledger().save()];
-        saved.into_iter().filter_map(Result::err).for_each(|error| self.warn(error.to_string()));
+        let saved = [self.context.owed().save(), self.context.ledger().save()];
+        saved
+            .into_iter()
+            .filter_map(Result::err)
+            .for_each(|error| self.context.messages.warn(error.to_string()));
         reloaded
     }
 }

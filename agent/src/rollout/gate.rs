@@ -33,12 +33,12 @@ pub(crate) enum GateDecision {
 impl<'a> RolloutGate<'a> {
     pub fn new(host: &'a Reader<'a>, options: &'a Options) -> Result<Self> {
         let mut members = Vec::new();
-        for it in host.catalog().memberships() {
+        for it in host.context.catalog().memberships() {
             if matches!(options.coordination, Coordination::Alone) {
-                host.warn(format!(
+                host.context.messages.warn(format!(
                     "{} is uncoordinated: without a server it restarts at once, whatever the rest \
                      of the rollout group {} is doing, so apply to one member at a time",
-                    host.catalog().resources[it.service],
+                    host.context.catalog().resources[it.service],
                     it.rollout.group_name()
                 ));
             } else if !options.noop {
@@ -80,15 +80,15 @@ impl<'a> RolloutGate<'a> {
         }
         let concerned = self.members.iter().filter(|it| it.guards(resource));
         let journals = concerned.map(|it| it.begin(resource, disrupts)).collect::<Result<_>>()?;
-        self.host.record_files_in(journals);
+        self.host.files().record_files_in(journals);
         Ok(())
     }
 
     /// Revises the verdict on a service by its health.
     pub fn review(&mut self, resource: usize, verdict: Verdict) -> Verdict {
-        let declared = &self.host.catalog().resources[resource];
+        let declared = &self.host.context.catalog().resources[resource];
         if !self.members.is_empty() {
-            self.host.record_files_in(Vec::new());
+            self.host.files().record_files_in(Vec::new());
         }
         let verdict = match &declared.attributes {
             Attributes::Service(service) if !self.options.noop && !declared.noop => {

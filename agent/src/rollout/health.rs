@@ -26,7 +26,7 @@ pub(super) const INTERRUPTED: &str = "the run was stopped before it got healthy"
 /// If systemd cannot say, a run takes the unit as running, so that a change to it needs a slot and
 /// proof of health.
 pub(super) fn counts_as_running(host: &Reader, unit: &str) -> bool {
-    host.is_running(unit).unwrap_or(true)
+    host.systemd().is_running(unit).unwrap_or(true)
 }
 
 pub(super) fn await_health(
@@ -37,9 +37,11 @@ pub(super) fn await_health(
 ) -> Result<(), Unwell> {
     let (began, mut passes) = (Instant::now(), 0);
     loop {
-        let outcome = match host.fresh_unit_status(unit) {
+        let outcome = match host.systemd().fresh_unit_status(unit) {
             Ok(status) if status.is_stopped() || status.is_between_restarts() => {
-                return Err(Unwell::Crashed(host.trouble(&status, "it did not keep running")));
+                return Err(Unwell::Crashed(
+                    host.systemd().trouble(&status, "it did not keep running"),
+                ));
             }
             Ok(status) if status.is_active() && status.job.is_empty() => probe(health),
             Ok(_) => Err(Error::new(format!("it is still starting: see `journalctl -u {unit}`"))),
@@ -52,7 +54,7 @@ pub(super) fn await_health(
                 let waited = format!("it is not healthy after {} s", limit.as_secs());
                 return Err(Unwell::TimedOut(error.context(waited)));
             }
-            _ if !host.pause(POLL) => return Err(Unwell::Interrupted),
+            _ if !host.context.pause(POLL) => return Err(Unwell::Interrupted),
             _ => {}
         }
     }
@@ -90,7 +92,9 @@ pub(super) fn judge(
         _ if is_running => match probe(health) {
             Ok(()) => (verdict, Condition::Healthy),
             Err(error) => {
-                host.warn_of_resource(format!("it runs, but is not healthy: {error}"));
+                host.context
+                    .messages
+                    .warn_of_resource(format!("it runs, but is not healthy: {error}"));
                 (verdict, unwell)
             }
         },

@@ -44,13 +44,15 @@ impl<'a> Member<'a> {
         options: &Options,
         it: Membership<'a>,
     ) -> Result<Option<Self>> {
-        let resource = &host.catalog().resources[it.service];
+        let resource = &host.context.catalog().resources[it.service];
         let Attributes::Service(service) = &resource.attributes else { return Ok(None) };
         let (unit, mut warnings) = (Service::unit_name(&resource.title), Vec::new());
-        let journal = Journal::load(host.state_dir(), &unit, &mut warnings)?;
-        warnings.into_iter().for_each(|warning| host.warn(warning));
+        let journal = Journal::load(host.context.state_dir(), &unit, &mut warnings)?;
+        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
         let contact = match &options.coordination {
-            Coordination::Server(client) => Some(Contact::new(client.clone(), host.catalog(), it)),
+            Coordination::Server(client) => {
+                Some(Contact::new(client.clone(), host.context.catalog(), it))
+            }
             Coordination::Unreachable | Coordination::Alone => None,
         };
         Ok(Some(Self {
@@ -63,7 +65,7 @@ impl<'a> Member<'a> {
             lease: None,
             refusal: None,
             service,
-            is_in_run: host.enforces(resource),
+            is_in_run: host.context.enforces(resource),
             is_cleared: false,
             has_soaked: false,
             guarded: OnceCell::new(),
@@ -82,14 +84,15 @@ impl<'a> Member<'a> {
     }
 
     fn guarded(&self) -> &BTreeSet<usize> {
-        self.guarded.get_or_init(|| self.host.catalog().disrupters(self.index(), self.upstream()))
+        self.guarded
+            .get_or_init(|| self.host.context.catalog().disrupters(self.index(), self.upstream()))
     }
 
     /// The managed units whose restarts systemd passes on to it. If systemd cannot say, any may be.
     pub fn upstream(&self) -> &BTreeSet<String> {
         self.upstream.get_or_init(|| {
-            let upstream = self.host.units_upstream(&self.unit).ok();
-            let resources = self.host.catalog().resources.iter();
+            let upstream = self.host.systemd().units_upstream(&self.unit).ok();
+            let resources = self.host.context.catalog().resources.iter();
             resources
                 .filter(|it| matches!(it.kind(), Kind::Service | Kind::Unit))
                 .map(|it| Service::unit_name(&it.title))
@@ -163,7 +166,7 @@ impl<'a> Member<'a> {
                 Err(error @ cm_client::Error::Away { .. }) => (error.to_string(), false),
                 Err(error) => return Err(Denial::Wait(error.to_string())),
             };
-            if !patience.lasts(is_busy) || !self.host.pause(POLL) {
+            if !patience.lasts(is_busy) || !self.host.context.pause(POLL) {
                 return Err(Denial::Wait(why));
             }
         }
@@ -171,7 +174,7 @@ impl<'a> Member<'a> {
 
     fn denial(&self, ruling: Ruling) -> Denial {
         match ruling {
-            Ruling::Halted { reason, node } if node == self.host.catalog().node => {
+            Ruling::Halted { reason, node } if node == self.host.context.catalog().node => {
                 Denial::OwnFailure(format!("{reason}; deploy a fix, or run `cm rollout resume`"))
             }
             Ruling::Halted { reason, .. } | Ruling::Paused { reason } => Denial::Wait(reason),
@@ -196,7 +199,7 @@ impl<'a> Member<'a> {
             && matches!(attempt.phase, Phase::Changing | Phase::Restarted)
             && (disrupts || is_own)
         {
-            let declared = &self.host.catalog().resources[resource];
+            let declared = &self.host.context.catalog().resources[resource];
             attempt.slot = slot.unwrap_or(attempt.slot);
             attempt.resources.insert(declared.to_string());
             if declared.kind() == Kind::Service {
@@ -291,7 +294,7 @@ impl<'a> Member<'a> {
     pub fn change_journal(&self, change: impl FnOnce(&mut Entries)) {
         let mut journal = self.journal.borrow_mut();
         change(&mut journal.now);
-        journal.save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        journal.save().unwrap_or_else(|error| self.host.context.messages.warn(error.to_string()));
     }
 
     /// Ends an attempt of this run that the service's turn did not end: that turn never came, or
@@ -328,7 +331,7 @@ impl<'a> Member<'a> {
     /// Gives a verdict if it fails meanwhile, and goes back.
     pub fn stay(&mut self) -> Option<Verdict> {
         let mut patience = Patience::new(self.it.rollout.time_to_queue());
-        while self.is_needed && self.refusal.is_none() && !self.host.is_stopping() {
+        while self.is_needed && self.refusal.is_none() && !self.host.context.is_stopping() {
             let is_running = self.is_running();
             let (health, answer) = self.contact.as_mut()?.vouch(is_running).ok()?;
             if health != Condition::Healthy && self.journal.borrow().now.watch.is_some()
@@ -339,8 +342,9 @@ impl<'a> Member<'a> {
                     return verdict;
                 }
             }
-            self.is_needed =
-                self.is_needed_by(&answer) && patience.lasts(answer.busy) && self.host.pause(POLL);
+            self.is_needed = self.is_needed_by(&answer)
+                && patience.lasts(answer.busy)
+                && self.host.context.pause(POLL);
         }
         None
     }
@@ -363,7 +367,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn warn(&self, text: String) {
-        self.host.warn(format!("{}: {text}", self.resource));
+        self.host.context.messages.warn(format!("{}: {text}", self.resource));
     }
 }
 

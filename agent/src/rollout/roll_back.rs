@@ -41,12 +41,16 @@ impl Member<'_> {
     }
 
     pub fn digest(&self) -> Digest {
-        self.host.catalog().rollout_digest(self.it.rollout.group_name(), self.upstream())
+        self.host.context.catalog().rollout_digest(self.it.rollout.group_name(), self.upstream())
     }
 
     /// Goes back under its slot, unless a shutdown is what stopped it.
     pub fn fail(&mut self, cause: Error) -> Verdict {
-        if self.host.is_going_down() { self.interrupted() } else { self.go_back(cause, false) }
+        if self.host.systemd().is_going_down() {
+            self.interrupted()
+        } else {
+            self.go_back(cause, false)
+        }
     }
 
     /// The slot is left to lapse, and the next run has the journal.
@@ -57,7 +61,7 @@ impl Member<'_> {
 
     /// One that `is_up` gets its files back, and is not restarted.
     pub fn go_back(&mut self, cause: Error, is_up: bool) -> Verdict {
-        let catalog = self.host.catalog();
+        let catalog = self.host.context.catalog();
         let failure = RolloutFailure {
             reason: Redactor::new(catalog).message(self.resource, &cause.to_string()),
             revision: catalog.revision.clone(),
@@ -85,16 +89,16 @@ impl Member<'_> {
                 Ok(()) => "it is back on its previous files, and healthy".to_owned(),
                 Err(error) => format!("going back to its previous files did not mend it: {error}"),
             };
-        let outcome = Redactor::new(self.host.catalog()).message(self.resource, &outcome);
+        let outcome = Redactor::new(self.host.context.catalog()).message(self.resource, &outcome);
         failure.reason = format!("{}; {outcome}{}", failure.reason, self.what_stays());
         let error = Error::new(format!("{}; the rollout is halted", failure.reason));
         // A run that is told to stop has not seen it through, so the next does it again.
-        if !self.host.is_stopping() {
+        if !self.host.context.is_stopping() {
             self.enter(Phase::Failed(failure));
         }
         let began = Instant::now();
         while let Err(error) = self.report_failure() {
-            if began.elapsed() > TELLING || !self.host.pause(POLL) {
+            if began.elapsed() > TELLING || !self.host.context.pause(POLL) {
                 self.warn(format!("the server has not heard that its change failed: {error}"));
                 break;
             }
@@ -108,17 +112,25 @@ impl Member<'_> {
         let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
             return Ok(());
         };
-        let catalog = self.host.catalog();
+        let catalog = self.host.context.catalog();
         let graph = Graph::new(catalog);
         for (index, cause) in catalog.resources.iter().map(ToString::to_string).enumerate() {
             if attempt.files.iter().any(|saved| saved.by == cause) {
                 for (target, kind) in graph.refreshed_by(index) {
-                    self.host.owed().add(catalog.resources[target].to_string(), &cause, kind);
+                    self.host.context.owed().add(
+                        catalog.resources[target].to_string(),
+                        &cause,
+                        kind,
+                    );
                 }
             }
         }
         // A full disk is no reason to stay on files that do not work.
-        self.host.owed().save().unwrap_or_else(|error| self.host.warn(error.to_string()));
+        self.host
+            .context
+            .owed()
+            .save()
+            .unwrap_or_else(|error| self.host.context.messages.warn(error.to_string()));
         writer.put_back(&self.journal.borrow())?;
         // systemd may be about to restart the service by itself.
         writer.finish()
@@ -130,14 +142,14 @@ impl Member<'_> {
             return Ok(());
         };
         let limit = self.it.health.time_to_recover();
-        let others = self.host.catalog().resources.iter().filter(|it| {
+        let others = self.host.context.catalog().resources.iter().filter(|it| {
             it.kind() == Kind::Service
                 && it.title != self.resource.title
                 && attempt.resources.contains(&it.to_string())
         });
         for service in others.chain([self.resource]) {
             writer.run_job(Job::Restart, &Service::unit_name(&service.title), limit)?;
-            self.host.owed().clear(&service.to_string());
+            self.host.context.owed().clear(&service.to_string());
         }
         await_health(self.host, &self.unit, self.it.health, limit).map_err(|unwell| match unwell {
             Unwell::Crashed(error) | Unwell::TimedOut(error) => error,

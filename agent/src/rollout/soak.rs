@@ -22,21 +22,22 @@ impl Member<'_> {
     /// fails, or a restart by hand, starts that time again.
     pub fn soak(&self) -> Result<(), Unwell> {
         let (soak, health) = (self.it.rollout.time_to_soak(), self.it.health);
-        let life = || self.host.unit_life(&self.unit).map_err(Unwell::Crashed);
+        let life = || self.host.systemd().unit_life(&self.unit).map_err(Unwell::Crashed);
         // By this the next run sees a crash, should this one be killed.
         let watch = self.attempt().and_then(|attempt| self.watch_of(attempt));
         self.change_journal(|now| now.watch = watch.map(|it| Watch { attempt: None, ..it }));
         let (began, mut well_since, mut last) = (Instant::now(), Instant::now(), life()?);
         while well_since.elapsed() < soak {
-            if !self.host.pause(POLL) {
+            if !self.host.context.pause(POLL) {
                 return Err(Unwell::Interrupted);
             }
             let (probed, now) = (probe(health), life()?);
-            let status = self.host.fresh_unit_status(&self.unit).map_err(Unwell::Crashed)?;
+            let status =
+                self.host.systemd().fresh_unit_status(&self.unit).map_err(Unwell::Crashed)?;
             if status.is_stopped() || status.is_between_restarts() || now.restarts > last.restarts {
                 let seconds = began.elapsed().as_secs();
                 let what = format!("it stopped running {seconds} s after it got healthy");
-                return Err(Unwell::Crashed(self.host.trouble(&status, &what)));
+                return Err(Unwell::Crashed(self.host.systemd().trouble(&status, &what)));
             }
             if probed.is_err() || now.invocation != last.invocation {
                 (well_since, last) = (Instant::now(), now);
@@ -54,14 +55,16 @@ impl Member<'_> {
     pub fn review_broken_soak(&mut self) -> Option<Verdict> {
         let mut watch = self.journal.borrow().now.watch.clone()?;
         let is_same_change = watch.digest == self.digest() && self.attempt()?.slot == watch.slot;
-        let cause =
-            self.crash(&mut watch).filter(|_| is_same_change && !self.host.is_going_down())?;
+        let cause = self
+            .crash(&mut watch)
+            .filter(|_| is_same_change && !self.host.systemd().is_going_down())?;
         Some(self.go_back(cause, self.condition() == Condition::Healthy))
     }
 
     /// What to remember of an attempt that went well.
     pub fn watch_of(&self, attempt: Attempt) -> Option<Watch> {
-        let (catalog, life) = (self.host.catalog(), self.host.unit_life(&self.unit).ok()?);
+        let (catalog, life) =
+            (self.host.context.catalog(), self.host.systemd().unit_life(&self.unit).ok()?);
         Some(Watch {
             slot: attempt.slot,
             digest: self.digest(),
@@ -91,8 +94,8 @@ impl Member<'_> {
                 return Some(self.go_back(cause.context("it failed after its change"), is_up));
             }
             (Some(cause), None) => {
-                let reason =
-                    Redactor::new(self.host.catalog()).message(self.resource, &cause.to_string());
+                let reason = Redactor::new(self.host.context.catalog())
+                    .message(self.resource, &cause.to_string());
                 self.warn(format!("it failed after its change to {}: {reason}", watch.revision));
                 if self.contact.as_mut()?.tell_of_relapse(watch.slot, reason).is_ok() {
                     self.change_journal(|now| now.watch = None);
@@ -128,19 +131,19 @@ impl Member<'_> {
                 Ok(()) | Err(Unwell::Interrupted) => None,
             }
         });
-        failure.filter(|_| !self.host.is_going_down())
+        failure.filter(|_| !self.host.systemd().is_going_down())
     }
 
     /// A reboot starts the count of restarts again, and is none of them.
     fn crash(&self, watch: &mut Watch) -> Option<Error> {
-        let life = self.host.unit_life(&self.unit).ok()?;
-        let status = self.host.fresh_unit_status(&self.unit).ok()?;
+        let life = self.host.systemd().unit_life(&self.unit).ok()?;
+        let status = self.host.systemd().fresh_unit_status(&self.unit).ok()?;
         if life.boot != watch.boot || life.restarts < watch.restarts {
             (watch.boot, watch.restarts) = (life.boot, life.restarts);
         }
         let has_crashed = status.active == "failed"
             || status.is_between_restarts()
             || life.restarts > watch.restarts;
-        has_crashed.then(|| self.host.trouble(&status, "it did not keep running"))
+        has_crashed.then(|| self.host.systemd().trouble(&status, "it did not keep running"))
     }
 }

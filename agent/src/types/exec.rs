@@ -40,8 +40,8 @@ impl Converge for Exec {
             return Ok(false);
         }
         if let Some(path) = created(self, host)? {
-            if host.is_unfinished_at(it.resource, path) {
-                host.warn_of_resource(left_by_failure(path));
+            if host.context.is_unfinished_at(it.resource, path) {
+                host.context.messages.warn_of_resource(left_by_failure(path));
             }
             return Ok(false);
         }
@@ -53,7 +53,9 @@ impl Converge for Exec {
                 Ok(answer) if answer != wanted => return Ok(false),
                 Ok(_) => {}
                 Err(error) if error.is_missing() && needs_foreseen_file(self, guard, host) => {
-                    host.say(format!("its `{name}` command needs a file that is yet to be made"));
+                    host.context
+                        .messages
+                        .say(format!("its `{name}` command needs a file that is yet to be made"));
                 }
                 Err(error) => return Err(error),
             }
@@ -62,7 +64,7 @@ impl Converge for Exec {
         if !it.resource.noop {
             check_startable(self, host)?;
         }
-        host.identity(self.user.as_ref(), self.group.as_ref()).map(|_| true)
+        host.accounts().identity(self.user.as_ref(), self.group.as_ref()).map(|_| true)
     }
 
     fn diff(&self, it: &Declared, is_needed: bool) -> Result<Option<Execution>> {
@@ -81,7 +83,7 @@ impl Converge for Exec {
             let output = host.run(command)?;
             tries_left = tries_left.saturating_sub(1);
             let pause = self.try_sleep.map_or(Duration::ZERO, Duration::from);
-            if has_succeeded(self, &output) || tries_left == 0 || !host.pause(pause) {
+            if has_succeeded(self, &output) || tries_left == 0 || !host.context.pause(pause) {
                 break output;
             }
         };
@@ -90,7 +92,7 @@ impl Converge for Exec {
             (false, Some(LogOutput::Never)) => Err(Error::new(format!("it {}", output.status))),
             (false, _) => Err(Error::command("it", &output)),
             (true, Some(LogOutput::Always)) if !output.tail().is_empty() => {
-                host.say(output.tail());
+                host.context.messages.say(output.tail());
                 Ok(Applied::Done)
             }
             (true, _) => Ok(Applied::Done),
@@ -105,7 +107,7 @@ impl Converge for Exec {
 /// The first path of `creates` that exists.
 fn created<'a>(exec: &'a Exec, host: &Reader) -> Result<Option<&'a Path>> {
     for path in exec.creates.as_deref().unwrap_or_default() {
-        if host.exists(path)? {
+        if host.files().exists(path)? {
             return Ok(Some(path.as_ref()));
         }
     }
@@ -128,14 +130,16 @@ fn check_creates(exec: &Exec, it: &Declared, has_succeeded: bool, host: &mut Wri
     match created(exec, host)? {
         Some(path) if !has_succeeded => {
             host.touched();
-            host.warn_of_resource(left_by_failure(path));
+            host.context.messages.warn_of_resource(left_by_failure(path));
             // The command's own error matters more than a note that cannot be written.
             host.begin_steps(it.resource).ok();
             return Ok(());
         }
-        None if has_succeeded && is_guarded_by_creates_alone(exec) => host.warn_of_resource(
-            "its command has made no path of `creates`, so it will run in every run".into(),
-        ),
+        None if has_succeeded && is_guarded_by_creates_alone(exec) => {
+            host.context.messages.warn_of_resource(
+                "its command has made no path of `creates`, so it will run in every run".into(),
+            )
+        }
         _ => {}
     }
     host.end_steps(it.resource)
@@ -147,20 +151,20 @@ fn is_guarded_by_creates_alone(exec: &Exec) -> bool {
 
 /// Whether a guard could not start only because noop has not made its directory or program.
 fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool {
-    exec.cwd.as_ref().is_some_and(|cwd| host.is_foreseen(cwd.as_ref()))
-        || guard.argv().iter().any(|word| host.foresees_a_file_named_in(word))
+    exec.cwd.as_ref().is_some_and(|cwd| host.simulation().is_foreseen(cwd.as_ref()))
+        || guard.argv().iter().any(|word| host.simulation().foresees_a_file_named_in(word))
 }
 
 /// Lets noop foresee that the command cannot start. What a shell will look for is not known.
 fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
-    if let Some(cwd) = exec.cwd.as_deref().filter(|_| !host.may_have_any_path())
-        && !host.exists(cwd)?
+    if let Some(cwd) = exec.cwd.as_deref().filter(|_| !host.simulation().may_have_any_path())
+        && !host.files().exists(cwd)?
     {
         return Err(Error::missing(format!("its `cwd`, {cwd}, does not exist")));
     }
     if let Some(CommandLine::Arguments(words)) = &exec.command
         && let Some(program) = words.first().filter(|word| word.starts_with('/'))
-        && !host.exists(&**program)?
+        && !host.files().exists(&**program)?
     {
         return Err(Error::missing(format!("there is no program {}", &**program)));
     }
@@ -197,7 +201,7 @@ fn command(exec: &Exec, line: &CommandLine, host: &Reader) -> Result<Command> {
         .args(words)
         .timeout(if timeout.is_zero() { FOR_EVER } else { timeout })
         .output_limit(KEPT_OUTPUT_BYTES);
-    if let Some(identity) = host.identity(exec.user.as_ref(), exec.group.as_ref())? {
+    if let Some(identity) = host.accounts().identity(exec.user.as_ref(), exec.group.as_ref())? {
         command = command.identity(identity);
     }
     if let Some(path) = &exec.path {

@@ -20,7 +20,7 @@ impl Converge for Notice {
     type Change = Infallible;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<()> {
-        host.say(self.message.as_deref().unwrap_or(it.title));
+        host.context.messages.say(self.message.as_deref().unwrap_or(it.title));
         Ok(())
     }
 

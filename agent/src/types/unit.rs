@@ -75,19 +75,19 @@ impl Converge for Unit {
         }
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
-        let state = host.inspect(file)?;
-        if state.is_in_sync() || host.is_uncertain() && !is_booted() {
+        let state = host.files().inspect(file)?;
+        if state.is_in_sync() || host.simulation().is_uncertain() && !is_booted() {
             return Ok((state, Besides::default()));
         }
         // Asking first means that nothing is written where there is no systemd to load it.
-        host.fresh_unit_status("default.target")?;
+        host.systemd().fresh_unit_status("default.target")?;
         let ((unit, drop_in), path) = (Unit::split_title(it.title), path_of(it.title));
         let is_defined_here = drop_in.is_none() && state.found().is_some_and(defines_unit);
         let besides = match shape {
             Shape::Absent if is_defined_here && !has_other_file(unit, host)? => {
                 retirement(unit, host)?
             }
-            Shape::Link(_) if is_defined_here && !host.ledger().knows(&path) => {
+            Shape::Link(_) if is_defined_here && !host.context.ledger().knows(&path) => {
                 return Err(Error::new(format!(
                     "a mask would take the place of {}, which cm did not create: move that away, or \
                      declare it `absent` first",
@@ -97,7 +97,7 @@ impl Converge for Unit {
             Shape::Link(_) => Besides::default(),
             Shape::File(Some(body)) => {
                 let mut content = Vec::new();
-                host.stream(&body, &mut content)?;
+                host.content().stream(&body, &mut content)?;
                 check_calendar(&content, host)?;
                 relinking(unit, (&path, Some(&content)), host)?
             }
@@ -192,7 +192,7 @@ fn check_calendar(content: &[u8], host: &Reader) -> Result<()> {
 
 fn has_other_file(unit: &str, host: &Reader) -> Result<bool> {
     for directory in &UNIT_DIRECTORIES[1..] {
-        if host.exists(Path::new(directory).join(unit))? {
+        if host.files().exists(Path::new(directory).join(unit))? {
             return Ok(true);
         }
     }
@@ -201,8 +201,11 @@ fn has_other_file(unit: &str, host: &Reader) -> Result<bool> {
 
 /// What runs from this unit's file, in the order in which to stop it.
 fn running(unit: &str, host: &Reader) -> Result<Vec<String>> {
-    let loaded =
-        if is_template(unit) { host.instances(unit)? } else { vec![units::status(unit, host)?] };
+    let loaded = if is_template(unit) {
+        host.systemd().instances(unit)?
+    } else {
+        vec![units::status(unit, host)?]
+    };
     let mut running = Vec::new();
     for status in loaded {
         running.extend(units::doomed_triggers(&status, host)?);

@@ -67,7 +67,7 @@ impl Writer<'_> {
 
     /// Makes the changes of the present resource, and stops soon after the first failure.
     pub fn change_files_in_order(&mut self, changes: &[FileChange]) -> Result<()> {
-        let resource = self.current_index();
+        let resource = self.context.current_index();
         let runs = changes.chunk_by(|a, b| a.is_independent() && b.is_independent());
         for group in runs.flat_map(|run| run.chunks(GROUP_SIZE)) {
             let group: Vec<_> = group.iter().map(|change| (resource, change)).collect();
@@ -98,7 +98,7 @@ impl Writer<'_> {
         let directories = self.kept::<LateFlush>();
         let mut members = Vec::new();
         for &(resource, change) in group {
-            self.turn_to(resource);
+            self.context.turn_to(resource);
             let state = guarded(|| self.prepare_change(change, &directories));
             members.push(Member { resource, state });
         }
@@ -107,7 +107,7 @@ impl Writer<'_> {
 
         let mut outcomes = Vec::new();
         for Member { resource, state } in members {
-            self.turn_to(resource);
+            self.context.turn_to(resource);
             outcomes.push(self.noting_touch(|host| guarded(|| host.finish_change(state?))));
         }
         if let Err(error) = directories.finish().map_err(Error::from) {
@@ -121,7 +121,7 @@ impl Writer<'_> {
     fn record_secrets(&self, members: &mut [Member]) {
         let is_secret = |member: &Member| member.state.as_ref().is_ok_and(Prepared::is_secret);
         if members.iter().any(is_secret)
-            && let Err(error) = self.ledger().save_if_urgent().map_err(Error::from)
+            && let Err(error) = self.context.ledger().save_if_urgent().map_err(Error::from)
         {
             let secret = members.iter_mut().filter(|member| is_secret(member));
             secret.for_each(|member| member.state = Err(error.clone()));

@@ -237,7 +237,7 @@ impl FileState {
 impl SimulatedHost<'_> {
     /// The counterpart of [`crate::host::Writer::change_file`].
     pub fn change_file(&mut self, change: &FileChange) {
-        if let Err(error) = self.check_for_obstacles(change) {
+        if let Err(error) = self.files().check_for_obstacles(change) {
             self.fail(error);
         }
         let FileChange { file, permissions, .. } = change;
@@ -267,9 +267,9 @@ impl SimulatedHost<'_> {
         }
         let above = file.path.ancestors().skip(1).filter(|_| file.parents);
         let missing: Vec<_> =
-            above.take_while(|path| matches!(self.exists(path), Ok(false))).collect();
+            above.take_while(|path| matches!(self.files().exists(path), Ok(false))).collect();
         let secrecy = change.secrecy_after(self);
-        self.ledger().set_secrecy(&file.path, secrecy);
+        self.context.ledger().set_secrecy(&file.path, secrecy);
         let entries = &mut self.foreseen.borrow_mut().entries;
         entries
             .extend(missing.into_iter().map(|it| (it.to_owned(), Some(new(it, Kind::Directory)))));

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use cm_system::fs::{Dir, Kind, Metadata};
 
+use super::Files;
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader};
+use crate::host::Body;
 
 const MAX_LINKS: usize = 40;
 
@@ -74,10 +75,10 @@ fn is_nothing_there(error: &cm_system::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
-impl Reader<'_> {
+impl Files<'_> {
     /// What is at `path`, which is not followed if it is a link.
     pub fn entry(&self, path: impl AsRef<Path>) -> Result<Option<Entry>> {
-        let foreseen = self.foreseen.borrow();
+        let foreseen = self.host.foreseen.borrow();
         let mut path = path.as_ref().to_owned();
         if foreseen.entries.is_empty() {
             return Entry::on_disk(&path);
@@ -121,7 +122,7 @@ impl Reader<'_> {
     /// Whether `path` leads to anything, through whatever links.
     pub fn exists(&self, path: impl AsRef<Path>) -> Result<bool> {
         let path = path.as_ref();
-        if path.ancestors().any(|above| self.is_foreseen(above))
+        if path.ancestors().any(|above| self.host.simulation().is_foreseen(above))
             && let Ok(entry) = self.entry(path)
             && entry.as_ref().is_none_or(|entry| entry.target.is_none())
         {
@@ -140,7 +141,7 @@ impl Reader<'_> {
             let (dir, name) = Dir::holding(&directory.path)?;
             names.extend(dir.child(name)?.names()?);
         }
-        let foreseen = self.foreseen.borrow();
+        let foreseen = self.host.foreseen.borrow();
         let below = foreseen.entries.range(directory.path.clone()..);
         for (path, entry) in below.take_while(|(path, _)| path.starts_with(&directory.path)) {
             if let Some(name) = path.file_name().filter(|_| path.parent() == Some(&directory.path))
@@ -163,7 +164,11 @@ impl Reader<'_> {
         let Place::Disk(_) = entry.place else { return Ok(0) };
         let (dir, name) = Dir::holding(&entry.path)?;
         match dir.count_removable(name) {
-            Err(_) if self.unmade_mounts().any(|it| it.starts_with(&entry.path)) => Ok(0),
+            Err(_)
+                if self.host.simulation().unmade_mounts().any(|it| it.starts_with(&entry.path)) =>
+            {
+                Ok(0)
+            }
             counted => Ok(counted?),
         }
     }
@@ -171,7 +176,7 @@ impl Reader<'_> {
     pub(in crate::host) fn copy_entry(&self, entry: &Entry, into: &mut dyn Write) -> Result<()> {
         match &entry.place {
             Place::Disk(found) => io::copy(&mut entry.open(found)?, into).map(drop)?,
-            Place::Foreseen(Some(body)) => self.stream(body, into).map(drop)?,
+            Place::Foreseen(Some(body)) => self.host.content().stream(body, into).map(drop)?,
             Place::Foreseen(None) => {}
         }
         Ok(())
@@ -201,7 +206,7 @@ impl Reader<'_> {
     /// Whether `entry` holds just `bytes`. It reads no further than the first difference.
     pub(super) fn holds(&self, entry: &Entry, bytes: &[u8]) -> Result<bool> {
         let Place::Disk(found) = &entry.place else {
-            return Ok(self.digest_of(entry)? == cm_catalog::Digest::of(bytes));
+            return Ok(self.host.content().digest_of(entry)? == cm_catalog::Digest::of(bytes));
         };
         let (mut file, mut rest, mut buffer) = (entry.open(found)?, bytes, [0; 16 * 1024]);
         loop {

@@ -7,9 +7,9 @@ use cm_system::fs::{Kind, Permissions};
 
 use super::entry::Place;
 use super::preview::Preview;
-use super::{Entry, ManagedFile, Shape, kernel};
+use super::{Entry, Files, ManagedFile, Shape, kernel};
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader, holds_private_key};
+use crate::host::{Body, holds_private_key};
 use crate::state::Secrecy;
 
 pub struct FileState {
@@ -42,7 +42,7 @@ impl FileState {
     }
 }
 
-impl Reader<'_> {
+impl Files<'_> {
     pub fn inspect(&self, file: ManagedFile) -> Result<FileState> {
         let found = self.entry(&file.path)?;
         if found.is_none() && matches!(file.shape, Shape::File(_)) && kernel::is_setting(&file.path)
@@ -61,8 +61,8 @@ impl Reader<'_> {
             Shape::Absent => (None, None),
             _ => (file.owner.as_ref(), file.group.as_ref()),
         };
-        let uid = owner.map(|owner| self.user_id(owner)).transpose()?;
-        let gid = group.map(|group| self.group_id(group)).transpose()?;
+        let uid = owner.map(|owner| self.host.accounts().user_id(owner)).transpose()?;
+        let gid = group.map(|group| self.host.accounts().group_id(group)).transpose()?;
         file.secret |= self.is_secret_now();
         let new_content = self.compare(&mut file, found.as_ref())?;
         self.note_secrecy(&file, found.as_ref(), new_content.is_none());
@@ -93,9 +93,10 @@ impl Reader<'_> {
             found.filter(|found| wanted.is_some_and(|wanted| wanted != *found))
         };
         Ok(FileState {
-            old_owner: differing(uid, found.as_ref().map(|it| it.uid)).map(|id| self.user_name(id)),
+            old_owner: differing(uid, found.as_ref().map(|it| it.uid))
+                .map(|id| self.host.accounts().user_name(id)),
             old_group: differing(gid, found.as_ref().map(|it| it.gid))
-                .map(|id| self.group_name(id)),
+                .map(|id| self.host.accounts().group_name(id)),
             ids: Permissions { uid, gid, mode: None },
             file,
             found,
@@ -109,18 +110,24 @@ impl Reader<'_> {
     pub(super) fn warn_of_hard_links(&self, old: &Entry) {
         if old.kind == Kind::File && matches!(old.place, Place::Disk(it) if it.hard_linked) {
             let path = old.path.display();
-            self.warn_of_resource(format!(
+            self.host.context.messages.warn_of_resource(format!(
                 "{path} has other hard links, which keep the old content"
             ));
         }
     }
 
     pub(super) fn is_secret_now(&self) -> bool {
-        self.current().is_some_and(cm_catalog::Resource::has_secret_content)
+        self.host.context.current().is_some_and(cm_catalog::Resource::has_secret_content)
     }
 
     fn check_unclaimed(&self, directory: &Path) -> Result<()> {
-        for claim in self.claims_below(directory).into_iter().filter(|it| self.is_to_stay(it)) {
+        for claim in self
+            .host
+            .claims()
+            .claims_below(directory)
+            .into_iter()
+            .filter(|it| self.host.claims().is_to_stay(it))
+        {
             if self.entry(&claim)?.is_some() {
                 let claim = claim.display();
                 return Err(Error::new(format!("it holds {claim}, which is also managed")));
@@ -138,7 +145,7 @@ impl Reader<'_> {
         match self.entry(&parent)? {
             Some(entry) if entry.kind == Kind::Directory => Ok(()),
             Some(entry) => Err(Error::new(format!("{shown} is a {}, not a directory", entry.kind))),
-            None if self.may_have_any_path() => Ok(()),
+            None if self.host.simulation().may_have_any_path() => Ok(()),
             None => Err(Error::missing(format!(
                 "the directory {shown} does not exist: declare it, with `ensure: directory`"
             ))),
@@ -153,7 +160,9 @@ impl Reader<'_> {
         let may_have = |old: &Entry, size: u64| old.size().is_none_or(|found| found == size);
         let mut digest = file.checksum;
         let same = match (old, body.in_memory(), file.checksum) {
-            (None, ..) if matches!(body, Body::Local(_)) => self.measure(&body).map(|_| false)?,
+            (None, ..) if matches!(body, Body::Local(_)) => {
+                self.host.content().measure(&body).map(|_| false)?
+            }
             (None, ..) => false,
             (Some(old), ..) if kernel::is_setting(&old.path) => {
                 self.other_value(old, &body)?.is_none()
@@ -161,11 +170,11 @@ impl Reader<'_> {
             (Some(old), Some(bytes), _) => {
                 may_have(old, bytes.len() as u64) && self.holds(old, bytes)?
             }
-            (Some(old), None, Some(checksum)) => self.digest_of(old)? == checksum,
+            (Some(old), None, Some(checksum)) => self.host.content().digest_of(old)? == checksum,
             (Some(old), None, None) => {
-                let wanted = self.measure(&body)?;
+                let wanted = self.host.content().measure(&body)?;
                 digest = Some(wanted.sha256);
-                may_have(old, wanted.size) && self.digest_of(old)? == wanted.sha256
+                may_have(old, wanted.size) && self.host.content().digest_of(old)? == wanted.sha256
             }
         };
         if same {
@@ -182,14 +191,14 @@ impl Reader<'_> {
         };
         let (path, entry) = self.readable(path)?;
         Ok(entry.is_some_and(|entry| entry.is_private())
-            || self.ledger().secrecy(&path) == Some(Secrecy::Secret))
+            || self.host.context.ledger().secrecy(&path) == Some(Secrecy::Secret))
     }
 
     /// Remembers that a file holds a secret, so that its removal is not shown in a diff either.
     fn note_secrecy(&self, file: &ManagedFile, found: Option<&Entry>, in_sync: bool) {
-        let mut ledger = self.ledger();
+        let mut ledger = self.host.context.ledger();
         if ledger.knows(&file.path) {
-            self.inspected.borrow_mut().insert(file.path.clone());
+            self.host.context.note_inspected(&file.path);
             // Once its content is no longer cm's to write, it is somebody's data.
             if !file.replace || matches!(file.shape, Shape::Present | Shape::File(None)) {
                 ledger.disown(&file.path);

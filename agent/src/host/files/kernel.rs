@@ -3,9 +3,9 @@
 
 use std::path::Path;
 
-use super::Entry;
+use super::{Entry, Files};
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader};
+use crate::host::Body;
 
 pub(super) fn is_setting(path: &Path) -> bool {
     path.starts_with("/proc") || path.starts_with("/sys")
@@ -31,7 +31,7 @@ fn words(text: &[u8]) -> Vec<&[u8]> {
     text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect()
 }
 
-impl Reader<'_> {
+impl Files<'_> {
     /// What the setting shows, if that is not the wanted value.
     pub(super) fn other_value(&self, setting: &Entry, wanted: &Body) -> Result<Option<String>> {
         if setting.mode & 0o444 == 0 {
@@ -47,7 +47,7 @@ impl Reader<'_> {
 
     pub(super) fn bytes_of(&self, body: &Body) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.stream(body, &mut bytes)?;
+        self.host.content().stream(body, &mut bytes)?;
         Ok(bytes)
     }
 }

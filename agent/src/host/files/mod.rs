@@ -1,8 +1,7 @@
-//! One managed path, for every type that has one: [`Reader::inspect`] observes it,
+//! One managed path, for every type that has one: [`Files::inspect`] observes it,
 //! [`FileState::diff`] says what differs, and [`Writer::change_file`] or, under noop,
 //! [`SimulatedHost::change_file`] carries that out. Backups, diffs and secrecy come with it.
 //!
-//! [`Reader::inspect`]: super::Reader::inspect
 //! [`Writer::change_file`]: super::Writer::change_file
 //! [`SimulatedHost::change_file`]: super::SimulatedHost::change_file
 
@@ -30,7 +29,12 @@ pub use inspect::FileState;
 pub(super) use stamp::Stamp;
 pub use text_file::TextFile;
 
-use super::Body;
+use super::{Body, Reader};
+
+/// Reads paths, and works out the changes to them.
+pub struct Files<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
 
 /// What a path should be. Start from a constructor: `ManagedFile { mode, ..ManagedFile::file(…) }`.
 #[derive(Clone)]

@@ -7,11 +7,11 @@ use std::path::Path;
 use cm_system::fs::Dir;
 
 use super::change::Action;
-use super::{FileChange, kernel};
+use super::{FileChange, Files, kernel};
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader};
+use crate::host::Body;
 
-impl Reader<'_> {
+impl Files<'_> {
     /// A lack of permission is not among them, so that anybody can try a catalog with noop.
     pub(super) fn check_for_obstacles(&self, change: &FileChange) -> Result<()> {
         let path = change.path();
@@ -36,7 +36,7 @@ impl Reader<'_> {
     }
 
     fn check_path(&self, path: &Path, obstacle: fn(&Dir, &OsStr) -> Option<String>) -> Result<()> {
-        if !self.unmade_mounts().any(|mount| path.starts_with(mount))
+        if !self.host.simulation().unmade_mounts().any(|mount| path.starts_with(mount))
             && let Ok((dir, name)) = Dir::holding(path)
             && let Some(why) = obstacle(&dir, name)
         {
@@ -48,7 +48,7 @@ impl Reader<'_> {
     /// Starts the download, and drops it at its first byte, since it may be large.
     pub fn check_download(&self, url: &Body) -> Result<()> {
         let mut first_byte = FirstByte { has_arrived: false };
-        match self.stream(url, &mut first_byte) {
+        match self.host.content().stream(url, &mut first_byte) {
             Err(error) if !first_byte.has_arrived => Err(error),
             _ => Ok(()),
         }

@@ -5,8 +5,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{Entry, ManagedFile};
-use crate::host::{Body, Reader, holds_private_key};
+use super::{Entry, Files, ManagedFile};
+use crate::host::{Body, holds_private_key};
 use crate::state::Secrecy;
 
 const MAX_BYTES: usize = 1024 * 1024;
@@ -53,7 +53,7 @@ impl Entry {
     }
 }
 
-impl Reader<'_> {
+impl Files<'_> {
     pub(super) fn preview(&self, file: &ManagedFile, old: Option<&Entry>, new: &Body) -> Preview {
         if let Some(hidden) = self.hidden(file, old) {
             return hidden;
@@ -67,7 +67,7 @@ impl Reader<'_> {
         }
         let (mut before, mut after) = (Limited::default(), Limited::default());
         let read = old.map_or(Ok(()), |old| self.copy_entry(old, &mut before));
-        match read.and_then(|()| self.stream(new, &mut after)) {
+        match read.and_then(|()| self.host.content().stream(new, &mut after)) {
             Ok(_) => Preview::of(&before.bytes, &after.bytes, CONTEXT_LINES),
             Err(_) if before.overflowed || after.overflowed => TOO_LARGE,
             Err(_) => Preview::Withheld("it cannot be read for a diff"),
@@ -76,8 +76,8 @@ impl Reader<'_> {
 
     /// Why this file gets no diff, whatever its content.
     pub(super) fn hidden(&self, file: &ManagedFile, old: Option<&Entry>) -> Option<Preview> {
-        let secrecy = old.and_then(|_| self.ledger().secrecy(&file.path));
-        if !self.shows_diffs() || file.show_diff == Some(false) {
+        let secrecy = old.and_then(|_| self.host.context.ledger().secrecy(&file.path));
+        if !self.host.context.shows_diffs() || file.show_diff == Some(false) {
             Some(Preview::Unwanted)
         } else if file.secret || secrecy == Some(Secrecy::Secret) {
             Some(SECRET)

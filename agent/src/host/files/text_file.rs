@@ -7,12 +7,12 @@ use cm_system::fs::Permissions;
 use super::entry::Place;
 use super::inspect::NewContent;
 use super::preview::Preview;
-use super::{Entry, FileChange, FileState, ManagedFile, Shape};
+use super::{Entry, FileChange, FileState, Files, ManagedFile, Shape};
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader};
+use crate::host::Body;
 use crate::state::Secrecy;
 
-impl Reader<'_> {
+impl Files<'_> {
     /// Reads a whole file. Trusted links are followed.
     pub fn text_file(&self, path: impl AsRef<Path>) -> Result<TextFile> {
         let (path, found) = self.readable(path.as_ref())?;
@@ -43,9 +43,9 @@ impl Reader<'_> {
     pub(super) fn note_shared(&self, path: &Path, found: Option<&Entry>) -> bool {
         let secret = self.is_secret_now();
         if secret && found.is_some() {
-            self.ledger().set_secrecy(path, Some(Secrecy::Secret));
+            self.host.context.ledger().set_secrecy(path, Some(Secrecy::Secret));
         }
-        self.inspected.borrow_mut().insert(path.to_owned());
+        self.host.context.note_inspected(path);
         secret
     }
 }

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use cm_catalog::attribute::{Account, Mode};
 use cm_system::fs::Kind;
 
-use super::{Backup, Entry, FileChange, ManagedFile, Shape};
+use super::{Backup, Entry, FileChange, Files, ManagedFile, Shape};
 use crate::error::{Error, Result};
-use crate::host::{Body, Reader, Writer};
+use crate::host::{Body, Writer};
 use crate::state::Secrecy;
 use crate::state::journal::{Journal, SavedEntry, SavedFile, SavedShape};
 
@@ -23,13 +23,13 @@ pub struct Snapshot {
     content: Body,
 }
 
-impl Reader<'_> {
+impl Files<'_> {
     pub fn snapshot(&self, path: &Path) -> Result<Snapshot> {
         let (found, mut bytes) = (Entry::on_disk(path)?, Vec::new());
         if let Some(file) = found.as_ref().filter(|found| found.kind == Kind::File) {
             self.copy_entry(file, &mut bytes)?;
         }
-        let by = self.current().map(ToString::to_string).unwrap_or_default();
+        let by = self.host.context.current().map(ToString::to_string).unwrap_or_default();
         let was = found.map(|found| self.saved_entry(&found));
         let saved = SavedFile { path: path.to_owned(), by, was };
         Ok(Snapshot { saved, content: Body::Bytes(bytes.into()) })
@@ -41,13 +41,13 @@ impl Reader<'_> {
             (None, Kind::Directory) => SavedShape::Directory,
             (None, _) => SavedShape::File,
         };
-        let secrecy = self.ledger().secrecy(&found.path);
+        let secrecy = self.host.context.ledger().secrecy(&found.path);
         SavedEntry { shape, uid: found.uid, gid: found.gid, mode: found.mode, secrecy }
     }
 
     /// Until the next call, what [`Writer::change_file`] replaces goes into these journals.
     pub(crate) fn record_files_in(&self, journals: Vec<Rc<RefCell<Journal>>>) {
-        self.kept::<Recording>().0.replace(journals);
+        self.host.kept::<Recording>().0.replace(journals);
     }
 }
 
@@ -70,13 +70,13 @@ impl Writer<'_> {
             Some(found) => {
                 if found.kind == Kind::File {
                     let mut copy = cm_system::fs::stage(journal.copy(attempt.files.len()))?;
-                    self.copy_entry(&found, &mut copy)?;
+                    self.files().copy_entry(&found, &mut copy)?;
                     copy.commit()?;
                 }
-                Some(self.saved_entry(&found))
+                Some(self.files().saved_entry(&found))
             }
         };
-        let by = self.current().map(ToString::to_string).unwrap_or_default();
+        let by = self.context.current().map(ToString::to_string).unwrap_or_default();
         if let Some(attempt) = &mut journal.now.attempt {
             attempt.files.push(SavedFile { path: path.clone(), by, was });
         }
@@ -85,8 +85,8 @@ impl Writer<'_> {
 
     /// Puts back all that it can, and gives the first failure. Doing it twice does no harm.
     pub(crate) fn put_back(&mut self, journal: &Journal) -> Result<()> {
-        self.record_files_in(Vec::new());
-        self.turn_to(None);
+        self.files().record_files_in(Vec::new());
+        self.context.turn_to(None);
         let files = journal.now.attempt.iter().flat_map(|it| it.files.iter().enumerate().rev());
         let results = files.map(|(index, saved)| {
             let context = |error: Error| error.context(saved.path.display());
@@ -101,16 +101,16 @@ impl Writer<'_> {
         self.put_back_one(&snapshot.saved, snapshot.content.clone())?;
         if was_removed {
             // Bringing somebody's file back does not make it one that cm created, and may prune.
-            self.ledger().disown(path);
+            self.context.ledger().disown(path);
         }
         Ok(())
     }
 
     fn put_back_one(&mut self, saved: &SavedFile, copy: Body) -> Result<()> {
         let file = match &saved.was {
-            None => match self.entry(&saved.path)? {
+            None => match self.files().entry(&saved.path)? {
                 // What the service has put into a new directory is its own.
-                Some(it) if it.kind == Kind::Directory && !self.names(&it)?.is_empty() => {
+                Some(it) if it.kind == Kind::Directory && !self.files().names(&it)?.is_empty() => {
                     return Ok(());
                 }
                 _ => ManagedFile::absent(&saved.path),
@@ -131,10 +131,12 @@ impl Writer<'_> {
             }
         };
         let file = ManagedFile { backup: Backup::None, show_diff: Some(false), ..file };
-        if let Some(change) = self.inspect(file)?.diff()? {
+        if let Some(change) = self.files().inspect(file)?.diff()? {
             self.change_file(&change)?;
         }
-        self.ledger().set_secrecy(&saved.path, saved.was.as_ref().and_then(|was| was.secrecy));
+        self.context
+            .ledger()
+            .set_secrecy(&saved.path, saved.was.as_ref().and_then(|was| was.secrecy));
         Ok(())
     }
 }

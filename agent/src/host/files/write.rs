@@ -29,7 +29,7 @@ struct Expired(Cell<bool>);
 
 impl FileChange {
     pub(super) fn secrecy_after(&self, host: &Reader) -> Option<Secrecy> {
-        let before = host.ledger().secrecy(&self.file.path);
+        let before = host.context.ledger().secrecy(&self.file.path);
         match (self.action, &self.content) {
             (Action::Make(Kind::File), Some(_)) if self.file.secret => Some(Secrecy::Secret),
             (Action::Make(Kind::File), Some(content)) if !content.is_edit => {
@@ -143,7 +143,7 @@ impl Writer<'_> {
             self.before_changing(path)?;
         }
         if secrecy == Some(Secrecy::Secret) {
-            self.ledger().set_secrecy(path, secrecy);
+            self.context.ledger().set_secrecy(path, secrecy);
         }
         let site = Site::open(change, late)?;
         let is_staged = change.action == Action::Make(Kind::File) && !kernel::is_setting(path);
@@ -181,9 +181,9 @@ impl Writer<'_> {
         {
             self.label(&file.path);
         }
-        let mut ledger = self.ledger();
+        let mut ledger = self.context.ledger();
         ledger.set_secrecy(&file.path, secrecy);
-        match self.current() {
+        match self.context.current() {
             _ if change.action == Action::Remove => ledger.forget(&file.path),
             Some(resource) if change.creates_own() => ledger.created(&file.path, resource),
             _ => {}
@@ -197,7 +197,9 @@ impl Writer<'_> {
             && let Err(error) =
                 self.query_checked("restorecon", Command::new("restorecon").arg(path))
         {
-            self.warn(format!("{} may have the wrong SELinux label: {error}", path.display()));
+            self.context
+                .messages
+                .warn(format!("{} may have the wrong SELinux label: {error}", path.display()));
         }
     }
 
@@ -206,7 +208,7 @@ impl Writer<'_> {
         let mut staged = Staged::new(site.dir.clone(), site.name)?;
         if let Some(body) = file.body() {
             let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut staged);
-            let written = self.stream(body, &mut buffered)?;
+            let written = self.content().stream(body, &mut buffered)?;
             buffered.into_inner().map_err(|error| error.into_error())?;
             let expected = change.content.as_ref().and_then(|content| content.digest);
             if expected.is_some_and(|expected| expected != written.sha256) {
@@ -239,7 +241,7 @@ impl Writer<'_> {
         let (Some(found), Some(body)) = (&site.found, change.file.body()) else {
             return Err(kernel::missing(change.path()));
         };
-        site.dir.write_setting(site.name, found, &self.bytes_of(body)?)?;
+        site.dir.write_setting(site.name, found, &self.files().bytes_of(body)?)?;
         self.touched();
         // Most settings refuse any change of their mode, even to the one that they have.
         if change.permissions != found.permissions() {
@@ -247,7 +249,7 @@ impl Writer<'_> {
         }
         let setting =
             Entry::on_disk(change.path())?.ok_or_else(|| kernel::missing(change.path()))?;
-        match self.other_value(&setting, body)? {
+        match self.files().other_value(&setting, body)? {
             None => Ok(()),
             Some(shown) => Err(Error::new(
                 "the kernel took the value, but shows another, so declare the one that it shows",
@@ -291,10 +293,16 @@ impl Writer<'_> {
             self.also(Step::action("no backup").note("too large"));
         } else {
             if !self.kept::<Expired>().0.replace(true) {
-                state::backups::expire(self.state(), Timestamp::now())?;
+                state::backups::expire(self.context.state(), Timestamp::now())?;
             }
-            let secrecy = self.ledger().secrecy(&change.file.path);
-            state::backups::keep(self.state(), &change.file.path, &mut old, found, secrecy)?;
+            let secrecy = self.context.ledger().secrecy(&change.file.path);
+            state::backups::keep(
+                self.context.state(),
+                &change.file.path,
+                &mut old,
+                found,
+                secrecy,
+            )?;
         }
         Ok(())
     }

@@ -31,13 +31,13 @@ pub struct HoldBack {
 
 /// The directory for all that package work keeps.
 pub(super) fn home(host: &Reader) -> Result<PathBuf> {
-    Ok(std::path::absolute(host.state_dir())?.join("packages"))
+    Ok(std::path::absolute(host.context.state_dir())?.join("packages"))
 }
 
 impl HoldBack {
     /// Gives the directory to put first on the scripts' PATH, unless no service is managed.
     pub(super) fn arm(&self, host: &mut Writer) -> Result<Option<String>> {
-        let units = host.managed_services();
+        let units = host.context.managed_services();
         if units.is_empty() || !systemd::is_booted() {
             return Ok(None);
         }
@@ -88,17 +88,17 @@ impl HoldBack {
 /// What comes between a package and its service may need the directories that the start would have
 /// made. A start is owed until it succeeds, so this also helps a host on which an earlier run failed.
 fn make_up_for_starts(host: &mut Writer) {
-    for resource in &host.catalog().resources {
+    for resource in &host.context.catalog().resources {
         let Attributes::Service(service) = &resource.attributes else { continue };
         let unit = Service::unit_name(&resource.title);
-        let is_owed = host.owed().refresh(&resource.to_string()).is_some();
+        let is_owed = host.context.owed().refresh(&resource.to_string()).is_some();
         let may_start = service.ensure != Some(ServiceEnsure::Stopped) && !resource.noop;
         if is_owed
             && may_start
             && !systemd::is_template(&unit)
             && let Err(error) = host.make_service_directories(&unit)
         {
-            host.warn(format!("cannot make the directories of {unit}: {error}"));
+            host.context.messages.warn(format!("cannot make the directories of {unit}: {error}"));
         }
     }
 }

@@ -92,10 +92,15 @@ struct LastRead(RefCell<Option<(Stamp, Rc<Inventory>)>>);
 #[derive(Default)]
 struct UsualProvider(OnceCell<PackageProvider>);
 
-impl Reader<'_> {
+/// Asks the package managers what is installed and on offer.
+pub struct Packages<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
+
+impl Packages<'_> {
     /// The declared package manager, or else the one that is installed. Where both are, the OS
     /// family decides.
-    pub fn package_provider(&self, declared: Option<PackageProvider>) -> PackageProvider {
+    pub fn provider(&self, declared: Option<PackageProvider>) -> PackageProvider {
         let usual = || {
             let has = |program| Path::new("/usr/bin").join(program).exists();
             let (apt, dnf) = (has("apt-get"), has("dnf") || has("dnf5"));
@@ -103,15 +108,17 @@ impl Reader<'_> {
             let uses_apt = if apt == dnf { is_debian } else { apt };
             if uses_apt { PackageProvider::Apt } else { PackageProvider::Dnf }
         };
-        declared.unwrap_or_else(|| *self.kept::<UsualProvider>().0.get_or_init(usual))
+        declared.unwrap_or_else(|| *self.host.kept::<UsualProvider>().0.get_or_init(usual))
     }
 
     /// All packages at once, read again only if a program has run and may have changed them.
-    pub fn packages(&self, provider: PackageProvider) -> Result<Rc<Inventory>> {
-        let known = self.cached(|| Ok(PerProvider::<Inventory>::default()))?;
+    pub fn inventory(&self, provider: PackageProvider) -> Result<Rc<Inventory>> {
+        let known = self.host.cached(|| Ok(PerProvider::<Inventory>::default()))?;
         known.get_shared(provider, || {
-            let last =
-                self.kept::<PerProvider<LastRead>>().get(provider, || Ok(LastRead::default()))?;
+            let last = self
+                .host
+                .kept::<PerProvider<LastRead>>()
+                .get(provider, || Ok(LastRead::default()))?;
             let stamp = manager(provider).stamp();
             let inventory = match last.0.take() {
                 Some((then, inventory)) if Some(&then) == stamp.as_ref() => inventory,
@@ -123,20 +130,23 @@ impl Reader<'_> {
     }
 
     pub fn offers(&self, provider: PackageProvider) -> Result<Rc<Offers>> {
-        let known = self.cached(|| Ok(PerProvider::<Offers>::default()))?;
+        let known = self.host.cached(|| Ok(PerProvider::<Offers>::default()))?;
         known.get(provider, || Ok(Offers::default()))
     }
 
     /// Whether `autoremove` may take this package once no other needs it.
     pub fn is_automatic(&self, provider: PackageProvider, instance: &Instance) -> Result<bool> {
-        let (manager, now) = (manager(provider), self.packages(provider)?);
+        let (manager, now) = (manager(provider), self.inventory(provider)?);
         let kept = self.automatic(provider)?;
         let names = match kept.0.take() {
             Some((then, names)) if Rc::ptr_eq(&then, &now) || then == now => names,
             // The packages are there all the same, so this must not fail what depends on them.
             _ => manager.automatic(&now).unwrap_or_else(|error| {
                 let program = manager.program();
-                self.warn(format!("cannot tell which packages {program} may autoremove: {error}"));
+                self.host
+                    .context
+                    .messages
+                    .warn(format!("cannot tell which packages {program} may autoremove: {error}"));
                 HashSet::new()
             }),
         };
@@ -152,19 +162,19 @@ impl Reader<'_> {
     }
 
     fn automatic(&self, provider: PackageProvider) -> Result<Rc<Automatic>> {
-        self.kept::<PerProvider<Automatic>>().get(provider, || Ok(Automatic::default()))
+        self.host.kept::<PerProvider<Automatic>>().get(provider, || Ok(Automatic::default()))
     }
 
     /// Finds out what a transaction would do, without waiting for a turn as a [`Session`] does.
     pub fn simulate(&self, provider: PackageProvider, work: &Transaction) -> Result<Plan> {
         let manager = manager(provider);
         let command = manager::program(manager.program()).args(manager.simulation(work));
-        manager.read_plan(&self.query(command)?)
+        manager.read_plan(&self.host.query(command)?)
     }
 
     /// For when the packages or their sources may have changed without cm running a program.
-    pub fn forget_packages(&self) {
-        self.forget::<PerProvider<Inventory>>();
-        self.forget::<PerProvider<Offers>>();
+    pub fn forget(&self) {
+        self.host.forget::<PerProvider<Inventory>>();
+        self.host.forget::<PerProvider<Offers>>();
     }
 }

@@ -85,15 +85,18 @@ impl<'s, 'a> Session<'s, 'a> {
     fn wait_for_lock(&self, since: Instant) -> Result<()> {
         let given_up = self.host.kept::<OutOfPatience>();
         while let Some(holder) = self.manager.lock_holder() {
-            if given_up.0.get() || since.elapsed() >= self.lock_wait || self.host.is_stopping() {
+            if given_up.0.get()
+                || since.elapsed() >= self.lock_wait
+                || self.host.context.is_stopping()
+            {
                 given_up.0.set(true);
                 return Err(Error::new(format!(
                     "the package manager is busy: {holder}. Run again when it has finished, or \
                      raise `lock_wait`"
                 )));
             }
-            self.host.pause(LOCK_POLL);
-            self.host.forget_packages();
+            self.host.context.pause(LOCK_POLL);
+            self.host.packages().forget();
         }
         Ok(())
     }
@@ -169,10 +172,13 @@ impl<'s, 'a> Session<'s, 'a> {
             log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LOG_LIMIT)))?;
             log.take(LOG_LIMIT).read_to_end(&mut output.stdout)?;
             let was_overtaken = !output.success() && self.manager.lost_lock(&output);
-            if !was_overtaken || started.elapsed() >= self.lock_wait || self.host.is_stopping() {
+            if !was_overtaken
+                || started.elapsed() >= self.lock_wait
+                || self.host.context.is_stopping()
+            {
                 return Ok(output);
             }
-            self.host.pause(LOCK_POLL);
+            self.host.context.pause(LOCK_POLL);
         }
     }
 }

@@ -7,10 +7,10 @@ use nix::libc::CLD_EXITED;
 
 use super::job::JobEnd;
 use super::status::Managed;
-use super::{Job, UnitStatus};
+use super::{Job, Systemd, UnitStatus};
 use crate::change::Applied;
 use crate::error::{Error, Result};
-use crate::host::{Reader, Writer};
+use crate::host::Writer;
 
 /// A `Type=simple` service counts as started once it is forked. It is watched for this long after
 /// its program has been executed, which catches one that refuses its configuration.
@@ -25,14 +25,14 @@ impl Writer<'_> {
     /// It is pending if the job still runs after `wait`.
     pub fn run_job(&mut self, job: Job, unit: &str, wait: Duration) -> Result<Applied> {
         self.reload_systemd_if_owed()?;
-        let (bus, mut status) = (self.bus()?, self.fresh_unit_status(unit)?);
+        let (bus, mut status) = (self.systemd().bus()?, self.systemd().fresh_unit_status(unit)?);
         // systemd does not notice a new init script by itself.
         let is_stale =
             status.load == "not-found" || bus.property(&status.path, "Unit", "NeedDaemonReload")?;
         if job != Job::Stop && is_stale {
             self.owe_systemd_reload()?;
             self.reload_systemd_if_owed()?;
-            status = self.fresh_unit_status(unit)?;
+            status = self.systemd().fresh_unit_status(unit)?;
         }
         if super::own_unit().is_some_and(|own| own == status.id) && job != Job::Reload {
             return Ok(self.defer_own(job, status.id));
@@ -45,9 +45,9 @@ impl Writer<'_> {
         // A plain start would sit out the rest of `RestartSec`.
         let queued =
             if job == Job::Start && status.is_between_restarts() { Job::Restart } else { job };
-        let gives_up = |started: Instant| self.is_stopping() || started.elapsed() >= wait;
+        let gives_up = |started: Instant| self.context.is_stopping() || started.elapsed() >= wait;
         match bus.run_job(queued, &status, &gives_up)? {
-            JobEnd::StillRunning if self.is_stopping() => {
+            JobEnd::StillRunning if self.context.is_stopping() => {
                 Ok(Applied::Pending(format!("its {job} job is still running")))
             }
             JobEnd::StillRunning => {
@@ -60,7 +60,7 @@ impl Writer<'_> {
                     "dependency" => format!("it did not {job}, as a unit that it requires failed"),
                     other => format!("its {job} job ended as `{other}`"),
                 };
-                Err(self.trouble(&status, &what))
+                Err(self.systemd().trouble(&status, &what))
             }
             JobEnd::Result { conditions_met, .. } => {
                 self.confirm_with(job, &status.id, conditions_met).map(|()| Applied::Done)
@@ -75,23 +75,23 @@ impl Writer<'_> {
     }
 
     fn confirm_with(&mut self, job: Job, unit: &str, conditions_met: Option<bool>) -> Result<()> {
-        let status = self.fresh_unit_status(unit)?;
+        let status = self.systemd().fresh_unit_status(unit)?;
         if job == Job::Stop {
             return match status.is_active() {
                 true => Err(Error::new("it was stopped, but something has started it again")),
                 false => Ok(()),
             };
         }
-        let service_type = self.service_type(&status)?;
+        let service_type = self.systemd().service_type(&status)?;
         let is_unwatched =
             job != Job::Reload && matches!(&*service_type, "simple" | "exec" | "idle");
-        if status.is_active() && (!is_unwatched || self.stays_up(&status)?) {
+        if status.is_active() && (!is_unwatched || self.systemd().stays_up(&status)?) {
             return Ok(());
         }
         let conditions_met = match conditions_met {
             Some(heard) => heard,
             None => {
-                let (bus, path) = (self.bus()?, &status.path);
+                let (bus, path) = (self.systemd().bus()?, &status.path);
                 // A unit that systemd has forgotten reads as if it had never been checked.
                 bus.property(path, "Unit", "ConditionResult")?
                     || bus.property::<u64>(path, "Unit", "ConditionTimestampMonotonic")? == 0
@@ -104,14 +104,14 @@ impl Writer<'_> {
             )));
         }
         if service_type == "oneshot" && status.active == "inactive" {
-            self.ledger().note_run(&status.id, super::boot_id());
+            self.context.ledger().note_run(&status.id, super::boot_id());
             return Ok(());
         }
-        Err(self.trouble(&status, &format!("it did not keep running after its {job}")))
+        Err(self.systemd().trouble(&status, &format!("it did not keep running after its {job}")))
     }
 
     pub fn reset_failed(&mut self, unit: &str) -> Result<()> {
-        match self.bus()?.manager("ResetFailedUnit", &(unit,)) {
+        match self.systemd().bus()?.manager("ResetFailedUnit", &(unit,)) {
             Err(fault) if fault.is(&["NoSuchUnit"]) => Ok(()),
             reset => Ok(reset?),
         }
@@ -126,21 +126,23 @@ impl Writer<'_> {
 
     pub(super) fn make_links(&mut self, unit: &str) -> Result<()> {
         let body = (&[unit][..], false, false);
-        self.bus()?.manager::<(bool, LinkChanges)>("EnableUnitFiles", &body)?;
+        self.systemd().bus()?.manager::<(bool, LinkChanges)>("EnableUnitFiles", &body)?;
         Ok(())
     }
 
     pub fn unmask_unit(&mut self, unit: &str) -> Result<()> {
         self.owe_systemd_reload()?;
         for until_reboot in [false, true] {
-            self.bus()?.manager::<LinkChanges>("UnmaskUnitFiles", &(&[unit][..], until_reboot))?;
+            self.systemd()
+                .bus()?
+                .manager::<LinkChanges>("UnmaskUnitFiles", &(&[unit][..], until_reboot))?;
             self.touched();
         }
         Ok(())
     }
 }
 
-impl Reader<'_> {
+impl Systemd<'_> {
     fn stays_up(&self, unit: &UnitStatus) -> Result<bool> {
         let bus = self.bus()?;
         let main_process = || bus.property::<u32>(&unit.path, "Service", "MainPID");
@@ -217,7 +219,7 @@ impl Reader<'_> {
     pub fn is_going_down(&self) -> bool {
         let state =
             Command::new("systemctl").arg("is-system-running").timeout(JOURNAL_TIMEOUT).run();
-        self.is_stopping() || state.is_ok_and(|it| it.stdout.starts_with(b"stopping"))
+        self.host.context.is_stopping() || state.is_ok_and(|it| it.stdout.starts_with(b"stopping"))
     }
 }
 

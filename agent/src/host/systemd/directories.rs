@@ -15,7 +15,7 @@ const SETTINGS: [(&str, &str); 2] = [("RuntimeDirectory", "/run"), ("LogsDirecto
 impl Writer<'_> {
     /// Makes those that are missing, for a service that is down.
     pub(crate) fn make_service_directories(&mut self, unit: &str) -> Result<()> {
-        let (bus, status) = (self.bus()?, self.fresh_unit_status(unit)?);
+        let (bus, status) = (self.systemd().bus()?, self.systemd().fresh_unit_status(unit)?);
         let is_waiting = status.interface() == "Service" && status.is_stopped();
         // A dynamic user has no id until its service starts.
         if !is_waiting || bus.property(&status.path, "Service", "DynamicUser")? {
@@ -29,7 +29,8 @@ impl Writer<'_> {
         let Some(user) = nss::user(&account("User")?.unwrap_or(Account::Id(0)))? else {
             return Ok(());
         };
-        let gid = account("Group")?.map_or(Ok(user.gid.as_raw()), |it| self.group_id(&it))?;
+        let gid =
+            account("Group")?.map_or(Ok(user.gid.as_raw()), |it| self.accounts().group_id(&it))?;
         for (setting, root) in SETTINGS {
             let mode = bus.property(&status.path, "Service", &format!("{setting}Mode"))?;
             let permissions =

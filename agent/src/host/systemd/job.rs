@@ -15,7 +15,7 @@ use super::UnitStatus;
 use super::bus::{
     Bus, Fault, MANAGER, MANAGER_PATH, PROPERTIES, SYSTEMD, call, changed_property, within,
 };
-use crate::host::reader::STOP_CHECK;
+use crate::context::STOP_CHECK;
 
 const MATCH_LIMIT: Duration = Duration::from_secs(25);
 

@@ -12,6 +12,7 @@ mod sources;
 mod status;
 mod watch;
 
+use std::cell::RefCell;
 use std::path::Path;
 
 pub(crate) use bus::Bus;
@@ -22,7 +23,7 @@ pub use status::{UnitStatus, is_template};
 pub use watch::{WatchedUnit, watch_units};
 use zbus::wire::OwnedObjectPath;
 
-use super::Writer;
+use super::{Reader, Writer};
 use crate::change::Applied;
 use crate::error::Result;
 use crate::state::{Owed, RefreshKind, StateDir};
@@ -72,21 +73,35 @@ impl OwnRestart {
     }
 }
 
+#[derive(Default)]
+struct Deferred(RefCell<Option<OwnRestart>>);
+
+/// Asks systemd about its units.
+pub struct Systemd<'a> {
+    pub(super) host: &'a Reader<'a>,
+}
+
+impl Systemd<'_> {
+    pub(crate) fn take_own_restart(&self) -> Option<OwnRestart> {
+        self.host.kept::<Deferred>().0.take()
+    }
+}
+
 impl Writer<'_> {
     /// Durably notes that systemd must reload before its next job. Call it before the change.
     /// [`Writer::change_file`] does so itself for a path that makes a unit.
     pub fn owe_systemd_reload(&mut self) -> Result<()> {
         self.forget::<status::Managed>();
         if is_booted() {
-            self.owed().set_systemd_reload(true);
-            self.owed().save()?;
+            self.context.owed().set_systemd_reload(true);
+            self.context.owed().save()?;
         }
         Ok(())
     }
 
     /// Durably notes that a unit must be enabled anew. Call it before its `[Install]` changes.
     pub fn owe_relinking(&mut self, unit: &str) -> Result<()> {
-        self.owed().relink().insert(unit.to_owned());
+        self.context.owed().relink().insert(unit.to_owned());
         self.owe_systemd_reload()
     }
 
@@ -98,26 +113,26 @@ impl Writer<'_> {
     }
 
     pub fn reload_systemd_if_owed(&mut self) -> Result<()> {
-        if !self.owed().systemd_reload() || !is_booted() {
+        if !self.context.owed().systemd_reload() || !is_booted() {
             return Ok(());
         }
-        let relinked = self.owed().relink().clone();
+        let relinked = self.context.owed().relink().clone();
         for unit in relinked {
             if let Err(error) = self.make_links(&unit) {
-                self.warn(format!("cannot renew the links of {unit}: {error}"));
+                self.context.messages.warn(format!("cannot renew the links of {unit}: {error}"));
             }
         }
-        self.bus()?.manager::<()>("Reload", &())?;
+        self.systemd().bus()?.manager::<()>("Reload", &())?;
         self.forget::<status::Managed>();
-        self.owed().relink().clear();
-        self.owed().set_systemd_reload(false);
+        self.context.owed().relink().clear();
+        self.context.owed().set_systemd_reload(false);
         Ok(())
     }
 
     fn defer_own(&mut self, job: Job, unit: String) -> Applied {
-        let resource = self.current().map(ToString::to_string).unwrap_or_default();
-        self.own_restart.replace(Some(OwnRestart { job, unit, resource }));
-        self.remarks.borrow_mut().keeps_refresh = true;
+        let resource = self.context.current().map(ToString::to_string).unwrap_or_default();
+        self.kept::<Deferred>().0.replace(Some(OwnRestart { job, unit, resource }));
+        self.context.messages.keep_refresh();
         self.also(Step::action("after this run").note("cm itself runs in this unit"));
         Applied::Done
     }

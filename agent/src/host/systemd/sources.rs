@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::host::Reader;
+use super::Systemd;
 
 /// Where unit files are looked for. The first is the administrator's, and so cm's.
 pub const UNIT_DIRECTORIES: [&str; 5] = [
@@ -55,9 +55,9 @@ fn is_linked_unit(path: &Path) -> bool {
     })
 }
 
-impl Reader<'_> {
+impl Systemd<'_> {
     /// Whether this is a noop run that would have changed a generator or its input by now.
     pub fn foresees_generated_units(&self) -> bool {
-        self.foreseen.borrow().entries.keys().any(|path| feeds_generators(path))
+        self.host.foreseen.borrow().entries.keys().any(|path| feeds_generators(path))
     }
 }

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use zbus::wire::OwnedObjectPath;
 
+use super::Systemd;
 use super::bus::Bus;
 use crate::error::{Error, Result};
-use crate::host::Reader;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UnitStatus {
@@ -75,18 +75,18 @@ impl Bus {
     }
 }
 
-impl Reader<'_> {
+impl Systemd<'_> {
     pub(super) fn bus(&self) -> Result<Rc<Bus>> {
         if !super::is_booted() {
             return Err(Error::missing("systemd is not running on this host"));
         }
-        Ok(self.kept())
+        Ok(self.host.kept())
     }
 
     /// One call answers for all of the catalog's services, until something is changed.
     pub fn unit_status(&self, unit: &str) -> Result<UnitStatus> {
-        let managed = self.cached(|| {
-            let mut names = self.managed_services();
+        let managed = self.host.cached(|| {
+            let mut names = self.host.context.managed_services();
             names.retain(|name| !is_template(name));
             // systemd refuses, or leaves out, a name that it does not like. That is then the
             // trouble of one resource, which asks again alone.
@@ -207,6 +207,6 @@ impl Reader<'_> {
             return Ok(false);
         }
         let exited: u64 = bus.property(&unit.path, "Service", "ExecMainExitTimestampMonotonic")?;
-        Ok(exited != 0 || self.ledger().has_run(&unit.id, &super::boot_id()))
+        Ok(exited != 0 || self.host.context.ledger().has_run(&unit.id, &super::boot_id()))
     }
 }

@@ -68,12 +68,12 @@ fn text(field: &OsStr) -> String {
     field.to_string_lossy().into_owned()
 }
 
-pub struct Accounts<'a> {
+pub struct AccountDatabase<'a> {
     host: &'a Reader<'a>,
     foreseen: Rc<Foreseen>,
 }
 
-impl<'a> Accounts<'a> {
+impl<'a> AccountDatabase<'a> {
     pub fn of(host: &'a Reader<'a>) -> Self {
         Self { host, foreseen: host.kept() }
     }

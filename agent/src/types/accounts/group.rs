@@ -3,7 +3,7 @@
 use cm_catalog::report::Step;
 use cm_catalog::types::{Group, ResourceType};
 
-use super::database::{Accounts, GroupEntry, foresee_group};
+use super::database::{AccountDatabase, GroupEntry, foresee_group};
 use super::{option, run_tool, switch};
 use crate::change::{Applied, Description, Sign};
 use crate::converge::{Change, Converge, Declared};
@@ -46,7 +46,7 @@ impl Converge for Group {
     type Change = GroupChange;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<State> {
-        let accounts = Accounts::of(host);
+        let accounts = AccountDatabase::of(host);
         let found = accounts.group(it.title, self.forcelocal == Some(true))?;
         let gid = found.and_then(|group| group.gid);
         let wanted = self.gid.filter(|wanted| Some(*wanted) != gid && self.allowdupe != Some(true));

@@ -9,7 +9,7 @@ mod user;
 use std::ffi::OsStr;
 
 use cm_system::command::Command;
-pub(super) use database::Accounts;
+pub(super) use database::AccountDatabase;
 
 use crate::error::{Error, Result};
 use crate::host::Writer;

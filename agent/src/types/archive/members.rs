@@ -75,9 +75,9 @@ impl Members {
         let mut new_directory: Option<&Path> = None;
         for (path, member) in &self.paths {
             let is_in_new_directory = new_directory.is_some_and(|new| path.starts_with(new));
-            let found = if is_in_new_directory { None } else { host.entry(path)? };
+            let found = if is_in_new_directory { None } else { host.files().entry(path)? };
             if !is_in_new_directory && (*member == Member::File || found.is_none()) {
-                host.check_replaceable(path)?;
+                host.files().check_replaceable(path)?;
             }
             match (member, found) {
                 (Member::File, None) => continue,
@@ -93,7 +93,7 @@ impl Members {
                 }
                 // Somebody keeps this directory elsewhere, as with /lib or a link to a data disk.
                 (Member::Directory, Some(found)) if found.kind == Kind::Link => {
-                    if !host.is_foreseen(path) {
+                    if !host.simulation().is_foreseen(path) {
                         Dir::open(path)?;
                     }
                     continue;
@@ -124,7 +124,7 @@ fn list_deleted(
     host: &Reader,
     deleted: &mut Vec<PathBuf>,
 ) -> Result<()> {
-    if host.is_mount_point(found)? {
+    if host.files().is_mount_point(found)? {
         return Err(Error::new(format!(
             "the archive would replace {}, which is a mount point: unmount it",
             found.path.display()
@@ -133,9 +133,9 @@ fn list_deleted(
     if found.kind != Kind::Directory {
         return Ok(());
     }
-    for name in host.names(found)? {
+    for name in host.files().names(found)? {
         let path = found.path.join(name);
-        let Some(inside) = host.entry(&path)? else { continue };
+        let Some(inside) = host.files().entry(&path)? else { continue };
         list_deleted(&inside, member, owned, host, deleted)?;
         if inside.kind == Kind::Directory {
             continue;

@@ -98,7 +98,7 @@ impl Converge for Archive {
             records.note_saved(it.title, saved::declared_content(self, host).origin)?;
         }
         let (Some(unpacking), Some(into), true) = (&unpacking, self.destination(), unpacks) else {
-            if saved.needs_fetching() && host.is_noop() {
+            if saved.needs_fetching() && host.context.is_noop() {
                 check_source(self, host)?;
             }
             let change = ArchiveChange::Install { saved, unpack: None };
@@ -110,7 +110,7 @@ impl Converge for Archive {
             preview: None,
             is_unforeseen: false,
         };
-        if host.is_noop() {
+        if host.context.is_noop() {
             unpack.preview = unpacking.preview(saved, host).map_err(|it| tentative(it, host))?;
             if unpack.preview.is_none() {
                 check_source(self, host)?;
@@ -145,7 +145,7 @@ impl Converge for Archive {
             && let Ok(Some(unpacking)) = Unpacking::of(self, it, future)
             && let Err(error) = unpacking.foresee(preview, future)
         {
-            future.warn_of_resource(error.to_string());
+            future.context.messages.warn_of_resource(error.to_string());
         }
     }
 
@@ -198,13 +198,15 @@ fn install(
 /// Fails under noop as fetching would, as far as that can be told without a whole download.
 fn check_source(archive: &Archive, host: &Reader) -> Result<()> {
     let checked = match saved::body(archive)? {
-        url @ Body::Url(_) => host.check_download(&url),
-        source => host.stream_checked(&source, archive.checksum.as_ref(), &mut std::io::sink()),
+        url @ Body::Url(_) => host.files().check_download(&url),
+        source => {
+            host.content().stream_checked(&source, archive.checksum.as_ref(), &mut std::io::sink())
+        }
     };
     checked.map_err(|error| tentative(error, host))
 }
 
 /// An earlier package or command may remove the cause of a failure that noop foresees.
 fn tentative(error: Error, host: &Reader) -> Error {
-    if host.is_uncertain() { Error::missing(error.to_string()) } else { error }
+    if host.simulation().is_uncertain() { Error::missing(error.to_string()) } else { error }
 }

@@ -45,10 +45,11 @@ impl Records {
             return Ok(records.clone());
         }
         let mut warnings = Vec::new();
-        let stored = Archives::load(host.state_dir(), host.is_noop(), &mut warnings)?.into();
-        warnings.into_iter().for_each(|warning| host.warn(warning));
+        let stored =
+            Archives::load(host.context.state_dir(), host.context.is_noop(), &mut warnings)?.into();
+        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
         let mut declared = HashMap::new();
-        for (place, resource) in host.catalog().resources.iter().enumerate() {
+        for (place, resource) in host.context.catalog().resources.iter().enumerate() {
             if let Attributes::Archive(archive) = &resource.attributes
                 && let Some(into) = archive.destination()
                 && !resource.attributes.is_absent()
@@ -107,7 +108,7 @@ impl Records {
     pub fn owned(&self, record: &Unpacked, host: &Reader) -> Result<Owned> {
         let mut warnings = Vec::new();
         let mut owned = self.stored.borrow().owned(record, &mut warnings)?;
-        warnings.into_iter().for_each(|warning| host.warn(warning));
+        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
         // Of an archive that cm found unpacked and cleaned up, it knows only this one path.
         owned.files.extend(record.creates.clone().filter(|path| Path::new(path).is_file()));
         Ok(owned)
@@ -225,7 +226,7 @@ impl Records {
                 true => "it is unpacked again only when its saved file is removed",
                 false => "every run unpacks it anew",
             };
-            host.warn(format!(
+            host.context.messages.warn(format!(
                 "the run has taken away all that an archive unpacked into {}, so {outcome}: give \
                  it a `creates`",
                 record.into
@@ -275,7 +276,8 @@ pub fn is_still_there(record: &Unpacked, host: &Reader) -> bool {
         return is_there(Path::new(creates), host);
     }
     let all = record.sample.iter().map(Path::new);
-    let mut witnesses: Vec<&Path> = all.clone().filter(|path| !host.is_claimed(path)).collect();
+    let mut witnesses: Vec<&Path> =
+        all.clone().filter(|path| !host.claims().is_claimed(path)).collect();
     if witnesses.is_empty() {
         witnesses = all.chain(record.sample.is_empty().then(|| Path::new(&record.into))).collect();
     }
@@ -284,5 +286,7 @@ pub fn is_still_there(record: &Unpacked, host: &Reader) -> bool {
 
 /// Whether there is anything at `path`, also behind the links of other users.
 pub fn is_there(path: &Path, host: &Reader) -> bool {
-    host.entry(path).map_or_else(|_| path.symlink_metadata().is_ok(), |found| found.is_some())
+    host.files()
+        .entry(path)
+        .map_or_else(|_| path.symlink_metadata().is_ok(), |found| found.is_some())
 }

@@ -41,7 +41,7 @@ pub fn body(archive: &Archive) -> Result<Body> {
 }
 
 pub fn owner(archive: &Archive, host: &Reader) -> Result<Permissions> {
-    let identity = host.identity(archive.user.as_ref(), archive.group.as_ref())?;
+    let identity = host.accounts().identity(archive.user.as_ref(), archive.group.as_ref())?;
     let (uid, gid) = identity.map(|it| (it.uid, it.gid)).unzip();
     Ok(Permissions { uid, gid, mode: None })
 }
@@ -56,7 +56,7 @@ pub fn declared_content(archive: &Archive, host: &Reader) -> Content {
         }
         // A new password does not make it another archive.
         Some(Source::Url(url)) => Some(Digest::of(without_credentials(url))),
-        Some(Source::Local(path)) if !host.is_foreseen(path.as_ref()) => {
+        Some(Source::Local(path)) if !host.simulation().is_foreseen(path.as_ref()) => {
             std::fs::metadata(path).ok().map(|it| {
                 let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
                 Digest::of(format!("{path} {} {} {times:?}", it.ino(), it.size()))
@@ -75,7 +75,7 @@ pub fn observe(archive: &Archive, it: &Declared, host: &Reader) -> Result<Saved>
     let path = Path::new(it.title);
     if is_its_own_source(archive, it.title) {
         return match &archive.checksum {
-            _ if !host.exists(path)? => {
+            _ if !host.files().exists(path)? => {
                 Err(Error::missing(format!("there is no file {}", it.title)))
             }
             Some(checksum) if !has_checksum(path, checksum, host)? => {
@@ -86,8 +86,8 @@ pub fn observe(archive: &Archive, it: &Declared, host: &Reader) -> Result<Saved>
     }
     let Some(found) = entry(it.title, host)? else { return Ok(Saved::Missing) };
     // Anyone may have left a file of this name in a directory such as /tmp.
-    let user = archive.user.as_ref().map(|user| host.user_id(user)).transpose()?;
-    let group = archive.group.as_ref().map(|group| host.group_id(group)).transpose()?;
+    let user = archive.user.as_ref().map(|user| host.accounts().user_id(user)).transpose()?;
+    let group = archive.group.as_ref().map(|group| host.accounts().group_id(group)).transpose()?;
     let is_ours = [Some(0), Some(nix::unistd::geteuid().as_raw()), user].contains(&Some(found.uid));
     if found.kind != Kind::File || !is_ours {
         return Ok(Saved::Other);
@@ -97,10 +97,10 @@ pub fn observe(archive: &Archive, it: &Declared, host: &Reader) -> Result<Saved>
         (Some(checksum), _) => has_checksum(path, checksum, host)?,
         // A fetch that was cut short may have replaced the file and not noted its source.
         (None, Body::Url(_)) => {
-            !host.is_unfinished(it.resource)
+            !host.context.is_unfinished(it.resource)
                 && Records::of(host)?.origin_of_saved(it.title).is_none_or(|it| it == origin)
         }
-        (None, source) => sha256(path, host)? == host.measure(&source)?.sha256,
+        (None, source) => sha256(path, host)? == host.content().measure(&source)?.sha256,
     };
     let has_owner = user.is_none_or(|it| it == found.uid) && group.is_none_or(|it| it == found.gid);
     Ok(match (is_right, has_owner) {
@@ -112,7 +112,7 @@ pub fn observe(archive: &Archive, it: &Declared, host: &Reader) -> Result<Saved>
 
 /// What is at the title, which must not be a directory.
 pub fn entry(title: &str, host: &Reader) -> Result<Option<crate::host::Entry>> {
-    match host.entry(title)? {
+    match host.files().entry(title)? {
         Some(found) if found.kind == Kind::Directory => Err(Error::new(
             "a directory is there: the title is where the archive itself is saved, and \
              `extract_path` where it is unpacked",
@@ -122,12 +122,12 @@ pub fn entry(title: &str, host: &Reader) -> Result<Option<crate::host::Entry>> {
 }
 
 pub fn sha256(path: &Path, host: &Reader) -> Result<Digest> {
-    Ok(host.measure(&Body::Local(path.to_owned()))?.sha256)
+    Ok(host.content().measure(&Body::Local(path.to_owned()))?.sha256)
 }
 
 fn has_checksum(path: &Path, checksum: &Checksum, host: &Reader) -> Result<bool> {
     let mut measuring = checksum.measure(io::sink());
-    host.stream(&Body::Local(path.to_owned()), &mut measuring)?;
+    host.content().stream(&Body::Local(path.to_owned()), &mut measuring)?;
     Ok(measuring.finish() == *checksum)
 }
 
@@ -137,7 +137,7 @@ pub fn fetch(archive: &Archive, it: &Declared, host: &mut Writer) -> Result<(Sta
     let owner = owner(archive, host)?;
     host.create_parents(path)?;
     let mut staged = host.begin_file(path)?;
-    host.stream_checked(&body(archive)?, archive.checksum.as_ref(), &mut staged)?;
+    host.content().stream_checked(&body(archive)?, archive.checksum.as_ref(), &mut staged)?;
     // An address that is secret suggests content that is.
     let mode = if it.resource.is_sensitive("source") { 0o600 } else { 0o644 };
     staged.set_permissions(owner.or(Permissions::mode(mode)))?;

@@ -42,8 +42,8 @@ impl<'a> Unpacking<'a> {
         let Some(into) = archive.destination() else { return Ok(None) };
         let options = Options {
             strip_components: archive.strip_components.unwrap_or(0),
-            uid: archive.user.as_ref().map(|user| host.user_id(user)).transpose()?,
-            gid: archive.group.as_ref().map(|group| host.group_id(group)).transpose()?,
+            uid: archive.user.as_ref().map(|user| host.accounts().user_id(user)).transpose()?,
+            gid: archive.group.as_ref().map(|group| host.accounts().group_id(group)).transpose()?,
         };
         let wanted = Unpacked {
             archive: it.title.to_owned(),
@@ -78,7 +78,7 @@ impl<'a> Unpacking<'a> {
             // Removing the saved file is the way to ask for it anew.
             None => saved != Saved::Missing && is_there(self.into, host),
         };
-        if !is_marked || host.is_unfinished(self.it.resource) {
+        if !is_marked || host.context.is_unfinished(self.it.resource) {
             return Ok(false);
         }
         let own = self.records.own(self.it.title, &self.wanted.into);
@@ -122,8 +122,10 @@ impl<'a> Unpacking<'a> {
             _ if has_same_origin => true,
             Body::Url(_) => false,
             // A local source may be deleted once it has served.
-            Body::Local(path) if !host.exists(&path)? => record.archive == self.wanted.archive,
-            source => had.sha256 == Some(host.measure(&source)?.sha256),
+            Body::Local(path) if !host.files().exists(&path)? => {
+                record.archive == self.wanted.archive
+            }
+            source => had.sha256 == Some(host.content().measure(&source)?.sha256),
         })
     }
 
@@ -161,7 +163,7 @@ impl<'a> Unpacking<'a> {
         record.content.sha256 = match saved::body(self.archive)? {
             _ if saved != Saved::Missing => Some(saved::sha256(self.file(), host)?),
             Body::Url(_) => None,
-            source => host.measure(&source).ok().map(|blob| blob.sha256),
+            source => host.content().measure(&source).ok().map(|blob| blob.sha256),
         };
         let members = members.unwrap_or_else(|| Members::new(self.into));
         // Only its `user` shows that a directory is the archive's, and not one such as /usr/bin.
@@ -174,7 +176,7 @@ impl<'a> Unpacking<'a> {
             record.options.uid.is_some_and(|uid| owner.is_ok_and(|it| it != uid))
         };
         if let Some(path) = members.of_kind(Member::File).find(has_other_owner) {
-            host.warn_of_resource(format!(
+            host.context.messages.warn_of_resource(format!(
                 "it was found unpacked, and {} does not belong to its `user`: a `file` with \
                  `recurse` can change that",
                 path.display()
@@ -211,7 +213,7 @@ impl<'a> Unpacking<'a> {
     }
 
     fn was_managed_without_record(&self, host: &Reader) -> bool {
-        host.ledger().was_in_last_catalog(self.it.resource)
+        host.context.ledger().was_in_last_catalog(self.it.resource)
             && self.records.origin_of_saved(self.it.title).is_none()
     }
 
@@ -228,7 +230,7 @@ impl<'a> Unpacking<'a> {
         matches!(self.archive.source, Some(Source::Url(_)))
             && self.archive.checksum.is_none()
             && (saved == Saved::Other || saved == Saved::Missing && self.creates().is_some())
-            && !host.is_unfinished(self.it.resource)
+            && !host.context.is_unfinished(self.it.resource)
             && self.records.own(self.it.title, &self.wanted.into).is_some_and(is_intact)
     }
 
@@ -242,7 +244,7 @@ impl<'a> Unpacking<'a> {
     pub fn confirm(&self, sha256: Digest, host: &Reader) -> Result<()> {
         let Some(own) = self.records.own(self.it.title, &self.wanted.into) else { return Ok(()) };
         if own.content.sha256.is_none() && own.content.origin != self.wanted.content.origin {
-            host.warn_of_resource(
+            host.context.messages.warn_of_resource(
                 "only the query of its URL has changed, so it is taken for the archive that was \
                  found unpacked: if it is another, remove what `creates` names"
                     .into(),
@@ -255,8 +257,9 @@ impl<'a> Unpacking<'a> {
     /// Fails as unpacking would. An archive may be large, so it is downloaded only if it could
     /// delete files, and otherwise this gives nothing.
     pub fn preview(&self, saved: Saved, host: &Reader) -> Result<Option<Preview>> {
-        let real = host.resolve(self.into)?;
-        if real.parent().is_some() && host.entry(real)?.is_some_and(|it| it.kind != Kind::Directory)
+        let real = host.files().resolve(self.into)?;
+        if real.parent().is_some()
+            && host.files().entry(real)?.is_some_and(|it| it.kind != Kind::Directory)
         {
             return Err(Error::new(format!("{} is not a directory", self.into.display())));
         }
@@ -268,15 +271,15 @@ impl<'a> Unpacking<'a> {
         let checksum = self.archive.checksum.as_ref();
         let mut copy = None;
         let file = match &source {
-            Body::Local(path) if !host.is_foreseen(path) => {
-                host.stream_checked(&source, checksum, &mut std::io::sink())?;
+            Body::Local(path) if !host.simulation().is_foreseen(path) => {
+                host.content().stream_checked(&source, checksum, &mut std::io::sink())?;
                 path.clone()
             }
             _ => {
                 // /tmp is often in memory.
                 let file = NamedTempFile::new_in("/var/tmp").or_else(|_| NamedTempFile::new())?;
                 let copy = copy.insert(file);
-                host.stream_checked(&source, checksum, copy)?;
+                host.content().stream_checked(&source, checksum, copy)?;
                 copy.path().to_owned()
             }
         };

@@ -70,7 +70,7 @@ impl Converge for Certificate {
             let now = trust.as_ref().map(|trust| trust.now);
             issue = needed_issue(self, it, host, signer, now)?;
             // A refusal is then seen by noop, and before a rollout takes a member down for it.
-            if issue.is_some() && (trust.is_some() || host.is_noop()) {
+            if issue.is_some() && (trust.is_some() || host.context.is_noop()) {
                 signing::request(host, it.title, None)?;
             }
             let trusted = trust.map(|trust| trust.trusted).filter(|pem| !pem.is_empty());
@@ -85,7 +85,8 @@ impl Converge for Certificate {
                 }
             }
         }
-        let files = files.into_iter().map(|file| host.inspect(file)).collect::<Result<Vec<_>>>()?;
+        let files =
+            files.into_iter().map(|file| host.files().inspect(file)).collect::<Result<Vec<_>>>()?;
         if let Some(trust) = rotation
             && issue.is_none()
             && files.iter().all(FileState::is_in_sync)
@@ -124,7 +125,7 @@ impl Converge for Certificate {
         let pair = [key_file(self, new_key.as_deref()), certificate_file(self, it, Some(&pem))];
         let mut changes = Vec::new();
         for file in ca_files(self, Some(&signed.trusted)).chain(pair) {
-            changes.extend(host.inspect(file)?.diff()?);
+            changes.extend(host.files().inspect(file)?.diff()?);
         }
         changes.iter().try_for_each(|change| host.change_file(change))?;
         host.also(Step::set("valid until", held.expires().strftime("%F")));
@@ -153,9 +154,9 @@ fn needed_issue(
     signer: Option<Option<&str>>,
     now: Option<Timestamp>,
 ) -> Result<Option<Issue>> {
-    let node = &host.catalog().node;
+    let node = &host.context.catalog().node;
     let terms = declared.terms(node);
-    let file = host.text_file(it.title)?;
+    let file = host.files().text_file(it.title)?;
     if !file.exists() {
         let ca = declared.ca.as_deref().unwrap_or_default();
         let step = Step::set("issue for", listed(&terms.names)).note(format!("by the CA {ca}"));
@@ -174,7 +175,7 @@ fn needed_issue(
     if !held.was_made_for(node) {
         return anew("it was not made for this node");
     }
-    let key = host.text_file(declared.key.as_deref().unwrap_or_default())?;
+    let key = host.files().text_file(declared.key.as_deref().unwrap_or_default())?;
     let key = key.text().ok().and_then(|pem| KeyPair::from_pem(pem).ok());
     let Some(key) = key.filter(|key| key.subject_public_key_info() == held.public_key) else {
         return anew("its key is lost");
@@ -183,8 +184,11 @@ fn needed_issue(
     if reasons.is_empty() && held.is_due(now.unwrap_or_else(Timestamp::now)) {
         let end = format!("it expires on {}", held.expires().strftime("%F"));
         match now {
-            None => host.warn_of_resource(format!("{end}, and there is no server to renew it")),
-            Some(_) if held.ends_with_its_ca() => host.warn_of_resource(format!(
+            None => host
+                .context
+                .messages
+                .warn_of_resource(format!("{end}, and there is no server to renew it")),
+            Some(_) if held.ends_with_its_ca() => host.context.messages.warn_of_resource(format!(
                 "{end}, as its CA does: see `cm certificate ca rotate --help`"
             )),
             Some(_) => reasons.push(Step::action("renew").note(end)),
@@ -195,7 +199,7 @@ fn needed_issue(
 
 fn first_missing<'a>(declared: &'a Certificate, host: &Reader) -> Result<Option<&'a str>> {
     for path in declared.ca_files() {
-        if !host.exists(path)? {
+        if !host.files().exists(path)? {
             return Ok(Some(path));
         }
     }
@@ -207,7 +211,8 @@ fn check_sole_writer(own: &Certificate, it: &Declared, host: &Reader) -> Result<
     let paths = own.paths(it.title);
     let is_trust =
         |of: &Certificate, path: &Path| of.ca_files().iter().any(|file| Path::new(&**file) == path);
-    for other in host.catalog().resources.iter().filter(|other| !std::ptr::eq(*other, it.resource))
+    for other in
+        host.context.catalog().resources.iter().filter(|other| !std::ptr::eq(*other, it.resource))
     {
         let shared = match &other.attributes {
             Attributes::File(_) => paths.iter().find(|path| *path == Path::new(&*other.title)),

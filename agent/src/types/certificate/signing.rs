@@ -16,7 +16,7 @@ struct Asked(RefCell<HashMap<String, CaTrust>>);
 
 /// None if there is no server to ask.
 pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
-    let Some(server) = host.server() else { return Ok(None) };
+    let Some(server) = host.context.server() else { return Ok(None) };
     let asked = host.kept::<Asked>();
     if let Some(known) = asked.0.borrow().get(ca) {
         return Ok(Some(known.clone()));
@@ -30,7 +30,9 @@ pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
             Ok(Some(trust))
         }
         Err(error @ cm_client::Error::Away { .. }) => {
-            host.warn(format!("certificates are not compared with their CA: {error}"));
+            host.context
+                .messages
+                .warn(format!("certificates are not compared with their CA: {error}"));
             Ok(None)
         }
         Err(error) => Err(explained(error)),
@@ -39,13 +41,13 @@ pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
 
 /// Without a key it only learns whether the server would sign.
 pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signed> {
-    let server = host.server().ok_or_else(|| {
+    let server = host.context.server().ok_or_else(|| {
         Error::new("only a cm server can sign it, and this run has none: run cm-agent with one")
     })?;
     let csr = key.map(|key| CertificateParams::default().serialize_request(key)?.pem());
     let request = SigningRequest {
         path: path.to_owned(),
-        environment: Some(host.catalog().environment.to_string()),
+        environment: Some(host.context.catalog().environment.to_string()),
         csr: csr.transpose()?,
     };
     server.post("/v1/certificates", &request).map_err(explained)
@@ -53,8 +55,8 @@ pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signe
 
 /// For files that are as `trust` has them. Until their readers are refreshed, that is not enough.
 pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
-    let Some(server) = host.server().filter(|_| !host.is_noop()) else { return };
-    if host.owed().is_owed_for(&it.resource.to_string()) {
+    let Some(server) = host.context.server().filter(|_| !host.context.is_noop()) else { return };
+    if host.context.owed().is_owed_for(&it.resource.to_string()) {
         return;
     }
     let said = Confirmation { path: it.title.into(), ca: ca.into(), trust: trust.digest() };
@@ -62,7 +64,9 @@ pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
         .map_err(Error::from)
         .and_then(|body| server.post_bytes("/v1/certificates/confirm", body).map_err(explained));
     if let Err(error) = sent {
-        host.warn_of_resource(format!("the rotation of its CA still waits for it: {error}"));
+        host.context
+            .messages
+            .warn_of_resource(format!("the rotation of its CA still waits for it: {error}"));
     }
 }
 

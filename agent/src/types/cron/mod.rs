@@ -7,7 +7,7 @@ use std::path::Path;
 
 use cm_catalog::types::{Cron, ResourceType};
 
-use super::accounts::Accounts;
+use super::accounts::AccountDatabase;
 use super::entries::EntryChange;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
@@ -29,8 +29,8 @@ impl Converge for Cron {
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<SharedFile>> {
         let user = self.user();
-        let crontab = || match Accounts::of(host).user(user)? {
-            Some(_) => host.crontab(user),
+        let crontab = || match AccountDatabase::of(host).user(user)? {
+            Some(_) => host.shared_files().crontab(user),
             None => Err(Error::missing(format!("there is no user `{user}`: declare it"))),
         };
         if self.is_absent() {
@@ -66,7 +66,9 @@ impl Converge for Cron {
 
 fn check_command(command: &str, host: &Reader) -> Result<()> {
     // A real run leaves this to `crontab` itself.
-    if host.is_noop() && command.len() > DEBIANS_LONGEST_COMMAND && Path::new(DEBIANS_CRON).exists()
+    if host.context.is_noop()
+        && command.len() > DEBIANS_LONGEST_COMMAND
+        && Path::new(DEBIANS_CRON).exists()
     {
         return Err(Error::new(format!(
             "this cron takes a command of at most {DEBIANS_LONGEST_COMMAND} bytes: put it in a script"
@@ -74,7 +76,9 @@ fn check_command(command: &str, host: &Reader) -> Result<()> {
     }
     // A `%` may well start the command's input, but not in a format such as that of `date +%F`.
     if ["+%", "\"%", "'%"].iter().any(|format| command.contains(format)) {
-        host.warn_of_resource("cron cuts its command off at a `%`: write `\\%` instead".into());
+        host.context
+            .messages
+            .warn_of_resource("cron cuts its command off at a `%`: write `\\%` instead".into());
     }
     Ok(())
 }
@@ -86,15 +90,15 @@ fn warn_of_other_users(user: &str, it: &Declared, host: &Reader) {
     }
     let still_has_job = |other: &String| {
         let has_job = |crontab: SharedFile| !crontab::named(&crontab.lines(), it.title).is_empty();
-        other != user && host.crontab(other).is_ok_and(has_job)
+        other != user && host.shared_files().crontab(other).is_ok_and(has_job)
     };
-    let mut users = host.declared_earlier(it.resource).values().to_vec();
+    let mut users = host.context.declared_earlier(it.resource).values().to_vec();
     users.retain(still_has_job);
     for other in &users {
-        host.warn_of_resource(format!(
+        host.context.messages.warn_of_resource(format!(
             "it is still in the crontab of `{other}` too: remove it with `crontab -u {other} -e`"
         ));
     }
     users.push(user.to_owned());
-    host.remember_declared(it.resource, users);
+    host.context.remember_declared(it.resource, users);
 }

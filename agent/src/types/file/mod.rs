@@ -72,15 +72,15 @@ impl Converge for File {
         let shape = shape(self, host)?;
         let follows =
             self.links == Some(Links::Follow) && !matches!(shape, Shape::Link(_) | Shape::Absent);
-        let root = if follows { host.resolve(it.title)? } else { it.title.into() };
+        let root = if follows { host.files().resolve(it.title)? } else { it.title.into() };
         let is_directory = shape == Shape::Directory;
         let stays_a_link = shape == Shape::Present;
-        let mut states = vec![host.inspect(managed(self, &root, shape))?];
+        let mut states = vec![host.files().inspect(managed(self, &root, shape))?];
         if self.mode.is_some()
             && stays_a_link
             && states[0].found().is_some_and(|it| it.kind == Kind::Link)
         {
-            host.warn_of_resource(
+            host.context.messages.warn_of_resource(
                 "it is a link, which has no `mode`: give `links: follow` to set that of its target"
                     .into(),
             );
@@ -168,9 +168,10 @@ fn shape(file: &File, host: &Reader) -> Result<Shape> {
 fn is_directory(source: &Source, host: &Reader) -> Result<bool> {
     Ok(match source {
         Source::Tree { .. } => true,
-        Source::Local(path) => {
-            host.entry(host.resolve(path)?)?.is_some_and(|found| found.kind == Kind::Directory)
-        }
+        Source::Local(path) => host
+            .files()
+            .entry(host.files().resolve(path)?)?
+            .is_some_and(|found| found.kind == Kind::Directory),
         Source::Blob(_) | Source::Url(_) => false,
     })
 }

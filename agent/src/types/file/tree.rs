@@ -45,11 +45,11 @@ pub(super) fn observe(
         None => Listing::new(),
         Some(Source::Tree { entries }) => from_module(entries),
         Some(Source::Local(path)) => {
-            let path = host.resolve(path)?;
+            let path = host.files().resolve(path)?;
             if root.starts_with(&path) {
                 return Err(Error::new("it lies inside its own `source`"));
             }
-            let source = host.entry(&path)?.filter(|source| source.kind == Kind::Directory);
+            let source = host.files().entry(&path)?.filter(|source| source.kind == Kind::Directory);
             let missing = || Error::missing(format!("there is no directory {}", path.display()));
             from_node(&source.ok_or_else(missing)?, host, 0)?
         }
@@ -80,8 +80,8 @@ fn from_module(entries: &[cm_catalog::attribute::TreeEntry]) -> Listing {
 fn from_node(source: &Entry, host: &Reader, depth: usize) -> Result<Listing> {
     check_depth(&source.path, depth)?;
     let mut listing = Listing::new();
-    for name in host.names(source)? {
-        let Some(entry) = host.entry(source.path.join(&name))? else { continue };
+    for name in host.files().names(source)? {
+        let Some(entry) = host.files().entry(source.path.join(&name))? else { continue };
         let (shape, children) = match (entry.kind, &entry.target) {
             (_, Some(target)) => (Shape::Link(target.clone()), Listing::new()),
             (Kind::Directory, _) => (Shape::Directory, from_node(&entry, host, depth + 1)?),
@@ -117,7 +117,9 @@ impl Walk<'_> {
             file.purge == Some(true) || has_permissions && file.recurse == Some(Recurse::All);
         let mut is_emptied = true;
         if let Some(found) = found.filter(|_| looks_at_others) {
-            for name in self.host.names(found)?.iter().filter(|name| !listing.contains_key(*name)) {
+            for name in
+                self.host.files().names(found)?.iter().filter(|name| !listing.contains_key(*name))
+            {
                 is_emptied &= self.other(&path.join(name), depth)?;
             }
         }
@@ -126,7 +128,7 @@ impl Walk<'_> {
             if self.is_left_alone(&path) {
                 continue;
             }
-            let entry = if found.is_some() { self.host.entry(&path)? } else { None };
+            let entry = if found.is_some() { self.host.files().entry(&path)? } else { None };
             let inside = entry.clone().filter(|entry| entry.kind == Kind::Directory);
             let is_directory = wanted.shape == Shape::Directory;
             let copy = ManagedFile {
@@ -143,8 +145,8 @@ impl Walk<'_> {
 
     /// Deals with an entry that the source does not have. Gives whether it will be gone.
     fn other(&mut self, path: &Path, depth: usize) -> Result<bool> {
-        let Some(entry) = self.host.entry(path)? else { return Ok(true) };
-        if self.is_left_alone(path) || self.host.is_mount_point(&entry)? {
+        let Some(entry) = self.host.files().entry(path)? else { return Ok(true) };
+        if self.is_left_alone(path) || self.host.files().is_mount_point(&entry)? {
             return Ok(false);
         }
         let purges = self.file.purge == Some(true);
@@ -153,7 +155,7 @@ impl Walk<'_> {
             purges
                 && is_emptied
                 && self.file.force == Some(true)
-                && self.host.claims_below(path).is_empty()
+                && self.host.claims().claims_below(path).is_empty()
         } else {
             purges
         };
@@ -173,8 +175,8 @@ impl Walk<'_> {
 
     fn warn_of_other_owner(&self, special: &Entry) -> Result<()> {
         let Some(owner) = &self.file.owner else { return Ok(()) };
-        if self.host.user_id(owner)? != special.uid {
-            self.host.warn_of_resource(format!(
+        if self.host.accounts().user_id(owner)? != special.uid {
+            self.host.context.messages.warn_of_resource(format!(
                 "{} keeps its owner, as it is a device, socket or pipe",
                 special.path.display()
             ));
@@ -183,14 +185,14 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, file: ManagedFile, entry: Option<Entry>) -> Result<()> {
-        self.states.push(self.host.inspect_found(file, entry)?);
+        self.states.push(self.host.files().inspect_found(file, entry)?);
         Ok(())
     }
 
     fn is_left_alone(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut ignored = self.file.ignore.as_deref().unwrap_or_default().iter();
-        self.host.is_claimed(path)
+        self.host.claims().is_claimed(path)
             || ignored.any(|pattern| wildmatch::WildMatch::new(pattern).matches(&name))
     }
 }

@@ -20,12 +20,12 @@ impl Converge for FileLine {
     const EDITS_SHARED_FILE: bool = true;
 
     fn observe(&self, _: &Declared, host: &Reader) -> Result<SharedFile> {
-        let file = host.shared_file(self.path.as_deref().unwrap_or_default())?;
-        if !file.exists() && host.is_uncertain() {
+        let file = host.shared_files().open(self.path.as_deref().unwrap_or_default())?;
+        if !file.exists() && host.simulation().is_uncertain() {
             return Err(missing(self));
         }
         if plan::is_only_above_its_place(self, &file.lines()) {
-            host.warn_of_resource(
+            host.context.messages.warn_of_resource(
                 "the file has its line further up, so it is not added below what `after` matches: \
                  make the two lines differ, or manage the whole file"
                     .into(),

@@ -69,7 +69,7 @@ impl Converge for Git {
     fn foresee(&self, _: &Declared, change: &GitChange, future: &mut SimulatedHost) {
         let inside = change.path.join(".git");
         let first_written = if change.path.is_dir() { &inside } else { &change.path };
-        if let Err(error) = future.check_replaceable(first_written) {
+        if let Err(error) = future.files().check_replaceable(first_written) {
             future.fail(error);
         }
         future.anything();

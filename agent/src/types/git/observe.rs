@@ -25,11 +25,11 @@ enum Found {
 }
 
 fn look_at(path: &Path, host: &Reader) -> Result<Found> {
-    let Some(entry) = host.entry(path)? else { return Ok(Found::Nothing) };
+    let Some(entry) = host.files().entry(path)? else { return Ok(Found::Nothing) };
     if entry.kind != Kind::Directory {
         return Ok(Found::SomethingElse);
     }
-    let names = host.names(&entry)?;
+    let names = host.files().names(&entry)?;
     Ok(if names.iter().any(|name| name == ".git") {
         Found::Checkout
     } else if names.iter().all(|name| name == "lost+found") {
@@ -46,7 +46,7 @@ fn refuse_something_else(git: &Git, path: &Path, host: &Reader) -> Result<()> {
             "something other than a checkout is there: move it away, or give `force: true`",
         ));
     }
-    if host.is_foreseen(path) { Ok(()) } else { removal::check(path) }
+    if host.simulation().is_foreseen(path) { Ok(()) } else { removal::check(path) }
 }
 
 pub fn absent(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChange>> {
@@ -85,14 +85,14 @@ pub fn absent(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChang
 pub fn present(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChange>> {
     // The title may be a link to where the checkout is kept.
     let mut path = PathBuf::from(it.title);
-    if let Ok(real) = host.resolve(&path)
-        && host.entry(&real)?.is_some()
+    if let Ok(real) = host.files().resolve(&path)
+        && host.files().entry(&real)?.is_some()
         && look_at(&real, host)? != Found::SomethingElse
     {
         path = real;
     }
     let revision = Revision::parse(git.revision.as_deref());
-    let (found, resumes) = (look_at(&path, host)?, host.is_unfinished(it.resource));
+    let (found, resumes) = (look_at(&path, host)?, host.context.is_unfinished(it.resource));
     if found == Found::Checkout {
         let repository = Repository::open(git, &path, host)?;
         match repository.head(host) {
@@ -122,8 +122,10 @@ fn to_wanted(
 ) -> Result<Wanted> {
     let (error, may_pass) = match answer {
         Ok(Some(target)) => return Ok(Wanted::Known(target)),
-        Ok(None) => (revision.not_found(git), git.has_local_source() && host.is_uncertain()),
-        Err(error) => (error, host.has_foreseen_changes()),
+        Ok(None) => {
+            (revision.not_found(git), git.has_local_source() && host.simulation().is_uncertain())
+        }
+        Err(error) => (error, host.simulation().has_foreseen_changes()),
     };
     if may_pass { Ok(Wanted::Unknown(error.to_string())) } else { Err(error) }
 }
@@ -169,7 +171,7 @@ fn update(
     }
     let mut losses = submodules.steps;
     match &wanted {
-        _ if !host.is_noop() => {}
+        _ if !host.context.is_noop() => {}
         Some(Wanted::Known(target)) => {
             let remote = if origin.is_some() { source } else { "origin" };
             losses.extend(repository.foresee_switch(host, remote, target)?);

@@ -84,9 +84,9 @@ impl<'a> Repository<'a> {
         let identity = match (git.account(), found) {
             (None, Some((uid, gid))) => {
                 let group = git.group.clone().unwrap_or(Account::Id(gid));
-                host.identity(Some(&Account::Id(uid)), Some(&group))?
+                host.accounts().identity(Some(&Account::Id(uid)), Some(&group))?
             }
-            (owner, _) => host.identity(owner, git.group.as_ref())?,
+            (owner, _) => host.accounts().identity(owner, git.group.as_ref())?,
         };
         Ok(Self::run_as(identity, git, path))
     }
@@ -99,19 +99,19 @@ impl<'a> Repository<'a> {
     /// Opens an existing checkout. It fails if that belongs to another than the declared `owner`.
     pub fn open(git: &'a Git, path: &Path, host: &Reader) -> Result<Self> {
         if let (Some(owner), Some((uid, _))) = (git.account(), found_owner(path))
-            && host.user_id(owner)? != uid
+            && host.accounts().user_id(owner)? != uid
         {
             // Noop has not handed it over, so it looks at it as the present owner.
-            if host.is_foreseen(path)
-                && host.entry(path)?.map(|it| it.uid) == host.user_id(owner).ok()
+            if host.simulation().is_foreseen(path)
+                && host.files().entry(path)?.map(|it| it.uid) == host.accounts().user_id(owner).ok()
             {
-                let identity = host.identity(Some(&Account::Id(uid)), None)?;
+                let identity = host.accounts().identity(Some(&Account::Id(uid)), None)?;
                 return Ok(Self::run_as(identity, git, path));
             }
             return Err(Error::new(format!(
                 "the checkout belongs to {}: hand it over with a `file` that has `owner` and \
                  `recurse`",
-                host.user_name(uid)
+                host.accounts().user_name(uid)
             )));
         }
         Self::new(git, path, host)

@@ -134,17 +134,17 @@ impl<'a> Repository<'a> {
                     State::Empty if moves => return Ok(()),
                     State::Empty => {
                         let step = submodule.discard_stray_files()?;
-                        outlook.steps.extend(step.filter(|_| host.is_noop()));
+                        outlook.steps.extend(step.filter(|_| host.context.is_noop()));
                         return Ok(());
                     }
-                    State::Elsewhere if host.is_noop() && !moves => {
+                    State::Elsewhere if host.context.is_noop() && !moves => {
                         outlook.steps.extend(repository.foresee_switch(host, "origin", target)?);
                     }
                     State::Elsewhere if moves => {
                         let head = repository.head(host)?;
                         let lost = repository.lost_commit(host, &head, target, target.commit())?;
                         let step = repository.discard_commit(lost)?;
-                        outlook.steps.extend(step.filter(|_| host.is_noop()));
+                        outlook.steps.extend(step.filter(|_| host.context.is_noop()));
                     }
                     State::Elsewhere | State::Right => {}
                 }

@@ -24,20 +24,20 @@ impl Converge for Host {
     const EDITS_SHARED_FILE: bool = true;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
-        let mut file = host.shared_file(self.file())?;
+        let mut file = host.shared_files().open(self.file())?;
         if !self.is_absent() {
             file = file.or_new(NewFile::PUBLIC, host)?;
         }
         let context = Context {
             declared_aliases: declared_aliases(host),
-            earlier_aliases: host.declared_earlier(it.resource).values().to_vec(),
+            earlier_aliases: host.context.declared_earlier(it.resource).values().to_vec(),
         };
         if let Some(aliases) = &self.host_aliases {
             let digests = aliases.iter().map(|alias| plan::digest(alias.as_bytes()));
-            host.remember_declared(it.resource, digests.collect());
+            host.context.remember_declared(it.resource, digests.collect());
         }
         for warning in plan::shadows(self, Host::name_in(it.title), &file.lines(), &context) {
-            host.warn_of_resource(warning);
+            host.context.messages.warn_of_resource(warning);
         }
         Ok((file, context))
     }
@@ -63,7 +63,7 @@ impl Converge for Host {
 fn declared_aliases(host: &Reader) -> Rc<DeclaredAliases> {
     let gather = || {
         let mut all = HashSet::new();
-        for resource in &host.catalog().resources {
+        for resource in &host.context.catalog().resources {
             if let Attributes::Host(declared) = &resource.attributes
                 && !declared.is_absent()
             {

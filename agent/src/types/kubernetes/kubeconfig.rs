@@ -50,7 +50,7 @@ pub struct Credential {
 
 impl Access {
     pub fn read(host: &Reader, path: &Path, context: Option<&str>) -> Result<Self> {
-        let read = |path: &Path| match host.text_file(path)? {
+        let read = |path: &Path| match host.files().text_file(path)? {
             file if file.bytes().is_empty() => {
                 Err(Error::missing(format!("{} is missing or empty", path.display())))
             }

@@ -73,7 +73,7 @@ impl Converge for KubernetesObject {
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<Found>> {
         let Some(target) = find(self, it, host)? else { return Ok(None) };
-        let (live, shows_diff) = (target.live()?, host.shows_diffs());
+        let (live, shows_diff) = (target.live()?, host.context.shows_diffs());
         let mut found = Found { target, live, rehearsed: None, shows_diff };
         let (target, is_replaced) = (&found.target, it.refresh.is_some());
         match &found.live {

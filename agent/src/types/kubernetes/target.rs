@@ -204,7 +204,7 @@ pub fn poll(
     let (started, mut pause) = (Instant::now(), FIRST_POLL);
     while let Some(reason) = reason()? {
         let left = patience.saturating_sub(started.elapsed());
-        if left.is_zero() || !host.pause(pause.min(left)) {
+        if left.is_zero() || !host.context.pause(pause.min(left)) {
             return Err(Error::new(format!("after {} s: {reason}", started.elapsed().as_secs())));
         }
         pause = SLOWEST_POLL.min(pause * 2);

@@ -34,7 +34,7 @@ pub fn carry_out(action: &Action, path: &Path, host: &mut Writer) -> Result<()> 
             for name in
                 old.iter().flat_map(|old| options::ignored_by_remount(old, new, before, &after))
             {
-                host.warn_of_resource(format!(
+                host.context.messages.warn_of_resource(format!(
                     "a remount has not changed its `{name}`, which stays until it is mounted anew"
                 ));
             }
@@ -46,7 +46,7 @@ pub fn carry_out(action: &Action, path: &Path, host: &mut Writer) -> Result<()> 
 /// What makes a missing mount point. It is an error if something of another kind is there.
 pub fn mount_point(path: &Path, kind: Kind, host: &Reader) -> Result<Option<FileChange>> {
     let needs_directory = kind == Kind::Directory;
-    match host.entry(path)? {
+    match host.files().entry(path)? {
         Some(found) if (found.kind == Kind::Directory) == needs_directory => Ok(None),
         Some(found) => Err(Error::new(format!(
             "{} is a {}, but its `device` needs a {kind} to be mounted on",
@@ -55,7 +55,9 @@ pub fn mount_point(path: &Path, kind: Kind, host: &Reader) -> Result<Option<File
         ))),
         None => {
             let shape = if needs_directory { Shape::Directory } else { Shape::Present };
-            host.inspect(ManagedFile { parents: true, ..ManagedFile::new(path, shape) })?.diff()
+            host.files()
+                .inspect(ManagedFile { parents: true, ..ManagedFile::new(path, shape) })?
+                .diff()
         }
     }
 }
@@ -70,9 +72,10 @@ fn mount(entry: &Entry, path: &Path, point: Kind, host: &mut Writer) -> Result<(
         host.touched();
     } else if made.is_some() {
         // Programs would take the empty mount point for the file system, and fill the disk below.
-        let removal = host.inspect(ManagedFile::absent(path)).and_then(|state| state.diff());
+        let removal =
+            host.files().inspect(ManagedFile::absent(path)).and_then(|state| state.diff());
         if let Err(error) = removal.and_then(|it| it.map_or(Ok(()), |it| host.change_file(&it))) {
-            host.warn_of_resource(format!("its empty mount point stays: {error}"));
+            host.context.messages.warn_of_resource(format!("its empty mount point stays: {error}"));
         }
     }
     mounted.and_then(|_| check_mounted(entry, path)).map(drop)

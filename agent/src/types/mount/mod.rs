@@ -47,10 +47,10 @@ impl Converge for Mount {
         let ensure = self.ensure.unwrap_or(MountEnsure::Present);
         if path != title && ensure != MountEnsure::Present {
             // This refuses a path that leads through a link which another user controls.
-            host.resolve(title)?;
+            host.files().resolve(title)?;
         }
 
-        let fstab = host.shared_file(FSTAB)?;
+        let fstab = host.shared_files().open(FSTAB)?;
         let listed = Listed::find(&fstab.lines(), title, &path, |other| real_path(other, &mounts));
         let declared = Row::declared(self, it.title, listed.row());
         let wanted = if self.is_absent() { None } else { Some(declared.clone()?) };
@@ -113,7 +113,7 @@ impl Converge for Mount {
         if matches!(change.action, Some(Action::Unmount(_) | Action::Replace { .. }))
             && let Some(process) = busy::process_using(&change.path)
         {
-            future.warn_of_resource(format!(
+            future.context.messages.warn_of_resource(format!(
                 "it cannot be unmounted for as long as process {process} uses it"
             ));
         }
@@ -154,10 +154,10 @@ fn warn_of_missing_device(old: Option<&Entry>, new: &Entry, host: &Reader) {
         ["noauto", "nofail", "x-systemd.automount"].iter().any(|it| options::has(new, it));
     if old != Some(new)
         && !may_fail
-        && !host.is_uncertain()
+        && !host.simulation().is_uncertain()
         && source::check(new, host).is_err_and(|error| error.is_missing())
     {
-        host.warn_of_resource(
+        host.context.messages.warn_of_resource(
             "its `device` is not there, which would stop the next boot: add `nofail` to its options"
                 .into(),
         );
@@ -172,14 +172,14 @@ fn warn_of_differences(old: Option<&Entry>, new: &Entry, live: &Live, host: &Rea
         Some(Likeness::Unknown)
             if !fstype.starts_with("fuse") && old.is_none_or(|old| old.device == new.device) =>
         {
-            host.warn_of_resource(format!(
+            host.context.messages.warn_of_resource(format!(
                 "{device} is mounted there, which may not be its `device`"
             ));
         }
         Some(Likeness::Same) if old == Some(new) => {
             for flag in options::undeclared_restrictions(new, &live.mount) {
                 let opposite = flag.trim_start_matches("no");
-                host.warn_of_resource(format!(
+                host.context.messages.warn_of_resource(format!(
                     "it is mounted `{flag}`, which its options lack: give `{flag}` or `{opposite}`"
                 ));
             }

@@ -93,7 +93,8 @@ fn compare_bind(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) ->
     let root = holder.root.join(source.strip_prefix(&holder.path).unwrap_or(&source));
     // This is how the kernel marks a source that has no name any more.
     let was_replaced = live.root.as_os_str().as_encoded_bytes().ends_with(b"//deleted");
-    let will_be_replaced = || matches!(host.entry(&source), Ok(Some(it)) if it.is_yet_to_be_made());
+    let will_be_replaced =
+        || matches!(host.files().entry(&source), Ok(Some(it)) if it.is_yet_to_be_made());
     match (holder.number == live.number, was_replaced) {
         (true, true) if live.root.parent() == Some(&root) => Likeness::Stale,
         (true, false) if live.root == root && will_be_replaced() => Likeness::Stale,
@@ -168,7 +169,7 @@ pub fn check(line: &Entry, host: &Reader) -> Result<Kind> {
     let is_there = match mount_table::tag(device) {
         _ if !is_bind(line) && !names_a_device(line) => true,
         Some(_) => find_device(device, host).is_some(),
-        None => host.exists(device)?,
+        None => host.files().exists(device)?,
     };
     if !is_there {
         return Err(Error::missing(format!(
@@ -178,11 +179,11 @@ pub fn check(line: &Entry, host: &Reader) -> Result<Kind> {
     if !is_bind(line) {
         return Ok(Kind::Directory);
     }
-    let source = std::fs::canonicalize(device).or_else(|_| host.resolve(device))?;
+    let source = std::fs::canonicalize(device).or_else(|_| host.files().resolve(device))?;
     if source.file_name().is_none() {
         return Ok(Kind::Directory);
     }
-    Ok(match host.entry(source)? {
+    Ok(match host.files().entry(source)? {
         Some(found) if found.kind != Kind::Directory => Kind::File,
         _ => Kind::Directory,
     })

@@ -26,7 +26,7 @@ pub struct Bounds<'a> {
 
 impl<'a> Bounds<'a> {
     pub fn of(work: &Transaction, provider: PackageProvider, host: &Reader<'a>) -> Result<Self> {
-        let (manager, inventory) = (manager(provider), host.packages(provider)?);
+        let (manager, inventory) = (manager(provider), host.packages().inventory(provider)?);
         let mut all = Vec::new();
         for (resource, package) in find::declared(host, provider) {
             let title = &*resource.title;

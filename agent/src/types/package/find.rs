@@ -17,12 +17,12 @@ pub fn declared<'a>(
     host: &Reader<'a>,
     provider: PackageProvider,
 ) -> Vec<(&'a Resource, &'a Package)> {
-    let resources = host.catalog().resources.iter();
+    let resources = host.context.catalog().resources.iter();
     let packages = resources.filter_map(|resource| match &resource.attributes {
         Attributes::Package(package) => Some((resource, &**package)),
         _ => None,
     });
-    packages.filter(|(_, it)| host.package_provider(it.provider) == provider).collect()
+    packages.filter(|(_, it)| host.packages().provider(it.provider) == provider).collect()
 }
 
 pub fn install_options(package: &Package) -> &[Line] {
@@ -43,7 +43,7 @@ pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
     // With this option the catalog itself asks for the mark that would be taken off.
     if !install_options(package).iter().any(|option| &**option == "--mark-auto") {
         for instance in found.instances.iter().filter(|it| it.has_files()) {
-            found.is_automatic |= host.is_automatic(found.provider, instance)?;
+            found.is_automatic |= host.packages().is_automatic(found.provider, instance)?;
         }
     }
     if wants_candidate(package, &found) {
@@ -70,11 +70,11 @@ pub fn in_local_file(found: &Found, file: &str) -> Result<Instance> {
 
 /// What the package database has under a title, or else the package that provides that name.
 pub fn installed(package: &Package, title: &str, host: &Reader) -> Result<Found> {
-    let provider = host.package_provider(package.provider);
+    let provider = host.packages().provider(package.provider);
     if provider == PackageProvider::Apt && title.contains('(') {
         return Err(Error::new("only dnf has names with parentheses, and this node uses apt"));
     }
-    let (manager, inventory) = (manager(provider), host.packages(provider)?);
+    let (manager, inventory) = (manager(provider), host.packages().inventory(provider)?);
     let mut found = Found::new(provider, title, manager.select(&inventory, title));
     let may_be_foreign = !inventory.named(manager.split(title).0).is_empty();
     if !found.has_files()
@@ -95,12 +95,12 @@ pub fn installed(package: &Package, title: &str, host: &Reader) -> Result<Found>
 }
 
 fn foreign_name(title: &str, provider: PackageProvider, host: &Reader) -> Result<Option<String>> {
-    let offers = host.offers(provider)?;
+    let offers = host.packages().offers(provider)?;
     if let Some(names) = offers.foreign_names.get() {
         return Ok(names.get(title).cloned());
     }
     let titles: Vec<&str> = declared(host, provider).iter().map(|(it, _)| &*it.title).collect();
-    let names = manager(provider).foreign_names(&*host.packages(provider)?, &titles)?;
+    let names = manager(provider).foreign_names(&*host.packages().inventory(provider)?, &titles)?;
     Ok(offers.foreign_names.get_or_init(|| names).get(title).cloned())
 }
 
@@ -111,7 +111,7 @@ fn stand_in(
     provider: PackageProvider,
     host: &Reader,
 ) -> Result<Option<Instance>> {
-    let (manager, inventory) = (manager(provider), host.packages(provider)?);
+    let (manager, inventory) = (manager(provider), host.packages().inventory(provider)?);
     let (name, architecture) = manager.split(title);
     let mut first = None;
     for (instance, provided) in inventory.providers(name) {
@@ -127,7 +127,7 @@ fn stand_in(
             _ => true,
         };
         if has_architecture && has_version {
-            if !host.is_automatic(provider, instance)? {
+            if !host.packages().is_automatic(provider, instance)? {
                 return Ok(Some(instance.clone()));
             }
             first = first.or(Some(instance));
@@ -145,12 +145,14 @@ fn wants_candidate(package: &Package, found: &Found) -> bool {
 
 /// The version that an upgrade would take. Packages with the same options share one query.
 fn candidate(package: &Package, found: &Found, host: &Reader) -> Result<Option<String>> {
-    let offers = host.offers(found.provider)?;
+    let offers = host.packages().offers(found.provider)?;
     let options = manager(found.provider).source_options(install_options(package));
     let key: Vec<String> = options.iter().map(|option| (*option).to_owned()).collect();
     let has_other_sources = host.kept::<Skipped>().repositories.get();
     if has_other_sources {
-        host.warn("noop cannot tell whether a changed repository offers newer packages");
+        host.context
+            .messages
+            .warn("noop cannot tell whether a changed repository offers newer packages");
     }
     if !offers.candidates.borrow().contains_key(&key) {
         let answer = candidates(found.provider, &options, host).map_err(|error| {
@@ -183,5 +185,5 @@ fn candidates(
         }
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    manager.candidates(&*host.packages(provider)?, &names, options)
+    manager.candidates(&*host.packages().inventory(provider)?, &names, options)
 }

@@ -27,18 +27,20 @@ impl Converge for Package {
         if found.provider == PackageProvider::Dnf
             && matches!(change.action, Some(Action::Purge { .. }))
         {
-            host.warn_of_resource(
+            host.context.messages.warn_of_resource(
                 "dnf cannot purge: a configuration file that was changed stays, as `.rpmsave`"
                     .into(),
             );
         }
         // A run asks the solver when it holds the package manager, and the answer is final.
-        if host.is_noop() || it.resource.noop {
+        if host.context.is_noop() || it.resource.noop {
             match preview::side_effects(self, it.title, &change, host) {
                 Ok(steps) => found.side_effects = steps,
                 // It is only reported, and must not hold back what depends on it.
                 Err(error) if it.resource.noop => {
-                    host.warn_of_resource(format!("it would fail: {}", error.with_its_output()));
+                    host.context
+                        .messages
+                        .warn_of_resource(format!("it would fail: {}", error.with_its_output()));
                 }
                 Err(error) => return Err(error),
             }

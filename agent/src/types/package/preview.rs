@@ -39,7 +39,7 @@ pub fn side_effects(
     let mut work = alone(package, found, action);
     let installs = work.verb == Verb::Install;
     match package.source.as_ref().filter(|_| installs) {
-        Some(Source::Local(file)) if !host.is_foreseen(Path::new(&**file)) => {
+        Some(Source::Local(file)) if !host.simulation().is_foreseen(Path::new(&**file)) => {
             review::check_source(manager, package, title, &find::in_local_file(found, file)?)?;
             // The package manager tells a file from a name by its ending.
             if !file.ends_with(&format!(".{}", manager.extension())) {
@@ -53,7 +53,7 @@ pub fn side_effects(
         None => {}
     }
     // The run first finishes what an earlier one left undone, which apt insists on.
-    if host.packages(found.provider)?.needs_repair() {
+    if host.packages().inventory(found.provider)?.needs_repair() {
         return Ok(Vec::new());
     }
 
@@ -61,7 +61,9 @@ pub fn side_effects(
     let has_other_sources = installs && skipped.repositories.get();
     let is_certain = !has_other_sources && !skipped.installs.get();
     let bounds = Bounds::of(&work, found.provider, host)?;
-    let objection = match bounds.solve(&mut work, |work| host.simulate(found.provider, work)) {
+    let objection = match bounds
+        .solve(&mut work, |work| host.packages().simulate(found.provider, work))
+    {
         Ok(plan) if !installs && plan.removals.is_empty() => {
             Error::new("the package manager would not remove it: see whether it is excluded")
         }
@@ -91,7 +93,7 @@ pub fn side_effects(
 }
 
 fn warn(host: &Reader, what: &str, error: &Error) -> Result<Vec<Step>> {
-    host.warn_of_resource(format!("{what}: {}", error.with_its_output()));
+    host.context.messages.warn_of_resource(format!("{what}: {}", error.with_its_output()));
     Ok(Vec::new())
 }
 
@@ -135,7 +137,7 @@ fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> Has
         }
     }
     let has_no_objection = all.targets.len() > 1
-        && host.simulate(provider, &all).is_ok_and(|plan| {
+        && host.packages().simulate(provider, &all).is_ok_and(|plan| {
             plan.removals.is_empty()
                 && Removals::of(&plan, &all, provider, host)
                     .is_ok_and(|it| it == Removals::default())

@@ -36,7 +36,7 @@ impl Removals {
         if work.verb != Verb::Install {
             removals.substitutes = plan.installs.iter().map(|it| it.name.clone()).collect();
         }
-        let (manager, inventory) = (manager(provider), host.packages(provider)?);
+        let (manager, inventory) = (manager(provider), host.packages().inventory(provider)?);
         let declared = find::declared(host, provider);
         let titled_by_version: Vec<Instance> = (declared.iter())
             .filter(|(it, package)| {

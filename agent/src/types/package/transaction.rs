@@ -65,12 +65,12 @@ impl Member<'_> {
 
     /// Whether a managed service has its name, or an edge from it.
     fn has_service(&self, host: &Reader) -> bool {
-        let catalog = host.catalog();
+        let catalog = host.context.catalog();
         let resource = |index: &usize| &catalog.resources[*index];
         let is_own = |index: &usize| std::ptr::eq(resource(index), self.it.resource);
         let is_service = |index: &usize| resource(index).kind() == Kind::Service;
         catalog.edges.iter().any(|it| it.from.iter().any(is_own) && it.to.iter().any(is_service))
-            || host.managed_services().contains(&format!("{}.service", self.it.title))
+            || host.context.managed_services().contains(&format!("{}.service", self.it.title))
     }
 }
 
@@ -120,7 +120,11 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
         && results.iter().all(Result::is_ok)
     {
         let error = error.with_its_output();
-        session.host.warn_of_resource(format!("it is as declared now, although {error}"));
+        session
+            .host
+            .context
+            .messages
+            .warn_of_resource(format!("it is as declared now, although {error}"));
     }
     results
 }
@@ -139,7 +143,7 @@ fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
     }
     let Some(provider) = marked.first().map(|job| job.member.change.found.provider) else { return };
     let result = session.manager.mark_manual(session, &names);
-    if let Err(error) = session.host.forget_automatic(provider).and(result) {
+    if let Err(error) = session.host.packages().forget_automatic(provider).and(result) {
         marked.into_iter().for_each(|job| job.error = Some(error.clone()));
     }
 }
@@ -147,7 +151,8 @@ fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
 /// apt refuses every change while an earlier one is unfinished.
 fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
     let Some(provider) = group.first().map(|it| it.change.found.provider) else { return Ok(()) };
-    let is_needed = |session: &Session| session.host.packages(provider).map(|it| it.needs_repair());
+    let is_needed =
+        |session: &Session| session.host.packages().inventory(provider).map(|it| it.needs_repair());
     // The transaction may yet put it right, and says what is wrong if it cannot.
     let stops = std::mem::replace(&mut session.hold_back.stops, true);
     if is_needed(session)? && !session.host.kept::<Once>().repaired.replace(true) {
@@ -218,7 +223,7 @@ fn start<'a>(session: &mut Session, member: Member<'a>) -> Job<'a> {
 /// Copies the package's file to where nobody can swap it, and checks that it is the declared one.
 fn fetch(session: &mut Session, member: &Member, body: &Body, file: &Path) -> Result<()> {
     let mut staged = session.host.begin_file(file)?;
-    session.host.stream_checked(body, member.package.checksum.as_ref(), &mut staged)?;
+    session.host.content().stream_checked(body, member.package.checksum.as_ref(), &mut staged)?;
     staged.commit()?;
     let found = session.manager.inspect(file)?;
     review::check_source(session.manager, member.package, member.it.title, &found)
@@ -234,7 +239,7 @@ fn attempt(session: &mut Session, jobs: &[&Job]) -> Result<()> {
         result = transact(session, jobs);
         if let (Ok(()), Err(error)) = (&result, refreshed) {
             let error = error.with_its_output();
-            session.host.warn_of_resource(format!("{STALE_LISTS}: {error}"));
+            session.host.context.messages.warn_of_resource(format!("{STALE_LISTS}: {error}"));
         }
     }
     result.map_err(|failure| match (failure, once.refreshed.get()) {

@@ -27,8 +27,10 @@ pub struct Index(HashMap<String, Vec<(PathBuf, bool)>>);
 
 /// The files in `directory` whose names have one of `endings`.
 pub fn files_in(host: &Reader, directory: &str, endings: &[&str]) -> Result<Vec<PathBuf>> {
-    let Some(found) = host.entry(host.resolve(directory)?)? else { return Ok(Vec::new()) };
-    let paths = host.names(&found)?.into_iter().map(|name| Path::new(directory).join(name));
+    let Some(found) = host.files().entry(host.files().resolve(directory)?)? else {
+        return Ok(Vec::new());
+    };
+    let paths = host.files().names(&found)?.into_iter().map(|name| Path::new(directory).join(name));
     let is_read = |path: &PathBuf| endings.iter().any(|it| path.extension() == Some(it.as_ref()));
     Ok(paths.filter(is_read).collect())
 }
@@ -50,8 +52,9 @@ impl Configuration {
                 seen.push(real);
             }
         }
-        let files =
-            paths.into_iter().filter_map(|path| Some((path.clone(), host.foreign_content(&path)?)));
+        let files = paths
+            .into_iter()
+            .filter_map(|path| Some((path.clone(), host.files().foreign_content(&path)?)));
         Ok(Self { provider, files: files.collect() })
     }
 
@@ -59,7 +62,9 @@ impl Configuration {
     /// exist. So two entries can change together, or one can succeed another, in either order.
     pub fn beside(wanted: &Wanted, host: &Reader) -> Result<Self> {
         let mut all = Self::read(host, wanted.provider)?;
-        for resource in host.catalog().resources.iter().filter(|it| host.enforces(it)) {
+        for resource in
+            host.context.catalog().resources.iter().filter(|it| host.context.enforces(it))
+        {
             if let Attributes::Repository(repository) = &resource.attributes
                 && *resource.title != *wanted.title
                 && let Ok(other) = Wanted::of(repository, &resource.title, host)

@@ -26,7 +26,7 @@ impl AsFound {
     fn read(host: &Reader) -> Result<Self> {
         let mut overridden = Vec::new();
         for path in configuration::files_in(host, DNF_OVERRIDES, &["repo"])? {
-            let content = host.foreign_content(&path).unwrap_or_default();
+            let content = host.files().foreign_content(&path).unwrap_or_default();
             overridden.extend(sections::ids(&content).map(|id| (id, path.display().to_string())));
         }
         let index = |provider| Configuration::read(host, provider).map(|it| it.index());
@@ -47,7 +47,7 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
         && wanted.entry.is_some()
         && let Some((_, file)) = found.overridden.iter().find(|(id, _)| id == wanted.title)
     {
-        host.warn_of_resource(format!("{file} overrides some of its settings"));
+        host.context.messages.warn_of_resource(format!("{file} overrides some of its settings"));
     }
     let index = if is_apt { &found.apt } else { &found.dnf };
     if !is_changing && index.duplicates(wanted).is_empty() {
@@ -59,11 +59,13 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
     let index = after.index();
     let duplicates = index.duplicates(wanted);
     if !duplicates.is_empty() && !wanted.is_in_use && (is_apt || wanted.entry.is_none()) {
-        host.warn_of_resource(format!("it is still listed in {}", names(&duplicates)));
+        host.context
+            .messages
+            .warn_of_resource(format!("it is still listed in {}", names(&duplicates)));
     }
     // A file that the catalog manages may be put right later in this run, which a failure here
     // could prevent for good.
-    let is_managed = |path: &&Path| host.is_claimed(path);
+    let is_managed = |path: &&Path| host.claims().is_claimed(path);
     let may_fail = is_changing || is_apt && !duplicates.iter().all(is_managed);
     let conflict = match wanted.provider {
         PackageProvider::Apt if wanted.is_in_use => {
@@ -86,7 +88,7 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
     };
     match conflict {
         Some(error) if may_fail => return Err(error),
-        Some(error) => host.warn_of_resource(error.with_its_output()),
+        Some(error) => host.context.messages.warn_of_resource(error.with_its_output()),
         None => {}
     }
     Ok(())
@@ -105,7 +107,9 @@ pub fn breaks_apt(
         return Some(error);
     }
     let error = error.with_its_output();
-    host.warn_of_resource(format!("apt does not work, with or without this resource: {error}"));
+    host.context
+        .messages
+        .warn_of_resource(format!("apt does not work, with or without this resource: {error}"));
     None
 }
 

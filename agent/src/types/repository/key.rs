@@ -47,7 +47,7 @@ fn armored_blocks(text: &str) -> Result<String> {
 
 pub fn fetch(host: &Reader, url: &str, checksum: Option<&Checksum>) -> Result<String> {
     let mut buffer = io::Cursor::new(vec![0; LIMIT].into_boxed_slice());
-    host.stream_checked(&Body::Url(url.into()), checksum, &mut buffer)?;
+    host.content().stream_checked(&Body::Url(url.into()), checksum, &mut buffer)?;
     let bytes = &buffer.get_ref()[..usize::try_from(buffer.position())?];
     let text = String::from_utf8_lossy(bytes);
     let armored = match bytes.first() {
@@ -76,7 +76,7 @@ pub fn renewal(
         Some(Err(error)) => format!("cannot be fetched again: {error}"),
         None => "a newer one needs a new `key_checksum`".into(),
     };
-    host.warn_of_resource(format!("its key has expired, and {obstacle}"));
+    host.context.messages.warn_of_resource(format!("its key has expired, and {obstacle}"));
     None
 }
 

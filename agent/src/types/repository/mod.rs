@@ -82,7 +82,7 @@ fn entry_change(
     is_secret: bool,
     host: &Reader,
 ) -> Result<Option<FileChange>> {
-    let old = host.foreign_content(path).unwrap_or_default();
+    let old = host.files().foreign_content(path).unwrap_or_default();
     let holds_secret =
         wanted.whole_file(path).is_some_and(|it| is_secret || sections::inherits_password(it));
     // The old entry may have a password that the new one has not.
@@ -92,20 +92,25 @@ fn entry_change(
     let mode = if holds_secret { 0o600 } else { 0o644 };
     match wanted.edit(path, &old) {
         Edit::Whole => host
+            .files()
             .inspect(ManagedFile { show_diff, ..managed(path, wanted.whole_file(path), mode) })?
             .diff(),
         Edit::Part(new) if holds_secret => {
-            let file = ManagedFile::file(host.resolve(path)?, Body::Bytes(new.into()));
-            host.inspect(ManagedFile { mode: Some(Mode::Octal(mode)), show_diff, ..file })?.diff()
+            let file = ManagedFile::file(host.files().resolve(path)?, Body::Bytes(new.into()));
+            host.files()
+                .inspect(ManagedFile { mode: Some(Mode::Octal(mode)), show_diff, ..file })?
+                .diff()
         }
         Edit::Part(new) if new == old => Ok(None),
-        Edit::Part(new) => host.text_file(path)?.rewrite(new, mode),
+        Edit::Part(new) => host.files().text_file(path)?.rewrite(new, mode),
         Edit::Unclear => {
             let remedy = match wanted.provider {
                 PackageProvider::Apt => "several repositories: give the `location` that is to go",
                 PackageProvider::Dnf => "only other ids: declare each of them absent",
             };
-            host.warn_of_resource(format!("{} stays, as it lists {remedy}", path.display()));
+            host.context
+                .messages
+                .warn_of_resource(format!("{} stays, as it lists {remedy}", path.display()));
             Ok(None)
         }
     }
@@ -139,35 +144,36 @@ impl Converge for Repository {
         let (paths, is_present) = (&wanted.paths, !self.is_absent());
         let is_apt = wanted.provider == PackageProvider::Apt;
         if let Some(ignored) = entry::ignored_by_apt(self).filter(|_| is_apt && is_present) {
-            host.warn_of_resource(ignored);
+            host.context.messages.warn_of_resource(ignored);
         }
 
         let (mut files, mut missing_key) = (Vec::new(), None);
         match self.key.as_ref().filter(|_| is_present) {
             Some(RepositoryKey::Url(url)) => {
-                let (checksum, file) = (self.key_checksum.as_ref(), host.text_file(&paths.key)?);
+                let (checksum, file) =
+                    (self.key_checksum.as_ref(), host.files().text_file(&paths.key)?);
                 let stored = String::from_utf8_lossy(file.bytes());
                 if !stored.starts_with(&key::heading(url, checksum)) {
                     missing_key = Some(paths.key.clone());
                 } else if wanted.is_in_use
                     && let Some(text) = key::renewal(host, url, checksum, &stored)
                 {
-                    files.extend(host.inspect(key_file(&paths.key, Some(text)))?.diff()?);
+                    files.extend(host.files().inspect(key_file(&paths.key, Some(text)))?.diff()?);
                 }
             }
             Some(RepositoryKey::Armored(text)) => {
                 let text = if is_apt { key::with_unix_lines(text) } else { text.to_string() };
-                files.extend(host.inspect(key_file(&paths.key, Some(text)))?.diff()?);
+                files.extend(host.files().inspect(key_file(&paths.key, Some(text)))?.diff()?);
             }
             // The catalog may name as its key the very file that cm would otherwise write.
             Some(RepositoryKey::Local(path)) if **path == *paths.key => {}
             Some(RepositoryKey::Local(_)) | None => {
-                files.extend(host.inspect(ManagedFile::absent(&paths.key))?.diff()?);
+                files.extend(host.files().inspect(ManagedFile::absent(&paths.key))?.diff()?);
             }
         }
         if let Some(path) = &paths.pin {
             let pin = entry::apt_preferences(self).filter(|_| is_present);
-            let change = host.inspect(managed(path, pin.as_ref(), 0o644))?.diff()?;
+            let change = host.files().inspect(managed(path, pin.as_ref(), 0o644))?.diff()?;
             if let (Some(pin), Some(_)) = (&pin, &change) {
                 check_apt_pin(path, pin)?;
             }
@@ -183,14 +189,14 @@ impl Converge for Repository {
             && is_apt
             && wanted.is_in_use
             && !entries.is_empty()
-            && !host.exists(&**path)?
+            && !host.files().exists(&**path)?
         {
             return Err(Error::missing(format!("its `key` {path} does not exist")));
         }
         conflicts::check(&wanted, !entries.is_empty(), host)?;
         files.extend(entries);
         let change = RepositoryChange { files, missing_key, refreshes: wanted.is_in_use };
-        Ok(Found { change, is_unfinished: host.is_unfinished(it.resource) })
+        Ok(Found { change, is_unfinished: host.context.is_unfinished(it.resource) })
     }
 
     fn diff(&self, _: &Declared, found: Found) -> Result<Option<RepositoryChange>> {
@@ -206,19 +212,19 @@ impl Converge for Repository {
         let mut key = None;
         if let (Some(path), Some(RepositoryKey::Url(url))) = (&change.missing_key, &self.key) {
             let text = key::fetch(host, url, self.key_checksum.as_ref())?;
-            key = host.inspect(key_file(path, Some(text)))?.diff()?;
+            key = host.files().inspect(key_file(path, Some(text)))?.diff()?;
         }
         let files: Vec<&FileChange> = key.iter().chain(&change.files).collect();
         let mut session = Session::new(host, manager(wanted.provider), self.lock_wait, None);
         if change.refreshes {
             session.take_turn()?;
         }
-        let snapshots = files.iter().map(|file| session.host.snapshot(file.path()));
+        let snapshots = files.iter().map(|file| session.host.files().snapshot(file.path()));
         let snapshots = snapshots.collect::<Result<Vec<_>>>()?;
-        let was_unfinished = session.host.is_unfinished(it.resource);
+        let was_unfinished = session.host.context.is_unfinished(it.resource);
         session.host.begin_steps(it.resource)?;
         let result = put_into_use(&wanted, &files, &mut session);
-        host.forget_packages();
+        host.packages().forget();
         let Err(error) = result else { return host.end_steps(it.resource).map(|()| Applied::Done) };
         if snapshots.is_empty() {
             return Err(error);

@@ -54,7 +54,7 @@ pub struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     pub fn of(repository: &Repository, title: &'a str, host: &Reader) -> Result<Self> {
-        let provider = host.package_provider(repository.provider);
+        let provider = host.packages().provider(repository.provider);
         let paths = Paths::of(provider, title);
         let text = match provider {
             PackageProvider::Apt => {
@@ -62,7 +62,7 @@ impl<'a> Wanted<'a> {
                 entry::apt_sources(repository, &paths.key, codename.as_deref())
             }
             PackageProvider::Dnf => entry::dnf_repo(repository, title, &paths.key).map(|own| {
-                let file = host.foreign_content(&paths.entry).unwrap_or_default();
+                let file = host.files().foreign_content(&paths.entry).unwrap_or_default();
                 Some(format!("{own}{}", sections::inherited(&file, title, &own)))
             }),
         };
@@ -84,7 +84,7 @@ impl<'a> Wanted<'a> {
             return Vec::new();
         }
         let older = self.paths.one_line_entry.as_deref();
-        let older = older.filter(|path| path.exists() && !host.is_claimed(path));
+        let older = older.filter(|path| path.exists() && !host.claims().is_claimed(path));
         [self.paths.entry.as_path()].into_iter().chain(older).collect()
     }
 

@@ -76,7 +76,7 @@ fn command(
         attributes: &script.values,
         order,
     };
-    Ok(Command::new(host.program(&script.program.content)?)
+    Ok(Command::new(host.content().program(&script.program.content)?)
         .arg(if order.is_some() { "apply" } else { "observe" })
         .stdin(serde_json::to_string(&request)? + "\n")
         .timeout(Duration::from_secs(script.program.timeout.into()))
@@ -85,8 +85,11 @@ fn command(
 
 fn hear<T: DeserializeOwned>(call: &str, output: &Output, host: &Reader) -> Result<T> {
     let (remarks, answer) = protocol::read(call, output);
-    remarks.message.into_iter().for_each(|message| host.say(message));
-    remarks.warnings.into_iter().for_each(|warning| host.warn_of_resource(warning));
+    remarks.message.into_iter().for_each(|message| host.context.messages.say(message));
+    remarks
+        .warnings
+        .into_iter()
+        .for_each(|warning| host.context.messages.warn_of_resource(warning));
     answer
 }
 

@@ -119,7 +119,7 @@ fn followers(
 }
 
 fn is_masked(unit: &str, host: &Reader) -> Result<bool> {
-    Ok(host.entry(path_of(unit))?.as_ref().is_some_and(is_null_link))
+    Ok(host.files().entry(path_of(unit))?.as_ref().is_some_and(is_null_link))
 }
 
 fn lacks_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result<bool> {
@@ -171,7 +171,9 @@ pub fn init_script(unit: &str, host: &Reader) -> Result<Option<String>> {
     let Some(stem) = unit.strip_suffix(".service") else { return Ok(None) };
     for name in [stem.to_owned(), format!("{stem}.sh")] {
         let path = Path::new("/etc/init.d").join(&name);
-        if host.exists(&path)? && host.entry(&path)?.is_some_and(|it| it.mode & 0o100 != 0) {
+        if host.files().exists(&path)?
+            && host.files().entry(&path)?.is_some_and(|it| it.mode & 0o100 != 0)
+        {
             return Ok(Some(name));
         }
     }
@@ -198,9 +200,9 @@ pub fn caveat(
 ) -> Result<Option<String>> {
     let install = Install::of(unit, None, host)?;
     let is_script = install.is_none() && init_script(unit, host)?.is_some();
-    let is_temporary = host.exists(Path::new(UNIT_DIRECTORIES[1]).join(unit))?
-        && !host.exists(path_of(unit))?
-        && !host.exists(Path::new("/lib/systemd/system").join(unit))?;
+    let is_temporary = host.files().exists(Path::new(UNIT_DIRECTORIES[1]).join(unit))?
+        && !host.files().exists(path_of(unit))?
+        && !host.files().exists(Path::new("/lib/systemd/system").join(unit))?;
     let install = install.unwrap_or_default();
     if is_template(unit) {
         let mut instances = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
@@ -229,7 +231,7 @@ pub fn caveat(
     }
     let passing: Vec<&str> =
         passing.iter().filter_map(|link| link.parent()?.file_stem()?.to_str()).collect();
-    Ok(match (on, host.starter_at_boot(unit, &passing, on)?) {
+    Ok(match (on, host.systemd().starter_at_boot(unit, &passing, on)?) {
         (true, None) => Some(
             "it will not start at boot: it has no [Install] section, and nothing pulls it in"
                 .into(),

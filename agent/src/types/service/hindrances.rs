@@ -16,13 +16,14 @@ use crate::types::units;
 /// stopped anyway, and otherwise fails unless `job` stops it by itself.
 pub fn in_the_way_of_socket(socket: &UnitStatus, job: Job, host: &Reader) -> Result<Vec<String>> {
     let mut to_stop = Vec::new();
-    if host.accepts_connections(socket)? {
+    if host.systemd().accepts_connections(socket)? {
         return Ok(to_stop);
     }
-    for name in host.related(socket, "Triggers")? {
+    for name in host.systemd().related(socket, "Triggers")? {
         let stops_by_itself = || -> Result<bool> {
-            Ok(host.related(socket, "Conflicts")?.contains(&name)
-                || job == Job::Restart && host.units_upstream(&name)?.contains(&socket.id))
+            Ok(host.systemd().related(socket, "Conflicts")?.contains(&name)
+                || job == Job::Restart
+                    && host.systemd().units_upstream(&name)?.contains(&socket.id))
         };
         if units::status(&name, host)?.is_stopped() || stops_by_itself()? {
             continue;
@@ -45,8 +46,9 @@ pub fn in_the_way_of_socket(socket: &UnitStatus, job: Job, host: &Reader) -> Res
 }
 
 fn is_declared_stopped(unit: &str, host: &Reader) -> bool {
-    units::services_of(unit, host)
-        .any(|(it, service)| host.enforces(it) && service.ensure == Some(ServiceEnsure::Stopped))
+    units::services_of(unit, host).any(|(it, service)| {
+        host.context.enforces(it) && service.ensure == Some(ServiceEnsure::Stopped)
+    })
 }
 
 /// The unit of an init script stays active after its daemon has died. It is only a warning, since
@@ -56,7 +58,7 @@ pub fn warn_of_dead_daemon(status: &UnitStatus, host: &Reader) -> Result<()> {
         return Ok(());
     };
     let script = Path::new("/etc/init.d").join(name);
-    if !host.is_generated_from(status, &script)? {
+    if !host.systemd().is_generated_from(status, &script)? {
         return Ok(());
     }
     // Otherwise the script would only pass the question on to systemd.
@@ -66,7 +68,7 @@ pub fn warn_of_dead_daemon(status: &UnitStatus, host: &Reader) -> Result<()> {
     if matches!(answer.status, Status::Exited(1..=3))
         && !answer.tail().to_lowercase().contains("usage")
     {
-        host.warn_of_resource(format!(
+        host.context.messages.warn_of_resource(format!(
             "systemd counts it as active, but it has no process, and `{} status` says that it is \
              not running: restart it",
             script.display()

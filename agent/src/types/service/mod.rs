@@ -56,7 +56,7 @@ impl Converge for Service {
         let is_real = found.presence == Presence::Loaded;
         foresee_file(&mut found, host)?;
         let is_unseen = found.presence == Presence::Missing
-            && (host.is_uncertain() || host.foresees_generated_units());
+            && (host.simulation().is_uncertain() || host.systemd().foresees_generated_units());
         if is_unseen
             || found.presence == Presence::Missing
                 && boot::init_script(&found.unit, host)?.is_some()
@@ -68,7 +68,7 @@ impl Converge for Service {
         }
         if let Some(on) = self.enable {
             found.switch = Switch::needed(it.title, &found.unit, on, host)?;
-            if is_unseen && on && host.is_uncertain() {
+            if is_unseen && on && host.simulation().is_uncertain() {
                 found.switch = Some(Switch::Enable);
             }
             // Under noop, systemd may know nothing yet of what would pull the unit in.
@@ -76,7 +76,7 @@ impl Converge for Service {
             if is_known
                 && let Some(caveat) = boot::caveat(&found.unit, on, found.switch.as_ref(), host)?
             {
-                host.warn_of_resource(caveat);
+                host.context.messages.warn_of_resource(caveat);
             }
         }
         Ok(found)
@@ -150,11 +150,11 @@ fn observe_running(
         ("activating", _) | (_, "start") => Activity::Starting,
         ("deactivating", _) => Activity::Stopping,
         ("failed", _) => Activity::Crashed,
-        _ if should_run && host.has_finished(status)? => Activity::Finished,
+        _ if should_run && host.systemd().has_finished(status)? => Activity::Finished,
         _ => Activity::Stopped,
     };
     if it.refresh.as_ref().is_some_and(|refresh| refresh.kind == RefreshKind::Reload) {
-        found.can_reload = host.can_reload(status)?;
+        found.can_reload = host.systemd().can_reload(status)?;
     }
     if service.ensure == Some(ServiceEnsure::Stopped) && found.is_busy {
         found.stop_first = units::doomed_triggers(status, host)?;
@@ -178,8 +178,8 @@ fn observe_running(
 fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
     let names = [Some(found.unit.clone()), Unit::template_of(&found.unit)].into_iter().flatten();
     let mut paths = names.flat_map(|name| UNIT_DIRECTORIES.map(|dir| Path::new(dir).join(&name)));
-    let Some(path) = paths.find(|path| host.is_foreseen(path)) else { return Ok(()) };
-    found.presence = match host.entry(&path)? {
+    let Some(path) = paths.find(|path| host.simulation().is_foreseen(path)) else { return Ok(()) };
+    found.presence = match host.files().entry(&path)? {
         Some(entry) if units::is_null_link(&entry) => Presence::Masked,
         Some(_) if is_empty_file(&path, host)? => Presence::Masked,
         Some(_) => Presence::Loaded,
@@ -190,8 +190,8 @@ fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
 }
 
 fn is_empty_file(path: &Path, host: &Reader) -> Result<bool> {
-    let is_file = host.entry(path)?.is_some_and(|it| it.target.is_none());
-    Ok(is_file && host.foreign_content(path).is_some_and(|it| it.is_empty()))
+    let is_file = host.files().entry(path)?.is_some_and(|it| it.target.is_none());
+    Ok(is_file && host.files().foreign_content(path).is_some_and(|it| it.is_empty()))
 }
 
 fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
@@ -200,7 +200,7 @@ fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
         Attributes::Unit(file) => &*it.title == unit && file.ensure == Some(UnitEnsure::Masked),
         _ => false,
     };
-    if let Some(mask) = host.catalog().resources.iter().find(masks) {
+    if let Some(mask) = host.context.catalog().resources.iter().find(masks) {
         return Err(Error::new(format!(
             "it cannot be used, as {mask} at {} masks it",
             mask.position
@@ -208,16 +208,17 @@ fn check_can_be_unmasked(unit: &str, host: &Reader) -> Result<()> {
     }
     // Unmasking would delete an empty file in /etc, and leave one that a package has.
     for path in UNIT_DIRECTORIES.map(|directory| Path::new(directory).join(unit)) {
-        if is_empty_file(&path, host)? && (path != path_of(unit) || host.is_claimed(&path)) {
+        if is_empty_file(&path, host)? && (path != path_of(unit) || host.claims().is_claimed(&path))
+        {
             let path = path.display();
             return Err(Error::new(format!("{path} is empty, which systemd takes for a mask")));
         }
-        if host.entry(&path)?.is_some() {
+        if host.files().entry(&path)?.is_some() {
             break;
         }
     }
     let until_reboot = Path::new(UNIT_DIRECTORIES[1]).join(unit);
-    if host.entry(path_of(unit))?.is_none() && host.entry(until_reboot)?.is_none() {
+    if host.files().entry(path_of(unit))?.is_none() && host.files().entry(until_reboot)?.is_none() {
         return Err(Error::new(format!(
             "it is masked by a package or through its template, which cm does not undo: see \
              `systemctl cat {unit}`"

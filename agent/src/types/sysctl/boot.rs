@@ -29,14 +29,14 @@ impl Assignments {
     fn read(host: &Reader) -> Result<Self> {
         let mut files = BTreeMap::new();
         for directory in DIRECTORIES {
-            let Ok(Some(found)) = host.entry(directory) else { continue };
-            for name in host.names(&found).unwrap_or_default() {
+            let Ok(Some(found)) = host.files().entry(directory) else { continue };
+            for name in host.files().names(&found).unwrap_or_default() {
                 files.entry(name).or_insert_with_key(|name| Path::new(directory).join(name));
             }
         }
         let mut all = HashMap::<String, Vec<Assignment>>::new();
         for file in files.into_values().filter(|it| it.extension().is_some_and(|it| it == "conf")) {
-            let Some(content) = host.foreign_content(&file) else { continue };
+            let Some(content) = host.files().foreign_content(&file) else { continue };
             for (line, text) in (1..).zip(String::from_utf8_lossy(&content).lines()) {
                 // A comment has a name that no parameter has.
                 let Some((name, value)) = text.split_once('=') else { continue };
@@ -72,11 +72,11 @@ pub fn warn_if_overridden(
     // This run may have changed that file since it was read.
     host.forget::<Assignments>();
     if let Some((file, line)) = rival()? {
-        let real = host.resolve(&file)?;
+        let real = host.files().resolve(&file)?;
         let real = real.canonicalize().unwrap_or(real);
         let can_outrank = file.file_name().is_some_and(|name| name.as_encoded_bytes() < &b"99"[..]);
         let remedy = if can_outrank { ", or raise `priority`" } else { "" };
-        host.warn_of_resource(format!(
+        host.context.messages.warn_of_resource(format!(
             "{name} will have another value after a boot, from {}:{line}: remove that line{remedy}",
             real.display()
         ));

@@ -83,9 +83,9 @@ impl Converge for Sysctl {
             }
             file = ManagedFile { parents: true, ..ManagedFile::file(&path, Body::text(text)) };
         }
-        let mut files = vec![host.inspect(file)?];
+        let mut files = vec![host.files().inspect(file)?];
         for other in other_priorities(it.title, &path, host)? {
-            files.push(host.inspect(ManagedFile::absent(other))?);
+            files.push(host.files().inspect(ManagedFile::absent(other))?);
         }
         Ok(State { files, parameters })
     }
@@ -142,13 +142,13 @@ fn file_of(sysctl: &Sysctl, title: &str) -> PathBuf {
 
 /// The files that cm wrote for this title when it had another priority than `own` has.
 fn other_priorities(title: &str, own: &Path, host: &Reader) -> Result<Vec<PathBuf>> {
-    let names = host.entry(DIRECTORY)?.map(|dir| host.names(&dir)).transpose()?;
+    let names = host.files().entry(DIRECTORY)?.map(|dir| host.files().names(&dir)).transpose()?;
     let (ending, mut others) = (ending(title), Vec::new());
     for name in names.iter().flatten().filter_map(|name| name.to_str()) {
         let other = Path::new(DIRECTORY).join(name);
         if other != own
             && name.get(2..) == Some(&ending)
-            && host.text_file(&other)?.bytes().starts_with(HEADER.as_bytes())
+            && host.files().text_file(&other)?.bytes().starts_with(HEADER.as_bytes())
         {
             others.push(other);
         }
@@ -218,7 +218,7 @@ struct Disputes(HashMap<String, String>);
 fn check_unanimous(name: &str, host: &Reader) -> Result<()> {
     let disputes = host.cached(|| {
         let (mut first, mut disputes) = (HashMap::new(), HashMap::new());
-        for resource in &host.catalog().resources {
+        for resource in &host.context.catalog().resources {
             let Attributes::Sysctl(sysctl) = &resource.attributes else { continue };
             let is_live = !sysctl.is_absent() && sysctl.apply != Some(false);
             for (name, value) in sysctl.parameters(&resource.title).filter(|_| is_live) {

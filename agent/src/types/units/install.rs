@@ -147,16 +147,16 @@ fn expanded(word: &str, unit: &str) -> Option<String> {
 
 /// A link to /dev/null reads as empty.
 fn content(path: &Path, host: &Reader) -> Result<Option<Vec<u8>>> {
-    Ok(host.exists(path)?.then(|| host.foreign_content(path).unwrap_or_default()))
+    Ok(host.files().exists(path)?.then(|| host.files().foreign_content(path).unwrap_or_default()))
 }
 
 /// None if there is no such directory.
 pub fn names_in(directory: &Path, host: &Reader) -> Result<Vec<OsString>> {
-    if !host.exists(directory)? {
+    if !host.files().exists(directory)? {
         return Ok(Vec::new());
     }
-    let found = host.entry(host.resolve(directory)?)?;
-    found.map_or(Ok(Vec::new()), |found| host.names(&found))
+    let found = host.files().entry(host.files().resolve(directory)?)?;
+    found.map_or(Ok(Vec::new()), |found| host.files().names(&found))
 }
 
 /// The links below `root` by which other units pull in `unit`, or for a template any instance.
@@ -180,14 +180,14 @@ pub fn links_to(unit: &str, root: &str, host: &Reader) -> Result<Vec<PathBuf>> {
 
 /// A link to /dev/null cancels a dependency instead.
 pub fn leads_to_a_unit(link: &Path, host: &Reader) -> Result<bool> {
-    Ok(host.entry(link)?.is_some_and(|it| it.target.is_some() && !is_null_link(&it)))
+    Ok(host.files().entry(link)?.is_some_and(|it| it.target.is_some() && !is_null_link(&it)))
 }
 
 /// Keeps the alias links that point to `unit`. Two units may declare one alias, and only one has it.
 pub fn own_aliases(unit: &str, aliases: Vec<PathBuf>, host: &Reader) -> Result<Vec<PathBuf>> {
     let mut own = Vec::new();
     for alias in aliases {
-        let target = host.entry(&alias)?.and_then(|it| it.target);
+        let target = host.files().entry(&alias)?.and_then(|it| it.target);
         let name = target.as_deref().and_then(Path::file_name).and_then(OsStr::to_str);
         let is_own =
             name == Some(unit) || name.is_some() && name == Unit::template_of(unit).as_deref();
@@ -199,7 +199,7 @@ pub fn own_aliases(unit: &str, aliases: Vec<PathBuf>, host: &Reader) -> Result<V
 pub fn removals(mut links: Vec<PathBuf>, host: &Reader) -> Result<Vec<FileChange>> {
     links.sort();
     links.dedup();
-    let removal = |link| host.inspect(ManagedFile::absent(link))?.diff();
+    let removal = |link| host.files().inspect(ManagedFile::absent(link))?.diff();
     links.into_iter().map(removal).filter_map(Result::transpose).collect()
 }
 
@@ -209,8 +209,8 @@ pub fn foresee_links(unit: &str, future: &mut SimulatedHost) {
     for link in [install.dependency_links(unit), install.alias_links(unit)].concat() {
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(&link, Shape::Link(path_of(unit))) };
-        if matches!(future.entry(&link), Ok(None))
-            && let Ok(Some(change)) = future.inspect(file).and_then(|state| state.diff())
+        if matches!(future.files().entry(&link), Ok(None))
+            && let Ok(Some(change)) = future.files().inspect(file).and_then(|state| state.diff())
         {
             future.change_file(&change);
         }

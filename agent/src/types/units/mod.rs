@@ -27,7 +27,7 @@ pub(super) fn services_of<'a>(
     unit: &str,
     host: &Reader<'a>,
 ) -> impl Iterator<Item = (&'a Resource, &'a Service)> {
-    host.catalog().resources.iter().filter_map(move |it| match &it.attributes {
+    host.context.catalog().resources.iter().filter_map(move |it| match &it.attributes {
         Attributes::Service(service) if Service::unit_name(&it.title) == unit => {
             Some((it, &**service))
         }
@@ -54,7 +54,7 @@ pub(super) fn would_be_stopped(unit: &str, host: &Reader) -> bool {
 
 /// The unit as it is, or under noop would be by now.
 pub(super) fn status(unit: &str, host: &Reader) -> Result<UnitStatus> {
-    let mut status = host.unit_status(unit)?;
+    let mut status = host.systemd().unit_status(unit)?;
     if would_be_stopped(&status.id, host) {
         (status.active, status.sub, status.job) = ("inactive".into(), "dead".into(), String::new());
     }
@@ -65,7 +65,7 @@ pub(super) fn status(unit: &str, host: &Reader) -> Result<UnitStatus> {
 /// as well. They have to be stopped first, wherever they come in the catalog.
 pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<String>> {
     let is_doomed = |trigger: &str| {
-        let resources = host.catalog().resources.iter().filter(|it| !it.noop);
+        let resources = host.context.catalog().resources.iter().filter(|it| !it.noop);
         resources.filter(|it| &*it.title == trigger).any(|it| match &it.attributes {
             Attributes::Service(service) => {
                 matches!(**service, Service { ensure: Some(ServiceEnsure::Stopped), .. })
@@ -75,7 +75,7 @@ pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<St
         })
     };
     let mut doomed = Vec::new();
-    for trigger in host.related(unit, "TriggeredBy")? {
+    for trigger in host.systemd().related(unit, "TriggeredBy")? {
         if is_doomed(&trigger) && !status(&trigger, host)?.is_stopped() {
             doomed.push(trigger);
         }

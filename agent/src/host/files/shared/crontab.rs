@@ -5,15 +5,15 @@ use std::path::Path;
 
 use cm_system::command::Command;
 
-use super::{Location, SharedFile, Stamp, Version, WriteError};
+use super::{Location, SharedFile, SharedFiles, Stamp, Version, WriteError};
 use crate::error::{Error, Result};
-use crate::host::{Reader, Writer};
+use crate::host::Writer;
 
 /// Where Debian's, SUSE's and Red Hat's cron keep the crontabs.
 const SPOOLS: [&str; 3] = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 
-impl Reader<'_> {
+impl SharedFiles<'_> {
     /// Opens a user's crontab for editing. The error is a missing one if cron is not installed.
     pub fn crontab(&self, user: &str) -> Result<SharedFile> {
         let stamp = SPOOLS.iter().find_map(|spool| Stamp::of(&Path::new(spool).join(user)));
@@ -22,8 +22,10 @@ impl Reader<'_> {
     }
 
     fn list_crontab(&self, user: &str) -> Result<Vec<u8>> {
-        let output = match self.query(crontab(user).arg("-l").output_limit(MAX_BYTES)) {
-            Err(error) if error.is_missing() && self.is_uncertain() => return Ok(Vec::new()),
+        let output = match self.host.query(crontab(user).arg("-l").output_limit(MAX_BYTES)) {
+            Err(error) if error.is_missing() && self.host.simulation().is_uncertain() => {
+                return Ok(Vec::new());
+            }
             Err(error) if error.is_missing() => {
                 return Err(Error::missing(
                     "there is no `crontab` program: declare the package `cron` or `cronie`",
@@ -35,7 +37,9 @@ impl Reader<'_> {
             return Ok(output.stdout);
         }
         let is_only_foreseen = || matches!(nix::unistd::User::from_name(user), Ok(None));
-        if output.stderr_text().contains("no crontab for") || self.is_noop() && is_only_foreseen() {
+        if output.stderr_text().contains("no crontab for")
+            || self.host.context.is_noop() && is_only_foreseen()
+        {
             return Ok(Vec::new());
         }
         Err(Error::new(format!("cannot list the crontab of `{user}`"))
@@ -50,7 +54,7 @@ impl Writer<'_> {
         old: Option<&[u8]>,
         new: &[u8],
     ) -> Result<(), WriteError> {
-        if self.list_crontab(user)? != old.unwrap_or_default() {
+        if self.shared_files().list_crontab(user)? != old.unwrap_or_default() {
             return Err(WriteError::outdated(format!("the crontab of `{user}`")));
         }
         let mut text = new.to_vec();

@@ -76,7 +76,7 @@ struct Unwritten {
 }
 
 #[derive(Default)]
-struct SharedFiles {
+struct OpenFiles {
     parsed: RefCell<HashMap<Location, Rc<RefCell<Parsed>>>>,
     /// Those with unwritten edits.
     edited: RefCell<BTreeMap<Location, Rc<RefCell<Parsed>>>>,
@@ -148,22 +148,28 @@ impl SharedFile {
     }
 }
 
-impl Reader<'_> {
+/// Opens the files of which each resource manages one entry.
+pub struct SharedFiles<'a> {
+    pub(in crate::host) host: &'a Reader<'a>,
+}
+
+impl SharedFiles<'_> {
     /// Opens a file for editing. Trusted links are followed.
-    pub fn shared_file(&self, path: impl AsRef<Path>) -> Result<SharedFile> {
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<SharedFile> {
         self.shared_file_as(path.as_ref(), None)
     }
 
     fn shared_file_as(&self, path: &Path, identity: Option<Rc<Identity>>) -> Result<SharedFile> {
         let file = acting_as(identity.as_deref(), || {
-            let (path, found) = self.readable(path)?;
+            let (path, found) = self.host.files().readable(path)?;
             let version = match found.as_ref().map(|found| &found.place) {
                 None => Version::Disk(None),
                 Some(Place::Disk(_)) => Version::Disk(Stamp::of(&path)),
                 Some(Place::Foreseen(body)) => Version::Foreseen(body.clone()),
             };
-            let is_secret = self.note_shared(&path, found.as_ref());
-            let read = || found.as_ref().map(|found| self.content_of(found)).transpose();
+            let is_secret = self.host.files().note_shared(&path, found.as_ref());
+            let read =
+                || found.as_ref().map(|found| self.host.files().content_of(found)).transpose();
             let mut file = self.open_shared(Location::File(path.clone()), version, read)?;
             file.is_secret = is_secret;
             file.shows_diff = self.may_show(&path, found.as_ref(), &file);
@@ -178,7 +184,7 @@ impl Reader<'_> {
             || parsed.holds_private_key
             || parsed.unwritten.as_ref().is_some_and(|edits| edits.is_secret);
         let managed = ManagedFile { secret, ..ManagedFile::new(path, Shape::Present) };
-        self.hidden(&managed, found).is_none()
+        self.host.files().hidden(&managed, found).is_none()
     }
 
     /// Calls `read` only if the file may have changed, and parses it only if it has.
@@ -188,8 +194,8 @@ impl Reader<'_> {
         version: Version,
         read: impl FnOnce() -> Result<Option<Vec<u8>>>,
     ) -> Result<SharedFile> {
-        let files = self.kept::<SharedFiles>();
-        let recently_read = self.cached(|| Ok(ReadSinceLastProgram::default()))?;
+        let files = self.host.kept::<OpenFiles>();
+        let recently_read = self.host.cached(|| Ok(ReadSinceLastProgram::default()))?;
         let known = files.parsed.borrow().get(&location).cloned();
         let is_current = |parsed: &Parsed| {
             parsed.unwritten.is_some()
@@ -221,9 +227,9 @@ impl Reader<'_> {
         let mut parsed = shared.borrow_mut();
         if let Location::File(path) = &parsed.location
             && parsed.unwritten.is_none()
-            && let Ok(Some(old)) = self.entry(path)
+            && let Ok(Some(old)) = self.host.files().entry(path)
         {
-            self.warn_of_hard_links(&old);
+            self.host.files().warn_of_hard_links(&old);
         }
         parsed.lines.apply(&edit.edit);
         let unwritten = parsed.unwritten.get_or_insert_with(|| Unwritten {
@@ -232,7 +238,7 @@ impl Reader<'_> {
             is_secret: false,
         });
         unwritten.is_secret |= is_secret;
-        let files = self.kept::<SharedFiles>();
+        let files = self.host.kept::<OpenFiles>();
         files.has_new_file.set(files.has_new_file.get() || parsed.bytes.is_none());
         files.edited.borrow_mut().insert(parsed.location.clone(), shared.clone());
         parsed.location.clone()
@@ -240,13 +246,13 @@ impl Reader<'_> {
 
     /// The shared file that was opened since the last call, if it has unwritten edits.
     pub(crate) fn take_opened_unwritten(&self) -> Option<Location> {
-        let files = self.kept::<SharedFiles>();
+        let files = self.host.kept::<OpenFiles>();
         files.last_opened.take().filter(|opened| files.edited.borrow().contains_key(opened))
     }
 
     /// Whether unwritten edits change a file at or below `path`, or may make the directory above it.
     pub(crate) fn edits_bear_on(&self, path: &Path) -> bool {
-        let files = self.kept::<SharedFiles>();
+        let files = self.host.kept::<OpenFiles>();
         let edited = files.edited.borrow();
         let next = edited.range(Location::File(path.to_owned())..).next();
         files.has_new_file.get()
@@ -255,7 +261,7 @@ impl Reader<'_> {
 
     /// Drops a file's unwritten edits. The next resource reads it from the host.
     pub(crate) fn discard_edits(&self, location: &Location) {
-        let files = self.kept::<SharedFiles>();
+        let files = self.host.kept::<OpenFiles>();
         files.edited.borrow_mut().remove(location);
         files.parsed.borrow_mut().remove(location);
     }

@@ -11,30 +11,29 @@ use cm_system::command::Identity;
 use nix::errno::Errno;
 use nix::unistd::{self, AccessFlags, Gid, Uid, User};
 
-use super::SharedFile;
+use super::{SharedFile, SharedFiles};
 use crate::error::{Error, Result};
-use crate::host::Reader;
 
 /// By name. `None` is a user that does not exist.
 #[derive(Default)]
 struct Identities(RefCell<HashMap<String, Option<Rc<Identity>>>>);
 
-impl Reader<'_> {
-    /// Like [`Reader::shared_file`], for a file that `user` may keep as they like.
-    pub fn shared_file_of(&self, path: &Path, user: &str) -> Result<SharedFile> {
+impl SharedFiles<'_> {
+    /// Like [`SharedFiles::open`], for a file that `user` may keep as they like.
+    pub fn open_as_user(&self, path: &Path, user: &str) -> Result<SharedFile> {
         let needs_user = unistd::geteuid().is_root()
-            && (is_closed_to_this_process(path) || self.resolve(path).is_err());
+            && (is_closed_to_this_process(path) || self.host.files().resolve(path).is_err());
         if needs_user
             && let Some(identity) = self.cached_identity(user)?
             && let Some(real) = acting_as(Some(&identity), || Ok(own_path(path, identity.uid)))?
         {
             return self.shared_file_as(&real, Some(identity));
         }
-        self.shared_file(path)
+        self.open(path)
     }
 
     fn cached_identity(&self, name: &str) -> Result<Option<Rc<Identity>>> {
-        let known = self.cached(|| Ok(Identities::default()))?;
+        let known = self.host.cached(|| Ok(Identities::default()))?;
         if let Some(identity) = known.0.borrow().get(name) {
             return Ok(identity.clone());
         }

@@ -6,7 +6,7 @@ use cm_system::command::Identity;
 use cm_system::fs::{Dir, Permissions, Staged};
 
 use super::user::acting_as;
-use super::{FileEdit, Location, NewFile, Parsed, SharedFiles, Unwritten};
+use super::{FileEdit, Location, NewFile, OpenFiles, Parsed, Unwritten};
 use crate::error::{Error, Result};
 use crate::host::files::entry::Place;
 use crate::host::files::preview::Preview;
@@ -42,19 +42,19 @@ impl WriteError {
 impl Writer<'_> {
     /// Makes one edit, and writes the file at once.
     pub fn edit_file(&mut self, edit: &FileEdit) -> Result<()> {
-        let location = self.edit_in_memory(edit);
+        let location = self.shared_files().edit_in_memory(edit);
         self.write_edits(&location).map_err(WriteError::into_error)
     }
 
     /// Writes all that has been edited in memory in one file.
     pub(crate) fn write_edits(&mut self, location: &Location) -> Result<(), WriteError> {
-        let edited = self.kept::<SharedFiles>().edited.borrow_mut().remove(location);
+        let edited = self.kept::<OpenFiles>().edited.borrow_mut().remove(location);
         let Some(parsed) = edited else { return Ok(()) };
         let mut parsed = parsed.borrow_mut();
         let Some(unwritten) = parsed.unwritten.take() else { return Ok(()) };
         let (old, new) = (parsed.bytes.as_deref(), parsed.lines.to_bytes());
         // A key that cm has written must be known as its own after a crash, or it is never replaced.
-        let noted = self.ledger().save_if_urgent();
+        let noted = self.context.ledger().save_if_urgent();
         let written =
             noted.map_err(|error| Error::from(error).into()).and_then(|()| match location {
                 Location::File(path) => self.write_shared(path, old, &new, &unwritten),
@@ -62,7 +62,7 @@ impl Writer<'_> {
             });
         match written {
             Ok(()) => parsed.now_holds(new),
-            Err(_) => self.discard_edits(location),
+            Err(_) => self.shared_files().discard_edits(location),
         }
         written
     }
@@ -74,7 +74,7 @@ impl Writer<'_> {
         new: &[u8],
         unwritten: &Unwritten,
     ) -> Result<(), WriteError> {
-        let file = acting_as(unwritten.identity.as_deref(), || self.text_file(path))?;
+        let file = acting_as(unwritten.identity.as_deref(), || self.files().text_file(path))?;
         if file.exists().then_some(file.bytes()) != old {
             return Err(WriteError::outdated(path.display()));
         }
@@ -96,8 +96,8 @@ impl Writer<'_> {
         unwritten: &Unwritten,
     ) -> Result<()> {
         if unwritten.is_secret {
-            self.ledger().set_secrecy(&file.path, Some(Secrecy::Secret));
-            self.ledger().save_if_urgent()?;
+            self.context.ledger().set_secrecy(&file.path, Some(Secrecy::Secret));
+            self.context.ledger().save_if_urgent()?;
         }
         let mut old = None;
         if let Some(entry) = &file.found
@@ -107,14 +107,14 @@ impl Writer<'_> {
                 let (dir, name) = Dir::holding(&file.path)?;
                 Ok(dir.open_file(name, &found)?)
             })?;
-            let secrecy = self.ledger().secrecy(&file.path);
-            state::backups::keep(self.state(), &file.path, &mut opened, &found, secrecy)?;
+            let secrecy = self.context.ledger().secrecy(&file.path);
+            state::backups::keep(self.context.state(), &file.path, &mut opened, &found, secrecy)?;
             old = Some((opened, found));
         }
         acting_as(Some(user), || {
             let NewFile { mode, directory_mode, .. } = unwritten.new_file;
             if let Some((parent, mode)) = file.path.parent().zip(directory_mode)
-                && !self.exists(parent)?
+                && !self.files().exists(parent)?
             {
                 let (above, name) = Dir::holding(parent)?;
                 above.create_dir(name, Permissions::mode(mode))?;
@@ -142,17 +142,17 @@ impl SimulatedHost<'_> {
     /// [`SimulatedHost::publish_edits`] is called.
     pub fn edit_file(&mut self, edit: &FileEdit) {
         if let Location::File(path) = edit.file.location()
-            && !self.is_uncertain()
-            && let Err(error) = self.check_replaceable(&path)
+            && !self.simulation().is_uncertain()
+            && let Err(error) = self.files().check_replaceable(&path)
         {
             return self.fail(error);
         }
-        self.edit_in_memory(edit);
+        self.shared_files().edit_in_memory(edit);
     }
 
     /// Lets resources of every type see the files as they would be after the edits so far.
     pub(crate) fn publish_edits(&mut self) {
-        let files = self.kept::<SharedFiles>();
+        let files = self.kept::<OpenFiles>();
         files.has_new_file.set(false);
         // Crontabs sort after files. No other type reads them, so they stay as they are.
         let first_crontab = Location::Crontab(String::new());
@@ -167,11 +167,14 @@ impl SimulatedHost<'_> {
             };
             let new = parsed.lines.to_bytes();
             let foreseen = acting_as(unwritten.identity.as_deref(), || {
-                changes(self, self.text_file(&path)?, &new, &unwritten)
+                changes(self, self.files().text_file(&path)?, &new, &unwritten)
             });
             match foreseen {
                 Ok(changes) => changes.iter().for_each(|change| self.change_file(change)),
-                Err(error) => self.warn(format!("cannot foresee {}: {error}", path.display())),
+                Err(error) => self
+                    .context
+                    .messages
+                    .warn(format!("cannot foresee {}: {error}", path.display())),
             }
             parsed.now_holds(new);
         }
@@ -223,11 +226,11 @@ pub(super) fn creation(
     let mode = if secret { new.mode & 0o700 } else { new.mode };
     let file = ManagedFile { secret, ..managed(path, Shape::File(Some(body)), mode) };
     let states = match path.parent().zip(new.directory_mode) {
-        Some((parent, mode)) if !host.exists(parent)? => vec![
-            host.inspect(managed(parent, Shape::Directory, mode))?,
-            host.inspect_found(file, None)?,
+        Some((parent, mode)) if !host.files().exists(parent)? => vec![
+            host.files().inspect(managed(parent, Shape::Directory, mode))?,
+            host.files().inspect_found(file, None)?,
         ],
-        _ => vec![host.inspect(file)?],
+        _ => vec![host.files().inspect(file)?],
     };
     states.into_iter().filter_map(|state| state.diff().transpose()).collect()
 }

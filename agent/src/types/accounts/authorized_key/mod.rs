@@ -12,7 +12,7 @@ use cm_catalog::attribute::Account;
 use cm_catalog::types::{Attributes, ResourceType, SshAuthorizedKey};
 
 use self::plan::{Claims, Context};
-use super::Accounts;
+use super::AccountDatabase;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ impl Converge for SshAuthorizedKey {
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
         let name = self.user.as_deref().unwrap_or_default();
-        let user = Accounts::of(host).user(name)?;
+        let user = AccountDatabase::of(host).user(name)?;
         let path = match (&self.target, &user) {
             (_, None) if !self.is_absent() => {
                 return Err(Error::missing(format!("there is no user `{name}`: declare it")));
@@ -43,9 +43,11 @@ impl Converge for SshAuthorizedKey {
         if !path.is_absolute() {
             return Err(Error::new(format!("`{name}` has no home directory: give a `target`")));
         }
-        let mut file = host.shared_file_of(&path, name)?;
-        let context =
-            Context { claims: claims(self, host), earlier: host.declared_earlier(it.resource) };
+        let mut file = host.shared_files().open_as_user(&path, name)?;
+        let context = Context {
+            claims: claims(self, host),
+            earlier: host.context.declared_earlier(it.resource),
+        };
         if let Some(user) = user.filter(|_| !self.is_absent()) {
             let is_in_ssh = path.parent().is_some_and(|parent| parent.ends_with(".ssh"));
             let new_file = NewFile {
@@ -56,7 +58,7 @@ impl Converge for SshAuthorizedKey {
             };
             file = file.or_new(new_file, host)?;
             let own_keys = plan::own_keys(self, it.title, &file.lines(), &context);
-            host.remember_declared(it.resource, own_keys);
+            host.context.remember_declared(it.resource, own_keys);
             if let (None, Some(uid), Location::File(path)) =
                 (&self.target, user.uid, file.location())
                 && !it.resource.is_sensitive("user")
@@ -96,7 +98,7 @@ fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
     }
     let gather = || {
         let mut by_file = HashMap::<String, Claims>::new();
-        for resource in &host.catalog().resources {
+        for resource in &host.context.catalog().resources {
             if let Attributes::SshAuthorizedKey(key) = &resource.attributes
                 && !key.is_absent()
             {
@@ -113,7 +115,7 @@ fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
 fn warn_if_sshd_ignores(file: &Path, uid: u32, host: &Reader) {
     // These are the file, `.ssh` and the home.
     for path in file.ancestors().take(3) {
-        let Ok(Some(found)) = host.entry(path) else { continue };
+        let Ok(Some(found)) = host.files().entry(path) else { continue };
         let problem = if found.target.is_some() {
             continue;
         } else if found.uid != uid && found.uid != 0 {
@@ -126,6 +128,6 @@ fn warn_if_sshd_ignores(file: &Path, uid: u32, host: &Reader) {
             continue;
         };
         let (file, path) = (file.display(), path.display());
-        return host.warn(format!("sshd will ignore {file}, as {path} {problem}"));
+        return host.context.messages.warn(format!("sshd will ignore {file}, as {path} {problem}"));
     }
 }

@@ -16,7 +16,7 @@ use cm_system::fs::Kind;
 use super::state::setting;
 use crate::error::{Error, Result};
 use crate::host::{FileChange, ManagedFile, Reader, Shape, SimulatedHost, Writer};
-use crate::types::accounts::database::{Accounts, Passwd};
+use crate::types::accounts::database::{AccountDatabase, Passwd};
 
 /// A move to another file system is a copy.
 const MOVE_LIMIT: Duration = Duration::from_secs(24 * 3600);
@@ -90,9 +90,12 @@ impl Claim {
             return Ok(Self::Foreign("it is no directory".into()));
         }
         if Some(found.uid()) != user.uid {
-            return Ok(Self::Foreign(format!("it belongs to `{}`", host.user_name(found.uid()))));
+            return Ok(Self::Foreign(format!(
+                "it belongs to `{}`",
+                host.accounts().user_name(found.uid())
+            )));
         }
-        let mut homes = Accounts::of(host).homes()?.into_iter();
+        let mut homes = AccountDatabase::of(host).homes()?.into_iter();
         let lodger =
             homes.find(|(other, home)| other != name && real_path(home).starts_with(&real));
         Ok(match lodger {
@@ -113,9 +116,9 @@ fn is_system(directory: &Path) -> bool {
 fn reason_to_be_missing(home: &Path, host: &Reader) -> Result<Option<&'static str>> {
     Ok(if is_system(home) || real_path(home.parent().unwrap_or(home)).starts_with("/run") {
         Some("it is a system directory")
-    } else if host.entry(home)?.is_some() {
+    } else if host.files().entry(home)?.is_some() {
         Some("it is a link to storage that is not there")
-    } else if !host.exists(home.parent().unwrap_or(home))? {
+    } else if !host.files().exists(home.parent().unwrap_or(home))? {
         Some("the directory above it is missing too, and may be a mount")
     } else {
         None
@@ -127,12 +130,12 @@ pub fn warn_if_taken(home: &Path, uid: Option<u32>, host: &Reader) {
     let Some(owner) = home.metadata().ok().map(|it| it.uid()).filter(|it| Some(*it) != uid) else {
         return;
     };
-    let mut resources = host.catalog().resources.iter();
+    let mut resources = host.context.catalog().resources.iter();
     if !resources.any(|it| it.kind() == types::Kind::File && Path::new(&*it.title) == home) {
-        host.warn_of_resource(format!(
+        host.context.messages.warn_of_resource(format!(
             "its home {} exists already, and stays with `{}`: a `file` can give it another owner",
             home.display(),
-            host.user_name(owner)
+            host.accounts().user_name(owner)
         ));
     }
 }
@@ -143,10 +146,10 @@ fn real_path(path: &Path) -> PathBuf {
 
 /// The removal of a home that is the user's own, or why it cannot leave its place.
 fn removal(home: &Path, host: &Reader) -> Result<Option<FileChange>> {
-    if host.entry(home)?.is_some_and(|found| found.kind == Kind::Link) {
+    if host.files().entry(home)?.is_some_and(|found| found.kind == Kind::Link) {
         return Err(Error::new("it is a link"));
     }
-    host.inspect(ManagedFile { force: true, ..ManagedFile::absent(home) })?.diff()
+    host.files().inspect(ManagedFile { force: true, ..ManagedFile::absent(home) })?.diff()
 }
 
 impl HomeChange {
@@ -164,24 +167,28 @@ impl HomeChange {
         let spool = setting("/etc/login.defs", "MAIL_DIR")?.unwrap_or("/var/mail".into());
         let mailbox = real_path(Path::new(&spool)).join(name);
         if mailbox.symlink_metadata().is_ok_and(|it| it.is_file() && Some(it.uid()) == user.uid) {
-            deletions.extend(host.inspect(ManagedFile::absent(mailbox))?.diff()?);
+            deletions.extend(host.files().inspect(ManagedFile::absent(mailbox))?.diff()?);
         }
         let kept = why_kept.map(|why| (user.home.clone(), why));
         if let Some((home, why)) = &kept {
-            host.warn_of_resource(format!("its home {} is kept, as {why}", home.display()));
+            host.context
+                .messages
+                .warn_of_resource(format!("its home {} is kept, as {why}", home.display()));
         }
         Ok(Self { kept, work: Some(Work::Delete(deletions)) })
     }
 
     /// `to` is the home that it should have, which may be the one that it has.
     pub fn on_update(name: &str, user: &Passwd, to: &Path, host: &Reader) -> Result<Self> {
-        let (from, is_there) = (&user.home, host.exists(to)?);
+        let (from, is_there) = (&user.home, host.files().exists(to)?);
         let is_wanted = !is_there && to.is_absolute() && to != Path::new(NO_HOME);
         let work = is_wanted.then(|| Work::Make(to.to_owned()));
         if real_path(from) == real_path(to) {
             if is_wanted && let Some(why) = reason_to_be_missing(to, host)? {
                 let home = to.display();
-                host.warn_of_resource(format!("its missing home {home} is not made, as {why}"));
+                host.context
+                    .messages
+                    .warn_of_resource(format!("its missing home {home} is not made, as {why}"));
                 return Ok(Self::default());
             }
             return Ok(Self { kept: None, work });
@@ -272,7 +279,7 @@ fn new_home(
         Ok(setting("/etc/login.defs", name)?.and_then(|it| u32::from_str_radix(&it, 8).ok()))
     };
     let mode = octal("HOME_MODE")?.unwrap_or(0o777 & !octal("UMASK")?.unwrap_or(0o022));
-    let primary = Accounts::of(host).user(name)?.and_then(|user| user.gid).map(Account::Id);
+    let primary = AccountDatabase::of(host).user(name)?.and_then(|user| user.gid).map(Account::Id);
     let file = ManagedFile {
         owner: Some(Account::Name(name.into())),
         group: group.or(primary),
@@ -280,12 +287,12 @@ fn new_home(
         parents: true,
         ..ManagedFile::new(home, Shape::Directory)
     };
-    host.inspect(file)?.diff()
+    host.files().inspect(file)?.diff()
 }
 
 /// What cannot be foreseen here fails later resources with their own messages.
 pub fn foresee_new(name: &str, home: &Path, group: Option<Account>, future: &mut SimulatedHost) {
-    if matches!(future.exists(home), Ok(false))
+    if matches!(future.files().exists(home), Ok(false))
         && let Ok(Some(change)) = new_home(name, home, group, future)
     {
         future.change_file(&change);
@@ -299,13 +306,13 @@ fn make(name: &str, home: &Path, host: &mut Writer) -> Result<()> {
     let skeleton = setting("/etc/default/useradd", "SKEL")?.unwrap_or("/etc/skel".into());
     let skeleton = Path::new(&skeleton).join(".");
     let mut copy = Command::new("cp").args(["-RP", "--"]).arg(&skeleton).arg(home);
-    if let Some(identity) = host.identity(Some(&Account::Name(name.into())), None)? {
+    if let Some(identity) = host.accounts().identity(Some(&Account::Name(name.into())), None)? {
         copy = copy.identity(identity);
     }
     if skeleton.is_dir()
         && let Err(error) = host.run_checked("cp", copy)
     {
-        host.warn_of_resource(format!(
+        host.context.messages.warn_of_resource(format!(
             "its new home lacks files of {}: {error}",
             skeleton.display()
         ));

@@ -14,7 +14,7 @@ use cm_system::command::Command;
 
 use self::change::{Action, UserChange};
 use self::state::{State, is_wanted_group};
-use super::database::{Accounts, GroupEntry, Passwd, foresee_group, foresee_user};
+use super::database::{AccountDatabase, GroupEntry, Passwd, foresee_group, foresee_user};
 use super::run_tool;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
@@ -104,7 +104,7 @@ impl Converge for User {
 /// userdel takes the group of the user's name along, and cannot be told not to.
 fn restore_own_group(host: &mut Writer, name: &str, change: &UserChange) -> Result<()> {
     let Some(gid) = change.state.own_group.and_then(|group| group.gid) else { return Ok(()) };
-    if Accounts::of(host).group(name, false)?.is_some() {
+    if AccountDatabase::of(host).group(name, false)?.is_some() {
         return Ok(());
     }
     run_tool(host, "groupadd", &[format!("--gid={gid}"), "--non-unique".into(), name.into()], &[])

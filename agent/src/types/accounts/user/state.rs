@@ -9,7 +9,7 @@ use cm_catalog::types::{Kind, ResourceType, User};
 use super::home::{Claim, HomeChange, warn_if_taken};
 use crate::error::{Error, Result};
 use crate::host::Reader;
-use crate::types::accounts::database::{Accounts, GroupEntry, Passwd};
+use crate::types::accounts::database::{AccountDatabase, GroupEntry, Passwd};
 
 #[derive(Default)]
 pub struct State {
@@ -38,7 +38,7 @@ pub struct State {
 
 impl State {
     pub fn observe(user: &User, name: &str, host: &Reader) -> Result<Self> {
-        let accounts = Accounts::of(host);
+        let accounts = AccountDatabase::of(host);
         let found = accounts.user(name)?;
         let (uid, gid) = found.as_ref().map_or((None, None), |it| (it.uid, it.gid));
         let mut state = Self { is_local: accounts.is_local_user(name)?, ..Self::default() };
@@ -67,7 +67,7 @@ impl State {
             state.holder = accounts.user_with(wanted)?;
         }
         if let Some(group) = &user.gid {
-            let wanted = host.group_id(group)?;
+            let wanted = host.accounts().group_id(group)?;
             if Some(wanted) != gid
                 && matches!(group, Account::Id(_))
                 && accounts.group_with(wanted)?.is_none()
@@ -75,7 +75,8 @@ impl State {
                 return Err(Error::missing(format!("no group has the id {wanted}: declare one")));
             }
             state.primary_gid = Some(wanted);
-            state.old_primary = gid.filter(|gid| *gid != wanted).map(|gid| host.group_name(gid));
+            state.old_primary =
+                gid.filter(|gid| *gid != wanted).map(|gid| host.accounts().group_name(gid));
         }
         if let Some(groups) = &user.groups {
             state.memberships = accounts.local_memberships(name)?;
@@ -84,7 +85,7 @@ impl State {
                 if is_member || state.missing_groups.contains(&group) {
                     continue;
                 }
-                let id = host.group_id(&Account::Name(group.as_str().into()))?;
+                let id = host.accounts().group_id(&Account::Name(group.as_str().into()))?;
                 if accounts.is_local_group(&group)? || accounts.group(&group, false)?.is_none() {
                     state.missing_groups.push(group);
                 } else if !accounts.supplementary_ids(name)?.contains(&id) {
@@ -133,7 +134,7 @@ fn check_may_be_renumbered(name: &str, user: &Passwd, host: &Reader) -> Result<(
 }
 
 pub fn is_wanted_group(host: &Reader, name: &str) -> bool {
-    let mut resources = host.catalog().resources.iter();
+    let mut resources = host.context.catalog().resources.iter();
     resources.any(|it| it.kind() == Kind::Group && *it.title == *name && !it.attributes.is_absent())
 }
 
