@@ -68,7 +68,7 @@ pub fn tls_config(
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .context(DOING)?
-        .with_client_cert_verifier(Arc::new(super::early::EvenIfEarly(verifier)))
+        .with_client_cert_verifier(Arc::new(super::not_yet_valid::EvenIfEarly(verifier)))
         .with_single_cert(chain, key)
         .context(&using)?;
     // An agent makes one connection in a run, so a session would never be resumed.

@@ -16,7 +16,7 @@ use tokio::sync::MutexGuard;
 
 use super::branches::Branches;
 use super::deployment::{Deployment, Unfit};
-use super::rehearsal::rehearse;
+use super::trial_compiles::rehearse;
 use super::{Environment, Environments, Origin, blocking, images, peers};
 use crate::context::Context;
 use crate::store::EnvironmentRecord;

@@ -13,8 +13,8 @@ mod images;
 mod other_nodes;
 mod outdated;
 mod peers;
-mod rehearsal;
 mod start;
+mod trial_compiles;
 mod watch;
 
 use std::collections::{BTreeMap, HashSet};
