@@ -23,23 +23,27 @@ const KEEP_REQUESTS: Duration = Duration::from_secs(7 * 86_400);
 /// Far longer than any client tries a request again.
 const KEEP_ANSWERS: Duration = Duration::from_secs(86_400);
 
-pub async fn run(
-    settings: Arc<Settings>,
-    store: Arc<Store>,
-    agent_ca: Arc<AgentCa>,
-    environments: Arc<Environments>,
-) {
+pub struct Housekeeping {
+    pub settings: Arc<Settings>,
+    pub store: Arc<Store>,
+    pub agent_ca: Arc<AgentCa>,
+    pub environments: Arc<Environments>,
+}
+
+/// Never returns.
+pub async fn run(housekeeping: Arc<Housekeeping>) {
+    let Housekeeping { settings, store, agent_ca, environments } = &*housekeeping;
     let mut last = std::time::Instant::now();
     loop {
         let elapsed = std::mem::replace(&mut last, std::time::Instant::now()).elapsed();
-        if let Err(error) = ca::warn_of_expiry(&agent_ca).await {
+        if let Err(error) = ca::warn_of_expiry(agent_ca).await {
             tracing::error!("{}", error.message);
         }
         let results = [
-            ca::refresh(&agent_ca).await,
-            forget_old_rows(&settings, &store, elapsed).await,
-            environment::remove_unused_content(&environments).await,
-            registry::prune_cache(&settings).await,
+            ca::refresh(agent_ca).await,
+            forget_old_rows(settings, store, elapsed).await,
+            environment::remove_unused_content(environments).await,
+            registry::prune_cache(settings).await,
         ];
         for error in results.into_iter().filter_map(Result::err) {
             tracing::error!("{}; it will be tried again", error.message);

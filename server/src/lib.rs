@@ -7,6 +7,7 @@
 //! a struct that holds what it needs, and [`start`] puts them together.
 
 mod ca;
+mod check_in;
 mod compile_queue;
 mod context;
 mod environment;

@@ -11,6 +11,7 @@ use cm_api::{
     Alert, Code, Relapse, RolloutFailure, RolloutHalt, RolloutPause, RolloutStatus, SlotAction,
     SlotAnswer, SlotRequest,
 };
+use cm_catalog::types::Members;
 use cm_catalog::{Catalog, Digest, NodeName};
 use jiff::Timestamp;
 
@@ -32,18 +33,27 @@ pub struct Rollouts {
     pub shutdown: Arc<Shutdown>,
 }
 
+/// What an operator does to a rollout.
 #[derive(Clone, Copy)]
-pub enum Order {
+pub enum Control {
     Pause,
     Resume,
 }
 
 pub async fn answer(
-    rollouts: &Arc<Rollouts>,
+    rollouts: &Rollouts,
     id: &GroupId,
     node: &NodeName,
     request: &SlotRequest,
 ) -> Result<SlotAnswer, ApiError> {
+    if request.max_unavailable == 0
+        || request.members.count().max(request.seen.len()) > Members::MOST
+    {
+        let most = Members::MOST;
+        return Err(ApiError::bad_request(format!(
+            "`max_unavailable` must be at least 1, and a group has at most {most} members"
+        )));
+    }
     let is_holder = matches!(request.wish, SlotAction::Renew { .. } | SlotAction::Release { .. });
     let deployment = match is_holder {
         true => rollouts.environments.serving(&id.environment)?,
@@ -109,7 +119,7 @@ pub async fn answer(
     Ok(answer)
 }
 
-pub async fn statuses(rollouts: &Arc<Rollouts>) -> Result<Vec<RolloutStatus>, ApiError> {
+pub async fn statuses(rollouts: &Rollouts) -> Result<Vec<RolloutStatus>, ApiError> {
     let mut statuses = Vec::new();
     for (id, mut group) in rollouts.store.rollout_groups().await? {
         if rollouts.environments.must_exist(&id.environment).is_err() {
@@ -126,10 +136,10 @@ pub async fn statuses(rollouts: &Arc<Rollouts>) -> Result<Vec<RolloutStatus>, Ap
     Ok(statuses)
 }
 
-pub async fn obey(
-    rollouts: &Arc<Rollouts>,
+pub async fn control(
+    rollouts: &Rollouts,
     id: GroupId,
-    order: Order,
+    control: Control,
     operator: &Operator,
 ) -> Result<RolloutStatus, ApiError> {
     rollouts.environments.must_exist(&id.environment)?;
@@ -142,12 +152,12 @@ pub async fn obey(
         .hint("`cm rollout status` lists the groups whose members have run")
     })?;
     let now = Timestamp::now();
-    let (action, detail) = match order {
-        Order::Pause => {
+    let (action, detail) = match control {
+        Control::Pause => {
             group.paused.get_or_insert(RolloutPause { by: operator.name.to_string(), since: now });
             ("rollout.pause", None)
         }
-        Order::Resume => {
+        Control::Resume => {
             group.paused = None;
             group.forget_lapsed_slots(now);
             ("rollout.resume", group.halt.take().map(|it| format!("halted by {}", it.shown.node)))
@@ -159,12 +169,7 @@ pub async fn obey(
     Ok(group.status(id, now))
 }
 
-fn halt(
-    rollouts: &Arc<Rollouts>,
-    node: &NodeName,
-    failure: &RolloutFailure,
-    now: Timestamp,
-) -> Halt {
+fn halt(rollouts: &Rollouts, node: &NodeName, failure: &RolloutFailure, now: Timestamp) -> Halt {
     let (revision, reason) = (shortened(&failure.revision), shortened(&failure.reason));
     Halt {
         digest: keyed(rollouts, failure.digest),
@@ -179,16 +184,12 @@ fn shortened(text: &str) -> String {
     cm_catalog::printable(&text.chars().take(MAX_REASON_CHARS).collect::<String>())
 }
 
-fn keyed(rollouts: &Arc<Rollouts>, digest: Digest) -> String {
+fn keyed(rollouts: &Rollouts, digest: Digest) -> String {
     Digest(rollouts.store.keyed_digest("rollout", &digest.0)).to_string()
 }
 
 /// Lifts the halt, and says so, if a deploy has changed the resources that failed.
-async fn review_halt(
-    rollouts: &Arc<Rollouts>,
-    id: &GroupId,
-    group: &Group,
-) -> Result<bool, ApiError> {
+async fn review_halt(rollouts: &Rollouts, id: &GroupId, group: &Group) -> Result<bool, ApiError> {
     let Some(halt) = &group.halt else { return Ok(false) };
     let deployment = current(&rollouts.environments, &id.environment).await?;
     if halt.reviewed == deployment.revision() {
@@ -211,7 +212,7 @@ async fn review_halt(
 }
 
 async fn verify(
-    rollouts: &Arc<Rollouts>,
+    rollouts: &Rollouts,
     deployment: &Arc<Deployment>,
     id: &GroupId,
     node: &NodeName,
@@ -229,7 +230,7 @@ async fn verify(
 
 /// The node's catalog by its stored facts, unless it has none or they do not compile.
 async fn compile(
-    rollouts: &Arc<Rollouts>,
+    rollouts: &Rollouts,
     deployment: &Arc<Deployment>,
     node: &NodeName,
 ) -> Result<Option<Catalog>, ApiError> {
@@ -238,7 +239,7 @@ async fn compile(
         .and_then(Result::ok))
 }
 
-async fn listen(rollouts: &Arc<Rollouts>, id: &GroupId, node: &NodeName) -> Result<(), ApiError> {
+async fn listen(rollouts: &Rollouts, id: &GroupId, node: &NodeName) -> Result<(), ApiError> {
     let mut news = rollouts.store.watch(Topic::Slots);
     loop {
         let group = rollouts.store.rollout_group(id).await?.unwrap_or_default();

@@ -6,18 +6,21 @@ use std::sync::Arc;
 
 use clap::CommandFactory;
 use cm_diagnostic::Diagnostic;
+use tokio::net::TcpListener;
 
 use crate::ca::{self, AgentCa};
+use crate::check_in::CheckIns;
 use crate::context::Context;
 use crate::environment::{self, Environments};
-use crate::http::Server;
-use crate::monitoring::Monitor;
+use crate::housekeeping::{self, Housekeeping};
+use crate::http::{self, Server};
+use crate::monitoring::metrics::Metrics;
+use crate::monitoring::{self, Monitor};
 use crate::named_ca::NamedCas;
-use crate::push::{DaemonConnections, Pushes};
+use crate::push::{self, DaemonConnections, Pushes};
 use crate::rollout::Rollouts;
 use crate::settings::{Args, Settings};
 use crate::shutdown::{Shutdown, Signals};
-use crate::{housekeeping, http, monitoring, push};
 
 /// The compiler counts its depth against a stack as large as a main thread's.
 const STACK_BYTES: usize = 8 << 20;
@@ -47,30 +50,13 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
 
 async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     let signals = Signals::hear().context("cannot handle signals")?;
-    let listener = http::bind(settings.listen)
-        .context(format_args!("cannot listen on {}", settings.listen))?;
-    let address = listener.local_addr().context("cannot read the bound address")?;
-
-    let server = Arc::new(open(settings, address).await?);
+    let (listener, address) = listen(settings.listen)?;
+    let server = Arc::new(open(Arc::new(settings), address).await?);
     environment::start(&server.environments).await?;
-    // Written last, as scripts take admin.yaml to mean that the server is ready.
+    // This writes admin.yaml. It comes last, as scripts take that to mean that the server is ready.
     ca::refresh(&server.agent_ca).await?;
-
-    if let Some(address) = server.settings.metrics_listen {
-        let listener = http::bind(address).context(format_args!("cannot listen on {address}"))?;
-        let address = listener.local_addr().context("cannot read the bound address")?;
-        tracing::info!("metrics are at http://{address}/metrics");
-        tokio::spawn(monitoring::plain::serve(listener, server.monitor.clone()));
-    }
-    tokio::spawn(push::run(server.pushes.clone()));
-    tokio::spawn(ca::follow(server.agent_ca.clone()));
-    tokio::spawn(housekeeping::run(
-        server.settings.clone(),
-        server.store.clone(),
-        server.agent_ca.clone(),
-        server.environments.clone(),
-    ));
-    // Nobody may be listening to either, which is no reason to stop.
+    start_background_tasks(&server)?;
+    // A closed stdout or a missing systemd is no reason to stop.
     let _ = writeln!(std::io::stdout(), "listening on https://{address}");
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
 
@@ -91,47 +77,36 @@ async fn serve(settings: Settings) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnostic> {
-    let opening = format!("cannot open the database {}", settings.storage.database);
+/// Builds a service whose fields are clones of the variables with the same names.
+macro_rules! service {
+    ($service:ident { $($part:ident),+ }) => {
+        Arc::new($service { $($part: $part.clone()),+ })
+    };
+}
+
+async fn open(settings: Arc<Settings>, address: SocketAddr) -> Result<Server, Diagnostic> {
     let store = settings.storage.open().await?.raising_alerts(settings.alert_webhook.is_some());
-    let store = store.keeping_reports(settings.report_limits);
-    let local_address = match address {
-        _ if !address.ip().is_unspecified() => address,
-        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
-    };
-    let (settings, store, shutdown) =
-        (Arc::new(settings), Arc::new(store), Arc::<Shutdown>::default());
-    let agent_ca = Arc::new(AgentCa::open(settings.clone(), store.clone(), local_address).await?);
+    let store = Arc::new(store.keeping_reports(settings.report_limits));
+    let agent_ca = Arc::new(AgentCa::open(settings.clone(), store.clone(), local(address)).await?);
     let environments = Arc::new(Environments::open(settings.clone(), store.clone()).await?);
-    let named_cas = NamedCas {
-        settings: settings.clone(),
-        store: store.clone(),
-        agent_ca: agent_ca.clone(),
-        environments: environments.clone(),
-    };
-    let orders = store.open_orders().await.context(&opening)?;
-    let pushes = Arc::new(Pushes {
-        store: store.clone(),
-        agent_ca: agent_ca.clone(),
-        shutdown: shutdown.clone(),
-        daemons: DaemonConnections::new(http::most_connections(), orders),
-    });
-    let rollouts = Arc::new(Rollouts {
-        settings: settings.clone(),
-        store: store.clone(),
-        environments: environments.clone(),
-        shutdown: shutdown.clone(),
-    });
-    let monitor = Arc::new(Monitor {
-        metrics: Default::default(),
-        settings: settings.clone(),
-        store: store.clone(),
-        shutdown: shutdown.clone(),
-        agent_ca: agent_ca.clone(),
-        environments: environments.clone(),
-        pushes: pushes.clone(),
-        rollouts: rollouts.clone(),
+    let opening = format!("cannot open the database {}", settings.storage.database);
+    let orders = store.open_orders().await.context(opening)?;
+    let daemons = Arc::new(DaemonConnections::new(http::most_connections(), orders));
+    let (shutdown, metrics) = (Arc::<Shutdown>::default(), Arc::<Metrics>::default());
+
+    let check_ins = service!(CheckIns { settings, store, environments, metrics });
+    let named_cas = service!(NamedCas { settings, store, agent_ca, environments });
+    let pushes = service!(Pushes { store, agent_ca, shutdown, daemons });
+    let rollouts = service!(Rollouts { settings, store, environments, shutdown });
+    let monitor = service!(Monitor {
+        metrics,
+        settings,
+        store,
+        shutdown,
+        agent_ca,
+        environments,
+        pushes,
+        rollouts
     });
     Ok(Server {
         request_memory: http::RequestMemory::new(settings.request_memory),
@@ -142,9 +117,44 @@ async fn open(settings: Settings, address: SocketAddr) -> Result<Server, Diagnos
         shutdown,
         agent_ca,
         environments,
+        check_ins,
         named_cas,
         pushes,
         rollouts,
         monitor,
     })
+}
+
+fn start_background_tasks(server: &Server) -> Result<(), Diagnostic> {
+    let Server { settings, store, agent_ca, environments, .. } = server;
+    if let Some(address) = settings.metrics_listen {
+        let (listener, address) = listen(address)?;
+        tracing::info!("metrics are at http://{address}/metrics");
+        tokio::spawn(monitoring::plain::serve(listener, server.monitor.clone()));
+    }
+    tokio::spawn(push::run(server.pushes.clone()));
+    tokio::spawn(ca::follow(agent_ca.clone()));
+    tokio::spawn(housekeeping::run(service!(Housekeeping {
+        settings,
+        store,
+        agent_ca,
+        environments
+    })));
+    Ok(())
+}
+
+/// Gives the bound address too, which has the real port in place of 0.
+fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Diagnostic> {
+    let listener = http::bind(address).context(format_args!("cannot listen on {address}"))?;
+    let bound = listener.local_addr().context("cannot read the bound address")?;
+    Ok((listener, bound))
+}
+
+/// Where a client on this host reaches a server that listens on `address`.
+fn local(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    }
 }

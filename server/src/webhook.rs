@@ -1,12 +1,13 @@
-//! The client of the site's alert webhook, and the secrets that sign webhooks in either direction.
+//! Webhooks in both directions: alerts to the site's own, and calls from a git host.
 //!
 //! Invariant: the URL is never logged, as that of a chat service is its secret.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use aws_lc_rs::hmac;
+use aws_lc_rs::{constant_time, hmac};
 use cm_api::Alert;
+use cm_catalog::Digest;
 use cm_diagnostic::Diagnostic;
 use cm_tls::{Check, Trust};
 use jiff::Timestamp;
@@ -92,6 +93,34 @@ impl Webhook {
             status if status.is_success() => Ok(()),
             status => Err(format!("it answered {status}")),
         }
+    }
+}
+
+/// A call from a git host, whose body is signed as it arrives.
+pub struct IncomingCall<'a> {
+    secret: &'a str,
+    signing: hmac::Context,
+}
+
+impl<'a> IncomingCall<'a> {
+    pub fn new(secret: &'a str) -> Self {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        Self { secret, signing: hmac::Context::with_key(&key) }
+    }
+
+    pub fn add_to_body(&mut self, bytes: &[u8]) {
+        self.signing.update(bytes);
+    }
+
+    /// A host sends either the body's `signature` in hexadecimal, or the secret itself as a `token`.
+    pub fn verify(self, signature: Option<&str>, token: Option<&str>) -> bool {
+        let same = |ours: &[u8], theirs: Digest| {
+            constant_time::verify_slices_are_equal(ours, &theirs.0).is_ok()
+        };
+        let (expected, secret) = (self.signing.sign(), Digest::of(self.secret));
+        let signature = signature.and_then(|hex| hex.parse().ok());
+        signature.is_some_and(|theirs| same(expected.as_ref(), theirs))
+            || token.is_some_and(|theirs| same(&secret.0, Digest::of(theirs)))
     }
 }
 

@@ -13,6 +13,12 @@ pub struct CatalogText {
     revision_at: usize,
 }
 
+/// The answer to `POST /v1/catalog`.
+pub enum CatalogAnswer {
+    Catalog(CatalogText),
+    Unchanged(Unchanged),
+}
+
 /// The answer to `POST /v1/catalog` when the node's `cached_catalog` is still its catalog.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Unchanged {

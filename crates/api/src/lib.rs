@@ -33,7 +33,7 @@ pub use ca::{
     Approval, AuthoritySummary, CA_HEADER, CaStatus, CleanRequest, Cleaned, Expiring,
     FinishRotation, KeyState, NameInUse, NodeKey,
 };
-pub use catalog_text::{CatalogText, Unchanged};
+pub use catalog_text::{CatalogAnswer, CatalogText, Unchanged};
 pub use certificate::{Bundle, Certificate, InvalidCertificate, Role};
 use cm_diagnostic::Diagnostic;
 pub use environment::{
@@ -83,6 +83,15 @@ pub const ENVIRONMENT_NAME_BYTES: usize = 200;
 pub fn is_environment_name(name: &str) -> bool {
     (1..=ENVIRONMENT_NAME_BYTES).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte))
+}
+
+/// The answer to `GET /healthz`.
+#[derive(Debug, Serialize)]
+pub struct Health {
+    /// Always `ok`. A server that is not well answers with an error.
+    pub status: &'static str,
+    /// Whether `production` has a revision to serve.
+    pub deployed: bool,
 }
 
 /// The body of every answer that is not a success.

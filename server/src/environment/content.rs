@@ -6,11 +6,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use cm_api::Code;
 use cm_catalog::{Digest, Hasher};
 use cm_diagnostic::Diagnostic;
 
 use super::Environments;
 use crate::context::Context;
+use crate::error::ApiError;
 
 pub struct ContentStore {
     dir: PathBuf,
@@ -21,12 +23,23 @@ pub struct ContentStore {
 /// A file's inode, size and time of change.
 type Stamp = (u64, u64, i64, i64);
 
-/// Makes sure that the copy is there and whole. It is made again from a served revision, or else
-/// from the files that another server has put in the store.
-pub async fn mend_content(
+/// Gives the path of the server's copy, once that is known to be there and whole.
+pub async fn content_path(
     environments: &Arc<Environments>,
     digest: Digest,
-) -> Result<(), Diagnostic> {
+) -> Result<PathBuf, ApiError> {
+    repair(environments, digest).await.map_err(|error| {
+        tracing::error!("{error}");
+        // Another server may have it.
+        let code = if environments.store.is_shared() { Code::Unavailable } else { Code::Internal };
+        ApiError::new(code, "the server cannot get the content; its log says why")
+    })?;
+    Ok(environments.content.path(digest))
+}
+
+/// A missing or damaged copy is made again from a served revision, or else from the files that
+/// another server has put in the store.
+async fn repair(environments: &Arc<Environments>, digest: Digest) -> Result<(), Diagnostic> {
     if environments.content.is_unchanged(digest) {
         return Ok(());
     }

@@ -13,6 +13,8 @@ mod images;
 mod other_nodes;
 mod outdated;
 mod peers;
+mod pins;
+mod sources;
 mod start;
 mod trial_compiles;
 mod watch;
@@ -26,17 +28,19 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 pub use catalogs::CompiledCatalog;
 use cm_api::{Code, EnvironmentSummary, PRODUCTION, RefusedDeploy};
-use cm_catalog::{Digest, NodeName};
+use cm_catalog::Digest;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_git::{Commit, Git, Mirror, RefName};
 use content::ContentStore;
-pub use content::mend_content;
+pub use content::content_path;
 pub use deploy::deploy;
 pub use deployment::Deployment;
 use jiff::Timestamp;
 pub use other_nodes::StoredNodes;
 pub use outdated::{compile_stored, outdated};
 pub use peers::current;
+pub use pins::{assign, pin};
+pub use sources::{SourceContent, source_file, sources};
 pub use start::start;
 use tokio::sync::{Mutex, MutexGuard, Notify};
 
@@ -58,7 +62,7 @@ pub struct Environments {
     origin: Origin,
     git: Git,
     all: ArcSwap<BTreeMap<String, Environment>>,
-    pub content: ContentStore,
+    content: ContentStore,
     /// Held while an environment or the content store changes.
     changing: Mutex<()>,
     /// What the last sweep found unused, and no deploy has used since.
@@ -240,17 +244,6 @@ impl Environment {
     fn revision(&self) -> Option<&str> {
         self.deployment.as_deref().map(Deployment::revision)
     }
-}
-
-/// The environment of a node that is `pinned` to one, or not, and has `asked` for one, or not.
-pub fn assign<'a>(
-    settings: &Settings,
-    node: &NodeName,
-    pinned: Option<&'a str>,
-    asked: Option<&'a str>,
-) -> &'a str {
-    let chosen = || asked.filter(|name| settings.grants.of(name).is_open_to(node));
-    pinned.or_else(chosen).unwrap_or(PRODUCTION)
 }
 
 /// Removes what two sweeps in a row found unused. One would not do: a catalog that is being

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{AnonymousRate, RequestMemory, Turns};
 use crate::ca::AgentCa;
+use crate::check_in::CheckIns;
 use crate::environment::Environments;
 use crate::monitoring::Monitor;
 use crate::named_ca::NamedCas;
@@ -19,7 +20,8 @@ pub struct Server {
     pub shutdown: Arc<Shutdown>,
     pub agent_ca: Arc<AgentCa>,
     pub environments: Arc<Environments>,
-    pub named_cas: NamedCas,
+    pub check_ins: Arc<CheckIns>,
+    pub named_cas: Arc<NamedCas>,
     pub pushes: Arc<Pushes>,
     pub rollouts: Arc<Rollouts>,
     pub monitor: Arc<Monitor>,

@@ -84,7 +84,7 @@ pub async fn observe(
     let response = next.run(request).await;
     let (code, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     tracing::debug!(method = method.as_str(), route, code, seconds, "request");
-    let Metrics { requests, durations, .. } = &monitor.metrics;
+    let Metrics { requests, durations, .. } = &*monitor.metrics;
     durations.get_or_create(&[("route", route.clone())]).observe(seconds);
     requests.get_or_create(&[("route", route), ("code", code.to_string())]).inc();
     response
@@ -124,7 +124,7 @@ fn gauges<V: ToString>(
 }
 
 fn of_this_server(monitor: &Monitor, all: &mut Registry) {
-    let Metrics { started, requests, durations, catalogs, reports, deliveries } = &monitor.metrics;
+    let Metrics { started, requests, durations, catalogs, reports, deliveries } = &*monitor.metrics;
     // A gauge, as readers of the classic text format refuse a page that has the type `info`.
     gauges(all, ("build_info", "version"), "The version", [(env!("CARGO_PKG_VERSION"), 1)]);
     gauge(all, "start_time_seconds", "When this server started", started.as_second());
@@ -147,11 +147,10 @@ fn of_this_server(monitor: &Monitor, all: &mut Registry) {
 }
 
 async fn of_the_site(monitor: &Monitor, all: &mut Registry) -> Result<(), ApiError> {
-    let nodes = monitor.store.count_nodes(Timestamp::now() - monitor.settings.stale_after).await?;
+    let nodes = monitor.store.count_nodes(monitor.settings.stale_before()).await?;
     let none = cm_api::NodeStatus::ALL.map(|it| (it.to_string(), 0));
     gauges(all, ("nodes", "status"), "Nodes that are not revoked", nodes.into_iter().chain(none));
-    let silent =
-        monitor.store.silent_nodes(Timestamp::now() - monitor.settings.stale_after, 1).await?;
+    let silent = monitor.store.silent_nodes(monitor.settings.stale_before(), 1).await?;
     gauge(all, "silent_nodes", "Nodes that should have reported, and have not", silent.total);
     let rollouts = crate::rollout::statuses(&monitor.rollouts).await?;
     let members = rollouts.iter().flat_map(|group| {

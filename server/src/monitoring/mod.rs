@@ -1,10 +1,13 @@
-//! How the server is watched from outside: its metrics and the alert webhook.
+//! How the server is watched from outside: its health check, its metrics and the alert webhook.
 
 pub mod alerts;
+mod health;
 pub mod metrics;
 pub mod plain;
 
 use std::sync::Arc;
+
+pub use health::health;
 
 use crate::ca::AgentCa;
 use crate::environment::Environments;
@@ -16,7 +19,7 @@ use crate::store::Store;
 
 /// This server's counters, and the services whose state the metrics show.
 pub struct Monitor {
-    pub metrics: metrics::Metrics,
+    pub metrics: Arc<metrics::Metrics>,
     pub settings: Arc<Settings>,
     pub store: Arc<Store>,
     pub shutdown: Arc<Shutdown>,

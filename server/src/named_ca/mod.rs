@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use cm_api::{Certificate, NamedCa, NamedCaKey, NamedCaKeyState, PRODUCTION};
 pub use rotation::{import, rotate};
-pub use signing::{confirm, sign, trust};
+pub use signing::{confirm, forget, sign, trust};
 
 use crate::ca::AgentCa;
 use crate::environment::Environments;

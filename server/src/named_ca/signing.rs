@@ -12,9 +12,11 @@ use rcgen::SubjectPublicKeyInfo;
 
 use super::key::CaKey;
 use super::{NamedCas, certificate_of, in_state, policy};
+use crate::ca::{enrolment_of, requested_key};
 use crate::environment::{Deployment, assign, compile_stored, current};
 use crate::error::ApiError;
-use crate::store::{Enrolment, StoredCaKey};
+use crate::operator::Operator;
+use crate::store::StoredCaKey;
 
 pub async fn trust(named_cas: &NamedCas, ca: &str) -> Result<CaTrust, ApiError> {
     policy_of(&*current(&named_cas.environments, PRODUCTION).await?, ca)?;
@@ -37,6 +39,22 @@ pub async fn confirm(
     Ok(transaction.commit().await?)
 }
 
+/// Takes a certificate off the list, so that no rotation and no warning waits for it.
+pub async fn forget(
+    named_cas: &NamedCas,
+    caller: &Operator,
+    node: &NodeName,
+    path: &str,
+) -> Result<(), ApiError> {
+    let mut transaction = named_cas.store.begin().await?;
+    if path.contains('\0') || !transaction.forget_service_certificate(node, path).await? {
+        let message = format!("no certificate of {node} is recorded at {path}");
+        return Err(ApiError::new(Code::NotFound, message).hint("see `cm certificate list`"));
+    }
+    transaction.audit(&caller.name, "certificate.forget", node.as_str(), path).await?;
+    Ok(transaction.commit().await?)
+}
+
 fn trust_of(keys: &[StoredCaKey]) -> CaTrust {
     let signer = in_state(keys, NamedCaKeyState::Signing).map(|key| key.certificate.clone());
     CaTrust { signer, trusted: trusted(keys), now: Timestamp::now(), rotating: keys.len() > 1 }
@@ -45,10 +63,9 @@ fn trust_of(keys: &[StoredCaKey]) -> CaTrust {
 pub async fn sign(
     named_cas: &NamedCas,
     node: &NodeName,
-    enrolment: Enrolment,
     request: SigningRequest,
 ) -> Result<Signed, ApiError> {
-    let catalog = catalog(named_cas, node, enrolment, request.environment.as_deref()).await?;
+    let catalog = catalog(named_cas, node, request.environment.as_deref()).await?;
     let production = current(&named_cas.environments, PRODUCTION).await?;
     let (ca, terms) = match approve(&production, &catalog, &request) {
         Ok(approved) => approved,
@@ -68,7 +85,7 @@ pub async fn sign(
         }
         return Ok(Signed { certificate: None, trusted: trusted(&keys) });
     };
-    let public_key = crate::ca::requested_key(csr).ok_or_else(|| {
+    let public_key = requested_key(csr).ok_or_else(|| {
         ApiError::bad_request("`csr` is not a validly signed PEM signing request")
     })?;
 
@@ -112,10 +129,10 @@ pub async fn sign(
 async fn catalog(
     named_cas: &NamedCas,
     node: &NodeName,
-    enrolment: Enrolment,
     asked: Option<&str>,
 ) -> Result<Catalog, ApiError> {
-    let environment = assign(&named_cas.settings, node, enrolment.pinned.as_deref(), asked);
+    let pinned = enrolment_of(&named_cas.store, node).await?.pinned;
+    let environment = assign(&named_cas.settings, node, pinned.as_deref(), asked);
     let deployment = current(&named_cas.environments, environment).await?;
     let compiled =
         compile_stored(&named_cas.environments, deployment, node.clone()).await?.ok_or_else(

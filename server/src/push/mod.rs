@@ -26,7 +26,7 @@ pub struct Pushes {
     pub store: Arc<Store>,
     pub agent_ca: Arc<AgentCa>,
     pub shutdown: Arc<Shutdown>,
-    pub daemons: DaemonConnections,
+    pub daemons: Arc<DaemonConnections>,
 }
 
 /// Never returns.

@@ -1,44 +1,21 @@
-//! The modules that a deploy needs: from this server's own registry, from git, or from its cache.
+//! The server's registry of modules.
+//!
+//! Invariant: a version's files never change and never go away, so every lock stays good.
 
-use std::time::Duration;
+mod locked;
+mod publishing;
 
-use cm_diagnostic::Diagnostic;
-use cm_git::{Git, Trees};
-use cm_lookup::Mounts;
+use cm_api::Code;
 use cm_registry::api::{Release, latest};
-use cm_registry::{Fetcher, Name, Project, Registry, Version};
-use tokio::runtime::Handle;
+use cm_registry::{Name, Version};
+pub use locked::{locked_modules, prune_cache};
+pub use publishing::{publish, yank};
 
-use crate::context::Context;
-use crate::settings::{Repo, Settings};
-use crate::store::Store;
-
-/// A module can be unpacked again from the database or from its mirror.
-const KEEP_UNUSED: Duration = Duration::from_secs(30 * 86_400);
-const READING: &str = "cannot read the registry";
-
-/// Call it on a blocking thread.
-pub fn locked_modules(
-    settings: &Settings,
-    store: &Store,
-    project: &Project,
-    git: &Git,
-) -> Result<Mounts, Diagnostic> {
-    let allows_local_git = match &settings.repo {
-        Repo::Directory(_) => true,
-        Repo::Git(url) => url.is_local(),
-    };
-    let registry = &Own(store, Handle::current());
-    project.fetched(&Fetcher {
-        registry,
-        git: git.clone(),
-        cache: cache(settings),
-        allows_local_git,
-    })
-}
+use crate::error::ApiError;
+use crate::store::{self, Store};
 
 /// The latest release of each module whose name or summary has all the `words`.
-pub async fn search(store: &Store, words: &str) -> crate::store::Result<Vec<Release>> {
+pub async fn search(store: &Store, words: &str) -> store::Result<Vec<Release>> {
     let (all, words) = (store.releases(None).await?, words.to_lowercase());
     let newest = all.chunk_by(|a, b| a.about.name == b.about.name).filter_map(latest);
     let matches = |release: &&Release| {
@@ -48,29 +25,22 @@ pub async fn search(store: &Store, words: &str) -> crate::store::Result<Vec<Rele
     Ok(newest.filter(matches).cloned().collect())
 }
 
-pub async fn prune_cache(settings: &Settings) -> Result<(), Diagnostic> {
-    let cache = cache(settings);
-    let pruned = tokio::task::spawn_blocking(move || cache.prune(KEEP_UNUSED)).await;
-    pruned.context("cannot remove unused modules")?
+pub async fn releases(store: &Store, name: &Name) -> Result<Vec<Release>, ApiError> {
+    let releases = store.releases(Some(name)).await?;
+    if releases.is_empty() {
+        return Err(ApiError::new(Code::NotFound, format!("the registry has no module `{name}`"))
+            .hint("`cm module search` lists what it has"));
+    }
+    Ok(releases)
 }
 
-fn cache(settings: &Settings) -> Trees {
-    Trees::new(settings.state_dir.join("modules"))
+pub async fn archive(store: &Store, name: &Name, version: &Version) -> Result<Vec<u8>, ApiError> {
+    Ok(store.archive(release(store, name, version).await?.sha256).await?)
 }
 
-struct Own<'a>(&'a Store, Handle);
-
-impl Registry for Own<'_> {
-    fn releases(&self, name: &Name) -> Result<Vec<Release>, Diagnostic> {
-        self.1.block_on(self.0.releases(Some(name))).context(READING)
-    }
-
-    fn archive(&self, name: &Name, version: &Version) -> Result<Vec<u8>, Diagnostic> {
-        let release = self.1.block_on(self.0.release(name, version)).context(READING)?;
-        let release = release.ok_or_else(|| {
-            Diagnostic::error(format!("this server's registry has no {name} {version}"))
-                .hint("publish it here too, with `cm module publish`")
-        })?;
-        self.1.block_on(self.0.archive(release.sha256)).context(READING)
-    }
+async fn release(store: &Store, name: &Name, version: &Version) -> Result<Release, ApiError> {
+    store.release(name, version).await?.ok_or_else(|| {
+        ApiError::new(Code::NotFound, format!("the registry has no {name} {version}"))
+            .hint(format!("`cm module show {name}` lists its versions"))
+    })
 }

@@ -14,6 +14,7 @@ use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
 use cm_git::Url;
 use grants::AllGrants;
+use jiff::Timestamp;
 use puppet_ca::PuppetCa;
 use serde::Deserialize;
 
@@ -116,7 +117,7 @@ pub struct Settings {
     pub names: BTreeSet<String>,
     pub storage: Storage,
     pub watch: bool,
-    pub stale_after: Duration,
+    stale_after: Duration,
     pub keep_reports: Duration,
     pub report_limits: ReportLimits,
     /// In bytes.
@@ -174,6 +175,11 @@ impl Args {
 }
 
 impl Settings {
+    /// A node that has not reported since this time is stale.
+    pub fn stale_before(&self) -> Timestamp {
+        Timestamp::now() - self.stale_after
+    }
+
     pub fn resolve(args: Args) -> Result<Self, Diagnostic> {
         let file = args.file()?;
         let repo = repo(

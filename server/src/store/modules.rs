@@ -35,10 +35,11 @@ impl Store {
         let query = sqlx::query_scalar("SELECT archive FROM module_archives WHERE sha256 = $1");
         Ok(query.bind(sha256.to_string()).fetch_one(&self.readers).await?)
     }
+}
 
-    /// False, with nothing changed, if that version exists.
-    pub async fn add_release(&self, release: &Release, archive: Vec<u8>) -> Result<bool> {
-        let mut transaction = self.begin().await?;
+impl Transaction {
+    /// Gives false, and changes nothing, if that version exists.
+    pub async fn add_release(&mut self, release: &Release, archive: Vec<u8>) -> Result<bool> {
         let added = sqlx::query(
             "INSERT INTO module_releases (name, version, about, sha256, size, published_at, publisher)
              VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
@@ -50,35 +51,24 @@ impl Store {
         .bind(release.size as i64)
         .bind(release.published.as_millisecond())
         .bind(&release.publisher)
-        .execute(&mut *transaction.0)
+        .execute(&mut *self.0)
         .await?;
         if added.rows_affected() == 0 {
             return Ok(false);
         }
         let insert = sqlx::query("INSERT INTO module_archives (sha256, archive) VALUES ($1, $2)");
-        insert.bind(release.sha256.to_string()).bind(archive).execute(&mut *transaction.0).await?;
-        transaction.audit_release(&release.publisher, "module.publish", release).await?;
-        transaction.commit().await.map(|()| true)
+        insert.bind(release.sha256.to_string()).bind(archive).execute(&mut *self.0).await?;
+        Ok(true)
     }
 
-    pub async fn save_yank(&self, release: &Release, actor: &str) -> Result<()> {
-        let mut transaction = self.begin().await?;
+    pub async fn save_yank(&mut self, release: &Release) -> Result<()> {
         sqlx::query("UPDATE module_releases SET yanked = $1 WHERE name = $2 AND version = $3")
             .bind(release.yanked.clone())
             .bind(release.about.name.as_str())
             .bind(release.about.version.to_string())
-            .execute(&mut *transaction.0)
+            .execute(&mut *self.0)
             .await?;
-        let action = if release.yanked.is_some() { "module.yank" } else { "module.restore" };
-        transaction.audit_release(actor, action, release).await?;
-        transaction.commit().await
-    }
-}
-
-impl Transaction {
-    async fn audit_release(&mut self, actor: &str, action: &str, release: &Release) -> Result<()> {
-        let (name, version) = (release.about.name.as_str(), release.about.version.to_string());
-        self.audit(actor, action, name, &version).await
+        Ok(())
     }
 }
 

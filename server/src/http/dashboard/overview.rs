@@ -8,7 +8,6 @@ use super::State;
 use super::chart::Chart;
 use super::page::Shown;
 use super::session::Viewer;
-use crate::http::routes::stale_before;
 use crate::store::Cohort;
 
 /// How many lines a panel has.
@@ -16,7 +15,7 @@ const FEW: u32 = 6;
 const CAUSES: u32 = 10;
 
 pub async fn show(viewer: Viewer, server: State) -> Shown {
-    let (store, stale_before) = (&server.store, stale_before(&server));
+    let (store, stale_before) = (&server.store, server.settings.stale_before());
     let (chart, cohorts, failures, silent, changes) = tokio::try_join!(
         Chart::of_last_day(store),
         store.cohorts(stale_before),

@@ -9,7 +9,6 @@ use super::page::{Asked, Shown};
 use super::session::Viewer;
 use super::{State, overview};
 use crate::http::body::Query;
-use crate::http::routes::stale_before;
 
 pub const ROWS: u32 = 50;
 
@@ -30,7 +29,7 @@ pub fn cut<T>(items: &mut Vec<T>, rows: u32) -> bool {
 
 pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<Search>>) -> Shown {
     let Query(Search { q, status, after }) = search?;
-    let stale_before = stale_before(&server);
+    let stale_before = server.settings.stale_before();
     let statuses = overview::statuses(&server.store.cohorts(stale_before).await?);
     let mut data = json!({"q": q, "status": status, "after": after, "statuses": statuses});
     match filter(&q, &status) {

@@ -5,7 +5,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use cm_api::{
     Approval, CaStatus, CleanRequest, Cleaned, EnrolRequest, FinishRotation, Issued,
-    MAX_NODES_PER_PAGE, NameInUse, NodeKey, Page, Revoked, Role, TokenCreated, TokenRequest,
+    MAX_NODES_PER_PAGE, NameInUse, NodeKey, Page, Revoked, TokenCreated, TokenRequest,
 };
 use cm_catalog::NodeName;
 
@@ -32,8 +32,7 @@ pub async fn enrolment(
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<NameInUse> {
-    caller.must_reach(&server.store, &name).await?;
-    Ok(Json(NameInUse { enrolled: server.store.is_certified(&name).await? }))
+    Ok(Json(NameInUse { enrolled: ca::is_name_in_use(&server.agent_ca, &caller, &name).await? }))
 }
 
 pub async fn enrol(server: State, Body(request): Body<EnrolRequest>) -> Answer<Issued> {
@@ -50,12 +49,7 @@ pub async fn revoke(
     Segment(name): Segment<NodeName>,
 ) -> Answer<Revoked> {
     known(&server, &name).await?;
-    let mut transaction = server.store.begin().await?;
-    let serials = transaction.revoke(Role::Node, name.as_str()).await?;
-    transaction.audit(&caller.name, "node.revoke", name.as_str(), "").await?;
-    transaction.commit().await?;
-    server.agent_ca.revocations.reload(&server.store).await?;
-    Ok(Json(Revoked { serials }))
+    Ok(Json(Revoked { serials: ca::revoke_node(&server.agent_ca, &caller, &name).await? }))
 }
 
 pub async fn requests(server: State) -> Answer<Vec<NodeKey>> {

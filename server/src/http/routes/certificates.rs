@@ -3,12 +3,11 @@
 use axum::Json;
 use axum::http::StatusCode;
 use cm_api::{
-    CaImport, CaRotation, CaTrust, Code, Confirmation, HeldCertificate, NamedCa,
-    ServiceCertificate, Signed, SigningRequest,
+    CaImport, CaRotation, CaTrust, Confirmation, HeldCertificate, NamedCa, ServiceCertificate,
+    Signed, SigningRequest,
 };
 use cm_catalog::types::CaName;
 
-use super::node::enrolment;
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Segment};
@@ -21,8 +20,7 @@ pub async fn sign(
     server: State,
     Body(request): Body<SigningRequest>,
 ) -> Answer<Signed> {
-    let enrolment = enrolment(&server, &node.name).await?;
-    named_ca::sign(&server.named_cas, &node.name, enrolment, request).await.map(Json)
+    named_ca::sign(&server.named_cas, &node.name, request).await.map(Json)
 }
 
 pub async fn trust(server: State, Segment(ca): Segment<String>) -> Answer<CaTrust> {
@@ -47,13 +45,7 @@ pub async fn forget(
     server: State,
     Body(HeldCertificate { node, path }): Body<HeldCertificate>,
 ) -> Result<StatusCode, ApiError> {
-    let mut transaction = server.store.begin().await?;
-    if path.contains('\0') || !transaction.forget_service_certificate(&node, &path).await? {
-        let message = format!("no certificate of {node} is recorded at {path}");
-        return Err(ApiError::new(Code::NotFound, message).hint("see `cm certificate list`"));
-    }
-    transaction.audit(&caller.name, "certificate.forget", node.as_str(), &path).await?;
-    transaction.commit().await?;
+    named_ca::forget(&server.named_cas, &caller, &node, &path).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

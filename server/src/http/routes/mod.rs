@@ -17,14 +17,13 @@ mod webhook;
 use std::sync::Arc;
 
 use axum::Json;
-use cm_api::Code;
-pub(super) use queries::{known, stale_before};
-use serde_json::json;
+use cm_api::Health;
+pub(super) use queries::known;
 
 use super::table::{BEARERS, MONITORS, *};
 use crate::error::ApiError;
 use crate::http::Server;
-use crate::monitoring::metrics;
+use crate::monitoring::{self, metrics};
 
 type State = axum::extract::State<Arc<Server>>;
 type Answer<T> = Result<Json<T>, ApiError>;
@@ -176,21 +175,8 @@ pub(super) fn all() -> Vec<Route> {
     routes
 }
 
-/// Fails where another server may do better, so that a load balancer takes this one out.
-async fn health(server: State) -> Answer<serde_json::Value> {
-    if server.shutdown.has_begun() {
-        return Err(ApiError::new(Code::Unavailable, "the server is stopping"));
-    }
-    if !server.store.is_reachable() {
-        return Err(ApiError::new(Code::Unavailable, "the server cannot reach its database"));
-    }
-    if !server.store.takes_writes().await {
-        return Err(ApiError::new(Code::Unavailable, "the server cannot write to its database"));
-    }
-    if server.environments.is_behind() {
-        return Err(ApiError::new(Code::Unavailable, "the server cannot load what is deployed"));
-    }
-    Ok(Json(json!({"status": "ok", "deployed": server.environments.is_deployed()})))
+async fn health(server: State) -> Answer<Health> {
+    monitoring::health(&server.monitor).await.map(Json)
 }
 
 async fn scrape(server: State) -> Result<axum::response::Response, ApiError> {

@@ -1,12 +1,12 @@
 //! What nodes see of each other, and taking a node out of it.
 
 use axum::Json;
-use cm_api::{Export, Neighbour, Retired, Role};
+use cm_api::{Export, Neighbour, Retired};
 use cm_catalog::NodeName;
 use serde::Deserialize;
 
 use super::{Answer, State};
-use crate::error::ApiError;
+use crate::ca;
 use crate::http::body::{Query, Segment};
 use crate::operator::Operator;
 
@@ -36,12 +36,5 @@ pub async fn retire(
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<Retired> {
-    caller.must_reach(&server.store, &name).await?;
-    let mut transaction = server.store.begin().await?;
-    let exports = transaction.retire(&name).await?.ok_or_else(|| ApiError::no_such_node(&name))?;
-    let serials = transaction.revoke(Role::Node, name.as_str()).await?;
-    transaction.audit(&caller.name, "node.retire", name.as_str(), "").await?;
-    transaction.commit().await?;
-    server.agent_ca.revocations.reload(&server.store).await?;
-    Ok(Json(Retired { serials, exports }))
+    ca::retire_node(&server.agent_ca, &caller, &name).await.map(Json)
 }

@@ -7,7 +7,6 @@ use cm_api::{
     NodeSummary, Page, Reference, StoredReport,
 };
 use cm_catalog::NodeName;
-use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Answer, State};
@@ -26,7 +25,7 @@ pub async fn nodes(
         filter.add(key, value).map_err(ApiError::bad_request)?;
     }
     let (after, limit) = bounds(&page);
-    let nodes = server.store.nodes(&filter, after, limit, stale_before(&server)).await?;
+    let nodes = server.store.nodes(&filter, after, limit, server.settings.stale_before()).await?;
     Ok(Json(nodes.into_iter().map(|node| as_understood(&headers, node)).collect()))
 }
 
@@ -90,10 +89,7 @@ pub fn bounds(page: &Page<String>) -> (&str, u32) {
     (page.after.as_deref().unwrap_or_default(), limit)
 }
 
-pub fn stale_before(server: &Server) -> Timestamp {
-    Timestamp::now() - server.settings.stale_after
-}
-
 pub async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, ApiError> {
-    server.store.node(name, stale_before(server)).await?.ok_or_else(|| ApiError::no_such_node(name))
+    let node = server.store.node(name, server.settings.stale_before()).await?;
+    node.ok_or_else(|| ApiError::no_such_node(name))
 }

@@ -2,15 +2,14 @@
 
 use axum::Json;
 use cm_api::{PRODUCTION, RolloutOrder, RolloutStatus, SlotAnswer, SlotRequest};
-use cm_catalog::types::{Members, is_group_name};
+use cm_catalog::types::is_group_name;
 
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Segment};
 use crate::http::caller::Node;
 use crate::operator::Operator;
-use crate::rollout;
-use crate::rollout::Order;
+use crate::rollout::{self, Control};
 use crate::slots::GroupId;
 
 pub async fn slot(
@@ -19,14 +18,6 @@ pub async fn slot(
     Segment(name): Segment<String>,
     Body(request): Body<SlotRequest, 1024>,
 ) -> Answer<SlotAnswer> {
-    if request.max_unavailable == 0
-        || request.members.count().max(request.seen.len()) > Members::MOST
-    {
-        let most = Members::MOST;
-        return Err(ApiError::bad_request(format!(
-            "`max_unavailable` must be at least 1, and a group has at most {most} members"
-        )));
-    }
     let id = group(name, Some(request.environment.clone()))?;
     rollout::answer(&server.rollouts, &id, &node.name, &request).await.map(Json)
 }
@@ -41,9 +32,8 @@ pub async fn pause(
     Segment(name): Segment<String>,
     Body(order): Body<RolloutOrder>,
 ) -> Answer<RolloutStatus> {
-    rollout::obey(&server.rollouts, group(name, order.environment)?, Order::Pause, &caller)
-        .await
-        .map(Json)
+    let id = group(name, order.environment)?;
+    rollout::control(&server.rollouts, id, Control::Pause, &caller).await.map(Json)
 }
 
 pub async fn resume(
@@ -52,9 +42,8 @@ pub async fn resume(
     Segment(name): Segment<String>,
     Body(order): Body<RolloutOrder>,
 ) -> Answer<RolloutStatus> {
-    rollout::obey(&server.rollouts, group(name, order.environment)?, Order::Resume, &caller)
-        .await
-        .map(Json)
+    let id = group(name, order.environment)?;
+    rollout::control(&server.rollouts, id, Control::Resume, &caller).await.map(Json)
 }
 
 fn group(name: String, environment: Option<String>) -> Result<GroupId, ApiError> {
