@@ -3,14 +3,21 @@
 //! Invariant: memory only has a copy of the open orders, so an idle daemon costs no query. A daemon
 //! runs only once the store has confirmed that it took the order.
 
+mod batches;
 mod connections;
+mod control;
+mod orders;
+mod progress;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use cm_api::{Certificate, LONGEST_HOLD, Order};
+use cm_api::{Certificate, Code, LONGEST_HOLD, Order, RunResult};
 use cm_catalog::NodeName;
 pub use connections::DaemonConnections;
+pub use control::{show, start, stop};
 use jiff::Timestamp;
 
 use crate::ca::AgentCa;
@@ -18,8 +25,8 @@ use crate::error::ApiError;
 use crate::shutdown::Shutdown;
 use crate::store::{self, Store, Topic};
 
-/// Between two looks at the store, as a large push changes it thousands of times in a second.
-pub const BREATHER: Duration = Duration::from_millis(25);
+/// The pause between two reads of the store. A large push changes it thousands of times in a second.
+const BETWEEN_READS: Duration = Duration::from_millis(25);
 const TICK: Duration = Duration::from_millis(500);
 
 pub struct Pushes {
@@ -29,12 +36,12 @@ pub struct Pushes {
     pub daemons: Arc<DaemonConnections>,
 }
 
-/// Never returns.
+/// Keeps the copy of the open orders up to date, and expires the overdue ones. Never returns.
 pub async fn run(pushes: Arc<Pushes>) {
     let follow = pushes.store.follow(Topic::Pushes, || async {
         let started = tokio::time::Instant::now();
         pushes.daemons.update(pushes.store.open_orders().await?);
-        tokio::time::sleep((started.elapsed() * 3).clamp(BREATHER, TICK)).await;
+        tokio::time::sleep((started.elapsed() * 3).clamp(BETWEEN_READS, TICK)).await;
         Ok::<_, store::Error>(())
     });
     let tick = async {
@@ -49,7 +56,7 @@ pub async fn run(pushes: Arc<Pushes>) {
             }
             if pushes.daemons.has_open_orders()
                 && let Err(error) =
-                    pushes.store.expire_orders(Timestamp::now(), listening_since).await
+                    orders::expire(&pushes.store, Timestamp::now(), listening_since).await
             {
                 tracing::warn!("cannot look for overdue orders: {error}");
                 listening_since = Timestamp::now();
@@ -65,10 +72,10 @@ pub async fn next_order(
     node: &NodeName,
     certificate: Arc<Certificate>,
 ) -> Result<Option<Order>, ApiError> {
-    let mut line = pushes.daemons.connect(node, certificate.clone())?;
-    // Boxed, as every idle daemon would otherwise pay for the room that queries need.
+    let mut connection = pushes.daemons.connect(node, certificate.clone())?;
+    // The future is boxed, as every idle daemon would otherwise pay for the room that queries need.
     if pushes.daemons.is_running(node) {
-        Box::pin(pushes.store.lose_running_orders(node)).await?;
+        Box::pin(orders::lose_running(&pushes.store, node)).await?;
     }
     let waiting = async {
         loop {
@@ -78,8 +85,21 @@ pub async fn next_order(
             if let Some(order) = pushes.daemons.offer(node) {
                 return Ok(Some(order));
             }
-            line.woken().await;
+            connection.woken().await;
         }
     };
     pushes.shutdown.hold(LONGEST_HOLD, waiting).await.unwrap_or(Ok(None))
+}
+
+/// Without a `result`, the daemon takes the order or says that its run goes on.
+pub async fn answer_order(
+    pushes: &Pushes,
+    push: i64,
+    node: &NodeName,
+    result: Option<&RunResult>,
+) -> Result<(), ApiError> {
+    if orders::answer(&pushes.store, push, node, result).await? {
+        return Ok(());
+    }
+    Err(ApiError::new(Code::NotFound, format!("{node} has no open order in push {push}")))
 }

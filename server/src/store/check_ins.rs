@@ -3,13 +3,14 @@
 //! Those that arrive while a commit is under way share the next one, so a busy server waits for
 //! the disk once per batch, and an idle one adds no delay.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cm_catalog::NodeName;
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
-use super::pushes::Word;
+use super::pushes::OrderUpdate;
 use super::reports::ReportRow;
 use super::transaction::Transactions;
 use super::write_health::WriteHealth;
@@ -22,7 +23,7 @@ const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 pub(super) enum CheckIn {
     Facts(FactsRow, CompileRecord),
     Report(ReportRow),
-    Order(Word),
+    Order(Box<dyn OrderUpdate>),
 }
 
 struct Queued {
@@ -31,9 +32,9 @@ struct Queued {
     committed: oneshot::Sender<std::result::Result<(), Arc<Error>>>,
 }
 
-pub(super) struct CheckIns(mpsc::Sender<Queued>);
+pub(super) struct CheckInQueue(mpsc::Sender<Queued>);
 
-impl CheckIns {
+impl CheckInQueue {
     pub fn start(writer: Transactions, health: Arc<WriteHealth>) -> Self {
         let (sender, mut queue) = mpsc::channel::<Queued>(MAX_BATCH);
         tokio::spawn(async move {
@@ -79,10 +80,14 @@ async fn write(writer: &Transactions, batch: &[Queued]) -> std::result::Result<(
 
 async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
     let mut transaction = writer.begin().await?;
-    let mut pushes = std::collections::BTreeSet::new();
+    let mut changed_pushes = BTreeMap::new();
     for Queued { node, check_in, .. } in batch {
         match check_in {
-            CheckIn::Order(word) => transaction.hear(node, word, &mut pushes).await?,
+            CheckIn::Order(update) => {
+                for push in update.write(&mut transaction, node).await? {
+                    changed_pushes.insert(push, update);
+                }
+            }
             CheckIn::Report(report) => transaction.write_report(node, report).await?,
             CheckIn::Facts(facts, record) => {
                 transaction.write_facts(node, facts, record).await?;
@@ -98,6 +103,8 @@ async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
             }
         }
     }
-    transaction.advance_all(pushes).await?;
+    for (push, update) in changed_pushes {
+        update.finish(&mut transaction, push).await?;
+    }
     transaction.commit().await
 }

@@ -58,7 +58,7 @@ pub use location::Location;
 pub use named_ca::StoredCaKey;
 pub use nodes::{CompileRecord, Enrolment};
 pub use published::{Published, parsed_size};
-pub use pushes::OpenOrders;
+pub use pushes::{OpenOrders, OrderDeadlines, OrderUpdate, StoredResult, Tally};
 pub use queries::{Cohort, ResourceList, ResourceListId};
 pub use repeats::{Attempt, Earlier};
 pub use report_sizes::ReportLimits;
@@ -131,7 +131,7 @@ pub struct Store {
     /// For a write of one statement that depends on no other row.
     writer: AnyPool,
     transactions: transaction::Transactions,
-    check_ins: check_ins::CheckIns,
+    check_ins: check_ins::CheckInQueue,
     topics: Arc<topics::Topics>,
     key: key::StoreKey,
     raises_alerts: bool,
@@ -160,7 +160,7 @@ impl Store {
             topics.poll_others(readers.clone()).await?;
         }
         let write_health = Arc::<write_health::WriteHealth>::default();
-        let check_ins = check_ins::CheckIns::start(transactions.clone(), write_health.clone());
+        let check_ins = check_ins::CheckInQueue::start(transactions.clone(), write_health.clone());
         Ok(Self {
             readers,
             writer,

@@ -1,21 +1,23 @@
-//! Pushes, and where each of their nodes stands.
+//! The rows of pushes, and of each of their nodes. The rules are in [`crate::push`].
 //!
-//! Invariant: every change of a node's status ends in [`Transaction::advance`], in the same
-//! transaction. So no server owns a push, and any of them can carry it on.
+//! A node's row that changes gets the push's next version, which [`Transaction::publish_push`] then
+//! makes the present one.
 
-mod batches;
 mod orders;
-#[cfg(test)]
-mod tests;
 
-use batches::{Next, Tally};
 use cm_api::{Push, PushRequest, PushStatus, PushedNode, RunResult};
 use cm_catalog::NodeName;
 use jiff::Timestamp;
-pub use orders::OpenOrders;
-pub(super) use orders::Word;
+pub use orders::{OpenOrders, OrderDeadlines, OrderUpdate, StoredResult};
 
 use super::{Result, Store, Topic, Transaction, damaged, from_json, scrub};
+
+/// The nodes of a push that have one status.
+pub struct Tally {
+    pub status: PushStatus,
+    pub first_batch: i64,
+    pub nodes: i64,
+}
 
 fn now() -> i64 {
     Timestamp::now().as_millisecond()
@@ -26,7 +28,7 @@ fn status(word: String) -> Result<PushStatus> {
 }
 
 impl Store {
-    /// With the nodes whose status has changed since the version `after`.
+    /// Gives the push with the nodes whose status has changed since the version `after`.
     pub async fn push(&self, id: i64, after: i64) -> Result<Option<Push>> {
         let head = "SELECT noop, version, stopped, ended_at FROM pushes WHERE id = $1";
         let head: Option<(i64, i64, Option<String>, Option<i64>)> =
@@ -45,8 +47,12 @@ impl Store {
         let node = |(name, batch, word, result): (String, i64, String, Option<String>)| {
             room = room.saturating_sub(result.as_ref().map_or(0, String::len));
             let mut result: Option<RunResult> = result.as_deref().map(from_json).transpose()?;
-            // Each node's report still has them.
-            result.iter_mut().filter(|_| room == 0).for_each(|result| result.events.clear());
+            // A large answer leaves events out. Each node's report still has them.
+            if room == 0
+                && let Some(result) = &mut result
+            {
+                result.events.clear();
+            }
             Ok(PushedNode {
                 name: name.parse().map_err(damaged)?,
                 batch,
@@ -71,8 +77,8 @@ impl Store {
 }
 
 impl Transaction {
-    /// Those of `nodes` that are not enrolled, or no longer.
-    pub async fn strangers(&mut self, nodes: &[NodeName]) -> Result<Vec<NodeName>> {
+    /// Gives the `nodes` that are not enrolled, or are revoked.
+    pub async fn uncertified_among(&mut self, nodes: &[NodeName]) -> Result<Vec<NodeName>> {
         let known: Vec<String> = sqlx::query_scalar(
             "SELECT DISTINCT name FROM certificates WHERE role = 'node' AND revoked_at IS NULL",
         )
@@ -82,20 +88,23 @@ impl Transaction {
         Ok(nodes.iter().filter(|name| !known.contains(name.as_str())).cloned().collect())
     }
 
-    /// Offers the first batch its orders, and gives the push's id. No node may be named twice.
-    pub async fn start_push(&mut self, request: &PushRequest) -> Result<i64> {
-        let id: i64 = sqlx::query_scalar(
+    /// Gives the push's id. `max_failures` is a number of nodes.
+    pub async fn add_push(&mut self, request: &PushRequest, max_failures: usize) -> Result<i64> {
+        Ok(sqlx::query_scalar(
             "INSERT INTO pushes (noop, max_failures, connect_timeout, version, changed_at)
              VALUES ($1, $2, $3, 0, 0) RETURNING id",
         )
         .bind(i64::from(request.noop))
-        .bind(request.max_failures.of(request.nodes.len()) as i64)
+        .bind(max_failures as i64)
         .bind(i64::from(request.connect_timeout_seconds.get()) * 1000)
         .fetch_one(&mut *self.0)
-        .await?;
-        let rows: Vec<_> = request.nodes.iter().zip(batches::numbers(request)).collect();
+        .await?)
+    }
+
+    /// Each node comes with its batch.
+    pub async fn add_queued_nodes(&mut self, id: i64, nodes: &[(&NodeName, i64)]) -> Result<()> {
         // A statement for each node would keep other writers waiting on a large fleet.
-        for chunk in rows.chunks(200) {
+        for chunk in nodes.chunks(200) {
             let row = |i| format!("($1, ${}, ${}, 'queued', 0, 1)", 2 * i + 2, 2 * i + 3);
             let insert = format!(
                 "INSERT INTO push_nodes (push, node, batch, status, since, version) VALUES {}",
@@ -107,68 +116,18 @@ impl Transaction {
             }
             insert.execute(&mut *self.0).await?;
         }
-        self.advance(id).await?;
-        Ok(id)
-    }
-
-    /// Skips the nodes that have not begun. Runs that are under way go on to their end.
-    pub async fn stop_push(&mut self, id: i64, why: &str) -> Result<()> {
-        if self.skip_the_rest(id, why).await? {
-            self.advance(id).await?;
-        }
         Ok(())
     }
 
-    /// Says whether there were any.
-    async fn skip_the_rest(&mut self, id: i64, why: &str) -> Result<bool> {
-        let skip = sqlx::query(
-            "UPDATE push_nodes
-             SET status = 'skipped', version = (SELECT version + 1 FROM pushes WHERE id = $1)
-             WHERE push = $1 AND status IN ('queued', 'offered')",
-        );
-        if skip.bind(id).execute(&mut *self.0).await?.rows_affected() == 0 {
-            return Ok(false);
-        }
-        let explain = sqlx::query("UPDATE pushes SET stopped = $1 WHERE id = $2");
-        explain.bind(scrub::text(why)).bind(id).execute(&mut *self.0).await?;
-        Ok(true)
-    }
-
-    /// Starts the next batch if its time has come, and publishes the push's next version.
-    async fn advance(&mut self, id: i64) -> Result<()> {
-        let busy = sqlx::query(
+    /// Whether any node of the push is offered its order, or is running it.
+    pub async fn has_open_orders(&mut self, id: i64) -> Result<bool> {
+        let open = sqlx::query(
             "SELECT 1 FROM push_nodes WHERE push = $1 AND status IN ('offered', 'running') LIMIT 1",
         );
-        let next = match busy.bind(id).fetch_optional(&mut *self.0).await? {
-            Some(_) => None,
-            None => Some(self.next_step(id).await?),
-        };
-        let ended = match next {
-            None => false,
-            Some(Next::End) => true,
-            Some(Next::Stop(why)) => self.skip_the_rest(id, &why).await?,
-            Some(Next::Offer(batch)) => {
-                let offer = sqlx::query(
-                    "UPDATE push_nodes SET status = 'offered', since = $3,
-                       version = (SELECT version + 1 FROM pushes WHERE id = $1)
-                     WHERE push = $1 AND status = 'queued' AND batch = $2",
-                );
-                offer.bind(id).bind(batch).bind(now()).execute(&mut *self.0).await?;
-                false
-            }
-        };
-        let publish =
-            "UPDATE pushes SET version = version + 1, changed_at = $1, ended_at = $2 WHERE id = $3";
-        sqlx::query(publish)
-            .bind(now())
-            .bind(ended.then(now))
-            .bind(id)
-            .execute(&mut *self.0)
-            .await?;
-        self.announce(Topic::Pushes).await
+        Ok(open.bind(id).fetch_optional(&mut *self.0).await?.is_some())
     }
 
-    async fn next_step(&mut self, id: i64) -> Result<Next> {
+    pub async fn push_tallies(&mut self, id: i64) -> Result<Vec<Tally>> {
         let rows: Vec<(String, i64, i64)> = sqlx::query_as(
             "SELECT status, MIN(batch), COUNT(*) FROM push_nodes WHERE push = $1 GROUP BY status",
         )
@@ -177,8 +136,47 @@ impl Transaction {
         .await?;
         let tally =
             |(word, first_batch, nodes)| Ok(Tally { status: status(word)?, first_batch, nodes });
-        let tallies = rows.into_iter().map(tally).collect::<Result<Vec<_>>>()?;
-        let limit = sqlx::query_scalar("SELECT max_failures FROM pushes WHERE id = $1").bind(id);
-        Ok(batches::next(&tallies, limit.fetch_one(&mut *self.0).await?))
+        rows.into_iter().map(tally).collect()
+    }
+
+    pub async fn max_failures_of_push(&mut self, id: i64) -> Result<i64> {
+        let query = sqlx::query_scalar("SELECT max_failures FROM pushes WHERE id = $1");
+        Ok(query.bind(id).fetch_one(&mut *self.0).await?)
+    }
+
+    pub async fn mark_batch_offered(&mut self, id: i64, batch: i64) -> Result<()> {
+        let offer = sqlx::query(
+            "UPDATE push_nodes SET status = 'offered', since = $3,
+               version = (SELECT version + 1 FROM pushes WHERE id = $1)
+             WHERE push = $1 AND status = 'queued' AND batch = $2",
+        );
+        offer.bind(id).bind(batch).bind(now()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Gives whether there were any.
+    pub async fn mark_waiting_nodes_skipped(&mut self, id: i64) -> Result<bool> {
+        let skip = sqlx::query(
+            "UPDATE push_nodes
+             SET status = 'skipped', version = (SELECT version + 1 FROM pushes WHERE id = $1)
+             WHERE push = $1 AND status IN ('queued', 'offered')",
+        );
+        Ok(skip.bind(id).execute(&mut *self.0).await?.rows_affected() > 0)
+    }
+
+    pub async fn set_stop_reason(&mut self, id: i64, why: &str) -> Result<()> {
+        let update = sqlx::query("UPDATE pushes SET stopped = $1 WHERE id = $2");
+        update.bind(scrub::text(why)).bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Counts the push's version up, and wakes those who watch it.
+    pub async fn publish_push(&mut self, id: i64, has_ended: bool) -> Result<()> {
+        let update = sqlx::query(
+            "UPDATE pushes SET version = version + 1, changed_at = $1, ended_at = $2 WHERE id = $3",
+        );
+        let ended = if has_ended { Some(now()) } else { None };
+        update.bind(now()).bind(ended).bind(id).execute(&mut *self.0).await?;
+        self.announce(Topic::Pushes).await
     }
 }

@@ -1,6 +1,4 @@
-use std::time::Duration;
-
-use cm_api::{RunResult, Share};
+use cm_api::{PushRequest, Share};
 use cm_catalog::report::Status;
 
 use super::*;
@@ -15,7 +13,7 @@ fn request(nodes: &str) -> PushRequest {
 
 async fn start(store: &Store, request: PushRequest) -> i64 {
     let mut transaction = store.begin().await.unwrap();
-    let id = transaction.start_push(&request).await.unwrap();
+    let id = progress::start(&mut transaction, &request).await.unwrap();
     transaction.commit().await.unwrap();
     id
 }
@@ -29,7 +27,7 @@ async fn answer(store: &Store, push: i64, node: &str, status: Option<Status>) ->
         counts: Default::default(),
         events: Vec::new(),
     });
-    store.answer_order(push, &node.parse().unwrap(), result.as_ref()).await.unwrap()
+    orders::answer(store, push, &node.parse().unwrap(), result.as_ref()).await.unwrap()
 }
 
 async fn run(store: &Store, push: i64, node: &str, status: Status) {
@@ -84,13 +82,13 @@ async fn silent_daemons_are_given_up_on(db: Database) {
     let after = |seconds| Timestamp::now() + Duration::from_secs(seconds);
 
     // An outage of the server is not held against the daemons.
-    store.expire_orders(after(3600), after(3590)).await.unwrap();
+    orders::expire(store, after(3600), after(3590)).await.unwrap();
     assert_eq!(statuses(store, first).await, "running offered");
-    store.expire_orders(after(16), Timestamp::UNIX_EPOCH).await.unwrap();
+    orders::expire(store, after(16), Timestamp::UNIX_EPOCH).await.unwrap();
     assert_eq!(statuses(store, first).await, "running unreachable");
     assert_eq!(statuses(store, second).await, "offered");
     assert!(!answer(store, first, "b", None).await, "a lapsed order was taken");
-    store.expire_orders(after(61), Timestamp::UNIX_EPOCH).await.unwrap();
+    orders::expire(store, after(61), Timestamp::UNIX_EPOCH).await.unwrap();
     assert_eq!(statuses(store, first).await, "lost unreachable");
     assert!(store.push(first, 0).await.unwrap().unwrap().ended);
 }

@@ -2,22 +2,17 @@
 
 use cm_api::{PushRequest, PushStatus};
 
+use crate::store::Tally;
+
 const CANARIES: i64 = 0;
 
-/// The batch of each node, in their order.
+/// The batch of each node, in the order of the request's nodes.
 pub fn numbers(request: &PushRequest) -> impl Iterator<Item = i64> {
     let (total, canaries) = (request.nodes.len(), request.canary as usize);
     let size = request.batch.map_or(total, |share| share.of(total)).max(1);
     (0..total).map(move |index| {
         index.checked_sub(canaries).map_or(CANARIES, |index| (index / size) as i64 + 1)
     })
-}
-
-/// The nodes of a push that have one status.
-pub struct Tally {
-    pub status: PushStatus,
-    pub first_batch: i64,
-    pub nodes: i64,
 }
 
 #[derive(Debug, PartialEq)]
