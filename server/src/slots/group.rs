@@ -19,9 +19,8 @@ use cm_catalog::types::{DEFAULT_SOAK, Members};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::down::{Down, summary};
 use super::wave::{LONGEST_GAP, Wave};
-
-const UNPROVEN: &str = "has not proved its health";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Group {
@@ -303,8 +302,10 @@ impl Group {
         }
         let ailing = ailing && request.health == Some(Condition::Unhealthy);
         let down = self.down(node, request, ailing, now);
-        let is_too_many = down.len() >= request.max_unavailable as usize;
-        is_too_many.then(|| Ruling::Wait { reason: summary(down, request.max_unavailable) })
+        if down.len() < request.max_unavailable as usize {
+            return None;
+        }
+        Some(Ruling::Wait { reason: summary(down, request.max_unavailable) })
     }
 
     /// Why the node must wait for its change to be tried, whatever `max_unavailable` allows.
@@ -325,43 +326,41 @@ impl Group {
         let has_begun = self.nodes.get(node).is_some_and(Member::is_changing);
         let trying = |it: &Member| it.is_changing() && (!has_begun || it.held().is_some());
         let first = self.others(node).find(|(_, it)| trying(it));
-        first.map(|(name, it)| turn_of(name, it)).or(soaking)
+        first.map(|(name, it)| turn_of(name, it).to_string()).or(soaking)
     }
 
-    /// One sentence for each other member that counts as down. To an `ailing` member, others that
-    /// say they run do not: its own probes may be what is broken, or the group as a whole.
-    fn down(
-        &self,
-        node: &NodeName,
-        request: &SlotRequest,
+    /// The other members that count as down. For an `ailing` member, one that says it runs does not
+    /// count: the ailing member's own probes may be what is broken, or the group as a whole.
+    fn down<'a>(
+        &'a self,
+        node: &'a NodeName,
+        request: &'a SlotRequest,
         ailing: bool,
         now: Timestamp,
-    ) -> Vec<String> {
+    ) -> Vec<Down<'a>> {
         let is_fresh = |it: &Stamp| it.round == self.round && is_within(FRESH_FOR, it.time, now);
         let asked = self.nodes.get(node).and_then(|it| it.waiting.as_ref());
         let has_asked = asked.is_some_and(|it| is_within(FRESH_FOR, it.asked, now));
         let proven =
             |it: &Member| it.proof.filter(|it| has_asked && is_fresh(&it.1)).map(|it| it.0);
-        let fault = |name: &NodeName, own: Option<Condition>, seen: Option<bool>| match (own, seen)
-        {
-            (Some(Condition::Healthy | Condition::Unhealthy), _) if ailing => None,
-            (Some(Condition::Stopped), _) => Some(format!("{name} is stopped")),
-            (Some(Condition::Unhealthy), _) | (_, Some(false)) => {
-                Some(format!("{name} is unhealthy"))
-            }
-            (Some(Condition::Healthy), _) | (_, Some(true)) => None,
-            (None | Some(Condition::Unknown), None) => Some(format!("{name} {UNPROVEN}")),
-        };
+        let fault =
+            |name: &'a NodeName, own: Option<Condition>, seen: Option<bool>| match (own, seen) {
+                (Some(Condition::Healthy | Condition::Unhealthy), _) if ailing => None,
+                (Some(Condition::Stopped), _) => Some(Down::Stopped(name)),
+                (Some(Condition::Unhealthy), _) | (_, Some(false)) => Some(Down::Unhealthy(name)),
+                (Some(Condition::Healthy), _) | (_, Some(true)) => None,
+                (None | Some(Condition::Unknown), None) => Some(Down::Unproven(Some(name))),
+            };
         let has_begun = self.nodes.get(node).is_some_and(Member::is_changing);
         let is_holder =
             |it: &Member| if has_begun { it.held().is_some() } else { it.counts_as_down() };
         let holders = self.others(node).filter(|(_, it)| is_holder(it));
-        let mut down: Vec<String> = holders.map(|(name, it)| turn_of(name, it)).collect();
+        let mut down: Vec<Down> = holders.map(|(name, it)| turn_of(name, it)).collect();
         let Members::Named(names) = &request.members else {
             let free = self.others(node).filter(|(_, it)| !is_holder(it));
             let up = free.filter(|(name, it)| fault(name, proven(it), None).is_none()).count();
             let missing = request.members.count().saturating_sub(1 + up + down.len());
-            down.extend(vec![format!("a member {UNPROVEN}"); missing]);
+            down.extend(vec![Down::Unproven(None); missing]);
             return down;
         };
         for listed in names.iter().filter(|listed| !Members::stands_for(listed, node)) {
@@ -443,23 +442,11 @@ impl Group {
     }
 }
 
-fn turn_of(name: &NodeName, member: &Member) -> String {
+/// Why a member that has a slot counts as down.
+fn turn_of<'a>(name: &'a NodeName, member: &Member) -> Down<'a> {
     match member.held() {
-        Some(slot) if slot.starting => format!("{name} is starting"),
-        Some(_) => format!("{name} has its turn"),
-        None => format!("{name} has not said how its change went"),
+        Some(slot) if slot.starting => Down::Starting(name),
+        Some(_) => Down::Changing(name),
+        None => Down::Lost(name),
     }
-}
-
-/// Proofs come and go with the rounds, so their lack is named only if it is what decides.
-fn summary(mut down: Vec<String>, limit: u32) -> String {
-    const NAMED: usize = 3;
-    if down.iter().filter(|it| !it.ends_with(UNPROVEN)).count() >= limit as usize {
-        down.retain(|it| !it.ends_with(UNPROVEN));
-    }
-    down.dedup();
-    if let more @ 1.. = down.len().saturating_sub(NAMED) {
-        down.splice(NAMED.., [format!("{more} more are down")]);
-    }
-    down.join(", and ")
 }

@@ -1,5 +1,6 @@
 //! The state of a rollout group, and the rule by which its members get slots. No I/O happens here.
 
+mod down;
 mod group;
 mod status;
 #[cfg(test)]
