@@ -16,6 +16,8 @@ pub const REDACTED: &str = "[redacted]";
 /// Serializes with its secrets, for its own node. Anyone else gets [`Catalog::redacted`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Catalog", description = ""))]
 pub struct Catalog {
     pub format: CatalogFormat,
     pub node: NodeName,
@@ -40,6 +42,8 @@ pub struct Catalog {
 /// The secrets that stand inside the text of secret attributes, such as the password in a file of
 /// settings. An agent hides them wherever a command prints them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(inline))]
 pub struct SecretTexts(pub Vec<String>);
 
 impl SecretTexts {
@@ -58,6 +62,7 @@ impl std::fmt::Debug for SecretTexts {
 /// [`Catalog::resources`], and all of `from` come before all of `to`. As sets, an edge between two
 /// classes costs the sum of their sizes and not the product.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Edge {
     pub kind: EdgeKind,
     pub from: Vec<usize>,
@@ -67,6 +72,7 @@ pub struct Edge {
 /// What a change in `from` asks of `to`. A later kind supersedes an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum EdgeKind {
     /// Nothing: `require` and `before`.
     Order,
@@ -79,6 +85,8 @@ pub enum EdgeKind {
 /// The version of the catalog's JSON form. A value of this type is the one that this build knows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(inline))]
 pub struct CatalogFormat;
 
 impl From<CatalogFormat> for u32 {

@@ -11,6 +11,7 @@ pub type Facts = serde_json::Map<String, serde_json::Value>;
 /// A lower-cased DNS name, and so also safe as part of a path or a URL.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(try_from = "String")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeName(String);
 
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Report {
     /// [`Report::FORMAT`], as the agent knew it. It grows only if a field changes its meaning.
     #[serde(deserialize_with = "known_format")]
@@ -64,6 +65,7 @@ pub struct Report {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Trigger {
     #[display("push")]
     Push,
@@ -79,6 +81,7 @@ pub enum Trigger {
 /// The rest of a run's duration went to applying the catalog.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Timings {
     pub facts_ms: u64,
     /// Connecting to the server, and getting the catalog.
@@ -89,6 +92,7 @@ pub struct Timings {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lap {
     pub name: String,
     pub ms: u64,
@@ -97,6 +101,7 @@ pub struct Lap {
 /// Under noop, `Changed` means that a real run would have changed something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Status {
     #[display("unchanged")]
     Unchanged,
@@ -111,6 +116,7 @@ pub enum Status {
 /// Numbers of resources. `total` is all that the run looked at.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Counts {
     pub total: u32,
     pub changed: u32,
@@ -128,6 +134,7 @@ fn is_zero(count: &u32) -> bool {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Event {
     /// A reference, such as `File[/etc/motd]`.
     pub resource: String,
@@ -151,6 +158,7 @@ pub struct Event {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Outcome {
     Changed,
     WouldChange,
@@ -167,6 +175,7 @@ pub enum Outcome {
 /// One part of a change. Displays as `mode 0644 -> 0600`, `restart (for File[/etc/x])` or `remove`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Step {
     /// An attribute's name, or a verb.
     pub what: String,

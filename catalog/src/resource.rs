@@ -12,6 +12,8 @@ use crate::{NodeName, ResourceRef};
 
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Received")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(with = "Sent<'static>"))]
 pub struct Resource {
     /// The name of what is managed, in its one spelling. Never a secret.
     pub title: Arc<str>,
@@ -137,11 +139,14 @@ impl fmt::Debug for Resource {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Sent<'a> {
     r#type: &'static str,
     title: &'a str,
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, Json>"))]
     attributes: &'a Attributes,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<serde_json::Map<String, Json>>"))]
     script: Option<&'a Program>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     sensitive: &'a [&'static str],

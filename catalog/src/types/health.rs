@@ -158,6 +158,7 @@ impl Attribute for Rollout {
 /// Who is in a group. A name without a dot stands for the first part of a certificate name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Members {
     Count(u32),
     Named(Vec<NodeName>),

@@ -24,10 +24,12 @@ impl AdminConfig {
 /// `POST /v1/tokens`. An unknown field is refused, as it may be meant to narrow the token.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TokenRequest {
     pub uses: u32,
     pub ttl_seconds: u64,
     pub certname: Option<NameGlob>,
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
 }
 
@@ -38,6 +40,7 @@ impl Default for TokenRequest {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TokenCreated {
     pub token: String,
     pub expires: Timestamp,
@@ -53,6 +56,7 @@ pub struct Page<Cursor> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum NodeStatus {
     #[display("unchanged")]
     Unchanged,
@@ -75,6 +79,7 @@ pub enum NodeStatus {
 
 /// An item of `GET /v1/nodes`. Times are by the server's clock.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeSummary {
     pub name: NodeName,
     pub status: NodeStatus,
@@ -107,6 +112,7 @@ pub struct NodeSummary {
     /// Several machines use its certificate, as clones of a VM do.
     #[serde(default)]
     pub shared: bool,
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
 }
 
@@ -118,6 +124,7 @@ impl NodeSummary {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NoopRun {
     pub status: Status,
     pub ended: Timestamp,
@@ -136,6 +143,7 @@ impl NoopRun {
 
 /// `GET /v1/nodes/NAME`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeDetail {
     #[serde(flatten)]
     pub summary: NodeSummary,
@@ -148,6 +156,7 @@ pub struct NodeDetail {
 
 /// An item of `GET /v1/nodes/NAME/reports`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct StoredReport {
     pub number: i64,
     /// When the run ended, by the server's clock.
@@ -158,6 +167,7 @@ pub struct StoredReport {
 
 /// `POST /v1/nodes/NAME/revoke` and `POST /v1/admin/replace`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Revoked {
     /// The certificates that this request revoked: none if it is a repeat.
     pub serials: Vec<String>,

@@ -18,6 +18,7 @@ pub struct AuditQuery {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AuditEntry {
     pub number: i64,
     pub time: Timestamp,

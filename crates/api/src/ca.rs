@@ -12,6 +12,7 @@ pub const CA_HEADER: &str = "cm-ca";
 
 /// `GET /v1/nodes/NAME/enrolment`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NameInUse {
     /// The name has a certificate that is not revoked, so no other host can take it.
     pub enrolled: bool,
@@ -19,6 +20,7 @@ pub struct NameInUse {
 
 /// `GET /v1/ca`, and the answer to each step of a rotation.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaStatus {
     /// Oldest first. There are two during a rotation.
     pub authorities: Vec<AuthoritySummary>,
@@ -31,6 +33,7 @@ pub struct CaStatus {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AuthoritySummary {
     pub name: String,
     pub fingerprint: Digest,
@@ -38,6 +41,7 @@ pub struct AuthoritySummary {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Expiring {
     /// `ca`, `named ca`, `service`, `token`, `node`, or an operator's role.
     pub kind: String,
@@ -48,6 +52,7 @@ pub struct Expiring {
 /// `POST /v1/ca/rotation/finish`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FinishRotation {
     /// Lock out those that have not moved to the new CA.
     pub force: bool,
@@ -56,6 +61,7 @@ pub struct FinishRotation {
 /// An item of `GET /v1/ca/requests` or `GET /v1/ca/certificates`: a host's key, and its claim to
 /// a name.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeKey {
     pub name: NodeName,
     pub state: KeyState,
@@ -69,6 +75,7 @@ pub struct NodeKey {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum KeyState {
     #[display("waiting")]
     Waiting,
@@ -86,21 +93,25 @@ pub enum KeyState {
 /// `POST /v1/ca/requests/NAME/sign`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Approval {
     /// Needed if several keys ask for the name.
     pub fingerprint: Option<Digest>,
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
 }
 
 /// `POST /v1/ca/requests/NAME/clean`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CleanRequest {
     /// Drop only the request with this key, and revoke nothing.
     pub fingerprint: Option<Digest>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Cleaned {
     /// How many were dropped.
     pub requests: u64,

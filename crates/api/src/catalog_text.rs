@@ -14,13 +14,16 @@ pub struct CatalogText {
 }
 
 /// The answer to `POST /v1/catalog`.
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(untagged))]
 pub enum CatalogAnswer {
-    Catalog(CatalogText),
+    Catalog(#[cfg_attr(feature = "schema", schemars(with = "Catalog"))] CatalogText),
     Unchanged(Unchanged),
 }
 
 /// The answer to `POST /v1/catalog` when the node's `cached_catalog` is still its catalog.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Unchanged {
     pub unchanged: bool,
     pub revision: String,

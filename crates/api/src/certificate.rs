@@ -10,8 +10,11 @@ use x509_parser::x509::AttributeTypeAndValue;
 /// What a certificate's holder may do. The CA writes it as the subject's organisational unit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Role {
+    #[cfg_attr(feature = "schema", schemars(skip))]
     Node,
+    #[cfg_attr(feature = "schema", schemars(skip))]
     Server,
     Admin,
     /// Runs the fleet, and has no say over operators or the CA itself.

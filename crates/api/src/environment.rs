@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// `POST /v1/deploy`. An unknown field is refused, as it may be meant to narrow the deploy.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeployRequest {
     /// None is all of them.
     pub environment: Option<String>,
@@ -18,11 +19,13 @@ pub struct DeployRequest {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Deployed {
     pub environments: Vec<DeployOutcome>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeployOutcome {
     pub name: String,
     pub result: DeployResult,
@@ -55,6 +58,7 @@ impl std::fmt::Display for DeployOutcome {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum DeployResult {
     Deployed,
     Refused,
@@ -66,6 +70,7 @@ pub enum DeployResult {
 
 /// An item of `GET /v1/environments`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EnvironmentSummary {
     pub name: String,
     /// None for a repo that is a directory.
@@ -83,6 +88,7 @@ pub struct EnvironmentSummary {
 /// The latest deploy, if it failed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RefusedDeploy {
     pub revision: Option<String>,
     pub diagnostics: Vec<Diagnostic>,
@@ -98,6 +104,7 @@ impl RefusedDeploy {
 
 /// What a catalog is compiled from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Served {
     pub environment: String,
     pub revision: String,
@@ -105,12 +112,14 @@ pub struct Served {
 
 /// `GET /v1/sources?environment=NAME`: the files of what it serves, with its locked modules.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sources {
     pub revision: String,
     pub files: Vec<SourceFile>,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SourceFile {
     /// Absolute for data outside the repo.
     pub path: String,
@@ -125,6 +134,7 @@ pub struct SourceFile {
 /// `POST /v1/nodes/NAME/environment`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pin {
     /// None lifts the pin.
     pub environment: Option<String>,

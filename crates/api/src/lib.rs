@@ -18,6 +18,8 @@ mod published;
 mod push;
 mod query;
 mod rollout;
+#[cfg(feature = "schema")]
+mod schema;
 mod service_certificate;
 #[cfg(test)]
 mod tests;
@@ -87,6 +89,7 @@ pub fn is_environment_name(name: &str) -> bool {
 
 /// The answer to `GET /healthz`.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Health {
     /// Always `ok`. A server that is not well answers with an error.
     pub status: &'static str,
@@ -96,6 +99,7 @@ pub struct Health {
 
 /// The body of every answer that is not a success.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Problem {
     pub code: Code,
     pub message: String,
@@ -114,6 +118,7 @@ pub struct Problem {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Code {
     BadRequest,
     TooLarge,

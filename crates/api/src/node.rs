@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// `POST /v1/enrol`. With neither `token` nor `puppet`, it waits for an operator to sign.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EnrolRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
@@ -17,6 +18,7 @@ pub struct EnrolRequest {
 
 /// Shows that the sender holds the key of a Puppet certificate.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PuppetProof {
     /// In PEM.
     pub certificate: String,
@@ -33,6 +35,7 @@ impl PuppetProof {
 
 /// The answer to `POST /v1/enrol` and `POST /v1/renew`, in PEM.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Issued {
     pub certificate: String,
     /// All the CAs to trust, oldest first.
@@ -41,6 +44,7 @@ pub struct Issued {
 
 /// `POST /v1/catalog`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CatalogRequest {
     pub facts: Facts,
     /// A source of facts failed, so a missing fact must not be taken as unset.
@@ -71,6 +75,7 @@ pub struct Delivery {
 
 /// `POST /v1/disabled`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Disabling {
     /// None if the agent has been enabled.
     pub reason: Option<String>,
@@ -78,6 +83,7 @@ pub struct Disabling {
 
 /// One file of a module's `facts.d`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FactFile {
     pub module: String,
     pub name: String,
@@ -88,6 +94,8 @@ pub struct FactFile {
 /// The `facts.d` files of all the modules of an environment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(inline))]
 pub struct FactFiles(pub std::collections::BTreeSet<FactFile>);
 
 impl FactFiles {

@@ -10,6 +10,7 @@ use super::{Labels, NameGlob, Role};
 /// `POST /v1/operators`. An unknown field is refused, as it may be meant to narrow the credential.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OperatorRequest {
     pub name: String,
     pub role: Role,
@@ -21,9 +22,11 @@ pub struct OperatorRequest {
 /// The nodes that a provisioner may make tokens for, and retire.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Scope {
     pub certname: NameGlob,
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
 }
 
@@ -43,6 +46,7 @@ impl fmt::Display for Scope {
 
 /// An item of `GET /v1/operators`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Operator {
     pub name: String,
     pub role: Role,
@@ -54,6 +58,7 @@ pub struct Operator {
 
 /// The server keeps no copy of the key. All but the time are PEM.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OperatorCreated {
     pub certificate: String,
     pub key: String,

@@ -7,14 +7,17 @@ use super::Labels;
 
 /// One item of `nodes()`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Neighbour {
     pub name: NodeName,
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
     pub facts: Facts,
 }
 
 /// An instance of a define, declared with `export: true`. It holds no secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Export {
     pub node: NodeName,
     pub define: String,
@@ -27,6 +30,7 @@ pub struct Export {
 
 /// The answer to `POST /v1/nodes/NAME/retire`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Retired {
     /// The certificates that this revoked.
     pub serials: Vec<String>,

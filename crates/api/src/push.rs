@@ -18,6 +18,8 @@ pub const ORDER_HEARTBEAT: Duration = Duration::from_secs(15);
 /// `POST /v1/pushes`. An unknown field is refused, as it may be meant to make the push safer.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(extend("required" = ["nodes"])))]
 pub struct PushRequest {
     /// In the order in which they run.
     pub nodes: Vec<NodeName>,
@@ -48,6 +50,8 @@ impl Default for PushRequest {
 /// A part of a push's nodes, written `10` or `25%`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(try_from = "serde_json::Value", into = "String")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(schema_with = "crate::schema::share"))]
 pub enum Share {
     Nodes(u32),
     #[display("{_0}%")]
@@ -97,6 +101,7 @@ impl From<Share> for String {
 
 /// The answer of the routes below `/v1/pushes`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Push {
     pub id: i64,
     pub noop: bool,
@@ -110,6 +115,7 @@ pub struct Push {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PushedNode {
     pub name: NodeName,
     /// Counts from 1. The canaries are batch 0.
@@ -121,6 +127,7 @@ pub struct PushedNode {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum PushStatus {
     /// Its batch has not started.
     #[display("queued")]
@@ -172,6 +179,7 @@ impl From<Status> for PushStatus {
 
 /// `GET /v1/outdated`: one page of an environment's nodes has been compiled.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OutdatedNodes {
     /// Those of the page whose catalogs have changed, which may be none of them.
     pub nodes: Vec<NodeName>,
@@ -181,6 +189,7 @@ pub struct OutdatedNodes {
 
 /// The answer to `GET /v1/orders`, unless that is null.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Order {
     pub push: i64,
     pub noop: bool,
@@ -188,6 +197,7 @@ pub struct Order {
 
 /// `POST /v1/orders/PUSH`. Without a result it takes the order, or says that the run goes on.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OrderProgress {
     #[serde(default)]
     pub result: Option<RunResult>,
@@ -195,6 +205,7 @@ pub struct OrderProgress {
 
 /// The gist of a run. Its report has the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RunResult {
     pub status: Status,
     /// Also set if the node's own settings say so.

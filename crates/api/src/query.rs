@@ -196,6 +196,7 @@ impl TryFrom<String> for Reference {
 
 /// An item of `GET /v1/resources` and of `GET /v1/nodes/NAME/resources`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeResource {
     pub node: NodeName,
     pub resource: String,
@@ -207,6 +208,7 @@ pub struct NodeResource {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct LastChange {
     /// When the run ended.
     pub time: Timestamp,
@@ -219,6 +221,7 @@ pub struct LastChange {
 
 /// `POST /v1/dashboard/links`.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SignInLink {
     /// With its query. It holds a secret, and works once on any of the servers.
     pub path: String,

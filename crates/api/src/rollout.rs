@@ -22,6 +22,7 @@ pub const HEALTH_SHOWN_FOR: Duration = Duration::from_secs(60);
 
 /// `POST /v1/rollouts/GROUP/slot`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SlotRequest {
     /// Like `revision`, `members` and `max_unavailable`, as the caller's catalog has it.
     pub environment: String,
@@ -48,6 +49,7 @@ pub struct SlotRequest {
 
 /// A member has failed after the rollout of its change had ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Relapse {
     /// The slot under which it made the change.
     pub slot: u64,
@@ -56,6 +58,8 @@ pub struct Relapse {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "to", rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Wish"))]
 pub enum SlotAction {
     /// Only to say how the caller is.
     Report,
@@ -81,6 +85,7 @@ pub enum SlotAction {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutFailure {
     pub reason: String,
     /// The revision that was tried, and its [`cm_catalog::Catalog::rollout_digest`].
@@ -93,6 +98,7 @@ pub struct RolloutFailure {
 
 /// A moment by the server's clock. The round counts up whenever earlier proofs become void.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Stamp {
     pub round: u64,
     pub time: Timestamp,
@@ -100,6 +106,7 @@ pub struct Stamp {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Condition {
     #[display("healthy")]
     Healthy,
@@ -114,6 +121,7 @@ pub enum Condition {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SlotAnswer {
     pub stamp: Stamp,
     #[serde(flatten)]
@@ -135,6 +143,7 @@ pub struct SlotAnswer {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "ruling", rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Ruling {
     Noted,
     Granted {
@@ -161,6 +170,7 @@ pub enum Ruling {
 
 /// An item of `GET /v1/rollouts`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutStatus {
     pub environment: String,
     pub group: String,
@@ -176,6 +186,7 @@ pub struct RolloutStatus {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum RolloutState {
     #[display("idle")]
     Idle,
@@ -188,12 +199,14 @@ pub enum RolloutState {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutPause {
     pub by: String,
     pub since: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutHalt {
     pub node: NodeName,
     pub since: Timestamp,
@@ -202,6 +215,7 @@ pub struct RolloutHalt {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutMember {
     pub name: NodeName,
     pub health: Condition,
@@ -215,6 +229,7 @@ pub struct RolloutMember {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Activity {
     #[display("idle")]
     Idle,
@@ -234,6 +249,7 @@ pub enum Activity {
 /// `POST /v1/rollouts/GROUP/pause` and `resume`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutOrder {
     /// Defaults to `production`.
     #[serde(default)]

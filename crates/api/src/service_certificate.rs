@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// `POST /v1/certificates`. What the certificate says comes from the node's catalog alone.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SigningRequest {
     /// The title of the `certificate`.
     pub path: String,
@@ -19,6 +20,7 @@ pub struct SigningRequest {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Signed {
     /// In PEM, followed by any intermediate CAs. None without a `csr`.
     pub certificate: Option<String>,
@@ -28,6 +30,7 @@ pub struct Signed {
 
 /// `GET /v1/certificate-authorities/NAME/trust`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaTrust {
     /// The certificate of the key that signs now, in PEM. None until the CA first signs.
     pub signer: Option<String>,
@@ -48,6 +51,7 @@ impl CaTrust {
 /// `POST /v1/certificates/confirm`: a real run found the files on disk as a [`CaTrust`] has them,
 /// and no refresh owed for them.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Confirmation {
     pub path: String,
     pub ca: String,
@@ -57,6 +61,7 @@ pub struct Confirmation {
 
 /// The latest certificate that a node was given for a path.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ServiceCertificate {
     pub node: NodeName,
     pub path: String,
@@ -71,12 +76,14 @@ pub struct ServiceCertificate {
 
 /// `POST /v1/certificates/forget`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct HeldCertificate {
     pub node: NodeName,
     pub path: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NamedCa {
     pub name: String,
     /// Whether production's site.yaml has a policy for it. Without one it signs nothing.
@@ -86,6 +93,7 @@ pub struct NamedCa {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NamedCaKey {
     pub state: NamedCaKeyState,
     pub fingerprint: String,
@@ -97,6 +105,7 @@ pub struct NamedCaKey {
 /// A key is trusted in every state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum NamedCaKeyState {
     #[display("next")]
     Next,
@@ -108,6 +117,7 @@ pub enum NamedCaKeyState {
 
 /// `POST /v1/certificate-authorities/NAME/import`, in PEM.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaImport {
     pub certificate: String,
     pub key: String,
@@ -115,6 +125,7 @@ pub struct CaImport {
 
 /// `POST /v1/certificate-authorities/NAME/rotate`.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaRotation {
     pub step: CaRotationStep,
     /// Go on although some nodes have not followed the step before.
@@ -124,6 +135,7 @@ pub struct CaRotation {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum CaRotationStep {
     /// Makes a new key, which is trusted and does not sign yet.
     Start,

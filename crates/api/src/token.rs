@@ -56,6 +56,8 @@ impl fmt::Debug for Token {
 /// A pattern of node names: `*` is any run of characters, and `?` is any one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(try_from = "String")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(inline))]
 pub struct NameGlob(String);
 
 impl NameGlob {

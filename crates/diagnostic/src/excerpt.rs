@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// How much of the source line may be shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Excerpt {
     #[default]
     Line,

@@ -70,6 +70,8 @@ impl fmt::Display for Position {
 
 /// A [`Position`] that owns its file name, for the wire. Displays as `file:line:column`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(description = "A place in a source file."))]
 pub struct Location {
     pub file: String,
     pub line: u32,

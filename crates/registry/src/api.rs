@@ -9,17 +9,22 @@ use crate::{Name, Requires};
 
 /// The content of a module.yaml that has all that a release needs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct About {
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub name: Name,
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub version: Version,
     pub summary: String,
     pub license: Option<String>,
     pub source: Option<String>,
+    #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, String>"))]
     pub requires: Requires,
 }
 
 /// An item of `GET /v1/modules` and of `GET /v1/modules/NAME`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Release {
     #[serde(flatten)]
     pub about: About,
@@ -35,12 +40,14 @@ pub struct Release {
 
 /// `POST /v1/modules`.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PublishRequest {
     /// The module's archive, in base64.
     pub archive: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Published {
     #[serde(flatten)]
     pub release: Release,
@@ -51,6 +58,7 @@ pub struct Published {
 /// `POST /v1/modules/NAME/VERSION/yank`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct YankRequest {
     pub reason: String,
     pub undo: bool,
