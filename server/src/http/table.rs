@@ -11,6 +11,7 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use cm_api::{Code, Role};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::gate::{self, Repeat};
 use crate::error::ApiError;
@@ -50,14 +51,24 @@ pub const CLIENTS: Who = Who::Holders(&[
     Role::Provisioner,
 ]);
 
+/// Gives the schema of one type, or a reference to it.
+pub type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+/// What an answer's body holds.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Json(Describe),
+    Media(&'static str),
+}
+
 pub struct Route {
     pub method: Method,
     pub path: &'static str,
     pub who: Who,
     pub summary: &'static str,
     pub query: &'static [&'static str],
-    pub takes: Option<&'static str>,
-    pub gives: Option<&'static str>,
+    pub takes: Option<Describe>,
+    pub gives: Option<Content>,
     repeat: Repeat,
     service: Service,
 }
@@ -108,14 +119,18 @@ impl Route {
         Self { query, ..self }
     }
 
-    /// The body: the name of a schema in `openapi/schemas.yaml`.
-    pub fn takes(self, schema: &'static str) -> Self {
-        Self { takes: Some(schema), ..self }
+    /// The type of the request's JSON body.
+    pub fn takes<T: JsonSchema>(self) -> Self {
+        Self { takes: Some(SchemaGenerator::subschema_for::<T>), ..self }
     }
 
-    /// The answer: a type in the notation of that file, or a media type. Without this it has no body.
-    pub fn gives(self, schema: &'static str) -> Self {
-        Self { gives: Some(schema), ..self }
+    /// The type of the answer's JSON body. Without this or a media type, the answer has no body.
+    pub fn gives<T: JsonSchema>(self) -> Self {
+        Self { gives: Some(Content::Json(SchemaGenerator::subschema_for::<T>)), ..self }
+    }
+
+    pub fn gives_media(self, media_type: &'static str) -> Self {
+        Self { gives: Some(Content::Media(media_type)), ..self }
     }
 }
 

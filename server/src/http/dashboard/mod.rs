@@ -16,7 +16,7 @@ mod session;
 
 use axum::http::{HeaderMap, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use cm_api::Code;
+use cm_api::{Code, SignInLink};
 pub(super) use session::is_signed_in;
 
 use super::table::{ANYONE, BROWSERS, READERS, Route, get, post};
@@ -49,17 +49,17 @@ pub(super) fn routes() -> Vec<Route> {
     ];
     let others = [
         post("/v1/dashboard/links", READERS, session::create_link, "Make a link that signs in")
-            .gives("SignInLink"),
+            .gives::<SignInLink>(),
         get(session::SIGN_IN, ANYONE, session::sign_in, "Spend such a link").query(&["token"]),
         post("/dashboard/sign-out", BROWSERS, session::sign_out, "End the session"),
         get("/", ANYONE, async || Redirect::to(HOME), "Go to the dashboard"),
         get("/dashboard/", ANYONE, async || Redirect::to(HOME), "Go to the dashboard"),
         get("/dashboard/style.css", ANYONE, async || asset("text/css", STYLE), "The pages' style")
-            .gives("text/css"),
+            .gives_media("text/css"),
         get("/dashboard/icon.svg", ANYONE, async || asset("image/svg+xml", ICON), "The pages' icon")
-            .gives("image/svg+xml"),
+            .gives_media("image/svg+xml"),
     ];
-    pages.into_iter().map(|page| page.gives("text/html")).chain(others).collect()
+    pages.into_iter().map(|page| page.gives_media("text/html")).chain(others).collect()
 }
 
 /// Pages ask for it with a digest in the query, so an upgrade shows at once.

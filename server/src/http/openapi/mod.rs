@@ -1,32 +1,32 @@
-//! The OpenAPI document, made from the table of routes and from `schemas.yaml`.
+//! The OpenAPI document, made from the table of routes and from the types of their bodies.
 
 mod schemas;
 
 use std::sync::LazyLock;
 
 use axum::http::header;
-use axum::response::{IntoResponse, Response};
-use serde_json::{Map, Value, json};
+use axum::response::IntoResponse;
+use cm_api::Problem;
+use schemars::SchemaGenerator;
+use schemas::Schemas;
+use serde_json::{Value, json};
 
-use super::table::{Route, Who};
-use crate::error::ApiError;
+use super::table::{Content, Route, Who};
 
-/// Of the parameters in paths and queries. All others are text.
+/// The parameters of paths and queries that are integers. All others are text.
 const NUMBERS: [&str; 4] = ["age_ms", "id", "limit", "number"];
 
-pub async fn serve() -> Result<Response, ApiError> {
-    static TEXT: LazyLock<Result<String, String>> =
-        LazyLock::new(|| document().map(|it| format!("{it:#}\n")));
-    let text = TEXT.as_deref().map_err(ApiError::internal)?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], text).into_response())
+pub async fn serve() -> impl IntoResponse {
+    static TEXT: LazyLock<String> = LazyLock::new(|| format!("{:#}\n", document()));
+    ([(header::CONTENT_TYPE, "application/json")], TEXT.as_str())
 }
 
-fn document() -> Result<Value, String> {
-    let mut paths = json!({});
+fn document() -> Value {
+    let (mut paths, mut schemas) = (json!({}), Schemas::new());
     for route in super::routes::all() {
-        paths[route.path][route.method.as_str().to_lowercase()] = operation(&route);
+        paths[route.path][route.method.as_str().to_lowercase()] = operation(&route, &mut schemas);
     }
-    Ok(json!({
+    json!({
         "openapi": "3.1.0",
         "info": {
             "title": "cm-server",
@@ -35,7 +35,7 @@ fn document() -> Result<Value, String> {
         },
         "paths": paths,
         "components": {
-            "schemas": schemas::all()?,
+            "schemas": schemas.into_components(),
             "securitySchemes": {
                 "certificate": {
                     "type": "mutualTLS",
@@ -44,37 +44,39 @@ fn document() -> Result<Value, String> {
                 "session": {"type": "apiKey", "in": "cookie", "name": "__Host-cm-session"},
             },
         },
-    }))
+    })
 }
 
-fn operation(route: &Route) -> Value {
+fn operation(route: &Route, schemas: &mut Schemas) -> Value {
     let parameter = |name: &str, place: &str| {
         let kind = if NUMBERS.contains(&name) { "integer" } else { "string" };
         json!({"name": name, "in": place, "required": place == "path", "schema": {"type": kind}})
     };
     let in_path = route.path.split('/').filter_map(|it| it.strip_prefix('{')?.strip_suffix('}'));
-    let parameters: Vec<_> = in_path
-        .map(|name| parameter(name, "path"))
-        .chain(route.query.iter().map(|name| parameter(name, "query")))
-        .chain(route.acts_once().then(|| parameter("Idempotency-Key", "header")))
-        .collect();
+    let mut parameters: Vec<_> = in_path.map(|name| parameter(name, "path")).collect();
+    parameters.extend(route.query.iter().map(|name| parameter(name, "query")));
+    if route.acts_once() {
+        parameters.push(parameter("Idempotency-Key", "header"));
+    }
     let words = route.path.split(|c: char| !c.is_ascii_alphanumeric()).skip(1);
     let id = words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}"));
+    let problem = Content::Json(SchemaGenerator::subschema_for::<Problem>);
     let (security, refusal) = match route.who {
-        Who::Anyone | Who::Monitors | Who::Bearers => (vec![], "Problem"),
-        Who::Browsers => (vec![json!({"session": []})], "text/html"),
+        Who::Anyone | Who::Monitors | Who::Bearers => (vec![], problem),
+        Who::Browsers => (vec![json!({"session": []})], Content::Media("text/html")),
         Who::Holders(roles) => {
-            (roles.iter().map(|role| json!({"certificate": [role]})).collect(), "Problem")
+            (roles.iter().map(|role| json!({"certificate": [role]})).collect(), problem)
         }
     };
-    let mut responses = Map::new();
-    match route.gives {
-        Some(answer) => responses
-            .insert("200".into(), json!({"description": "Done", "content": content(answer)})),
-        None => responses.insert("2XX".into(), json!({"description": "Done"})),
+    let mut content = |content| match content {
+        Content::Json(describe) => json_content(schemas.of_answer(describe)),
+        Content::Media(media_type) => json!({media_type: {}}),
     };
-    responses
-        .insert("default".into(), json!({"description": "Refused", "content": content(refusal)}));
+    let mut responses = match route.gives {
+        Some(answer) => json!({"200": {"description": "Done", "content": content(answer)}}),
+        None => json!({"2XX": {"description": "Done"}}),
+    };
+    responses["default"] = json!({"description": "Refused", "content": content(refusal)});
     let mut operation = json!({
         "operationId": id,
         "summary": route.summary,
@@ -82,17 +84,14 @@ fn operation(route: &Route) -> Value {
         "parameters": parameters,
         "responses": responses,
     });
-    if let Some(body) = route.takes {
-        operation["requestBody"] = json!({"content": content(body)});
+    if let Some(describe) = route.takes {
+        operation["requestBody"] = json!({"content": json_content(schemas.of_request(describe))});
     }
     operation
 }
 
-fn content(kind: &str) -> Value {
-    match kind.contains('/') {
-        true => json!({kind: {}}),
-        false => json!({"application/json": {"schema": schemas::of(kind)}}),
-    }
+fn json_content(schema: Value) -> Value {
+    json!({"application/json": {"schema": schema}})
 }
 
 #[cfg(test)]
@@ -101,7 +100,7 @@ mod tests {
 
     #[test]
     fn every_schema_that_is_named_exists_and_every_route_is_told_apart() {
-        let document = super::document().unwrap();
+        let document = super::document();
         let text = document.to_string();
         let after = |mark| text.split(mark).skip(1).map(|rest| rest.split('"').next().unwrap());
         for name in after("#/components/schemas/") {
@@ -109,5 +108,11 @@ mod tests {
         }
         let ids: BTreeSet<_> = after("\"operationId\":\"").collect();
         assert_eq!(ids.len(), crate::http::routes::all().len());
+    }
+
+    /// A tagged enum that is missing from `TAGGED` would have no words.
+    #[test]
+    fn every_enum_has_words() {
+        assert!(!super::document().to_string().contains(r#""enum":[]"#));
     }
 }

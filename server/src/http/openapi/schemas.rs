@@ -1,64 +1,126 @@
-//! Turns the short notation of `schemas.yaml`, which its head explains, into JSON Schema.
+//! The schemas of the routes' bodies, derived from their types.
+//!
+//! Invariant: a schema keeps the name and the shape that it was released with, as clients are
+//! generated from the document. So an enum is one list of words or one object, and never a `oneOf`.
 
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-/// The key whose value names a schema whose fields all belong here too.
-const INCLUDE: &str = "with";
+use crate::http::table::Describe;
 
-pub fn all() -> Result<Map<String, Value>, String> {
-    let written: Map<String, Value> =
-        serde_yaml::from_str(include_str!("schemas.yaml")).map_err(|error| error.to_string())?;
-    let expand = |(name, definition): (&String, &Value)| {
-        let schema = match definition {
-            Value::String(notation) => Some(of(notation)),
-            Value::Array(words) => Some(json!({"type": "string", "enum": words})),
-            other => object(other, &written),
-        };
-        Ok((name.clone(), schema.ok_or_else(|| format!("the schema {name} is wrongly written"))?))
-    };
-    written.iter().map(expand).collect()
+/// The schemas of tagged enums: each one's name, its tag, and the schema that lists the tag's words.
+const TAGGED: [(&str, &str, &str); 2] =
+    [("Wish", "to", "WishKind"), ("SlotAnswer", "ruling", "Ruling")];
+
+/// Requests and answers are described apart: a field with a default may be missing from a request,
+/// and is always in an answer.
+pub struct Schemas {
+    requests: SchemaGenerator,
+    answers: SchemaGenerator,
 }
 
-pub fn of(notation: &str) -> Value {
-    let between = |open, close| notation.strip_prefix(open)?.strip_suffix(close);
-    if let Some(inner) = notation.strip_suffix('?') {
-        json!({"anyOf": [of(inner), {"type": "null"}]})
-    } else if let Some(item) = between('[', ']') {
-        json!({"type": "array", "items": of(item)})
-    } else if let Some(value) = between('{', '}') {
-        json!({"type": "object", "additionalProperties": of(value)})
-    } else if notation.contains(" | ") {
-        json!({"anyOf": Vec::from_iter(notation.split(" | ").map(of))})
-    } else {
-        match notation {
-            "string" | "integer" | "boolean" | "object" => json!({"type": notation}),
-            "time" => json!({"type": "string", "format": "date-time"}),
-            "digest" => json!({"type": "string", "pattern": "^[0-9a-f]{64}$"}),
-            name => json!({"$ref": format!("#/components/schemas/{name}")}),
+impl Schemas {
+    pub fn new() -> Self {
+        let mut settings = SchemaSettings::draft2020_12();
+        settings.definitions_path = "/components/schemas".into();
+        Self {
+            requests: settings.clone().for_deserialize().into_generator(),
+            answers: settings.for_serialize().into_generator(),
         }
     }
-}
 
-fn object(definition: &Value, written: &Map<String, Value>) -> Option<Value> {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for (name, notation) in fields(definition, written)? {
-        let bare = name.strip_suffix('?');
-        required.extend(bare.is_none().then_some(name));
-        properties.insert(bare.unwrap_or(name).to_owned(), of(notation));
+    pub fn of_request(&mut self, describe: Describe) -> Value {
+        simplified(describe(&mut self.requests).to_value())
     }
-    Some(json!({"type": "object", "properties": properties, "required": required}))
+
+    pub fn of_answer(&mut self, describe: Describe) -> Value {
+        simplified(describe(&mut self.answers).to_value())
+    }
+
+    /// Gives every schema that was referred to, by name.
+    pub fn into_components(mut self) -> Map<String, Value> {
+        // A type that goes both ways gets its schema as a request, which requires less.
+        let mut all = self.answers.take_definitions(false);
+        all.extend(self.requests.take_definitions(false));
+        for (name, tag, words_name) in TAGGED {
+            if let Some(schema) = all.get_mut(name) {
+                let words = merge_variants(schema, tag, words_name);
+                all.insert(words_name.into(), words);
+            }
+        }
+        all.sort_keys();
+        all.into_iter().map(|(name, schema)| (name, simplified(schema))).collect()
+    }
 }
 
-fn fields<'a>(
-    definition: &'a Value,
-    written: &'a Map<String, Value>,
-) -> Option<Vec<(&'a str, &'a str)>> {
-    let mut all = Vec::new();
-    for (name, notation) in definition.as_object()? {
-        match name.as_str() {
-            INCLUDE => all.extend(fields(written.get(notation.as_str()?)?, written)?),
-            name => all.push((name, notation.as_str()?)),
+/// Makes one object of a tagged enum, in which the variants' fields are optional. Gives the schema
+/// of the tag's words.
+fn merge_variants(schema: &mut Value, tag: &str, words_name: &str) -> Value {
+    let variants = schema.as_object_mut().and_then(|it| it.shift_remove("oneOf"));
+    schema["type"] = "object".into();
+    schema["properties"][tag] = json!({"$ref": format!("#/components/schemas/{words_name}")});
+    schema["required"] = Value::from_iter(items(&schema["required"]).cloned().chain([tag.into()]));
+    let mut words = Vec::new();
+    for variant in variants.iter().flat_map(items) {
+        let word = &variant["properties"][tag]["const"];
+        words.push(json!({"const": word, "description": variant["description"]}));
+        for (name, field) in variant["properties"].as_object().into_iter().flatten() {
+            // Where variants share a field, the one that allows null decides.
+            if schema["properties"].get(name).is_none() || field["type"].is_array() {
+                schema["properties"][name] = field.clone();
+            }
         }
     }
-    Some(all)
+    json!({"oneOf": words})
+}
+
+fn simplified(mut value: Value) -> Value {
+    if let Ok(schema) = <&mut Schema>::try_from(&mut value) {
+        RecursiveTransform(simplify).transform(schema);
+    }
+    value
+}
+
+fn simplify(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    // A later version may add a field to any object, so no schema forbids one.
+    if schema.get("additionalProperties").is_some_and(Value::is_boolean) {
+        schema.shift_remove("additionalProperties");
+    }
+    // A nullable field becomes a choice between its type and null.
+    if let Some(Value::Array(types)) = schema.get("type").cloned() {
+        let description = schema.shift_remove("description");
+        schema.shift_remove("default");
+        let mut not_null = std::mem::take(schema);
+        not_null.insert("type".into(), types.into_iter().find(|it| it != "null").into());
+        schema.extend(description.map(|text| ("description".into(), text)));
+        schema.insert("anyOf".into(), json!([not_null, {"type": "null"}]));
+    }
+    if let Some(choices) = schema.shift_remove("oneOf") {
+        merge_words(schema, &choices);
+    }
+}
+
+/// schemars gives each documented word of an enum a schema of its own. This makes one list of them,
+/// and moves their texts into the description.
+fn merge_words(schema: &mut Map<String, Value>, choices: &Value) {
+    let mut paragraphs =
+        Vec::from_iter(schema.get("description").and_then(Value::as_str).map(str::to_owned));
+    let mut words = Vec::new();
+    for choice in items(choices) {
+        words.extend(items(&choice["enum"]).chain(choice.get("const")).cloned());
+        if let (Some(word), Some(text)) = (choice["const"].as_str(), choice["description"].as_str())
+        {
+            paragraphs.push(format!("`{word}`: {text}"));
+        }
+    }
+    schema.insert("description".into(), paragraphs.join("\n\n").into());
+    schema.insert("type".into(), "string".into());
+    schema.insert("enum".into(), words.into());
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
