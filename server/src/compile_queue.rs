@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, oneshot};
 type Job = Box<dyn FnOnce() + Send>;
 
 pub struct CompileQueue {
-    /// Those that run and those that wait.
+    /// One permit for each job that runs or waits.
     places: Arc<Semaphore>,
     jobs: mpsc::Sender<Job>,
 }
@@ -20,7 +20,8 @@ pub enum Error {
 }
 
 impl CompileQueue {
-    /// The threads are its own, as the compiler would otherwise map a deep stack for every compile.
+    /// The queue has threads of its own, as the compiler would otherwise map a deep stack for every
+    /// compile.
     pub fn start(threads: usize, waiting: usize) -> std::io::Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
         let queue = Arc::new(Mutex::new(queue));

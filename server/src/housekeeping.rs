@@ -20,7 +20,7 @@ const KEEP_PUSHES: Duration = Duration::from_secs(86_400);
 /// A host that still wants to be signed asks again.
 const KEEP_REQUESTS: Duration = Duration::from_secs(7 * 86_400);
 
-/// Far longer than any client tries a request again.
+/// How long an answer is kept for a repeat of its request: far longer than any client tries again.
 const KEEP_ANSWERS: Duration = Duration::from_secs(86_400);
 
 pub struct Housekeeping {

@@ -58,8 +58,11 @@ async fn backup(storage: &Storage, file: &Path, with_key: bool) -> Result<String
     }
     let source = existing(&storage.database).await?;
     source.check_key(&storage.store_key_file).await.map_err(failed)?;
-    let key = with_key.then(|| std::fs::read_to_string(&storage.store_key_file));
-    let key = key.transpose().context(&doing)?.map(Zeroizing::new);
+    let key = if with_key {
+        Some(Zeroizing::new(std::fs::read_to_string(&storage.store_key_file).context(&doing)?))
+    } else {
+        None
+    };
 
     let partial =
         Scratch::new(file.with_added_extension(format!("{}.partial", std::process::id())));
@@ -86,7 +89,7 @@ async fn restore(storage: &Storage, file: &Path) -> Result<String, Diagnostic> {
     source.upgrade().await.map_err(failed)?;
 
     let target = Database::connect(&storage.database).await.map_err(failed)?;
-    let key = key.filter(|_| !storage.store_key_file.exists());
+    let key = if storage.store_key_file.exists() { None } else { key };
     if key.is_none() {
         let file = storage.store_key_file.display();
         source.check_key(&storage.store_key_file).await.map_err(|error| match error {
@@ -116,7 +119,8 @@ async fn move_database(storage: &Storage, from: PathBuf) -> Result<String, Diagn
     storage.check_owner()?;
     let source = existing(&from).await?;
     let target = Database::connect(to).await.map_err(failed)?;
-    // Before the lock, which a server that runs on the new database has.
+    // This comes before taking the lock, which a server that already runs on the new database
+    // holds.
     if source.is_marked_moved_to(&target).await.map_err(failed)? {
         return Ok(format!("{from} has already been moved to {to}"));
     }
@@ -150,7 +154,8 @@ fn summary(contents: &Contents) -> String {
     format!("and verified {all} rows (nodes: {}, reports: {})", count("nodes"), count("reports"))
 }
 
-/// An SQLite database that goes when this does, with whatever an earlier try left under its name.
+/// An SQLite database that is deleted on drop. Whatever an earlier try left under its name is
+/// deleted first.
 struct Scratch(PathBuf);
 
 impl Scratch {

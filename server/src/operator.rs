@@ -26,7 +26,8 @@ impl Operator {
         scope.map(Some).ok_or_else(|| ApiError::new(Code::Forbidden, unknown))
     }
 
-    /// Refuses a provisioner a node that is outside its names, or that lacks one of its labels.
+    /// Refuses a provisioner's request about a node that is outside its names, or that lacks one of
+    /// its labels.
     pub async fn must_reach(&self, store: &Store, node: &NodeName) -> Result<(), ApiError> {
         let Some(scope) = self.scope(store).await? else { return Ok(()) };
         let enrolment = store.enrolment(node).await?;

@@ -55,18 +55,20 @@ pub async fn answer(
         )));
     }
     let is_holder = matches!(request.wish, SlotAction::Renew { .. } | SlotAction::Release { .. });
-    let deployment = match is_holder {
-        true => rollouts.environments.serving(&id.environment)?,
-        false => current(&rollouts.environments, &id.environment).await?,
+    let deployment = if is_holder {
+        rollouts.environments.serving(&id.environment)?
+    } else {
+        current(&rollouts.environments, &id.environment).await?
     };
     let deployed = deployment.revision();
     let known = rollouts.store.rollout_group(id).await?.unwrap_or_default();
     let verified = known.nodes.get(node).map(|member| member.verified.as_str());
     let is_current = request.revision == deployed && !is_holder;
-    // A former member is still known, and must not halt the group over a slot that it has not got.
+    // A former member is still known, and must not halt the group over a slot that it does not
+    // hold.
     let slot = known.nodes.get(node).and_then(|it| it.slot.as_ref()).map(|it| it.number);
-    let is_unbacked = matches!(request.wish, SlotAction::Release { slot: named, failure: Some(_) } if slot != Some(named));
-    if verified.is_none() || is_unbacked || is_current && verified != Some(deployed) {
+    let fails_without_slot = matches!(request.wish, SlotAction::Release { slot: named, failure: Some(_) } if slot != Some(named));
+    if verified.is_none() || fails_without_slot || is_current && verified != Some(deployed) {
         verify(rollouts, &deployment, id, node).await?;
     }
     if is_current {
@@ -188,7 +190,7 @@ fn keyed(rollouts: &Rollouts, digest: Digest) -> String {
     Digest(rollouts.store.keyed_digest("rollout", &digest.0)).to_string()
 }
 
-/// Lifts the halt, and says so, if a deploy has changed the resources that failed.
+/// Lifts the halt if a deploy has changed the resources that failed, and gives whether it did.
 async fn review_halt(rollouts: &Rollouts, id: &GroupId, group: &Group) -> Result<bool, ApiError> {
     let Some(halt) = &group.halt else { return Ok(false) };
     let deployment = current(&rollouts.environments, &id.environment).await?;
@@ -205,7 +207,7 @@ async fn review_halt(rollouts: &Rollouts, id: &GroupId, group: &Group) -> Result
         return Ok(false);
     };
     let reviewed = deployment.revision().to_owned();
-    group.halt = (!is_lifted).then(|| Halt { reviewed, ..halt.clone() });
+    group.halt = if is_lifted { None } else { Some(Halt { reviewed, ..halt.clone() }) };
     transaction.save_rollout_group(id, &group).await?;
     transaction.commit().await?;
     Ok(is_lifted)

@@ -11,7 +11,7 @@ use crate::settings::Settings;
 pub struct Signals(Signal, Signal);
 
 impl Signals {
-    pub fn hear() -> std::io::Result<Self> {
+    pub fn listen() -> std::io::Result<Self> {
         Ok(Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
     }
 
@@ -27,9 +27,10 @@ impl Signals {
 enum Stage {
     #[default]
     Serving,
-    /// It still serves, but fails its health check, so that a load balancer turns away from it.
+    /// The server still serves, but fails its health check, so that a load balancer turns away from
+    /// it.
     Draining,
-    /// It takes no connection, and finishes the requests at hand.
+    /// The server takes no connection, and finishes the requests at hand.
     Closing,
 }
 
@@ -62,7 +63,7 @@ impl Shutdown {
         *self.0.borrow() == Stage::Closing
     }
 
-    /// For a request that waits for news: it ends with `None` after `longest`, or when the server
+    /// Lets a request wait for news. The wait ends with `None` after `longest`, or when the server
     /// closes.
     pub async fn hold<T>(&self, longest: Duration, waiting: impl Future<Output = T>) -> Option<T> {
         tokio::select! {

@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<(), Diagnostic> {
 }
 
 async fn serve(settings: Settings) -> Result<(), Diagnostic> {
-    let signals = Signals::hear().context("cannot handle signals")?;
+    let signals = Signals::listen().context("cannot handle signals")?;
     let (listener, address) = listen(settings.listen)?;
     let server = Arc::new(open(Arc::new(settings), address).await?);
     environment::start(&server.environments).await?;

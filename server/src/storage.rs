@@ -53,9 +53,10 @@ impl Storage {
             }
             let can_move = matches!(self.database, Location::Postgres(_))
                 && self.state_dir.join(Self::EMBEDDED).exists();
-            let remedy = match can_move {
-                true => "`cm-server move-database` fills it from the embedded one",
-                false => "check the setting `database`, or run `cm-server restore FILE`",
+            let remedy = if can_move {
+                "`cm-server move-database` fills it from the embedded one"
+            } else {
+                "check the setting `database`, or run `cm-server restore FILE`"
             };
             refusal
                 .note("this server has run before, and a new CA would lock out every enrolled node")
@@ -64,7 +65,7 @@ impl Storage {
     }
 }
 
-/// With the remedy, where there is one.
+/// Describes the error, with its remedy where there is one.
 pub fn explain(doing: impl std::fmt::Display, error: store::Error) -> Diagnostic {
     let refusal = Diagnostic::error(format!("{doing}: {error}"));
     match error {

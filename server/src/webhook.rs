@@ -38,7 +38,7 @@ pub struct Webhook {
 
 #[derive(Serialize)]
 struct Message<'a> {
-    /// The same in every attempt.
+    /// The alert's id, which is the same in every attempt.
     id: String,
     time: Timestamp,
     text: String,

@@ -66,13 +66,13 @@ pub enum NodeStatus {
     Pending,
     #[display("failed")]
     Failed,
-    /// It has run, and has since stopped reporting.
+    /// The node has run, and has since stopped reporting.
     #[display("stale")]
     Stale,
-    /// It has not yet reported a real run.
+    /// The node has not yet reported a real run.
     #[display("new")]
     New,
-    /// Its agent has been told to make no runs.
+    /// The node's agent has been told to make no runs.
     #[display("disabled")]
     Disabled,
 }
@@ -83,33 +83,34 @@ pub enum NodeStatus {
 pub struct NodeSummary {
     pub name: NodeName,
     pub status: NodeStatus,
-    /// Why its last real run failed, in one line, with `NODE` for its own name.
+    /// Why the node's last real run failed, in one line, with `NODE` in place of its name.
     pub failure: Option<String>,
-    /// Why its agent is disabled, by whom, and since when.
+    /// Why the node's agent is disabled, by whom, and since when.
     #[serde(default)]
     pub disabled: Option<String>,
-    /// Its latest noop run, unless a real one has followed.
+    /// The node's latest noop run, unless a real one has followed.
     pub last_noop: Option<NoopRun>,
-    /// The one that it gets unless it may choose another.
+    /// The environment that the node gets, unless it may choose another.
     pub environment: String,
-    /// Another, if it chose one for its last real run.
+    /// The other environment that the node chose for its last real run, if any.
     pub chosen_environment: Option<String>,
-    /// Another, if it chooses one for its usual runs, and did not only try one out.
+    /// The other environment that the node chooses for its usual runs, if any. One that it only
+    /// tried out does not count.
     #[serde(default)]
     pub usual_environment: Option<String>,
-    /// An operator has put it there.
+    /// Whether an operator has pinned the node to its environment.
     #[serde(default)]
     pub pinned: bool,
-    /// The revision that its last real run applied.
+    /// The revision that the node's last real run applied.
     pub revision: Option<String>,
-    /// When its last real run ended.
+    /// When the node's last real run ended.
     pub last_run: Option<Timestamp>,
-    /// When it last delivered a report, a noop one too.
+    /// When the node last delivered a report, even that of a noop run.
     pub last_report: Option<Timestamp>,
     pub enrolled: Timestamp,
     pub certificate_expires: Timestamp,
     pub revoked: bool,
-    /// Several machines use its certificate, as clones of a VM do.
+    /// Whether several machines use the node's certificate, as clones of a VM do.
     #[serde(default)]
     pub shared: bool,
     #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
@@ -117,7 +118,7 @@ pub struct NodeSummary {
 }
 
 impl NodeSummary {
-    /// The environment that its next usual run gets.
+    /// The environment that the node's next usual run gets.
     pub fn runs_in(&self) -> &str {
         self.usual_environment.as_deref().unwrap_or(&self.environment)
     }
@@ -147,9 +148,9 @@ impl NoopRun {
 pub struct NodeDetail {
     #[serde(flatten)]
     pub summary: NodeSummary,
-    /// Those of its latest catalog request.
+    /// The facts of the node's latest catalog request.
     pub facts: Option<Facts>,
-    /// A source of those facts failed.
+    /// Whether a source of those facts failed.
     #[serde(default)]
     pub facts_incomplete: bool,
 }
@@ -169,6 +170,6 @@ pub struct StoredReport {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Revoked {
-    /// The certificates that this request revoked: none if it is a repeat.
+    /// The certificates that this request revoked. A repeated request revokes none.
     pub serials: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use cm_catalog::NodeName;
 use serde::{Deserialize, Serialize};
 
-/// It displays as the `text` that chat services show.
+/// An alert displays as the `text` that chat services show.
 #[derive(Debug, Clone, PartialEq, Eq, derive_more::Display, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Alert {

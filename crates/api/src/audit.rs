@@ -22,9 +22,9 @@ pub struct AuditQuery {
 pub struct AuditEntry {
     pub number: i64,
     pub time: Timestamp,
-    /// An operator's name, `node:NAME`, or [`AuditEntry::SERVER`].
+    /// An operator's name, `node:NAME`, or `(server)`.
     pub actor: String,
-    /// Such as `node.revoke`.
+    /// What was done, such as `node.revoke`.
     pub action: String,
     pub subject: String,
     pub detail: String,

@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Labels;
 
-/// On each answer to a certificate's holder: the [`Bundle::digest`](super::Bundle::digest) of the
-/// CAs that it should trust.
+/// The header on each answer to a certificate's holder. It has the
+/// [`Bundle::digest`](super::Bundle::digest) of the CAs that the holder should trust.
 pub const CA_HEADER: &str = "cm-ca";
 
 /// `GET /v1/nodes/NAME/enrolment`.
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NameInUse {
-    /// The name has a certificate that is not revoked, so no other host can take it.
+    /// Whether the name has a certificate that is not revoked, so that no other host can take it.
     pub enrolled: bool,
 }
 
@@ -22,7 +22,7 @@ pub struct NameInUse {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaStatus {
-    /// Oldest first. There are two during a rotation.
+    /// The CAs, oldest first. There are two during a rotation.
     pub authorities: Vec<AuthoritySummary>,
     /// What would stop working if the rotation were finished now.
     pub waiting_for: Vec<Expiring>,
@@ -54,7 +54,7 @@ pub struct Expiring {
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FinishRotation {
-    /// Lock out those that have not moved to the new CA.
+    /// Lock out the nodes and operators that have not moved to the new CA.
     pub force: bool,
 }
 
@@ -65,11 +65,11 @@ pub struct FinishRotation {
 pub struct NodeKey {
     pub name: NodeName,
     pub state: KeyState,
-    /// Of the public key, so that it is the same in a request and in every certificate.
+    /// The fingerprint of the public key, which is the same in a request and in every certificate.
     pub fingerprint: Digest,
-    /// When it first asked, or was last signed.
+    /// When the key first asked, or was last signed.
     pub since: Timestamp,
-    /// Of its certificate.
+    /// When the key's certificate expires.
     pub expires: Option<Timestamp>,
 }
 
@@ -95,7 +95,7 @@ pub enum KeyState {
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Approval {
-    /// Needed if several keys ask for the name.
+    /// The key to sign. It is needed if several keys ask for the name.
     pub fingerprint: Option<Digest>,
     #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Labels"))]
     pub labels: Labels,
@@ -113,7 +113,7 @@ pub struct CleanRequest {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Cleaned {
-    /// How many were dropped.
+    /// How many signing requests were dropped.
     pub requests: u64,
     /// The certificates that this revoked.
     pub serials: Vec<String>,

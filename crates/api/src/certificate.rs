@@ -17,12 +17,12 @@ pub enum Role {
     #[cfg_attr(feature = "schema", schemars(skip))]
     Server,
     Admin,
-    /// Runs the fleet, and has no say over operators or the CA itself.
+    /// An operator runs the fleet, and has no say over other operators or the CA itself.
     Operator,
     ReadOnly,
-    /// May publish modules and read the registry.
+    /// A publisher may publish modules and read the registry.
     Publisher,
-    /// May make tokens and retire nodes, within its [`Scope`](super::Scope).
+    /// A provisioner may make tokens and retire nodes, within its scope.
     Provisioner,
 }
 
@@ -63,11 +63,11 @@ pub struct InvalidCertificate;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Certificate {
     pub der: Vec<u8>,
-    /// In hexadecimal.
+    /// The serial number, in hexadecimal.
     pub serial: String,
     pub name: String,
     pub role: Option<Role>,
-    /// The common name of its CA.
+    /// The common name of the CA that signed it.
     pub issuer: String,
     /// The DER of the subject's public key info.
     pub public_key: Vec<u8>,
@@ -151,7 +151,7 @@ impl Bundle {
 
     /// Whether the certificate is due, or not from the newest CA.
     pub fn would_renew(&self, certificate: &Certificate, now: Timestamp) -> bool {
-        // One that is not valid yet was issued while the server's clock was ahead.
+        // A certificate that is not valid yet was issued while the server's clock was ahead.
         now < certificate.not_before
             || certificate.is_due_for_renewal(now)
             || self.0.last().is_none_or(|newest| newest.name != certificate.issuer)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DeployRequest {
-    /// None is all of them.
+    /// The environment to deploy. Without one, all are deployed.
     pub environment: Option<String>,
     /// Serve this commit, and hold the environment there.
     pub revision: Option<String>,
@@ -29,18 +29,18 @@ pub struct Deployed {
 pub struct DeployOutcome {
     pub name: String,
     pub result: DeployResult,
-    /// What is served now.
+    /// The revision that is served now.
     pub revision: Option<String>,
-    /// What was served before.
+    /// The revision that was served before.
     pub previous: Option<String>,
-    /// The commit is the same, and data outside the repo is not.
+    /// Whether only data outside the repo has changed, and the commit is the same.
     #[serde(default)]
     pub data_changed: bool,
     /// Warnings, and the errors of a refusal.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// As the audit log has it.
+/// The text is the detail of the deploy's audit entry.
 impl std::fmt::Display for DeployOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [previous, revision] =
@@ -62,7 +62,7 @@ impl std::fmt::Display for DeployOutcome {
 pub enum DeployResult {
     Deployed,
     Refused,
-    /// Its branch is gone.
+    /// The environment's branch is gone.
     Removed,
     /// The branch cannot be an environment.
     Skipped,
@@ -73,14 +73,14 @@ pub enum DeployResult {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EnvironmentSummary {
     pub name: String,
-    /// None for a repo that is a directory.
+    /// The branch. A repo that is a directory has none.
     pub branch: Option<String>,
-    /// None until a deploy succeeds.
+    /// The revision that is served. There is none until a deploy succeeds.
     pub revision: Option<String>,
     pub deployed: Option<Timestamp>,
-    /// It stays at this revision until an explicit deploy.
+    /// Whether the environment stays at this revision until an explicit deploy.
     pub held: bool,
-    /// What it served before, newest first.
+    /// The revisions that were served before, newest first.
     pub earlier: Vec<String>,
     pub refused: Option<RefusedDeploy>,
 }
@@ -95,7 +95,8 @@ pub struct RefusedDeploy {
 }
 
 impl RefusedDeploy {
-    /// Without source lines: nodes and read-only operators see it, and may not read the repo.
+    /// Drops the quoted source lines: nodes and read-only operators see a refusal, and may not read
+    /// the repo.
     pub fn new(revision: Option<String>, diagnostics: &[Diagnostic]) -> Self {
         let diagnostics = diagnostics.iter().cloned().map(Diagnostic::unquoted).collect();
         Self { revision, diagnostics }
@@ -110,7 +111,8 @@ pub struct Served {
     pub revision: String,
 }
 
-/// `GET /v1/sources?environment=NAME`: the files of what it serves, with its locked modules.
+/// `GET /v1/sources?environment=NAME`: the files of the environment's revision, with its locked
+/// modules.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sources {
@@ -121,12 +123,12 @@ pub struct Sources {
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SourceFile {
-    /// Absolute for data outside the repo.
+    /// The path within the repo, or an absolute one for data outside it.
     pub path: String,
     pub executable: bool,
     pub size: u64,
     pub digest: Digest,
-    /// Only of small text. `GET /v1/sources/file` gives any other.
+    /// The content, if the file is small and is text. `GET /v1/sources/file` gives any other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }
@@ -136,6 +138,6 @@ pub struct SourceFile {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pin {
-    /// None lifts the pin.
+    /// The environment to pin the node to. Without one, the pin is lifted.
     pub environment: Option<String>,
 }

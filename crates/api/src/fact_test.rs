@@ -8,9 +8,9 @@ use std::str::FromStr;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-/// Where a path left the facts.
+/// Where a path stopped matching the facts.
 pub struct MissingFact<'a, 'p> {
-    /// The last value that it reached.
+    /// The last value that the path reached.
     pub within: &'a Value,
     pub rest: &'p str,
 }
@@ -46,14 +46,14 @@ pub fn fact_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
-/// Such as `os.family=Debian`, `kernelrelease<6.1`, `role!=db*` or just `ec2_metadata`. A name or a
-/// value that is a JSON string, as in `cron="0 * * * *"`, stands for exactly that text.
+/// A test such as `os.family=Debian`, `kernelrelease<6.1`, `role!=db*` or just `ec2_metadata`. A
+/// name or a value that is a JSON string, as in `cron="0 * * * *"`, stands for exactly that text.
 #[derive(Debug, Clone)]
 pub struct FactTest {
     pub path: String,
     relation: Relation,
     operand: String,
-    /// None if the operand was quoted.
+    /// The operand as a glob, unless it was quoted.
     pattern: Option<WildMatch>,
 }
 
@@ -73,7 +73,7 @@ const WITHOUT_TEXT: [&str; 3] = ["null", "[]", "{}"];
 
 const SIGN_STARTS: [char; 4] = ['=', '!', '<', '>'];
 
-/// A sign comes before those that it starts with.
+/// A sign comes before the shorter ones that it starts with.
 const SIGNS: [(&str, Relation); 8] = [
     ("==", Relation::Is),
     ("!=", Relation::IsNot),
@@ -86,13 +86,14 @@ const SIGNS: [(&str, Relation); 8] = [
 ];
 
 impl FactTest {
-    /// The test for having this value, which holds no other.
+    /// The test that a fact has this value, which must be a scalar or empty.
     pub fn of_value(path: &str, value: &Value) -> Self {
         let operand = fact_text(value).map_or_else(|| value.to_string(), Cow::into_owned);
         let is_plain = operand.trim() == operand
             && !operand.contains(['*', '?', '"'])
             && !WITHOUT_TEXT.contains(&&*operand);
-        let pattern = (is_plain || !value.is_string()).then(|| WildMatch::new(&operand));
+        let pattern =
+            if is_plain || !value.is_string() { Some(WildMatch::new(&operand)) } else { None };
         Self { path: path.into(), relation: Relation::Is, operand, pattern }
     }
 
@@ -136,8 +137,11 @@ impl FactTest {
     /// The text that the fact must have, if only one will do.
     pub fn required_text(&self) -> Option<&str> {
         let has_wildcard = self.pattern.is_some() && self.operand.contains(['*', '?']);
-        (self.relation == Relation::Is && !has_wildcard && !self.names_no_text())
-            .then_some(&self.operand)
+        if self.relation == Relation::Is && !has_wildcard && !self.names_no_text() {
+            Some(&self.operand)
+        } else {
+            None
+        }
     }
 
     fn compare(&self, value: &Value) -> Option<Ordering> {
@@ -172,15 +176,14 @@ impl FromStr for FactTest {
         };
         let test = SIGNS.iter().find_map(|(sign, relation)| {
             let operand = rest.strip_prefix(sign)?.trim();
-            let path = Some(path.clone()).filter(|path| !path.is_empty())?;
-            let exact = serde_json::from_str::<String>(operand).ok();
-            let pattern = exact.is_none().then(|| WildMatch::new(operand));
-            (*relation != Relation::Exists || operand.is_empty()).then(|| Self {
-                path,
-                relation: *relation,
-                operand: exact.unwrap_or_else(|| operand.to_owned()),
-                pattern,
-            })
+            if path.is_empty() || *relation == Relation::Exists && !operand.is_empty() {
+                return None;
+            }
+            let (operand, pattern) = match serde_json::from_str::<String>(operand) {
+                Ok(exact) => (exact, None),
+                Err(_) => (operand.to_owned(), Some(WildMatch::new(operand))),
+            };
+            Some(Self { path: path.clone(), relation: *relation, operand, pattern })
         });
         test.ok_or_else(|| {
             format!(
@@ -194,7 +197,7 @@ impl FromStr for FactTest {
 impl fmt::Display for FactTest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sign = SIGNS.iter().rfind(|(_, relation)| *relation == self.relation);
-        // Or the value would be read as part of the sign.
+        // Without the gap, the value would be read as part of the sign.
         let gap = if self.operand.starts_with('=') { " " } else { "" };
         let written = |text: &str, is_plain| {
             if is_plain { text.into() } else { Value::from(text).to_string() }
@@ -220,7 +223,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_relation_on_each_kind_of_value() {
+    fn each_relation_holds_on_each_kind_of_value() {
         let facts = json!({"os": {"family": "Debian", "major": "12"}, "kernel": "6.10.2",
             "cpus": 8, "load": 0.25, "virtual": false, "roles": ["web", "db"], "none": null,
             "mounts": {"/srv/a.old": {"fs": "xfs"}}, "odd": "=x"});

@@ -91,7 +91,7 @@ pub fn is_environment_name(name: &str) -> bool {
 #[derive(Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Health {
-    /// Always `ok`. A server that is not well answers with an error.
+    /// The word `ok`. A server that is not well answers with an error.
     pub status: &'static str,
     /// Whether `production` has a revision to serve.
     pub deployed: bool,
@@ -108,10 +108,10 @@ pub struct Problem {
     /// Why a compile failed or a deploy was refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
-    /// With [`Code::FactFilesOutdated`], the files that the node should have.
+    /// The fact files that the node should have, if the code is `fact_files_outdated`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fact_files: Option<FactFiles>,
-    /// With [`Code::CompileFailed`], what did not compile.
+    /// The revision that did not compile, if the code is `compile_failed`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
 }
@@ -135,7 +135,7 @@ pub enum Code {
     AwaitingSignature,
     NameTaken,
     VersionTaken,
-    /// It cannot be done in the present state.
+    /// The request cannot be carried out in the present state.
     Conflict,
     UnknownEnvironment,
     FactFilesOutdated,
@@ -161,7 +161,7 @@ impl Problem {
         }
     }
 
-    /// The causes if there are any, and otherwise the problem itself.
+    /// Gives the causes if there are any, and otherwise the problem itself.
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         if self.diagnostics.is_empty() {
             return vec![Diagnostic::error(self.message).maybe_hint(self.hint)];

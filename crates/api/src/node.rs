@@ -3,7 +3,7 @@
 use cm_catalog::{Digest, Facts};
 use serde::{Deserialize, Serialize};
 
-/// `POST /v1/enrol`. With neither `token` nor `puppet`, it waits for an operator to sign.
+/// `POST /v1/enrol`. A request with neither `token` nor `puppet` waits for an operator to sign it.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct EnrolRequest {
@@ -16,18 +16,18 @@ pub struct EnrolRequest {
     pub csr: String,
 }
 
-/// Shows that the sender holds the key of a Puppet certificate.
+/// Proof that the sender holds the key of a Puppet certificate.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PuppetProof {
-    /// In PEM.
+    /// The Puppet certificate, in PEM.
     pub certificate: String,
-    /// Of [`PuppetProof::message`], in base64.
+    /// The signature, in base64, over `cm enrolment`, the name and the `csr`, joined by newlines.
     pub signature: String,
 }
 
 impl PuppetProof {
-    /// It covers the new key, so a proof is good for no other.
+    /// The message covers the new key, so a proof is good for no other.
     pub fn message(name: &cm_catalog::NodeName, csr: &str) -> Vec<u8> {
         format!("cm enrolment\n{name}\n{csr}").into_bytes()
     }
@@ -47,19 +47,19 @@ pub struct Issued {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CatalogRequest {
     pub facts: Facts,
-    /// A source of facts failed, so a missing fact must not be taken as unset.
+    /// Whether a source of facts failed, so that a missing fact must not be taken as unset.
     #[serde(default)]
     pub facts_incomplete: bool,
     #[serde(default)]
     pub noop: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<String>,
-    /// The [`FactFiles::digest`] of the files that the facts were collected with. If it is given
-    /// and out of date, the server answers with the present list and compiles nothing.
+    /// The digest of the list of the files that the facts were collected with. If it is given and
+    /// out of date, the server answers with the present list and compiles nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fact_files: Option<Digest>,
-    /// The [`CatalogText::digest`](super::CatalogText::digest) of the catalog that the node has. If
-    /// that is still its catalog, the answer is [`Unchanged`](super::Unchanged).
+    /// The digest of the catalog that the node has cached. If that is still its catalog, the answer
+    /// is `Unchanged`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cached_catalog: Option<Digest>,
 }
@@ -77,7 +77,7 @@ pub struct Delivery {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Disabling {
-    /// None if the agent has been enabled.
+    /// Why the agent is disabled. Without a reason, it has been enabled.
     pub reason: Option<String>,
 }
 

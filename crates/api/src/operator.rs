@@ -14,7 +14,7 @@ use super::{Labels, NameGlob, Role};
 pub struct OperatorRequest {
     pub name: String,
     pub role: Role,
-    /// A provisioner must have one, and no other role may.
+    /// The bounds of a provisioner. It must have them, and no other role may.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
 }
@@ -31,7 +31,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Whether all of its labels are among these.
+    /// Whether all of the scope's labels are among these.
     pub fn is_among(&self, labels: &Labels) -> bool {
         self.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
     }
@@ -56,7 +56,7 @@ pub struct Operator {
     pub revoked: bool,
 }
 
-/// The server keeps no copy of the key. All but the time are PEM.
+/// A new credential. The certificates and the key are PEM, and the server keeps no copy of the key.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OperatorCreated {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cm_catalog::attribute::{Attribute, Seconds};
 use serde::{Deserialize, Deserializer};
 
-/// At least `MIN` seconds, written as in manifests: `90`, `30s`, `5m`, `2h` or `7d`.
+/// A time of at least `MIN` seconds, written as in manifests: `90`, `30s`, `5m`, `2h` or `7d`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Period<const MIN: u32 = 1>(pub Duration);
 

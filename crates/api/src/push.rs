@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 /// How long a server holds a request that waits for news. Load balancers often end a connection
 /// that is silent for 50 or 60 seconds.
 pub const LONGEST_HOLD: Duration = Duration::from_secs(45);
-/// How often a daemon says that it is still at an order.
+/// How often a daemon says that it is still running an order.
 pub const ORDER_HEARTBEAT: Duration = Duration::from_secs(15);
 
 /// `POST /v1/pushes`. An unknown field is refused, as it may be meant to make the push safer.
@@ -21,16 +21,16 @@ pub const ORDER_HEARTBEAT: Duration = Duration::from_secs(15);
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(extend("required" = ["nodes"])))]
 pub struct PushRequest {
-    /// In the order in which they run.
+    /// The nodes, in the order in which they run.
     pub nodes: Vec<NodeName>,
     pub noop: bool,
-    /// So many run first, and the others only if all of these succeed.
+    /// How many nodes run first. The others run only if all of these succeed.
     pub canary: u32,
-    /// So many run together. None is all of them.
+    /// How many nodes run together. The default is all of them.
     pub batch: Option<Share>,
-    /// With more failures than this, no further batch starts.
+    /// How many nodes may fail. After more failures, no further batch starts.
     pub max_failures: Share,
-    /// A daemon that has not taken its order by then is unreachable.
+    /// How long a daemon has to take its order before it counts as unreachable.
     pub connect_timeout_seconds: NonZeroU32,
 }
 
@@ -105,9 +105,9 @@ impl From<Share> for String {
 pub struct Push {
     pub id: i64,
     pub noop: bool,
-    /// It grows with every change, and is what to give as `after` to hear of the next.
+    /// A number that grows with every change. Give it as `after` to wait for the next.
     pub version: i64,
-    /// No node is running, and no other will start.
+    /// Whether no node is running, and no other will start.
     pub ended: bool,
     /// Why some nodes are skipped.
     pub stopped: Option<String>,
@@ -118,7 +118,7 @@ pub struct Push {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PushedNode {
     pub name: NodeName,
-    /// Counts from 1. The canaries are batch 0.
+    /// The node's batch, counted from 1. The canaries are batch 0.
     pub batch: i64,
     pub status: PushStatus,
     /// What the daemon said, once it has.
@@ -129,10 +129,10 @@ pub struct PushedNode {
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum PushStatus {
-    /// Its batch has not started.
+    /// The node's batch has not started.
     #[display("queued")]
     Queued,
-    /// Its daemon has yet to take the order.
+    /// The node's daemon has yet to take the order.
     #[display("offered")]
     Offered,
     #[display("running")]
@@ -148,10 +148,10 @@ pub enum PushStatus {
     /// No daemon took the order.
     #[display("unreachable")]
     Unreachable,
-    /// Its daemon fell silent, or started anew, during the run.
+    /// The node's daemon fell silent, or started anew, during the run.
     #[display("lost")]
     Lost,
-    /// The push was stopped before its turn.
+    /// The push was stopped before the node's turn.
     #[display("skipped")]
     Skipped,
 }
@@ -181,13 +181,13 @@ impl From<Status> for PushStatus {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OutdatedNodes {
-    /// Those of the page whose catalogs have changed, which may be none of them.
+    /// The page's nodes whose catalogs have changed. There may be none.
     pub nodes: Vec<NodeName>,
-    /// The `after` of the next page. None for the last.
+    /// The `after` of the next page. The last page has none.
     pub next: Option<NodeName>,
 }
 
-/// The answer to `GET /v1/orders`, unless that is null.
+/// An order to run now, which is the answer to `GET /v1/orders`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Order {
@@ -195,7 +195,8 @@ pub struct Order {
     pub noop: bool,
 }
 
-/// `POST /v1/orders/PUSH`. Without a result it takes the order, or says that the run goes on.
+/// `POST /v1/orders/PUSH`. Without a result, the daemon takes the order or says that its run goes
+/// on.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct OrderProgress {
@@ -203,20 +204,20 @@ pub struct OrderProgress {
     pub result: Option<RunResult>,
 }
 
-/// The gist of a run. Its report has the rest.
+/// A run in brief. Its report has the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RunResult {
     pub status: Status,
-    /// Also set if the node's own settings say so.
+    /// Whether the run was a noop, by the order or by the node's own settings.
     pub noop: bool,
     /// The counts in words, or why nothing was applied.
     pub summary: String,
-    /// The `id` of its report, if a run began.
+    /// The `id` of the run's report, if a run began.
     pub report: Option<String>,
     #[serde(default)]
     pub counts: Counts,
-    /// The first few, and failures before all others.
+    /// The first few events, with failures before all others.
     #[serde(default)]
     pub events: Vec<Event>,
 }

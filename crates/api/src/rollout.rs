@@ -24,16 +24,17 @@ pub const HEALTH_SHOWN_FOR: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SlotRequest {
-    /// Like `revision`, `members` and `max_unavailable`, as the caller's catalog has it.
+    /// The environment. It, `revision`, `members` and `max_unavailable` come from the caller's
+    /// catalog.
     pub environment: String,
     pub revision: String,
     pub members: Members,
     pub max_unavailable: u32,
     pub wish: SlotAction,
-    /// From an answer that came before the probes began. Without it they prove nothing.
+    /// The stamp of an answer that came before the probes began. Without it they prove nothing.
     #[serde(default)]
     pub stamp: Option<Stamp>,
-    /// The caller's own.
+    /// The caller's own health.
     #[serde(default)]
     pub health: Option<Condition>,
     /// Whether the caller's probes of other members passed.
@@ -51,7 +52,7 @@ pub struct SlotRequest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Relapse {
-    /// The slot under which it made the change.
+    /// The slot under which the member made the change.
     pub slot: u64,
     pub reason: String,
 }
@@ -61,16 +62,16 @@ pub struct Relapse {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(rename = "Wish"))]
 pub enum SlotAction {
-    /// Only to say how the caller is.
+    /// The caller only says how it is.
     Report,
-    /// To be answered once another member wants proof of health, or after 20 seconds.
+    /// The caller is answered once another member wants proof of health, or after 20 seconds.
     Listen,
-    /// To wait in line, and hear whether a slot would be granted.
+    /// The caller waits in line, and hears whether a slot would be granted.
     Queue {
         ailing: bool,
     },
-    /// `ailing` says that the caller has been running and unhealthy for some time. `slot` is the
-    /// one that it holds already.
+    /// The caller asks for a slot. `ailing` says that it has been running and unhealthy for some
+    /// time. `slot` is the one that it holds already.
     Take {
         ailing: bool,
         slot: Option<u64>,
@@ -88,7 +89,7 @@ pub enum SlotAction {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutFailure {
     pub reason: String,
-    /// The revision that was tried, and its [`cm_catalog::Catalog::rollout_digest`].
+    /// The revision that was tried. `digest` covers the member's resources in it.
     pub revision: String,
     pub digest: Digest,
     /// The managed units whose restarts reach the member, which only its systemd knows.
@@ -112,7 +113,7 @@ pub enum Condition {
     Healthy,
     #[display("unhealthy")]
     Unhealthy,
-    /// Its unit is not active.
+    /// The member's unit is not active.
     #[display("stopped")]
     Stopped,
     #[display("unknown")]
@@ -126,14 +127,14 @@ pub struct SlotAnswer {
     pub stamp: Stamp,
     #[serde(flatten)]
     pub ruling: Ruling,
-    /// Another member waits for the caller to prove its health.
+    /// Whether another member waits for the caller to prove its health.
     pub proof_wanted: bool,
-    /// Another member holds a slot.
+    /// Whether another member holds a slot, or a change is soaking.
     pub busy: bool,
-    /// Another member has just asked for one.
+    /// Whether another member has just asked for a slot.
     #[serde(default)]
     pub queued: bool,
-    /// Another member has soaked the change that the caller has a slot for.
+    /// Whether another member has soaked the change that the caller has a slot for.
     #[serde(default)]
     pub cleared: bool,
     /// The number of the first slot of the rollout that is under way.
@@ -149,9 +150,9 @@ pub enum Ruling {
     Granted {
         slot: u64,
     },
-    /// To [`SlotAction::Queue`]: a slot would be granted.
+    /// A slot would be granted. This answers `queue`.
     Ready,
-    /// For other members.
+    /// The caller must wait for other members.
     Wait {
         reason: String,
     },
@@ -164,7 +165,7 @@ pub enum Ruling {
     },
     /// The caller's catalog is not of the revision that is deployed.
     Outdated,
-    /// To [`SlotAction::Renew`]: the slot has lapsed, or is not the caller's.
+    /// The slot has lapsed, or is not the caller's. This answers `renew`.
     Lost,
 }
 
@@ -176,7 +177,7 @@ pub struct RolloutStatus {
     pub group: String,
     pub state: RolloutState,
     pub max_unavailable: u32,
-    /// How many members were found healthy within [`HEALTH_SHOWN_FOR`].
+    /// How many members were found healthy within the last minute.
     pub healthy: usize,
     pub total: usize,
     pub paused: Option<RolloutPause>,
@@ -223,7 +224,7 @@ pub struct RolloutMember {
     pub checked: Option<Timestamp>,
     pub activity: Activity,
     pub since: Option<Timestamp>,
-    /// Why it waits.
+    /// Why the member waits, or that it failed after its last change.
     pub reason: Option<String>,
 }
 
@@ -235,13 +236,13 @@ pub enum Activity {
     Idle,
     #[display("waiting")]
     Waiting,
-    /// It holds a slot.
+    /// The member holds a slot.
     #[display("changing")]
     Changing,
-    /// It was stopped, and so needed none.
+    /// The member was stopped, and so did not have to wait for a slot.
     #[display("starting")]
     Starting,
-    /// Its slot lapsed, and it has not said how its change went.
+    /// The member's slot lapsed, and it has not said how its change went.
     #[display("lost")]
     Lost,
 }
@@ -251,7 +252,7 @@ pub enum Activity {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RolloutOrder {
-    /// Defaults to `production`.
+    /// The group's environment. The default is `production`.
     #[serde(default)]
     pub environment: Option<String>,
 }

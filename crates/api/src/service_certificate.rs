@@ -22,7 +22,8 @@ pub struct SigningRequest {
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Signed {
-    /// In PEM, followed by any intermediate CAs. None without a `csr`.
+    /// The certificate in PEM, followed by any intermediate CAs. A request without a `csr` gets
+    /// none.
     pub certificate: Option<String>,
     /// What to trust, in PEM. It is empty until the CA first signs.
     pub trusted: String,
@@ -32,13 +33,13 @@ pub struct Signed {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct CaTrust {
-    /// The certificate of the key that signs now, in PEM. None until the CA first signs.
+    /// The certificate of the key that signs now, in PEM. There is none until the CA first signs.
     pub signer: Option<String>,
     /// What to trust, in PEM: during a rotation, the old key's certificate and the new one's.
     pub trusted: String,
     /// The server's time, so that a node with a wrong clock does not renew on every run.
     pub now: Timestamp,
-    /// A rotation waits for each holder's [`Confirmation`].
+    /// Whether a rotation is under way, which waits for each holder's confirmation.
     pub rotating: bool,
 }
 
@@ -48,14 +49,14 @@ impl CaTrust {
     }
 }
 
-/// `POST /v1/certificates/confirm`: a real run found the files on disk as a [`CaTrust`] has them,
+/// `POST /v1/certificates/confirm`: a real run found the files on disk as the CA's trust has them,
 /// and no refresh owed for them.
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Confirmation {
     pub path: String,
     pub ca: String,
-    /// The [`CaTrust::digest`].
+    /// The digest of the `signer` and `trusted` that the node was given.
     pub trust: Digest,
 }
 
@@ -88,7 +89,7 @@ pub struct NamedCa {
     pub name: String,
     /// Whether production's site.yaml has a policy for it. Without one it signs nothing.
     pub has_policy: bool,
-    /// Oldest first: none until it first signs, and two during a rotation.
+    /// The keys, oldest first. There are none until the CA first signs, and two during a rotation.
     pub keys: Vec<NamedCaKey>,
 }
 
@@ -98,11 +99,11 @@ pub struct NamedCaKey {
     pub state: NamedCaKeyState,
     pub fingerprint: String,
     pub expires: Timestamp,
-    /// In PEM, with the CAs above it if those were imported.
+    /// The key's certificate in PEM, with the CAs above it if those were imported.
     pub certificate: String,
 }
 
-/// A key is trusted in every state.
+/// What a key is used for. It is trusted in every state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

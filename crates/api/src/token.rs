@@ -69,12 +69,12 @@ impl NameGlob {
         self.spans(name.as_str().as_bytes())
     }
 
-    /// True only if this matches every name that `other` does.
+    /// Gives true only if this pattern matches every name that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         self.spans(other.0.as_bytes())
     }
 
-    /// A `*` in `name` is spanned only by a `*`.
+    /// `name` may be a pattern itself. A `*` in it is matched only by a `*`.
     fn spans(&self, name: &[u8]) -> bool {
         // reachable[n]: the pattern so far can match the first n bytes of the name.
         let mut reachable: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();

@@ -12,7 +12,7 @@ use crate::error::ApiError;
 pub(super) const ADMIN: &str = "admin";
 const ISSUING: &str = "cannot issue the certificate of admin.yaml";
 
-/// Writes only if the file is missing, wrong or due.
+/// Writes the file only if it is missing, wrong or due for renewal.
 pub(super) async fn renew_config(agent_ca: &AgentCa) -> Result<(), Diagnostic> {
     let path = agent_ca.settings.state_dir.join("admin.yaml");
     let found = read(&path)?.and_then(|text| serde_yaml::from_str::<AdminConfig>(&text).ok());
@@ -40,7 +40,7 @@ async fn credentials(
     if let Some(old) = found
         && let Ok(certificate) = Certificate::from_pem(&old.certificate)
         && !agent_ca.revocations.covers(&certificate)
-        && agent_ca.revocations.could_cover(&agent_ca.store, Role::Admin, &certificate).await?
+        && agent_ca.revocations.is_on_record(&agent_ca.store, Role::Admin, &certificate).await?
     {
         if !agent_ca.authorities.load().bundle.would_renew(&certificate, Timestamp::now()) {
             return Ok((old.certificate.clone(), old.key.clone()));

@@ -15,14 +15,15 @@ use crate::store::{Store, StoredAuthority};
 const READING: &str = "cannot read the CA from the database";
 
 pub struct Authorities {
-    /// Signs every node's and operator's certificate, and is the one that new tokens name.
+    /// The CA that signs every node's and operator's certificate, and that new tokens name.
     pub current: Authority,
-    /// Still signs the servers' certificates, as it is the one that every client knows.
+    /// The CA that is being replaced. It still signs the servers' certificates, as every client
+    /// knows it.
     pub outgoing: Option<Authority>,
     /// Both certificates, oldest first: what a client trusts.
     pub pem: String,
     pub bundle: Bundle,
-    /// The bundle's digest.
+    /// The bundle's digest, as the value of a header.
     pub header: HeaderValue,
     /// The serials that the store knows to be in use, during a rotation.
     pub(super) seen: Mutex<HashSet<String>>,
@@ -82,7 +83,7 @@ impl Authorities {
         })
     }
 
-    /// Oldest first.
+    /// Gives the CAs, oldest first.
     pub fn all(&self) -> impl Iterator<Item = &Authority> {
         self.outgoing.iter().chain([&self.current])
     }
@@ -91,7 +92,7 @@ impl Authorities {
         self.outgoing.as_ref().unwrap_or(&self.current)
     }
 
-    /// Goes by the issuer's name, so the certificate must have been verified.
+    /// Only the issuer's name is compared, so the certificate must have been verified.
     pub fn include_issuer_of(&self, certificate: &Certificate) -> bool {
         self.all().any(|ca| ca.certificate.name == certificate.issuer)
     }

@@ -13,7 +13,7 @@ use super::{DAY, new_key, random};
 use crate::context::Context;
 use crate::store::{Store, StoredAuthority};
 
-/// Enough for a clock that was set to the wrong time zone.
+/// How long before its issue a certificate is valid: enough for a clock in the wrong time zone.
 const BACKDATING: Duration = DAY;
 const SEALED_AS: &str = "ca key";
 
@@ -29,7 +29,7 @@ impl Authority {
         let key = new_key()?;
         // No two CAs have one name, so that a mix-up reads as an unknown issuer.
         let name = format!("cm CA {:08x}", u32::from_be_bytes(random().context(MAKING)?));
-        let pem = of_a_ca(&name, lifetime).and_then(|it| it.self_signed(&key));
+        let pem = ca_params(&name, lifetime).and_then(|it| it.self_signed(&key));
         let sealed_key = store.seal(SEALED_AS, key.serialized_der()).context(MAKING)?;
         Ok(StoredAuthority { pem: pem.context(MAKING)?.pem(), sealed_key })
     }
@@ -39,7 +39,7 @@ impl Authority {
         let certificate = Certificate::from_pem(&stored.pem).context(READING)?;
         let key = store.unseal(SEALED_AS, &stored.sealed_key).context(READING)?;
         let key = KeyPair::try_from(key.as_slice()).context(READING)?;
-        // Or whoever can write to the database could have a CA of theirs trusted.
+        // Without this check, whoever can write to the database could have a CA of theirs trusted.
         if key.subject_public_key_info() != certificate.public_key {
             return Err(Diagnostic::error(format!("{READING}: it is not that of its sealed key")));
         }
@@ -55,7 +55,7 @@ impl Authority {
         key: &impl PublicKeyData,
         lifetime: Duration,
     ) -> Result<String, rcgen::Error> {
-        let params = named(CertificateParams::default(), name, lifetime)?;
+        let params = base_params(CertificateParams::default(), name, lifetime)?;
         self.issue(params, role, ExtendedKeyUsagePurpose::ClientAuth, key)
     }
 
@@ -65,18 +65,18 @@ impl Authority {
         key: &KeyPair,
         lifetime: Duration,
     ) -> Result<String, rcgen::Error> {
-        let params = named(CertificateParams::new(names)?, "cm server", lifetime)?;
+        let params = base_params(CertificateParams::new(names)?, "cm server", lifetime)?;
         self.issue(params, Role::Server, ExtendedKeyUsagePurpose::ServerAuth, key)
     }
 
-    /// Lets those who know only this CA trust a server of the `older` one.
-    pub(super) fn vouch_for(
+    /// Cross-signs the `older` CA, so that a client that knows only this one trusts the servers.
+    pub(super) fn cross_sign(
         &self,
         older: &Self,
         lifetime: Duration,
     ) -> Result<Vec<u8>, rcgen::Error> {
         let key = SubjectPublicKeyInfo::from_der(&older.certificate.public_key)?;
-        let mut params = of_a_ca(&older.certificate.name, lifetime)?;
+        let mut params = ca_params(&older.certificate.name, lifetime)?;
         params.use_authority_key_identifier_extension = true;
         Ok(params.signed_by(&key, &self.issuer)?.der().to_vec())
     }
@@ -97,15 +97,15 @@ impl Authority {
     }
 }
 
-fn of_a_ca(name: &str, lifetime: Duration) -> Result<CertificateParams, rcgen::Error> {
-    let mut params = named(CertificateParams::default(), name, lifetime)?;
-    // The one CA below it is its predecessor.
+fn ca_params(name: &str, lifetime: Duration) -> Result<CertificateParams, rcgen::Error> {
+    let mut params = base_params(CertificateParams::default(), name, lifetime)?;
+    // The only CA that it ever signs is its predecessor.
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(1));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     Ok(params)
 }
 
-fn named(
+fn base_params(
     mut params: CertificateParams,
     name: &str,
     lifetime: Duration,

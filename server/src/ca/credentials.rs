@@ -23,7 +23,7 @@ use crate::settings::Settings;
 
 const DOING: &str = "cannot set up TLS";
 
-/// Writes only what is missing, wrong or due.
+/// Writes the server's certificate only if it is missing, wrong or due for renewal.
 pub fn tls_config(
     settings: &Settings,
     address: SocketAddr,
@@ -47,17 +47,18 @@ pub fn tls_config(
     let mut chain = vec![CertificateDer::from_pem_slice(pem.as_bytes()).context(&using)?];
     let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).context(&using)?;
     if let Some(outgoing) = &authorities.outgoing {
-        chain.push(authorities.current.vouch_for(outgoing, OWN_LIFETIME).context(DOING)?.into());
+        chain.push(authorities.current.cross_sign(outgoing, OWN_LIFETIME).context(DOING)?.into());
     }
     let mut roots = rustls::RootCertStore::empty();
     for ca in authorities.all() {
-        // The CAs go along, as an enrolling agent has only a fingerprint.
+        // The chain includes the CAs, as an enrolling agent has only a fingerprint.
         chain.push(ca.certificate.der.clone().into());
         roots.add(ca.certificate.der.clone().into()).context(DOING)?;
     }
 
     let mut provider = rustls::crypto::aws_lc_rs::default_provider();
-    // It is as strong as the P-256 keys, and processors have instructions for its hash.
+    // AES-128 comes first: it is as strong as the P-256 keys, and processors have instructions for
+    // its hash.
     provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
     let provider = Arc::new(provider);
     // Enrolment and health checks come without a certificate. A wrong one ends the handshake.
@@ -68,7 +69,7 @@ pub fn tls_config(
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .context(DOING)?
-        .with_client_cert_verifier(Arc::new(super::not_yet_valid::EvenIfEarly(verifier)))
+        .with_client_cert_verifier(Arc::new(super::not_yet_valid::AllowNotYetValid(verifier)))
         .with_single_cert(chain, key)
         .context(&using)?;
     // An agent makes one connection in a run, so a session would never be resumed.

@@ -12,27 +12,28 @@ use crate::error::ApiError;
 
 const VALIDITY: Duration = DAY.saturating_mul(7);
 const REUSE: Duration = Duration::from_secs(3600);
-/// For a reader whose clock is behind.
+/// How far a CRL is backdated, for a reader whose clock is behind.
 const BACKDATING: Duration = Duration::from_secs(3600);
 
-/// Anyone may ask, so the last one is kept.
+/// The latest CRLs. They are kept because anyone may ask for them.
 #[derive(Default)]
-pub struct Crl(Mutex<Option<Signed>>);
+pub struct Crl(Mutex<Option<SignedCrls>>);
 
-struct Signed {
-    /// The CAs, and the number of revocations.
+struct SignedCrls {
+    /// What the CRLs were made from: the CAs, and the number of revocations.
     of: (String, usize),
     at: SystemTime,
     pem: String,
 }
 
 impl Crl {
-    /// One CRL for each CA.
+    /// Gives one CRL for each CA.
     pub async fn pem(&self, agent_ca: &AgentCa) -> Result<String, ApiError> {
         let mut kept = self.0.lock().await;
         let authorities = agent_ca.authorities.load_full();
         let of = (authorities.pem.clone(), agent_ca.revocations.count());
-        let is_fresh = |it: &&Signed| it.of == of && it.at.elapsed().is_ok_and(|age| age < REUSE);
+        let is_fresh =
+            |it: &&SignedCrls| it.of == of && it.at.elapsed().is_ok_and(|age| age < REUSE);
         if let Some(signed) = kept.as_ref().filter(is_fresh) {
             return Ok(signed.pem.clone());
         }
@@ -40,7 +41,7 @@ impl Crl {
         for ca in Vec::from_iter(authorities.all()) {
             pem += &sign(ca, agent_ca.store.revoked_by(&ca.certificate.name).await?)?;
         }
-        *kept = Some(Signed { of, at: SystemTime::now(), pem: pem.clone() });
+        *kept = Some(SignedCrls { of, at: SystemTime::now(), pem: pem.clone() });
         Ok(pem)
     }
 }
@@ -56,7 +57,7 @@ fn sign(ca: &Authority, revoked: Vec<(Vec<u8>, Timestamp)>) -> Result<String, rc
     let params = CertificateRevocationListParams {
         this_update: SystemTime::from(now - BACKDATING).into(),
         next_update: SystemTime::from(now + VALIDITY).into(),
-        // It must rise, on whichever server.
+        // The number must rise, whichever server signs.
         crl_number: now.as_millisecond().unsigned_abs().into(),
         issuing_distribution_point: None,
         revoked_certs: entries.collect(),

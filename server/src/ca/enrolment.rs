@@ -69,7 +69,7 @@ pub async fn enrol(agent_ca: &AgentCa, request: EnrolRequest) -> Result<Issued, 
             transaction.spend_token(id).await?;
             (token.labels, format!("with a token of {}", token.maker))
         }
-        // Or a revoked host could let itself back in with the certificate that it still has.
+        // Otherwise a revoked host could let itself back in with the certificate that it still has.
         Proof::Puppet(_) if claim.last_revoked().is_some() => {
             let message = format!("{} was revoked, so Puppet's word is not enough", claim.name);
             return Err(ApiError::new(Code::ProofRefused, message).hint("enrol it with a token"));
@@ -111,7 +111,7 @@ impl Claim {
             )))
     }
 
-    /// On this answer an agent makes a new key.
+    /// An agent that gets this refusal makes a new key.
     pub fn must_not_be_revoked(&self) -> Result<(), ApiError> {
         let mut revoked = self.history.iter().filter(|it| it.revoked.is_some());
         let same = revoked.find(|it| it.certificate.public_key == self.key);
@@ -122,7 +122,7 @@ impl Claim {
         self.history.iter().filter_map(|issued| issued.revoked).max()
     }
 
-    /// The one way in which a key gets a node's name.
+    /// This is the only way in which a key gets a node's name.
     pub async fn grant(
         &self,
         agent_ca: &AgentCa,
@@ -163,7 +163,7 @@ fn check_token(
         _ if token.uses_left <= 0 => "the token is spent".to_owned(),
         _ if token.expires <= now => format!("the token expired at {:.0}", token.expires),
         Some(glob) if !glob.matches(name) => format!("the token is for `{glob}`, not for {name}"),
-        // Or a revoked host could let itself back in with the token that it still has.
+        // Otherwise a revoked host could let itself back in with the token that it still has.
         _ if claim.last_revoked().is_some_and(|revoked| token.created < revoked) => {
             format!("{name} was revoked after this token was made")
         }

@@ -51,7 +51,7 @@ use crate::settings::Settings;
 use crate::store::{Store, Topic, Transaction};
 
 const DAY: Duration = Duration::from_secs(86_400);
-/// Of servers' and operators' certificates.
+/// The lifetime of servers' and operators' certificates.
 const OWN_LIFETIME: Duration = DAY.saturating_mul(365);
 
 /// The CA of nodes, operators and servers, as this server has it in memory.
@@ -106,7 +106,7 @@ pub async fn refresh(agent_ca: &AgentCa) -> Result<(), Diagnostic> {
     admin::renew_config(agent_ca).await
 }
 
-/// Takes up what other servers revoke, and their steps of a rotation. Never returns.
+/// Follows what other servers revoke, and their steps of a rotation. Never returns.
 pub async fn follow(agent_ca: Arc<AgentCa>) {
     let agent_ca = &*agent_ca;
     let catch_up =
@@ -114,7 +114,7 @@ pub async fn follow(agent_ca: Arc<AgentCa>) {
     agent_ca.store.follow(Topic::Ca, catch_up).await;
 }
 
-/// As the transaction sees them, since another server may just have changed them.
+/// The CAs as the transaction sees them, since another server may just have changed them.
 async fn authorities(
     agent_ca: &AgentCa,
     transaction: &mut Transaction,
@@ -140,7 +140,7 @@ async fn issue(
     Ok(Issued { certificate, ca: authorities.pem.clone() })
 }
 
-/// For the audit log.
+/// The labels as an audit entry shows them.
 fn describe(labels: &Labels) -> String {
     labels.iter().map(|(key, value)| format!(" label:{key}={value}")).collect()
 }

@@ -13,9 +13,9 @@ use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, SignatureScheme};
 
 #[derive(Debug)]
-pub struct EvenIfEarly(pub Arc<dyn ClientCertVerifier>);
+pub struct AllowNotYetValid(pub Arc<dyn ClientCertVerifier>);
 
-impl ClientCertVerifier for EvenIfEarly {
+impl ClientCertVerifier for AllowNotYetValid {
     fn verify_client_cert(
         &self,
         leaf: &CertificateDer<'_>,

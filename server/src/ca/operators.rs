@@ -44,7 +44,8 @@ pub async fn create_operator(
         return Err(ApiError::new(Code::NameTaken, format!("{name} already has a credential"))
             .hint(format!("to replace it, first run `cm operator revoke {name}`")));
     }
-    // An expired one of the same name must not be left on the books under its old role.
+    // An expired credential of the same name is revoked, so that none stays on record under its old
+    // role.
     if let Some(old) = transaction.role_of(name).await? {
         transaction.revoke(old, name).await?;
     }

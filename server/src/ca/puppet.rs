@@ -16,13 +16,14 @@ use x509_parser::certificate::X509Certificate;
 use super::AgentCa;
 use crate::error::ApiError;
 
-/// Below it, 1 is for registered extensions, 2 for a site's own and 3 for authorisation.
+/// Puppet's OID. Below it, 1 is for registered extensions, 2 for a site's own and 3 for
+/// authorisation.
 const PUPPETS_ARC: &str = "1.3.6.1.4.1.34380.1.";
-/// By their numbers, from 1.
+/// The names of the registered extensions, in the order of their numbers from 1.
 const REGISTERED: &str = "uuid instance_id image_name preshared_key cost_center product project \
     application service employee created_by environment role software_version department cluster \
     provisioner region datacenter zone network securitypolicy cloudplatform apptier hostname owner";
-/// A secret, and labels are shown to every reader.
+/// This extension is a secret, so it becomes no label: every reader sees labels.
 const PRESHARED_KEY: &str = "pp_preshared_key";
 
 /// Gives the certificate's extensions, which Puppet too shows as `trusted.extensions`.
@@ -100,7 +101,7 @@ fn label(oid: &str, value: &[u8]) -> Option<(String, String)> {
         _ => value,
     };
     let text = String::from_utf8_lossy(text).replace(char::is_control, " ");
-    (name != PRESHARED_KEY).then_some((name, text))
+    if name == PRESHARED_KEY { None } else { Some((name, text)) }
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use rcgen::SubjectPublicKeyInfo;
 use super::AgentCa;
 use crate::error::ApiError;
 
-/// A certificate of this key that needs no renewal is given instead, so asking twice is harmless.
+/// If the key already has a certificate that needs no renewal, that one is given. So asking twice
+/// is harmless.
 pub async fn renew(
     agent_ca: &AgentCa,
     role: Role,

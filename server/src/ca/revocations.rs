@@ -1,8 +1,8 @@
 //! Which keys are revoked, and which are on record at all, in memory so that every request can be
 //! checked against them.
 //!
-//! It goes by the holder's name and key, and not by serial. So it also covers a renewed certificate
-//! that a restored database has never heard of.
+//! A revocation goes by the holder's name and key, and not by serial. So it also covers a renewed
+//! certificate that a restored database has never heard of.
 
 use std::collections::HashSet;
 use std::sync::{PoisonError, RwLock};
@@ -12,7 +12,7 @@ use cm_catalog::Digest;
 
 use crate::store::{Result, Store};
 
-/// Only grows, as no revocation is ever undone.
+/// Both sets only grow, as no revocation is ever undone.
 #[derive(Default)]
 pub struct Revocations {
     revoked: RwLock<HashSet<(String, Digest)>>,
@@ -33,7 +33,7 @@ impl Revocations {
 
     /// Whether the CA ever gave this key this name and role. If not, nobody could revoke it: it was
     /// forged with a stolen CA key, or is newer than a restored backup. The store is asked once.
-    pub async fn could_cover(
+    pub async fn is_on_record(
         &self,
         store: &Store,
         role: Role,
@@ -44,10 +44,9 @@ impl Revocations {
             return Ok(true);
         }
         let found = store.has_certified(role, &holder.1, holder.2).await?;
-        self.on_record
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(found.then_some(holder));
+        if found {
+            self.on_record.write().unwrap_or_else(PoisonError::into_inner).insert(holder);
+        }
         Ok(found)
     }
 

@@ -10,9 +10,9 @@ use cm_diagnostic::Diagnostic;
 use cm_git::{Commit, RefName, Refs};
 
 pub struct Branches {
-    /// By environment. It always has `production`.
+    /// Each environment's branch and its head. `production` is always among them.
     pub heads: BTreeMap<String, (RefName, Commit)>,
-    /// Those that cannot be an environment, and why.
+    /// The branches that cannot be an environment, and why.
     pub skipped: Vec<(RefName, Diagnostic)>,
 }
 

@@ -14,7 +14,7 @@ use cm_compiler::{Compiled, FactsRead, Node, Snapshot};
 use cm_diagnostic::Diagnostic;
 
 use crate::context::Context;
-use crate::store::{CatalogHash, ContentSet, Published, ResourceList, ResourceListId};
+use crate::store::{CatalogHash, ContentSet, ResourceList, ResourceListId, StoredPublication};
 
 pub struct Catalogs {
     snapshot: Snapshot,
@@ -25,10 +25,10 @@ pub struct Catalogs {
 #[derive(Default)]
 struct Memory {
     nodes: HashMap<NodeName, Remembered>,
-    /// Nodes of one role share these.
-    facts_read: Shared<FactsRead>,
-    content: Shared<ContentSet>,
-    published: Shared<Published>,
+    /// These values are interned, as nodes of one role have the same ones.
+    facts_read: Interned<FactsRead>,
+    content: Interned<ContentSet>,
+    published: Interned<StoredPublication>,
 }
 
 #[derive(Clone)]
@@ -39,17 +39,17 @@ struct Remembered {
     hash: CatalogHash,
     resources: ResourceListId,
     content: Arc<ContentSet>,
-    published: Arc<Published>,
+    published: Arc<StoredPublication>,
 }
 
 pub struct CompiledCatalog {
-    /// None if it is the one that the node has cached.
+    /// The catalog, unless the node has it cached.
     pub text: Option<CatalogText>,
     pub hash: CatalogHash,
     pub content: Arc<ContentSet>,
-    /// None if they are the ones that are listed.
+    /// The catalog's resources, unless the store already lists them for the node.
     pub resources: Option<ResourceList>,
-    pub published: Arc<Published>,
+    pub published: Arc<StoredPublication>,
 }
 
 impl Catalogs {
@@ -57,26 +57,26 @@ impl Catalogs {
         Self { snapshot, revision, memory: Mutex::default() }
     }
 
-    /// The answer, if it needs no compile. A real run needs one unless its resources are `listed`.
+    /// Gives the answer if it needs no compile. A real run needs one unless the store has its
+    /// resources `listed`.
     pub fn unchanged(
         &self,
         node: &Node,
         request: &CatalogRequest,
         listed: Option<&ResourceListId>,
     ) -> Option<CompiledCatalog> {
-        let cached = request.cached_catalog.filter(|_| !request.facts_incomplete)?;
+        if request.facts_incomplete {
+            return None;
+        }
+        let cached = request.cached_catalog?;
         let last =
             self.memory().nodes.get(node.name).filter(|last| last.catalog == cached)?.clone();
         let same_inputs = inputs(node, &last.facts_read).ok()? == last.inputs;
-        (same_inputs && (request.noop || listed == Some(&last.resources))).then_some(
-            CompiledCatalog {
-                text: None,
-                hash: last.hash,
-                content: last.content,
-                published: last.published,
-                resources: None,
-            },
-        )
+        if !same_inputs || !request.noop && listed != Some(&last.resources) {
+            return None;
+        }
+        let Remembered { hash, content, published, .. } = last;
+        Some(CompiledCatalog { text: None, hash, content, published, resources: None })
     }
 
     pub fn compile(
@@ -96,13 +96,13 @@ impl Catalogs {
         let digest = text.digest();
         let content = catalog.blobs().into_iter().map(|blob| blob.sha256).collect();
         let (list, resources) = ResourceList::of(&catalog, listed);
-        let published = Published::new(node.environment, publication);
+        let published = StoredPublication::new(node.environment, publication);
         let published = published.context("cannot encode the exports").map_err(|e| vec![e])?;
 
         let mut memory = self.memory();
-        let published = memory.published.share(published);
+        let published = memory.published.intern(published);
         let (facts_read, content) =
-            (memory.facts_read.share(facts_read), memory.content.share(content));
+            (memory.facts_read.intern(facts_read), memory.content.intern(content));
         let remembered = Remembered {
             facts_read,
             inputs,
@@ -112,12 +112,13 @@ impl Catalogs {
             content: content.clone(),
             published: published.clone(),
         };
-        match asked_about_others {
-            true => memory.nodes.remove(node.name),
-            false => memory.nodes.insert(node.name.clone(), remembered),
-        };
+        if asked_about_others {
+            memory.nodes.remove(node.name);
+        } else {
+            memory.nodes.insert(node.name.clone(), remembered);
+        }
         Ok(CompiledCatalog {
-            text: (request.cached_catalog != Some(digest)).then_some(text),
+            text: if request.cached_catalog == Some(digest) { None } else { Some(text) },
             hash,
             content,
             published,
@@ -139,16 +140,16 @@ fn inputs(node: &Node, facts_read: &FactsRead) -> serde_json::Result<Digest> {
 }
 
 /// One copy of each value that is in use.
-struct Shared<T>(HashSet<Arc<T>>);
+struct Interned<T>(HashSet<Arc<T>>);
 
-impl<T> Default for Shared<T> {
+impl<T> Default for Interned<T> {
     fn default() -> Self {
         Self(HashSet::new())
     }
 }
 
-impl<T: Eq + Hash> Shared<T> {
-    fn share(&mut self, value: T) -> Arc<T> {
+impl<T: Eq + Hash> Interned<T> {
+    fn intern(&mut self, value: T) -> Arc<T> {
         if let Some(known) = self.0.get(&value) {
             return known.clone();
         }

@@ -17,11 +17,11 @@ use crate::error::ApiError;
 pub struct ContentStore {
     dir: PathBuf,
     /// The copies that have been found whole, each as it was then.
-    checked: Mutex<HashMap<Digest, Stamp>>,
+    checked: Mutex<HashMap<Digest, FileStamp>>,
 }
 
 /// A file's inode, size and time of change.
-type Stamp = (u64, u64, i64, i64);
+type FileStamp = (u64, u64, i64, i64);
 
 /// Gives the path of the server's copy, once that is known to be there and whole.
 pub async fn content_path(
@@ -72,11 +72,11 @@ impl ContentStore {
         self.dir.join(digest.to_string())
     }
 
-    fn checked(&self) -> MutexGuard<'_, HashMap<Digest, Stamp>> {
+    fn checked(&self) -> MutexGuard<'_, HashMap<Digest, FileStamp>> {
         self.checked.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn stamp(&self, digest: Digest) -> Option<Stamp> {
+    fn stamp(&self, digest: Digest) -> Option<FileStamp> {
         let found = self.path(digest).metadata().ok()?;
         Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
     }
@@ -131,11 +131,12 @@ impl ContentStore {
         Ok(())
     }
 
-    /// Removes the `doomed` files that are still not `used`, and gives the other unused ones.
+    /// Removes the files that were `unused_before` and are still not `used`. Gives the other unused
+    /// ones.
     pub fn sweep(
         &self,
         used: &HashSet<Digest>,
-        doomed: &HashSet<Digest>,
+        unused_before: &HashSet<Digest>,
     ) -> Result<HashSet<Digest>, Diagnostic> {
         const SWEEPING: &str = "cannot remove unused content";
         let mut unused = HashSet::new();
@@ -144,7 +145,7 @@ impl ContentStore {
             let entry = entry.context(SWEEPING)?;
             match entry.file_name().to_string_lossy().parse() {
                 Ok(digest) if used.contains(&digest) => {}
-                Ok(digest) if !doomed.contains(&digest) => drop(unused.insert(digest)),
+                Ok(digest) if !unused_before.contains(&digest) => drop(unused.insert(digest)),
                 // Any other name is a copy that a crash cut short.
                 _ => cm_system::fs::remove(entry.path()).context(SWEEPING)?,
             }

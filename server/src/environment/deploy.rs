@@ -15,8 +15,8 @@ use jiff::Timestamp;
 use tokio::sync::MutexGuard;
 
 use super::branches::Branches;
-use super::deployment::{Deployment, Unfit};
-use super::trial_compiles::rehearse;
+use super::deployment::{Deployment, LoadError};
+use super::trial_compiles::compile_samples;
 use super::{Environment, Environments, Origin, blocking, images, peers};
 use crate::context::Context;
 use crate::store::EnvironmentRecord;
@@ -29,7 +29,7 @@ type Outcomes = Result<Vec<DeployOutcome>, Diagnostic>;
 
 const ACTION: &str = "environment.deploy";
 
-/// What an operator asks for.
+/// Carries out an operator's deploy.
 pub async fn deploy(
     environments: &Arc<Environments>,
     request: DeployRequest,
@@ -55,7 +55,7 @@ pub async fn deploy(
     for outcome in &mut outcomes {
         match outcome.result {
             DeployResult::Deployed => {
-                rehearse(environments, &outcome.name, &mut outcome.diagnostics).await
+                compile_samples(environments, &outcome.name, &mut outcome.diagnostics).await
             }
             DeployResult::Removed => {}
             DeployResult::Refused | DeployResult::Skipped => {
@@ -78,7 +78,7 @@ pub async fn deploy(
 pub(super) enum By<'a> {
     /// An operator's deploy lifts a hold, and reads even an unchanged commit again.
     Operator(&'a str),
-    /// A poll, a watch or a start. The audit log hears only of what changes.
+    /// The server deploys after a poll, an edit or a start. Only a change is audited.
     Server,
     /// The server loads what the store says is served, which is no deploy.
     Nobody,
@@ -97,7 +97,8 @@ pub(super) async fn from_directory(
     Ok(conclude(environments, PRODUCTION, (environment, moved), None, loaded, by).await)
 }
 
-/// The remote's refs, no older than any that the environments were moved to, and the turn.
+/// Gives the remote's refs, which are no older than any that an environment was moved to, and the
+/// lock on changes.
 async fn fetch<'a>(
     environments: &'a Arc<Environments>,
     mirror: &Mirror,
@@ -105,7 +106,7 @@ async fn fetch<'a>(
     let adopted = || environments.adopted.load(Ordering::Relaxed);
     for _ in 0..FETCH_ATTEMPTS {
         let before = adopted();
-        // Outside the turn, so that a remote that hangs holds up no rollback.
+        // The fetch runs without the lock, so that a remote that hangs holds up no rollback.
         let fetching = mirror.clone();
         let fetched = blocking(move || fetching.fetch()).await?;
         let turn = peers::turn(environments).await?;
@@ -151,14 +152,19 @@ pub(super) async fn follow(
     for (name, environment) in environments.all.load_full().iter() {
         if is_meant(name) && !heads.contains_key(name) {
             let previous = environment.revision().map(str::to_owned);
-            let news =
+            let deploy_outcome =
                 DeployOutcome { previous, ..outcome(name, DeployResult::Removed, Vec::new()) };
-            if commit_move(environments, Some([environment.stored.as_ref(), None]), &news, by)
-                .await?
+            if commit_move(
+                environments,
+                Some([environment.stored.as_ref(), None]),
+                &deploy_outcome,
+                by,
+            )
+            .await?
             {
                 environments.put(name, None);
                 tracing::info!("{name} is removed, as its branch is gone");
-                outcomes.push(news);
+                outcomes.push(deploy_outcome);
             }
         }
     }
@@ -179,13 +185,14 @@ pub(super) async fn follow(
     }
 }
 
-/// Loads what the store says is served, and is not. It needs no remote.
+/// Loads each revision that the store has as served, and that this server has not loaded. It needs
+/// no remote.
 pub(super) async fn restore(environments: &Arc<Environments>, mirror: &Mirror) {
     let _turn = environments.turn().await;
     for (name, environment) in environments.all.load_full().iter() {
-        let is_elsewhere = environment.is_behind();
-        if let (None, Some(commit), false) =
-            (&environment.deployment, &environment.commit, is_elsewhere)
+        if environment.deployment.is_none()
+            && !environment.is_behind()
+            && let Some(commit) = &environment.commit
         {
             switch(
                 environments,
@@ -201,7 +208,7 @@ pub(super) async fn restore(environments: &Arc<Environments>, mirror: &Mirror) {
     }
 }
 
-/// Without a `revision`, at the one before the present one.
+/// Holds the environment at `revision`, or else at the revision before the present one.
 async fn hold(
     environments: &Arc<Environments>,
     mirror: &Mirror,
@@ -213,7 +220,9 @@ async fn hold(
     let find = move || {
         let Some(revision) = revision else { return Ok(None) };
         let is_hash = revision.len() >= 4 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if let Some(commit) = finding.find(&revision)?.filter(|_| is_hash) {
+        if let Some(commit) = finding.find(&revision)?
+            && is_hash
+        {
             return Ok(Some(commit));
         }
         // A branch or a tag may have moved.
@@ -239,7 +248,8 @@ async fn hold(
 enum Move {
     Follow,
     Hold,
-    /// Takes the commit off the earlier ones, so that the next rollback goes further back.
+    /// A rollback takes the commit off the earlier ones, so that the next rollback goes further
+    /// back.
     Rollback,
     Restore,
 }
@@ -265,7 +275,7 @@ async fn switch(
     conclude(environments, name, (environment, moved), Some(commit), load.await, by).await
 }
 
-type Loaded = Result<(Deployment, Vec<Diagnostic>), Unfit>;
+type Loaded = Result<(Deployment, Vec<Diagnostic>), LoadError>;
 
 /// The environment becomes `moved` if its revision has loaded and the store takes it.
 async fn conclude(
@@ -279,10 +289,10 @@ async fn conclude(
     let Ok((deployment, warnings)) = &loaded else {
         return settle(environments, name, environment, commit, loaded);
     };
-    let news = environment.outcome_of(name, deployment);
-    match record(environments, &mut moved, deployment, &news, by).await {
+    let deploy_outcome = environment.outcome_of(name, deployment);
+    match record(environments, &mut moved, deployment, &deploy_outcome, by).await {
         Ok(true) => DeployOutcome {
-            data_changed: news.data_changed,
+            data_changed: deploy_outcome.data_changed,
             ..settle(environments, name, moved, commit, loaded)
         },
         Err(error) => settle(environments, name, environment, commit, Err(error.into())),
@@ -293,24 +303,27 @@ async fn conclude(
             let is_same =
                 theirs.revision() == Some(deployment.revision()) && theirs.held == moved.held;
             environments.pushed.notify_one();
+            let result = if is_same {
+                outcome(name, DeployResult::Deployed, warnings.clone())
+            } else {
+                outcome(name, DeployResult::Refused, vec![overtaken()])
+            };
             DeployOutcome {
                 revision: theirs.revision().map(str::to_owned),
                 previous: environment.revision().map(str::to_owned),
-                ..match is_same {
-                    true => outcome(name, DeployResult::Deployed, warnings.clone()),
-                    false => outcome(name, DeployResult::Refused, vec![overtaken()]),
-                }
+                ..result
             }
         }
     }
 }
 
-/// False if another server has changed the environment meanwhile, or carried this request out.
+/// Gives false if another server has changed the environment meanwhile, or carried this request
+/// out.
 async fn record(
     environments: &Arc<Environments>,
     moved: &mut Environment,
     deployment: &Deployment,
-    news: &DeployOutcome,
+    deploy_outcome: &DeployOutcome,
     by: By<'_>,
 ) -> Result<bool, Diagnostic> {
     let (shared, snapshot) = (environments.clone(), deployment.snapshot.clone());
@@ -318,24 +331,28 @@ async fn record(
         (true, _) => Some(blocking(move || images::put(&shared.store, snapshot.tree())).await?),
         (false, Some(_)) => None,
         // A lone server reads its directory again at each start.
-        (false, None) => return commit_move(environments, None, news, by).await,
+        (false, None) => return commit_move(environments, None, deploy_outcome, by).await,
     };
     let Environment { branch, commit, deployed, held, earlier, stored, .. } = moved.clone();
     let deployed = deployed.unwrap_or_else(now);
     moved.stored = Some(EnvironmentRecord { branch, commit, deployed, held, earlier, image });
-    commit_move(environments, Some([stored.as_ref(), moved.stored.as_ref()]), news, by).await
+    commit_move(environments, Some([stored.as_ref(), moved.stored.as_ref()]), deploy_outcome, by)
+        .await
 }
 
 /// Replaces the environment's old record with the new one, if it has records, and audits that.
 async fn commit_move(
     environments: &Environments,
     records: Option<[Option<&EnvironmentRecord>; 2]>,
-    news: &DeployOutcome,
+    deploy_outcome: &DeployOutcome,
     by: By<'_>,
 ) -> Result<bool, Diagnostic> {
     let actor = match by {
         By::Operator(name) => Some(name),
-        By::Server if news.data_changed || news.revision != news.previous => {
+        By::Server
+            if deploy_outcome.data_changed
+                || deploy_outcome.revision != deploy_outcome.previous =>
+        {
             Some(AuditEntry::SERVER)
         }
         By::Server | By::Nobody => None,
@@ -343,12 +360,14 @@ async fn commit_move(
     let committing = async {
         let mut transaction = environments.store.begin().await?;
         if let Some([old, new]) = records
-            && !transaction.replace_environment(&news.name, old, new).await?
+            && !transaction.replace_environment(&deploy_outcome.name, old, new).await?
         {
             return Ok(false);
         }
         if let Some(actor) = actor {
-            transaction.audit(actor, ACTION, &news.name, &news.to_string()).await?;
+            transaction
+                .audit(actor, ACTION, &deploy_outcome.name, &deploy_outcome.to_string())
+                .await?;
         }
         transaction.commit().await.map(|()| true)
     };
@@ -363,7 +382,7 @@ fn overtaken() -> Diagnostic {
         .hint("`cm environments` shows what is served; deploy again if that is not what you want")
 }
 
-/// As exact as the store keeps it.
+/// The time, rounded down to the milliseconds that the store keeps.
 fn now() -> Timestamp {
     Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
 }
@@ -378,7 +397,8 @@ fn settle(
 ) -> DeployOutcome {
     let previous = environment.revision().map(str::to_owned);
     let last_refusal = environment.refused.take();
-    environment.invalid = commit.filter(|_| matches!(loaded, Err(Unfit::Invalid(_)))).cloned();
+    environment.invalid =
+        if matches!(loaded, Err(LoadError::Invalid(_))) { commit.cloned() } else { None };
     let (result, diagnostics) = match loaded {
         Ok((deployment, warnings)) => {
             if previous.as_deref() != Some(deployment.revision()) {
@@ -387,7 +407,7 @@ fn settle(
             environment.deployment = Some(deployment.into());
             (DeployResult::Deployed, warnings)
         }
-        Err(Unfit::Invalid(diagnostics) | Unfit::Unavailable(diagnostics)) => {
+        Err(LoadError::Invalid(diagnostics) | LoadError::Unavailable(diagnostics)) => {
             let refused = RefusedDeploy::new(commit.map(Commit::to_string), &diagnostics);
             if last_refusal.is_none_or(|last| last != refused) {
                 let errors: String = diagnostics.iter().map(|error| format!("\n{error}")).collect();
@@ -415,7 +435,7 @@ fn outcome(name: &str, result: DeployResult, diagnostics: Vec<Diagnostic>) -> De
 }
 
 impl Environment {
-    /// What serving `next` in its place comes to.
+    /// The outcome of serving `next` in place of the present deployment.
     fn outcome_of(&self, name: &str, next: &Deployment) -> DeployOutcome {
         let same_commit = self.deployment.as_ref().filter(|it| it.revision() == next.revision());
         DeployOutcome {

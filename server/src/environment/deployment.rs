@@ -26,14 +26,14 @@ pub struct Deployment {
     pub fact_files_digest: Digest,
 }
 
-pub(super) enum Unfit {
-    /// It fails validation, and would again.
+pub(super) enum LoadError {
+    /// The revision fails validation, and would again.
     Invalid(Refused),
-    /// Something that it needs could not be had, which may pass.
+    /// Something that the revision needs could not be had. A later try may work.
     Unavailable(Refused),
 }
 
-impl From<Diagnostic> for Unfit {
+impl From<Diagnostic> for LoadError {
     fn from(error: Diagnostic) -> Self {
         Self::Unavailable(vec![error])
     }
@@ -46,21 +46,22 @@ impl Deployment {
         environment: &str,
         dir: PathBuf,
         commit: Option<&Commit>,
-    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
+    ) -> Result<(Self, Vec<Diagnostic>), LoadError> {
         let access = environments.settings.grants.of(environment).access(environment);
         let shared = environments.clone();
         let snapshot = blocking(move || Ok(Self::snapshot(&shared, &dir, &access))).await??;
         Self::of(environments, environment, snapshot, commit).await
     }
 
-    /// From the files that a server has put in the store. `root` stands for the repo's directory.
+    /// Loads the files that another server has put in the store. `root` stands for the repo's
+    /// directory.
     pub(super) async fn load_shared(
         environments: &Arc<Environments>,
         environment: &str,
         image: FileId,
         root: PathBuf,
         commit: Option<&Commit>,
-    ) -> Result<Self, Unfit> {
+    ) -> Result<Self, LoadError> {
         let access = environments.settings.grants.of(environment).access(environment);
         let similar = [environment, PRODUCTION].map(|it| environments.get(it)?.deployment);
         let shared = environments.clone();
@@ -68,7 +69,7 @@ impl Deployment {
             let at_hand = similar.iter().flatten().map(|it| it.snapshot.tree());
             Ok(Snapshot::of_tree(images::get(&shared, &image, at_hand, &root, &access)?, &root))
         });
-        let snapshot = snapshot.await?.map_err(Unfit::Unavailable)?;
+        let snapshot = snapshot.await?.map_err(LoadError::Unavailable)?;
         Ok(Self::of(environments, environment, snapshot, commit).await?.0)
     }
 
@@ -77,14 +78,14 @@ impl Deployment {
         environment: &str,
         snapshot: Snapshot,
         commit: Option<&Commit>,
-    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
+    ) -> Result<(Self, Vec<Diagnostic>), LoadError> {
         let revision =
             commit.map_or_else(|| name_revision(environments, &snapshot), Commit::to_string);
         let served = Served { environment: environment.to_owned(), revision };
         let shared = environments.clone();
         let (deployment, warnings) =
             blocking(move || Ok(Self::prepare(&shared, snapshot, served))).await??;
-        environments.reprieve(&deployment.content);
+        environments.mark_used(&deployment.content);
         Ok((deployment, warnings))
     }
 
@@ -92,10 +93,10 @@ impl Deployment {
         environments: &Environments,
         dir: &Path,
         access: &Access,
-    ) -> Result<Snapshot, Unfit> {
+    ) -> Result<Snapshot, LoadError> {
         let invalid = |error| match Tree::lazy(dir, access) {
-            Ok(tree) => Unfit::Invalid(quoted(vec![error], &tree)),
-            Err(_) => Unfit::Invalid(vec![error]),
+            Ok(tree) => LoadError::Invalid(quoted(vec![error], &tree)),
+            Err(_) => LoadError::Invalid(vec![error]),
         };
         let project = Project::read(dir, access).map_err(invalid)?;
         project.check().map_err(invalid)?;
@@ -105,17 +106,17 @@ impl Deployment {
             &project,
             &environments.git,
         )?;
-        Snapshot::load_with(dir, access, mounts).map_err(Unfit::Unavailable)
+        Snapshot::load_with(dir, access, mounts).map_err(LoadError::Unavailable)
     }
 
     fn prepare(
         environments: &Environments,
         mut snapshot: Snapshot,
         served: Served,
-    ) -> Result<(Self, Vec<Diagnostic>), Unfit> {
+    ) -> Result<(Self, Vec<Diagnostic>), LoadError> {
         let findings = quoted(snapshot.validate(), snapshot.tree());
         if findings.iter().any(Diagnostic::is_error) {
-            return Err(Unfit::Invalid(findings));
+            return Err(LoadError::Invalid(findings));
         }
         // Most branches are never compiled from, and those that are use a part of their modules.
         if served.environment != PRODUCTION {
@@ -158,7 +159,7 @@ impl Deployment {
     }
 }
 
-/// With their source lines, as the operator who deploys may not have this revision at hand.
+/// Adds the findings' source lines, as the operator who deploys may not have this revision at hand.
 fn quoted(findings: Vec<Diagnostic>, tree: &Tree) -> Vec<Diagnostic> {
     let quote = |finding: Diagnostic| {
         let file = finding.location.as_ref().and_then(|at| tree.file(&at.file).ok()?);

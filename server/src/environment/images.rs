@@ -1,7 +1,7 @@
 //! Hands a revision's files from the server that deploys it to the others, through the store. They
 //! need neither its directory nor the git remote, and cannot come to read anything else.
 //!
-//! All here blocks.
+//! Every function here blocks.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Read};
@@ -22,9 +22,10 @@ use crate::context::Context;
 use crate::store::{FileId, PART_BYTES, Part, Store};
 
 const FORMAT: u32 = 1;
-/// What is put or got at once.
+/// How many bytes go to or come from the store at once.
 const BATCH_BYTES: usize = 4 << 20;
-/// Far longer than a deploy takes between putting its files and naming them.
+/// How long an unused file stays: far longer than a deploy takes between putting its files and
+/// naming them.
 const KEEP_UNUSED: Duration = Duration::from_secs(86_400);
 const PUTTING: &str = "cannot put the revision in the database";
 const GETTING: &str = "cannot get the revision from the database";
@@ -176,11 +177,11 @@ impl<'a> Download<'a> {
 impl Read for Download<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let is_spent = self.part.position() == self.part.get_ref().len() as u64;
-        if let Some(number) = self.next.filter(|_| is_spent) {
+        if is_spent && let Some(number) = self.next {
             let parts = wait(self.store.parts(std::slice::from_ref(&self.id), number));
             let part = parts.map_err(io::Error::other)?.remove(&self.id);
             let part = part.ok_or_else(|| io::Error::other("the database lacks a file"))?;
-            self.next = (part.len() == PART_BYTES).then_some(number + 1);
+            self.next = if part.len() == PART_BYTES { Some(number + 1) } else { None };
             self.part = io::Cursor::new(part);
         }
         self.part.read(into)

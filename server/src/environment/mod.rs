@@ -50,7 +50,7 @@ use crate::error::ApiError;
 use crate::settings::{Repo, Settings};
 use crate::store::{EnvironmentRecord, Store};
 
-/// A checkout can be made again from the mirror.
+/// An unused checkout can be made again from the mirror.
 const KEEP_UNUSED_CHECKOUTS: Duration = Duration::from_secs(86_400);
 
 type Refused = Vec<Diagnostic>;
@@ -63,13 +63,14 @@ pub struct Environments {
     git: Git,
     all: ArcSwap<BTreeMap<String, Environment>>,
     content: ContentStore,
-    /// Held while an environment or the content store changes.
+    /// The lock that is held while an environment or the content store changes.
     changing: Mutex<()>,
     /// What the last sweep found unused, and no deploy has used since.
     unused: ArcSwap<HashSet<Digest>>,
-    /// Has the remote polled now. Any number of calls during one poll make one more.
+    /// A notification makes the server poll its remote now. Any number during one poll make one
+    /// more.
     pub pushed: Notify,
-    /// Tells of each change to `all`.
+    /// A signal for each change to `all`.
     changes: tokio::sync::watch::Sender<()>,
     /// How many changes of other servers this one has taken over.
     adopted: AtomicU64,
@@ -82,7 +83,7 @@ enum Origin {
 
 #[derive(Clone, Default)]
 struct Environment {
-    /// None until a deploy succeeds.
+    /// What is served. There is nothing until a deploy succeeds.
     deployment: Option<Arc<Deployment>>,
     deployed: Option<Timestamp>,
     refused: Option<RefusedDeploy>,
@@ -90,12 +91,12 @@ struct Environment {
     stored: Option<EnvironmentRecord>,
     // The rest is only for git.
     branch: Option<RefName>,
-    /// The last good one.
+    /// The last commit that was deployed successfully.
     commit: Option<Commit>,
     held: bool,
-    /// Newest first.
+    /// The commits that were served before, newest first.
     earlier: Vec<Commit>,
-    /// One that failed validation, which a poll need not try again.
+    /// A commit that failed validation, which a poll need not try again.
     invalid: Option<Commit>,
 }
 
@@ -160,7 +161,7 @@ impl Environments {
         if self.all.load().contains_key(name) { Ok(()) } else { Err(self.refuse_unknown(name)) }
     }
 
-    /// Those that have this among their modules' `facts.d`.
+    /// The environments that have this file in a module's `facts.d`.
     pub fn with_fact_file(&self, digest: Digest) -> Vec<String> {
         let all = self.all.load();
         let having = all
@@ -208,8 +209,8 @@ impl Environments {
         self.changing.lock().await
     }
 
-    /// Only in one's turn.
-    fn reprieve(&self, content: &HashSet<Digest>) {
+    /// Keeps the next sweep from removing this content. The caller must hold [`Self::turn`].
+    fn mark_used(&self, content: &HashSet<Digest>) {
         self.unused.store(Arc::new(self.unused.load().difference(content).copied().collect()));
     }
 
@@ -217,7 +218,7 @@ impl Environments {
         self.all.load().get(name).cloned()
     }
 
-    /// Only in one's turn.
+    /// Replaces or removes an environment. The caller must hold [`Self::turn`].
     fn put(&self, name: &str, environment: Option<Environment>) {
         let mut all = BTreeMap::clone(&self.all.load());
         match environment {
@@ -236,7 +237,8 @@ impl Environment {
         Self { branch, commit, deployed, held, earlier, stored, ..Self::default() }
     }
 
-    /// The store has the files of its revision, and they are not loaded.
+    /// Whether the store has the files of the environment's revision, and this server has not
+    /// loaded them.
     fn is_behind(&self) -> bool {
         self.deployment.is_none() && self.stored.as_ref().is_some_and(|it| it.image.is_some())
     }
@@ -258,20 +260,21 @@ pub async fn remove_unused_content(environments: &Arc<Environments>) -> Result<(
     let in_catalogs = used.clone();
     let (all, checkouts) = (environments.all.load_full(), environments.git.trees());
     used.extend(all.values().flat_map(|it| &it.deployment).flat_map(|it| &it.content));
-    let (shared, doomed) = (environments.clone(), environments.unused.load_full());
+    let (shared, unused_before) = (environments.clone(), environments.unused.load_full());
     let unused = blocking(move || {
         all.values()
             .flat_map(|it| &it.commit)
             .for_each(|served| drop(checkouts.get(served.as_str())));
         checkouts.prune(KEEP_UNUSED_CHECKOUTS)?;
-        shared.content.sweep(&used, &doomed)
+        shared.content.sweep(&used, &unused_before)
     })
     .await?;
     environments.unused.store(unused.into());
     let shared = environments.clone();
-    match environments.store.is_shared() {
-        true => blocking(move || images::sweep(&shared.store, &in_catalogs)).await,
-        false => Ok(()),
+    if environments.store.is_shared() {
+        blocking(move || images::sweep(&shared.store, &in_catalogs)).await
+    } else {
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 use super::Environments;
 use crate::store;
 
-/// For one compile, on a thread that may block.
+/// The view of one compile, whose thread may block.
 pub struct StoredNodes {
     environments: Arc<Environments>,
     runtime: Handle,
@@ -22,7 +22,8 @@ impl StoredNodes {
         Arc::new(Self { environments, runtime, failure: OnceLock::new() })
     }
 
-    /// Fails if the store did, which is worth a retry as a compile's own errors are not.
+    /// Fails if the store failed during the compile. That is worth a retry, unlike the compile's
+    /// own errors.
     pub fn check(&self) -> store::Result<()> {
         self.failure.get().map_or(Ok(()), |error| Err(store::Error::Batch(error.clone())))
     }

@@ -34,7 +34,8 @@ pub async fn compile_stored(
     Ok(Some(compiled))
 }
 
-/// By name. One whose catalog no longer compiles is among them, and one that never ran is not.
+/// Gives one page of nodes, by name. A node whose catalog no longer compiles is among them, and one
+/// that never ran is not.
 pub async fn outdated(
     environments: &Arc<Environments>,
     environment: &str,
@@ -43,7 +44,7 @@ pub async fn outdated(
 ) -> Result<OutdatedNodes, ApiError> {
     let deployment = super::current(environments, environment).await?;
     let names = environments.store.usually_in(environment, after, limit).await?;
-    let next = names.last().filter(|_| names.len() == limit as usize).cloned();
+    let next = if names.len() == limit as usize { names.last().cloned() } else { None };
     let checks = stream::iter(names).map(|name| check(environments, deployment.clone(), name));
     let found: Vec<_> =
         checks.buffered(environments.settings.compile_threads).try_collect().await?;
@@ -63,5 +64,5 @@ async fn check(
             !environments.store.was_served(&name, hash).await?
         }
     };
-    Ok(is_outdated.then_some(name))
+    Ok(if is_outdated { Some(name) } else { None })
 }

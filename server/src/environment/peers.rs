@@ -12,14 +12,14 @@ use cm_diagnostic::Diagnostic;
 use cm_git::Commit;
 use tokio::sync::MutexGuard;
 
-use super::deployment::Unfit;
+use super::deployment::LoadError;
 use super::{Deployment, Environment, Environments, Origin};
 use crate::context::Context;
 use crate::error::ApiError;
 use crate::store::{EnvironmentRecord, Topic};
 
 /// How long a request waits for this server to load a revision, before it is sent to another.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// What to compile a node's catalog from.
 pub async fn current(environments: &Environments, name: &str) -> Result<Arc<Deployment>, ApiError> {
@@ -34,7 +34,7 @@ pub async fn current(environments: &Environments, name: &str) -> Result<Arc<Depl
         Ok::<_, ApiError>(())
     };
     if environments.store.is_shared() {
-        tokio::time::timeout(PATIENCE, caught_up).await.map_err(|_| {
+        tokio::time::timeout(LONGEST_WAIT, caught_up).await.map_err(|_| {
             ApiError::new(Code::Unavailable, format!("the server is still loading {name}"))
         })??;
     }
@@ -54,7 +54,7 @@ pub(super) async fn follow(environments: Arc<Environments>) {
     environments.store.follow(Topic::Environments, reload).await;
 }
 
-/// The turn to change environments, which are then as the store has them.
+/// Takes the lock on changes, and brings the environments up to date with the store.
 pub(super) async fn turn(
     environments: &Arc<Environments>,
 ) -> Result<MutexGuard<'_, ()>, Diagnostic> {
@@ -63,7 +63,7 @@ pub(super) async fn turn(
     Ok(turn)
 }
 
-/// Only in one's turn.
+/// Loads what other servers have deployed. The caller must hold [`Environments::turn`].
 pub(super) async fn catch_up(environments: &Arc<Environments>) -> Result<(), Diagnostic> {
     if !environments.store.is_shared() {
         return Ok(());
@@ -73,7 +73,8 @@ pub(super) async fn catch_up(environments: &Arc<Environments>) -> Result<(), Dia
     for (name, environment) in environments.all.load_full().iter() {
         if environment.stored.is_some() && !records.contains_key(name) {
             environments.adopted.fetch_add(1, Ordering::Relaxed);
-            environments.put(name, (name == PRODUCTION).then(Environment::default));
+            let left = if name == PRODUCTION { Some(Environment::default()) } else { None };
+            environments.put(name, left);
             tracing::info!("{name} is removed, by another server");
         }
     }
@@ -100,7 +101,7 @@ async fn adopt(
     let Some(image) = record.image else { return environment };
     let is_same = old.commit == record.commit
         && old.stored.is_some_and(|stored| stored.image.as_ref() == Some(&image));
-    if let Some(deployment) = old.deployment.filter(|_| is_same) {
+    if is_same && let Some(deployment) = old.deployment {
         environment.deployment = Some(deployment);
         return environment;
     }
@@ -113,7 +114,7 @@ async fn adopt(
             tracing::info!("{name} is now at {}", deployment.revision());
             environment.deployment = Some(deployment.into());
         }
-        Err(Unfit::Invalid(diagnostics) | Unfit::Unavailable(diagnostics)) => {
+        Err(LoadError::Invalid(diagnostics) | LoadError::Unavailable(diagnostics)) => {
             let revision = record.commit.as_ref().map(Commit::to_string);
             let refused = RefusedDeploy::new(revision, &diagnostics);
             if old.refused.is_none_or(|last| last != refused) {

@@ -1,4 +1,4 @@
-//! The first deploy, and those that nobody asks for.
+//! The deploy at a server's start, and those that follow a poll.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,10 +13,10 @@ use super::deploy::{self, By};
 use super::{Environments, Origin, peers, watch};
 
 /// How long a server that has something to serve waits for its remote before it does.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-/// With a repo that is refused or away, the server still enrols nodes, takes reports, and says what
-/// is wrong.
+/// If the repo is refused or out of reach, the server still enrols nodes, takes reports, and says
+/// what is wrong.
 pub async fn start(environments: &Arc<Environments>) -> Result<(), Diagnostic> {
     if environments.store.is_shared() {
         drop(peers::turn(environments).await?);
@@ -36,15 +36,15 @@ pub async fn start(environments: &Arc<Environments>) -> Result<(), Diagnostic> {
             deploy::restore(environments, mirror).await;
             let (done, first_poll) = oneshot::channel();
             tokio::spawn(poll(environments.clone(), mirror.clone(), done));
-            let patience = if environments.is_deployed() { PATIENCE } else { Duration::MAX };
-            tokio::time::timeout(patience, first_poll).await.ok();
+            let wait = if environments.is_deployed() { LONGEST_WAIT } else { Duration::MAX };
+            tokio::time::timeout(wait, first_poll).await.ok();
         }
     }
     Ok(())
 }
 
 async fn poll(environments: Arc<Environments>, mirror: Mirror, first_done: oneshot::Sender<()>) {
-    let (mut first_done, mut said) = (Some(first_done), HashSet::new());
+    let (mut first_done, mut logged) = (Some(first_done), HashSet::new());
     loop {
         let problems: HashSet<Diagnostic> =
             match deploy::follow(&environments, &mirror, None, By::Server).await {
@@ -59,8 +59,8 @@ async fn poll(environments: Arc<Environments>, mirror: Mirror, first_done: onesh
                     [error.note("every environment stays as it is")].into()
                 }
             };
-        problems.difference(&said).for_each(|problem| tracing::warn!("{problem}"));
-        said = problems;
+        problems.difference(&logged).for_each(|problem| tracing::warn!("{problem}"));
+        logged = problems;
         drop(first_done.take());
         let period = Some(environments.settings.poll).filter(|period| !period.is_zero());
         tokio::time::timeout(period.unwrap_or(Duration::MAX), environments.pushed.notified())

@@ -1,4 +1,5 @@
-//! Tells whoever deploys what compiles will say. Validation has no node, and so cannot.
+//! Compiles some catalogs after a deploy, to show their errors. Validation has no node, and so
+//! cannot.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,13 +9,13 @@ use cm_diagnostic::Diagnostic;
 
 use super::{Environments, compile_stored};
 
-/// One node of each kind, up to this many.
+/// The most nodes that are compiled. Each is of another kind.
 const NODES: u32 = 25;
 const TIME: Duration = Duration::from_secs(3);
 
 /// Adds to `findings` the warnings of some of the environment's nodes, and their errors as warnings.
 /// A server that is too busy for that has still deployed.
-pub(super) async fn rehearse(
+pub(super) async fn compile_samples(
     environments: &Arc<Environments>,
     environment: &str,
     findings: &mut Vec<Diagnostic>,

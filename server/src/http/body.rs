@@ -14,7 +14,8 @@ use crate::error::ApiError;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A JSON body of at most `KIB` KiB, whatever its `Content-Type` says. None counts as `{}`.
+/// A JSON body of at most `KIB` KiB, whatever its `Content-Type` says. An empty body counts as
+/// `{}`.
 pub(super) struct Body<T, const KIB: usize = 64>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync, const KIB: usize> FromRequest<S> for Body<T, KIB> {

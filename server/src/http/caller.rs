@@ -14,15 +14,16 @@ use crate::error::ApiError;
 use crate::http::Server;
 use crate::operator::Operator;
 
-/// The listener puts this on each request of a connection that showed a certificate.
+/// The certificate that a connection showed. The listener puts it on each of its requests.
 #[derive(Clone)]
 pub(super) struct Verified(pub Arc<Certificate>);
 
-/// Only [`admit`] makes one, so a route that is open to anyone cannot learn of a caller.
+/// An admitted caller. Only [`admit`] makes one, so a route that is open to anyone cannot learn of
+/// a caller.
 #[derive(Clone)]
 pub(super) struct Holder(pub Arc<Certificate>, pub Role);
 
-pub struct Node {
+pub struct CallingNode {
     pub name: NodeName,
     pub certificate: Arc<Certificate>,
 }
@@ -36,7 +37,7 @@ impl<S: Sync> FromRequestParts<S> for Holder {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Node {
+impl<S: Sync> FromRequestParts<S> for CallingNode {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
@@ -93,7 +94,7 @@ pub(super) async fn admit(
         let message = format!("this needs the role {}, and {name} has {has}", needed.join(" or "));
         return Err(ApiError::new(Code::Forbidden, message));
     };
-    if !server.agent_ca.revocations.could_cover(&server.store, role, &certificate).await? {
+    if !server.agent_ca.revocations.is_on_record(&server.store, role, &certificate).await? {
         let message = format!("the server's database does not know the certificate of {name}");
         return Err(ApiError::new(Code::Forbidden, message).hint(match role {
             Role::Node => "if it was restored, delete the node's ssl/cert.pem and enrol it again",

@@ -43,7 +43,8 @@ pub async fn pass<F: Future<Output = Response>>(
         Repeat::Harmless => None,
     };
     let mut response = match attempt {
-        // Boxed, as every idle daemon would otherwise pay for the room that this takes.
+        // The future is boxed, as every idle daemon would otherwise pay for the room that this
+        // takes.
         Some(attempt) => Box::pin(repeats::once(&server, attempt, handle(request))).await?,
         None => handle(request).await,
     };
@@ -64,7 +65,7 @@ async fn pass_anyone<F: Future<Output = Response>>(
         .extensions()
         .get::<Verified>()
         .is_some_and(|it| !server.agent_ca.revocations.covers(&it.0));
-    let peer = request.extensions().get::<Peer>().copied().filter(|_| !is_known);
+    let peer = if is_known { None } else { request.extensions().get::<Peer>().copied() };
     let is_admitted = peer.is_none_or(|peer| server.anonymous_rate.admit(peer, Instant::now()));
     // Behind a balancer all callers have one address, and a stranger must not lock operators out.
     if !is_admitted && !dashboard::is_signed_in(request.headers(), server).await {
@@ -77,7 +78,10 @@ async fn pass_anyone<F: Future<Output = Response>>(
     request.extensions_mut().insert(hold.clone());
     let response = handle(request).await;
     let had_secret = matches!(who, Who::Browsers | Who::Bearers) && response.status().is_success();
-    if let Some(peer) = peer.filter(|_| had_secret && is_admitted) {
+    if had_secret
+        && is_admitted
+        && let Some(peer) = peer
+    {
         server.anonymous_rate.refund(peer);
     }
     Ok(hold.until_sent(response))

@@ -22,9 +22,9 @@ use crate::error::ApiError;
 
 const MOST_CONNECTIONS: u64 = 1 << 16;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// For a request's headers, and so also for an idle connection.
+/// The limit for a request's headers, and so also for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-/// Ends a connection whose peer stopped reading. It is long enough for any download.
+/// This ends a connection whose peer stopped reading. It is long enough for any download.
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// Further connections wait in the kernel's backlog. Each takes a descriptor, so this first claims
@@ -39,7 +39,7 @@ pub fn most_connections() -> usize {
     (descriptors - descriptors / 8).min(MOST_CONNECTIONS) as usize
 }
 
-/// With a backlog that holds a fleet which arrives in the same second.
+/// The backlog holds a fleet that arrives in the same second.
 pub fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;

@@ -41,7 +41,7 @@ impl RequestMemory {
         Arc::new(Self { limit, used: Mutex::default() })
     }
 
-    /// All who have no certificate count as one `caller`.
+    /// All callers without a certificate count as one.
     pub fn admit(self: &Arc<Self>, caller: &str) -> Result<Hold, ApiError> {
         let held = Held { memory: self.clone(), caller: caller.into(), bytes: AtomicUsize::new(0) };
         let hold = Hold(Arc::new(held));

@@ -8,18 +8,18 @@ use std::time::{Duration, Instant};
 /// An address that has been quiet may make this many seconds' calls at once.
 const BURST: Duration = Duration::from_secs(10);
 
-/// Further addresses share one allowance, so that the table cannot fill the memory.
+/// Any further addresses share one allowance, so that the table cannot fill the memory.
 const MOST_ADDRESSES: usize = 10_000;
 const THE_REST: IpAddr = IpAddr::V6(Ipv6Addr::UNSPECIFIED);
 
-/// The listener puts this on each request.
+/// The caller's address. The listener puts it on each request.
 #[derive(Clone, Copy)]
 pub struct Peer(pub IpAddr);
 
 pub struct AnonymousRate {
     /// What one call uses up. Zero is no limit.
     cost: Duration,
-    /// By address, the time until which its allowance is used up.
+    /// For each address, the time until which its allowance is used up.
     spent_until: Mutex<HashMap<IpAddr, Instant>>,
 }
 
@@ -45,7 +45,7 @@ impl AnonymousRate {
         has_room
     }
 
-    /// The call has turned out to hold a valid token or session.
+    /// Takes back the cost of a call that has turned out to hold a valid token or session.
     pub fn refund(&self, peer: Peer) {
         if let Some(until) = self.all().get_mut(&network_of(peer)) {
             *until = until.checked_sub(self.cost).unwrap_or(*until);

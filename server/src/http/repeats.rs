@@ -17,7 +17,7 @@ use crate::store::{Attempt, Earlier};
 const SHORTEST_KEY: usize = 16;
 
 /// How long a try waits for the answer of one that has acted on another server.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(200);
 
 /// The tries of one request take turns on this server, so that none repeats another's work in vain.
@@ -34,7 +34,7 @@ impl Turns {
     }
 }
 
-/// None if the request has no key. `scope` names its caller and its route.
+/// Gives `None` if the request has no key. `scope` names the request's caller and its route.
 pub fn attempt(headers: &HeaderMap, scope: &str) -> Result<Option<Attempt>, ApiError> {
     let Some(key) = headers.get(REQUEST_KEY_HEADER) else { return Ok(None) };
     let key = key.to_str().ok().filter(|key| key.len() >= SHORTEST_KEY).ok_or_else(|| {
@@ -72,7 +72,7 @@ pub async fn once(
 }
 
 async fn earlier_answer(server: &Server, attempt: &Attempt) -> Result<Option<Response>, ApiError> {
-    let deadline = tokio::time::Instant::now() + PATIENCE;
+    let deadline = tokio::time::Instant::now() + LONGEST_WAIT;
     loop {
         match server.store.earlier_than(attempt).await? {
             Earlier::None => return Ok(None),

@@ -20,7 +20,7 @@ use crate::http::Server;
 #[derive(Clone, Copy)]
 pub enum Who {
     Anyone,
-    /// Anyone, at any rate: a load balancer must always get its answer.
+    /// Anyone may call, and with no limit on the rate: a load balancer must always get its answer.
     Monitors,
     /// No certificate is needed, and the handler succeeds only with a token or a secret.
     Bearers,
@@ -105,7 +105,8 @@ impl Route {
         Self { method, path, who, summary, query: &[], takes: None, gives: None, repeat, service }
     }
 
-    /// For a POST that does the same however often it is sent. Its `Idempotency-Key` costs no query.
+    /// Marks a POST that does the same however often it is sent. Its `Idempotency-Key` costs no
+    /// query.
     pub fn repeatable(self) -> Self {
         Self { repeat: Repeat::Harmless, ..self }
     }
@@ -114,7 +115,7 @@ impl Route {
         matches!(self.repeat, Repeat::ActsOnce)
     }
 
-    /// The names of its query's parameters.
+    /// The names of the query's parameters.
     pub fn query(self, query: &'static [&'static str]) -> Self {
         Self { query, ..self }
     }

@@ -9,11 +9,11 @@ use super::Monitor;
 use crate::store::{self, Topic};
 use crate::webhook::Webhook;
 
-/// After this, another server takes over from one that died while sending.
+/// After this long, another server takes over from one that died while sending.
 const CLAIM: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const GIVE_UP: Duration = Duration::from_secs(86_400);
-/// A server with no webhook leaves others' alerts to them for this long.
+/// A server with no webhook keeps alerts for this long, in case another server sends them.
 const UNWANTED: Duration = Duration::from_secs(600);
 
 /// Returns when the server closes, but not in the middle of sending.
@@ -39,7 +39,7 @@ pub async fn deliver(monitor: Arc<Monitor>) {
     }
 }
 
-/// Gives the time until there may be another.
+/// Sends the alert that is due, and gives the time until there may be another.
 async fn send_next(monitor: &Monitor, webhook: &Webhook) -> store::Result<Duration> {
     let (_, due) = monitor.store.waiting_alerts().await?;
     let Some(due) = due else { return Ok(LONGEST_PAUSE) };

@@ -27,7 +27,7 @@ use crate::error::ApiError;
 pub const MEDIA_TYPE: &str = "application/openmetrics-text";
 const SECONDS: [f64; 12] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0];
-/// Less than Prometheus waits, so that it still hears that the store is down.
+/// This is less than Prometheus waits, so that it still hears that the store is down.
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 
 type By<const N: usize, Metric> = Family<[(&'static str, String); N], Metric>;
@@ -125,7 +125,8 @@ fn gauges<V: ToString>(
 
 fn of_this_server(monitor: &Monitor, all: &mut Registry) {
     let Metrics { started, requests, durations, catalogs, reports, deliveries } = &*monitor.metrics;
-    // A gauge, as readers of the classic text format refuse a page that has the type `info`.
+    // This is a gauge, as readers of the classic text format refuse a page that has the type
+    // `info`.
     gauges(all, ("build_info", "version"), "The version", [(env!("CARGO_PKG_VERSION"), 1)]);
     gauge(all, "start_time_seconds", "When this server started", started.as_second());
     all.register("http_requests", "Requests answered", requests.clone());

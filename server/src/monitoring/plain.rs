@@ -13,7 +13,8 @@ use tokio::sync::Semaphore;
 
 use super::Monitor;
 
-/// So that whoever reaches this port cannot take the descriptors and the database from agents.
+/// The most connections at once, so that whoever reaches this port cannot take the descriptors and
+/// the database from agents.
 const AT_ONCE: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(10);
 

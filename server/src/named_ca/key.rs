@@ -23,7 +23,7 @@ const CA_LIFETIME: Duration = Duration::from_secs(20 * 365 * 86_400);
 const SEALED_AS: &str = "named ca key";
 
 pub struct CaKey {
-    /// Its own certificate, and then those above it.
+    /// The key's own certificate, and then those of the CAs above it.
     chain: Vec<Certificate>,
     pub certificate: Certificate,
     issuer: Issuer<'static, KeyPair>,
@@ -92,7 +92,7 @@ impl CaKey {
         })
     }
 
-    /// The certificate, and then the intermediate CAs.
+    /// Gives the certificate, and then the intermediate CAs.
     pub fn issue(
         &self,
         node: &NodeName,

@@ -29,7 +29,7 @@ pub struct NamedCas {
     pub environments: Arc<Environments>,
 }
 
-/// Those that have a policy, a key, or both.
+/// Lists the CAs that have a policy, a key, or both.
 pub async fn list(named_cas: &NamedCas) -> Result<Vec<NamedCa>, ApiError> {
     let mut names = BTreeSet::from_iter(named_cas.store.named_cas().await?);
     if let Ok(production) = named_cas.environments.serving(PRODUCTION) {

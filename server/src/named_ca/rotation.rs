@@ -14,7 +14,8 @@ use crate::store::StoredCaKey;
 
 const NAMED_NODES: usize = 10;
 
-/// A CA that has no key yet signs with this one at once. For any other it starts a rotation.
+/// A CA that has no key yet signs with the imported one at once. For any other CA the import starts
+/// a rotation.
 pub async fn import(
     named_cas: &NamedCas,
     caller: &Operator,

@@ -23,7 +23,7 @@ pub async fn trust(named_cas: &NamedCas, ca: &str) -> Result<CaTrust, ApiError> 
     Ok(trust_of(&named_cas.store.named_ca_keys(ca).await?))
 }
 
-/// One that is of an earlier step of the rotation counts for nothing.
+/// A confirmation of an earlier step of the rotation counts for nothing.
 pub async fn confirm(
     named_cas: &NamedCas,
     node: &NodeName,
@@ -153,7 +153,7 @@ fn approve(
     let (node, path) = (&catalog.node, &request.path);
     let declared = catalog.resources.iter().find_map(|resource| match &resource.attributes {
         Attributes::Certificate(it) if *resource.title == **path && !it.is_absent() => {
-            Some(it).filter(|_| !resource.noop || request.csr.is_none())
+            if resource.noop && request.csr.is_some() { None } else { Some(it) }
         }
         _ => None,
     });

@@ -66,7 +66,7 @@ pub async fn run(pushes: Arc<Pushes>) {
     tokio::join!(follow, tick);
 }
 
-/// Waits for an order. None means that the daemon is to ask again.
+/// Waits for an order. `None` means that the daemon is to ask again.
 pub async fn next_order(
     pushes: &Pushes,
     node: &NodeName,

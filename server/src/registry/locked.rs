@@ -13,11 +13,11 @@ use crate::context::Context;
 use crate::settings::{Repo, Settings};
 use crate::store::Store;
 
-/// A module can be unpacked again from the database or from its mirror.
+/// An unused module can be unpacked again from the database or from its mirror.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 86_400);
 const READING: &str = "cannot read the registry";
 
-/// Call it on a blocking thread.
+/// Fetches the modules of the project's lock. This blocks.
 pub fn locked_modules(
     settings: &Settings,
     store: &Store,
@@ -28,7 +28,7 @@ pub fn locked_modules(
         Repo::Directory(_) => true,
         Repo::Git(url) => url.is_local(),
     };
-    let registry = &Own(store, Handle::current());
+    let registry = &StoredRegistry(store, Handle::current());
     project.fetched(&Fetcher {
         registry,
         git: git.clone(),
@@ -47,9 +47,9 @@ fn cache(settings: &Settings) -> Trees {
     Trees::new(settings.state_dir.join("modules"))
 }
 
-struct Own<'a>(&'a Store, Handle);
+struct StoredRegistry<'a>(&'a Store, Handle);
 
-impl Registry for Own<'_> {
+impl Registry for StoredRegistry<'_> {
     fn releases(&self, name: &Name) -> Result<Vec<Release>, Diagnostic> {
         self.1.block_on(self.0.releases(Some(name))).context(READING)
     }

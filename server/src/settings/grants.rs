@@ -8,7 +8,7 @@ use cm_catalog::NodeName;
 use cm_lookup::{Access, Keys, Outside};
 use serde::Deserialize;
 
-/// By an environment's name, or by the start of one and `*`.
+/// The grants, by an environment's name, or by the start of one and `*`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(transparent)]
 pub struct AllGrants(pub BTreeMap<String, Grants>);
@@ -16,15 +16,16 @@ pub struct AllGrants(pub BTreeMap<String, Grants>);
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
-    /// What it may read outside its repo.
+    /// The directories that the environment may read outside its repo.
     pub data_dirs: Vec<PathBuf>,
     eyaml_keys: Option<Vec<PathBuf>>,
-    /// The nodes that may ask for it.
+    /// The nodes that may ask for the environment.
     open_to: Vec<NameGlob>,
 }
 
 impl AllGrants {
-    /// Those of its own name, or else of the longest pattern. They are never added up.
+    /// Gives the grants under the environment's own name, or else under the longest pattern. Grants
+    /// are never added up.
     pub fn of(&self, environment: &str) -> &Grants {
         static NONE: Grants =
             Grants { data_dirs: Vec::new(), eyaml_keys: None, open_to: Vec::new() };

@@ -113,16 +113,16 @@ pub struct Settings {
     pub repo: Repo,
     pub state_dir: PathBuf,
     pub listen: SocketAddr,
-    /// Those that the operator gave, in lower case.
+    /// The server's names that the operator gave, in lower case.
     pub names: BTreeSet<String>,
     pub storage: Storage,
     pub watch: bool,
     stale_after: Duration,
     pub keep_reports: Duration,
     pub report_limits: ReportLimits,
-    /// In bytes.
+    /// The limit on the memory of all requests under way, in bytes.
     pub request_memory: usize,
-    /// From one address. Zero is no limit.
+    /// The limit for one address. Zero is no limit.
     pub anonymous_calls_per_second: u32,
     pub certificate_lifetime: Duration,
     pub ca_lifetime: Duration,
@@ -130,7 +130,7 @@ pub struct Settings {
     pub puppet_ca: Option<PuppetCa>,
     pub compile_threads: usize,
     pub compile_queue: usize,
-    /// Zero is never.
+    /// The time between two polls of a git repo. Zero is never.
     pub poll: Duration,
     pub git_timeout: Duration,
     pub webhook_secret: Option<String>,

@@ -25,7 +25,8 @@ use super::wave::{LONGEST_GAP, Wave};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub round: u64,
-    /// As the latest catalog has them. They are only shown: each request brings its own.
+    /// The members and the limit, as the latest catalog has them. They are only shown: each request
+    /// brings its own.
     pub members: Members,
     pub max_unavailable: u32,
     pub paused: Option<RolloutPause>,
@@ -33,7 +34,8 @@ pub struct Group {
     pub nodes: BTreeMap<NodeName, Member>,
     #[serde(default)]
     wave: Option<Wave>,
-    /// The keyed digest of all that is deployed. Data outside the repo changes it, and no commit.
+    /// The keyed digest of all that is deployed. Data outside the repo changes it without a new
+    /// commit.
     #[serde(default)]
     content: String,
 }
@@ -52,13 +54,13 @@ pub struct Halt {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Member {
-    /// The revision at which its catalog was last found to name this group.
+    /// The revision at which the member's catalog was last found to name this group.
     pub verified: String,
-    /// The latest that anybody found, to show.
+    /// The member's health as anybody last found it. It is only shown.
     pub found: Option<(Condition, Timestamp)>,
-    /// The latest that it said of itself under a stamp.
+    /// The health that the member last reported of itself with a stamp.
     pub proof: Option<(Condition, Stamp)>,
-    /// It stays after it has lapsed, until a run of the member has ended.
+    /// The member's slot. It stays after it has lapsed, until a run of the member has ended.
     pub slot: Option<Slot>,
     pub waiting: Option<Waiting>,
     /// The slot of the last change whose late failure has raised an alert.
@@ -72,7 +74,8 @@ pub struct Slot {
     pub since: Timestamp,
     pub renewed: Timestamp,
     pub lapsed: bool,
-    /// It was stopped. It asked nobody's leave, and is noted only so that it counts as down.
+    /// Whether the member was stopped. Then it needed no permission, and has a slot only so that it
+    /// counts as down.
     pub starting: bool,
 }
 
@@ -81,11 +84,11 @@ pub struct Waiting {
     pub since: Timestamp,
     pub asked: Timestamp,
     pub reason: String,
-    /// There are members whose health it cannot see for itself.
+    /// Whether there are members whose health the waiting one cannot probe for itself.
     pub needs_proof: bool,
 }
 
-/// A time in the future is of a clock that was set back, or of another server's.
+/// `then` may be in the future, if it is from a clock that was set back or from another server.
 pub fn is_within(limit: std::time::Duration, then: Timestamp, now: Timestamp) -> bool {
     now.duration_since(then).unsigned_abs() <= limit
 }
@@ -131,7 +134,7 @@ impl Group {
             SlotAction::Release { slot, ref failure } => {
                 if let Some(held) = self.member(node).slot.take_if(|held| held.number == slot) {
                     self.round += 1;
-                    self.hear(node, request, failure.is_none() && !held.starting, now);
+                    self.note_run_ended(node, request, failure.is_none() && !held.starting, now);
                 }
                 if failure.is_some() {
                     self.distrust_wave();
@@ -195,11 +198,11 @@ impl Group {
 
     fn wave_under_way(&self, now: Timestamp) -> Option<&Wave> {
         self.wave.as_ref().filter(|wave| {
-            // Whoever waits for another change has nothing to do with this one.
+            // A member that waits for another change has nothing to do with this one.
             let is_at_it = |(name, it): (&NodeName, &Member)| {
                 let changing =
-                    it.slot.as_ref().filter(|_| it.is_changing()).map(|slot| slot.renewed);
-                let waiting = it.waiting.as_ref().filter(|_| !wave.is_done_with(name));
+                    it.slot.as_ref().filter(|slot| !slot.starting).map(|slot| slot.renewed);
+                let waiting = if wave.is_done_with(name) { None } else { it.waiting.as_ref() };
                 let mut heard = changing.into_iter().chain(waiting.map(|it| it.asked));
                 heard.any(|at| is_within(LONGEST_GAP, at, now))
             };
@@ -208,15 +211,21 @@ impl Group {
     }
 
     /// Notes that a run of `node` has ended, perhaps after it `has_changed` under a slot.
-    fn hear(&mut self, node: &NodeName, request: &SlotRequest, has_changed: bool, now: Timestamp) {
+    fn note_run_ended(
+        &mut self,
+        node: &NodeName,
+        request: &SlotRequest,
+        has_changed: bool,
+        now: Timestamp,
+    ) {
         let clears = match request.soaked {
             Some(true) => Some(now),
-            Some(false) => None,
-            None => Some(now + DEFAULT_SOAK).filter(|_| request.members.count() > 1),
+            None if request.members.count() > 1 => Some(now + DEFAULT_SOAK),
+            Some(false) | None => None,
         };
         let is_good = has_changed && request.health == Some(Condition::Healthy);
         if let Some(wave) = &mut self.wave {
-            wave.hear(node, &request.revision, clears.filter(|_| is_good));
+            wave.note_run_ended(node, &request.revision, if is_good { clears } else { None });
         }
     }
 
@@ -266,12 +275,12 @@ impl Group {
         if request.wish == SlotAction::Report && request.stamp.is_none() {
             member.waiting = None;
             let has_changed = member.slot.take_if(|slot| slot.lapsed).is_some();
-            self.hear(node, request, has_changed, now);
+            self.note_run_ended(node, request, has_changed, now);
         }
     }
 
-    /// Why the node may not change now. One that `holds` a slot finishes what it has begun, as long
-    /// as the others stay healthy.
+    /// Why the node may not change now. A node that `holds` a slot finishes what it has begun, as
+    /// long as the others stay healthy.
     fn refusal(
         &self,
         node: &NodeName,
@@ -292,7 +301,7 @@ impl Group {
         if request.health == Some(Condition::Stopped) {
             return None;
         }
-        if let Some(pause) = self.paused.as_ref().filter(|_| !holds) {
+        if !holds && let Some(pause) = &self.paused {
             return Some(Ruling::Paused {
                 reason: format!("the rollout is paused by {}", pause.by),
             });
@@ -322,7 +331,8 @@ impl Group {
             |wave: &&Wave| wave.covers(node, &request.revision, now) && wave.is_soaking(now);
         let soaking =
             self.wave.as_ref().filter(is_soaking).map(|_| "the change is soaking".to_owned());
-        // One whose own slot has lapsed may have begun, and two of those would wait for each other.
+        // A member whose own slot has lapsed may have begun, and two of those would wait for each
+        // other.
         let has_begun = self.nodes.get(node).is_some_and(Member::is_changing);
         let trying = |it: &Member| it.is_changing() && (!has_begun || it.held().is_some());
         let first = self.others(node).find(|(_, it)| trying(it));
@@ -401,7 +411,7 @@ impl Group {
         let needs_proof = matches!(ruling, Ruling::Wait { .. })
             && (!sees_all || request.health == Some(Condition::Unhealthy));
         let member = self.member(node);
-        // Two that were stopped and have come up would otherwise wait for each other.
+        // Two members that were stopped and have come up would otherwise wait for each other.
         let has_started = member.slot.take_if(|slot| slot.starting && !slot.lapsed).is_some();
         let earlier = member.waiting.take();
         let is_new = earlier.as_ref().is_none_or(|it| !is_within(FRESH_FOR, it.asked, now));
@@ -426,10 +436,13 @@ impl Group {
             self.join_wave(node, request, next, now);
         }
         let member = self.member(node);
-        let kept = member.slot.as_ref().filter(|_| holds);
+        let kept = if holds { member.slot.as_ref() } else { None };
         let (number, since) = kept.map_or((next, now), |slot| (slot.number, slot.since));
         member.slot = Some(Slot { number, since, renewed: now, lapsed: false, starting });
-        (member.waiting, member.relapsed) = (None, member.relapsed.filter(|_| starting));
+        member.waiting = None;
+        if !starting {
+            member.relapsed = None;
+        }
         Ruling::Granted { slot: number }
     }
 

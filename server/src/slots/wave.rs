@@ -20,7 +20,7 @@ pub(super) struct Wave {
     takers: BTreeSet<NodeName>,
     /// The members that have ended a run with nothing left to change since this wave began.
     done: BTreeSet<NodeName>,
-    /// From then on, others may take it.
+    /// The time from which other members may take the change.
     cleared: Option<Timestamp>,
     last_turn: Timestamp,
 }
@@ -45,7 +45,8 @@ impl Wave {
         self.cleared.is_some_and(|from| from <= now)
     }
 
-    /// Its first member has not soaked it, so the server lets that time pass.
+    /// Whether the server is letting the soak time pass, because the first member's agent does not
+    /// soak.
     pub fn is_soaking(&self, now: Timestamp) -> bool {
         self.cleared.is_some_and(|from| now < from && self.is_recent(now))
     }
@@ -69,12 +70,14 @@ impl Wave {
         self.takers.clear();
     }
 
-    /// A run of `node` at `revision` has ended without a wish. `clears` is the time from which its
-    /// word clears the change for others, if it is healthy on it.
-    pub fn hear(&mut self, node: &NodeName, revision: &str, clears: Option<Timestamp>) {
+    /// Notes that a run of `node` at `revision` has ended, and needs no further slot. If the node
+    /// is healthy on the change, `clears` is the time from which others may take it.
+    pub fn note_run_ended(&mut self, node: &NodeName, revision: &str, clears: Option<Timestamp>) {
         if self.revision == revision {
             self.done.insert(node.clone());
-            self.cleared = self.cleared.or(clears.filter(|_| self.takers.contains(node)));
+            if self.takers.contains(node) {
+                self.cleared = self.cleared.or(clears);
+            }
         }
     }
 

@@ -12,13 +12,14 @@ use super::{Result, Store, Topic, Transaction, from_json, scrub, time};
 pub struct QueuedAlert {
     pub number: i64,
     pub raised: Timestamp,
-    /// With the present one.
+    /// How often sending was tried, counting the present try.
     pub attempts: u32,
     pub alert: Alert,
 }
 
 impl Transaction {
-    /// Before a failed run that `ended` then gives its node that status.
+    /// Queues the alert unless the node is failing already, or has run since `ended`. Call this
+    /// before the run gives the node its status.
     pub(super) async fn notify_if_first_failure(
         &mut self,
         node: &NodeName,
@@ -50,14 +51,14 @@ impl Transaction {
 }
 
 impl Store {
-    /// How many wait, and when the first is due.
+    /// How many alerts wait, and when the first is due.
     pub async fn waiting_alerts(&self) -> Result<(i64, Option<Timestamp>)> {
         let query = sqlx::query_as("SELECT COUNT(*), MIN(due_at) FROM alerts");
         let (count, due): (i64, Option<i64>) = query.fetch_one(&self.readers).await?;
         Ok((count, due.map(time).transpose()?))
     }
 
-    /// The oldest that is due, which no other server then gets before `until`.
+    /// Claims the oldest alert that is due, which no other server then gets before `until`.
     pub async fn claim_alert(&self, until: Timestamp) -> Result<Option<QueuedAlert>> {
         let mut transaction = self.begin().await?;
         let claim = sqlx::query_as(
@@ -85,7 +86,8 @@ impl Store {
         Ok(query.execute(&self.writer).await.map(drop)?)
     }
 
-    /// Those that have been due since then, which shows that no server has a webhook.
+    /// Deletes the alerts that have been due since before `cutoff`, which shows that no server has
+    /// a webhook.
     pub async fn forget_alerts_due_before(&self, cutoff: Timestamp) -> Result<()> {
         let delete = sqlx::query("DELETE FROM alerts WHERE due_at < $1");
         Ok(delete.bind(cutoff.as_millisecond()).execute(&self.writer).await.map(drop)?)

@@ -8,7 +8,7 @@ use super::{Result, Store, Transaction, time};
 const MAX_TEXT_CHARS: usize = 4000;
 
 impl Store {
-    /// For a refusal, which changes nothing else in the store, and so may be tried again.
+    /// Audits a refusal, which changes nothing else in the store, and so may be tried again.
     pub async fn audit(
         &self,
         actor: &str,
@@ -21,7 +21,7 @@ impl Store {
         transaction.commit().await
     }
 
-    /// Newest first.
+    /// Gives the entries, newest first.
     pub async fn audit_entries(&self, wanted: &AuditQuery) -> Result<Vec<AuditEntry>> {
         let text = |given: &Option<String>| storable(given.as_deref().unwrap_or_default());
         let limit = wanted.limit.unwrap_or(u32::MAX).min(AuditEntry::MAX_PER_PAGE);

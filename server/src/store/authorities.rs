@@ -10,14 +10,14 @@ pub struct StoredAuthority {
 }
 
 impl Store {
-    /// Oldest first.
+    /// Gives the CAs, oldest first.
     pub async fn authorities(&self) -> Result<Vec<StoredAuthority>> {
         read(&self.readers).await
     }
 }
 
 impl Transaction {
-    /// Oldest first.
+    /// Gives the CAs, oldest first.
     pub async fn authorities(&mut self) -> Result<Vec<StoredAuthority>> {
         read(&mut *self.0).await
     }

@@ -31,7 +31,7 @@ impl Store {
         Ok(query.fetch_optional(&self.readers).await?.is_some())
     }
 
-    /// Each holder's name, and the fingerprint of its key.
+    /// Gives the holder's name and the fingerprint of each revoked key.
     pub async fn revoked_keys(&self) -> Result<Vec<(String, Digest)>> {
         let query =
             "SELECT DISTINCT name, key_fingerprint FROM certificates WHERE revoked_at IS NOT NULL";
@@ -122,7 +122,7 @@ fn holders(rows: Vec<(String, String, i64)>) -> Result<Vec<Expiring>> {
 }
 
 impl Transaction {
-    /// Newest first.
+    /// Gives the holder's certificates, newest first.
     pub async fn certificates(&mut self, role: Role, name: &str) -> Result<Vec<IssuedCertificate>> {
         let rows: Vec<(String, Option<i64>)> = sqlx::query_as(
             "SELECT pem, revoked_at FROM certificates WHERE role = $1 AND name = $2

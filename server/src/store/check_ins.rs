@@ -1,6 +1,6 @@
 //! The two writes of every run: its facts and its report. A pushed run also answers its order.
 //!
-//! Those that arrive while a commit is under way share the next one, so a busy server waits for
+//! Writes that arrive while a commit is under way share the next one, so a busy server waits for
 //! the disk once per batch, and an idle one adds no delay.
 
 use std::collections::BTreeMap;
@@ -17,7 +17,8 @@ use super::write_health::WriteHealth;
 use super::{CompileRecord, Error, Result};
 
 const MAX_BATCH: usize = 128;
-/// So that a connection to a database that has vanished does not hold up all later batches.
+/// The limit for one batch, so that a connection to a database that has vanished does not hold up
+/// all later batches.
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(super) enum CheckIn {
@@ -41,13 +42,14 @@ impl CheckInQueue {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
                 let shared = write(&writer, &batch).await;
-                let is_spoilt =
+                let must_retry_singly =
                     batch.len() > 1 && shared.as_ref().is_err_and(|it| is_about_a_value(it));
                 health.note(shared.as_ref().err().is_none_or(|it| is_about_a_value(it)));
                 for queued in batch.drain(..) {
-                    let result = match is_spoilt {
-                        true => write(&writer, std::slice::from_ref(&queued)).await,
-                        false => shared.clone(),
+                    let result = if must_retry_singly {
+                        write(&writer, std::slice::from_ref(&queued)).await
+                    } else {
+                        shared.clone()
                     };
                     let _ = queued.committed.send(result);
                 }
@@ -68,7 +70,8 @@ impl CheckInQueue {
 /// Whether the database refused what one node sent, which must not fail the others of its batch.
 fn is_about_a_value(error: &Error) -> bool {
     let Error::Database(sqlx::Error::Database(error)) = error else { return false };
-    // PostgreSQL's classes for bad data, and for what exceeds a limit such as an index entry's.
+    // 22 and 54 are PostgreSQL's classes for bad data, and for what exceeds a limit such as an
+    // index entry's.
     error.kind() != sqlx::error::ErrorKind::Other
         || error.code().is_some_and(|code| code.starts_with("22") || code.starts_with("54"))
 }

@@ -51,7 +51,8 @@ impl Store {
 }
 
 impl Transaction {
-    /// A noop catalog adds to what the node may fetch, since its cached real catalog still stands.
+    /// Lets the node fetch this content. A noop catalog adds to what the node may fetch, since its
+    /// cached real catalog still stands.
     pub(super) async fn grant(
         &mut self,
         node: &NodeName,

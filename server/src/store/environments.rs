@@ -10,14 +10,14 @@ use super::{FileId, Result, Store, Topic, Transaction, damaged, from_json, time,
 
 #[derive(Clone, PartialEq)]
 pub struct EnvironmentRecord {
-    /// With `commit`, only for git.
+    /// The branch. Only a git repo has this and `commit`.
     pub branch: Option<RefName>,
     pub commit: Option<Commit>,
-    /// In whole milliseconds.
+    /// The time of the deploy, in whole milliseconds.
     pub deployed: Timestamp,
     pub held: bool,
     pub earlier: Vec<Commit>,
-    /// Lists the revision's files, where servers share them.
+    /// The shared file that lists the revision's files, if servers share the database.
     pub image: Option<FileId>,
 }
 
@@ -45,9 +45,9 @@ impl Store {
 }
 
 impl Transaction {
-    /// False, with nothing changed, if the record is no longer `old`: another server was faster.
-    /// The nodes of an environment that goes stay pinned to it, so that none falls to `production`
-    /// unasked.
+    /// Gives false, and changes nothing, if the record is no longer `old` because another server
+    /// was faster. The nodes of an environment that goes stay pinned to it, so that none falls to
+    /// `production` unasked.
     pub async fn replace_environment(
         &mut self,
         name: &str,

@@ -39,7 +39,7 @@ impl StoreKey {
         Ok(key)
     }
 
-    /// The same in all copies of one site's database.
+    /// A digest of the key, which is the same in all copies of one site's database.
     pub async fn proof(connection: &mut AnyConnection) -> Result<Option<String>> {
         Ok(sqlx::query_scalar("SELECT proof FROM store_key").fetch_optional(connection).await?)
     }
@@ -76,7 +76,7 @@ impl StoreKey {
         digest
     }
 
-    /// A nonce, and then the secret under AES-256-GCM with a key that only this purpose has.
+    /// Gives a nonce, and then the secret under AES-256-GCM with a key that only this purpose has.
     pub fn seal(&self, purpose: &str, secret: &[u8]) -> Result<Vec<u8>> {
         let mut nonce = [0; NONCE_LEN];
         aws_lc_rs::rand::fill(&mut nonce).map_err(damaged)?;
@@ -107,7 +107,7 @@ impl StoreKey {
 }
 
 impl Store {
-    /// Text for the database, which opens only with the store key and for the same `purpose`.
+    /// Gives text for the database, which opens only with the store key and for the same `purpose`.
     pub fn seal(&self, purpose: &str, secret: &[u8]) -> Result<String> {
         Ok(format!("{SEALED_PREFIX}{}", STANDARD.encode(self.key.seal(purpose, secret)?)))
     }
@@ -117,7 +117,8 @@ impl Store {
         self.key.unseal(purpose, &bytes.unwrap_or_default())
     }
 
-    /// The same on every server, and of no use to someone who guesses at `message` without the key.
+    /// A digest that is the same on every server, and of no use to someone who guesses at `message`
+    /// without the key.
     pub fn keyed_digest(&self, purpose: &str, message: &[u8]) -> [u8; 32] {
         self.key.digest(&format!("digest {purpose}"), message)
     }

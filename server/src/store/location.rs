@@ -45,7 +45,7 @@ pub(super) enum Dialect {
     Postgres,
 }
 
-/// Shown without its password.
+/// A database's place. It displays without its password.
 #[derive(Clone, PartialEq)]
 pub enum Location {
     Sqlite(PathBuf),
@@ -72,7 +72,7 @@ impl Location {
         }
     }
 
-    /// The readers and the writer. A missing SQLite file is made.
+    /// Gives the pools for reading and for writing. A missing SQLite file is made.
     pub(super) async fn connect(&self) -> Result<(AnyPool, AnyPool)> {
         sqlx::any::install_default_drivers();
         match self {
@@ -133,8 +133,9 @@ async fn open(url: &str, setup: &'static str) -> sqlx::Result<AnyConnection> {
     Ok(connection)
 }
 
-/// Also refuses a pooler that lends out a session for one transaction at a time. Behind that,
-/// [`POSTGRES_SETUP`] and prepared statements would hold for some queries and not for others.
+/// Tries to connect, and refuses a pooler that lends out a session for one transaction at a time.
+/// Behind that, [`POSTGRES_SETUP`] and prepared statements would hold for some queries and not for
+/// others.
 async fn try_postgres(url: &str) -> Result<()> {
     let mut connections = Vec::new();
     for _ in 0..2 {

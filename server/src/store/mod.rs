@@ -57,7 +57,7 @@ use jiff::Timestamp;
 pub use location::Location;
 pub use named_ca::StoredCaKey;
 pub use nodes::{CompileRecord, Enrolment};
-pub use published::{Published, parsed_size};
+pub use published::{StoredPublication, parsed_size};
 pub use pushes::{OpenOrders, OrderDeadlines, OrderUpdate, StoredResult, Tally};
 pub use queries::{Cohort, ResourceList, ResourceListId};
 pub use repeats::{Attempt, Earlier};
@@ -128,7 +128,7 @@ pub enum IfEmpty {
 
 pub struct Store {
     readers: AnyPool,
-    /// For a write of one statement that depends on no other row.
+    /// The pool for a write of one statement that depends on no other row.
     writer: AnyPool,
     transactions: transaction::Transactions,
     check_ins: check_ins::CheckInQueue,
@@ -137,7 +137,7 @@ pub struct Store {
     raises_alerts: bool,
     report_limits: ReportLimits,
     write_health: Arc<write_health::WriteHealth>,
-    /// Held during a probe. It has the time since which all probes have timed out.
+    /// The lock that a probe holds. It has the time since which all probes have timed out.
     probing: tokio::sync::Mutex<Option<std::time::Instant>>,
 }
 
@@ -188,12 +188,12 @@ impl Store {
         self.transactions.begin().await
     }
 
-    /// Whether other servers may be using it too.
+    /// Whether other servers may be using the database too.
     pub fn is_shared(&self) -> bool {
         self.transactions.dialect == location::Dialect::Postgres
     }
 
-    /// False while a database on the network does not answer.
+    /// Gives false while a database on the network does not answer.
     pub fn is_reachable(&self) -> bool {
         self.topics.is_reachable()
     }
@@ -216,7 +216,7 @@ impl Store {
     }
 }
 
-/// As in `($1, $2), ($3, $4)`.
+/// The parameters of several rows, as in `($1, $2), ($3, $4)`.
 fn placeholders(rows: usize, columns: usize) -> String {
     let row = |row: usize| {
         let numbers = (1..=columns).map(|column| format!("${}", row * columns + column));

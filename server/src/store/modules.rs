@@ -9,7 +9,7 @@ use super::{Result, Store, Transaction, damaged, from_json, time, to_json};
 type Row = (String, String, i64, i64, String, Option<String>);
 
 impl Store {
-    /// Those of one module or of all, by name and then oldest version first.
+    /// Gives the releases of one module or of all, by name and then oldest version first.
     pub async fn releases(&self, name: Option<&Name>) -> Result<Vec<Release>> {
         let query = match name {
             Some(name) => sqlx::query_as(

@@ -36,7 +36,7 @@ impl Store {
         Ok(query.fetch_all(&self.readers).await?)
     }
 
-    /// Oldest first.
+    /// Gives the CA's keys, oldest first.
     pub async fn named_ca_keys(&self, ca: &str) -> Result<Vec<StoredCaKey>> {
         keys(&self.readers, ca).await
     }
@@ -65,7 +65,7 @@ impl Store {
         Ok(all)
     }
 
-    /// Those that expire soonest come first.
+    /// The certificates that expire soonest come first.
     pub async fn service_certificates(&self) -> Result<Vec<ServiceCertificate>> {
         let query = sqlx::query_as(of_admitted_nodes!(
             "SELECT s.node, s.path, s.ca, s.signer, s.serial, s.names, s.issued_at, s.expires_at",
@@ -82,7 +82,7 @@ impl Store {
 }
 
 impl Transaction {
-    /// Oldest first.
+    /// Gives the CA's keys, oldest first.
     pub async fn named_ca_keys(&mut self, ca: &str) -> Result<Vec<StoredCaKey>> {
         keys(&mut *self.0, ca).await
     }
@@ -108,7 +108,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// To no state at all drops the key.
+    /// Without a state `to`, the key is deleted.
     pub async fn move_named_ca_key(
         &mut self,
         ca: &str,
@@ -171,7 +171,8 @@ impl Transaction {
         Ok(())
     }
 
-    /// The holders of its unexpired certificates with no confirmation, or no good run since.
+    /// The nodes with an unexpired certificate of the CA that have not confirmed it, or have had no
+    /// good run since.
     pub async fn nodes_behind_ca(&mut self, ca: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(of_admitted_nodes!(
             "SELECT s.node",
@@ -182,7 +183,7 @@ impl Transaction {
         Ok(query.bind(ca).bind(Timestamp::now().as_millisecond()).fetch_all(&mut *self.0).await?)
     }
 
-    /// The holders of its unexpired certificates that `signer` did not sign.
+    /// The nodes with an unexpired certificate of the CA that `signer` did not sign.
     pub async fn nodes_of_other_signers(&mut self, ca: &str, signer: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(of_admitted_nodes!(
             "SELECT s.node",

@@ -9,17 +9,17 @@ use jiff::Timestamp;
 use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
 use super::{
-    ContentSet, Published, Result, Store, Transaction, from_json, machines, scrub, to_json,
+    ContentSet, Result, Store, StoredPublication, Transaction, from_json, machines, scrub, to_json,
 };
 
-/// What operators have said of a node.
+/// What the store knows of an enrolled node before it answers it.
 pub struct Enrolment {
     pub labels: Labels,
-    /// Its environment, if it is pinned to one.
+    /// The environment that the node is pinned to, if any.
     pub pinned: Option<String>,
-    /// That of its latest real catalog.
+    /// The list of resources of the node's latest catalog that was not a noop.
     pub resource_list: Option<ResourceListId>,
-    /// The id of what it has [`Published`].
+    /// The id of the node's [`StoredPublication`].
     pub publication: Option<String>,
     /// The keyed hash of the node's latest catalog, unless that was a noop.
     pub served: Option<Digest>,
@@ -36,12 +36,12 @@ pub struct CompileRecord {
     pub catalog_hash: Option<Digest>,
     pub noop: bool,
     pub facts_incomplete: bool,
-    /// Those of a real catalog, if they have changed.
+    /// The resources of a catalog that is not a noop, if they have changed.
     pub resources: Option<ResourceList>,
     /// Whether other nodes are to see these facts.
     pub publishes_facts: bool,
-    /// What else they are to see, if that has changed.
-    pub published: Option<Arc<Published>>,
+    /// The classes and exports that other nodes are to see, if those have changed.
+    pub published: Option<Arc<StoredPublication>>,
 }
 
 pub(super) struct FactsRow {
@@ -58,13 +58,13 @@ impl Store {
         record: CompileRecord,
     ) -> Result<()> {
         let body = scrub::to_json(facts)?;
-        // The signature would not be that of the facts as they are stored.
+        // Facts that were scrubbed get no signature, as it would not be that of the stored ones.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
         let facts = FactsRow { body, machine: machines::identity(facts), signature };
         self.check_ins.record(name, CheckIn::Facts(facts, record)).await
     }
 
-    /// `None` if the node is not enrolled.
+    /// Gives `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
         type Row = (
             String,
@@ -99,7 +99,7 @@ impl Store {
         Ok(self.latest_facts(name).await?.map(|(facts, _)| facts))
     }
 
-    /// With whether a source of them failed.
+    /// Gives the facts, and whether a source of them failed.
     pub async fn latest_facts(&self, name: &NodeName) -> Result<Option<(Facts, bool)>> {
         let query = sqlx::query_as("SELECT body, incomplete FROM facts WHERE node = $1");
         let row: Option<(String, i64)> =

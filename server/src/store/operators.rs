@@ -1,4 +1,4 @@
-//! Named operators. Their certificates are with all others.
+//! Named operators. Their certificates are in the same table as all others.
 
 use cm_api::{Operator, Role, Scope};
 use jiff::Timestamp;
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{Result, Store, Transaction, damaged, from_json, time, to_json};
 
 impl Store {
-    /// By name.
+    /// Gives the operators, by name.
     pub async fn operators(&self) -> Result<Vec<Operator>> {
         let query = sqlx::query_as(
             "SELECT o.name, o.role, o.scope, o.created_at, MAX(c.expires_at),

@@ -16,7 +16,7 @@ use super::{Error, Result, Store, Transaction, damaged, from_json, to_json};
 
 /// A [`Publication`] as it is stored.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Published {
+pub struct StoredPublication {
     pub id: String,
     environment: String,
     classes: Vec<Arc<str>>,
@@ -24,7 +24,7 @@ pub struct Published {
     exports: BTreeMap<String, String>,
 }
 
-impl Published {
+impl StoredPublication {
     pub fn new(environment: &str, publication: Publication) -> Result<Self> {
         let mut by_define: BTreeMap<&str, Vec<&Export>> = BTreeMap::new();
         for export in &publication.exports {
@@ -38,7 +38,7 @@ impl Published {
 }
 
 impl Store {
-    /// By name.
+    /// Gives the nodes of the environment that have the class, by name.
     pub async fn neighbours(
         &self,
         environment: &str,
@@ -62,7 +62,7 @@ impl Store {
         rows.into_iter().map(read).collect()
     }
 
-    /// By node.
+    /// Gives the exports of the define from nodes that have the class, by node.
     pub async fn exports(
         &self,
         environment: &str,
@@ -82,7 +82,7 @@ impl Store {
     }
 }
 
-/// What one question about other nodes may take, once its answer is parsed.
+/// The memory that one question about other nodes may take, once its answer is parsed.
 const ANSWER_BYTES: usize = 768 << 20;
 
 async fn within_limit<T>(
@@ -108,7 +108,7 @@ fn size_of_json(json: &str) -> usize {
     parsed_size(json.as_bytes())
 }
 
-/// About the memory that JSON takes as a tree of values.
+/// Estimates the memory that JSON takes as a tree of values.
 pub fn parsed_size(json: &[u8]) -> usize {
     const VALUE_BYTES: usize = 128;
     json.len() + VALUE_BYTES * memchr::memchr3_iter(b',', b'[', b'{', json).count()
@@ -116,7 +116,11 @@ pub fn parsed_size(json: &[u8]) -> usize {
 
 impl Transaction {
     /// Replaces the node's whole set. A compile that its retirement overtook publishes nothing.
-    pub(super) async fn publish(&mut self, node: &NodeName, published: &Published) -> Result<()> {
+    pub(super) async fn publish(
+        &mut self,
+        node: &NodeName,
+        published: &StoredPublication,
+    ) -> Result<()> {
         let update = sqlx::query(
             "UPDATE nodes SET publication = $1, served_environment = $2
              WHERE name = $3 AND retired_at IS NULL",
@@ -163,7 +167,7 @@ impl Transaction {
         counts.sum::<Result<usize>>().map(Some)
     }
 
-    /// Gives the exports' bodies.
+    /// Deletes the node's classes and exports, and gives the exports' JSON.
     async fn withdraw(&mut self, node: &NodeName) -> Result<Vec<String>> {
         let classes = sqlx::query("DELETE FROM node_classes WHERE node = $1");
         classes.bind(node.as_str()).execute(&mut *self.0).await?;

@@ -10,7 +10,7 @@ use super::{Error, Result, Store, Transaction};
 /// One try of a request.
 #[derive(Clone)]
 pub struct Attempt {
-    /// The same in all its tries, and known only to its sender.
+    /// The request's key. It is the same in all its tries, and known only to its sender.
     key: String,
     id: String,
     number: String,
@@ -40,15 +40,15 @@ impl Attempt {
         &self.id
     }
 
-    /// The transactions of `work` that [act](Transaction::act) do so for this try.
+    /// Runs `work`. Its transactions that [act](Transaction::act) do so for this try.
     pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
         ATTEMPT.scope(self.clone(), work).await
     }
 }
 
 impl Transaction {
-    /// Marks the transaction as the doing of the request at hand. It fails with
-    /// [`Error::Repeated`] if another try has acted.
+    /// Marks the transaction as the one that carries out the present request. It fails with
+    /// [`Error::Repeated`] if another try has done that.
     pub async fn act(&mut self) -> Result<()> {
         let Ok(Attempt { id, number, .. }) = ATTEMPT.try_with(Clone::clone) else { return Ok(()) };
         let insert = sqlx::query_scalar(

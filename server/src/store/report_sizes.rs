@@ -4,7 +4,7 @@ use cm_catalog::{NodeName, Report};
 
 use super::{Result, Transaction};
 
-/// The reports of one listing that are given whole, as JSON.
+/// How many bytes of JSON a listing gives before it shortens large reports.
 pub(super) const LISTING_BYTES: usize = 24 << 20;
 
 /// A report of this size is never shortened, and never adds much to what its node has stored.
@@ -38,7 +38,8 @@ impl ReportLimits {
 }
 
 impl Transaction {
-    /// Deletes the oldest. The latest report and that of the latest real run stay.
+    /// Deletes the node's oldest reports, down to the limits. The latest report and that of the
+    /// latest real run stay.
     pub(super) async fn trim_reports(
         &mut self,
         node: &NodeName,
@@ -59,7 +60,7 @@ impl Transaction {
     }
 }
 
-/// Keeps its status, its counts, and the start of each of its lists and texts.
+/// Keeps the report's status, its counts, and the start of each of its lists and texts.
 pub(super) fn shorten(report: &Report, number: i64) -> Result<Report> {
     fn cut(json: &mut serde_json::Value) {
         match json {

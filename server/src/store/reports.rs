@@ -11,7 +11,7 @@ use super::queries::{Changes, failure_of, shortened};
 use super::report_sizes::{LISTING_BYTES, ReportLimits, SMALL_BYTES, shorten};
 use super::{Result, Store, Transaction, from_json, scrub, time};
 
-/// For names that a node repeats from its catalog.
+/// The limit for names that a node repeats from its catalog.
 const MAX_NAME_BYTES: usize = 255;
 
 pub(super) struct ReportRow {
@@ -20,13 +20,14 @@ pub(super) struct ReportRow {
     body: String,
     status: Status,
     noop: bool,
-    /// A repair of drift that worked saw too little to give its node a status.
+    /// Whether the run was a repair of drift that worked. Such a run saw too little to give its
+    /// node a status.
     is_partial: bool,
     selection: Option<String>,
     is_trial: bool,
-    /// Set if the node's oldest reports are now to be deleted down to these limits.
+    /// The limits, if the node's oldest reports are now to be deleted down to them.
     limits: Option<ReportLimits>,
-    /// None if nothing was applied.
+    /// The revision that the run applied, if it applied one.
     applied: Option<String>,
     environment: Option<String>,
     revision: Option<String>,
@@ -46,11 +47,12 @@ impl Store {
     ) -> Result<()> {
         let name = |text: &str| shortened(&scrub::text(text), MAX_NAME_BYTES).to_owned();
         let body = scrub::to_json(report)?;
+        let (limits, revision) = (self.report_limits, report.revision.as_deref());
         let row = ReportRow {
-            limits: self.report_limits.are_due_for(body.len()).then_some(self.report_limits),
+            limits: if limits.are_due_for(body.len()) { Some(limits) } else { None },
             selection: report.selection.as_deref().map(name),
             is_trial: report.trial,
-            applied: report.revision.as_deref().filter(|_| report.errors.is_empty()).map(name),
+            applied: if report.errors.is_empty() { revision.map(name) } else { None },
             run_id: scrub::text(&report.id),
             ended,
             body,
@@ -58,7 +60,7 @@ impl Store {
             noop: report.noop,
             is_partial: report.trigger == Some(Trigger::Drift) && report.status == Status::Changed,
             environment: report.environment.as_deref().map(name),
-            revision: report.revision.as_deref().map(name),
+            revision: revision.map(name),
             failure: failure_of(node, report),
             raises_alert: self.raises_alerts && !report.noop,
             changes: Changes::of(report),
@@ -66,8 +68,8 @@ impl Store {
         self.check_ins.record(node, CheckIn::Report(row)).await
     }
 
-    /// Newest first, starting behind the report numbered `after`. Once the listing is large, the
-    /// large reports that follow are shortened.
+    /// Lists the node's reports, newest first, starting behind the report numbered `after`. Once
+    /// the listing is large, the large reports that follow are shortened.
     pub async fn reports(
         &self,
         node: &NodeName,
@@ -146,7 +148,9 @@ impl Transaction {
         if inserted.bind(outcome).execute(&mut *self.0).await?.rows_affected() == 0 {
             return Ok(());
         }
-        if let (Some(reason), true) = (row.failure.clone(), row.raises_alert) {
+        if row.raises_alert
+            && let Some(reason) = row.failure.clone()
+        {
             let (environment, report) = (row.environment.clone(), row.run_id.clone());
             let alert = Alert::NodeFailing { node: node.clone(), environment, report, reason };
             self.notify_if_first_failure(node, ended, &alert).await?;
@@ -171,7 +175,8 @@ impl Transaction {
             latest.bind(row.status.to_string()).bind(ended).bind(node.as_str()).bind(now);
         if !row.noop {
             let selection = Some(row.selection.clone().unwrap_or_default());
-            let usual = row.environment.clone().filter(|_| !row.is_trial && row.applied.is_some());
+            let is_usual = !row.is_trial && row.applied.is_some();
+            let usual = if is_usual { row.environment.clone() } else { None };
             let texts = [&row.applied, &row.environment, &row.failure, &selection, &usual];
             latest = texts.into_iter().fold(latest, |query, text| query.bind(text.clone()));
         }

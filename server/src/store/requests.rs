@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Result, Store, Transaction, damaged, time};
 
 impl Store {
-    /// By name, and then oldest first.
+    /// Gives the waiting keys by name, and then oldest first.
     pub async fn requests(&self) -> Result<Vec<NodeKey>> {
         let query = sqlx::query_as(
             "SELECT name, fingerprint, asked_at,
@@ -39,7 +39,7 @@ impl Store {
 }
 
 impl Transaction {
-    /// Each as the DER of a subject public key info.
+    /// Gives the keys that ask for the name, each as the DER of a subject public key info.
     pub async fn requested_keys(&mut self, name: &NodeName) -> Result<Vec<Vec<u8>>> {
         let query = sqlx::query_scalar("SELECT public_key FROM signing_requests WHERE name = $1");
         Ok(query.bind(name.as_str()).fetch_all(&mut *self.0).await?)
@@ -64,7 +64,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// The one with this key, or all for the name. Gives their number.
+    /// Deletes the name's request with this key, or else all of its requests. Gives their number.
     pub async fn drop_requests(&mut self, name: &NodeName, key: Option<Digest>) -> Result<u64> {
         let query = sqlx::query(
             "DELETE FROM signing_requests WHERE name = $1 AND ($2 = '' OR fingerprint = $2)",

@@ -35,7 +35,7 @@ const VERSION_2: &[&str] =
 pub(super) const LATEST: i64 = VERSIONS.len() as i64;
 const COUNTER: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 
-/// Zero for an empty database.
+/// Gives zero for an empty database.
 pub(super) async fn version(connection: &mut AnyConnection, dialect: Dialect) -> Result<i64> {
     let exists = match dialect {
         Dialect::Sqlite => "SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions'",
@@ -49,7 +49,8 @@ pub(super) async fn version(connection: &mut AnyConnection, dialect: Dialect) ->
     Ok(sqlx::query_scalar("SELECT MAX(version) FROM schema_versions").fetch_one(connection).await?)
 }
 
-/// Only in a transaction. Gives the version that it found.
+/// Brings the schema up to date, and gives the version that it found. The connection must be in a
+/// transaction.
 pub(super) async fn migrate(connection: &mut AnyConnection, dialect: Dialect) -> Result<i64> {
     let found = version(connection, dialect).await?;
     if found > LATEST {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Result, damaged};
 
-/// In both the first and the last line of every kind of PEM private key.
+/// This text is in both the first and the last line of every kind of PEM private key.
 const KEY_MARKER: &str = "PRIVATE KEY";
 const REDACTED: &str = "[redacted: private key]";
 

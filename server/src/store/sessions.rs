@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use super::{Result, Store};
 
 impl Store {
-    /// For the holder of the certificate with this `serial`. What has expired goes.
+    /// Adds a link for the holder of the certificate with this `serial`, and deletes what has
+    /// expired.
     pub async fn add_sign_in_link(
         &self,
         id: Digest,

@@ -30,7 +30,8 @@ impl Store {
         FileId(Digest(self.keyed_digest("shared file", &content.0)).to_string())
     }
 
-    /// Counts as a use of each, and gives those that are yet to be put. No id may be there twice.
+    /// Counts as a use of each file, and gives those that are yet to be put. No id may be there
+    /// twice.
     pub async fn claim_files(&self, ids: &[FileId]) -> Result<HashSet<FileId>> {
         let mut missing = HashSet::new();
         for ids in ids.chunks(IDS_PER_STATEMENT) {
@@ -50,7 +51,7 @@ impl Store {
         Ok(missing)
     }
 
-    /// Of files that were claimed, each in order.
+    /// The files must have been claimed, and each one's parts must come in order.
     pub async fn put_parts(&self, parts: &[Part]) -> Result<()> {
         for parts in parts.chunks(IDS_PER_STATEMENT) {
             let mut insert = sqlx::query(AssertSqlSafe(format!(
@@ -76,7 +77,7 @@ impl Store {
         Ok(())
     }
 
-    /// That part of each of these files that has it.
+    /// Gives the part with this `number` of each file that has one.
     pub async fn parts(&self, ids: &[FileId], number: i64) -> Result<HashMap<FileId, Vec<u8>>> {
         let mut parts = HashMap::new();
         for ids in ids.chunks(IDS_PER_STATEMENT) {
@@ -95,7 +96,8 @@ impl Store {
         Ok(parts)
     }
 
-    /// For a lone server, which would not keep them up to date. They come with a backup.
+    /// Deletes all shared files. A lone server gets them with a backup, and would not keep them up
+    /// to date.
     pub async fn forget_shared_files(&self) -> Result<()> {
         const FORGET: &str = "DELETE FROM environments WHERE revision IS NULL;
             UPDATE environments SET image = NULL WHERE image IS NOT NULL;
@@ -105,7 +107,7 @@ impl Store {
         transaction.commit().await
     }
 
-    /// A few at a time, so other writers get their turns.
+    /// Deletes a few at a time, so other writers get their turns.
     pub async fn forget_files_unused_since(&self, cutoff: Timestamp) -> Result<()> {
         const BATCH: &str = "DELETE FROM shared_files WHERE id IN (
             SELECT id FROM shared_files WHERE used_at < $1 LIMIT 50)";

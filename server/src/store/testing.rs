@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::{IfEmpty, Location, Result, Store};
 
-/// An empty one.
+/// An empty database.
 pub struct Database {
     pub location: Location,
     pub dir: TempDir,

@@ -17,7 +17,7 @@ const POLL: Duration = Duration::from_millis(200);
 const POLL_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Stored by its name.
+/// A topic is stored by its variant's name, so none may be renamed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topic {
     Alerts,
@@ -62,7 +62,10 @@ impl Topics {
             loop {
                 tokio::time::sleep(POLL).await;
                 let now = counts(&readers).await;
-                let Some(topics) = topics.upgrade().filter(|_| !readers.is_closed()) else { break };
+                let Some(topics) = topics.upgrade() else { break };
+                if readers.is_closed() {
+                    break;
+                }
                 match (&now, &seen) {
                     (Err(error), Some(_)) => tracing::error!("the database is lost: {error}"),
                     (Ok(_), None) => tracing::info!("the database is back"),

@@ -12,10 +12,10 @@ use super::{Error, Result};
 /// The number is "cm" and "stor" in ASCII. Such a lock is per database.
 const WRITE_LOCK: &str = "SELECT 1 FROM pg_advisory_xact_lock(25453, 1937010546)";
 
-const PATIENCE: Duration = Duration::from_secs(25);
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
-/// Excludes all other transactions from its start, on every server, so what it reads stays true
-/// until it commits.
+/// A transaction excludes all other transactions from its start, on every server, so what it reads
+/// stays true until it commits.
 pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, pub(super) Announced);
 
 #[derive(Clone)]
@@ -23,8 +23,9 @@ pub(super) struct Transactions {
     pub writer: AnyPool,
     pub dialect: Dialect,
     topics: Arc<Topics>,
-    /// One of a server's writers at a time waits in the database. If the server freezes, each that
-    /// does gets the lock in its turn, and keeps it until PostgreSQL ends its session.
+    /// This lock lets only one of a server's writers wait in the database. If the server froze,
+    /// each waiting writer would get the write lock in turn, and keep it until PostgreSQL ended its
+    /// session.
     line: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -36,17 +37,17 @@ impl Transactions {
     pub async fn begin(&self) -> Result<Transaction> {
         let transaction = match self.dialect {
             Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await?,
-            Dialect::Postgres => {
-                tokio::time::timeout(PATIENCE, self.lock()).await.map_err(|_| Error::NoAnswer)??
-            }
+            Dialect::Postgres => tokio::time::timeout(LONGEST_WAIT, self.lock())
+                .await
+                .map_err(|_| Error::NoAnswer)??,
         };
         Ok(Transaction(transaction, Announced::new(self.topics.clone())))
     }
 
     async fn lock(&self) -> Result<sqlx::Transaction<'static, Any>> {
         let _first_in_line = self.line.lock().await;
-        // In a task of its own: were BEGIN given up halfway, the connection would go back to the
-        // pool inside a transaction that nobody commits.
+        // BEGIN runs in a task of its own. If it were given up halfway, the connection would go
+        // back to the pool inside a transaction that nobody commits.
         let writer = self.writer.clone();
         let begun = tokio::spawn(async move { writer.begin().await }).await;
         let mut transaction = begun.map_err(|_| Error::NoAnswer)??;

@@ -1,4 +1,5 @@
-//! Whether the database takes writes. One on a full disk, or a replica, still answers every query.
+//! Whether the database takes writes. A database on a full disk, or a replica, still answers every
+//! query.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -27,7 +28,7 @@ impl WriteHealth {
 }
 
 impl Store {
-    /// Anyone can have this asked, so it writes only if nothing has been written lately.
+    /// Anyone can call the health check, so this writes only if nothing has been written lately.
     pub async fn takes_writes(&self) -> bool {
         let mut stalled_since = self.probing.lock().await;
         let last = self.write_health.last();
@@ -37,7 +38,8 @@ impl Store {
             return is_written;
         }
         let probed = tokio::time::timeout(PROBE_TIMEOUT, self.probe()).await;
-        *stalled_since = probed.is_err().then(|| stalled_since.unwrap_or_else(Instant::now));
+        *stalled_since =
+            if probed.is_err() { Some(stalled_since.unwrap_or_else(Instant::now)) } else { None };
         let is_only_busy = stalled_since.is_some_and(|since| since.elapsed() < LONGEST_STALL)
             && last.is_none_or(|it| it.1);
         let is_written = probed.map_or(is_only_busy, |result| result.is_ok());

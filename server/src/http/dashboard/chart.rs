@@ -10,9 +10,10 @@ use crate::store::{self, Store};
 const COLUMNS: u32 = 48;
 const COLUMN: Duration = Duration::from_secs(1800);
 const LABEL_EVERY_SECONDS: i64 = 4 * 3600;
-/// From the bottom up. What is rare lies on the axis, where it is easiest to compare.
+/// The kinds of run, from the bottom up. What is rare lies on the axis, where it is easiest to
+/// compare.
 const KINDS: [&str; 5] = ["failed", "pending", "changed", "noop", "unchanged"];
-/// In percent of the height. One failure among thousands of runs must still show.
+/// The least height of a piece, in percent. One failure among thousands of runs must still show.
 const THINNEST: f64 = 1.5;
 
 #[derive(Serialize)]
@@ -79,7 +80,7 @@ fn column(start: Timestamp, runs: &[i64; 5], top: i64) -> Column {
     }
 }
 
-/// To a round number whose half is whole.
+/// Rounds up to a number whose half is whole, for the scale.
 fn round_up(runs: i64) -> i64 {
     let scales = std::iter::successors(Some(1_i64), |scale| scale.checked_mul(10));
     let mut round = scales.flat_map(|scale| [4, 6, 8, 10, 12, 16, 20, 24, 30].map(|it| it * scale));

@@ -62,7 +62,7 @@ pub(super) fn routes() -> Vec<Route> {
     pages.into_iter().map(|page| page.gives_media("text/html")).chain(others).collect()
 }
 
-/// Pages ask for it with a digest in the query, so an upgrade shows at once.
+/// Pages ask for an asset with a digest in the query, so an upgrade shows at once.
 fn asset(media_type: &'static str, text: &'static str) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=86400")], text)
 }
@@ -70,10 +70,9 @@ fn asset(media_type: &'static str, text: &'static str) -> impl IntoResponse {
 /// Answers a path that has no route, with a page for a browser and JSON for a program.
 pub(super) async fn no_such_page(uri: Uri, headers: HeaderMap) -> Response {
     let accepted = headers.get(header::ACCEPT).and_then(|it| it.to_str().ok()).unwrap_or_default();
-    match uri.path().starts_with(HOME) || accepted.contains("text/html") {
-        true => {
-            page::Page::from(ApiError::new(Code::NotFound, "there is no such page")).into_response()
-        }
-        false => ApiError::new(Code::NotFound, "there is no such route").into_response(),
+    if uri.path().starts_with(HOME) || accepted.contains("text/html") {
+        return page::Page::from(ApiError::new(Code::NotFound, "there is no such page"))
+            .into_response();
     }
+    ApiError::new(Code::NotFound, "there is no such route").into_response()
 }

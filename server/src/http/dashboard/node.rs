@@ -74,7 +74,7 @@ pub fn summary(node: &NodeSummary) -> Value {
     summary
 }
 
-/// What stands above each tab, and the facts.
+/// Gives the data of the heading that all of a node's tabs share, and the node's facts.
 async fn heading(server: &Server, name: &NodeName) -> Result<(Value, Value), Page> {
     let node = summary(&known(server, name).await?);
     let facts = Value::from(server.store.facts(name).await?.unwrap_or_else(Facts::new));
@@ -89,7 +89,7 @@ async fn heading(server: &Server, name: &NodeName) -> Result<(Value, Value), Pag
     Ok((data, facts))
 }
 
-/// Gives `visit` each value that holds no other, until it answers false.
+/// Calls `visit` with each scalar or empty value, until it gives false.
 fn flatten(path: &str, value: &Value, visit: &mut impl FnMut(&str, &Value) -> bool) -> bool {
     let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
     match value {

@@ -49,7 +49,7 @@ pub fn statuses(cohorts: &[Cohort]) -> [(String, i64); 7] {
     })
 }
 
-/// With how far its revision has spread.
+/// The environment, with how many nodes it has and how many of them have its revision.
 fn served(environment: &EnvironmentSummary, cohorts: &[Cohort]) -> Value {
     let own = || cohorts.iter().filter(|it| it.environment == environment.name);
     let current = own().filter(|it| it.revision.is_some() && it.revision == environment.revision);

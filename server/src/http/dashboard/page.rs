@@ -13,7 +13,7 @@ use super::{ICON, STYLE, filters};
 use crate::error::ApiError;
 use crate::store;
 
-/// Even markup that escaped its escaping could run nothing and fetch nothing.
+/// With this policy, even markup that was not escaped could run nothing and fetch nothing.
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
     base-uri 'none'; frame-ancestors 'none'";
 

@@ -28,14 +28,15 @@ pub async fn show(
     events.sort_by_key(|event| urgency(event.outcome));
     let after = paging.after.unwrap_or(0).min(events.len());
     let end = events.len().min(after + EVENTS);
+    let next = if end < events.len() { Some(end) } else { None };
     let report = &stored.report;
     let data = json!({"name": name, "report": stored, "events": &events[after..end],
-        "after": after, "next": (end < events.len()).then_some(end), "phases": phases(report),
+        "after": after, "next": next, "phases": phases(report),
         "errors": report.errors.iter().map(ToString::to_string).collect::<Vec<_>>()});
     Ok(viewer.sees("report", data))
 }
 
-/// The lowest is shown first.
+/// Events with the lowest number are shown first.
 pub fn urgency(outcome: Outcome) -> u8 {
     match outcome {
         Outcome::Failed => 0,
@@ -45,7 +46,7 @@ pub fn urgency(outcome: Outcome) -> u8 {
     }
 }
 
-/// They add up to the run's duration.
+/// The phases add up to the run's duration.
 fn phases(report: &Report) -> Vec<(&'static str, u64)> {
     let Some(timings) = &report.timings else { return Vec::new() };
     let (facts, catalog) = (timings.facts_ms, timings.catalog_ms);

@@ -14,7 +14,7 @@ pub async fn show(viewer: Viewer, server: State) -> Shown {
     Ok(viewer.sees("rollouts", json!({"rollouts": by_urgency(&server).await?})))
 }
 
-/// Those that are not idle.
+/// The rollouts that are not idle.
 pub async fn under_way(server: &Arc<Server>) -> Result<Vec<RolloutStatus>, Page> {
     let mut rollouts = by_urgency(server).await?;
     rollouts.retain(|it| it.state != RolloutState::Idle);

@@ -36,9 +36,10 @@ pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<Search>>) 
         Ok(filter) => {
             let mut nodes = server.store.nodes(&filter, &after, ROWS + 1, stale_before).await?;
             let has_more = cut(&mut nodes, ROWS);
-            let total = match has_more || !after.is_empty() {
-                true => server.store.count_matching(&filter, stale_before).await?,
-                false => nodes.len() as i64,
+            let total = if has_more || !after.is_empty() {
+                server.store.count_matching(&filter, stale_before).await?
+            } else {
+                nodes.len() as i64
             };
             (data["has_more"], data["total"]) = (has_more.into(), total.into());
             data["conditions"] = json!(filter.pairs());
@@ -98,7 +99,8 @@ fn filter(text: &str, status: &str) -> Result<NodeFilter, String> {
     Ok(filter)
 }
 
-/// Makes one word of `cpus >= 8`. A sign that touches only its name, as in `rack=`, asks for no text.
+/// Makes one word of `cpus >= 8`. A sign that touches only its name, as in `rack=`, tests for the
+/// empty text.
 fn joined_at_signs(words: Vec<String>) -> Vec<String> {
     const SIGNS: [char; 4] = ['=', '!', '<', '>'];
     let (mut joined, mut awaits_value) = (Vec::<String>::new(), false);
@@ -107,16 +109,16 @@ fn joined_at_signs(words: Vec<String>) -> Vec<String> {
         let is_open =
             is_sign || word.ends_with(['<', '>']) || word.ends_with("<=") || word.ends_with(">=");
         let is_open = is_open && !word.contains(':');
-        match joined.last_mut().filter(|_| awaits_value || word.starts_with(SIGNS)) {
-            Some(last) => last.push_str(&word),
-            None => joined.push(word),
+        match joined.last_mut() {
+            Some(last) if awaits_value || word.starts_with(SIGNS) => last.push_str(&word),
+            _ => joined.push(word),
         }
         awaits_value = is_open && !awaits_value;
     }
     joined
 }
 
-/// Spaces part words, except in "quotes", where `\` escapes, and in a resource's brackets.
+/// Spaces separate words, except in "quotes", where `\` escapes, and in a resource's brackets.
 fn words(text: &str) -> Vec<String> {
     let (mut words, mut word) = (Vec::new(), String::new());
     let (mut is_quoted, mut depth, mut chars) = (false, 0_usize, text.chars());
@@ -154,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn each_kind_of_word() {
+    fn each_kind_of_word_becomes_its_condition() {
         let typed =
             r#"web db? status:new env:test a::b mac=0:1 os="A B" Exec[a "b" [c]] s3::bucket[x]"#;
         let meant = [

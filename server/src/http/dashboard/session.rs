@@ -28,10 +28,10 @@ use crate::operator::Operator;
 pub const SIGN_IN: &str = "/dashboard/sign-in";
 const LINK_LIFETIME: Duration = Duration::from_secs(5 * 60);
 const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
-/// With this prefix a browser takes it only over TLS, and only from this very host.
+/// With this prefix a browser takes the cookie only over TLS, and only from this very host.
 const COOKIE: &str = "__Host-cm-session";
 
-/// The page that was asked for before signing in.
+/// The cookie with the page that was asked for before signing in.
 const WANTED: &str = "__Host-cm-wanted";
 const WANTED_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
@@ -66,8 +66,14 @@ impl Viewer {
         let certificate = Certificate::from_pem(&pem).map_err(ApiError::internal)?;
         let is_valid = !certificate.is_expired(Timestamp::now())
             && server.agent_ca.authorities.load().include_issuer_of(&certificate);
-        let role = certificate.role.filter(|_| is_valid);
-        Ok(role.map(|role| Self { name: certificate.name, role: role.as_str(), session }))
+        if !is_valid {
+            return Ok(None);
+        }
+        Ok(certificate.role.map(|role| Self {
+            name: certificate.name,
+            role: role.as_str(),
+            session,
+        }))
     }
 }
 
@@ -127,7 +133,8 @@ pub async fn sign_out(viewer: Viewer, server: State) -> Result<Response, Page> {
     Ok(page.setting(cookie(COOKIE, "", Duration::ZERO)).into_response())
 }
 
-/// `Lax`, so that a link to a page works from a chat or an alert. No GET changes anything.
+/// The cookie is `Lax`, so that a link to a page works from a chat or an alert. No GET changes
+/// anything.
 fn cookie(name: &str, value: &str, lifetime: Duration) -> String {
     let seconds = lifetime.as_secs();
     format!("{name}={value}; Max-Age={seconds}; Path=/; Secure; HttpOnly; SameSite=Lax")

@@ -9,11 +9,11 @@ use super::State;
 use crate::check_in;
 use crate::error::ApiError;
 use crate::http::body::Body;
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 use crate::http::compression::{accepts_gzip, gzip};
 
 pub async fn compile(
-    node: Node,
+    node: CallingNode,
     server: State,
     headers: HeaderMap,
     Body(request): Body<CatalogRequest, { 4 * 1024 }>,

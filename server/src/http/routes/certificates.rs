@@ -11,12 +11,12 @@ use cm_catalog::types::CaName;
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Segment};
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 use crate::named_ca;
 use crate::operator::Operator;
 
 pub async fn sign(
-    node: Node,
+    node: CallingNode,
     server: State,
     Body(request): Body<SigningRequest>,
 ) -> Answer<Signed> {
@@ -28,7 +28,7 @@ pub async fn trust(server: State, Segment(ca): Segment<String>) -> Answer<CaTrus
 }
 
 pub async fn confirm(
-    node: Node,
+    node: CallingNode,
     server: State,
     Body(said): Body<Confirmation>,
 ) -> Result<StatusCode, ApiError> {

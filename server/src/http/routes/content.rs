@@ -10,13 +10,13 @@ use super::State;
 use crate::error::ApiError;
 use crate::http::Server;
 use crate::http::body::Segment;
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 use crate::{check_in, environment};
 
 const CHUNK_BYTES: usize = 128 * 1024;
 
 pub async fn fetch(
-    node: Node,
+    node: CallingNode,
     server: State,
     Segment(digest): Segment<Digest>,
 ) -> Result<Response, ApiError> {
@@ -32,7 +32,7 @@ pub async fn stream(server: &Server, digest: Digest) -> Result<Response, ApiErro
     let chunks = futures_util::stream::try_unfold(file, async |mut file| {
         let mut chunk = Vec::with_capacity(CHUNK_BYTES);
         let read = file.read_buf(&mut chunk).await?;
-        Ok::<_, std::io::Error>((read > 0).then(|| (Bytes::from(chunk), file)))
+        Ok::<_, std::io::Error>(if read == 0 { None } else { Some((Bytes::from(chunk), file)) })
     });
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),

@@ -13,7 +13,7 @@ use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
 use crate::operator::Operator;
 
-/// A name may hold `/`, so it is no part of a path.
+/// An environment's name may hold `/`, so it goes in the query and not in the path.
 #[derive(Deserialize)]
 pub struct Wanted {
     environment: String,

@@ -10,10 +10,10 @@ use super::State;
 use crate::check_in;
 use crate::error::ApiError;
 use crate::http::body::{Body, Query};
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 
 pub async fn report(
-    node: Node,
+    node: CallingNode,
     server: State,
     Query(delivery): Query<Delivery>,
     Body(mut report): Body<Report, MAX_REPORT_KIB>,
@@ -24,7 +24,7 @@ pub async fn report(
 }
 
 pub async fn disabled(
-    node: Node,
+    node: CallingNode,
     server: State,
     Body(Disabling { reason }): Body<Disabling>,
 ) -> Result<StatusCode, ApiError> {

@@ -10,7 +10,7 @@ use super::queries::bounds;
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 use crate::operator::Operator;
 use crate::{environment, push};
 
@@ -53,7 +53,7 @@ pub async fn stop(caller: Operator, server: State, Segment(id): Segment<i64>) ->
     push::stop(&server.pushes, &caller, id).await.map(Json)
 }
 
-pub async fn next_order(node: Node, server: State) -> Response {
+pub async fn next_order(node: CallingNode, server: State) -> Response {
     match push::next_order(&server.pushes, &node.name, node.certificate).await {
         Ok(order) => Json(order).into_response(),
         Err(refusal) => {
@@ -63,7 +63,7 @@ pub async fn next_order(node: Node, server: State) -> Response {
 }
 
 pub async fn answer_order(
-    node: Node,
+    node: CallingNode,
     server: State,
     Segment(id): Segment<i64>,
     Body(progress): Body<OrderProgress, 1024>,

@@ -7,13 +7,13 @@ use cm_catalog::types::is_group_name;
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Segment};
-use crate::http::caller::Node;
+use crate::http::caller::CallingNode;
 use crate::operator::Operator;
 use crate::rollout::{self, Control};
 use crate::slots::GroupId;
 
 pub async fn slot(
-    node: Node,
+    node: CallingNode,
     server: State,
     Segment(name): Segment<String>,
     Body(request): Body<SlotRequest, 1024>,

@@ -63,7 +63,7 @@ impl World {
         self.send(member, &self.request(wish))
     }
 
-    /// With a new stamp, and with probes that pass of the members in `seen`.
+    /// Asks with a new stamp, and with passing probes of the members in `seen`.
     fn ask(
         &mut self,
         member: usize,
@@ -148,7 +148,7 @@ struct Model {
     stamp: Option<Stamp>,
     /// Probes that have been made, and not yet delivered.
     on_the_way: Option<SlotRequest>,
-    /// Its number, and when it was last granted.
+    /// The slot's number, and when it was last granted.
     slot: Option<(u64, Timestamp)>,
 }
 

@@ -9,10 +9,10 @@ use crate::slots::wave::LONGEST_GAP;
 
 #[derive(Debug, Clone, Copy)]
 enum Event {
-    /// Its agent takes the next step of a run, or begins one.
+    /// The member's agent takes the next step of a run, or begins one.
     Step,
     Kill,
-    /// Also ends its agent. The service is up again at once, in a new process.
+    /// A reboot also ends the agent. The service is up again at once, in a new process.
     Reboot,
     Wait(u64),
 }
@@ -22,9 +22,10 @@ struct Host {
     /// When the service last started, if it has the change.
     changed: Option<Timestamp>,
     has_had_it: bool,
-    /// From the grant until its outcome is told. It is in the journal, and so outlasts the agent.
+    /// The slot, from its grant until its outcome is told. It is in the journal, and so outlasts
+    /// the agent.
     slot: Option<u64>,
-    /// None if no agent is at work on that slot.
+    /// Since when an agent has been at work on that slot, if one is.
     watched_since: Option<Timestamp>,
     is_cleared: bool,
 }

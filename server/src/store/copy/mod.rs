@@ -19,11 +19,11 @@ use super::transaction::Transactions;
 use super::{Error, Location, Result, schema};
 use tables::{Sum, Table};
 
-/// One side waits while the other works.
-const PATIENT: &str = "SET LOCAL idle_in_transaction_session_timeout = 0;
+/// Lifts PostgreSQL's timeouts, as one side of a copy waits while the other works.
+const NO_TIMEOUTS: &str = "SET LOCAL idle_in_transaction_session_timeout = 0;
     SET LOCAL statement_timeout = 0";
 
-/// A database as such, which no server need be using.
+/// A database that is opened for copying. No server need be using it.
 pub struct Database {
     readers: AnyPool,
     transactions: Transactions,
@@ -41,7 +41,7 @@ impl Database {
         Ok(Self { readers, transactions: Transactions::new(writer, dialect, topics) })
     }
 
-    /// Only for one that no older server is using.
+    /// Brings the schema up to date. No older server may be using the database.
     pub async fn upgrade(&self) -> Result<()> {
         let mut transaction = self.transactions.begin().await?;
         if schema::migrate(&mut transaction.0, self.dialect()).await? == 0 {
@@ -58,19 +58,19 @@ impl Database {
         Contents::of(&tables::all().await?, &mut *self.snapshot().await?).await
     }
 
-    /// It can be repeated for as long as no server has used `target`.
+    /// A copy can be repeated for as long as no server has used `target`.
     pub async fn copy_to(&self, target: &Self) -> Result<Contents> {
         let tables = tables::all().await?;
         let mut from = self.snapshot().await?;
         let mut transaction = target.transactions.begin().await?;
         let to = &mut *transaction.0;
         if target.dialect() == Dialect::Postgres {
-            to.execute(PATIENT).await?;
+            to.execute(NO_TIMEOUTS).await?;
         }
         if schema::migrate(to, target.dialect()).await? > 0 {
             let is_same_site = StoreKey::proof(to).await? == StoreKey::proof(&mut from).await?;
-            let origin = origin(to).await?.filter(|_| is_same_site).ok_or(Error::Occupied)?;
-            if origin != Contents::of(&tables, to).await?.digest() {
+            let origin = origin(to).await?.ok_or(Error::Occupied)?;
+            if !is_same_site || origin != Contents::of(&tables, to).await?.digest() {
                 return Err(Error::Occupied);
             }
             for name in tables.iter().rev().map(|it| it.name.as_str()).chain(["copied_from"]) {
@@ -103,14 +103,14 @@ impl Database {
         Ok(mark.execute(&self.transactions.writer).await.map(drop)?)
     }
 
-    /// Fails if it is marked as moved elsewhere.
+    /// Fails if this database is marked as moved elsewhere.
     pub async fn is_marked_moved_to(&self, target: &Self) -> Result<bool> {
         let mark = moved_to(&mut *self.readers.acquire().await?).await?;
         let Some((location, digest)) = mark else { return Ok(false) };
         if target.origin().await? == Some(digest) { Ok(true) } else { Err(Error::Moved(location)) }
     }
 
-    /// Its contents, if `target` began as a copy of just those.
+    /// Gives this database's contents, if `target` began as a copy of just those.
     pub async fn already_copied_to(&self, target: &Self) -> Result<Option<Contents>> {
         let Some(origin) = target.origin().await? else { return Ok(None) };
         Ok(Some(self.contents().await?).filter(|contents| contents.digest() == origin))
@@ -161,12 +161,12 @@ impl Database {
         self.transactions.dialect
     }
 
-    /// It holds up no writer.
+    /// Begins a read of one moment's state, which holds up no writer.
     async fn snapshot(&self) -> Result<sqlx::Transaction<'static, Any>> {
         let mut snapshot = self.readers.begin().await?;
         if self.dialect() == Dialect::Postgres {
             snapshot.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
-            snapshot.execute(PATIENT).await?;
+            snapshot.execute(NO_TIMEOUTS).await?;
         }
         match (schema::version(&mut snapshot, self.dialect()).await?, schema::LATEST) {
             (0, _) => Err(Error::Empty),
@@ -186,7 +186,7 @@ impl Contents {
         Ok(Self(sums))
     }
 
-    /// By table.
+    /// The number of rows in each table.
     pub fn rows(&self) -> impl Iterator<Item = (&str, u64)> {
         self.0.iter().map(|(name, sum)| (name.as_str(), sum.rows))
     }
@@ -205,7 +205,7 @@ async fn origin(connection: &mut AnyConnection) -> Result<Option<String>> {
     Ok(sqlx::query_scalar("SELECT digest FROM copied_from").fetch_optional(connection).await?)
 }
 
-/// Where it went, and the digest of what it held then.
+/// Where the database was moved to, and the digest of what it held then.
 pub(super) async fn moved_to(connection: &mut AnyConnection) -> Result<Option<(String, String)>> {
     Ok(sqlx::query_as("SELECT location, digest FROM moved_to").fetch_optional(connection).await?)
 }

@@ -8,7 +8,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 use crate::store::location::Dialect;
 use crate::store::{Result, placeholders, schema};
 
-/// They tell of the database itself, and not of the site.
+/// These tables describe the database itself, and not the site.
 const NOT_COPIED: [&str; 3] = ["schema_versions", "copied_from", "moved_to"];
 const BATCH_ROWS: usize = 200;
 const BATCH_BYTES: usize = 4 << 20;
@@ -33,14 +33,15 @@ enum Cell {
     Bytes(Option<Vec<u8>>),
 }
 
-/// Of a table's rows, in whatever order they come.
+/// The checksum of a table's rows, in whatever order they come.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Sum {
     pub rows: u64,
     pub digests: u128,
 }
 
-/// Each after those that it refers to. They are read off a database that is made for it.
+/// Gives every table, each after those that it refers to. They are read from a new database in
+/// memory.
 pub(super) async fn all() -> Result<Vec<Table>> {
     let mut model = AnyConnection::connect("sqlite::memory:").await?;
     schema::migrate(&mut model, Dialect::Sqlite).await?;

@@ -18,7 +18,7 @@ async fn connect(db: &testing::Database) -> Database {
     Database::connect(&db.location).await.unwrap()
 }
 
-/// What a move meets that was cut short after its copy, and before the source was marked.
+/// This is the state after a move was cut short between its copy and the marking of the source.
 async fn a_copy_is_renewed_until_a_server_uses_it(to: testing::Database) {
     let from = testing::Database::sqlite();
     enrol(&from, "a").await;

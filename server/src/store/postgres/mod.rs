@@ -27,12 +27,12 @@ use tokio::task::JoinHandle;
 use super::{Error, Result};
 use upstream::{Stream, Upstream};
 
-/// Longer than any caller waits, so it only ends attempts that have been given up.
+/// This is longer than any caller waits, so it only ends attempts that have been given up.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// After a failure to accept, such as for lack of file descriptors.
+/// The pause after a failure to accept, such as for lack of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-/// It takes new connections until it is dropped.
+/// A relay takes new connections until it is dropped.
 pub struct Relay {
     url: Url,
     accepting: JoinHandle<()>,

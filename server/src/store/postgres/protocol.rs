@@ -4,7 +4,8 @@ use std::io;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// Its length, and then the number 80877103. The answer is one byte: `S` for yes, or `N`.
+/// The request for TLS: its length, and then the number 80877103. The answer is one byte: `S` for
+/// yes, or `N`.
 pub const TLS_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
 /// PostgreSQL's own limit.
 const MAX_STARTUP_BYTES: u32 = 10_000;

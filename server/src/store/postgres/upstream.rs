@@ -49,7 +49,8 @@ impl Upstream {
     pub async fn connect(&self) -> io::Result<Box<dyn Stream>> {
         let host = self.options.get_host().trim_matches(['[', ']']);
         let directory = self.options.get_socket().map(PathBuf::as_path);
-        if let Some(directory) = directory.or(host.starts_with('/').then_some(Path::new(host))) {
+        let host_as_directory = if host.starts_with('/') { Some(Path::new(host)) } else { None };
+        if let Some(directory) = directory.or(host_as_directory) {
             // PostgreSQL has no TLS on a socket, and libpq ignores `sslmode` there.
             return Ok(Box::new(UnixStream::connect(directory.join(self.socket_name())).await?));
         }

@@ -18,7 +18,7 @@ pub fn facts_for(tests: &[FactTest], json: &str) -> Result<Value> {
 
 struct Wanted<'a>(&'a [FactTest]);
 
-/// A bare `Cow` would copy each.
+/// A fact's name. A bare `Cow` would always be a copy.
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 

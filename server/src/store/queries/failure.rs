@@ -8,17 +8,18 @@ use crate::store::scrub;
 
 const MAX_BYTES: usize = 200;
 
-/// The first failure, which the others most often follow from.
+/// Describes the first failure, which the others most often follow from.
 pub fn failure_of(node: &NodeName, report: &Report) -> Option<String> {
     if report.status != Status::Failed {
         return None;
     }
     let general = |text: &str| {
+        let mut text = without_name(text, node.as_str());
         let host = node.as_str().split('.').next().unwrap_or_default();
         // A short name that is all letters, such as `db`, is likely a word in its own right.
-        let names =
-            [node.as_str()].into_iter().chain(host.contains(char::is_numeric).then_some(host));
-        let text = names.fold(text.to_owned(), |text, name| without_name(&text, name));
+        if host.contains(char::is_numeric) {
+            text = without_name(&text, host);
+        }
         shortened(&text, MAX_BYTES).to_owned()
     };
     let line = |text: &str| {

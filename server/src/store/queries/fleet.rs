@@ -12,7 +12,7 @@ use super::sql::Sql;
 use crate::store::reports::stored;
 use crate::store::{Result, Store, time};
 
-/// So many nodes have this status and environment, and have applied all of this revision.
+/// The nodes that share a status, an environment and a wholly applied revision.
 pub struct Cohort {
     pub status: String,
     pub environment: String,
@@ -24,7 +24,7 @@ pub struct Cohort {
 pub struct FailureGroup {
     pub failure: String,
     pub nodes: i64,
-    /// The first by name.
+    /// The first of these nodes by name.
     pub example: String,
     pub latest: Timestamp,
     /// How many causes there are in all.
@@ -38,7 +38,7 @@ pub struct Shortlist {
     pub first: Vec<(String, Timestamp)>,
 }
 
-/// The kinds of run, as the column `outcome` of reports tells them apart.
+/// The number of runs of each kind, as the column `outcome` of reports tells them apart.
 pub type RunCounts = BTreeMap<&'static str, i64>;
 
 impl Store {

@@ -24,7 +24,7 @@ const SUMMARIES: &str =
      FROM nodes WHERE ";
 
 impl Store {
-    /// In order of name. Nodes with no report since `stale_before` are stale.
+    /// Lists nodes in order of name. Nodes with no report since `stale_before` are stale.
     pub async fn nodes(
         &self,
         filter: &NodeFilter,
@@ -84,9 +84,10 @@ impl Store {
         stale_before: Timestamp,
     ) -> Result<Vec<String>> {
         let required = Required::by(&filter.facts);
-        let mut sql = Sql::new(match required.is_nothing() {
-            true => "SELECT name FROM nodes JOIN facts ON node = name WHERE ",
-            false => "SELECT name, signature FROM nodes JOIN facts ON node = name WHERE ",
+        let mut sql = Sql::new(if required.is_nothing() {
+            "SELECT name FROM nodes JOIN facts ON node = name WHERE "
+        } else {
+            "SELECT name, signature FROM nodes JOIN facts ON node = name WHERE "
         });
         narrow(sql.push("name > ").bind(after), filter, stale_before)?;
         let mut candidates = Vec::new();
@@ -111,7 +112,8 @@ impl Store {
         self.names(sql.bind(i64::from(limit))).await
     }
 
-    /// Of those, one for each list of resources, the commonest first.
+    /// Picks one of the environment's nodes for each list of resources and labels, the commonest
+    /// first.
     pub async fn one_node_of_each_kind(
         &self,
         environment: &str,
@@ -138,7 +140,7 @@ impl Store {
         Ok(self.summaries(sql, stale_before).await?.pop())
     }
 
-    /// How many have each status, leaving out the revoked.
+    /// How many nodes have each status, leaving out the revoked.
     pub async fn count_nodes(&self, stale_before: Timestamp) -> Result<Vec<(String, u64)>> {
         let mut sql = Sql::new("SELECT word, COUNT(*) FROM (SELECT ");
         status(&mut sql, stale_before).push(
@@ -152,7 +154,7 @@ impl Store {
             .collect()
     }
 
-    /// Those of its latest real catalog, by name.
+    /// The classes of the node's latest catalog that was not a noop, by name.
     pub async fn classes_of(&self, name: &NodeName) -> Result<Vec<String>> {
         let query = "SELECT class FROM node_classes WHERE node = $1 ORDER BY class";
         Ok(sqlx::query_scalar(query).bind(name.as_str()).fetch_all(&self.readers).await?)

@@ -14,26 +14,27 @@ use super::shortened;
 use super::sql::{ROWS_PER_STATEMENT, Sql};
 use crate::store::{Result, Store, Transaction, scrub};
 
-/// Half of a digest, as each of many rows has it.
+/// Half of a digest, to save room in the many rows that have it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ResourceListId(pub(in crate::store) String);
 
 pub struct ResourceList {
     id: ResourceListId,
-    parts: Vec<Part>,
+    parts: Vec<ClassPart>,
 }
 
 /// A resource's type, title and position.
-type Member = (Kind, Arc<str>, Arc<str>);
+type ListedResource = (Kind, Arc<str>, Arc<str>);
 
-struct Part {
+struct ClassPart {
     id: String,
     class: Option<Arc<str>>,
-    members: Vec<Member>,
+    resources: Vec<ListedResource>,
 }
 
 impl ResourceList {
-    /// Its id, and the list itself unless that is `listed` already, as after most compiles.
+    /// Gives the list's id, and the list itself unless that is `listed` already, as after most
+    /// compiles.
     pub fn of(
         catalog: &Catalog,
         listed: Option<&ResourceListId>,
@@ -43,7 +44,7 @@ impl ResourceList {
             classes.entry(&run[0].class).or_default().extend(run);
         }
         let mut bytes = Vec::new();
-        let part_id = |(class, members): (&&Option<Arc<str>>, &Vec<&Resource>)| {
+        let part_id = |(class, resources): (&&Option<Arc<str>>, &Vec<&Resource>)| {
             bytes.clear();
             let mut add = |text: &str| {
                 bytes.extend_from_slice(text.as_bytes());
@@ -51,7 +52,7 @@ impl ResourceList {
                 bytes.push(0xff);
             };
             add(class.as_deref().unwrap_or_default());
-            for it in members {
+            for it in resources {
                 [it.kind().name(), &it.title, &it.position].into_iter().for_each(&mut add);
             }
             id_of(&bytes)
@@ -61,11 +62,11 @@ impl ResourceList {
         if listed == Some(&id) {
             return (id, None);
         }
-        let member = |it: &Resource| (it.kind(), it.title.clone(), it.position.clone());
-        let parts = ids.into_iter().zip(classes).map(|(id, (class, members))| Part {
+        let listed_resource = |it: &Resource| (it.kind(), it.title.clone(), it.position.clone());
+        let parts = ids.into_iter().zip(classes).map(|(id, (class, resources))| ClassPart {
             id,
             class: class.clone(),
-            members: members.into_iter().map(member).collect(),
+            resources: resources.into_iter().map(listed_resource).collect(),
         });
         (id.clone(), Some(Self { id, parts: parts.collect() }))
     }
@@ -77,7 +78,8 @@ fn id_of(bytes: &[u8]) -> String {
     id
 }
 
-/// As a report gives it, and short enough for PostgreSQL to index. Doing it twice changes nothing.
+/// The reference as a report gives it, and short enough for PostgreSQL to index. Doing it twice
+/// changes nothing.
 pub(super) fn stored_reference(reference: &str) -> String {
     const MAX_BYTES: usize = 600;
     let clean = scrub::text(&without_credentials(reference));
@@ -88,7 +90,7 @@ pub(super) fn stored_reference(reference: &str) -> String {
 }
 
 impl Transaction {
-    /// For a list that is not the one that the node has.
+    /// Gives the node a list of resources that differs from its present one.
     pub(in crate::store) async fn write_resources(
         &mut self,
         node: &NodeName,
@@ -117,7 +119,7 @@ impl Transaction {
         Ok(())
     }
 
-    async fn write_parts(&mut self, parts: &[Part]) -> Result<()> {
+    async fn write_parts(&mut self, parts: &[ClassPart]) -> Result<()> {
         let mut sql = Sql::new("SELECT column1 FROM (VALUES ");
         sql.each(parts, ", ", |sql, part| sql.push("(").bind(part.id.as_str()).push(")"));
         sql.push(") AS parts WHERE NOT EXISTS (SELECT 1 FROM resource_parts WHERE id = column1)");
@@ -125,14 +127,14 @@ impl Transaction {
         let new: HashSet<String> =
             rows.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?;
         for part in parts.iter().filter(|part| new.contains(&part.id)) {
-            for members in part.members.chunks(ROWS_PER_STATEMENT) {
+            for resources in part.resources.chunks(ROWS_PER_STATEMENT) {
                 let mut sql =
                     Sql::new("INSERT INTO resource_parts (id, class, resource, declared) SELECT ");
                 sql.bind(part.id.as_str())
                     .push(", ")
                     .bind(part.class.as_deref().unwrap_or_default());
                 sql.push(", column1, column2 FROM (VALUES ");
-                sql.each(members, ", ", |sql, (kind, title, position)| {
+                sql.each(resources, ", ", |sql, (kind, title, position)| {
                     sql.push("(").bind(stored_reference(&format!("{kind}[{title}]")).as_str());
                     sql.push(", ").bind(&**position).push(")")
                 });

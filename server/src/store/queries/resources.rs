@@ -21,8 +21,11 @@ pub struct Changes(Vec<(String, String)>);
 
 impl Changes {
     pub fn of(report: &Report) -> Self {
+        if report.noop {
+            return Self(Vec::new());
+        }
         let events = report.events.iter().filter(|it| it.outcome == Outcome::Changed);
-        let changes = events.filter(|_| !report.noop).map(|event| {
+        let changes = events.map(|event| {
             let steps: Vec<_> = event.changes.iter().map(ToString::to_string).collect();
             let summary = shortened(&scrub::text(&steps.join(", ")), MAX_SUMMARY_BYTES).to_owned();
             (stored_reference(&event.resource), summary)
@@ -33,7 +36,7 @@ impl Changes {
 }
 
 impl Transaction {
-    /// After the report itself. One that comes late replaces no later change.
+    /// Call this after the report is stored. A report that comes late replaces no later change.
     pub(in crate::store) async fn write_changes(
         &mut self,
         node: &NodeName,
@@ -64,7 +67,8 @@ impl Transaction {
     }
 }
 
-/// A query that has named its `held` rows is given their changes by [`WITH_CHANGES`].
+/// The start of a query for the resources that nodes have. [`WITH_CHANGES`] ends it, and adds their
+/// last changes.
 const HELD: &str = "SELECT held.*, changed_at, report, summary, c.revision FROM (
     SELECT name, resource, class, declared FROM nodes
     JOIN resource_lists l ON l.id = resource_list JOIN resource_parts p ON p.id = l.part
@@ -73,7 +77,7 @@ const WITH_CHANGES: &str =
     ") AS held LEFT JOIN resource_changes c ON c.node = held.name AND c.resource = held.resource";
 
 impl Store {
-    /// One for each node that has it, in order of name.
+    /// Gives the resource once for each node that has it, in order of name.
     pub async fn nodes_with(
         &self,
         resource: &Reference,
@@ -86,7 +90,7 @@ impl Store {
         self.held(sql.push(WITH_CHANGES).push(" ORDER BY name")).await
     }
 
-    /// The nodes that changed it most recently, newest first.
+    /// The nodes that changed the resource most recently, newest first.
     pub async fn latest_changes_of(
         &self,
         resource: &Reference,
@@ -105,7 +109,8 @@ impl Store {
         self.held(sql.bind(i64::from(limit))).await
     }
 
-    /// In order of reference. `containing` is looked for in references and classes.
+    /// Lists the node's resources in order of reference. `containing` is looked for in references
+    /// and classes.
     pub async fn resources_of(
         &self,
         node: &NodeName,

@@ -8,7 +8,7 @@ use cm_api::{FactTest, fact_text};
 use cm_catalog::Facts;
 use serde_json::Value;
 
-/// With 400 values, one node in a hundred is read in vain.
+/// The filter's size. With 400 values, one node in a hundred is read in vain.
 const BYTES: usize = 512;
 
 /// FNV-1a, which can go on from a path's hash to those of its children.
@@ -93,7 +93,7 @@ mod tests {
     }
 
     #[test]
-    fn it_never_rules_out_a_node_that_passes() {
+    fn a_signature_never_rules_out_a_node_that_passes() {
         let facts = json!({"a": {"b.c": [1, "x", {"d": true}, [2.5]], "": ""}, "a.e": "y"});
         let paths = ["a", "a.", "a.e", "a.b.c", "a.b.c.0", "a.b.c.00", "a.b.c.2.d", "a.b.c.3"];
         let tests = paths.iter().flat_map(|path| {
@@ -106,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn it_rules_out_nearly_all_that_do_not() {
+    fn a_signature_rules_out_nearly_all_that_do_not() {
         let facts: Facts = (0..400).map(|n| (format!("fact{n}"), json!(n))).collect();
         let signature = signature_of(&facts);
         let wrong = (400..1400).map(|n| format!("fact7={n}").parse().unwrap());

@@ -20,7 +20,7 @@ pub enum Bound {
 
 impl From<&str> for Bound {
     fn from(text: &str) -> Self {
-        // As it was stored: PostgreSQL refuses NUL.
+        // NUL is replaced as it is in stored text, since PostgreSQL refuses it.
         Self::Text(text.replace('\0', "\u{fffd}"))
     }
 }
