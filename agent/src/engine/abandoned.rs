@@ -12,8 +12,7 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
     let command = format!("the command of {}", without_credentials(&abandoned.resource));
     let Some(mut writer) = Writer::new(host) else {
         if abandoned.survivor.is_some() {
-            host.context
-                .messages
+            host.messages
                 .warn(format!("{command} is still running, and a real run would wait for it"));
         }
         return Ok(());
@@ -30,9 +29,7 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
         }
     }
     // Its own guards or observers decide whether it is run again.
-    host.context
-        .messages
-        .warn(format!("an earlier run ended during {command}, whose result is not known"));
+    host.messages.warn(format!("an earlier run ended during {command}, whose result is not known"));
     writer.forget_abandoned();
     Ok(())
 }

@@ -21,9 +21,7 @@ impl Run<'_> {
         let resources = &self.context.catalog().resources;
         let declared: BTreeSet<String> = resources.iter().map(Resource::to_string).collect();
         for target in self.context.owed().drop_all_but(&declared) {
-            self.context
-                .messages
-                .warn(format!("{target} was owed a refresh, but has left the catalog"));
+            self.messages.warn(format!("{target} was owed a refresh, but has left the catalog"));
         }
         let leaves_traces = |it: &&Resource| {
             !matches!(it.kind(), Kind::Exec | Kind::Notice) && !it.attributes.is_absent()
@@ -35,9 +33,7 @@ impl Run<'_> {
         // More likely a mistyped name or lost data than a wish to remove everything.
         let is_unclassified = resources.is_empty() && self.context.catalog().classes.is_empty();
         if is_unclassified && self.options.prune {
-            self.context
-                .messages
-                .warn("nothing is pruned, as this node has no classes and no resources");
+            self.messages.warn("nothing is pruned, as this node has no classes and no resources");
         }
         let prunes = self.options.prune && all_is_well && !is_unclassified;
         for (orphan, paths) in self.leftovers(&declared) {
@@ -101,7 +97,7 @@ impl Run<'_> {
             step.note = Some("it has left the catalog".into());
         }
         let is_gone = !matches!(verdict, Verdict::Failed(_));
-        self.record(&resource, verdict, what, self.context.messages.take_remarks());
+        self.record(&resource, verdict, what, self.messages.take_remarks());
         is_gone
     }
 }

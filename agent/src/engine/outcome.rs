@@ -28,7 +28,7 @@ impl Run<'_> {
     ) {
         self.context.turn_to(Some(index));
         let (resource, verdict) = (&self.resources[index], self.gate.review(index, verdict));
-        let remarks = self.context.messages.take_remarks();
+        let remarks = self.messages.take_remarks();
         match verdict {
             Verdict::Failed(_) => self.graph.block_after(index, Blocker::Failed(index)),
             Verdict::Applied(Applied::Pending(_)) => {
@@ -54,7 +54,7 @@ impl Run<'_> {
             self.context
                 .owed()
                 .save()
-                .unwrap_or_else(|error| self.context.messages.warn(error.to_string()));
+                .unwrap_or_else(|error| self.messages.warn(error.to_string()));
         }
         self.record(resource, verdict, what, remarks);
     }
@@ -69,7 +69,7 @@ impl Run<'_> {
         for warning in &remarks.warnings {
             // A warning may quote a program, which may know the secret of another resource.
             let warning = self.redactor.foreign(&self.redactor.message(resource, warning));
-            self.context.messages.warn(format!("{resource}: {warning}"));
+            self.messages.warn(format!("{resource}: {warning}"));
         }
         let said = remarks.said.map(|text| self.redactor.said(resource, &text));
         let (outcome, message) = match verdict {

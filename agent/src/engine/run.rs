@@ -9,7 +9,7 @@ use super::edits::Waiting;
 use super::reported_diffs::ReportedDiffs;
 use super::stopwatch::Stopwatch;
 use crate::change::Verdict;
-use crate::context::{Remarks, RunContext};
+use crate::context::{Messages, Remarks, RunContext};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::host::{Reader, Writer};
@@ -21,6 +21,7 @@ use crate::types;
 pub(super) struct Run<'a> {
     pub(super) host: &'a Reader<'a>,
     pub(super) context: &'a RunContext<'a>,
+    pub(super) messages: &'a Messages,
     pub(super) options: &'a Options,
     pub(super) report: &'a mut Report,
     pub(super) resources: &'a [Resource],
@@ -53,6 +54,7 @@ impl<'a> Run<'a> {
             gate: RolloutGate::new(host, options)?,
             host,
             context: host.context,
+            messages: host.messages,
             options,
             report,
             resources: &catalog.resources,
@@ -82,13 +84,11 @@ impl<'a> Run<'a> {
             self.report.selection = Some(self.options.selection());
         }
         if let Err(error) = self.context.ledger().save_if_urgent() {
-            self.context.messages.warn(format!("cannot note which attributes are secret: {error}"));
+            self.messages.warn(format!("cannot note which attributes are secret: {error}"));
         }
         if let Some(mut writer) = Writer::new(self.host).filter(|_| !self.context.is_stopping()) {
             for error in types::recover(&mut writer) {
-                self.context
-                    .messages
-                    .warn(format!("cannot clear up after an earlier run: {error}"));
+                self.messages.warn(format!("cannot clear up after an earlier run: {error}"));
             }
         }
         let recovered = self.gate.recover();
@@ -125,9 +125,7 @@ impl<'a> Run<'a> {
         }
         if let Some(mut writer) = Writer::new(self.host) {
             for error in types::take_stock(&mut writer) {
-                self.context
-                    .messages
-                    .warn(format!("cannot note how the run has left the host: {error}"));
+                self.messages.warn(format!("cannot note how the run has left the host: {error}"));
             }
         }
         if let Some(mut writer) = Writer::new(self.host)
@@ -138,7 +136,7 @@ impl<'a> Run<'a> {
         }
         let relapsed = self.gate.stay();
         self.record_services(relapsed);
-        for warning in self.context.messages.take_warnings() {
+        for warning in self.messages.take_warnings() {
             self.report.warnings.push(without_credentials(&warning));
         }
         self.gate.leave()
@@ -146,9 +144,7 @@ impl<'a> Run<'a> {
 
     fn flush_directories(&self) {
         if let Some(Err(error)) = Writer::new(self.host).map(|mut it| it.flush_directories()) {
-            self.context
-                .messages
-                .warn(format!("a new directory may not outlast a power cut: {error}"));
+            self.messages.warn(format!("a new directory may not outlast a power cut: {error}"));
         }
     }
 

@@ -145,7 +145,7 @@ impl<'a> Run<'a> {
         let blocker = if has_failed { Blocker::Failed(index) } else { Blocker::Pending(index) };
         self.graph.block_after(index, blocker);
         let what = Some(what.with_diff(None));
-        self.record(&self.resources[index], verdict, what, self.context.messages.take_remarks());
+        self.record(&self.resources[index], verdict, what, self.messages.take_remarks());
     }
 
     fn fail(&mut self, index: usize, error: Error) {

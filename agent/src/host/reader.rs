@@ -17,7 +17,7 @@ use super::files::shared::SharedFiles;
 use super::packages::Packages;
 use super::simulated::{Foreseen, Simulation};
 use super::systemd::Systemd;
-use crate::context::RunContext;
+use crate::context::{Messages, RunContext};
 use crate::error::{Error, Result};
 
 type Values = RefCell<HashMap<TypeId, Rc<dyn Any>>>;
@@ -30,6 +30,8 @@ type PathsOf = fn(&Resource) -> Vec<PathBuf>;
 pub struct Reader<'a> {
     /// The run on whose behalf the host is read.
     pub context: &'a RunContext<'a>,
+    /// The context's messages, which nearly every type adds to.
+    pub messages: &'a Messages,
     pub(super) content_source: &'a dyn ContentSource,
     pub(super) paths_of: PathsOf,
     pub(super) foreseen: RefCell<Foreseen>,
@@ -44,7 +46,15 @@ impl<'a> Reader<'a> {
         paths_of: PathsOf,
     ) -> Self {
         let (foreseen, cached, kept) = Default::default();
-        Self { context, content_source, paths_of, foreseen, cached, kept }
+        Self {
+            context,
+            messages: &context.messages,
+            content_source,
+            paths_of,
+            foreseen,
+            cached,
+            kept,
+        }
     }
 
     pub fn files(&self) -> Files<'_> {

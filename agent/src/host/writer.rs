@@ -74,7 +74,7 @@ impl<'a> Writer<'a> {
 
     /// Adds a step that could not be known beforehand to the resource's event.
     pub fn also(&mut self, step: Step) {
-        self.context.messages.add_step(step);
+        self.messages.add_step(step);
     }
 
     /// Durably owes a refresh to a service (`etcd` or `etcd.service`), if the catalog manages it.
@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
         saved
             .into_iter()
             .filter_map(Result::err)
-            .for_each(|error| self.context.messages.warn(error.to_string()));
+            .for_each(|error| self.messages.warn(error.to_string()));
         reloaded
     }
 }

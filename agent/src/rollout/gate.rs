@@ -35,7 +35,7 @@ impl<'a> RolloutGate<'a> {
         let mut members = Vec::new();
         for it in host.context.catalog().memberships() {
             if matches!(options.coordination, Coordination::Alone) {
-                host.context.messages.warn(format!(
+                host.messages.warn(format!(
                     "{} is uncoordinated: without a server it restarts at once, whatever the rest \
                      of the rollout group {} is doing, so apply to one member at a time",
                     host.context.catalog().resources[it.service],

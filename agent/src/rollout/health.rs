@@ -92,9 +92,7 @@ pub(super) fn judge(
         _ if is_running => match probe(health) {
             Ok(()) => (verdict, Condition::Healthy),
             Err(error) => {
-                host.context
-                    .messages
-                    .warn_of_resource(format!("it runs, but is not healthy: {error}"));
+                host.messages.warn_of_resource(format!("it runs, but is not healthy: {error}"));
                 (verdict, unwell)
             }
         },

@@ -48,7 +48,7 @@ impl<'a> Member<'a> {
         let Attributes::Service(service) = &resource.attributes else { return Ok(None) };
         let (unit, mut warnings) = (Service::unit_name(&resource.title), Vec::new());
         let journal = Journal::load(host.context.state_dir(), &unit, &mut warnings)?;
-        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
+        warnings.into_iter().for_each(|warning| host.messages.warn(warning));
         let contact = match &options.coordination {
             Coordination::Server(client) => {
                 Some(Contact::new(client.clone(), host.context.catalog(), it))
@@ -294,7 +294,7 @@ impl<'a> Member<'a> {
     pub fn change_journal(&self, change: impl FnOnce(&mut Entries)) {
         let mut journal = self.journal.borrow_mut();
         change(&mut journal.now);
-        journal.save().unwrap_or_else(|error| self.host.context.messages.warn(error.to_string()));
+        journal.save().unwrap_or_else(|error| self.host.messages.warn(error.to_string()));
     }
 
     /// Ends an attempt of this run that the service's turn did not end: that turn never came, or
@@ -367,7 +367,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn warn(&self, text: String) {
-        self.host.context.messages.warn(format!("{}: {text}", self.resource));
+        self.host.messages.warn(format!("{}: {text}", self.resource));
     }
 }
 

@@ -130,7 +130,7 @@ impl Member<'_> {
             .context
             .owed()
             .save()
-            .unwrap_or_else(|error| self.host.context.messages.warn(error.to_string()));
+            .unwrap_or_else(|error| self.host.messages.warn(error.to_string()));
         writer.put_back(&self.journal.borrow())?;
         // systemd may be about to restart the service by itself.
         writer.finish()

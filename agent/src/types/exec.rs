@@ -41,7 +41,7 @@ impl Converge for Exec {
         }
         if let Some(path) = created(self, host)? {
             if host.context.is_unfinished_at(it.resource, path) {
-                host.context.messages.warn_of_resource(left_by_failure(path));
+                host.messages.warn_of_resource(left_by_failure(path));
             }
             return Ok(false);
         }
@@ -53,8 +53,7 @@ impl Converge for Exec {
                 Ok(answer) if answer != wanted => return Ok(false),
                 Ok(_) => {}
                 Err(error) if error.is_missing() && needs_foreseen_file(self, guard, host) => {
-                    host.context
-                        .messages
+                    host.messages
                         .say(format!("its `{name}` command needs a file that is yet to be made"));
                 }
                 Err(error) => return Err(error),
@@ -92,7 +91,7 @@ impl Converge for Exec {
             (false, Some(LogOutput::Never)) => Err(Error::new(format!("it {}", output.status))),
             (false, _) => Err(Error::command("it", &output)),
             (true, Some(LogOutput::Always)) if !output.tail().is_empty() => {
-                host.context.messages.say(output.tail());
+                host.messages.say(output.tail());
                 Ok(Applied::Done)
             }
             (true, _) => Ok(Applied::Done),
@@ -130,13 +129,13 @@ fn check_creates(exec: &Exec, it: &Declared, has_succeeded: bool, host: &mut Wri
     match created(exec, host)? {
         Some(path) if !has_succeeded => {
             host.touched();
-            host.context.messages.warn_of_resource(left_by_failure(path));
+            host.messages.warn_of_resource(left_by_failure(path));
             // The command's own error matters more than a note that cannot be written.
             host.begin_steps(it.resource).ok();
             return Ok(());
         }
         None if has_succeeded && is_guarded_by_creates_alone(exec) => {
-            host.context.messages.warn_of_resource(
+            host.messages.warn_of_resource(
                 "its command has made no path of `creates`, so it will run in every run".into(),
             )
         }

@@ -20,7 +20,7 @@ impl Converge for Notice {
     type Change = Infallible;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<()> {
-        host.context.messages.say(self.message.as_deref().unwrap_or(it.title));
+        host.messages.say(self.message.as_deref().unwrap_or(it.title));
         Ok(())
     }
 

@@ -110,7 +110,7 @@ impl Files<'_> {
     pub(super) fn warn_of_hard_links(&self, old: &Entry) {
         if old.kind == Kind::File && matches!(old.place, Place::Disk(it) if it.hard_linked) {
             let path = old.path.display();
-            self.host.context.messages.warn_of_resource(format!(
+            self.host.messages.warn_of_resource(format!(
                 "{path} has other hard links, which keep the old content"
             ));
         }

@@ -197,8 +197,7 @@ impl Writer<'_> {
             && let Err(error) =
                 self.query_checked("restorecon", Command::new("restorecon").arg(path))
         {
-            self.context
-                .messages
+            self.messages
                 .warn(format!("{} may have the wrong SELinux label: {error}", path.display()));
         }
     }

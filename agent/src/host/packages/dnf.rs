@@ -283,7 +283,7 @@ impl Manager for Dnf {
         // rpm counts the package as installed all the same, so no later run would tell.
         if result?.stdout_text().contains("scriptlet failed") {
             let warning = format!("a package's script failed:\n{}", session.last_words);
-            session.host.context.messages.warn_of_resource(warning);
+            session.host.messages.warn_of_resource(warning);
         }
         Ok(())
     }

@@ -98,7 +98,7 @@ fn make_up_for_starts(host: &mut Writer) {
             && !systemd::is_template(&unit)
             && let Err(error) = host.make_service_directories(&unit)
         {
-            host.context.messages.warn(format!("cannot make the directories of {unit}: {error}"));
+            host.messages.warn(format!("cannot make the directories of {unit}: {error}"));
         }
     }
 }

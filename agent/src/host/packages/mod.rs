@@ -144,7 +144,6 @@ impl Packages<'_> {
             _ => manager.automatic(&now).unwrap_or_else(|error| {
                 let program = manager.program();
                 self.host
-                    .context
                     .messages
                     .warn(format!("cannot tell which packages {program} may autoremove: {error}"));
                 HashSet::new()

@@ -119,7 +119,7 @@ impl Writer<'_> {
         let relinked = self.context.owed().relink().clone();
         for unit in relinked {
             if let Err(error) = self.make_links(&unit) {
-                self.context.messages.warn(format!("cannot renew the links of {unit}: {error}"));
+                self.messages.warn(format!("cannot renew the links of {unit}: {error}"));
             }
         }
         self.systemd().bus()?.manager::<()>("Reload", &())?;
@@ -132,7 +132,7 @@ impl Writer<'_> {
     fn defer_own(&mut self, job: Job, unit: String) -> Applied {
         let resource = self.context.current().map(ToString::to_string).unwrap_or_default();
         self.kept::<Deferred>().0.replace(Some(OwnRestart { job, unit, resource }));
-        self.context.messages.keep_refresh();
+        self.messages.keep_refresh();
         self.also(Step::action("after this run").note("cm itself runs in this unit"));
         Applied::Done
     }

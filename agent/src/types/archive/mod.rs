@@ -145,7 +145,7 @@ impl Converge for Archive {
             && let Ok(Some(unpacking)) = Unpacking::of(self, it, future)
             && let Err(error) = unpacking.foresee(preview, future)
         {
-            future.context.messages.warn_of_resource(error.to_string());
+            future.messages.warn_of_resource(error.to_string());
         }
     }
 

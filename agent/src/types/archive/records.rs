@@ -47,7 +47,7 @@ impl Records {
         let mut warnings = Vec::new();
         let stored =
             Archives::load(host.context.state_dir(), host.context.is_noop(), &mut warnings)?.into();
-        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
+        warnings.into_iter().for_each(|warning| host.messages.warn(warning));
         let mut declared = HashMap::new();
         for (place, resource) in host.context.catalog().resources.iter().enumerate() {
             if let Attributes::Archive(archive) = &resource.attributes
@@ -108,7 +108,7 @@ impl Records {
     pub fn owned(&self, record: &Unpacked, host: &Reader) -> Result<Owned> {
         let mut warnings = Vec::new();
         let mut owned = self.stored.borrow().owned(record, &mut warnings)?;
-        warnings.into_iter().for_each(|warning| host.context.messages.warn(warning));
+        warnings.into_iter().for_each(|warning| host.messages.warn(warning));
         // Of an archive that cm found unpacked and cleaned up, it knows only this one path.
         owned.files.extend(record.creates.clone().filter(|path| Path::new(path).is_file()));
         Ok(owned)
@@ -226,7 +226,7 @@ impl Records {
                 true => "it is unpacked again only when its saved file is removed",
                 false => "every run unpacks it anew",
             };
-            host.context.messages.warn(format!(
+            host.messages.warn(format!(
                 "the run has taken away all that an archive unpacked into {}, so {outcome}: give \
                  it a `creates`",
                 record.into

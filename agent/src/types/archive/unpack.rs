@@ -176,7 +176,7 @@ impl<'a> Unpacking<'a> {
             record.options.uid.is_some_and(|uid| owner.is_ok_and(|it| it != uid))
         };
         if let Some(path) = members.of_kind(Member::File).find(has_other_owner) {
-            host.context.messages.warn_of_resource(format!(
+            host.messages.warn_of_resource(format!(
                 "it was found unpacked, and {} does not belong to its `user`: a `file` with \
                  `recurse` can change that",
                 path.display()
@@ -244,7 +244,7 @@ impl<'a> Unpacking<'a> {
     pub fn confirm(&self, sha256: Digest, host: &Reader) -> Result<()> {
         let Some(own) = self.records.own(self.it.title, &self.wanted.into) else { return Ok(()) };
         if own.content.sha256.is_none() && own.content.origin != self.wanted.content.origin {
-            host.context.messages.warn_of_resource(
+            host.messages.warn_of_resource(
                 "only the query of its URL has changed, so it is taken for the archive that was \
                  found unpacked: if it is another, remove what `creates` names"
                     .into(),

@@ -184,11 +184,10 @@ fn needed_issue(
     if reasons.is_empty() && held.is_due(now.unwrap_or_else(Timestamp::now)) {
         let end = format!("it expires on {}", held.expires().strftime("%F"));
         match now {
-            None => host
-                .context
-                .messages
-                .warn_of_resource(format!("{end}, and there is no server to renew it")),
-            Some(_) if held.ends_with_its_ca() => host.context.messages.warn_of_resource(format!(
+            None => {
+                host.messages.warn_of_resource(format!("{end}, and there is no server to renew it"))
+            }
+            Some(_) if held.ends_with_its_ca() => host.messages.warn_of_resource(format!(
                 "{end}, as its CA does: see `cm certificate ca rotate --help`"
             )),
             Some(_) => reasons.push(Step::action("renew").note(end)),

@@ -30,9 +30,7 @@ pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
             Ok(Some(trust))
         }
         Err(error @ cm_client::Error::Away { .. }) => {
-            host.context
-                .messages
-                .warn(format!("certificates are not compared with their CA: {error}"));
+            host.messages.warn(format!("certificates are not compared with their CA: {error}"));
             Ok(None)
         }
         Err(error) => Err(explained(error)),
@@ -64,8 +62,7 @@ pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
         .map_err(Error::from)
         .and_then(|body| server.post_bytes("/v1/certificates/confirm", body).map_err(explained));
     if let Err(error) = sent {
-        host.context
-            .messages
+        host.messages
             .warn_of_resource(format!("the rotation of its CA still waits for it: {error}"));
     }
 }

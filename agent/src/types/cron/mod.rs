@@ -76,8 +76,7 @@ fn check_command(command: &str, host: &Reader) -> Result<()> {
     }
     // A `%` may well start the command's input, but not in a format such as that of `date +%F`.
     if ["+%", "\"%", "'%"].iter().any(|format| command.contains(format)) {
-        host.context
-            .messages
+        host.messages
             .warn_of_resource("cron cuts its command off at a `%`: write `\\%` instead".into());
     }
     Ok(())
@@ -95,7 +94,7 @@ fn warn_of_other_users(user: &str, it: &Declared, host: &Reader) {
     let mut users = host.context.declared_earlier(it.resource).values().to_vec();
     users.retain(still_has_job);
     for other in &users {
-        host.context.messages.warn_of_resource(format!(
+        host.messages.warn_of_resource(format!(
             "it is still in the crontab of `{other}` too: remove it with `crontab -u {other} -e`"
         ));
     }

@@ -80,7 +80,7 @@ impl Converge for File {
             && stays_a_link
             && states[0].found().is_some_and(|it| it.kind == Kind::Link)
         {
-            host.context.messages.warn_of_resource(
+            host.messages.warn_of_resource(
                 "it is a link, which has no `mode`: give `links: follow` to set that of its target"
                     .into(),
             );

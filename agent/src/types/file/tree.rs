@@ -176,7 +176,7 @@ impl Walk<'_> {
     fn warn_of_other_owner(&self, special: &Entry) -> Result<()> {
         let Some(owner) = &self.file.owner else { return Ok(()) };
         if self.host.accounts().user_id(owner)? != special.uid {
-            self.host.context.messages.warn_of_resource(format!(
+            self.host.messages.warn_of_resource(format!(
                 "{} keeps its owner, as it is a device, socket or pipe",
                 special.path.display()
             ));

@@ -25,7 +25,7 @@ impl Converge for FileLine {
             return Err(missing(self));
         }
         if plan::is_only_above_its_place(self, &file.lines()) {
-            host.context.messages.warn_of_resource(
+            host.messages.warn_of_resource(
                 "the file has its line further up, so it is not added below what `after` matches: \
                  make the two lines differ, or manage the whole file"
                     .into(),

@@ -37,7 +37,7 @@ impl<'a> Repository<'a> {
                 Ok(()) => {
                     let Some(commit) = self.commit_of(host, &name)? else { continue };
                     if self.depth().is_some() && history != self.depth() {
-                        host.context.messages.warn_of_resource(
+                        host.messages.warn_of_resource(
                             "all history was fetched in spite of `depth`, as the commit could not \
                              be fetched by itself: give its full id, or a tag"
                                 .into(),

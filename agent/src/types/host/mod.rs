@@ -37,7 +37,7 @@ impl Converge for Host {
             host.context.remember_declared(it.resource, digests.collect());
         }
         for warning in plan::shadows(self, Host::name_in(it.title), &file.lines(), &context) {
-            host.context.messages.warn_of_resource(warning);
+            host.messages.warn_of_resource(warning);
         }
         Ok((file, context))
     }

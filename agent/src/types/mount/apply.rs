@@ -34,7 +34,7 @@ pub fn carry_out(action: &Action, path: &Path, host: &mut Writer) -> Result<()> 
             for name in
                 old.iter().flat_map(|old| options::ignored_by_remount(old, new, before, &after))
             {
-                host.context.messages.warn_of_resource(format!(
+                host.messages.warn_of_resource(format!(
                     "a remount has not changed its `{name}`, which stays until it is mounted anew"
                 ));
             }
@@ -75,7 +75,7 @@ fn mount(entry: &Entry, path: &Path, point: Kind, host: &mut Writer) -> Result<(
         let removal =
             host.files().inspect(ManagedFile::absent(path)).and_then(|state| state.diff());
         if let Err(error) = removal.and_then(|it| it.map_or(Ok(()), |it| host.change_file(&it))) {
-            host.context.messages.warn_of_resource(format!("its empty mount point stays: {error}"));
+            host.messages.warn_of_resource(format!("its empty mount point stays: {error}"));
         }
     }
     mounted.and_then(|_| check_mounted(entry, path)).map(drop)

@@ -113,7 +113,7 @@ impl Converge for Mount {
         if matches!(change.action, Some(Action::Unmount(_) | Action::Replace { .. }))
             && let Some(process) = busy::process_using(&change.path)
         {
-            future.context.messages.warn_of_resource(format!(
+            future.messages.warn_of_resource(format!(
                 "it cannot be unmounted for as long as process {process} uses it"
             ));
         }
@@ -157,7 +157,7 @@ fn warn_of_missing_device(old: Option<&Entry>, new: &Entry, host: &Reader) {
         && !host.simulation().is_uncertain()
         && source::check(new, host).is_err_and(|error| error.is_missing())
     {
-        host.context.messages.warn_of_resource(
+        host.messages.warn_of_resource(
             "its `device` is not there, which would stop the next boot: add `nofail` to its options"
                 .into(),
         );
@@ -172,14 +172,14 @@ fn warn_of_differences(old: Option<&Entry>, new: &Entry, live: &Live, host: &Rea
         Some(Likeness::Unknown)
             if !fstype.starts_with("fuse") && old.is_none_or(|old| old.device == new.device) =>
         {
-            host.context.messages.warn_of_resource(format!(
+            host.messages.warn_of_resource(format!(
                 "{device} is mounted there, which may not be its `device`"
             ));
         }
         Some(Likeness::Same) if old == Some(new) => {
             for flag in options::undeclared_restrictions(new, &live.mount) {
                 let opposite = flag.trim_start_matches("no");
-                host.context.messages.warn_of_resource(format!(
+                host.messages.warn_of_resource(format!(
                     "it is mounted `{flag}`, which its options lack: give `{flag}` or `{opposite}`"
                 ));
             }

@@ -150,9 +150,7 @@ fn candidate(package: &Package, found: &Found, host: &Reader) -> Result<Option<S
     let key: Vec<String> = options.iter().map(|option| (*option).to_owned()).collect();
     let has_other_sources = host.kept::<Skipped>().repositories.get();
     if has_other_sources {
-        host.context
-            .messages
-            .warn("noop cannot tell whether a changed repository offers newer packages");
+        host.messages.warn("noop cannot tell whether a changed repository offers newer packages");
     }
     if !offers.candidates.borrow().contains_key(&key) {
         let answer = candidates(found.provider, &options, host).map_err(|error| {

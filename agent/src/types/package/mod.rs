@@ -27,7 +27,7 @@ impl Converge for Package {
         if found.provider == PackageProvider::Dnf
             && matches!(change.action, Some(Action::Purge { .. }))
         {
-            host.context.messages.warn_of_resource(
+            host.messages.warn_of_resource(
                 "dnf cannot purge: a configuration file that was changed stays, as `.rpmsave`"
                     .into(),
             );
@@ -38,8 +38,7 @@ impl Converge for Package {
                 Ok(steps) => found.side_effects = steps,
                 // It is only reported, and must not hold back what depends on it.
                 Err(error) if it.resource.noop => {
-                    host.context
-                        .messages
+                    host.messages
                         .warn_of_resource(format!("it would fail: {}", error.with_its_output()));
                 }
                 Err(error) => return Err(error),

@@ -93,7 +93,7 @@ pub fn side_effects(
 }
 
 fn warn(host: &Reader, what: &str, error: &Error) -> Result<Vec<Step>> {
-    host.context.messages.warn_of_resource(format!("{what}: {}", error.with_its_output()));
+    host.messages.warn_of_resource(format!("{what}: {}", error.with_its_output()));
     Ok(Vec::new())
 }
 

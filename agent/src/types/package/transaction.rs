@@ -120,11 +120,7 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
         && results.iter().all(Result::is_ok)
     {
         let error = error.with_its_output();
-        session
-            .host
-            .context
-            .messages
-            .warn_of_resource(format!("it is as declared now, although {error}"));
+        session.host.messages.warn_of_resource(format!("it is as declared now, although {error}"));
     }
     results
 }
@@ -239,7 +235,7 @@ fn attempt(session: &mut Session, jobs: &[&Job]) -> Result<()> {
         result = transact(session, jobs);
         if let (Ok(()), Err(error)) = (&result, refreshed) {
             let error = error.with_its_output();
-            session.host.context.messages.warn_of_resource(format!("{STALE_LISTS}: {error}"));
+            session.host.messages.warn_of_resource(format!("{STALE_LISTS}: {error}"));
         }
     }
     result.map_err(|failure| match (failure, once.refreshed.get()) {

@@ -47,7 +47,7 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
         && wanted.entry.is_some()
         && let Some((_, file)) = found.overridden.iter().find(|(id, _)| id == wanted.title)
     {
-        host.context.messages.warn_of_resource(format!("{file} overrides some of its settings"));
+        host.messages.warn_of_resource(format!("{file} overrides some of its settings"));
     }
     let index = if is_apt { &found.apt } else { &found.dnf };
     if !is_changing && index.duplicates(wanted).is_empty() {
@@ -59,9 +59,7 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
     let index = after.index();
     let duplicates = index.duplicates(wanted);
     if !duplicates.is_empty() && !wanted.is_in_use && (is_apt || wanted.entry.is_none()) {
-        host.context
-            .messages
-            .warn_of_resource(format!("it is still listed in {}", names(&duplicates)));
+        host.messages.warn_of_resource(format!("it is still listed in {}", names(&duplicates)));
     }
     // A file that the catalog manages may be put right later in this run, which a failure here
     // could prevent for good.
@@ -88,7 +86,7 @@ pub fn check(wanted: &Wanted, is_changing: bool, host: &Reader) -> Result<()> {
     };
     match conflict {
         Some(error) if may_fail => return Err(error),
-        Some(error) => host.context.messages.warn_of_resource(error.with_its_output()),
+        Some(error) => host.messages.warn_of_resource(error.with_its_output()),
         None => {}
     }
     Ok(())
@@ -107,8 +105,7 @@ pub fn breaks_apt(
         return Some(error);
     }
     let error = error.with_its_output();
-    host.context
-        .messages
+    host.messages
         .warn_of_resource(format!("apt does not work, with or without this resource: {error}"));
     None
 }

@@ -76,7 +76,7 @@ pub fn renewal(
         Some(Err(error)) => format!("cannot be fetched again: {error}"),
         None => "a newer one needs a new `key_checksum`".into(),
     };
-    host.context.messages.warn_of_resource(format!("its key has expired, and {obstacle}"));
+    host.messages.warn_of_resource(format!("its key has expired, and {obstacle}"));
     None
 }
 

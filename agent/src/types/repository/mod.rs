@@ -108,8 +108,7 @@ fn entry_change(
                 PackageProvider::Apt => "several repositories: give the `location` that is to go",
                 PackageProvider::Dnf => "only other ids: declare each of them absent",
             };
-            host.context
-                .messages
+            host.messages
                 .warn_of_resource(format!("{} stays, as it lists {remedy}", path.display()));
             Ok(None)
         }
@@ -144,7 +143,7 @@ impl Converge for Repository {
         let (paths, is_present) = (&wanted.paths, !self.is_absent());
         let is_apt = wanted.provider == PackageProvider::Apt;
         if let Some(ignored) = entry::ignored_by_apt(self).filter(|_| is_apt && is_present) {
-            host.context.messages.warn_of_resource(ignored);
+            host.messages.warn_of_resource(ignored);
         }
 
         let (mut files, mut missing_key) = (Vec::new(), None);

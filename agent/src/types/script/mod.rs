@@ -85,11 +85,8 @@ fn command(
 
 fn hear<T: DeserializeOwned>(call: &str, output: &Output, host: &Reader) -> Result<T> {
     let (remarks, answer) = protocol::read(call, output);
-    remarks.message.into_iter().for_each(|message| host.context.messages.say(message));
-    remarks
-        .warnings
-        .into_iter()
-        .for_each(|warning| host.context.messages.warn_of_resource(warning));
+    remarks.message.into_iter().for_each(|message| host.messages.say(message));
+    remarks.warnings.into_iter().for_each(|warning| host.messages.warn_of_resource(warning));
     answer
 }
 

@@ -68,7 +68,7 @@ pub fn warn_of_dead_daemon(status: &UnitStatus, host: &Reader) -> Result<()> {
     if matches!(answer.status, Status::Exited(1..=3))
         && !answer.tail().to_lowercase().contains("usage")
     {
-        host.context.messages.warn_of_resource(format!(
+        host.messages.warn_of_resource(format!(
             "systemd counts it as active, but it has no process, and `{} status` says that it is \
              not running: restart it",
             script.display()

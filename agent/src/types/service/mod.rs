@@ -76,7 +76,7 @@ impl Converge for Service {
             if is_known
                 && let Some(caveat) = boot::caveat(&found.unit, on, found.switch.as_ref(), host)?
             {
-                host.context.messages.warn_of_resource(caveat);
+                host.messages.warn_of_resource(caveat);
             }
         }
         Ok(found)

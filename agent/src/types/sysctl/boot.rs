@@ -76,7 +76,7 @@ pub fn warn_if_overridden(
         let real = real.canonicalize().unwrap_or(real);
         let can_outrank = file.file_name().is_some_and(|name| name.as_encoded_bytes() < &b"99"[..]);
         let remedy = if can_outrank { ", or raise `priority`" } else { "" };
-        host.context.messages.warn_of_resource(format!(
+        host.messages.warn_of_resource(format!(
             "{name} will have another value after a boot, from {}:{line}: remove that line{remedy}",
             real.display()
         ));

@@ -171,10 +171,9 @@ impl SimulatedHost<'_> {
             });
             match foreseen {
                 Ok(changes) => changes.iter().for_each(|change| self.change_file(change)),
-                Err(error) => self
-                    .context
-                    .messages
-                    .warn(format!("cannot foresee {}: {error}", path.display())),
+                Err(error) => {
+                    self.messages.warn(format!("cannot foresee {}: {error}", path.display()))
+                }
             }
             parsed.now_holds(new);
         }

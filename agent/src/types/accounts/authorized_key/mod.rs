@@ -128,6 +128,6 @@ fn warn_if_sshd_ignores(file: &Path, uid: u32, host: &Reader) {
             continue;
         };
         let (file, path) = (file.display(), path.display());
-        return host.context.messages.warn(format!("sshd will ignore {file}, as {path} {problem}"));
+        return host.messages.warn(format!("sshd will ignore {file}, as {path} {problem}"));
     }
 }

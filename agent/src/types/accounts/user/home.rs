@@ -132,7 +132,7 @@ pub fn warn_if_taken(home: &Path, uid: Option<u32>, host: &Reader) {
     };
     let mut resources = host.context.catalog().resources.iter();
     if !resources.any(|it| it.kind() == types::Kind::File && Path::new(&*it.title) == home) {
-        host.context.messages.warn_of_resource(format!(
+        host.messages.warn_of_resource(format!(
             "its home {} exists already, and stays with `{}`: a `file` can give it another owner",
             home.display(),
             host.accounts().user_name(owner)
@@ -171,8 +171,7 @@ impl HomeChange {
         }
         let kept = why_kept.map(|why| (user.home.clone(), why));
         if let Some((home, why)) = &kept {
-            host.context
-                .messages
+            host.messages
                 .warn_of_resource(format!("its home {} is kept, as {why}", home.display()));
         }
         Ok(Self { kept, work: Some(Work::Delete(deletions)) })
@@ -186,8 +185,7 @@ impl HomeChange {
         if real_path(from) == real_path(to) {
             if is_wanted && let Some(why) = reason_to_be_missing(to, host)? {
                 let home = to.display();
-                host.context
-                    .messages
+                host.messages
                     .warn_of_resource(format!("its missing home {home} is not made, as {why}"));
                 return Ok(Self::default());
             }
@@ -312,7 +310,7 @@ fn make(name: &str, home: &Path, host: &mut Writer) -> Result<()> {
     if skeleton.is_dir()
         && let Err(error) = host.run_checked("cp", copy)
     {
-        host.context.messages.warn_of_resource(format!(
+        host.messages.warn_of_resource(format!(
             "its new home lacks files of {}: {error}",
             skeleton.display()
         ));
