@@ -1,4 +1,4 @@
-//! How a change reads, and how applying it ended.
+//! How a change is described, and how applying it ended.
 
 use cm_catalog::report::Step;
 
@@ -7,7 +7,7 @@ use crate::error::Error;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Applied {
     Done,
-    /// It was set going and has not finished, for this reason. Its dependents are deferred.
+    /// The change was started and has not finished, for this reason. Its dependents are deferred.
     Pending(String),
 }
 
@@ -25,7 +25,7 @@ pub(crate) enum Verdict {
 pub struct Description {
     pub sign: Sign,
     pub steps: Vec<Step>,
-    /// For the terminal only: it never reaches a report.
+    /// The diff is for the terminal. It reaches a report only with `report_diffs`.
     pub diff: Option<String>,
 }
 

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::host::{FileChange, FileEdit, Reader, SimulatedHost, Writer};
 use crate::state::Refresh;
 
-/// Implemented by a type's attributes, and listed in [`crate::types`].
+/// Each resource type implements this for its attributes, and is listed in [`crate::types`].
 pub trait Converge: Sized + 'static {
     type State;
     /// Reports, noop output and `apply` all use this one value, so they cannot disagree.
@@ -29,7 +29,7 @@ pub trait Converge: Sized + 'static {
     /// Reads the host. State that is fetched in bulk belongs in [`Reader::cached`].
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State>;
 
-    /// Pure, so it is tested as a table. `None` means in sync.
+    /// Compares without any I/O, so it is tested as a table. `None` means in sync.
     fn diff(&self, it: &Declared, state: Self::State) -> Result<Option<Self::Change>>;
 
     /// The refreshes that the change owes are on disk by now. If it fails they are withdrawn,
@@ -68,7 +68,7 @@ pub trait Converge: Sized + 'static {
         true
     }
 
-    /// Gives one result for each member, in order.
+    /// Applies a batch, and gives one result for each of its changes, in order.
     fn apply_together(batch: &[Planned<Self>], host: &mut Writer) -> Vec<Result<Applied>> {
         batch.iter().map(|one| one.attributes.apply(&one.it, &one.change, host)).collect()
     }
@@ -85,7 +85,7 @@ pub trait Converge: Sized + 'static {
         Ok(())
     }
 
-    /// Finishes what earlier resources deferred and `observe` depends on. Only in a real run.
+    /// Finishes what earlier resources deferred and `observe` depends on. Only a real run calls it.
     fn prepare(_host: &mut Writer) -> Result<()> {
         Ok(())
     }
@@ -95,13 +95,14 @@ pub trait Converge: Sized + 'static {
 pub struct Declared<'a> {
     pub title: &'a str,
     pub resource: &'a Resource,
-    /// It counts as delivered once the resource is in sync or applied.
+    /// The refresh that the resource is owed. It counts as delivered once the resource is in sync
+    /// or applied.
     pub refresh: Option<Refresh>,
 }
 
 /// A change that is about to be applied.
 pub struct Planned<'a, T: Converge> {
-    /// Its place in the catalog.
+    /// The resource's index in the catalog.
     pub index: usize,
     pub attributes: &'a T,
     pub it: Declared<'a>,

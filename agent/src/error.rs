@@ -13,8 +13,9 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| Err(Error::new("cm panicked, which is a bug: please report it")))
 }
 
-/// Any error converts to one with `?`. It displays without its [`Error::output`], which only the
-/// engine may show, since only it knows whether that could hold a secret.
+/// The failure of one resource. Any error converts to one with `?`. It displays without its
+/// [`Error::output`], which only the engine may show, since only it knows whether that could hold a
+/// secret.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     message: String,
@@ -28,7 +29,7 @@ impl Error {
     }
 
     /// Something that the resource needs is not there. Under noop, after a change whose effects
-    /// cannot be foreseen, the engine reads this as "would change" and not as a failure.
+    /// cannot be simulated, the engine reads this as "would change" and not as a failure.
     pub fn missing(message: impl Into<String>) -> Self {
         Self { missing: true, ..Self::new(message) }
     }

@@ -1,4 +1,5 @@
-//! The catalog's edges, as a run meets them: whom a failure holds up, and whom a change refreshes.
+//! The catalog's edges, as a run uses them: which resources a failure holds up, and which a change
+//! refreshes.
 
 use cm_catalog::{Catalog, EdgeKind};
 
@@ -15,10 +16,10 @@ pub(crate) enum Blocker {
 
 pub(crate) struct Graph<'a> {
     catalog: &'a Catalog,
-    /// For each resource, indexes into the catalog's edges.
+    /// The edges into and out of each resource, as indexes into the catalog's edges.
     incoming: Vec<Vec<usize>>,
     outgoing: Vec<Vec<usize>>,
-    /// For each edge.
+    /// The resource that blocks each edge, if one does.
     blockers: Vec<Option<Blocker>>,
 }
 

@@ -68,7 +68,7 @@ impl Mounted {
         })
     }
 
-    /// An automount point is only the promise of a mount.
+    /// Whether a file system is mounted here. An automount point is only a trigger for one.
     fn is_real(&self) -> bool {
         self.fstype != "autofs"
     }

@@ -17,16 +17,16 @@ pub struct Options {
     pub diff: bool,
     /// Put the diffs that are shown into the report as well.
     pub report_diffs: bool,
-    /// If there are any, only resources with one of these tags are applied.
+    /// If any tags are given, only the resources with one of them are applied.
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
-    /// References such as `Service[etcd]`.
+    /// The resources to replace, as references such as `Service[etcd]`.
     pub replace: Vec<String>,
     /// Remove the files and units that cm created, once they have left the catalog.
     pub prune: bool,
-    /// If given, only these resources are applied, and those that their changes refresh.
+    /// If this is given, only these resources are applied, and those that their changes refresh.
     pub only: Option<std::collections::BTreeSet<String>>,
-    /// Once it is set, the run ends after the resource that it is at.
+    /// Once this flag is set, the run ends after the current resource.
     pub stop: Arc<AtomicBool>,
     pub coordination: Coordination,
 }
@@ -43,7 +43,7 @@ pub struct RunArgs {
     /// Show the diff of each changed file, as --noop does
     #[arg(long)]
     pub diff: bool,
-    /// Only the settings file can ask for it.
+    /// There is no flag for this: only the settings file can ask for it.
     #[arg(skip)]
     pub report_diffs: bool,
     /// Apply only the resources that have one of these tags, classes or types
@@ -100,7 +100,7 @@ impl Options {
         Vec::from_iter(flags.map(|(flag, tags)| format!("{flag} {}", tags.join(",")))).join(" ")
     }
 
-    /// A warning for each tag that matches nothing, which is most often a slip of the finger.
+    /// A warning for each tag that matches nothing, which is most often a typing mistake.
     pub(super) fn idle_tags(&self, catalog: &Catalog) -> impl Iterator<Item = String> {
         let is_idle = |tag: &&String| !catalog.resources.iter().any(|it| catalog.has_tag(it, tag));
         let tags = self.tags.iter().chain(&self.skip_tags);
@@ -141,7 +141,8 @@ impl Options {
 /// Who lets a member of a rollout group change.
 #[derive(Clone, Default)]
 pub enum Coordination {
-    /// Nobody: the catalog is a cached one, so whatever would restart a member waits.
+    /// The catalog is a cached one, so nobody grants slots, and whatever would restart a member
+    /// waits.
     #[default]
     Unreachable,
     Server(Arc<Client>),

@@ -17,7 +17,7 @@ const YELLOW: &str = "\x1b[33m";
 const CYAN: &str = "\x1b[36m";
 const PLAIN: &str = "\x1b[0m";
 
-/// As in `1 node` and `2 nodes`.
+/// A count with its noun, such as `1 node` or `2 nodes`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -125,7 +125,7 @@ fn indented(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n    ")
 }
 
-/// Such as `12 resources checked in 31 ms: 2 changed, 1 failed`.
+/// The run's summary, such as `12 resources checked in 31 ms: 2 changed, 1 failed`.
 pub fn summary(report: &Report) -> String {
     let Counts { total, changed, would_change, pending, skipped, failed, left_out } = report.counts;
     let counts = [
@@ -153,7 +153,8 @@ pub fn summary(report: &Report) -> String {
     format!("{} checked in {time}: {}", counted(total as usize, "resource"), parts.join(", "))
 }
 
-/// 0, or 1 if anything failed. If `detailed`: 1 for no run, else 2 for changes plus 4 for failures.
+/// The exit code is 0, or 1 if anything failed. If `detailed`, it is 1 for no run, else 2 for
+/// changes plus 4 for failures.
 pub fn exit_code(report: &Report, detailed: bool) -> u8 {
     let Counts { changed, would_change, pending, failed, .. } = report.counts;
     let has_failed = failed > 0 || report.interrupted;

@@ -36,7 +36,7 @@ impl<'a> Redactor<'a> {
         }
     }
 
-    /// Also knows of the secrets that the host may still have from earlier catalogs.
+    /// Adds the secrets that the host may still have from earlier catalogs.
     pub fn remembering(self, host: &Reader) -> Self {
         let earlier = host.context.ledger().note_secrets(self.catalog);
         let outgoing =
@@ -77,7 +77,7 @@ impl<'a> Redactor<'a> {
         }
     }
 
-    /// For words that were written to be shown, by cm or in a script type's answer. They may quote
+    /// Redacts text that was written to be shown, by cm or in a script type's answer. It may quote
     /// an attribute, and a script's also what it found on the host.
     pub fn message(&self, resource: &Resource, text: &str) -> String {
         let secrets = if resource.sensitive.is_empty() { &[][..] } else { &self.catalog.secrets.0 };
@@ -85,19 +85,19 @@ impl<'a> Redactor<'a> {
         if is_script(resource) { self.foreign(&text) } else { text }
     }
 
-    /// For a resource's own message.
+    /// Redacts a resource's own message.
     pub fn said(&self, resource: &Resource, text: &str) -> String {
         if is_script(resource) { self.message(resource, text) } else { self.output(resource, text) }
     }
 
-    /// For what a program printed. One that was given a secret may echo any part of it in any
-    /// form, so none of its output is kept.
+    /// Redacts what a program printed. A program that was given a secret may echo any part of it in
+    /// any form, so none of its output is kept.
     pub fn output(&self, resource: &Resource, text: &str) -> String {
         let knows_secrets = !resource.sensitive.is_empty() || self.earlier_of(resource).is_some();
         if knows_secrets { REDACTED.into() } else { self.foreign(text) }
     }
 
-    /// For text that may hold the secret of any resource.
+    /// Redacts text that may hold the secret of any resource.
     pub fn foreign(&self, text: &str) -> String {
         if crate::host::holds_private_key(text.as_bytes()) {
             return REDACTED.into();
@@ -142,7 +142,7 @@ fn pieces<'a>(
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= shortest_line);
         pieces.extend(lines.map(str::to_owned));
     }
-    // A script type has them as JSON, and may pass them on in that form.
+    // A script type gets secrets as JSON, and may pass them on in that form.
     let escaped = pieces.iter().filter(|piece| piece.contains(['"', '\\', '\t'])).map(|piece| {
         let json = Value::from(piece.as_str()).to_string();
         json[1..json.len() - 1].to_owned()

@@ -31,7 +31,7 @@ pub fn client(check: Check, identity: Option<Identity>) -> Result<ClientBuilder>
         .http1_allow_spaces_after_header_name_in_responses(true))
 }
 
-/// Leaves out the URL, which may hold a secret.
+/// Converts an error, and leaves out its URL, which may hold a secret.
 pub fn failure(error: reqwest::Error) -> Error {
     let advice = cm_tls::advice(&error);
     let error = Error::from(error.without_url());

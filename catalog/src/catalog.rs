@@ -13,7 +13,8 @@ use crate::{NodeName, Resource};
 /// What stands in place of a secret.
 pub const REDACTED: &str = "[redacted]";
 
-/// Serializes with its secrets, for its own node. Anyone else gets [`Catalog::redacted`].
+/// One node's catalog. It serializes with its secrets, for that node. Anyone else gets
+/// [`Catalog::redacted`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -30,12 +31,12 @@ pub struct Catalog {
     pub edges: Vec<Edge>,
     #[serde(default, skip_serializing_if = "SecretTexts::is_empty")]
     pub secrets: SecretTexts,
-    /// Those of the compile, for the report. They come just before the revision, so that the server
-    /// can leave both out when it compares what two catalogs do.
+    /// The compile's warnings, for the report. They come just before the revision, so that the
+    /// server can leave both out when it compares what two catalogs do.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
-    /// Names the repo content that it was compiled from. It stays the last field, for
-    /// `cm_api::CatalogText`.
+    /// The name of the repo content that the catalog was compiled from. It stays the last field,
+    /// for `cm_api::CatalogText`.
     pub revision: String,
 }
 
@@ -74,11 +75,11 @@ pub struct Edge {
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum EdgeKind {
-    /// Nothing: `require` and `before`.
+    /// The edge only orders: `require` and `before`.
     Order,
-    /// `reload`.
+    /// A change asks for a reload: `reload`.
     Reload,
-    /// `notify` and `subscribe`.
+    /// A change asks for a restart: `notify` and `subscribe`.
     Restart,
 }
 
@@ -117,7 +118,8 @@ impl Catalog {
         sources.flat_map(|source| source.blobs()).chain(programs.map(|it| it.content)).collect()
     }
 
-    /// For `--tags`: as [`Resource::has_tag`], and also the tags that its class has inherited.
+    /// Whether `--tags` matches the resource: by [`Resource::has_tag`], or by a tag that its class
+    /// has inherited.
     pub fn has_tag(&self, resource: &Resource, tag: &str) -> bool {
         let inherited = resource.class.as_ref().and_then(|class| self.class_tags.get(class));
         resource.has_tag(tag) || inherited.into_iter().flatten().any(|it| is_within(it, tag))

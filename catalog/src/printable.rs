@@ -4,7 +4,7 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One line, with an escape in place of each character that would act.
+/// One line, with an escape in place of each character that would control a terminal.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {

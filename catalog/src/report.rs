@@ -16,23 +16,24 @@ pub struct Report {
     /// [`Report::FORMAT`], as the agent knew it. It grows only if a field changes its meaning.
     #[serde(deserialize_with = "known_format")]
     pub format: u32,
-    /// Random, so that a report which is sent twice is stored once.
+    /// A random id, so that a report which is sent twice is stored once.
     pub id: String,
     pub status: Status,
     pub noop: bool,
-    /// By the node's clock.
+    /// When the run began, by the node's clock.
     pub started: Timestamp,
     pub duration_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timings: Option<Timings>,
     #[serde(default)]
     pub agent_version: String,
-    /// Like `revision`, missing if the server compiled nothing for the run.
+    /// The catalog's environment. Like `revision`, it is missing if the server compiled nothing for
+    /// the run.
     pub environment: Option<String>,
     pub revision: Option<String>,
     #[serde(default)]
     pub counts: Counts,
-    /// One for each resource that was not in sync, in the order of the run.
+    /// An event for each resource that was not in sync, in the order of the run.
     #[serde(default)]
     pub events: Vec<Event>,
     /// Why nothing was applied at all.
@@ -43,7 +44,7 @@ pub struct Report {
     /// Why the node's cached catalog was applied instead of a fresh one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cached_catalog: Option<String>,
-    /// The run was told to stop before it reached its last resource.
+    /// True if the run was told to stop before it reached its last resource.
     #[serde(default)]
     pub interrupted: bool,
     /// Resources that an earlier catalog had and this one has not.
@@ -55,10 +56,10 @@ pub struct Report {
     /// The flags that left resources out of the run, such as `--tags app`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<String>,
-    /// The server answered, and gave no catalog, so the run was on the cached one.
+    /// True if the server answered, and gave no catalog, so the run was on the cached one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub catalog_refused: bool,
-    /// The run only tried out an environment that is not the node's usual one.
+    /// True if the run only tried out an environment that is not the node's usual one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub trial: bool,
 }
@@ -72,19 +73,20 @@ pub enum Trigger {
     /// The run only repaired what had drifted.
     #[display("drift")]
     Drift,
-    /// One that a later version adds.
+    /// A trigger that a later version adds.
     #[display("other")]
     #[serde(other)]
     Other,
 }
 
-/// The rest of a run's duration went to applying the catalog.
+/// Where a run's time went. What is not spent on facts or on getting the catalog is spent on
+/// applying it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Timings {
     pub facts_ms: u64,
-    /// Connecting to the server, and getting the catalog.
+    /// The time spent on connecting to the server, and getting the catalog.
     pub catalog_ms: u64,
     /// Each resource type that took a millisecond or more. Both lists have the longest first.
     pub types: Vec<Lap>,
@@ -98,7 +100,7 @@ pub struct Lap {
     pub ms: u64,
 }
 
-/// Under noop, `Changed` means that a real run would have changed something.
+/// How a run ended. Under noop, `Changed` means that a real run would have changed something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -124,7 +126,7 @@ pub struct Counts {
     pub pending: u32,
     pub skipped: u32,
     pub failed: u32,
-    /// Those that `--tags` or `--skip-tags` kept the run from looking at.
+    /// The resources that `--tags` or `--skip-tags` kept the run from looking at.
     #[serde(skip_serializing_if = "is_zero")]
     pub left_out: u32,
 }
@@ -142,13 +144,14 @@ pub struct Event {
     /// What was done, or would be, or was tried.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Step>,
-    /// Why it failed, waits or was skipped; or a notice's text; or output that was asked for.
+    /// Why the resource failed, waits or was skipped; or a notice's text; or output that was asked
+    /// for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// Only from an agent with `report_diffs`.
+    /// The change's diff, which only an agent with `report_diffs` sends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
-    /// `file:line` of the resource's declaration.
+    /// The `file:line` of the resource's declaration.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub position: String,
     /// The other nodes whose exports or facts the resource was made from.
@@ -162,12 +165,12 @@ pub struct Event {
 pub enum Outcome {
     Changed,
     WouldChange,
-    /// It is under way, or waits for a resource that is.
+    /// The change is under way, or waits for a resource that is.
     Pending,
-    /// A resource that it depends on failed.
+    /// The resource depends on one that failed.
     Skipped,
     Failed,
-    /// Only a message. It also stands for any outcome that a later version adds.
+    /// The event is only a message. This also stands for any outcome that a later version adds.
     #[serde(other)]
     Notice,
 }

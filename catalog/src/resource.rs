@@ -15,21 +15,21 @@ use crate::{NodeName, ResourceRef};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(with = "Sent<'static>"))]
 pub struct Resource {
-    /// The name of what is managed, in its one spelling. Never a secret.
+    /// The name of what is managed, in its one spelling. It is never a secret.
     pub title: Arc<str>,
     pub attributes: Attributes,
     /// The attributes whose values are secret.
     pub sensitive: Vec<&'static str>,
-    /// The class that it belongs to; none for one from Hiera's `resources`.
+    /// The class that the resource belongs to. One from Hiera's `resources` has none.
     pub class: Option<Arc<str>>,
-    /// The instance of a define that declared it, as `Lb::Pool[web]`.
+    /// The instance of a define that declared the resource, such as `Lb::Pool[web]`.
     pub instance: Option<Arc<str>>,
     pub tags: Vec<Arc<str>>,
-    /// The other nodes whose exports or facts it was made from, sorted.
+    /// The other nodes whose exports or facts the resource was made from, sorted.
     pub origins: Vec<NodeName>,
-    /// Only ever observed, also in a real run.
+    /// True if the resource is only observed, also in a real run.
     pub noop: bool,
-    /// `file:line` of its declaration.
+    /// The `file:line` of the resource's declaration.
     pub position: Arc<str>,
 }
 
@@ -66,7 +66,7 @@ impl Resource {
         self.sensitive.contains(&attribute)
     }
 
-    /// Whether what it writes into a file may hold a secret.
+    /// Whether what the resource writes into a file may hold a secret.
     pub fn has_secret_content(&self) -> bool {
         self.sensitive.iter().any(|name| self.writes_into_files(name))
     }

@@ -8,7 +8,7 @@ use crate::{Catalog, Digest, EdgeKind};
 /// A service that is in a rollout group.
 #[derive(Clone, Copy)]
 pub struct Membership<'a> {
-    /// Its index in the catalog.
+    /// The service's index in the catalog.
     pub service: usize,
     pub health: &'a Health,
     pub rollout: &'a Rollout,
@@ -46,7 +46,8 @@ impl Catalog {
         found
     }
 
-    /// Its restarters, and those of the `upstream` units, whose restarts systemd passes on to it.
+    /// The service's [restarters](Self::restarters), and those of the `upstream` units, whose
+    /// restarts systemd passes on to it.
     pub fn disrupters(&self, service: usize, upstream: &BTreeSet<String>) -> BTreeSet<usize> {
         let mut found = self.restarters(service);
         for (index, it) in self.resources.iter().enumerate() {
@@ -60,7 +61,8 @@ impl Catalog {
         found
     }
 
-    /// Changes when a resource that would restart a member of `group` does. It covers secrets.
+    /// A digest that changes when a resource that would restart a member of `group` does. It covers
+    /// secrets.
     pub fn rollout_digest(&self, group: &str, upstream: &BTreeSet<String>) -> Digest {
         let members = self.memberships().filter(|it| it.rollout.group_name() == group);
         let resources = members.flat_map(|it| self.disrupters(it.service, upstream));

@@ -61,7 +61,6 @@ impl<'a> RunContext<'a> {
         })
     }
 
-    /// For reading the state of all resources of a type at once.
     pub fn catalog(&self) -> &'a Catalog {
         self.catalog
     }
@@ -97,7 +96,7 @@ impl<'a> RunContext<'a> {
         self.options.stop.load(Ordering::Relaxed)
     }
 
-    /// Waits, unless the run is told to stop. Gives whether it may go on.
+    /// Waits, unless the run is told to stop. Gives whether the run may go on.
     pub fn pause(&self, time: Duration) -> bool {
         let started = Instant::now();
         while !self.is_stopping() && started.elapsed() < time {

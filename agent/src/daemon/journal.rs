@@ -6,7 +6,7 @@ use std::os::unix::net::UnixDatagram;
 
 const SOCKET: &str = "/run/systemd/journal/socket";
 
-/// As in syslog.
+/// The priority of an entry, numbered as in syslog.
 #[derive(Debug, Clone, Copy)]
 pub enum Priority {
     Error = 3,

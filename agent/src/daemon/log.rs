@@ -27,7 +27,7 @@ impl Log {
         }
     }
 
-    /// Gives the summary.
+    /// Logs the end of a run, and gives its summary.
     pub fn report(&self, report: &Report) -> String {
         let status = report.status.to_string();
         let fields = [
@@ -56,7 +56,7 @@ impl Log {
 }
 
 impl Observer for Log {
-    /// Without the diff: more people can read the journal than the files.
+    /// Logs the event without its diff: more people can read the journal than the files.
     fn event(&mut self, event: &Event, sign: Sign, _diff: Option<&str>) {
         let (priority, outcome) = match event.outcome {
             Outcome::Failed => (Priority::Error, "failed"),

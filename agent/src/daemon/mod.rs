@@ -35,9 +35,10 @@ use crate::session::{
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
-/// What a run that is over its limit gets to finish its resource, before the watchdog is let loose.
+/// How long a run that is over its limit may take to finish its resource. After that, the daemon
+/// stops answering the watchdog.
 const OVERTIME: Duration = Duration::from_secs(15 * 60);
-/// Between two tries while a run by hand holds the lock, or the agent is disabled.
+/// The pause between two tries while a run by hand holds the lock, or the agent is disabled.
 const LOCKED_OUT: Duration = Duration::from_millis(500);
 const STACK_BYTES: usize = 8 << 20;
 
@@ -57,7 +58,7 @@ enum Wake {
 enum After {
     Rest,
     Retry,
-    /// It asked systemd to restart or stop this service.
+    /// The run asked systemd to restart or stop this service.
     Leave,
 }
 
@@ -71,7 +72,7 @@ struct Daemon<'a> {
     log: Log,
     wakes: Receiver<Wake>,
     waker: Sender<Wake>,
-    /// To the thread that takes orders.
+    /// Sends new settings to the thread that takes orders.
     listener: Sender<Settings>,
     job: Option<Job>,
     drift: Drift,
@@ -81,11 +82,11 @@ struct Daemon<'a> {
     reload_now: bool,
 }
 
-/// Returns after SIGTERM or SIGINT, once the run at hand has reported.
+/// Returns after SIGTERM or SIGINT, once the current run has reported.
 pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     let settings = read_settings()?;
     if Admission::of(&settings).is_none() {
-        // Says now, and not at the first turn, if this host can never run.
+        // This reports now, and not at the first run, if this host can never run.
         Link::open(&settings, Arc::default())?;
     }
     let (waker, wakes) = mpsc::channel();
@@ -154,7 +155,7 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
 }
 
 impl Daemon<'_> {
-    /// Says whether the run has ended.
+    /// Waits for the next wake-up, and gives whether the run has ended.
     fn wait(&mut self, at_most: Duration, healthy: bool) -> bool {
         if healthy {
             notify(NotifyState::Watchdog);
@@ -241,8 +242,9 @@ impl Daemon<'_> {
         }
     }
 
-    /// A run that is no turn leaves the schedule as it is. It is never retried, as a retry is a
-    /// whole, real run, which is more than a noop order or a repair asked for.
+    /// Concludes a run. One that does not count as a scheduled run leaves the schedule as it is. It
+    /// is never retried, as a retry is a whole, real run, which is more than a noop order or a
+    /// repair asked for.
     fn finish(&mut self, outcome: Result<Ended>, is_a_turn: bool) -> After {
         let (after, summary) = self.conclude(outcome);
         if is_a_turn {
@@ -255,7 +257,7 @@ impl Daemon<'_> {
         after
     }
 
-    /// Gives a line for `systemctl status` too.
+    /// Logs the outcome. Gives what to do next, and a line for `systemctl status`.
     fn conclude(&mut self, outcome: Result<Ended>) -> (After, String) {
         let mut ended = match outcome {
             Ok(ended) => ended,
@@ -346,7 +348,7 @@ impl Daemon<'_> {
         true
     }
 
-    /// Settings that cut the node off could never be mended by a catalog.
+    /// Refuses settings that would cut the node off, since no catalog could then correct them.
     fn vet(&self, new: &Settings) -> Result<()> {
         if new.state_dir != self.settings.state_dir {
             return Err(Failure::new("`state_dir` changes only with a restart"));

@@ -17,9 +17,10 @@ use super::log::Log;
 use crate::output;
 use crate::session::{self, Cause, Ended, Failure, Identity, Link, Result, Settings};
 
-/// Well within the time that an order waits for its daemon.
+/// The longest pause between connections. It is well within the time that an order waits for its
+/// daemon.
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-/// After a refusal, which asking again will not soon change.
+/// The pause after a refusal, which asking again will not soon change.
 const REFUSED_PAUSE: Duration = Duration::from_secs(60);
 const DELIVERY_WAIT: Duration = Duration::from_secs(10);
 const MOST_EVENTS: usize = 50;
@@ -29,12 +30,13 @@ const LONGEST_MESSAGE: usize = 2000;
 pub struct Job {
     pub order: Order,
     result: Sender<RunResult>,
-    /// It hangs up once the server has the result.
+    /// This channel is closed once the server has the result.
     delivered: Receiver<()>,
 }
 
 impl Job {
-    /// Waits a little for the server to hear of it, as the daemon may be about to end.
+    /// Passes the result on, and waits a little for the server to get it, as the daemon may be
+    /// about to end.
     pub fn answer(self, outcome: &Result<Ended>) {
         let result = match outcome {
             Ok(ended) => gist(&ended.finished.report),
@@ -72,7 +74,7 @@ fn gist(report: &cm_catalog::Report) -> RunResult {
     }
 }
 
-/// Gives the way to tell it of new settings, or that the node may have been enrolled.
+/// Starts the thread. The sender tells it of new settings, or that the node may have been enrolled.
 pub(super) fn listen(
     settings: Settings,
     daemon: Sender<Wake>,
@@ -88,9 +90,9 @@ struct Listener {
     news: Receiver<Settings>,
     daemon: Sender<Wake>,
     log: Log,
-    /// In a row.
+    /// The number of failures in a row.
     failures: u32,
-    /// It outlasts a connection.
+    /// The order whose result the server has yet to get. It outlasts a connection.
     unanswered: Option<Taken>,
 }
 
@@ -116,7 +118,8 @@ impl Listener {
         }
     }
 
-    /// Gives the pause before the next, which reads the node's certificate anew.
+    /// Takes orders over one connection. Gives the pause before the next, which reads the node's
+    /// certificate anew.
     fn connection(&mut self) -> Result<Duration> {
         self.catch_up();
         if !self.settings.push || Identity::load(&self.settings.state_dir)?.is_none() {
@@ -173,7 +176,7 @@ impl Listener {
         Ok(())
     }
 
-    /// Says that the run goes on for as long as it does, and then how it ended.
+    /// Tells the server that the run is going on, for as long as it is, and then how it ended.
     fn see_through(&mut self, link: &Link) -> Result<()> {
         while let Some(taken) = &mut self.unanswered {
             if taken.progress.result.is_none() {
@@ -215,7 +218,7 @@ impl Listener {
     }
 }
 
-/// Says whether the order still stands.
+/// Sends an order's progress, and gives whether the order still stands.
 fn tell(link: &Link, push: i64, progress: &OrderProgress) -> Result<bool> {
     let body = serde_json::to_vec(progress).map_err(|error| Failure::new(error.to_string()))?;
     match link.client.post_bytes(&format!("/v1/orders/{push}"), body) {

@@ -18,7 +18,7 @@ pub struct Schedule {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Turn {
     Regular,
-    /// Between two regular runs, as the one before could not finish its job.
+    /// An extra run between two regular ones, as the one before could not finish its job.
     Retry,
 }
 
@@ -37,7 +37,7 @@ impl Schedule {
         }
     }
 
-    /// After any run. Regular runs that it overlapped are not made up.
+    /// Notes that a run has ended. Regular runs that it overlapped are not made up.
     pub fn ran(&mut self, now: Instant, wants_retry: bool) {
         if let Some(late) = now.checked_duration_since(self.regular) {
             let into_interval = late.as_nanos() % self.interval.as_nanos().max(1);

@@ -1,4 +1,4 @@
-//! Switching to a newly installed program in place.
+//! Switches to a newly installed program in place.
 //!
 //! The package's scripts therefore restart nothing, and cannot end the run that installs them.
 
@@ -15,7 +15,8 @@ pub struct Upgrade {
     program: PathBuf,
     running: Option<(u64, u64)>,
     terminated: Arc<AtomicBool>,
-    /// While it is set, SIGTERM ends the process at once: the next program would not hear of it.
+    /// While this flag is set, SIGTERM ends the process at once: the next program would not hear of
+    /// it.
     switching: Arc<AtomicBool>,
 }
 
@@ -32,7 +33,8 @@ impl Upgrade {
         file_at(&self.program).is_some_and(|found| Some(found) != self.running)
     }
 
-    /// Returns only if it failed. That file is then not tried again.
+    /// Executes the new program, and returns only if that failed. That file is then not tried
+    /// again.
     pub fn switch(&mut self) -> io::Error {
         self.running = file_at(&self.program);
         self.switching.store(true, Ordering::SeqCst);

@@ -6,7 +6,7 @@ use super::Observer;
 use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};
 
-/// An error means that the command may still be running, so nothing else may.
+/// Waits for that command. An error means that it may still be running, so the run must not go on.
 pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
     let Some(abandoned) = host.abandoned_command()? else { return Ok(()) };
     let command = format!("the command of {}", without_credentials(&abandoned.resource));
@@ -28,7 +28,7 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
             return Ok(());
         }
     }
-    // Its own guards or observers decide whether it is run again.
+    // The resource's guards or observer decide whether the command is run again.
     host.messages.warn(format!("an earlier run ended during {command}, whose result is not known"));
     writer.forget_abandoned();
     Ok(())

@@ -5,8 +5,7 @@
 //! when its write fails the members are planned again.
 //!
 //! Invariant: an edit is written, and its resource concluded, before any resource has its turn that
-//! is no such entry or that depends on it. So only the number of writes tells this from writing
-//! each edit at once.
+//! is no such entry or that depends on it. So batching changes only the number of writes.
 
 use std::path::Path;
 
@@ -28,13 +27,14 @@ const RETRIES: u8 = 3;
 pub(super) struct Waiting {
     pub index: usize,
     pub file: Location,
-    /// `None` if it made no edit, but is in sync with what others have edited.
+    /// The resource's edit. It is `None` if the resource made none, but is in sync with what others
+    /// have edited.
     pub edit: Option<Member>,
 }
 
 impl Run<'_> {
-    /// Makes the edits so far visible to the resource at `index`, if it could tell. Gives the first
-    /// resource whose edit that wrote.
+    /// Makes the edits so far visible to the resource at `index`, if it might read them. Gives the
+    /// first resource whose edit was written for that.
     pub(super) fn write_edits_before(&mut self, index: usize) -> Option<usize> {
         let resource = &self.resources[index];
         let is_entry = types::edits_shared_file(resource.kind());
@@ -104,7 +104,7 @@ impl Run<'_> {
             match edit {
                 Some(member) => self.conclude_member(member, result, has_touched, false),
                 None if result.is_ok() => self.conclude_with(index, Verdict::InSync, None, false),
-                // It was in sync only with edits that have failed.
+                // The resource was in sync only with edits that have failed.
                 None => again.push((vec![index], retries)),
             }
         }

@@ -32,11 +32,11 @@ use crate::options::Options;
 use crate::rollout::Standing;
 use crate::state::StateDir;
 
-/// Hears of each event as it happens, after redaction.
+/// Is told of each event as it happens, after redaction.
 pub trait Observer {
     fn event(&mut self, event: &Event, sign: Sign, diff: Option<&str>);
 
-    /// Hears why the run stands still, when that is no resource's doing.
+    /// Is told why the run is waiting, when no resource is the cause.
     fn waiting(&mut self, _why: &str) {}
 }
 
@@ -46,15 +46,15 @@ pub struct Finished {
     /// The catalog asked to restart or stop the unit that this process runs in. The caller does
     /// that last, once the report is safe.
     pub own_restart: Option<OwnRestart>,
-    /// One for each rollout group in which the run could reach the server.
+    /// The node's status in each rollout group in which the run could reach the server.
     pub standings: Vec<Standing>,
 }
 
 /// The report of a run that starts now and has done nothing yet.
 pub fn new_report(noop: bool) -> Report {
     let started = jiff::Timestamp::now();
-    // The standard library seeds these from the kernel, which is much quicker than starting the
-    // cryptographic generator for a run that needs no other randomness.
+    // The standard library seeds its hashers from the kernel, which is much quicker than starting
+    // the cryptographic generator for a run that needs no other randomness.
     let half = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), started);
     Report::new(format!("{:016x}{:016x}", half(), half()), started, noop)
 }

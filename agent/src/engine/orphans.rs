@@ -30,7 +30,8 @@ impl Run<'_> {
         let mut orphans = self.context.ledger().replace_resources(managed);
         orphans.retain(|orphan| !declared.contains(orphan));
 
-        // More likely a mistyped name or lost data than a wish to remove everything.
+        // An empty catalog more likely comes from a mistyped name or lost data than from a wish to
+        // remove everything.
         let is_unclassified = resources.is_empty() && self.context.catalog().classes.is_empty();
         if is_unclassified && self.options.prune {
             self.messages.warn("nothing is pruned, as this node has no classes and no resources");
@@ -65,7 +66,7 @@ impl Run<'_> {
         leftovers
     }
 
-    /// Whether the orphan is gone, or would be.
+    /// Removes an orphan. Gives whether it is gone, or under noop would be.
     fn prune(&mut self, orphan: &str, paths: &[PathBuf]) -> bool {
         if let Some(unit) = ResourceRef::parse(orphan).filter(|it| it.is(Kind::Unit)) {
             return self
@@ -76,7 +77,7 @@ impl Run<'_> {
         removed.filter(|is_gone| !is_gone).count() == 0
     }
 
-    /// Does what declaring it absent would.
+    /// Does what declaring the resource absent would, and gives whether that worked.
     fn remove<T: Converge + Clone + Into<Attributes>>(&mut self, title: &str, absent: T) -> bool {
         let resource = Resource::new(title, absent.clone());
         let it = Declared { title, resource: &resource, refresh: None };

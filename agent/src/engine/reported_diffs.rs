@@ -7,7 +7,7 @@ const MAX_BYTES_IN_ALL: usize = 512 * 1024;
 const CUT: &str = "[the rest is left out of the report]\n";
 
 pub(super) struct ReportedDiffs {
-    /// None if the report is to have no diffs.
+    /// The room that is left, or `None` if the report is to have no diffs.
     bytes_left: Option<usize>,
 }
 
@@ -16,7 +16,7 @@ impl ReportedDiffs {
         Self { bytes_left: wanted.then_some(MAX_BYTES_IN_ALL) }
     }
 
-    /// As many whole lines as there is room for.
+    /// Gives as many whole lines of `diff` as there is room for.
     pub fn admit(&mut self, diff: &str) -> Option<String> {
         let bytes_left = self.bytes_left.as_mut()?;
         let (mut diff, room) = (without_credentials(diff), MAX_BYTES_EACH.min(*bytes_left));

@@ -35,7 +35,7 @@ pub(super) struct Run<'a> {
     pub(super) has_wanted_tags: Vec<bool>,
     /// Which resources have had their turn, perhaps early as part of a batch.
     pub(super) visited: Vec<bool>,
-    /// Which of them are now as declared, or under noop would be.
+    /// Which resources are now as declared, or under noop would be.
     pub(super) settled: Vec<bool>,
     /// The entries of shared files whose edits are only in memory so far.
     pub(super) waiting: Vec<Waiting>,
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// For what a rollout does to services outside their turns.
+    /// Reports what a rollout has done to services outside their turns.
     fn record_services(&mut self, verdicts: Vec<(usize, Verdict)>) {
         for (index, verdict) in verdicts {
             self.settled[index] = false;

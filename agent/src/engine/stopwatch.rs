@@ -21,7 +21,7 @@ impl<'a> Stopwatch<'a> {
         Self { last: Instant::now(), types: Vec::new(), slow: Vec::new() }
     }
 
-    /// Ends a resource's turn. The first of a batch is given the time of all.
+    /// Ends a resource's turn. The first resource of a batch is given the time of the whole batch.
     pub fn lap(&mut self, resource: &'a Resource) {
         let now = Instant::now();
         let took = now - std::mem::replace(&mut self.last, now);

@@ -146,7 +146,7 @@ fn a_restored_secret_is_still_a_secret() {
 
 const PATHS: [&str; 5] = ["a", "a/b", "a/b/c", "a/d", "e"];
 
-/// For each of [`PATHS`], perhaps some attributes.
+/// Generates the attributes, if any, of each of [`PATHS`].
 fn declarations() -> impl Strategy<Value = Vec<Option<Value>>> {
     let shapes = vec![
         json!({}),

@@ -139,7 +139,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The change is not made, and what the resource is owed stays owed.
+    /// Reports a change that the rollout gate holds back. It is not made, and what the resource is
+    /// owed stays owed.
     fn hold(&mut self, index: usize, verdict: Verdict, what: Description) {
         let has_failed = matches!(verdict, Verdict::Failed(_));
         let blocker = if has_failed { Blocker::Failed(index) } else { Blocker::Pending(index) };

@@ -17,7 +17,8 @@ enum Lineage {
     Other,
 }
 
-/// For each `ID` of os-release, its name and lineage. Any other gets the lineage of its `ID_LIKE`.
+/// The name and lineage of each `ID` of os-release. Any other system gets the lineage of its
+/// `ID_LIKE`.
 const SYSTEMS: [(&str, &str, Lineage); 26] = [
     ("almalinux", "AlmaLinux", Lineage::RedHat),
     ("amzn", "Amazon", Lineage::RedHat),

@@ -42,7 +42,7 @@ pub fn add(dir: &Path, timeout: Duration, gathered: &mut Gathered) {
     }
 }
 
-/// Absolute paths, as a fact script runs in `/`.
+/// The directory's entries, sorted. The paths are absolute, as a fact script runs in `/`.
 fn entries(dir: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(std::path::absolute(dir)?)? {

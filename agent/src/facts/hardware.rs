@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{line, units};
 
-/// By SMBIOS number, from 1, in Facter's spelling.
+/// The types of chassis by SMBIOS number, from 1, in Facter's spelling.
 const CHASSIS_TYPES: &str = "Other,,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,\
     Laptop,Notebook,Hand Held,Docking Station,All in One,Sub Notebook,Space-Saving,Lunch Box,\
     Main System Chassis,Expansion Chassis,SubChassis,Bus Expansion Chassis,Peripheral Chassis,\

@@ -27,7 +27,7 @@ pub use settings::Settings;
 #[derive(Debug, Default)]
 pub struct Gathered {
     pub facts: Facts,
-    /// One for each source that failed, and so gave no fact.
+    /// A warning for each source that failed, and so gave no fact.
     pub warnings: Vec<String>,
 }
 
@@ -100,7 +100,7 @@ fn drop_unknown(value: &mut Value) {
     }
 }
 
-/// A file's text; none if it cannot be read.
+/// A file's text, which is empty if it cannot be read.
 fn read(path: impl AsRef<Path>) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }

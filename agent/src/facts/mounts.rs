@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{read, units};
 use crate::mount_table::{self, Entry};
 
-/// File systems whose size only a server knows. Asking one that is away would hang the run.
+/// File systems whose size only a server knows. Asking a server that is down would hang the run.
 const REMOTE: [&str; 11] =
     ["9p", "afs", "beegfs", "ceph", "cifs", "fuse", "glusterfs", "gpfs", "lustre", "nfs", "smb"];
 

@@ -109,7 +109,7 @@ impl Binding {
         }
     }
 
-    /// Whether it is preferred as the address of its interface.
+    /// Whether this address is preferred as that of its interface.
     fn is_public(&self) -> bool {
         match self.address {
             IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),

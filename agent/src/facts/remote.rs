@@ -39,7 +39,7 @@ fn resolved_name(timeout: Duration) -> cm_system::Result<String> {
     Ok(output.stdout_text().trim().to_owned())
 }
 
-/// Has a thread of its own, as the caller may or may not be in a runtime.
+/// Fetches the metadata on a thread of its own, as the caller may or may not be in a runtime.
 fn ec2_metadata(url: &str, timeout: Duration) -> Result<Value, String> {
     let base = url.trim_end_matches('/').to_owned();
     let (sender, receiver) = mpsc::channel();

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{line, read};
 
-/// Text in the firmware's names, and what it gives away.
+/// Text in the firmware's names, and the platform that it indicates.
 const FIRMWARE: [(&str, &str); 15] = [
     ("Google", "gce"),
     ("Amazon EC2", "kvm"),
@@ -52,7 +52,7 @@ fn firmware(dmi: &Value) -> Option<&'static str> {
     FIRMWARE.into_iter().find(|(text, _)| mentions(*text)).map(|(_, platform)| platform)
 }
 
-/// For guests that have no firmware to tell.
+/// Finds the hypervisor of a guest whose firmware does not name it.
 fn hypervisor() -> Option<&'static str> {
     if line("/sys/hypervisor/type").as_deref() == Some("xen") {
         let privileged = read("/proc/xen/capabilities").contains("control_d");

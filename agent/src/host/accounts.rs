@@ -1,5 +1,5 @@
-//! Users and groups by name, through NSS. A name that is not found is never remembered, since the
-//! next resource may create it.
+//! Finds users and groups by name, through NSS. A name that is not found is never remembered, since
+//! the next resource may create it.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -80,7 +80,7 @@ impl Accounts<'_> {
         Group::from_gid(Gid::from_raw(gid)).ok().flatten().map_or(gid.to_string(), |it| it.name)
     }
 
-    /// Whom to run a command as, or `None` for the agent itself.
+    /// The identity to run a command with, or `None` for the agent itself.
     pub fn identity(
         &self,
         user: Option<&Account>,

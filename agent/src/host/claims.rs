@@ -11,17 +11,17 @@ use cm_catalog::types::Kind;
 
 use super::Reader;
 
-/// Only a run that removes something it was not told of by name needs these.
+/// The paths are gathered on first use, since only a run that purges or prunes needs them.
 #[derive(Default)]
 struct ClaimedPaths {
     paths: OnceCell<BTreeSet<PathBuf>>,
-    /// Those of resources that are not declared absent.
+    /// The paths of resources that are not declared absent.
     staying: OnceCell<BTreeSet<PathBuf>>,
     real_directories: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
 impl ClaimedPaths {
-    /// As it is written, and with the links above it resolved.
+    /// The path as it is written, and with the links above it resolved.
     fn spellings(&self, path: &Path) -> [PathBuf; 2] {
         let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
         let mut directories = self.real_directories.borrow_mut();

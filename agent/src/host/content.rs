@@ -11,18 +11,18 @@ use cm_client::Client;
 use super::Reader;
 use crate::error::{Error, Result};
 
-/// Where the content that a catalog names by its hash is to be had: the server, or the repo.
+/// The source of the content that a catalog names by its hash: the server, or the repo.
 pub trait ContentSource {
     /// Writes the content into `into`. The caller checks it against the hash.
     fn fetch(&self, blob: &Blob, into: &mut dyn Write) -> io::Result<()>;
 
-    /// The server that it comes from, if it is one.
+    /// The client of the server, if the source is a server.
     fn server(&self) -> Option<&Client> {
         None
     }
 }
 
-/// For when there is nowhere to fetch from.
+/// The source of a run that has nowhere to fetch from.
 pub struct NoContent;
 
 impl ContentSource for NoContent {
@@ -31,7 +31,7 @@ impl ContentSource for NoContent {
     }
 }
 
-/// Not `Debug`: it may be secret.
+/// A file's content, or where to get it. It is not `Debug`, as it may be secret.
 #[derive(Clone, PartialEq)]
 pub enum Body {
     Text(Arc<str>),

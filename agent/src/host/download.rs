@@ -83,7 +83,7 @@ fn redirected(first: &Url, current: &Url, location: &[u8]) -> Result<Url> {
     }
     let has_own_credentials = !next.username().is_empty() || next.password().is_some();
     if next.origin() == first.origin() && !has_own_credentials {
-        // These fail only for a URL that has no host.
+        // These calls fail only for a URL that has no host.
         next.set_username(first.username()).ok();
         next.set_password(first.password()).ok();
     }

@@ -1,7 +1,8 @@
 //! Looks up users and groups in the sources that /etc/nsswitch.conf lists.
 //!
 //! Invariant: a source that is set up and cannot answer may well have the account, so that is never
-//! read as "absent". One that is only installed, as sssd is before its host joins a domain, has none.
+//! read as "absent". A source that is only installed, as sssd is before its host joins a domain,
+//! has none.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -48,7 +49,7 @@ fn answer<T>(
 ) -> Result<Option<T>> {
     match found {
         Ok(found) => Ok(found),
-        // These are how a source says that its daemon or its file is not there.
+        // With these codes a source says that its daemon or its file is not there.
         Err(Errno::ENOENT | Errno::ESRCH | Errno::EBADF | Errno::EPERM | Errno::ECONNREFUSED) => {
             let Some(source) = source_in_use(database)? else { return Ok(None) };
             Err(Error::new(format!("cannot look up `{account}`: {source}, but does not answer")))
@@ -64,7 +65,7 @@ pub fn failure(account: impl Display, errno: Errno) -> Error {
     ))
 }
 
-/// In words, a source of this database that is set up, or that cm cannot tell to be idle.
+/// Describes a source of this database that is set up, or that cm cannot tell to be idle.
 fn source_in_use(database: &str) -> Result<Option<String>> {
     let bytes = cm_system::fs::read("/etc/nsswitch.conf")?.unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);

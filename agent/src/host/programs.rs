@@ -17,7 +17,7 @@ use crate::error::Result;
 
 const FOLDER: &str = "types";
 
-/// Those that this run has found to be whole.
+/// The programs that this run has found to be intact.
 #[derive(Default)]
 struct Checked(RefCell<HashSet<Blob>>);
 

@@ -17,7 +17,7 @@ use crate::error::Result;
 
 /// A command that an earlier run started, and did not see to its end.
 pub struct Abandoned {
-    /// What it was run for, such as `Exec[migrate]`.
+    /// The resource that the command was run for, such as `Exec[migrate]`.
     pub resource: String,
     pub survivor: Option<Survivor>,
 }
@@ -42,11 +42,11 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     pub(super) fn run_noted(&mut self, command: Command) -> Result<Output> {
-        // Such programs are package managers, which have locks of their own.
+        // The programs that may not be killed are package managers, which have locks of their own.
         if !command.may_be_killed() {
             return Ok(command.run()?);
         }
-        // On a full disk it runs without a note: it may be the very command that frees space.
+        // On a full disk the command runs without a note: it may be the one that frees space.
         let Ok(note) = self.begin_note() else { return Ok(command.run()?) };
         let output = command.noted_in(note).run();
         self.forget_abandoned();

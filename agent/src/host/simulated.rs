@@ -34,7 +34,8 @@ impl Foreseen {
 #[derive(Default)]
 struct Mounts(OnceCell<Vec<usize>>);
 
-/// It is also a [`Reader`], and a type keeps foresight of its own in [`Reader::kept`].
+/// What a noop run gets in place of a writer, to note what a change would do. It is also a
+/// [`Reader`], and a type keeps its own simulated state in [`Reader::kept`].
 pub struct SimulatedHost<'a> {
     reader: &'a Reader<'a>,
     failure: Option<Error>,
@@ -49,22 +50,23 @@ impl<'a> Deref for SimulatedHost<'a> {
 }
 
 impl<'a> SimulatedHost<'a> {
-    /// There is none in a real run.
+    /// Gives `None` in a real run.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
         reader.context.is_noop().then_some(Self { reader, failure: None })
     }
 
-    /// A package or a command would have run, and may have made any user, path or unit.
+    /// Notes that a package or a command would have run, and may have made any user, path or unit.
     pub fn anything(&mut self) {
         self.foreseen.borrow_mut().anything = true;
     }
 
-    /// A program would have started, which may make paths but clears nothing out of the way.
+    /// Notes that a program would have started, which may make paths but clears nothing out of the
+    /// way.
     pub fn any_path(&mut self) {
         self.foreseen.borrow_mut().any_path = true;
     }
 
-    /// The change would fail, unless a package or command before it had cleared the way.
+    /// Notes that the change would fail, unless a package or command before it had cleared the way.
     pub fn fail(&mut self, error: Error) {
         if !self.simulation().is_uncertain() {
             self.failure.get_or_insert(error);

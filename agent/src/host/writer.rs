@@ -11,8 +11,9 @@ use super::reader::checked;
 use crate::error::Result;
 use crate::state::RefreshKind;
 
-/// It is also a [`Reader`]. Work for which it has no method, such as unpacking an archive, goes
-/// through `cm_system::fs` in a function that takes a `Writer` as its permit.
+/// Access that may change the host. It is also a [`Reader`]. Work for which it has no method, such
+/// as unpacking an archive, goes through `cm_system::fs` in a function that takes a `Writer` as its
+/// permit.
 pub struct Writer<'a> {
     reader: &'a Reader<'a>,
     touched: bool,
@@ -29,7 +30,7 @@ impl<'a> Deref for Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// There is none under noop.
+    /// Gives `None` under noop.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
         (!reader.context.is_noop()).then_some(Self {
             reader,
@@ -60,7 +61,7 @@ impl<'a> Writer<'a> {
         self.untouched.insert(resource);
     }
 
-    /// Also gives whether `work` itself has changed the host.
+    /// Does `work`, and also gives whether that by itself has changed the host.
     pub(super) fn noting_touch<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, bool) {
         let before = std::mem::take(&mut self.touched);
         let (result, by_work) = (work(self), self.touched);

@@ -39,7 +39,7 @@ pub fn restore(
     Ok(())
 }
 
-/// In the one spelling that a catalog gives it.
+/// The path in the one spelling that a catalog gives it.
 fn absolute(path: &Path) -> Result<PathBuf> {
     let whole = std::path::absolute(path).map(|path| path.components().collect());
     whole.map_err(|error| Failure::new(format!("cannot use {}: {error}", path.display())))

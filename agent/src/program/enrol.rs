@@ -16,7 +16,8 @@ const UNIT: &str = "cm-agent.service";
 const PACKAGED_UNIT: &str = "/usr/lib/systemd/system/cm-agent.service";
 const ASK_AGAIN: Duration = Duration::from_secs(2);
 
-/// On a host that is enrolled it only checks that the server agrees, so it can be repeated.
+/// On a host that is enrolled, the command only checks that the server agrees, so it can be
+/// repeated.
 pub fn run(settings: &Settings, start_service: bool, wait: Duration) -> Result<()> {
     let state = StateDir::lock_within(&settings.state_dir, settings.request_timeout)?;
     let link = admitted_within(settings, wait)?;

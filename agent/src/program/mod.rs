@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> ExitCode {
     })
 }
 
-/// Clap would exit with 2, which here means that there were changes.
+/// Prints a usage error. Clap would exit with 2, which here means that there were changes.
 pub fn usage(error: &clap::Error) -> ExitCode {
     let _ = error.print();
     ExitCode::from(u8::from(error.use_stderr()))
@@ -67,7 +67,7 @@ fn dispatch(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The agent's next turn tells it again.
+/// Tells the server whether the agent is disabled. If that fails, the next run tells it again.
 fn tell_the_server(settings: &Settings) {
     if let Err(failure) = crate::session::tell_whether_disabled(settings) {
         tell(format_args!("warning: the server has not heard of that yet: {}", failure.summary()));
@@ -97,7 +97,7 @@ fn run_once(settings: &Settings) -> Result<ExitCode> {
     Ok(code.into())
 }
 
-/// Takes no lock, so that it also works during a run, which is then the last.
+/// Disables the agent. This takes no lock, so it also works during a run, which still finishes.
 fn disable(settings: &Settings, reason: &str) -> Result<()> {
     let by = ["SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
     let by = by.unwrap_or_else(|| format!("uid {}", nix::unistd::getuid()));
@@ -107,12 +107,12 @@ fn disable(settings: &Settings, reason: &str) -> Result<()> {
     Ok(())
 }
 
-/// Talk, on stderr. A closed pipe is no reason to stop.
+/// Prints a message on stderr. A closed pipe is no reason to stop.
 fn tell(what: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{what}");
 }
 
-/// Data, on stdout.
+/// Prints data on stdout.
 fn print(what: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{what}");
 }

@@ -1,4 +1,4 @@
-//! The settings file, and the flags that beat it.
+//! The settings file, and the flags that override it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -49,7 +49,7 @@ impl Args {
             given.map_or(Duration::from_secs(minutes * 60), |period| period.0)
         };
         let interval = or_minutes(flags.interval.or(file.interval), 30);
-        // Not left to clap or serde, whose errors would repeat it.
+        // The token is not parsed by clap or serde, whose errors would repeat it.
         let token = flags.token.or(file.token).filter(|text| !text.is_empty());
         let token = token.map(|text| text.parse()).transpose();
         let ca_fingerprint = flags.ca_fingerprint.or(file.ca_fingerprint);

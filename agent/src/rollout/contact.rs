@@ -13,11 +13,12 @@ use cm_client::{Client, Result};
 
 use super::{condition, probe};
 
-/// Between two questions of a run that waits.
+/// The pause between two requests of a run that waits.
 pub const POLL: Duration = Duration::from_millis(500);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 const LISTEN_TIMEOUT: Duration = Duration::from_secs(30);
-/// Longer than a cluster is unwell while it elects a leader.
+/// A member counts as ailing after this long, which is longer than a cluster is unhealthy while it
+/// elects a leader.
 const AILING_AFTER: Duration = Duration::from_secs(8);
 /// How long a run stays while nobody has a turn. It outlasts [`AILING_AFTER`].
 const STANDSTILL: Duration = Duration::from_secs(10);
@@ -48,7 +49,7 @@ impl Contact {
         }
     }
 
-    /// Whether members depend on each other's word, as they cannot probe each other.
+    /// Whether members depend on each other's health reports, as they cannot probe each other.
     pub fn relies_on_word(&self) -> bool {
         let members = self.rollout.members.as_ref().map_or(1, |it| it.count());
         self.others().count() + 1 < members
@@ -74,7 +75,7 @@ impl Contact {
         self.send(&SlotRequest { relapse, ..self.request(SlotAction::Report) })
     }
 
-    /// Proves to whoever waits how this member is.
+    /// Probes this member, and reports its health for the members that wait for proof.
     pub fn vouch(&mut self, is_running: bool) -> Result<(Condition, SlotAnswer)> {
         let stamp = Some(self.recent_stamp()?);
         let health = condition(&self.health, is_running);
@@ -83,7 +84,8 @@ impl Contact {
         self.send(&request).map(|answer| (health, answer))
     }
 
-    /// Probes all that it can, and asks. `wish` is told whether this member is ailing.
+    /// Probes this member and the others, and sends the action with the results. `action` is told
+    /// whether this member is ailing.
     pub fn ask(
         &mut self,
         is_running: bool,
@@ -158,7 +160,7 @@ impl Patience {
         Self { limit, began: Instant::now(), moved: Instant::now() }
     }
 
-    /// `is_busy` says that another member has its turn.
+    /// Whether to go on waiting. `is_busy` says that another member has its turn.
     pub fn lasts(&mut self, is_busy: bool) -> bool {
         if is_busy {
             self.moved = Instant::now();

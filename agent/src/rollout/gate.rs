@@ -2,7 +2,7 @@
 //!
 //! Invariants: nothing that would restart a running member begins unless the server granted that,
 //! on fresh proof, moments before. A member that was running ends the run healthy on its new files,
-//! or back on its old ones; if the run is killed, its journal has the next run see to that.
+//! or back on its old ones; if the run is killed, the next run finishes that from the journal.
 
 use cm_catalog::types::{Attributes, Service};
 
@@ -16,7 +16,7 @@ use crate::options::{Coordination, Options};
 pub(crate) struct RolloutGate<'a> {
     host: &'a Reader<'a>,
     options: &'a Options,
-    /// None under noop, or without coordination.
+    /// The node's services that are in a group. There are none under noop, or without coordination.
     members: Vec<Member<'a>>,
     /// The resources that were held back.
     held: Vec<usize>,
@@ -48,7 +48,7 @@ impl<'a> RolloutGate<'a> {
         Ok(Self { host, options, members, held: Vec::new(), has_other_trouble: false })
     }
 
-    /// Finishes going back where an earlier run could not. Gives services and their verdicts.
+    /// Finishes the rollbacks that an earlier run could not. Gives services and their verdicts.
     pub fn recover(&mut self) -> Vec<(usize, Verdict)> {
         self.members.iter_mut().filter_map(|it| Some((it.index(), it.recover()?))).collect()
     }
@@ -57,7 +57,7 @@ impl<'a> RolloutGate<'a> {
         self.members.iter().any(|member| member.guards(resource))
     }
 
-    /// Whether a change to this resource may be made now. It may wait for that.
+    /// Decides whether a change to this resource may be made now. It may wait for a slot first.
     pub fn admit(&mut self, resource: usize, disrupts: bool) -> GateDecision {
         let mut admission = GateDecision::Free;
         for member in self.members.iter_mut().filter(|it| disrupts && it.guards(resource)) {
@@ -122,7 +122,8 @@ impl<'a> RolloutGate<'a> {
         self.members.iter_mut().filter_map(|it| Some((it.index(), it.close(settled)?))).collect()
     }
 
-    /// Stays while other members need this one's word, or take the change that it has made.
+    /// Waits while other members need this node's health reports, or take the change that it has
+    /// made.
     pub fn stay(&mut self) -> Vec<(usize, Verdict)> {
         self.members.iter_mut().filter_map(|it| Some((it.index(), it.stay()?))).collect()
     }

@@ -16,7 +16,7 @@ const PASSES_IN_A_ROW: u32 = 2;
 
 pub(super) enum Unwell {
     Crashed(Error),
-    /// With what the last probe said.
+    /// The service did not get healthy in time. The error is that of the last probe.
     TimedOut(Error),
     Interrupted,
 }
@@ -60,7 +60,7 @@ pub(super) fn await_health(
     }
 }
 
-/// Judges a service that has had its turn, and has nothing to go back to.
+/// Checks the health of a service that has had its turn, and has nothing to roll back to.
 pub(super) fn judge(
     host: &Reader,
     unit: &str,

@@ -9,7 +9,7 @@ use super::Contact;
 
 pub struct Lease {
     pub slot: u64,
-    /// When the probes began on which it was last granted.
+    /// When the probes began on which the slot was last granted.
     asked: Instant,
     was_running: bool,
     _renewing: Sender<()>,

@@ -25,16 +25,16 @@ pub(super) struct Member<'a> {
     pub journal: Rc<RefCell<Journal>>,
     pub contact: Option<Contact>,
     pub lease: Option<Lease>,
-    /// Why it gets no slot. A run waits for one only once.
+    /// Why the member gets no slot. A run waits for a slot only once.
     pub refusal: Option<String>,
     service: &'a Service,
     pub is_in_run: bool,
-    /// By the server's last grant, another member has soaked the change.
+    /// True if the server's last grant said that another member has soaked the change.
     is_cleared: bool,
     has_soaked: bool,
     guarded: OnceCell<BTreeSet<usize>>,
     upstream: OnceCell<BTreeSet<String>>,
-    /// By the server's last answer, other members may need its word.
+    /// True while other members may still need this node's health report.
     is_needed: bool,
 }
 
@@ -78,7 +78,8 @@ impl<'a> Member<'a> {
         self.it.service
     }
 
-    /// To declare a member stopped is to want it down.
+    /// Whether a change to `resource` needs this member's slot. A member that is declared stopped
+    /// needs none.
     pub fn guards(&self, resource: usize) -> bool {
         self.service.ensure != Some(ServiceEnsure::Stopped) && self.guarded().contains(&resource)
     }
@@ -88,7 +89,8 @@ impl<'a> Member<'a> {
             .get_or_init(|| self.host.context.catalog().disrupters(self.index(), self.upstream()))
     }
 
-    /// The managed units whose restarts systemd passes on to it. If systemd cannot say, any may be.
+    /// The managed units whose restarts systemd passes on to the member. If systemd cannot say, all
+    /// of them count.
     pub fn upstream(&self) -> &BTreeSet<String> {
         self.upstream.get_or_init(|| {
             let upstream = self.host.systemd().units_upstream(&self.unit).ok();
@@ -182,11 +184,12 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// A member that is down has no working state to go back to, so no attempt is begun for it.
+    /// Notes in the journal that `resource` is about to change. A member that is down has no
+    /// working state to roll back to, so no attempt is begun for it.
     pub fn begin(&self, resource: usize, disrupts: bool) -> Result<Rc<RefCell<Journal>>> {
         let slot = self.lease.as_ref().map(|lease| lease.slot);
         let mut journal = self.journal.borrow_mut();
-        // What happens from here on is no longer the doing of the last change.
+        // What happens from here on can no longer be blamed on the last change.
         if (disrupts || resource == self.index()) && journal.now.watch.take().is_some() {
             journal.save()?;
         }
@@ -210,7 +213,8 @@ impl<'a> Member<'a> {
         Ok(self.journal.clone())
     }
 
-    /// The service has had its turn, with this verdict.
+    /// Revises the verdict on the service's turn by its health, and rolls back if the change
+    /// failed.
     pub fn review(&mut self, verdict: Verdict) -> Verdict {
         let wants_it_down = self.service.ensure == Some(ServiceEnsure::Stopped);
         match (self.attempt().map(|it| it.phase), verdict) {
@@ -236,8 +240,8 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// Waits until it is healthy on its new files, and if it is the first to have them, until it has
-    /// stayed so. Otherwise it goes back.
+    /// Waits until the service is healthy on its new files, and if it is the first to have them,
+    /// until it has stayed so. Otherwise it rolls back.
     fn verify(&mut self) -> Result<(), Verdict> {
         let (health, is_first) = (self.it.health, !self.is_cleared);
         let well = health::await_health(self.host, &self.unit, health, health.time_to_recover());
@@ -274,7 +278,7 @@ impl<'a> Member<'a> {
         let slot = self.lease.take().map(|lease| lease.slot).or(earlier_slot).or(unreturned);
         let wish = match slot {
             Some(slot) => SlotAction::Release { slot, failure: None },
-            // That would take it out of the line.
+            // A report would take the member out of the queue for a slot.
             None if self.refusal.is_some() => return,
             None => SlotAction::Report,
         };
@@ -328,7 +332,8 @@ impl<'a> Member<'a> {
         None
     }
 
-    /// Gives a verdict if it fails meanwhile, and goes back.
+    /// Keeps reporting health while other members need that. If the service fails meanwhile, it
+    /// rolls back and gives a verdict.
     pub fn stay(&mut self) -> Option<Verdict> {
         let mut patience = Patience::new(self.it.rollout.time_to_queue());
         while self.is_needed && self.refusal.is_none() && !self.host.context.is_stopping() {

@@ -23,8 +23,8 @@ pub(crate) use watchers::Watchers;
 pub struct Standing {
     contact: Contact,
     unit: String,
-    /// It has changes to make, and got no slot for them.
+    /// True if the node has changes to make, and got no slot for them.
     is_waiting: bool,
-    /// While its last change is watched: how often systemd had restarted the unit by then.
+    /// How often systemd had restarted the unit at its last change, while that change is watched.
     watched_restarts: Option<u32>,
 }

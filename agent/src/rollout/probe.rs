@@ -1,4 +1,4 @@
-//! One look at whether a service does its job.
+//! Checks once whether a service does its job.
 
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;

@@ -17,13 +17,14 @@ use crate::host::systemd::Job;
 use crate::redact::Redactor;
 use crate::state::journal::Phase;
 
-/// How long a run keeps its slot and tries to tell the server, lest the next member try the change.
+/// How long a run keeps its slot and tries to tell the server, so that the next member does not try
+/// the change.
 const TELLING: Duration = Duration::from_secs(30);
 
 impl Member<'_> {
-    /// Takes up what a run that was killed, or cut off, left of going back.
+    /// Finishes a rollback that an earlier run began before it was killed or cut off.
     pub fn recover(&mut self) -> Option<Verdict> {
-        // First, so that no other member is granted a slot from here on.
+        // The server is told first, so that no other member is granted a slot from here on.
         if let Err(error) = self.report_failure() {
             self.warn(format!("the server has not heard that its change failed: {error}"));
         }
@@ -35,7 +36,8 @@ impl Member<'_> {
         }
         let Phase::GoingBack(failure) = attempt.phase else { return None };
         let cause = Error::new(failure.reason.clone());
-        // Its slot is gone, and another member may be down by now on the strength of its health.
+        // The slot is gone, and another member may have gone down since, relying on this one's
+        // health.
         let is_up = self.condition() == Condition::Healthy;
         Some(self.finish_going_back(failure, &cause, is_up))
     }
@@ -44,7 +46,7 @@ impl Member<'_> {
         self.host.context.catalog().rollout_digest(self.it.rollout.group_name(), self.upstream())
     }
 
-    /// Goes back under its slot, unless a shutdown is what stopped it.
+    /// Rolls back under the member's slot, unless a shutdown is what stopped the service.
     pub fn fail(&mut self, cause: Error) -> Verdict {
         if self.host.systemd().is_going_down() {
             self.interrupted()
@@ -53,13 +55,15 @@ impl Member<'_> {
         }
     }
 
-    /// The slot is left to lapse, and the next run has the journal.
+    /// Gives up for this run. The slot is left to expire, and the next run goes on from the
+    /// journal.
     pub fn interrupted(&mut self) -> Verdict {
         self.lease = None;
         Verdict::Applied(Applied::Pending(INTERRUPTED.into()))
     }
 
-    /// One that `is_up` gets its files back, and is not restarted.
+    /// Rolls back and halts the rollout. A service that `is_up` gets its files back, and is not
+    /// restarted.
     pub fn go_back(&mut self, cause: Error, is_up: bool) -> Verdict {
         let catalog = self.host.context.catalog();
         let failure = RolloutFailure {
@@ -72,7 +76,7 @@ impl Member<'_> {
         self.finish_going_back(failure, &cause, is_up)
     }
 
-    /// One that `is_up` is not restarted: that stays owed, and waits for a slot.
+    /// A service that `is_up` is not restarted: its restart stays owed, and waits for a slot.
     fn finish_going_back(
         &mut self,
         mut failure: RolloutFailure,
@@ -92,7 +96,7 @@ impl Member<'_> {
         let outcome = Redactor::new(self.host.context.catalog()).message(self.resource, &outcome);
         failure.reason = format!("{}; {outcome}{}", failure.reason, self.what_stays());
         let error = Error::new(format!("{}; the rollout is halted", failure.reason));
-        // A run that is told to stop has not seen it through, so the next does it again.
+        // A run that is told to stop has not finished the rollback, so the next does it again.
         if !self.host.context.is_stopping() {
             self.enter(Phase::Failed(failure));
         }
@@ -136,7 +140,7 @@ impl Member<'_> {
         writer.finish()
     }
 
-    /// Restarts the services whose restarts it shared, and then the member.
+    /// Restarts the other services that the failed change restarted, and then the member.
     fn restart(&mut self) -> Result<()> {
         let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
             return Ok(());

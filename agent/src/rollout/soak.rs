@@ -1,5 +1,5 @@
 //! Watches a change after the member has got healthy on it: closely while it is the first to have
-//! it, and from a distance while the others take their turns.
+//! it, and now and then while the others take their turns.
 
 use std::time::{Duration, Instant};
 
@@ -18,12 +18,12 @@ use crate::state::journal::{Attempt, Watch};
 const WATCHED_FOR: Duration = Duration::from_secs(3600);
 
 impl Member<'_> {
-    /// Returns once it has been healthy for the whole of `rollout.soak`, in one process. A probe that
-    /// fails, or a restart by hand, starts that time again.
+    /// Returns once the service has been healthy for the whole of `rollout.soak`, in one process. A
+    /// probe that fails, or a restart by hand, starts that time again.
     pub fn soak(&self) -> Result<(), Unwell> {
         let (soak, health) = (self.it.rollout.time_to_soak(), self.it.health);
         let life = || self.host.systemd().unit_life(&self.unit).map_err(Unwell::Crashed);
-        // By this the next run sees a crash, should this one be killed.
+        // If this run is killed, the watch lets the next one see a crash.
         let watch = self.attempt().and_then(|attempt| self.watch_of(attempt));
         self.change_journal(|now| now.watch = watch.map(|it| Watch { attempt: None, ..it }));
         let (began, mut well_since, mut last) = (Instant::now(), Instant::now(), life()?);
@@ -51,7 +51,7 @@ impl Member<'_> {
         Ok(())
     }
 
-    /// Goes back if the service has crashed since a run ended in the middle of its soak.
+    /// Rolls back if the service has crashed since a run ended in the middle of its soak.
     pub fn review_broken_soak(&mut self) -> Option<Verdict> {
         let mut watch = self.journal.borrow().now.watch.clone()?;
         let is_same_change = watch.digest == self.digest() && self.attempt()?.slot == watch.slot;
@@ -76,20 +76,21 @@ impl Member<'_> {
         })
     }
 
-    /// Looks whether the last change has failed since. While its rollout is under way the member
-    /// then goes back and halts it. After that, the server raises an alert.
+    /// Checks whether the service has failed since its last change. While that rollout is under
+    /// way, the member then rolls back and halts it. After that, the server raises an alert.
     pub fn review_watch(&mut self) -> Option<Verdict> {
         let mut watch = self.journal.borrow().now.watch.clone()?;
         // Only the server knows whether the rollout has ended, so the watch waits for it.
         let answer = self.contact.as_mut()?.tell(SlotAction::Report, None).ok()?;
         let is_under_way = answer.under_way_since.is_some_and(|first| first <= watch.slot);
-        // Going back would halt the catalog at hand, which may be the fix.
+        // A rollback under another catalog would halt that one, which may be the fix.
         let way_back =
             watch.attempt.take().filter(|_| is_under_way && watch.digest == self.digest());
         match (self.relapse(&mut watch), way_back) {
             (Some(cause), Some(attempt)) => {
                 self.change_journal(|now| (now.attempt, now.watch) = (Some(attempt), None));
-                // It has no slot, and another member may be down on the strength of its health.
+                // The member has no slot, and another may have gone down, relying on this one's
+                // health.
                 let is_up = self.condition() == Condition::Healthy;
                 return Some(self.go_back(cause.context("it failed after its change"), is_up));
             }
@@ -113,7 +114,7 @@ impl Member<'_> {
         None
     }
 
-    /// Whether a look at systemd shows a crash since the change. It takes no probe and no request.
+    /// Whether systemd shows a crash since the change. It takes no probe and no request.
     pub fn has_crashed(&self) -> bool {
         let watch = self.journal.borrow().now.watch.clone();
         watch.is_some_and(|mut watch| self.crash(&mut watch).is_some())
@@ -122,7 +123,8 @@ impl Member<'_> {
     fn relapse(&self, watch: &mut Watch) -> Option<Error> {
         let health = self.it.health;
         let failure = self.crash(watch).or_else(|| {
-            // Whoever stopped it meant to. A cluster is unwell for a moment when another restarts.
+            // A service that was stopped was stopped on purpose. An unhealthy one gets time, since
+            // a cluster is unhealthy for a moment when another member restarts.
             if self.condition() != Condition::Unhealthy {
                 return None;
             }
@@ -134,7 +136,8 @@ impl Member<'_> {
         failure.filter(|_| !self.host.systemd().is_going_down())
     }
 
-    /// A reboot starts the count of restarts again, and is none of them.
+    /// The service's crash since the change, if it has had one. A reboot resets the count of
+    /// restarts, and is no crash.
     fn crash(&self, watch: &mut Watch) -> Option<Error> {
         let life = self.host.systemd().unit_life(&self.unit).ok()?;
         let status = self.host.systemd().fresh_unit_status(&self.unit).ok()?;

@@ -13,7 +13,7 @@ use crate::host::systemd::Bus;
 const QUEUE_POLL: Duration = Duration::from_secs(2);
 const AFTER_ERROR: Duration = Duration::from_secs(3);
 
-/// Its threads end when it is dropped.
+/// The threads that watch the node's groups. They end when this is dropped.
 #[derive(Default)]
 pub struct Watchers(Arc<()>);
 

@@ -1,4 +1,4 @@
-//! What a host that is not enrolled has to show, and how it knows the server.
+//! How a host that is not enrolled proves its name, and how it recognises the server.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub enum Admission<'a> {
         ca: Digest,
         ssl_dir: &'a Path,
     },
-    /// An operator is to sign its request.
+    /// An operator is to sign the host's request.
     Request {
         ca: Digest,
     },

@@ -19,7 +19,8 @@ pub enum CachePolicy {
 }
 
 impl CachePolicy {
-    /// No policy lets a node go on that the server has shut out.
+    /// Whether the cached catalog may be used after this failure. No policy allows that for a node
+    /// that the server has shut out.
     pub fn allows(self, cause: Cause) -> bool {
         match cause {
             Cause::Away => self != Self::Never,
@@ -42,12 +43,13 @@ impl Cache {
         self.path.exists()
     }
 
-    /// Whatever is there: the server takes it for the node's catalog only if it hashes to that.
+    /// The cached bytes, unchecked: the server takes it for the node's catalog only if it hashes to
+    /// that.
     pub fn text(&self) -> Option<CatalogText> {
         std::fs::read(&self.path).ok().map(CatalogText::from_bytes)
     }
 
-    /// If the new one cannot be kept, the old one still goes: it would undo this run.
+    /// Caches a catalog. If that fails, the old one is still removed: it would undo this run.
     pub fn keep(&self, json: &[u8]) -> Result<()> {
         if std::fs::read(&self.path).is_ok_and(|kept| kept == json) {
             return Ok(());

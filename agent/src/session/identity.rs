@@ -2,7 +2,7 @@
 //!
 //! Invariants: the key is on disk before it is used and the certificate is written last, so a crash
 //! never leaves a certificate without its key. A key is replaced only after the server has called
-//! it revoked, and the CAs only on the word of a server that one of them vouches for.
+//! it revoked, and the CAs only at the request of a server that one of them vouches for.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use rcgen::{CertificateParams, KeyPair, PublicKeyData};
 use super::{Admission, Failure, Result};
 
 pub struct Identity {
-    /// From the certificate, so it does not follow the host's name.
+    /// The name in the certificate, which does not follow the host's name.
     pub name: NodeName,
     pub certificate: Certificate,
     certificate_pem: String,
@@ -32,7 +32,7 @@ struct Files {
 }
 
 impl Identity {
-    /// `None` if the node is not enrolled.
+    /// Gives `None` if the node is not enrolled.
     pub fn load(state_dir: &Path) -> Result<Option<Self>> {
         let files = Files::of(state_dir);
         let Some(certificate_pem) = files.read("cert.pem")? else { return Ok(None) };
@@ -50,7 +50,7 @@ impl Identity {
         Ok(Some(Self { name, certificate, certificate_pem, key_pem, ca_pem, cas, files }))
     }
 
-    /// `client` trusts only the CA that the admission names.
+    /// Enrols the node. `client` trusts only the CA that `admission` names.
     pub fn enrol(
         state_dir: &Path,
         client: &Client,
@@ -101,7 +101,8 @@ impl Identity {
         Self::keep(files, client, issued, name, &key)
     }
 
-    /// `servers_cas` is the digest of those that the server says to trust.
+    /// Whether the certificate or the CAs need renewing. `servers_cas` is the digest of the CAs
+    /// that the server says to trust.
     pub fn is_outdated(&self, servers_cas: Option<Digest>) -> bool {
         self.cas.would_renew(&self.certificate, Timestamp::now())
             || servers_cas.is_some_and(|theirs| theirs != self.cas.digest())

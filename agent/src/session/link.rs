@@ -18,7 +18,8 @@ use crate::facts;
 use crate::host::ContentSource;
 use crate::options::Coordination;
 
-/// One to learn that the fact files changed, and more for deploys that land meanwhile.
+/// One attempt learns that the fact files changed, and the others allow for deploys that land
+/// meanwhile.
 const CATALOG_ATTEMPTS: usize = 4;
 /// A longer answer is a catalog, and need not be read twice to find that out.
 const LONGEST_UNCHANGED: usize = 4096;
@@ -107,7 +108,8 @@ impl<'a> Link<'a> {
         Ok(self.client.get_bytes("/healthz").map(drop)?)
     }
 
-    /// For a catalog that the server has just given. Its client may outlive the run.
+    /// How rollouts are coordinated for a catalog that the server has just given. That client may
+    /// outlive the run.
     pub fn coordination(&self, catalog: &Catalog) -> Coordination {
         let client = catalog.memberships().next().and_then(|_| {
             let route = Route { stop: Arc::default(), ..self.route.clone() };
@@ -116,12 +118,14 @@ impl<'a> Link<'a> {
         client.map_or(Coordination::Unreachable, |client| Coordination::Server(client.into()))
     }
 
-    /// Gives the facts' warnings in `warnings`, also if it fails: they may be why.
+    /// Fetches the catalog. The facts' warnings go into `warnings` also if that fails, as they may
+    /// be the reason.
     pub fn catalog(&mut self, warnings: &mut Vec<String>) -> Result<Fetched> {
         self.admitted(|link| link.ask_for_catalog(warnings))
     }
 
-    /// With the means at hand, a node whose certificate is revoked or expired enrols again.
+    /// Makes a request. A node whose certificate is revoked or expired enrols again, if its
+    /// settings have a token or fingerprint.
     fn admitted<T>(&mut self, mut request: impl FnMut(&Self) -> Result<T>) -> Result<T> {
         let failure = match request(self) {
             Err(failure) => failure,
@@ -182,7 +186,8 @@ impl<'a> Link<'a> {
                 {
                     fact_files.update(problem.fact_files.unwrap_or_default(), &self.client)?;
                 }
-                // The server has not read as far as the digest, and may have files that mend this.
+                // The server has not read as far as the digest, and may have fact files that
+                // correct this.
                 Err(cm_client::Error::Refused(problem))
                     if matches!(problem.code, Code::TooLarge | Code::BadRequest) =>
                 {

@@ -39,23 +39,24 @@ use crate::state::StateDir;
 pub struct Session<'a> {
     pub settings: &'a Settings,
     pub stop: Arc<AtomicBool>,
-    /// They go into the report.
+    /// The warnings so far, which go into the report.
     pub warnings: Vec<String>,
-    /// The run only tries again what failed a moment ago: if the server is still away, there is
-    /// nothing new to apply or to report.
+    /// True if the run only tries again what failed a moment ago: if the server is still away,
+    /// there is nothing new to apply or to report.
     pub is_retry: bool,
     pub trigger: Option<Trigger>,
 }
 
 pub struct Ended {
     pub finished: Finished,
-    /// The catalog or the report did not get through.
+    /// True if the catalog or the report did not get through.
     pub server_was_away: bool,
     state: StateDir,
 }
 
 impl Ended {
-    /// If the catalog asked to restart the unit that this process runs in, now is the time.
+    /// Restarts the unit that this process runs in, if the catalog asked for that. Gives whether it
+    /// did.
     pub fn restart_if_owed(self) -> Result<bool> {
         let Some(restart) = self.finished.own_restart else { return Ok(false) };
         restart.request(&self.state).map_err(|error| Failure::new(error.to_string()))?;
@@ -64,7 +65,7 @@ impl Ended {
 }
 
 impl Session<'_> {
-    /// An error means that no run began.
+    /// Makes one run. An error means that no run began.
     pub fn run(mut self, observer: &mut dyn Observer) -> Result<Ended> {
         let (settings, started) = (self.settings, Instant::now());
         refuse_if_disabled(settings).inspect_err(|_| drop(tell_whether_disabled(settings)))?;
@@ -145,7 +146,8 @@ impl Session<'_> {
         };
         match fetched.as_ref().map_err(|failure| failure.cause) {
             Err(Cause::Away) => {}
-            // Or the next outage would let it apply the old one again.
+            // A revoked node drops its cached catalog, or the next outage would let it apply that
+            // again.
             Err(Cause::Refused(Code::CertificateRevoked)) if !noop => {
                 warn("the cached catalog stays", cache.forget());
             }
@@ -175,7 +177,7 @@ fn is_detour(settings: &Settings, catalog: &Catalog) -> bool {
         && Cache::of(&settings.state_dir).load(&catalog.node, asked).is_err()
 }
 
-/// With the reason for using it.
+/// The cached catalog, with the reason for using it.
 fn cached_catalog(settings: &Settings, link: &Link, failure: Failure) -> Result<(Catalog, String)> {
     if !settings.cached_catalog.allows(failure.cause) {
         return Err(failure);
@@ -214,7 +216,8 @@ fn hand_over(report: &mut Report, settings: &Settings, link: &Link, cause: Optio
     undelivered == Cause::Away
 }
 
-/// Lets the server show that this agent is disabled, and why. One that is not enrolled has no server.
+/// Lets the server show that this agent is disabled, and why. A host that is not enrolled has no
+/// server.
 pub fn tell_whether_disabled(settings: &Settings) -> Result<()> {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
     if Identity::load(&settings.state_dir)?.is_none() {

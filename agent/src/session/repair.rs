@@ -1,4 +1,5 @@
-//! Repairing drift: a run of the cached catalog, narrowed to what drifted and what that refreshes.
+//! Repairs drift with a run of the cached catalog, narrowed to what drifted and what that
+//! refreshes.
 //!
 //! Invariant: a repair only puts back what the last run left in place. It asks for no catalog, so
 //! it brings in no deploy; and like any run of a cached catalog, it gets no rollout slot.
@@ -23,7 +24,7 @@ use crate::state::StateDir;
 /// The resources that the last real run left as declared, of the kinds that can be watched.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Settled {
-    /// Of the cached catalog, as the run found it.
+    /// The digest of the cached catalog, as the run found it.
     catalog: Digest,
     pub resources: BTreeSet<String>,
 }
@@ -33,7 +34,7 @@ impl Record for Settled {
 }
 
 impl Settled {
-    /// After any run, the daemon's or not.
+    /// Notes what a run has left as declared. Every run does this, the daemon's or not.
     pub(super) fn note(
         settings: &Settings,
         catalog: &Catalog,
@@ -95,7 +96,7 @@ impl Settled {
         self
     }
 
-    /// None if another has been cached since.
+    /// The catalog of that run, or `None` if another has been cached since.
     pub fn catalog(&self, state_dir: &Path) -> Option<Catalog> {
         let text = Cache::of(state_dir).text().filter(|text| text.digest() == self.catalog)?;
         serde_json::from_slice(text.as_bytes()).ok()
@@ -103,7 +104,8 @@ impl Settled {
 }
 
 impl Session<'_> {
-    /// If none of the `suspects` has drifted there is no report. `review` may add to one.
+    /// Repairs the `suspects`. If none has drifted there is no report, and otherwise `review` may
+    /// add to it.
     pub fn repair(
         self,
         suspects: &BTreeSet<String>,

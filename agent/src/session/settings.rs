@@ -13,16 +13,16 @@ use crate::options::RunArgs;
 #[derive(Clone)]
 pub struct Settings {
     pub state_dir: PathBuf,
-    /// Without one, the server is the one that the node enrolled with.
+    /// The server. The default is the one that the node enrolled with.
     pub server: Option<Servers>,
     pub token: Option<Token>,
-    /// For enrolling without a token.
+    /// The CA's fingerprint, for enrolling without a token.
     pub ca_fingerprint: Option<Digest>,
     pub puppet_ssl_dir: Option<PathBuf>,
     pub certname: Option<NodeName>,
     pub environment: Option<String>,
-    /// `environment` is a flag of this one run, and not what the node usually asks for. A run
-    /// that also has `--cached-catalog` means to come back to it.
+    /// True if `environment` is a flag of this one run, and not what the node usually asks for. A
+    /// run that also has `--cached-catalog` means to come back to it.
     pub is_one_off: bool,
     pub push: bool,
     pub repair_drift: bool,

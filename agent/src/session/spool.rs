@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{Failure, Result};
 
-/// Beyond either limit the oldest go.
+/// Beyond either limit, the oldest reports are dropped.
 const MAX_REPORTS: usize = 500;
 const MAX_BYTES: u64 = 32 << 20;
 
@@ -21,7 +21,7 @@ pub struct Spool {
 /// A file named `SEQUENCE-MILLISECONDS.json`, which holds a report.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Waiting {
-    /// Orders reports whatever the clock did.
+    /// The number that orders reports, whatever the clock did.
     sequence: u64,
     ended_ms: i64,
     bytes: u64,
@@ -75,7 +75,7 @@ impl Spool {
         Ok(fs::write(self.dir.join(name), body, 0o600)?)
     }
 
-    /// Oldest first.
+    /// The reports that wait, oldest first.
     fn waiting(&self) -> Vec<Waiting> {
         let parse = |entry: std::fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
@@ -94,7 +94,8 @@ impl Spool {
     }
 }
 
-/// In milliseconds. Each is older than the next, even if the clock was set back between them.
+/// The reports' ages in milliseconds. Each is older than the next, even if the clock was set back
+/// between them.
 fn ages(waiting: &[Waiting], now: Timestamp) -> Vec<i64> {
     let newest_first = waiting.iter().rev().scan(0, |newer: &mut i64, entry| {
         *newer = now.as_millisecond().saturating_sub(entry.ended_ms).max(newer.saturating_add(1));

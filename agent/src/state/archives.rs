@@ -57,7 +57,7 @@ pub(crate) struct Unpacked {
 /// The absolute paths that an archive, or an earlier version of it, put on the host.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Owned {
-    /// Links are among these.
+    /// The files and links.
     pub files: BTreeSet<String>,
     pub directories: BTreeSet<String>,
 }
@@ -80,14 +80,14 @@ impl Owned {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Index {
-    /// By the path of a saved file, its [`Content::origin`].
+    /// The [`Content::origin`] of each saved file, by its path.
     pub saved: BTreeMap<String, Option<Digest>>,
     pub unpacked: Vec<Unpacked>,
 }
 
 pub(crate) struct Archives {
     folder: PathBuf,
-    /// Under noop nothing is written.
+    /// True under noop, when nothing is written.
     frozen: bool,
     pub index: Index,
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Secrecy, StateDir, StateError, Versioned};
 
-/// A larger file is replaced without a backup, lest backups fill the disk.
+/// A larger file is replaced without a backup, so that backups do not fill the disk.
 pub const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const KEPT_FOR_EACH_PATH: usize = 5;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -23,14 +23,14 @@ const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Backup {
     pub path: String,
-    /// Counts up for each path.
+    /// The backup's number, which counts up for each path.
     pub number: u64,
     pub taken: Timestamp,
     pub size: u64,
     pub uid: u32,
     pub gid: u32,
     pub mode: u32,
-    /// It comes back with the content, so that no later diff shows a secret.
+    /// The secrecy is restored with the content, so that no later diff shows a secret.
     secrecy: Option<Secrecy>,
 }
 
@@ -45,7 +45,7 @@ fn names(folder: &Path) -> Result<Vec<std::ffi::OsString>, Error> {
     }
 }
 
-/// Ascending.
+/// The numbers of the backups in `folder`, in ascending order.
 fn numbers(folder: &Path) -> Result<Vec<u64>, Error> {
     let names = names(folder)?;
     let mut numbers: Vec<u64> = names.iter().filter_map(|it| it.to_str()?.parse().ok()).collect();
@@ -81,13 +81,13 @@ pub(crate) fn keep(
     Ok(())
 }
 
-/// Without this, the backups of paths that are never changed again would pile up.
+/// Removes old backups. Otherwise those of paths that are never changed again would pile up.
 pub(crate) fn expire(state: &StateDir, now: Timestamp) -> Result<(), StateError> {
     for backup in list(state.path(), None)? {
         if now.duration_since(backup.taken) > KEPT_FOR {
             let folder = folder(state.path(), backup.path.as_ref());
             fs::remove(folder.join(backup.number.to_string()))?;
-            // It stays while it holds a later backup.
+            // The folder stays while it holds a later backup.
             Dir::holding(&folder).and_then(|(all, name)| all.remove_dir(name)).ok();
         }
     }

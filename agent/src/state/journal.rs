@@ -25,10 +25,11 @@ pub(crate) struct Journal {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Entries {
-    /// So what is on disk is a configuration that it can be started on.
+    /// True once the service has been healthy, so that the files on disk are a configuration that
+    /// it can start on.
     pub has_been_healthy: bool,
     pub attempt: Option<Attempt>,
-    /// The last change, while a failure may still be its doing.
+    /// The last change, while a failure may still be blamed on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watch: Option<Watch>,
     /// A slot that the server could not be given back.
@@ -39,7 +40,7 @@ pub(crate) struct Entries {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Watch {
     pub slot: u64,
-    /// The way back, for as long as the rollout is under way.
+    /// What a rollback needs, for as long as the rollout is under way.
     pub attempt: Option<Attempt>,
     /// The catalog's revision, and its digest for the group.
     pub revision: String,
@@ -54,9 +55,9 @@ pub(crate) struct Watch {
 pub(crate) struct Attempt {
     pub slot: u64,
     pub phase: Phase,
-    /// References to the resources that it has changed.
+    /// References to the resources that the attempt has changed.
     pub resources: BTreeSet<String>,
-    /// In the order in which they were changed.
+    /// The saved files, in the order in which they were changed.
     pub files: Vec<SavedFile>,
 }
 
@@ -67,7 +68,7 @@ pub(crate) enum Phase {
     /// The service may have read the new files.
     Restarted,
     GoingBack(RolloutFailure),
-    /// It has gone back, and the server has yet to hear of it.
+    /// The member has rolled back, and the server has yet to hear of it.
     Failed(RolloutFailure),
 }
 
@@ -76,7 +77,7 @@ pub(crate) struct SavedFile {
     pub path: PathBuf,
     /// A reference to the resource that changed it.
     pub by: String,
-    /// None if nothing was there.
+    /// What was at the path before, or `None` if nothing was.
     pub was: Option<SavedEntry>,
 }
 
@@ -92,7 +93,7 @@ pub(crate) struct SavedEntry {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SavedShape {
-    /// Its bytes are at [`Journal::copy`].
+    /// A file, whose bytes are at [`Journal::copy`].
     File,
     Directory,
     Link(PathBuf),

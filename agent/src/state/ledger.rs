@@ -16,7 +16,7 @@ use super::{Record, StateDir, StateError};
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Secrecy {
     Secret,
-    /// Only its owner may read it, yet cm wrote all of it and none of that is secret.
+    /// Only the file's owner may read it, yet cm wrote all of it and none of that is secret.
     Plain,
 }
 
@@ -27,20 +27,23 @@ impl Secrecy {
     }
 }
 
-/// A path that is not UTF-8 is never noted. No catalog can name one.
+/// The ledger as it is stored. A path that is not UTF-8 is never noted, and no catalog can name
+/// one.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Stored {
     resources: BTreeSet<String>,
-    /// By path, the resource that created it.
+    /// The resource that created each path.
     created: BTreeMap<String, String>,
     secrecy: BTreeMap<String, Secrecy>,
-    /// By oneshot service, the boot in which cm last ran it. systemd forgets that when it unloads one.
+    /// The boot in which cm last ran each oneshot service. systemd forgets that when it unloads
+    /// one.
     oneshots: BTreeMap<String, String>,
-    /// By resource, what it has declared: see [`Earlier`], whose `Unknown` is `null` here. The whole
+    /// What each resource has declared: see [`Earlier`], whose `Unknown` is `null` here. The whole
     /// field is missing from the record of a version that did not keep it.
     declared: Option<BTreeMap<String, Option<Vec<String>>>>,
-    /// Those whose secret the host may have. An entry outlasts its resource, which may come back.
+    /// The attributes whose secret the host may have. An entry outlasts its resource, which may
+    /// come back.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     secret_attributes: SecretAttributes,
 }
@@ -51,7 +54,7 @@ pub(crate) type SecretAttributes = BTreeMap<String, BTreeSet<String>>;
 /// The values that an entry of a shared file has had from cm, such as the digest of a key.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Earlier {
-    /// It is empty for a resource that is new.
+    /// The list is empty for a resource that is new.
     Values(Vec<String>),
     /// The resource was managed by a version of cm that did not note its values.
     Unknown,
@@ -163,12 +166,12 @@ impl Ledger {
         }
     }
 
-    /// From now on the path counts as adopted.
+    /// Makes the path count as adopted, so that it is never pruned.
     pub fn disown(&mut self, path: &Path) {
         self.changed |= self.now.created.remove(key(path)).is_some();
     }
 
-    /// The path is gone.
+    /// Forgets a path that is gone.
     pub fn forget(&mut self, path: &Path) {
         self.disown(path);
         self.set_secrecy(path, None);
@@ -205,7 +208,7 @@ impl Ledger {
         }
     }
 
-    /// Gives those of the last catalog that are not among these.
+    /// Notes the catalog's resources, and gives those of the last catalog that are not among them.
     pub fn replace_resources(&mut self, resources: BTreeSet<String>) -> BTreeSet<String> {
         self.changed |= resources != self.now.resources;
         self.now.declared.get_or_insert_default().retain(|it, _| resources.contains(it));
@@ -213,7 +216,7 @@ impl Ledger {
         before.difference(&self.now.resources).cloned().collect()
     }
 
-    /// Costs nothing unless something has changed.
+    /// Saving costs nothing unless something has changed.
     pub fn save(&mut self) -> cm_system::Result<()> {
         if self.changed {
             self.record.save(Some(&self.now))?;

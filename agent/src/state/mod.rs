@@ -39,7 +39,7 @@ pub enum StateError {
     System(#[from] cm_system::Error),
 }
 
-/// To hold one is to hold the run lock.
+/// The state directory. Its holder has the run lock.
 #[derive(Debug)]
 pub struct StateDir {
     path: PathBuf,
@@ -70,7 +70,7 @@ impl StateDir {
 /// One JSON file of the directory, which is absent while there is nothing to say.
 struct Record {
     path: PathBuf,
-    /// Under noop it is never written.
+    /// True under noop, when the file is never written.
     frozen: bool,
 }
 
@@ -90,7 +90,7 @@ impl<T> Versioned<T> {
 }
 
 impl<T: DeserializeOwned> Versioned<T> {
-    /// None if it is damaged. A later format is an error, whatever its shape.
+    /// Gives `None` if the record is damaged. A later format is an error, whatever its shape.
     pub fn parse(json: &[u8], path: &Path) -> Result<Option<T>, StateError> {
         #[derive(Deserialize)]
         struct Head {

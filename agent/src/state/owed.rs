@@ -17,7 +17,7 @@ pub enum RefreshKind {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refresh {
     pub kind: RefreshKind,
-    /// The resources that asked for it.
+    /// The resources that asked for the refresh.
     pub causes: Vec<String>,
 }
 
@@ -36,7 +36,8 @@ impl Refresh {
 /// A target's record on disk names this many of its causes. The file is written again whenever a
 /// target is done, and would otherwise hold every pair between two classes each time.
 const SAVED_CAUSES: usize = 16;
-/// These causes are all saved: a CA's rotation waits until the readers of each have restarted.
+/// Causes with this prefix are all saved: a CA's rotation waits until the readers of each
+/// certificate have restarted. A prefix finds them without a pass over all causes.
 const ALWAYS_SAVED: &str = "Certificate[";
 
 type ByCause = BTreeMap<String, RefreshKind>;
@@ -45,7 +46,7 @@ type ByCause = BTreeMap<String, RefreshKind>;
 #[serde(from = "ByCause", into = "ByCause")]
 struct Causes {
     kinds: ByCause,
-    /// How many of them ask for a restart.
+    /// How many of the causes ask for a restart.
     restarts: usize,
 }
 
@@ -92,7 +93,7 @@ impl From<Causes> for ByCause {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Stored {
-    /// By target.
+    /// The causes of each target's refresh.
     refreshes: BTreeMap<String, Causes>,
     systemd_reload: bool,
     /// Units whose links are to be made anew before that reload.
@@ -160,7 +161,8 @@ impl Owed {
         Debt { target, cause: cause.to_owned(), before }
     }
 
-    /// The change did not happen. What an earlier run owed for the same cause stays owed.
+    /// Takes back the refreshes of a change that did not happen. What an earlier run owed for the
+    /// same cause stays owed.
     pub fn withdraw(&mut self, debts: Vec<Debt>) {
         for Debt { target, cause, before } in debts.into_iter().rev() {
             self.change().refreshes.entry(target).or_default().set(cause, before);
@@ -172,7 +174,7 @@ impl Owed {
         self.change().refreshes.remove(target);
     }
 
-    /// Gives the targets that it dropped.
+    /// Drops the refreshes of all other targets, and gives those targets.
     pub fn drop_all_but(&mut self, targets: &BTreeSet<String>) -> Vec<String> {
         let dropped = self.change().refreshes.extract_if(.., |target, _| !targets.contains(target));
         dropped.map(|(target, _)| target).collect()
@@ -194,7 +196,7 @@ impl Owed {
         &mut self.change().relink
     }
 
-    /// Costs nothing unless what is due has changed.
+    /// Saving costs nothing unless what is due has changed.
     pub fn save(&mut self) -> cm_system::Result<()> {
         if !self.is_touched || self.record.frozen {
             return Ok(());

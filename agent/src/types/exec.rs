@@ -29,7 +29,7 @@ impl Change for Execution {
 }
 
 impl Converge for Exec {
-    /// Whether it is needed.
+    /// Whether the command is needed.
     type State = bool;
     type Change = Execution;
 
@@ -59,7 +59,8 @@ impl Converge for Exec {
                 Err(error) => return Err(error),
             }
         }
-        // What it needs may come from other resources that are only reported.
+        // A `noop: true` command may need something from other resources that are also only
+        // reported.
         if !it.resource.noop {
             check_startable(self, host)?;
         }
@@ -121,7 +122,7 @@ fn left_by_failure(path: &Path) -> String {
     )
 }
 
-/// Speaks up where `creates` will mislead the next run, in either direction.
+/// Warns where `creates` will mislead the next run, in either direction.
 fn check_creates(exec: &Exec, it: &Declared, has_succeeded: bool, host: &mut Writer) -> Result<()> {
     if exec.creates.is_none() {
         return Ok(());
@@ -154,7 +155,7 @@ fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool 
         || guard.argv().iter().any(|word| host.simulation().foresees_a_file_named_in(word))
 }
 
-/// Lets noop foresee that the command cannot start. What a shell will look for is not known.
+/// Lets noop predict that the command cannot start. What a shell will look for is not known.
 fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
     if let Some(cwd) = exec.cwd.as_deref().filter(|_| !host.simulation().may_have_any_path())
         && !host.files().exists(cwd)?
@@ -175,7 +176,7 @@ fn has_succeeded(exec: &Exec, output: &Output) -> bool {
     accepted.iter().any(|code| output.status == Status::Exited((*code).into()))
 }
 
-/// Whether a guard succeeds. One that cannot give an answer is an error, and never a "no".
+/// Whether a guard succeeds. A guard that cannot give an answer is an error, and never a "no".
 fn ask(exec: &Exec, name: &str, guard: &CommandLine, host: &Reader) -> Result<bool> {
     let what = format!("its `{name}` command");
     let output = host.query(command(exec, guard, host)?).map_err(|error| error.context(&what))?;

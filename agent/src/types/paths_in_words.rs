@@ -14,7 +14,7 @@ pub fn paths_in_words(base: &Path, paths: &[impl AsRef<Path>]) -> String {
     }
 }
 
-/// Leaves none of them out, for paths whose content is lost.
+/// Names every path, for paths whose content is lost.
 pub fn all_paths_in_words(base: &Path, paths: &[impl AsRef<Path>]) -> String {
     let names = paths.iter().map(|path| {
         let path = path.as_ref();

@@ -21,7 +21,7 @@ use crate::host::{
 /// What has to go with the change of the file.
 #[derive(Default)]
 pub struct Besides {
-    /// The unit ceases to exist, and does not just fall back to a package's file.
+    /// True if the unit ceases to exist, and does not just fall back to a package's file.
     retires: bool,
     stop: Vec<String>,
     /// The removals of links that enable it, and would be left over.
@@ -113,7 +113,7 @@ impl Converge for Unit {
 
     fn apply(&self, it: &Declared, change: &UnitChange, host: &mut Writer) -> Result<Applied> {
         let (unit, besides) = (Unit::split_title(it.title).0, &change.besides);
-        // This needs the file, which says how the unit is stopped.
+        // Stopping needs the file, which says how the unit is stopped.
         units::stop_all(&besides.stop, host)?;
         if besides.retires && !is_template(unit) {
             host.reset_failed(unit)?;
@@ -136,7 +136,7 @@ impl Converge for Unit {
     }
 }
 
-/// Whether it is the unit's file or a link to that, and not a mask or an alias.
+/// Whether the entry is the unit's file or a link to that, and not a mask or an alias.
 fn defines_unit(found: &Entry) -> bool {
     let is_linked = |target: &PathBuf| target.file_name() == found.path.file_name();
     found.kind == Kind::File || found.target.as_ref().is_some_and(is_linked)

@@ -1,6 +1,7 @@
 //! Attributes that are text of a certain form.
 
-/// Defines one, from what it must be and the test for that. Like a `Line`, it has no line break.
+/// Defines such an attribute, from what it must be and the test for that. Like a `Line`, it has no
+/// line break.
 macro_rules! checked_text {
     ($($(#[$meta:meta])* $name:ident: $expected:literal, $is_valid:expr;)+) => {$(
         $(#[$meta])*

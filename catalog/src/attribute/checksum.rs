@@ -15,7 +15,7 @@ const ALGORITHMS: [(&str, &Algorithm); 4] = [
     ("sha512", &SHA512),
 ];
 
-/// Written in hexadecimal. The length tells the algorithm.
+/// A checksum, written in hexadecimal. Its length tells the algorithm.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checksum {
     algorithm: &'static Algorithm,

@@ -9,7 +9,7 @@ use super::{Attribute, Input, List, Rejected, Text};
 pub enum CommandLine {
     /// A script for `/bin/sh -c`.
     Shell(Text),
-    /// A program and its arguments, which no shell sees. Never empty.
+    /// A program and its arguments, which no shell sees. The list is never empty.
     Arguments(Vec<Text>),
 }
 

@@ -95,7 +95,7 @@ impl fmt::Display for Mode {
 impl Serialize for Mode {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            // Nearly every file has one, and formatting is slow.
+            // Nearly every file has a mode, and formatting is slow.
             Self::Octal(bits) => {
                 let digits = [9, 6, 3, 0].map(|shift| b'0' + (bits >> shift & 7) as u8);
                 serializer.serialize_str(str::from_utf8(&digits).unwrap_or_default())

@@ -29,7 +29,7 @@ pub enum Source {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct TreeEntry {
-    /// Relative to the tree's root, which it cannot leave.
+    /// The path relative to the tree's root, which it cannot leave.
     pub path: Arc<str>,
     #[serde(flatten)]
     pub item: TreeItem,

@@ -11,17 +11,17 @@ attributes! {
     pub struct Archive {
         /// `absent` removes the saved file, and never what was unpacked. Defaults to `present`.
         ensure: Presence,
-        /// Where it is saved, when the title is only a name for edges.
+        /// Where the archive is saved, when the title is only a name for edges.
         path: AbsolutePath,
-        /// Where it comes from.
+        /// Where the archive comes from.
         source: Source,
-        /// What it must hash to. A saved file that does not is fetched again.
+        /// The archive's checksum. A saved file that does not match is fetched again.
         checksum: Checksum,
         /// Whether to unpack it into `extract_path`. Defaults to `true` if that is given.
         extract: bool,
         /// The directory to unpack it into, which is made if it is missing.
         extract_path: AbsolutePath,
-        /// For tar, how many leading directories to drop from each name.
+        /// How many leading directories to drop from each name. Only tar supports this.
         strip_components: u8,
         /// A path that unpacking makes. While it is missing, the archive is unpacked again.
         creates: AbsolutePath,
@@ -36,7 +36,7 @@ attributes! {
 }
 
 impl Archive {
-    /// Where it is unpacked, if it is.
+    /// Where the archive is unpacked, if it is.
     pub fn destination(&self) -> Option<&AbsolutePath> {
         self.extract_path.as_ref().filter(|_| self.extract != Some(false))
     }

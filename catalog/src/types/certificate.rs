@@ -31,11 +31,12 @@ attributes! {
         ca: CaName,
         /// Where the CA's own certificates are written, for programs to trust.
         ca_file: List<AbsolutePath>,
-        /// What it is valid for. The first is also its common name. Defaults to the node's name.
+        /// The names and addresses that the certificate is valid for. The first is also its common
+        /// name. Defaults to the node's name.
         names: List<SubjectName>,
-        /// Which end of a connection it may be. Defaults to `server`.
+        /// Whether the certificate is for a server, a client or both. Defaults to `server`.
         usage: List<Usage>,
-        /// How long it is valid. Defaults to 90 days.
+        /// How long the certificate is valid. Defaults to 90 days.
         lifetime: Seconds,
         /// The owner of the key and the certificate.
         owner: Account,
@@ -72,7 +73,7 @@ impl FromStr for CaName {
 /// A name in a certificate, in its one spelling.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Display)]
 pub enum SubjectName {
-    /// It may start with `*.`.
+    /// A DNS name, which may start with `*.`.
     Dns(String),
     Ip(IpAddr),
 }
@@ -94,7 +95,7 @@ impl Attribute for SubjectName {
             return Ok(Self::Ip(address));
         }
         let host = text.strip_prefix("*.").unwrap_or(text);
-        // Or a mistyped address would pass for a name.
+        // Without this check, a mistyped address would pass for a name.
         let is_numeric = host.chars().all(|c| c.is_ascii_digit() || c == '.');
         match host.parse::<NodeName>() {
             Ok(_) if !is_numeric => Ok(Self::Dns(text.to_ascii_lowercase())),
@@ -118,7 +119,7 @@ impl Certificate {
     /// The part of the subject that names the node: `UID`, to which no program grants rights.
     pub const HOLDER_OID: &[u64] = &[0, 9, 2342, 19_200_300, 100, 1, 1];
 
-    /// The node that a named CA signed it for.
+    /// The node that a named CA signed the certificate for.
     pub fn holder<'a>(signed: &'a X509Certificate) -> Option<&'a str> {
         let part = signed.subject().iter_attributes().find(|part| {
             part.attr_type().iter().is_some_and(|arcs| arcs.eq(Self::HOLDER_OID.iter().copied()))

@@ -10,7 +10,7 @@ attributes! {
     /// A file that is put together from `fragment`s, which any module may declare. The title is its
     /// absolute path. The compiler turns it into one `file`, so that is what runs and reports show.
     pub struct Concat {
-        /// Defaults to `present`.
+        /// Whether the file exists. Defaults to `present`.
         ensure: Presence,
         /// The path, when the title is only a name for fragments and edges.
         path: AbsolutePath,
@@ -39,12 +39,12 @@ attributes! {
     pub struct Fragment {
         /// The title or path of the `concat`.
         target: Line,
-        /// Its text. `template` renders it from a module's template instead.
+        /// The fragment's text. `template` renders it from a module's template instead.
         content: Text,
         /// A module's file that has its text.
         source: FragmentSource,
-        /// Its place: numbers first, by value, then words. Fragments with the same `order` go by
-        /// title. Defaults to 10.
+        /// The fragment's place in the file: numbers first, by value, then words. Fragments with
+        /// the same `order` go by title. Defaults to 10.
         order: Line,
     }
 }
@@ -66,7 +66,7 @@ impl Attribute for FragmentSource {
 }
 
 impl Concat {
-    /// The file that it stands for.
+    /// The file that the `concat` stands for.
     pub fn file(&self, content: Text) -> File {
         let Self { ensure, owner, group, mode, validate_cmd, backup, show_diff, replace, .. } =
             self.clone();

@@ -11,14 +11,14 @@ attributes! {
     /// and the job. After a job that is commented out, or a new paragraph, only the same command
     /// counts as the name's job.
     pub struct Cron {
-        /// Whether it is there. Defaults to `present`.
+        /// Whether the job exists. Defaults to `present`.
         ensure: Presence,
         /// The job's name, when the title is only a name for edges.
         name: Line,
         /// What to run, as text for the shell. Cron reads a `%` as a line break: write `\%`.
         command: Line,
-        /// Whose crontab it is in. Defaults to `root`. After a change, runs warn for as long as the
-        /// job is in the old crontab too.
+        /// The user whose crontab has the job. Defaults to `root`. After a change, runs warn for as
+        /// long as the job is in the old crontab too.
         user: AccountName,
         /// The minutes at which it runs.
         minute: List<Minutes>,

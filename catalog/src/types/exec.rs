@@ -13,9 +13,9 @@ attributes! {
     pub struct Exec {
         /// What to run. Defaults to the title, as text for `/bin/sh`.
         command: CommandLine,
-        /// Text for its standard input: the safe way to pass it a secret.
+        /// Text for the command's standard input: the safe way to pass it a secret.
         stdin: Text,
-        /// Do not run it if any of these paths exists.
+        /// Do not run the command if any of these paths exists.
         creates: List<AbsolutePath>,
         /// Do not run it if this command succeeds.
         unless: CommandLine,
@@ -101,7 +101,8 @@ impl ResourceType for Exec {
 
     fn implied(&self, _title: &Arc<str>, edges: &mut Vec<Implied>) {
         edges.extend(Implied::accounts(self.user.as_ref(), self.group.as_ref()));
-        // As in Puppet: its directory, and the programs that it names by their path.
+        // As in Puppet, the command comes after its directory, and after the programs that it names
+        // by their path.
         let lines = [&self.command, &self.unless, &self.onlyif].into_iter().flatten();
         let programs = lines.filter_map(|line| match line {
             CommandLine::Shell(script) => script.split_whitespace().next(),

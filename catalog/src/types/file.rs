@@ -32,7 +32,7 @@ attributes! {
         owner: Account,
         /// The group that owns it.
         group: Account,
-        /// Its permissions. A directory can be searched by whoever may read it, so `0644` gives it
+        /// The permissions. A directory can be searched by whoever may read it, so `0644` gives it
         /// `0755`. Without this, a new file gets `0644`, or `0600` if its content is secret.
         mode: Mode,
         /// Also manage what is below a directory: copy the `source` there, and set the owner and
@@ -144,7 +144,7 @@ impl serde::Serialize for Base64 {
 }
 
 impl File {
-    /// The content that it spells out, in either form.
+    /// The content that the resource gives inline, in either form.
     pub fn bytes(&self) -> Option<&[u8]> {
         let binary = || self.content_base64.as_ref().map(|it| &*it.0);
         self.content.as_deref().map(str::as_bytes).or_else(binary)

@@ -7,11 +7,11 @@ use crate::attribute::attributes;
 attributes! {
     /// A local group. The title is its name. Users name their groups, so it has no list of members.
     pub struct Group {
-        /// Whether it exists. Defaults to `present`.
+        /// Whether the group exists. Defaults to `present`.
         ensure: Presence,
-        /// Its name, when the title is only a name for edges.
+        /// The group's name, when the title is only a name for edges.
         name: AccountName,
-        /// Its numeric id. When it changes, files keep the old one.
+        /// The group's numeric id. When it changes, files keep the old one.
         gid: u32,
         /// Whether a new group gets an id from the range for services.
         system: bool,

@@ -14,11 +14,11 @@ use crate::attribute::{
 attributes! {
     /// How to tell that a service does its job.
     pub struct Health {
-        /// Healthy if it exits with 0.
+        /// A command that exits with 0 if the service is healthy.
         command: CommandLine,
-        /// Healthy if it accepts a connection.
+        /// An address that accepts a connection if the service is healthy.
         tcp: TcpAddress,
-        /// Healthy if a GET of it gives a 2xx status.
+        /// A URL whose GET gives a 2xx status if the service is healthy.
         http: HttpUrl,
         /// The authorities to trust for `https`, in place of the system's.
         ca_file: AbsolutePath,
@@ -36,11 +36,11 @@ attributes! {
 attributes! {
     /// The group with which a service takes turns to restart.
     pub struct Rollout {
-        /// Its name, within the environment.
+        /// The group's name, within the environment.
         group: GroupName,
-        /// Its nodes, or their number.
+        /// The group's nodes, or their number.
         members: Members,
-        /// How many may be down at once.
+        /// How many members may be down at once.
         max_unavailable: u32,
         /// How long a run waits while other members have their turns.
         wait: Seconds,
@@ -118,7 +118,7 @@ impl Rollout {
         self.wait.map_or(Duration::from_secs(120) + self.time_to_soak(), Duration::from)
     }
 
-    /// A group of one has nobody to try a change for.
+    /// A group of one does not soak, as no other member waits for the result.
     pub fn time_to_soak(&self) -> Duration {
         match self.members.as_ref().map_or(1, Members::count) {
             0 | 1 => Duration::ZERO,
@@ -167,7 +167,7 @@ pub enum Members {
 impl Members {
     pub const MOST: usize = 1000;
 
-    /// None if only their number is known.
+    /// The members' names. There are none if only their number is known.
     pub fn names(&self) -> &[NodeName] {
         match self {
             Self::Count(_) => &[],

@@ -10,8 +10,9 @@ attributes! {
     /// keeps its address. One name can be declared for each IP version and each `target`: the second
     /// is then shown as `Host[db (IPv6)]`.
     pub struct Host {
-        /// Whether it is there. Defaults to `present`. Without an `ip`, `absent` removes the name
-        /// for both IP versions. The aliases that the resource declares, or last declared, go too.
+        /// Whether the name is in the file. Defaults to `present`. Without an `ip`, `absent`
+        /// removes the name for both IP versions. The aliases that the resource declares, or last
+        /// declared, go too.
         ensure: Presence,
         /// The first name, when the title is only a name for edges.
         name: HostName,

@@ -14,7 +14,8 @@ attributes! {
     pub struct KubernetesObject {
         /// `absent` deletes it, and waits until it is gone.
         ensure: Presence,
-        /// The object, as in a manifest for `kubectl`. That of a Secret is always secret.
+        /// The object, as in a manifest for `kubectl`. A Secret's manifest is always treated as
+        /// secret.
         object: Manifest,
         /// The kubeconfig file on the node, with a client certificate, a token or an `exec` program.
         kubeconfig: AbsolutePath,
@@ -30,7 +31,7 @@ attributes! {
     }
 }
 
-/// An object that has what it takes to find it.
+/// An object with the `apiVersion`, `kind` and name that identify it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Manifest(Value);
 
@@ -60,13 +61,13 @@ impl Manifest {
         self.0["metadata"]["namespace"].as_str()
     }
 
-    /// Whether it is of this kind of the core group.
+    /// Whether the object is of this kind of the core group.
     pub fn is_core(&self, kind: &str) -> bool {
         self.group().is_empty() && self.kind() == kind
     }
 }
 
-/// It stays one part of a URL's path. Names of roles may hold `:` and more.
+/// Whether `text` stays one part of a URL's path. Names of roles may hold `:` and more.
 fn is_path_part(text: &str) -> bool {
     !["", ".", ".."].contains(&text) && !text.contains(|c: char| c.is_control() || "/%".contains(c))
 }
@@ -105,7 +106,7 @@ impl Attribute for Manifest {
     }
 }
 
-/// For how long to wait, if at all.
+/// How long to wait, if at all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Wait(pub Option<Seconds>);
 

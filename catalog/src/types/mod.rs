@@ -74,7 +74,7 @@ pub trait ResourceType: AttributeSet {
     /// What this resource comes after, if the catalog manages it.
     fn implied(&self, _title: &Arc<str>, _edges: &mut Vec<Implied>) {}
 
-    /// Whether it is to be removed, so that implied edges to it reverse.
+    /// Whether the resource is to be removed, so that implied edges to it reverse.
     fn is_absent(&self) -> bool {
         false
     }
@@ -187,7 +187,8 @@ macro_rules! resource_types {
                 }
             }
 
-            /// For a script type, with a program that is yet to be named.
+            /// An empty set of attributes. That of a script type has a program that is yet to be
+            /// named.
             pub fn no_attributes(self) -> Attributes {
                 match self {
                     $(Self::$type => $type::default().into(),)+
@@ -270,12 +271,12 @@ resource_types! {
 }
 
 impl Kind {
-    /// Whether the compiler turns it into other types, so that it is in no catalog.
+    /// Whether the compiler turns this type into other types, so that it is in no catalog.
     pub fn is_expanded(self) -> bool {
         matches!(self, Self::Concat | Self::Fragment | Self::Timer)
     }
 
-    /// Whether `--replace` means anything to it.
+    /// Whether `--replace` means anything to this type.
     pub fn is_replaceable(self) -> bool {
         matches!(self, Self::Certificate | Self::KubernetesObject | Self::Service)
     }
@@ -292,7 +293,7 @@ impl Attributes {
     }
 }
 
-/// As in a reference: `File`, `Ssh_authorized_key`, `S3::Bucket`.
+/// The type as a reference spells it: `File`, `Ssh_authorized_key`, `S3::Bucket`.
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_capitalised(self.name(), f)

@@ -22,7 +22,7 @@ attributes! {
         device: MountDevice,
         /// The type of file system.
         fstype: MountWord,
-        /// Its options, with commas between them or as a list. A new line has `defaults`.
+        /// The mount options, with commas between them or as a list. A new line has `defaults`.
         options: List<MountWord>,
         /// `false` adds `noauto` to the options; `true` removes it, unless `options` gives it.
         atboot: bool,
@@ -31,7 +31,7 @@ attributes! {
         remounts: bool,
         /// The fifth field of the line. A new line has 0.
         dump: u8,
-        /// Its place in the order of checks at boot. A new line has 0, for none.
+        /// The file system's place in the order of checks at boot. A new line has 0, for none.
         pass: u8,
     }
 }

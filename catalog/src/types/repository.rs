@@ -13,11 +13,12 @@ attributes! {
     /// files. It comes before every `package`, and its package list is fetched when it changes.
     /// A change is taken back if that fails, or if it would break the package manager.
     pub struct Repository {
-        /// Whether it is configured. Defaults to `present`.
+        /// Whether the repository is configured. Defaults to `present`.
         ensure: Presence,
         /// The package manager. Defaults to that of the node's OS family.
         provider: PackageProvider,
-        /// Its URL: apt's `URIs`, dnf's `baseurl`, which may be several with commas between them.
+        /// The repository's URL: apt's `URIs`, dnf's `baseurl`, which may be several with commas
+        /// between them.
         location: Line,
         /// For dnf, the URL of a list of mirrors, in place of `location`.
         mirrorlist: Line,
@@ -37,7 +38,7 @@ attributes! {
         allow_unsigned: bool,
         /// `false` keeps it configured but unused.
         enabled: bool,
-        /// Its name for people. Defaults to the title.
+        /// The repository's name for people. Defaults to the title.
         description: Line,
         /// apt's `Pin-Priority`, where higher wins, or dnf's `priority`, where lower wins.
         priority: i64,

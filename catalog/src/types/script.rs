@@ -26,7 +26,7 @@ impl ScriptName {
     }
 }
 
-/// Serializes as its attributes alone.
+/// A resource of a script type. It serializes as its attributes alone.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Script {
@@ -44,9 +44,9 @@ pub struct Program {
     pub protocol: u32,
     #[serde(flatten)]
     pub content: Blob,
-    /// In seconds, for each call.
+    /// The time limit for each call, in seconds.
     pub timeout: u32,
-    /// Whether a refresh means anything to it.
+    /// Whether a refresh means anything to the type.
     pub refresh: bool,
 }
 

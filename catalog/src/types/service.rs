@@ -9,11 +9,12 @@ attributes! {
     /// be left out, and a path stands for its mount or device. A refresh restarts it if it is
     /// running.
     pub struct Service {
-        /// Whether it runs now. Without this, it is neither started nor stopped.
+        /// Whether the service runs now. Without this, it is neither started nor stopped.
         ensure: ServiceEnsure,
         /// The unit's name, when the title is only a name for edges.
         name: Line,
-        /// Whether it starts at boot. See [runs](../concepts/applying-a-catalog.md#starting-at-boot).
+        /// Whether the service starts at boot. See [starting at
+        /// boot](../concepts/applying-a-catalog.md#starting-at-boot).
         enable: bool,
         /// How long a run waits for it to start before reporting it as pending. Defaults to 15
         /// seconds.
@@ -45,7 +46,7 @@ keywords! {
 }
 
 impl Service {
-    /// Whether it is to run, now or after a boot.
+    /// Whether the service is to run, now or after a boot.
     pub fn is_wanted(&self) -> bool {
         self.ensure == Some(ServiceEnsure::Running) || self.enable == Some(true)
     }

@@ -8,12 +8,12 @@ attributes! {
     /// managed one, and a new `key` replaces the one that the resource had before. Other keys stay,
     /// whatever their comment, and so do lines that grant this key to another `from`.
     pub struct SshAuthorizedKey {
-        /// Whether it is there. Defaults to `present`. Without a `key`, `absent` removes every key
-        /// that has the comment, and the `type` if that is given.
+        /// Whether the key is in the file. Defaults to `present`. Without a `key`, `absent` removes
+        /// every key that has the comment, and the `type` if that is given.
         ensure: Presence,
         /// The comment, for when one key is given to several users under different titles.
         comment: Line,
-        /// Whose key it is.
+        /// The user that the key logs in as.
         user: AccountName,
         /// The first word of the public key's file, such as `ssh-ed25519`.
         r#type: KeyType,

@@ -17,8 +17,8 @@ attributes! {
         value: SysctlValue,
         /// Parameters and their values.
         values: IndexMap<Arc<str>, SysctlValue>,
-        /// At boot, a file with a higher one wins. Defaults to 70. A run warns of a file that
-        /// overrides this one.
+        /// The number that the file's name starts with. At boot, a file with a higher one wins.
+        /// Defaults to 70. A run warns of a file that overrides this one.
         priority: BootPriority,
         /// `false` only writes the file, as for a parameter of a module that is not loaded.
         apply: bool,
@@ -60,7 +60,8 @@ impl Sysctl {
         self.value.iter().map(move |value| (title, value.0.trim())).chain(several)
     }
 
-    /// Its path below /proc/sys. In a name with dots, a `/` stands for a dot, as in `eth0/10`.
+    /// A parameter's path below /proc/sys. In a name with dots, a `/` stands for a dot, as in
+    /// `eth0/10`.
     pub fn path_of(parameter: &str) -> String {
         if parameter.chars().find(|c| "./".contains(*c)) == Some('/') {
             return parameter.to_owned();

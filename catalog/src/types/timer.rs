@@ -24,7 +24,7 @@ attributes! {
         group: Account,
         /// The directory to run it in.
         cwd: AbsolutePath,
-        /// Its variables. Secret ones belong in an `environment_file`.
+        /// The command's environment variables. Secret ones belong in an `environment_file`.
         environment: Environment,
         /// A file on the node with more variables, read at each run.
         environment_file: AbsolutePath,

@@ -5,10 +5,11 @@ use crate::attribute::{Source, Text, attributes, keywords};
 
 attributes! {
     /// A systemd unit file such as `etcd.service`, or a drop-in such as
-    /// `etcd.service.d/limits.conf` (`service.d/limits.conf` is for all services), in `/etc/systemd/system`. Reloading systemd is implied, and so
-    /// is a restart of the unit's `service`.
+    /// `etcd.service.d/limits.conf` (`service.d/limits.conf` is for all services), in
+    /// `/etc/systemd/system`. Reloading systemd is implied, and so is a restart of the unit's
+    /// `service`.
     pub struct Unit {
-        /// Defaults to `present`.
+        /// Whether the file exists, or masks the unit. Defaults to `present`.
         ensure: UnitEnsure,
         /// The file's whole content. `template` renders it from a module's template instead.
         content: Text,

@@ -7,31 +7,31 @@ attributes! {
     /// A local account. The title is its name. One that a directory service provides is checked,
     /// and can join local groups, but is never changed or removed.
     pub struct User {
-        /// Whether it exists. Defaults to `present`.
+        /// Whether the user exists. Defaults to `present`.
         ensure: Presence,
-        /// Its name, when the title is only a name for edges.
+        /// The user's name, when the title is only a name for edges.
         name: AccountName,
-        /// Its numeric id. Changing it also gives the files in its home the new id.
+        /// The user's numeric id. Changing it also gives the files in its home the new id.
         uid: u32,
-        /// Its primary group. A new user gets a group of its own name by default.
+        /// The user's primary group. A new user gets a group of its own name by default.
         gid: Account,
         /// The other groups that it is a member of.
         groups: List<AccountName>,
         /// `inclusive` takes it out of every local group that `groups` does not list. Defaults to
         /// `minimum`, which leaves those.
         membership: Membership,
-        /// Its home directory.
+        /// The user's home directory.
         home: AbsolutePath,
         /// Whether its home is made when it is missing, moved when `home` changes, and deleted with
         /// it. Only [a home that is its own](../concepts/applying-a-catalog.md#users-and-groups) is moved or deleted.
         /// Defaults to `false`.
         managehome: bool,
-        /// Its login shell.
+        /// The user's login shell.
         shell: AbsolutePath,
-        /// Its full name, or a description.
+        /// The user's full name, or a description.
         comment: Comment,
-        /// Its password's hash, as `openssl passwd -6` prints one, or `!` for none. A run never
-        /// shows it.
+        /// The hash of the user's password, as `openssl passwd -6` prints one, or `!` for none. A
+        /// run never shows it.
         password: PasswordHash,
         /// The day from which it cannot log in.
         expiry: Expiry,
@@ -59,7 +59,7 @@ checked_text! {
 }
 
 impl Expiry {
-    /// As the shadow file has it; `None` for never.
+    /// The day as the shadow file counts it, or `None` for never.
     pub fn days(&self) -> Option<i32> {
         days_since_1970(self)
     }

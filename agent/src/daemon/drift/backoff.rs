@@ -1,13 +1,13 @@
-//! Backing off from a resource that something else keeps changing.
+//! Backs off from a resource that something else keeps changing.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-/// The repair that is the first to be followed by a pause.
+/// The number of repairs in a row after which the pauses begin.
 const PATIENCE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1800);
-/// A fight is over once the resource has stayed in place for this long after a pause.
+/// A streak of repairs is over once the resource has stayed in place for this long after a pause.
 const CALM: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Default)]

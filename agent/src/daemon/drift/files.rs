@@ -1,4 +1,4 @@
-//! Watching paths with inotify.
+//! Watches paths with inotify.
 //!
 //! A file is replaced more often than it is written to, so what is watched is its directory, and
 //! every directory above that: any of them may be renamed or removed, or not exist yet.
@@ -19,7 +19,7 @@ const ENTRIES: Mask = Mask::IN_CREATE.union(Mask::IN_DELETE).union(Mask::IN_MOVE
 const CONTENT: Mask = Mask::IN_MODIFY.union(Mask::IN_CLOSE_WRITE);
 /// `IN_MASK_ADD`, for a directory that is known by two names.
 const ADD: Mask = Mask::from_bits_retain(0x2000_0000);
-/// Between two reads, so that a busy neighbour of a managed file costs little.
+/// The pause between two reads, so that a busy neighbour of a managed file costs little.
 const BREATHER: Duration = Duration::from_millis(50);
 
 #[derive(PartialEq)]
@@ -47,7 +47,7 @@ impl Files<'_> {
         warn: &dyn Fn(String),
     ) -> io::Result<Infallible> {
         let inotify = &Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
-        // It is no pipe, but only its readiness is used.
+        // The descriptor is no pipe, but only its readiness is used.
         let ready = pipe::Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
         let (targets, directories) = Default::default();
         let mut files = Files { inotify, targets, directories, warn, has_warned: false };
@@ -119,7 +119,8 @@ impl<'a> Files<'a> {
                 *wanted.entry(directory).or_insert(mask) |= mask;
             }
         }
-        // From the top down, so that a directory which is made meanwhile is heard of.
+        // The watches are added from the top down, so that a directory which is made meanwhile is
+        // noticed.
         for (directory, mask) in wanted {
             self.add(directory, mask);
         }

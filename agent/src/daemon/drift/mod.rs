@@ -59,7 +59,7 @@ impl Drift {
         self.suspects.extend(resources);
     }
 
-    /// Nothing is looked at for at least this long.
+    /// Puts off the next repair for at least this long.
     pub fn rest(&mut self, time: Duration) {
         self.not_before = self.not_before.max(Some(Instant::now() + time));
     }

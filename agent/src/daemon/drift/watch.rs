@@ -1,4 +1,4 @@
-//! The thread that hears from the kernel and from systemd.
+//! The thread that listens to the kernel and to systemd.
 
 use std::io;
 use std::path::Path;
@@ -60,14 +60,15 @@ impl Targets {
     }
 }
 
-/// It watches until it is dropped.
+/// The watching thread, which ends when this is dropped.
 pub struct Watch {
     pub targets: Arc<Targets>,
     _alive: oneshot::Sender<()>,
 }
 
 impl Watch {
-    /// At first it suspects every target, as one may have drifted before it was watched.
+    /// Starts the thread. At first it suspects every target, as one may have drifted before it was
+    /// watched.
     pub(in crate::daemon) fn start(targets: Targets, daemon: Sender<Wake>) -> io::Result<Self> {
         let (targets, (_alive, dropped)) = (Arc::new(targets), oneshot::channel());
         let runtime = Runtime::new()?;

@@ -22,7 +22,7 @@ impl FileChange {
         self.action == Action::Make(Kind::Directory) && self.found.is_none()
     }
 
-    /// Whether it neither reads nor makes anything that a change beside it could depend on.
+    /// Whether the change neither reads nor makes anything that a change beside it could depend on.
     pub fn is_independent(&self) -> bool {
         let is_small = match self.file.body() {
             None => true,
@@ -42,7 +42,7 @@ impl FileChange {
 
 /// One change on its way through a group.
 struct Member<'a> {
-    /// The index of the resource that it belongs to.
+    /// The index of the resource that the change belongs to.
     resource: Option<usize>,
     state: Result<Prepared<'a>>,
 }
@@ -117,7 +117,8 @@ impl Writer<'_> {
         outcomes
     }
 
-    /// A path is known to hold a secret before it does, so that no later diff can show it.
+    /// Records that a path holds a secret before the secret is written, so that no later diff can
+    /// show it.
     fn record_secrets(&self, members: &mut [Member]) {
         let is_secret = |member: &Member| member.state.as_ref().is_ok_and(Prepared::is_secret);
         if members.iter().any(is_secret)

@@ -153,7 +153,8 @@ impl FileState {
             Permissions { uid: kept.map(|it| it.uid), gid: kept.map(|it| it.gid), mode: None };
         let ids = self.ids.or(ids);
         let start = match kept {
-            // As with chown, a program does not stay setuid for a new owner unless that is declared.
+            // Like chown, cm makes sure that a program does not stay setuid for a new owner unless
+            // that is declared.
             Some(kept)
                 if !is_directory && (ids.uid, ids.gid) != (Some(kept.uid), Some(kept.gid)) =>
             {

@@ -23,12 +23,13 @@ pub struct Entry {
     pub mode: u32,
     /// What a link points at.
     pub target: Option<PathBuf>,
-    /// It may be a hard link that another user made to a file that is none of their business.
+    /// True if the file may be a hard link that another user made to a file that is not theirs.
     pub(super) planted: bool,
     pub(super) place: Place,
 }
 
-/// It holds no descriptor, since a tree of any size may be observed before any of it is changed.
+/// Whether an entry is on disk or only simulated. It holds no descriptor, since a tree of any size
+/// may be observed before any of it is changed.
 #[derive(Clone)]
 pub(super) enum Place {
     Disk(Metadata),
@@ -54,7 +55,7 @@ impl Entry {
         }))
     }
 
-    /// `None` for content that is only foreseen.
+    /// The size, or `None` for content that is only simulated.
     pub(super) fn size(&self) -> Option<u64> {
         match &self.place {
             Place::Disk(found) => Some(found.size),

@@ -20,19 +20,19 @@ pub struct FileState {
     /// The names of the present owner and group, where they differ from those.
     pub(super) old_owner: Option<String>,
     pub(super) old_group: Option<String>,
-    /// Set if the content is managed, and is not what is there.
+    /// The new content, if the content is managed and differs from what is there.
     pub(super) new_content: Option<NewContent>,
-    /// A directory that is in the way holds something.
+    /// True if a directory is in the way, and holds something.
     pub(super) occupied: bool,
     /// How many entries `force` would remove with that directory.
     pub(super) forced_out: usize,
 }
 
 pub(super) struct NewContent {
-    /// What it hashed to when it was compared, for content that could change before it is written.
+    /// The hash at the time of the comparison, for content that could change before it is written.
     pub digest: Option<Digest>,
     pub preview: Preview,
-    /// It is an edit of the old content, so it keeps whatever secrets that had.
+    /// True for an edit of the old content, which keeps whatever secrets that had.
     pub is_edit: bool,
 }
 
@@ -55,7 +55,8 @@ impl Files<'_> {
         self.inspect_found(file, found)
     }
 
-    /// For a path whose entry is known already, or whose directory this same change will make.
+    /// Like [`Files::inspect`], for a path whose entry is known already, or whose directory this
+    /// same change will make.
     pub fn inspect_found(&self, mut file: ManagedFile, found: Option<Entry>) -> Result<FileState> {
         let (owner, group) = match file.shape {
             Shape::Absent => (None, None),
@@ -199,7 +200,7 @@ impl Files<'_> {
         let mut ledger = self.host.context.ledger();
         if ledger.knows(&file.path) {
             self.host.context.note_inspected(&file.path);
-            // Once its content is no longer cm's to write, it is somebody's data.
+            // Once cm no longer manages the content, the file is somebody's data.
             if !file.replace || matches!(file.shape, Shape::Present | Shape::File(None)) {
                 ledger.disown(&file.path);
             }

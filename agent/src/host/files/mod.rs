@@ -44,15 +44,18 @@ pub struct ManagedFile {
     pub owner: Option<Account>,
     pub group: Option<Account>,
     pub mode: Option<Mode>,
-    /// The mode to create it with, when `mode` is not managed. The default is 0644 for a file, 0600
-    /// for a secret one and 0755 for a directory.
+    /// The mode to create the path with, when `mode` is not managed. The default is 0644 for a
+    /// file, 0600 for a secret one and 0755 for a directory.
     pub new_mode: Option<u32>,
-    /// The content is secret. That of a resource with a secret attribute is so without this.
+    /// Marks the content as secret. The content of a resource with a secret attribute is secret
+    /// anyway.
     pub secret: bool,
-    /// Without this, a diff is shown unless the file is private and cm did not write it.
+    /// Whether to show a diff. By default one is shown unless the file is private and cm did not
+    /// write it.
     pub show_diff: Option<bool>,
     pub backup: Backup,
-    /// Must accept the new content, at the path that stands for `%`, before it is put in place.
+    /// A command that must accept the new content, at the path that stands for `%`, before it is
+    /// put in place.
     pub validate: Option<CommandLine>,
     /// What the content must hash to.
     pub checksum: Option<Digest>,

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::host::Body;
 
 impl Files<'_> {
-    /// A lack of permission is not among them, so that anybody can try a catalog with noop.
+    /// Fails if the change could not be made. A lack of permission does not count, so that anybody
+    /// can try a catalog with noop.
     pub(super) fn check_for_obstacles(&self, change: &FileChange) -> Result<()> {
         let path = change.path();
         if change.action == Action::SetPermissions || kernel::is_setting(path) {

@@ -15,7 +15,7 @@ const CONTEXT_LINES: usize = 3;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Preview {
-    /// Nobody asked for one.
+    /// Nobody asked for a diff.
     Unwanted,
     Withheld(&'static str),
     Diff(String),

@@ -3,7 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// A write in place can go unnoticed within one tick of the file system's clock.
+/// A file's inode, size and change time. A write in place can go unnoticed within one tick of the
+/// file system's clock.
 #[derive(Debug, PartialEq)]
 pub struct Stamp {
     inode: (u64, u64),
@@ -12,7 +13,7 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    /// There is none for a missing file.
+    /// Gives `None` for a missing file.
     pub fn of(path: &Path) -> Option<Self> {
         let found = path.metadata().ok()?;
         Some(Self {

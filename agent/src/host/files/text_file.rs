@@ -23,8 +23,8 @@ impl Files<'_> {
         Ok(TextFile { path, bytes, found, secret, hidden })
     }
 
-    /// What a file holds that the present resource has no part in, or under noop would hold by now.
-    /// There is nothing if it cannot be read.
+    /// The content of a file that the current resource does not manage, or under noop its simulated
+    /// content. Gives `None` if it cannot be read.
     pub fn foreign_content(&self, path: &Path) -> Option<Vec<u8>> {
         match self.readable(path) {
             Ok((_, found)) => self.content_of(&found?).ok(),
@@ -51,7 +51,7 @@ impl Files<'_> {
 }
 
 impl Entry {
-    /// Whether noop foresees a new file, directory or link here.
+    /// Whether noop has simulated a new file, directory or link here.
     pub fn is_yet_to_be_made(&self) -> bool {
         matches!(self.place, Place::Foreseen(_))
     }
@@ -59,7 +59,7 @@ impl Entry {
 
 /// A file as it is now, from which its edited form can be worked out without the host.
 pub struct TextFile {
-    /// With links resolved.
+    /// The path, with its links resolved.
     pub path: PathBuf,
     bytes: Vec<u8>,
     pub(super) found: Option<Entry>,
@@ -80,19 +80,21 @@ impl TextFile {
         })
     }
 
-    /// Empty if the file is missing.
+    /// The content, which is empty if the file is missing.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// Empty if the file is missing. It is an error if it is not UTF-8.
+    /// The content as text, which is empty if the file is missing. It is an error if it is not
+    /// UTF-8.
     pub fn text(&self) -> Result<&str> {
         std::str::from_utf8(&self.bytes)
             .map_err(|_| Error::new(format!("{} is not UTF-8 text", self.path.display())))
     }
 
-    /// The change that gives it this content, if that is new. It keeps its owner and mode, or is
-    /// created with `new_mode`. The diff shows no context, which others may have put there.
+    /// The change that gives the file this content, if that is new. The file keeps its owner and
+    /// mode, or is created with `new_mode`. The diff shows no context, which others may have put
+    /// there.
     pub fn rewrite(&self, content: impl AsRef<[u8]>, new_mode: u32) -> Result<Option<FileChange>> {
         let content = content.as_ref();
         if content == self.bytes {

@@ -13,7 +13,7 @@ use crate::host::{Body, Writer};
 use crate::state::Secrecy;
 use crate::state::journal::{Journal, SavedEntry, SavedFile, SavedShape};
 
-/// The journals of the members that the resource at hand would restart.
+/// The journals of the members that the current resource would restart.
 #[derive(Default)]
 struct Recording(RefCell<Vec<Rc<RefCell<Journal>>>>);
 

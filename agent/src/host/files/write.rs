@@ -1,4 +1,4 @@
-//! Carries out the change to one path, in two halves: `batch` has the disk catch up between them.
+//! Carries out the change to one path, in two halves: `batch` waits for the disk between them.
 //!
 //! Invariant: the new content is staged, checked and given its owner and mode before anything
 //! that was there is touched.
@@ -63,7 +63,7 @@ impl FileChange {
         }
     }
 
-    /// Whether it makes something from nothing that is wholly cm's, and so not somebody's data.
+    /// Whether the change creates a path whose content is wholly cm's, and so not somebody's data.
     fn creates_own(&self) -> bool {
         let is_whole = self.content.as_ref().is_some_and(|content| !content.is_edit);
         self.found.is_none()

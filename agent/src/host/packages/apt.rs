@@ -1,4 +1,4 @@
-//! apt and dpkg.
+//! The package manager of Debian and its derivatives: apt and dpkg.
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
@@ -19,7 +19,7 @@ use crate::host::files::Stamp;
 
 pub struct Apt;
 
-/// Without this, an unknown name that has a `.` or `+` is tried as a regular expression.
+/// Without this option, an unknown name that has a `.` or `+` is tried as a regular expression.
 const NAMES_ONLY: &str = "-oAPT::Cmd::Pattern-Only=true";
 /// A host may be set up to autoremove with every command, which is no part of what was declared.
 const NO_AUTOREMOVE: &str = "-oAPT::Get::AutomaticRemove=false";

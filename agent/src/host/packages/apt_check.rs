@@ -14,10 +14,11 @@ const NO_CACHES: [&str; 2] = ["-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgca
 
 #[derive(Clone, Copy)]
 pub enum AptCheck {
-    /// Whether the entries are well formed and agree with each other. It is quick, and needs no
-    /// package list.
+    /// Checks whether the entries are well formed and agree with each other. It is quick, and needs
+    /// no package list.
     Entries,
-    /// Also whether the package lists, the pins and the default release go with them.
+    /// Checks the entries, and whether the package lists, the pins and the default release go with
+    /// them.
     Everything,
 }
 

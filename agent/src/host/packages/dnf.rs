@@ -1,4 +1,4 @@
-//! dnf 4, dnf 5 and rpm.
+//! The package manager of Red Hat's family: dnf 4 or dnf 5, and rpm.
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
@@ -59,8 +59,8 @@ fn query<'a>(parts: &[&[&'a str]]) -> Vec<&'a str> {
     ["-q"].into_iter().chain(without_system_lock()).chain(parts.concat()).collect()
 }
 
-/// By name, the newest version that an upgrade would take. Unlike `repoquery`, this obeys the
-/// repositories' priorities.
+/// The newest version that an upgrade would take, by the package's name. Unlike `repoquery`, this
+/// obeys the repositories' priorities.
 fn upgrades(names: &[&str], options: &[&str]) -> Result<HashMap<String, String>> {
     if names.is_empty() {
         return Ok(HashMap::new());
@@ -265,7 +265,8 @@ impl Manager for Dnf {
     }
 
     fn read_plan(&self, output: &Output) -> Result<Plan> {
-        // Being told no is a failure to dnf, so only the table shows that it found a solution.
+        // dnf reports a failure when it is answered "no", so only the table shows that it found a
+        // solution.
         match dnf_output::plan(&output.stdout_text()) {
             Some(plan) => Ok(plan),
             None if output.success() => Ok(Plan::default()),

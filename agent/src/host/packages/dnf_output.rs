@@ -1,4 +1,4 @@
-//! Reads what dnf 4 and dnf 5 print. Pure.
+//! Reads what dnf 4 and dnf 5 print. Nothing here touches the host.
 
 use std::collections::{HashMap, HashSet};
 

@@ -20,10 +20,12 @@ const STAND_IN: &str = include_str!("systemctl.sh");
 /// How much to hold back in one transaction.
 #[derive(Debug, Clone, Default)]
 pub struct HoldBack {
-    /// An upgrade's stop is half of a restart; a removal's is meant.
+    /// Whether to hold back stops too. An upgrade's stop is half of a restart, but a removal's is
+    /// intended.
     pub stops: bool,
-    /// Also make `systemctl` idle where a script calls it by its full path. That cannot tell one
-    /// service from another, so it is only for a package that a managed service depends on.
+    /// Whether `systemctl` also does nothing where a script calls it by its full path. That cannot
+    /// tell one service from another, so it is only for a package that a managed service depends
+    /// on.
     pub all_direct_calls: bool,
     /// The resource to name as the cause of a refresh.
     pub cause: String,
@@ -85,8 +87,9 @@ impl HoldBack {
     }
 }
 
-/// What comes between a package and its service may need the directories that the start would have
-/// made. A start is owed until it succeeds, so this also helps a host on which an earlier run failed.
+/// Makes the directories that a held-back start would have made, which the resources between a
+/// package and its service may need. A start is owed until it succeeds, so this also helps a host
+/// on which an earlier run failed.
 fn make_up_for_starts(host: &mut Writer) {
     for resource in &host.context.catalog().resources {
         let Attributes::Service(service) = &resource.attributes else { continue };

@@ -18,20 +18,20 @@ pub struct Instance {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Provided {
     pub name: String,
-    /// The version that it stands in for. Only apt can install by it.
+    /// The version of the provided name. Only apt can install by it.
     pub version: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum State {
     Installed,
-    /// The database has only a selection for it, such as a hold.
+    /// The database has only a selection for the package, such as a hold.
     Missing,
-    /// Removed, but not purged.
+    /// The package is removed, but not purged.
     ConfigFiles,
-    /// Its files are in place, and its scripts have yet to succeed.
+    /// The package's files are in place, and its scripts have yet to succeed.
     Unconfigured,
-    /// It has to be unpacked again.
+    /// The package has to be unpacked again.
     HalfInstalled,
 }
 
@@ -52,7 +52,7 @@ pub struct Inventory {
     /// An index from a name in `Provides`, such as `mail-transport-agent`, to the packages that have
     /// listed it. [`Inventory::providers`] checks that they are installed and still do.
     providers: HashMap<String, BTreeSet<String>>,
-    /// The package manager was stopped with its journal open.
+    /// True if the package manager was stopped with its journal open.
     pub interrupted: bool,
 }
 

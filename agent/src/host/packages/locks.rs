@@ -7,7 +7,7 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 pub struct Holder {
     lock: String,
-    /// Unknown for a process in another namespace.
+    /// The holder's process id, which is unknown for a process in another namespace.
     pid: Option<i32>,
 }
 

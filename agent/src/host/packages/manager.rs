@@ -27,7 +27,7 @@ pub trait Manager {
 
     fn inventory(&self) -> Result<Inventory>;
 
-    /// Something that differs whenever the inventory may, if there is such a thing.
+    /// A stamp that changes whenever the inventory may have, if the package manager has one.
     fn stamp(&self) -> Option<Stamp> {
         None
     }
@@ -39,8 +39,8 @@ pub trait Manager {
     /// A name that stands for this instance's architecture alone.
     fn full_name(&self, instance: &Instance) -> String;
 
-    /// For those of these titles that name no architecture and stand for a package of a foreign
-    /// one, its full name. [`Manager::select`] cannot tell, as that depends on what is on offer.
+    /// The full names for the titles that name no architecture, and stand for a package of a
+    /// foreign one. [`Manager::select`] cannot tell, as that depends on what is on offer.
     fn foreign_names(&self, _: &Inventory, _titles: &[&str]) -> Result<HashMap<String, String>> {
         Ok(HashMap::new())
     }
@@ -60,11 +60,11 @@ pub trait Manager {
         self.matches_version(pin, &instance.version)
     }
 
-    /// Those of a package's `install_options` that decide which versions are on offer.
+    /// The options among a package's `install_options` that decide which versions are on offer.
     fn source_options<'a>(&self, options: &'a [Line]) -> Vec<&'a str>;
 
-    /// For those of these installed packages that have one, the version that an upgrade would take
-    /// if they were not held. `options` are [`Manager::source_options`].
+    /// The version that an upgrade would take, if there is one, for each of these installed
+    /// packages. Holds are ignored. `options` are [`Manager::source_options`].
     fn candidates(
         &self,
         inventory: &Inventory,
@@ -122,7 +122,7 @@ pub trait Manager {
 #[derive(Clone, Copy)]
 pub struct OneRepository<'a> {
     pub title: &'a str,
-    /// The text of its entry, without the others that share its file.
+    /// The text of the repository's entry, without the others that share its file.
     pub entry: &'a str,
 }
 
@@ -136,14 +136,15 @@ pub enum Verb {
 #[derive(Clone)]
 pub struct Transaction<'a> {
     pub verb: Verb,
-    /// Without any, apt installs what the packages that are only unpacked depend on.
+    /// The packages to change. Without any, apt installs what the packages that are only unpacked
+    /// depend on.
     pub targets: Vec<Target<'a>>,
     pub options: &'a [Line],
     /// Packages that are not installed, and that the solver must do without.
     pub kept_out: Vec<String>,
-    /// Some target is half installed.
+    /// True if a target is half installed.
     pub reinstall: bool,
-    /// Some target is held. This is only for noop, which cannot lift the hold as a run does.
+    /// True if a target is held. This is only for noop, which cannot lift the hold as a run does.
     pub ignore_holds: bool,
 }
 
@@ -151,7 +152,7 @@ pub struct Transaction<'a> {
 pub struct Target<'a> {
     pub name: String,
     pub version: Option<String>,
-    /// Stands in for the name and version.
+    /// The package's file, which takes the place of the name and version.
     pub file: Option<&'a Path>,
 }
 
@@ -160,10 +161,11 @@ pub struct Target<'a> {
 pub struct Plan {
     pub installs: Vec<Incoming>,
     pub removals: Vec<String>,
-    /// As `NAME-VERSION`, what goes to make room for another version that is installed beside it.
-    /// dnf keeps only so many kernels.
+    /// The packages, as `NAME-VERSION`, that go to make room for another version that is installed
+    /// beside it. dnf keeps only so many kernels.
     pub evicted: Vec<String>,
-    /// The names of those that dnf upgrades or downgrades, so that their installed version goes.
+    /// The names of the packages that dnf upgrades or downgrades, so that their installed version
+    /// goes.
     pub replaced: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The host's package managers.
+//! Reads and runs the host's package managers.
 
 mod apt;
 mod apt_check;
@@ -69,7 +69,7 @@ impl<T> PerProvider<T> {
 pub struct Offers {
     /// The result of [`Manager::foreign_names`] for all declared packages.
     pub foreign_names: OnceCell<HashMap<String, String>>,
-    /// For each list of [`Manager::source_options`], the result of [`Manager::candidates`].
+    /// The result of [`Manager::candidates`] for each list of [`Manager::source_options`].
     pub candidates: RefCell<HashMap<Vec<String>, HashMap<String, String>>>,
 }
 
@@ -154,7 +154,7 @@ impl Packages<'_> {
         Ok(is_automatic)
     }
 
-    /// For when the marks have changed and the packages have not.
+    /// Drops the cached marks, for when they have changed and the packages have not.
     pub fn forget_automatic(&self, provider: PackageProvider) -> Result<()> {
         self.automatic(provider)?.0.take();
         Ok(())
@@ -171,7 +171,8 @@ impl Packages<'_> {
         manager.read_plan(&self.host.query(command)?)
     }
 
-    /// For when the packages or their sources may have changed without cm running a program.
+    /// Drops what is cached, for when the packages or their sources may have changed without cm
+    /// running a program.
     pub fn forget(&self) {
         self.host.forget::<PerProvider<Inventory>>();
         self.host.forget::<PerProvider<Offers>>();

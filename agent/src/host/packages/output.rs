@@ -4,10 +4,10 @@ use cm_system::command::Output;
 
 use crate::error::Error;
 
-/// How lines start that it prints every time.
+/// The starts of the lines that a package manager prints every time.
 const ROUTINE: [&str; 7] =
     ["Reading ", "Building dep", "(Reading ", "Last metadata", "Hit:", "Get:", "Ign:"];
-/// How lines start that give a reason.
+/// The starts of the lines that give a reason.
 const REASONS: [&str; 7] = ["E:", "W:", "Err", "dpkg: error", "error:", "warning:", " Problem"];
 /// How many of the first and last lines are quoted. The cause may be at either end.
 const QUOTED_LINES: (usize, usize) = (5, 15);

@@ -18,7 +18,7 @@ use crate::host::{Writer, systemd};
 
 const LOCK_WAIT: Seconds = Seconds(300);
 const TIMEOUT: Seconds = Seconds(3600);
-/// For commands that change no package, and so may be ended: solving, and fetching lists.
+/// The limit for commands that change no package, and so may be ended: solving, and fetching lists.
 const PREPARATION_TIMEOUT: Duration = Duration::from_secs(900);
 const LOCK_POLL: Duration = Duration::from_millis(200);
 /// How much of the end of a command's output is read back.
@@ -33,7 +33,7 @@ const UNATTENDED: [(&str, &str); 5] = [
     ("NEEDRESTART_SUSPEND", "1"),
 ];
 
-/// One wait for a lock has run out, so the rest of the run does not wait again.
+/// Set once a wait for a lock has run out, so that the rest of the run does not wait again.
 #[derive(Default)]
 struct OutOfPatience(Cell<bool>);
 
@@ -41,8 +41,8 @@ pub struct Session<'s, 'a> {
     pub host: &'s mut Writer<'a>,
     pub manager: &'static dyn Manager,
     pub hold_back: HoldBack,
-    /// Set once a transaction has been left to finish. Until it has, the database proves nothing:
-    /// rpm lists a package before its scripts have run.
+    /// The error of a transaction that timed out, and was left to finish. Until it has finished,
+    /// the database proves nothing: rpm lists a package before its scripts have run.
     pub timed_out: Option<Error>,
     /// What the last command that changed packages said.
     pub last_words: String,
@@ -157,12 +157,14 @@ impl<'s, 'a> Session<'s, 'a> {
         }
     }
 
-    /// Both streams come back as `stdout`.
+    /// Runs the command when the package manager is free. Both of its streams come back as
+    /// `stdout`.
     fn run_in_turn(&mut self, command: impl Fn() -> Command) -> Result<Output> {
         let (started, path) = (Instant::now(), self.home()?.join("last.log"));
         loop {
             self.wait_for_lock(started)?;
-            // A new file, since a command that was left to finish may still write to the old one.
+            // The log is a new file, since a command that was left to finish may still write to the
+            // old one.
             cm_system::fs::write(&path, "", 0o600)?;
             let log = File::options().append(true).open(&path)?;
             let command = command().log_to(log);

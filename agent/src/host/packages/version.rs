@@ -66,7 +66,7 @@ fn take<'a>(text: &mut &'a [u8], class: impl Fn(&u8) -> bool) -> &'a [u8] {
     taken
 }
 
-/// Compares digits of any length. None at all is zero.
+/// Compares digits of any length. No digits at all count as zero.
 fn numbers(mut a: &[u8], mut b: &[u8]) -> Ordering {
     take(&mut a, |digit| *digit == b'0');
     take(&mut b, |digit| *digit == b'0');

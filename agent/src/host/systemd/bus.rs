@@ -34,9 +34,10 @@ const RETRY: Duration = Duration::from_millis(100);
 pub(crate) struct Bus {
     connection: RefCell<Option<Connection>>,
     runtime: OnceCell<Runtime>,
-    /// Without an answer so far there is nothing to wait for, so a failure is final at once.
+    /// Whether systemd has answered yet. Until it has there is nothing to wait for, so a failure is
+    /// final at once.
     has_answered: Cell<bool>,
-    /// The system bus has failed to reach systemd, so it is passed over.
+    /// True once the system bus has failed to reach systemd, and so is passed over.
     avoids_system_bus: Cell<bool>,
 }
 
@@ -47,7 +48,7 @@ pub(super) enum Fault {
         name: String,
         text: String,
     },
-    /// It may be back in a moment.
+    /// systemd cannot be reached, and may be back in a moment.
     Away(String),
     TimedOut,
 }
@@ -123,7 +124,7 @@ impl Bus {
         })
     }
 
-    /// Only for calls that may be made twice.
+    /// Makes a call, and repeats it while systemd is away. The call must be safe to make twice.
     fn retried<R>(
         &self,
         path: &str,
@@ -167,7 +168,7 @@ impl Bus {
         self.retried(MANAGER_PATH, MANAGER, method, body)
     }
 
-    /// `interface` is the last part of its name, such as `Unit`.
+    /// Reads a property. `interface` is the last part of its name, such as `Unit`.
     pub(super) fn property<T>(&self, path: &str, interface: &str, name: &str) -> Result<T, Fault>
     where
         T: TryFrom<OwnedVariant>,
@@ -181,7 +182,8 @@ impl Bus {
     }
 }
 
-/// The error is that of the system bus, which is the one way that is open to every user.
+/// Connects by either way. If both fail, the error is that of the system bus, which is the one way
+/// that is open to every user.
 pub(super) async fn connect(avoids_system_bus: bool) -> Result<Connection, Fault> {
     let system_bus = || within(CONNECT_LIMIT, Connection::system());
     let direct = || within(CONNECT_LIMIT, super::direct::connect());

@@ -22,7 +22,7 @@ const WATCH_STEP: Duration = Duration::from_millis(25);
 type LinkChanges = Vec<(String, String, String)>;
 
 impl Writer<'_> {
-    /// It is pending if the job still runs after `wait`.
+    /// Runs a job on a unit. The result is pending if the job still runs after `wait`.
     pub fn run_job(&mut self, job: Job, unit: &str, wait: Duration) -> Result<Applied> {
         self.reload_systemd_if_owed()?;
         let (bus, mut status) = (self.systemd().bus()?, self.systemd().fresh_unit_status(unit)?);
@@ -162,7 +162,7 @@ impl Systemd<'_> {
         Ok(self.fresh_unit_status(&unit.id)?.is_active())
     }
 
-    /// `what`, with all that systemd knows of the reason.
+    /// An error that says `what`, and all that systemd knows of the reason.
     pub(crate) fn trouble(&self, unit: &UnitStatus, what: &str) -> Error {
         let details = || -> Result<String> {
             let (bus, interface) = (self.bus()?, unit.interface());
@@ -188,12 +188,12 @@ impl Systemd<'_> {
         }
     }
 
-    /// Only those of the unit's latest start. Earlier ones may hold a secret that has been replaced,
-    /// and that nothing would hide any more.
+    /// The last lines that the unit has logged since its latest start. Earlier ones may hold a
+    /// secret that has been replaced, and that nothing would hide any more.
     fn last_lines_logged(&self, unit: &UnitStatus) -> Option<String> {
         let invocation = self.unit_life(&unit.id).ok()?.invocation;
         let journalctl = || Command::new("journalctl").timeout(JOURNAL_TIMEOUT);
-        // The last words of a process may not have been filed yet.
+        // The journal may not have stored the last output of a process yet.
         journalctl().arg("--sync").run().ok();
         let own = format!("_SYSTEMD_INVOCATION_ID={invocation}");
         let shown =
@@ -226,7 +226,7 @@ impl Systemd<'_> {
 /// What tells one run of a unit from the next.
 pub struct UnitLife {
     pub boot: String,
-    /// New at each start.
+    /// systemd's invocation id, which is new at each start.
     pub invocation: String,
     /// How often systemd has restarted it by itself, since it was last started by hand.
     pub restarts: u32,
@@ -235,7 +235,8 @@ pub struct UnitLife {
 const JOURNAL_TIMEOUT: Duration = Duration::from_secs(5);
 const JOURNAL_BYTES: usize = 8 << 10;
 
-/// False while it is still systemd's own child, which names itself `(program)`, and once it is dead.
+/// Whether the process has executed the service's program and lives. Before that, it is systemd's
+/// own child, and names itself `(program)`.
 fn runs_its_program(pid: u32) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     let parts = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") "));

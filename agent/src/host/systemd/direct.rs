@@ -43,7 +43,7 @@ pub(super) async fn connect() -> zbus::Result<Connection> {
 struct Incoming {
     read: OwnedReadHalf,
     bytes: Vec<u8>,
-    /// How many of the first bytes are of a message whose sender has been seen to.
+    /// How many of the first bytes are of a message whose sender has been renamed.
     ready: usize,
 }
 

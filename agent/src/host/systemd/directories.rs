@@ -13,7 +13,7 @@ use crate::host::{Writer, nss};
 const SETTINGS: [(&str, &str); 2] = [("RuntimeDirectory", "/run"), ("LogsDirectory", "/var/log")];
 
 impl Writer<'_> {
-    /// Makes those that are missing, for a service that is down.
+    /// Makes the directories that are missing, for a service that is down.
     pub(crate) fn make_service_directories(&mut self, unit: &str) -> Result<()> {
         let (bus, status) = (self.systemd().bus()?, self.systemd().fresh_unit_status(unit)?);
         let is_waiting = status.interface() == "Service" && status.is_stopped();

@@ -51,7 +51,7 @@ pub(super) enum JobEnd {
         /// afterwards, because systemd forgets a unit as soon as that is inactive.
         conditions_met: Option<bool>,
     },
-    /// It is over, and only the unit's state can tell how it went.
+    /// The job is over, and only the unit's state can tell how it went.
     Unheard,
     StillRunning,
 }
@@ -68,7 +68,7 @@ fn sender(message: &Message) -> Option<String> {
 }
 
 impl Bus {
-    /// It waits until `gives_up` says so.
+    /// Queues a job, and waits until it ends or `gives_up` says so.
     pub(super) fn run_job(
         &self,
         job: Job,
@@ -110,7 +110,7 @@ async fn listen(
     let (removed, news) = (RefCell::new(Vec::new()), Notify::new());
     let conditions_met = Cell::new(None);
 
-    // This never pauses: a stream that is left unread fills up, and then holds up every reply.
+    // This loop never pauses: a stream that is left unread fills up, and then holds up every reply.
     let collect = async {
         while let Some(Ok(signal)) = signals.next().await {
             let header = signal.header();

@@ -1,4 +1,4 @@
-//! systemd, over D-Bus. A run that has no unit to look at never connects.
+//! Talks to systemd over D-Bus. A run that has no unit to look at never connects.
 //!
 //! Invariant: once a unit file may have changed, systemd reloads before its next job, even if that
 //! is in a later run.
@@ -52,14 +52,15 @@ pub fn own_unit() -> Option<String> {
 pub struct OwnRestart {
     job: Job,
     unit: String,
-    /// The resource that is still owed it.
+    /// The resource that is still owed the restart.
     resource: String,
 }
 
 impl OwnRestart {
-    /// Asks systemd for it without waiting. This process can expect SIGTERM at once.
+    /// Asks systemd for the job without waiting. This process can expect SIGTERM at once.
     pub fn request(self, state: &StateDir) -> Result<()> {
-        // Cleared first, lest the process be ended before it could, and restart for ever.
+        // The refresh is cleared first. Otherwise the process could be ended before it had done
+        // that, and would restart for ever.
         let mut owed = Owed::load(state, false, &mut Vec::new())?;
         owed.clear(&self.resource);
         owed.save()?;

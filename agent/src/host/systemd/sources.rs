@@ -41,7 +41,7 @@ fn feeds_generators(path: &Path) -> bool {
         || GENERATOR_INPUTS.iter().any(|input| path.starts_with(input))
 }
 
-/// Whether it lies in a neighbour of a unit directory that has this name, with any extension.
+/// Whether `path` lies in a neighbour of a unit directory that has this name, with any extension.
 fn is_beside_units(path: &Path, name: &str) -> bool {
     let homes = UNIT_DIRECTORIES.iter().filter_map(|directory| Path::new(directory).parent());
     let mut firsts = homes.filter_map(|home| path.strip_prefix(home).ok()?.iter().next()?.to_str());

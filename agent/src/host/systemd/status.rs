@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UnitStatus {
-    /// Its main name, where it was asked for by an alias.
+    /// The unit's main name, also where it was asked for by an alias.
     pub id: String,
     /// systemd's `LoadState`, `ActiveState` and `SubState`.
     pub load: String,
@@ -28,12 +28,12 @@ impl UnitStatus {
         matches!(self.active.as_str(), "active" | "reloading" | "refreshing")
     }
 
-    /// It is down, and nothing is about to change that.
+    /// Whether the unit is down, and nothing is about to change that.
     pub fn is_stopped(&self) -> bool {
         matches!(self.active.as_str(), "inactive" | "failed") && self.job.is_empty()
     }
 
-    /// It has ended, and systemd is waiting to start it again.
+    /// Whether the unit has ended, and systemd is waiting to start it again.
     pub fn is_between_restarts(&self) -> bool {
         self.sub.starts_with("auto-restart")
     }
@@ -45,7 +45,8 @@ impl UnitStatus {
     }
 }
 
-/// Id, description, load, active and sub state, followed unit, path, and the job's id, type and path.
+/// A unit as systemd lists it: id, description, load, active and sub state, followed unit, path,
+/// and the job's id, type and path.
 type Row =
     (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
 
@@ -83,7 +84,8 @@ impl Systemd<'_> {
         Ok(self.host.kept())
     }
 
-    /// One call answers for all of the catalog's services, until something is changed.
+    /// The unit's status. One call answers for all of the catalog's services, until something is
+    /// changed.
     pub fn unit_status(&self, unit: &str) -> Result<UnitStatus> {
         let managed = self.host.cached(|| {
             let mut names = self.host.context.managed_services();
@@ -100,7 +102,7 @@ impl Systemd<'_> {
         managed.0.get(unit).cloned().map_or_else(|| self.fresh_unit_status(unit), Ok)
     }
 
-    /// It loads the unit if need be.
+    /// Asks systemd for the unit's status now, which loads the unit if need be.
     pub(crate) fn fresh_unit_status(&self, unit: &str) -> Result<UnitStatus> {
         self.bus()?.unit_status(unit)
     }
@@ -187,7 +189,8 @@ impl Systemd<'_> {
         Ok(found)
     }
 
-    /// `simple`, `oneshot` and so on, or empty for a unit that is not a service.
+    /// The service's `Type`, such as `simple` or `oneshot`. It is empty for a unit that is not a
+    /// service.
     pub(super) fn service_type(&self, unit: &UnitStatus) -> Result<String> {
         if unit.interface() != "Service" {
             return Ok(String::new());
@@ -195,7 +198,7 @@ impl Systemd<'_> {
         Ok(self.bus()?.property(&unit.path, "Service", "Type")?)
     }
 
-    /// Whether it is a oneshot service that has done its work since the host booted.
+    /// Whether the unit is a oneshot service that has done its work since the host booted.
     pub fn has_finished(&self, unit: &UnitStatus) -> Result<bool> {
         if unit.active != "inactive" || !unit.is_stopped() || self.service_type(unit)? != "oneshot"
         {

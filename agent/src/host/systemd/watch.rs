@@ -1,4 +1,4 @@
-//! Hearing from systemd that a unit may have left its declared state.
+//! Listens to systemd for signs that a unit may have left its declared state.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -48,7 +48,7 @@ async fn listen(units: &[WatchedUnit], suspect: &dyn Fn(Vec<String>)) -> Result<
     let bus = connect(false).await?;
     let mut by_path = HashMap::<String, Vec<&WatchedUnit>>::new();
     for unit in units.iter().filter(|unit| unit.running.is_some()) {
-        // This is the path of its main name, which is the one that signals come from.
+        // This gives the path of the unit's main name, which is the one that signals come from.
         match call(&bus, MANAGER_PATH, MANAGER, "LoadUnit", &(&unit.name,)).await {
             Err(Fault::Refused { .. }) => {}
             reply => {
@@ -62,7 +62,7 @@ async fn listen(units: &[WatchedUnit], suspect: &dyn Fn(Vec<String>)) -> Result<
     let mut signals = within(LIMIT, MessageStream::for_match_rule(rule, &bus, None)).await?;
     let (suspects, news) = (RefCell::new(BTreeSet::new()), Notify::new());
 
-    // This never pauses: a stream that is left unread fills up, and then holds up every reply.
+    // This loop never pauses: a stream that is left unread fills up, and then holds up every reply.
     let collect = async {
         while let Some(Ok(signal)) = signals.next().await {
             let (header, mut suspects) = (signal.header(), suspects.borrow_mut());

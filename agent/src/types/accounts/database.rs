@@ -15,7 +15,7 @@ use crate::host::{Reader, SimulatedHost, nss};
 
 #[derive(Debug, Clone, Default)]
 pub struct Passwd {
-    /// The ids are unknown for a user that is only foreseen, unless they are declared.
+    /// The ids are unknown for a user that is only simulated, unless they are declared.
     pub uid: Option<u32>,
     pub gid: Option<u32>,
     pub comment: String,

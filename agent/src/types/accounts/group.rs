@@ -1,4 +1,4 @@
-//! `group`: through groupadd, groupmod and groupdel.
+//! `group`: a local group, changed through groupadd, groupmod and groupdel.
 
 use cm_catalog::report::Step;
 use cm_catalog::types::{Group, ResourceType};
@@ -15,7 +15,7 @@ pub struct State {
     is_local: bool,
     /// Another group that has the declared id.
     holder: Option<String>,
-    /// The users whose primary group it is, if it is to be removed.
+    /// The users that have this as their primary group, if it is to be removed.
     users: Vec<String>,
 }
 

@@ -91,7 +91,8 @@ impl Members {
                 (Member::Directory, Some(_)) if owned.has_file(path) => {
                     effect.replaced.push(path.clone());
                 }
-                // Somebody keeps this directory elsewhere, as with /lib or a link to a data disk.
+                // The administrator keeps this directory elsewhere, as with /lib or a link to a
+                // data disk.
                 (Member::Directory, Some(found)) if found.kind == Kind::Link => {
                     if !host.simulation().is_foreseen(path) {
                         Dir::open(path)?;

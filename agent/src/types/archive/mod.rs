@@ -32,12 +32,12 @@ pub enum ArchiveChange {
 
 pub struct Unpack {
     into: String,
-    /// It is left out if the download turns out to be what was unpacked last.
+    /// True if unpacking is left out when the download turns out to be what was unpacked last.
     only_if_new: bool,
     /// What unpacking would replace and delete. It is set only under noop, as a real run learns that
     /// from the files that it has staged.
     preview: Option<Preview>,
-    /// Noop cannot say what it replaces, as the archive would have to be downloaded.
+    /// True if noop cannot say what unpacking replaces, as the archive would have to be downloaded.
     is_unforeseen: bool,
 }
 
@@ -206,7 +206,7 @@ fn check_source(archive: &Archive, host: &Reader) -> Result<()> {
     checked.map_err(|error| tentative(error, host))
 }
 
-/// An earlier package or command may remove the cause of a failure that noop foresees.
+/// An earlier package or command may remove the cause of a failure that noop predicts.
 fn tentative(error: Error, host: &Reader) -> Error {
     if host.simulation().is_uncertain() { Error::missing(error.to_string()) } else { error }
 }

@@ -79,7 +79,7 @@ impl Packed {
         Ok(Self { file: file.to_owned(), program, strip_components })
     }
 
-    /// Unpacks it into `directory`, which is empty.
+    /// Unpacks the archive into `directory`, which is empty.
     pub fn extract(&self, directory: &Path, host: &mut Writer) -> Result<()> {
         let command = match self.program {
             Program::Unzip => self.command(&["-q", "-o"]),
@@ -93,7 +93,7 @@ impl Packed {
         self.checked(host.run(command.current_dir(directory))).map(drop)
     }
 
-    /// Lists it without unpacking it.
+    /// Lists the archive without unpacking it.
     pub fn members(&self, into: &Path, host: &Reader) -> Result<Members> {
         let names: Vec<Vec<u8>> = match self.program {
             Program::Unzip => self.zip_entries(host)?.into_iter().map(|it| it.name).collect(),

@@ -1,4 +1,4 @@
-//! The records of what was unpacked, as they bear on the catalog of this run.
+//! The records of what was unpacked, as they apply to the catalog of this run.
 //!
 //! Archives may share a directory. Those of one catalog lie on top of each other in its order. One
 //! that has left the catalog is *retired*, and an archive that replaces any of its files is taken
@@ -21,7 +21,7 @@ const SAMPLE_SIZE: usize = 32;
 
 pub struct Records {
     stored: RefCell<Archives>,
-    /// By title, each unpacked archive's place in the catalog and its `extract_path`.
+    /// Each unpacked archive's place in the catalog and its `extract_path`, by its title.
     declared: HashMap<String, (usize, String)>,
     /// The lists of the records that this run has begun.
     begun: RefCell<Vec<Digest>>,
@@ -29,7 +29,8 @@ pub struct Records {
 
 /// What unpacking an archive means for the records around it.
 pub struct Succession {
-    /// What it may delete: the files of its earlier self, and of retired archives.
+    /// The paths that the archive may delete: the files of its earlier version, and of retired
+    /// archives.
     pub deletable: Owned,
     inherited: Owned,
     /// The lists of the records that it takes over.
@@ -109,7 +110,7 @@ impl Records {
         let mut warnings = Vec::new();
         let mut owned = self.stored.borrow().owned(record, &mut warnings)?;
         warnings.into_iter().for_each(|warning| host.messages.warn(warning));
-        // Of an archive that cm found unpacked and cleaned up, it knows only this one path.
+        // This is the only known path of an archive that cm found unpacked and cleaned up.
         owned.files.extend(record.creates.clone().filter(|path| Path::new(path).is_file()));
         Ok(owned)
     }
@@ -200,7 +201,8 @@ impl Records {
 
     /// Notes that all members of `new` are in place.
     pub fn finish(&self, new: Unpacked, members: &Members, host: &Reader) -> Result<()> {
-        // A file or link of an earlier version that is a directory now is no longer a file of its.
+        // A file or link of an earlier version that is a directory now no longer counts among the
+        // archive's files.
         let mut owned = self.owned(&new, host)?;
         let count = owned.files.len();
         for directory in members.of_kind(Member::Directory) {
@@ -252,7 +254,7 @@ impl Succession {
     }
 }
 
-/// Whether the directory of one is that of the other, or inside it.
+/// Whether the two archives have the same directory, or one's is inside the other's.
 fn is_near(a: &Unpacked, b: &Unpacked) -> bool {
     Path::new(&a.into).starts_with(&b.into) || Path::new(&b.into).starts_with(&a.into)
 }
@@ -269,8 +271,8 @@ fn sample(members: &Members) -> Vec<String> {
     paths.into_iter().step_by(step).map(String::from).collect()
 }
 
-/// Whether anything is left of it. People delete some members on purpose, such as examples, so
-/// one is enough; but not one that another resource would have made anew.
+/// Whether anything is left of an unpacked archive. People delete some members on purpose, such as
+/// examples, so one is enough; but not one that another resource would have made anew.
 pub fn is_still_there(record: &Unpacked, host: &Reader) -> bool {
     if let Some(creates) = &record.creates {
         return is_there(Path::new(creates), host);

@@ -20,7 +20,7 @@ pub enum Saved {
     Missing,
     /// Another file is there, or one that cannot be trusted.
     Other,
-    /// The content is right, but it has not got the declared `user` or `group`.
+    /// The content is right, but the file does not have the declared `user` or `group`.
     WrongOwner,
     Right,
 }
@@ -138,7 +138,7 @@ pub fn fetch(archive: &Archive, it: &Declared, host: &mut Writer) -> Result<(Sta
     host.create_parents(path)?;
     let mut staged = host.begin_file(path)?;
     host.content().stream_checked(&body(archive)?, archive.checksum.as_ref(), &mut staged)?;
-    // An address that is secret suggests content that is.
+    // A secret address suggests secret content.
     let mode = if it.resource.is_sensitive("source") { 0o600 } else { 0o644 };
     staged.set_permissions(owner.or(Permissions::mode(mode)))?;
     let hidden = staged.complete()?;

@@ -53,7 +53,7 @@ impl Staging {
         Ok(Self { destination, private, owner, holders, done: Vec::new() })
     }
 
-    /// Unpacks the archive out of sight, and gives what came out of it.
+    /// Unpacks the archive into the private directory, and gives what came out of it.
     pub fn fill(&self, packed: &Packed, host: &mut Writer) -> Result<Members> {
         packed.extract(&by_descriptor(&self.private), host)?;
         let mut members = Members::new(self.destination.path());
@@ -62,8 +62,8 @@ impl Staging {
         Ok(members)
     }
 
-    /// Gives all below `dir` its owner. A directory comes after its content, which until then is
-    /// ours.
+    /// Gives all below `dir` its owner. A directory comes after its content, so that cm owns it
+    /// until its content is done.
     fn hand_over(&self, dir: &Dir, within: &Path, members: &mut Members) -> Result<()> {
         for name in dir.names()? {
             let Some(found) = dir.metadata(&name)? else { continue };

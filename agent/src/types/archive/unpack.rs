@@ -30,14 +30,14 @@ pub struct Unpacking<'a> {
     wanted: Unpacked,
 }
 
-/// What noop can tell of an archive that is at hand.
+/// What noop can tell of an archive whose bytes are available.
 pub struct Preview {
     pub effect: Effect,
     members: Members,
 }
 
 impl<'a> Unpacking<'a> {
-    /// There is none for an archive that is only fetched.
+    /// Gives `None` for an archive that is only fetched.
     pub fn of(archive: &'a Archive, it: &'a Declared<'a>, host: &Reader) -> Result<Option<Self>> {
         let Some(into) = archive.destination() else { return Ok(None) };
         let options = Options {
@@ -222,7 +222,7 @@ impl<'a> Unpacking<'a> {
     pub fn has_only_a_new_url(&self, saved: Saved, host: &Reader) -> bool {
         let is_intact = |own: Unpacked| {
             own.is_whole
-                // Of one that was found unpacked, cm may know no more than where it came from.
+                // cm may know only the address of an archive that it found unpacked.
                 && (own.content.sha256.is_some() || own.content.address == self.wanted.content.address)
                 && (own.options, &own.creates) == (self.wanted.options, &self.wanted.creates)
                 && is_still_there(&own, host)

@@ -1,4 +1,4 @@
-//! The certificate that a node has, and whether it will still do.
+//! The certificate that a node has, and whether it has to be replaced.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -16,7 +16,7 @@ use x509_parser::pem::parse_x509_pem;
 pub struct Held {
     pub terms: Terms,
     pub public_key: Vec<u8>,
-    /// The node that cm had it signed for.
+    /// The node that cm had the certificate signed for.
     holder: Option<String>,
     expires: Timestamp,
     signer: Signer,
@@ -33,7 +33,8 @@ enum Signer {
 }
 
 impl Held {
-    /// `signer` is the CA's certificate: unknown, not made yet, or this PEM.
+    /// Parses a certificate. `signer` is the CA's certificate: `None` if it is unknown,
+    /// `Some(None)` if it is not made yet, or else its PEM.
     pub fn read(pem: &[u8], signer: Option<Option<&str>>) -> Option<Self> {
         let (_, block) = parse_x509_pem(pem).ok()?;
         let it = block.parse_x509().ok()?;
@@ -62,12 +63,13 @@ impl Held {
         })
     }
 
-    /// Any other key came with a supplied certificate or a cloned disk, so others may have it too.
+    /// Whether cm made the key on this node. Any other key came with a supplied certificate or a
+    /// cloned disk, so others may have it too.
     pub fn was_made_for(&self, node: &NodeName) -> bool {
         self.holder.as_deref() == Some(node.as_str())
     }
 
-    /// Why it has to be issued anew, whatever the time.
+    /// Why the certificate has to be issued anew, whatever the time.
     pub fn differences(&self, wanted: &Terms) -> Vec<Step> {
         let (own, mut steps) = (&self.terms, Vec::new());
         if own.names != wanted.names {
@@ -92,7 +94,7 @@ impl Held {
         self.expires.duration_since(now).as_secs_f64() <= self.terms.lifetime.as_secs_f64() / 3.0
     }
 
-    /// A new one would last no longer.
+    /// Whether the certificate expires with its CA, so that a new one would last no longer.
     pub fn ends_with_its_ca(&self) -> bool {
         self.signer == Signer::Present { expires: self.expires }
     }

@@ -29,7 +29,7 @@ pub struct Found {
 struct Issue {
     is_first: bool,
     reasons: Vec<Step>,
-    /// None to make a new one.
+    /// The key to keep, or `None` to make a new one.
     key: Option<KeyPair>,
 }
 
@@ -42,7 +42,7 @@ pub struct Plan {
 impl Change for Plan {
     fn describe(&self) -> Description {
         let mut steps = self.issue.as_ref().map(|it| it.reasons.clone()).unwrap_or_default();
-        // A new certificate's files go without saying.
+        // The files of a new certificate are not listed.
         for change in self.files.iter().filter(|_| self.sign != Sign::Create) {
             let name = change.path().file_name().unwrap_or_default().display();
             let named = |step: Step| Step { what: format!("{name}: {}", step.what), ..step };
@@ -146,7 +146,8 @@ impl Converge for Certificate {
     }
 }
 
-/// `signer` and `now` are the server's, if there is one.
+/// Decides whether a certificate must be issued. `signer` and `now` come from the server, if there
+/// is one.
 fn needed_issue(
     declared: &Certificate,
     it: &Declared,
@@ -232,7 +233,7 @@ fn check_sole_writer(own: &Certificate, it: &Declared, host: &Reader) -> Result<
     Ok(())
 }
 
-/// Without `pem`, its content is left as it is.
+/// A file that everybody may read. Without `pem`, its content is left as it is.
 fn public_file(path: &str, pem: Option<&str>) -> ManagedFile {
     ManagedFile {
         mode: Some(Mode::Octal(0o644)),

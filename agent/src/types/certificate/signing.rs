@@ -10,11 +10,11 @@ use crate::converge::Declared;
 use crate::error::{Error, Result};
 use crate::host::Reader;
 
-/// By CA, so that a run asks once for each.
+/// The server's answers by CA, so that a run asks once for each.
 #[derive(Default)]
 struct Asked(RefCell<HashMap<String, CaTrust>>);
 
-/// None if there is no server to ask.
+/// Asks which certificates of `ca` to trust. Gives `None` if there is no server to ask.
 pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
     let Some(server) = host.context.server() else { return Ok(None) };
     let asked = host.kept::<Asked>();
@@ -37,7 +37,7 @@ pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
     }
 }
 
-/// Without a key it only learns whether the server would sign.
+/// Has a certificate signed for `key`. Without a key, it only learns whether the server would sign.
 pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signed> {
     let server = host.context.server().ok_or_else(|| {
         Error::new("only a cm server can sign it, and this run has none: run cm-agent with one")
@@ -51,7 +51,8 @@ pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signe
     server.post("/v1/certificates", &request).map_err(explained)
 }
 
-/// For files that are as `trust` has them. Until their readers are refreshed, that is not enough.
+/// Tells the server that the files match `trust`, once the services that read them have been
+/// refreshed.
 pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
     let Some(server) = host.context.server().filter(|_| !host.context.is_noop()) else { return };
     if host.context.owed().is_owed_for(&it.resource.to_string()) {

@@ -145,7 +145,7 @@ pub enum Gap {
 /// A name, and what follows it up to the next job or name.
 pub struct Block<'a> {
     pub name: LineId,
-    /// Each with the gap between the name and it.
+    /// The settings below the name, each with the gap between the name and it.
     pub settings: Vec<(LineId, Gap)>,
     pub next_job: Option<(LineId, Job<'a>, Gap)>,
 }

@@ -21,7 +21,7 @@ const DEBIANS_LONGEST_COMMAND: usize = 998;
 const DEBIANS_MOST_LINES: usize = 10_000;
 
 impl Converge for Cron {
-    /// `None` if there can be no job to remove.
+    /// The state is `None` if there can be no job to remove.
     type State = Option<SharedFile>;
     type Change = EntryChange;
 
@@ -65,7 +65,7 @@ impl Converge for Cron {
 }
 
 fn check_command(command: &str, host: &Reader) -> Result<()> {
-    // A real run leaves this to `crontab` itself.
+    // A real run leaves this check to `crontab` itself.
     if host.context.is_noop()
         && command.len() > DEBIANS_LONGEST_COMMAND
         && Path::new(DEBIANS_CRON).exists()

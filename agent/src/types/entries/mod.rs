@@ -15,7 +15,7 @@ use crate::converge::Change;
 use crate::host::shared::Edit;
 use crate::host::{FileEdit, SharedFile};
 
-/// An edit, and how to tell it in its entry's terms.
+/// An edit, and the steps that describe it.
 #[derive(Debug, PartialEq)]
 pub struct Plan {
     pub sign: Sign,
@@ -24,7 +24,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// There is no plan for an empty edit.
+    /// Gives `None` for an empty edit.
     pub fn new(sign: Sign, steps: impl IntoIterator<Item = Step>, edit: Edit) -> Option<Self> {
         (!edit.is_empty()).then(|| Self { sign, steps: steps.into_iter().collect(), edit })
     }
@@ -50,7 +50,7 @@ impl Change for EntryChange {
     }
 }
 
-/// Where the words of a line are. ASCII white space parts them.
+/// Where the words of a line are. ASCII white space separates them.
 pub fn words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     line.split(u8::is_ascii_whitespace).filter_map(move |word| {

@@ -12,7 +12,7 @@ pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(14), failure_persistence: None, ..Default::default() }
 }
 
-/// From attributes that are written as the inside of a YAML hash.
+/// Builds a type from attributes that are written as the inside of a YAML hash.
 pub fn declared<T: AttributeSet + Default>(attributes: &str) -> T {
     let Input::Map(given) = serde_yaml::from_str(&format!("{{ {attributes} }}")).unwrap() else {
         panic!("{attributes} is no hash");

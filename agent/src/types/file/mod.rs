@@ -20,7 +20,7 @@ use crate::host::{
 /// are removals are listed in its diff.
 const NAMED_CHANGES: usize = 20;
 
-/// In the order in which they are made.
+/// The changes to one resource's paths, in the order in which they are made.
 pub struct Changes {
     root: PathBuf,
     changes: Vec<FileChange>,

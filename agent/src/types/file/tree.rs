@@ -102,7 +102,7 @@ fn check_depth(path: &Path, depth: usize) -> Result<()> {
 }
 
 impl Walk<'_> {
-    /// Whether nothing that is in the directory now will be left.
+    /// Walks one directory, and gives whether all that it holds now will be removed.
     fn directory(
         &mut self,
         path: &Path,
@@ -161,7 +161,7 @@ impl Walk<'_> {
         };
         if is_gone {
             let gone = managed(self.file, path, Shape::Absent);
-            // A copy beside it would only be purged in turn.
+            // A backup beside the file would only be purged in turn.
             let backup = if gone.backup == Backup::None { Backup::None } else { Backup::Kept };
             self.add(ManagedFile { backup, ..gone }, Some(entry))?;
         } else if self.file.recurse == Some(Recurse::All) {

@@ -15,7 +15,7 @@ use crate::types::entries::shown;
 const PIECE: usize = 4;
 /// Building the index costs about as much as this many searches of every line.
 const SCANS_BEFORE_INDEXING: usize = 50;
-/// It stands for the start and the end of a line, as no line can hold it.
+/// This byte stands for the start and the end of a line, as no line can hold it.
 const EDGE: u8 = b'\n';
 
 struct ByText;
@@ -61,7 +61,8 @@ fn is_match(pattern: &LinePattern, line: &[u8]) -> bool {
         || matches!(shown(line), Cow::Owned(text) if pattern.0.is_match(text.as_bytes()))
 }
 
-/// At least the lines that match. `None` if the pattern has too little fixed text to tell.
+/// A superset of the lines that match. It is `None` if the pattern has too little fixed text to
+/// tell.
 fn candidates(lines: &Lines, pattern: &LinePattern) -> Option<Vec<LineId>> {
     let parsed = ParserBuilder::new().utf8(false).build().parse(pattern.0.as_str()).ok()?;
     let mut found: Vec<LineId> =

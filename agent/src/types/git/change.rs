@@ -1,4 +1,4 @@
-//! What has to be done to a checkout, and how that reads.
+//! What has to be done to a checkout, and how that is described.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,8 @@ pub struct GitChange {
     /// The checkout's directory, which the title may be a link to.
     pub path: PathBuf,
     pub action: Action,
-    /// What it discards or removes on the way. A real run adds most of these as it gets to them.
+    /// What the change discards or removes on the way. A real run adds most of these as it gets to
+    /// them.
     pub losses: Vec<Step>,
 }
 

@@ -23,7 +23,8 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Repository<'a> {
-    /// Gives the commit. `remote` is `origin`, or the address that is to become it.
+    /// Fetches the target, and gives its commit. `remote` is `origin`, or the address that is to
+    /// become it.
     pub fn fetch(&self, host: &mut Writer, remote: &str, target: &Target) -> Result<String> {
         let name = target.name().map_or_else(|| target.commit().to_owned(), fetched_name);
         if let (Target::Commit(_), Some(commit)) = (target, self.commit_of(host, &name)?) {
@@ -50,7 +51,7 @@ impl<'a> Repository<'a> {
         Err(failure.unwrap_or_else(|| not_found(target)))
     }
 
-    /// Fetches without writing to the repository. Gives nothing if that cannot tell.
+    /// Fetches without writing to the repository. Gives `None` if a dry run cannot find the commit.
     pub fn try_fetch(
         &self,
         host: &Reader,

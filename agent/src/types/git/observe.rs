@@ -112,8 +112,8 @@ pub fn present(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChan
     Ok(Some(GitChange { path, action: Action::Clone { target, replaces }, losses: Vec::new() }))
 }
 
-/// Judges the source's answer. Under noop, earlier resources may make the key, the user or git
-/// itself, and may add to a source that is on this host.
+/// Turns the source's answer into a target or an error. Under noop, earlier resources may make the
+/// key, the user or git itself, and may add to a source that is on this host.
 fn to_wanted(
     git: &Git,
     revision: &Revision,

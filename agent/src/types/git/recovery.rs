@@ -113,7 +113,7 @@ impl Repository<'_> {
         self.run(host, &["update-ref", "-d", SWITCH_FROM])
     }
 
-    /// The lock files that would stop a change. It fails if their git may still be at work.
+    /// The lock files that would stop a change. This fails if their git may still be at work.
     pub fn stale_locks(&self, host: &Reader) -> Result<Vec<PathBuf>> {
         // A linked worktree has a directory of its own, and shares the other one.
         let (own, refs) = (self.git_path(host, "HEAD")?, self.git_path(host, "refs")?);

@@ -39,7 +39,7 @@ pub struct Repository<'a> {
 
 #[derive(Clone, Default)]
 pub struct Head {
-    /// Missing in a repository without commits.
+    /// The commit, which is `None` in a repository without commits.
     pub commit: Option<String>,
     pub branch: Option<String>,
 }
@@ -101,7 +101,7 @@ impl<'a> Repository<'a> {
         if let (Some(owner), Some((uid, _))) = (git.account(), found_owner(path))
             && host.accounts().user_id(owner)? != uid
         {
-            // Noop has not handed it over, so it looks at it as the present owner.
+            // Noop has not changed the checkout's owner, so git runs as the present one.
             if host.simulation().is_foreseen(path)
                 && host.files().entry(path)?.map(|it| it.uid) == host.accounts().user_id(owner).ok()
             {
@@ -118,7 +118,8 @@ impl<'a> Repository<'a> {
     }
 
     pub fn submodule(&self, path: &Path) -> Self {
-        // Its address comes from the repository, so git allows it only the safe protocols.
+        // A submodule's address comes from the repository, so git allows it only the safe
+        // protocols.
         let environment = vec![("GIT_PROTOCOL_FROM_USER", "0".into())];
         Self { path: self.path.join(path), is_submodule: true, environment, ..self.clone() }
     }

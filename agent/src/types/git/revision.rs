@@ -12,7 +12,7 @@ use crate::host::Reader;
 pub const BRANCHES: &str = "refs/heads/";
 pub const TAGS: &str = "refs/tags/";
 pub const TRACKING: &str = "refs/remotes/origin/";
-/// Below this, cm keeps what it has fetched, which is so known not to be somebody's own work.
+/// cm keeps what it has fetched below this ref, and so knows that it is not somebody's own work.
 pub const FETCHED: &str = "refs/cm/fetched";
 
 /// The meanings that a revision may have, before the remote is asked.
@@ -82,7 +82,8 @@ impl Revision {
         self.refs.is_empty() && self.commit.is_none()
     }
 
-    /// Whether it names the very commit of `head`, so that nothing on the remote can move it.
+    /// Whether the revision names the very commit of `head`, so that nothing on the remote can move
+    /// it.
     pub fn pins(&self, head: &Head) -> bool {
         let ids = self.commit.as_ref().zip(head.commit.as_ref());
         self.ancestry.is_empty() && ids.is_some_and(|(id, at)| at.starts_with(id))
@@ -113,7 +114,8 @@ impl Revision {
         Ok(repo.commits_of(host, &local_names)?.contains(&head.commit))
     }
 
-    /// Asks the declared source what the revision is. It has none if this gives nothing.
+    /// Asks the declared source what the revision is. Gives `None` if the source has no such
+    /// revision.
     pub fn resolve(&self, repo: &Repository, host: &Reader) -> Result<Option<Target>> {
         let peeled: Vec<String> = self.refs.iter().map(|name| format!("{name}^{{}}")).collect();
         let mut query = [&["ls-remote", "--symref"], repo.remote_options()].concat();

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};
 
 struct Submodule<'a> {
-    /// Its path in its parent.
+    /// The submodule's path in its parent.
     path: PathBuf,
     repository: Repository<'a>,
     target: Target,
@@ -22,7 +22,7 @@ struct Submodule<'a> {
 
 #[derive(PartialEq)]
 enum State {
-    /// It is not cloned, or its first checkout was cut short.
+    /// The submodule is not cloned, or its first checkout was cut short.
     Empty,
     Elsewhere,
     Right,
@@ -171,7 +171,7 @@ impl<'a> Repository<'a> {
             };
             submodule.target = Target::Commit(new.id);
             let Submodule { repository, target, .. } = &submodule;
-            // Its address may be about to change, so the commit need not be there yet.
+            // The submodule's address may be about to change, so the commit need not be there yet.
             if submodule.state(host)? != State::Empty
                 && repository.local_files(host)?.all().next().is_some()
                 && let Ok(Some(trial)) = repository.try_fetch(host, "origin", target)
@@ -218,8 +218,8 @@ impl<'a> Repository<'a> {
         Ok(dropped)
     }
 
-    /// Marks the commits that the submodules are rightly at, before this repository moves and no
-    /// longer vouches for them.
+    /// Marks the commits that this repository names for its submodules, before it moves and names
+    /// others.
     pub fn mark_submodules(&self, host: &mut Writer) -> Result<()> {
         for submodule in self.submodules(host)? {
             let (repository, commit) = (&submodule.repository, submodule.target.commit());
@@ -252,8 +252,8 @@ impl<'a> Repository<'a> {
         if repository.exists() {
             repository.remove_stale_locks(host)?;
         }
-        // Its address may have changed, also with that of its parent. `sync` passes over a
-        // submodule whose name is new.
+        // The submodule's address may have changed, also with that of its parent. `sync` passes
+        // over a submodule whose name is new.
         run(host, &["init"])?;
         run(host, &["sync"])?;
         match state {

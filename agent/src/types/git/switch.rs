@@ -149,7 +149,8 @@ impl Repository<'_> {
         self.end_switch(host)
     }
 
-    /// Whether no branch, tag or stash is all that leads to `commit`.
+    /// Whether `commit` came from a remote, and is not just reachable from a local branch, tag or
+    /// kept ref.
     fn was_fetched(&self, host: &Reader, commit: &str) -> Result<bool> {
         let local = ["--branches", "--tags", &format!("--glob={KEPT}"), SWITCH_FROM];
         Ok(self.own_commit(host, &[commit], &[])?.is_none()

@@ -36,14 +36,14 @@ pub struct Difference {
 pub struct Indexed {
     pub path: PathBuf,
     pub version: Version,
-    /// `git status` has been told not to look at it.
+    /// True if `git status` has been told not to look at the path.
     is_hidden: bool,
 }
 
 #[derive(Default)]
 pub struct LocalFiles {
     pub edited: BTreeSet<PathBuf>,
-    /// Ignored files are among these. A repository inside the checkout counts as one file.
+    /// The untracked and ignored files. A repository inside the checkout counts as one file.
     pub untracked: BTreeSet<PathBuf>,
 }
 
@@ -136,7 +136,7 @@ impl Repository<'_> {
         self.lines_for(host, &["hash-object", "--stdin-paths"], input)
     }
 
-    /// Those of `files` that moving across `differences` would overwrite or delete.
+    /// The paths among `files` that moving across `differences` would overwrite or delete.
     pub fn in_the_way(&self, files: &LocalFiles, differences: &[Difference]) -> BTreeSet<PathBuf> {
         let local: BTreeSet<&Path> = files.all().map(PathBuf::as_path).collect();
         let mut found = BTreeSet::new();

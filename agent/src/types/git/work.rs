@@ -10,9 +10,9 @@ use crate::error::Result;
 use crate::host::Reader;
 use crate::types::paths_in_words::paths_in_words;
 
-/// Marks the commit that cm checked out last, which is so known not to be somebody's own work.
+/// Marks the commit that cm checked out last, so that it is known not to be somebody's own work.
 pub const CHECKED_OUT: &str = "refs/cm/checked-out";
-/// Below this, cm keeps commits that it moved a ref away from and that may exist nowhere else.
+/// Below this ref, cm keeps commits that it moved a ref away from and that may exist nowhere else.
 pub const KEPT: &str = "refs/cm/kept";
 
 impl Repository<'_> {
@@ -111,7 +111,7 @@ impl Repository<'_> {
         Ok(worktrees)
     }
 
-    /// The main worktree comes first.
+    /// All worktrees, each with the full name of its branch. The main one comes first.
     pub fn worktrees(&self, host: &Reader) -> Result<Vec<(PathBuf, Option<String>)>> {
         let listing = self.bytes(host, &["worktree", "list", "--porcelain"])?;
         let mut worktrees: Vec<(PathBuf, Option<String>)> = Vec::new();

@@ -18,7 +18,7 @@ use crate::types::entries::{Plan, differing_bytes, duplicates, shown};
 /// The [`claim`] of each alias in the catalog.
 pub type DeclaredAliases = HashSet<Key>;
 
-/// What the file cannot say about whose a name is.
+/// What is known, beyond the file, about which resource a name belongs to.
 #[derive(Default)]
 pub struct Context {
     pub declared_aliases: Rc<DeclaredAliases>,

@@ -27,14 +27,14 @@ const MAX_ANSWER_BYTES: usize = 128 << 20;
 struct Connected(RefCell<Vec<Rc<Cluster>>>);
 
 pub struct Cluster {
-    // Dropped before the runtime that its connections live in.
+    // This field is dropped before the runtime that its connections live in.
     session: RefCell<Option<Rc<Session>>>,
     runtime: Runtime,
     access: Access,
     /// What discovery said of each `apiVersion`.
     resources: RefCell<HashMap<String, Value>>,
-    /// Why it or its credential program took too long, so that not every object of the run waits
-    /// in vain.
+    /// The error of an API server or a credential program that timed out. Later objects fail with
+    /// it at once.
     silent: RefCell<Option<Error>>,
 }
 
@@ -42,7 +42,7 @@ pub struct Cluster {
 pub struct Place {
     pub collection: String,
     pub path: String,
-    /// None for a kind that has no namespaces.
+    /// The namespace, which is `None` for a kind that has no namespaces.
     pub namespace: Option<String>,
 }
 
@@ -70,7 +70,7 @@ impl Cluster {
         format!("{}{path}", self.access.server)
     }
 
-    /// None if the cluster does not serve the object's kind.
+    /// Finds the object's URLs. Gives `None` if the cluster does not serve the object's kind.
     pub fn locate(&self, object: &Manifest) -> Result<Option<Place>> {
         let version = object.api_version();
         let root = if object.group().is_empty() { "api" } else { "apis" };
@@ -119,7 +119,7 @@ impl Cluster {
         Ok(items(&list.unwrap_or_default()["items"]).to_vec())
     }
 
-    /// A PATCH is a server-side apply.
+    /// Sends one request. A PATCH is a server-side apply.
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer> {
         if let Some(error) = &*self.silent.borrow() {
             return Err(error.clone());
@@ -196,7 +196,8 @@ impl Cluster {
         })
     }
 
-    /// Under noop it may be this very run that would have started the API server.
+    /// The error counts as a missing one, since under noop this very run may be what would start
+    /// the API server.
     fn unreachable(&self, error: reqwest::Error) -> Error {
         let is_silent = error.is_timeout();
         let may_need_proxy =

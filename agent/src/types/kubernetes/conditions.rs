@@ -6,7 +6,7 @@ use super::{items, text};
 
 /// Where an object has one of these conditions, it sums up most others.
 const SUMMARIES: [&str; 2] = ["Ready", "Available"];
-/// These count even beside a summary, which may still describe an earlier `spec`.
+/// These conditions count even beside a summary, which may still describe an earlier `spec`.
 const BESIDE_A_SUMMARY: [&str; 7] =
     ["Accepted", "Programmed", "ResolvedRefs", "Synced", "Degraded", "Reconciling", "Stalled"];
 /// A condition with one of these words in its name reports trouble, or unfinished work, by being
@@ -36,7 +36,7 @@ const TROUBLE: [&str; 23] = [
     "Unhealthy",
     "Updating",
 ];
-/// A healthy object may have these either way.
+/// A healthy object may have these conditions either way.
 const NEUTRAL: [&str; 10] = [
     "Deprecated",
     "Disabled",

@@ -24,7 +24,7 @@ pub fn content(object: &Value) -> Value {
     object
 }
 
-/// A step for each field that differs. Of a secret, it has the field's name alone.
+/// A step for each field that differs. For a secret, a step has only the field's name.
 pub fn steps(old: &Value, new: &Value, is_secret: bool) -> Vec<Step> {
     let mut steps = Vec::new();
     compare(String::new(), old, new, is_secret, &mut steps);

@@ -1,4 +1,4 @@
-//! Where a kubeconfig says the cluster is, and what to show it.
+//! Where a kubeconfig says the cluster is, and how to log in to it.
 //!
 //! Invariant: no error quotes the file, which holds keys and tokens.
 
@@ -20,14 +20,14 @@ const UNSUPPORTED: [&str; 4] = ["as", "auth-provider", "insecure-skip-tls-verify
 /// The extension of a cluster that holds its settings for a credential program.
 const PLUGIN_SETTINGS: &str = "client.authentication.k8s.io/exec";
 
-/// Not `Debug`: it is secret.
+/// How to reach a cluster. It is not `Debug`, as it is secret.
 #[derive(Clone, PartialEq)]
 pub struct Access {
     pub server: String,
     /// The name that the server's certificate must have, if that is not its host's.
     pub server_name: Option<String>,
     pub proxy: Option<Url>,
-    /// In PEM. Without it, the system's CAs are trusted.
+    /// The cluster's CA, in PEM. Without it, the system's CAs are trusted.
     pub authority: Option<Vec<u8>>,
     pub login: Login,
     pub namespace: String,
@@ -39,7 +39,7 @@ pub enum Login {
     Plugin(Plugin),
 }
 
-/// It has a token, a client certificate, or both.
+/// A token, a client certificate, or both.
 #[derive(Clone, PartialEq)]
 pub struct Credential {
     pub token: Option<String>,
@@ -70,7 +70,7 @@ impl Access {
         Ok(access)
     }
 
-    /// Relative paths start at `directory`.
+    /// Parses a kubeconfig, whose relative paths start at `directory`.
     fn parse(
         yaml: &[u8],
         directory: &Path,
@@ -117,7 +117,7 @@ impl Access {
             None => text(user, "token").map(str::to_owned),
         };
         let authority = pem(cluster, "certificate-authority")?;
-        // As for kubectl, a credential in the file goes before a program.
+        // A credential in the file wins over a program, as it does for kubectl.
         let login = if identity.is_some() || token.is_some() {
             Login::Fixed(Credential { token, identity, expires: None })
         } else if is_set(&user["exec"]) {

@@ -30,7 +30,7 @@ use crate::converge::{Change, Converge, Declared};
 use crate::error::{Error, Result};
 use crate::host::{Reader, SimulatedHost, Writer};
 
-/// For a deletion, and for a new kind to be served.
+/// How long to wait for a deletion, and for a new kind to be served.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 const ATTEMPTS: usize = 3;
 
@@ -38,9 +38,9 @@ const ATTEMPTS: usize = 3;
 #[derive(Default)]
 struct Earlier {
     declared_by: RefCell<HashMap<String, String>>,
-    /// Under noop: whether each would be there by now.
+    /// Whether each object would be there by now, under noop.
     foreseen: RefCell<HashMap<String, bool>>,
-    /// One of them changed, so pods may be about to go.
+    /// True once one of the objects has changed, so that pods may be about to go.
     has_changed: Cell<bool>,
 }
 
@@ -67,7 +67,7 @@ impl Change for Plan {
 }
 
 impl Converge for KubernetesObject {
-    /// None for an absent object of a kind that the cluster does not have.
+    /// The state is `None` for an absent object of a kind that the cluster does not have.
     type State = Option<Found>;
     type Change = Plan;
 
@@ -120,7 +120,8 @@ impl Converge for KubernetesObject {
                     let steps = difference::steps(&old, &new, is_secret);
                     (None, true, Description::new(Sign::Update, steps).with_diff(diff(&old, &new)))
                 } else if wait(self).is_some() && readiness::of(live) != Readiness::Ready {
-                    // Or the run after one that gave up would let the dependents go ahead.
+                    // Without this step, the run after one that gave up waiting would let the
+                    // dependents go ahead.
                     (
                         None,
                         false,
@@ -248,7 +249,8 @@ fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Resul
     }
 }
 
-/// Under noop: whether an earlier resource would have made this object, or deleted it.
+/// Whether an earlier resource of a noop run would have made this object (true) or deleted it
+/// (false).
 fn is_foreseen(host: &Reader, beside: &Target, path: &str) -> Option<bool> {
     host.kept::<Earlier>().foreseen.borrow().get(&beside.cluster.url(path)).copied()
 }
@@ -275,12 +277,12 @@ fn wait(declared: &KubernetesObject) -> Option<Duration> {
     declared.wait.and_then(|wait| wait.0).map(Duration::from)
 }
 
-/// Empty for anything but a list.
+/// The items of a list. Any other value has none.
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// None for anything but text that is not empty.
+/// The value of `key`, if that is text and not empty.
 fn text<'a>(of: &'a Value, key: &str) -> Option<&'a str> {
     of[key].as_str().filter(|text| !text.is_empty())
 }

@@ -19,7 +19,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// A variable or an option with one of these in its name has a value that is not to be shown.
 const SECRET_WORDS: [&str; 4] = ["secret", "token", "password", "key"];
 
-/// Not `Debug`: its arguments and variables may be secret.
+/// A credential program. It is not `Debug`, as its arguments and variables may be secret.
 #[derive(Clone, PartialEq)]
 pub struct Plugin {
     version: String,
@@ -70,7 +70,8 @@ impl Plugin {
     pub fn run(&self) -> Result<Credential> {
         let what = format!("the kubeconfig's credential program `{}`", self.program.display());
         let mut command = Command::new(&self.program).args(&self.args).timeout(TIMEOUT);
-        // As under kubectl, it gets its caller's variables, such as a cloud's profile or a proxy.
+        // The program gets its caller's variables, such as a cloud's profile or a proxy, as it does
+        // under kubectl.
         for (name, value) in std::env::vars_os() {
             command = command.env(name, value);
         }

@@ -86,7 +86,8 @@ fn left_old(spec: &Value, wanted: u64) -> u64 {
     strategy["rollingUpdate"]["partition"].as_u64().unwrap_or(0)
 }
 
-/// Whether the status has all that its kind is known to get. Until then, it objects to nothing.
+/// Whether the status has all that its kind is known to get. A status that is still empty shows no
+/// problem, and must not count as ready.
 fn has_reported(group: &str, kind: &str, object: &Value) -> bool {
     let status = &object["status"];
     let has = |name| items(&status["conditions"]).iter().any(|it| it["type"] == name);

@@ -1,4 +1,4 @@
-//! An HTTP client for one API server, with the credential that it shows there.
+//! An HTTP client for one API server, with the credential that it logs in with.
 
 use std::time::Duration;
 

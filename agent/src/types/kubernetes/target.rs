@@ -27,7 +27,7 @@ pub struct Target {
     pub cluster: Rc<Cluster>,
     pub place: Place,
     pub object: Manifest,
-    /// As it is sent.
+    /// The object as it is sent.
     pub body: Value,
     pub is_secret: bool,
     manager: String,
@@ -66,8 +66,8 @@ impl Target {
         self.patch("&dryRun=All")
     }
 
-    /// Whether it could be made once the present one is gone. The API server validates an object
-    /// before it finds the name taken.
+    /// Checks that the object could be made once the present one is gone. The API server validates
+    /// an object before it finds the name taken.
     pub fn rehearse_anew(&self, live: &Value) -> Result<()> {
         let path = format!("{}?dryRun=All&fieldValidation=Strict", self.place.collection);
         let answer = self.cluster.send(Method::POST, &path, Some(&self.body))?;
@@ -117,7 +117,7 @@ impl Target {
         })
     }
 
-    /// For an object whose deletion has begun.
+    /// Says why an object whose deletion has begun is still there.
     pub fn why_it_lingers(&self, live: &Value) -> Result<String> {
         let finalizers = [&live["metadata"]["finalizers"], &live["spec"]["finalizers"]];
         let finalizers: Vec<_> =
@@ -146,7 +146,7 @@ impl Target {
             .then(|| Holders { pods: format!("the pod {}", names(&pods)), are_leaving }))
     }
 
-    /// A namespace takes its claims with it, and those go only by their own names.
+    /// A namespace takes its claims with it, and cm deletes a claim only when the catalog names it.
     pub fn check_takes_no_claims(&self, leaving: impl Fn(&str) -> bool) -> Result<()> {
         if !self.object.is_core("Namespace") {
             return Ok(());
@@ -227,7 +227,8 @@ fn encode_string_data(secret: &mut Value) {
     }
 }
 
-/// It is made if it is missing. Anything else there is left for the API server to refuse.
+/// The hash at `key`, which is made if it is missing. Anything else there is left for the API
+/// server to refuse.
 fn hash_at<'a>(of: &'a mut Value, key: &str) -> Option<&'a mut serde_json::Map<String, Value>> {
     of.as_object_mut()?.entry(key).or_insert_with(|| json!({})).as_object_mut()
 }

@@ -43,7 +43,8 @@ pub fn carry_out(action: &Action, path: &Path, host: &mut Writer) -> Result<()> 
     }
 }
 
-/// What makes a missing mount point. It is an error if something of another kind is there.
+/// The change that makes a missing mount point. It is an error if something of another kind is
+/// there.
 pub fn mount_point(path: &Path, kind: Kind, host: &Reader) -> Result<Option<FileChange>> {
     let needs_directory = kind == Kind::Directory;
     match host.files().entry(path)? {

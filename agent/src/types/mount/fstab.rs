@@ -23,7 +23,7 @@ pub struct Row {
 }
 
 impl Row {
-    /// `None` for a comment, for swap, and for whatever else has no mount point.
+    /// Gives `None` for a comment, for swap, and for whatever else has no mount point.
     fn parse(line: &[u8]) -> Option<Self> {
         let mut fields = fields(line).into_iter().map(|field| mount_table::text(&line[field]));
         let entry = Entry {
@@ -41,7 +41,7 @@ impl Row {
         [device, path, fstype, options, &self.dump, &self.pass]
     }
 
-    /// Such a line only adds options to the mount of an earlier one, as is done for binds.
+    /// Whether the line only adds options to the mount of an earlier one, as is done for binds.
     fn is_remount(&self) -> bool {
         options::has(&self.entry, "remount")
     }
@@ -146,7 +146,8 @@ impl Listed {
         let steps = [
             differing("device", &old.entry.device, &new.entry.device),
             differing("fstype", &old.entry.fstype, &new.entry.fstype),
-            // The old ones may hold a password that the catalog no longer has.
+            // The old options are not shown: they may hold a password that the catalog no longer
+            // has.
             (old.entry.options != new.entry.options)
                 .then(|| Step::set("options", &new.entry.options)),
             differing("dump", &old.dump, &new.dump),

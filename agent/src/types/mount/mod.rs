@@ -109,7 +109,7 @@ impl Converge for Mount {
 
     fn foresee(&self, _: &Declared, change: &MountChange, future: &mut SimulatedHost) {
         change.fstab.iter().for_each(|fstab| future.edit_file(fstab));
-        // It is only a warning, since a service that the run stops first may be that process.
+        // This is only a warning, since a service that the run stops first may be that process.
         if matches!(change.action, Some(Action::Unmount(_) | Action::Replace { .. }))
             && let Some(process) = busy::process_using(&change.path)
         {

@@ -79,7 +79,7 @@ pub fn is_read_only_underneath(live: &Mounted) -> bool {
 /// An option that the mount does not have as the line has it.
 #[derive(Debug, PartialEq)]
 pub struct Drift {
-    /// Without its value, which may be secret.
+    /// The option's name without its value, which may be secret.
     pub option: &'static str,
     pub can_remount: bool,
 }
@@ -221,7 +221,7 @@ pub fn ignored_by_remount(
     let is_ignored = |name: &&str| {
         let (shown, wanted) = (value(&after.options, name), value(&new.options, name));
         let is_as_wanted = wanted.is_some_and(|wanted| match (*name, &*after.fstype) {
-            // These have been compared already, in whatever spelling.
+            // These options have been compared already, in whatever spelling.
             ("size" | "mode" | "uid" | "gid", "tmpfs") | ("hidepid", "proc") => true,
             _ => shown == Some(wanted),
         });

@@ -23,7 +23,7 @@ pub struct State {
     /// The mount point, with its links resolved.
     pub path: PathBuf,
     pub live: Option<Live>,
-    /// Set if something is mounted at the path, but is covered by the mount at this one.
+    /// The path of a mount that covers what is mounted at the mount point.
     pub covered_by: Option<PathBuf>,
     /// The mounts inside the mount point.
     pub below: Vec<PathBuf>,
@@ -37,7 +37,7 @@ pub struct Live {
     pub mount: Mounted,
     /// How many mounts are stacked there, with this one.
     pub depth: usize,
-    /// How it relates to the declared file system, and to that of the old line.
+    /// How the mount relates to the declared file system, and to that of the old line.
     pub to_declared: Option<Likeness>,
     pub to_listed: Option<Likeness>,
     pub has_declared_type: bool,

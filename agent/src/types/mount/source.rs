@@ -16,9 +16,11 @@ use crate::mount_table::{self, Entry, Mounted, Mounts};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Likeness {
     Same,
-    /// It is a bind of the line's source, which has since been replaced by a new file or directory.
+    /// The mount is a bind of the line's source, which has since been replaced by a new file or
+    /// directory.
     Stale,
-    /// It may be the same under another name, as with a server's alias or a FUSE helper's label.
+    /// The source may be the same under another name, as with a server's alias or a FUSE helper's
+    /// label.
     Unknown,
     Other,
 }
@@ -99,7 +101,7 @@ fn compare_bind(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) ->
         (true, true) if live.root.parent() == Some(&root) => Likeness::Stale,
         (true, false) if live.root == root && will_be_replaced() => Likeness::Stale,
         (true, false) if live.root == root => Likeness::Same,
-        // A rename or a later mount can take the source's name, so the file itself has the last word.
+        // A rename or a later mount can take the source's name, so the file's identity decides.
         _ => Likeness::of(is_same_file(&source, &live.path) && !source.starts_with(&live.path)),
     }
 }

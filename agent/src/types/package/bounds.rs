@@ -1,6 +1,6 @@
-//! Keeps what one package brings along to what the catalog declares of the others: one that is
-//! absent stays out, and one with a version gets that version. Otherwise each run would undo the
-//! last.
+//! Limits the dependencies that one package brings in by what the catalog declares of them: one
+//! that is absent stays out, and one with a version gets that version. Otherwise each run would
+//! undo the last.
 
 use cm_catalog::attribute::Version;
 use cm_catalog::types::{Package, PackageEnsure, PackageProvider, ResourceType};
@@ -14,7 +14,7 @@ use crate::host::packages::{Incoming, Instance, Plan, Target, Transaction, Verb,
 struct Bound<'a> {
     title: &'a str,
     package: &'a Package,
-    /// There is none if the package is to be absent.
+    /// The declared version. It is `None` if the package is to be absent.
     pin: Option<&'a Version>,
     is_met: bool,
 }
@@ -65,7 +65,8 @@ impl<'a> Bounds<'a> {
         let mut narrowed = work.clone();
         for bound in &self.all {
             let matters = match answer {
-                // One that is about to change its version may well fit with this change then.
+                // A package that is about to change its version may fit with this change at that
+                // version.
                 Ok(plan) if !bound.is_met && bound.pin.is_some() && self.removes(plan, bound) => {
                     true
                 }
@@ -93,7 +94,8 @@ impl<'a> Bounds<'a> {
         differs.then_some(narrowed)
     }
 
-    /// Fails if the plan would undo a declaration that is met. One that is not has its own turn.
+    /// Fails if the plan would undo a declaration that is met. A declaration that is not met yet is
+    /// left to its own turn.
     pub fn check(&self, plan: &Plan) -> Result<()> {
         for bound in self.all.iter().filter(|it| it.is_met) {
             let Some(Incoming { name, version }) = self.offender(bound, plan) else { continue };

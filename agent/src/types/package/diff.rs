@@ -11,18 +11,19 @@ use crate::host::packages::{Instance, State, Verb, manager};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Found {
     pub provider: PackageProvider,
-    /// What to call it when talking to the package manager. Mostly that is the title.
+    /// The package's name for the package manager. Mostly that is the title.
     pub name: String,
     pub instances: Vec<Instance>,
-    /// The name and instances are those of another package, which provides the title.
+    /// True if the name and instances are those of another package, which provides the title.
     pub is_provided: bool,
-    /// That provider is declared itself, so this resource asks for nothing more.
+    /// True if that provider is declared itself, so this resource asks for nothing more.
     pub is_settled: bool,
-    /// It came as another's dependency, so `autoremove` takes it when that one goes.
+    /// True if the package came as another's dependency, so `autoremove` takes it when that one
+    /// goes.
     pub is_automatic: bool,
-    /// The version that an upgrade would take. Only looked up for `latest`.
+    /// The version that an upgrade would take. It is only looked up for `latest`.
     pub candidate: Option<String>,
-    /// What the change would do to other packages. Only looked up under noop.
+    /// What the change would do to other packages. It is only looked up under noop.
     pub side_effects: Vec<Step>,
 }
 
@@ -30,7 +31,7 @@ pub struct Found {
 pub struct PackageChange {
     pub found: Found,
     pub action: Option<Action>,
-    /// Whether it is to be held, if that differs.
+    /// Whether the package is to be held, if that differs.
     pub hold: Option<bool>,
 }
 
@@ -67,7 +68,7 @@ impl Found {
 }
 
 impl PackageChange {
-    /// Whether it is only to be kept from `autoremove`, which no running program notices.
+    /// Whether the package is only to be kept from `autoremove`, which no running program notices.
     pub fn only_marks_manual(&self) -> bool {
         self.action.is_none() && self.hold.is_none()
     }

@@ -35,7 +35,7 @@ pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
     if package.is_absent() {
         return Ok(found);
     }
-    // The provider's own resource has the say on its version and its marks.
+    // The provider's own resource decides its version and its marks.
     if found.is_provided && is_declared(&found, host) {
         found.is_settled = true;
         return Ok(found);
@@ -104,7 +104,8 @@ fn foreign_name(title: &str, provider: PackageProvider, host: &Reader) -> Result
     Ok(offers.foreign_names.get_or_init(|| names).get(title).cloned())
 }
 
-/// The installed package that provides a name. Of several, it is one that is there to stay.
+/// The installed package that provides a name. Among several, one that `autoremove` would not take
+/// is preferred.
 fn stand_in(
     package: &Package,
     title: &str,

@@ -36,7 +36,8 @@ impl Converge for Package {
         if host.context.is_noop() || it.resource.noop {
             match preview::side_effects(self, it.title, &change, host) {
                 Ok(steps) => found.side_effects = steps,
-                // It is only reported, and must not hold back what depends on it.
+                // A `noop: true` package is only reported, and must not hold back what depends on
+                // it.
                 Err(error) if it.resource.noop => {
                     host.messages
                         .warn_of_resource(format!("it would fail: {}", error.with_its_output()));

@@ -19,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::host::Reader;
 use crate::host::packages::{Skipped, Target, Transaction, Verb, manager};
 
-/// For each package manager and list of options, the packages that can be installed together
-/// without removing any. One question about all of them saves one for each.
+/// The packages that can be installed together without removing any, for each package manager and
+/// list of options. One question about all of them saves one for each.
 #[derive(Default)]
 struct Harmless(RefCell<HashMap<Vec<String>, HashSet<String>>>);
 
@@ -120,8 +120,8 @@ fn is_harmless(work: &Transaction, found: &Found, host: &Reader) -> bool {
     known.entry(key).or_insert_with(|| harmless(work, found.provider, host)).contains(&found.name)
 }
 
-/// The packages that are to be installed with the options of `like`, if the solver has no
-/// objection to them all. Otherwise none.
+/// The packages that are to be installed with the options of `like`, if the solver has no objection
+/// to them all. Otherwise the set is empty.
 fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> HashSet<String> {
     let mut all = Transaction { targets: Vec::new(), ignore_holds: false, ..like.clone() };
     for (resource, package) in find::declared(host, provider) {

@@ -63,7 +63,7 @@ impl Member<'_> {
         diff::diff(self.package, find::observe(self.package, self.it.title, host)?)
     }
 
-    /// Whether a managed service has its name, or an edge from it.
+    /// Whether a managed service has the package's name, or an edge from it.
     fn has_service(&self, host: &Reader) -> bool {
         let catalog = host.context.catalog();
         let resource = |index: &usize| &catalog.resources[*index];
@@ -78,7 +78,7 @@ impl Member<'_> {
 struct Job<'a> {
     member: Member<'a>,
     file: Option<PathBuf>,
-    /// Why it has dropped out, or the last error of a transaction that it was part of.
+    /// Why the package has dropped out, or the last error of a transaction that it was part of.
     error: Option<Error>,
 }
 
@@ -170,8 +170,8 @@ fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
     completed
 }
 
-/// `dpkg --install` leaves a package unpacked if it lacks them. This fails only if they go against
-/// the catalog: any other failure is the package's own, in its transaction.
+/// `dpkg --install` leaves a package unpacked if it lacks dependencies. This fails only if they go
+/// against the catalog: any other failure is the package's own, in its transaction.
 fn install_missing_dependencies(session: &mut Session, provider: PackageProvider) -> Result<()> {
     let work = Transaction {
         verb: Verb::Install,
@@ -207,7 +207,8 @@ fn start<'a>(session: &mut Session, member: Member<'a>) -> Job<'a> {
             fetch(session, &member, &Body::of(source)?, file)?;
         }
         if found.is_held() {
-            // Only for this package: a flag would let the transaction change every held one.
+            // The hold is lifted for this package alone: a flag would let the transaction change
+            // every held one.
             session.manager.hold(session, &found.name, false)?;
         }
         Ok(())

@@ -21,8 +21,8 @@ pub struct Configuration {
     pub files: BTreeMap<PathBuf, Vec<u8>>,
 }
 
-/// For each repository, the files that list it, and whether cm wrote that entry. apt knows a
-/// repository by its location and suite, and dnf by its id.
+/// The files that list each repository, and whether cm wrote that entry. apt knows a repository by
+/// its location and suite, and dnf by its id.
 pub struct Index(HashMap<String, Vec<(PathBuf, bool)>>);
 
 /// The files in `directory` whose names have one of `endings`.
@@ -58,8 +58,9 @@ impl Configuration {
         Ok(Self { provider, files: files.collect() })
     }
 
-    /// As it will be when the run's other repositories have changed or removed the entries that
-    /// exist. So two entries can change together, or one can succeed another, in either order.
+    /// The configuration as it will be when the run's other repositories have changed or removed
+    /// the entries that exist. So two entries can change together, or one can succeed another, in
+    /// either order.
     pub fn beside(wanted: &Wanted, host: &Reader) -> Result<Self> {
         let mut all = Self::read(host, wanted.provider)?;
         for resource in
@@ -77,7 +78,7 @@ impl Configuration {
         Ok(all)
     }
 
-    /// As it will be when this resource has had its turn.
+    /// The configuration as it will be when this resource has had its turn.
     pub fn with(mut self, wanted: &Wanted, host: &Reader) -> Self {
         for path in wanted.entry_files(host) {
             let old = self.files.remove(path);

@@ -1,7 +1,8 @@
 //! What becomes of a file that bears a repository's name. It may list other repositories too, as
 //! `epel.repo` and `debian.sources` do.
 
-/// It takes the place of a removed entry, so that no later run takes what is left for cm's own.
+/// This comment takes the place of a removed entry, so that no later run takes what is left for
+/// cm's own.
 pub const REMOVED: &str = "# cm has removed its entry from this file.\n";
 
 #[derive(Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! The files that configure a repository, as text. Pure.
+//! The files that configure a repository, as text. Nothing here touches the host.
 
 use cm_catalog::attribute::{Line, List};
 use cm_catalog::types::{Repository, RepositoryKey};
@@ -33,7 +33,7 @@ fn key_path(repository: &Repository, own_path: &str) -> Option<String> {
     })
 }
 
-/// `None` for a resource that is only a pin.
+/// The text of apt's entry. It is `None` for a resource that is only a pin.
 pub fn apt_sources(it: &Repository, key: &str, codename: Option<&str>) -> Result<Option<String>> {
     if it.mirrorlist.is_some() {
         return Err(Error::new("apt has no `mirrorlist`: give a `location`"));
@@ -87,7 +87,7 @@ pub fn apt_preferences(it: &Repository) -> Option<String> {
     Some(format!("{HEADER}Package: {packages}\nPin: {pin}\nPin-Priority: {}\n", it.priority?))
 }
 
-/// Empty for a local repository, which is also how apt names its origin.
+/// The host of a URL. It is empty for a local repository, which is also how apt names its origin.
 pub fn host_of(url: &str) -> &str {
     let rest = url.split_once("://").map_or("", |(_, rest)| rest);
     let authority = rest.split('/').next().unwrap_or_default();

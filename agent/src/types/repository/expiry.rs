@@ -1,4 +1,4 @@
-//! Reads from OpenPGP public keys (RFC 9580) until when they sign. Pure.
+//! Reads from OpenPGP public keys (RFC 9580) when they expire. Nothing here touches the host.
 //!
 //! No signature is verified, since the answer only decides whether a key is fetched again.
 
@@ -25,7 +25,7 @@ struct Key {
 #[derive(Default)]
 struct Terms {
     stated: u64,
-    /// Zero is for ever.
+    /// The key's lifetime. Zero is for ever.
     lifetime: u64,
     may_sign: bool,
 }
@@ -78,7 +78,8 @@ fn packet<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     Some((tag, take(bytes, size)?))
 }
 
-/// There are none in a signature by somebody else, which gives the key no flags.
+/// Reads a signature's terms. There are none in a signature by somebody else, which gives the key
+/// no flags.
 fn terms(signature: &[u8]) -> Option<Terms> {
     let ([version @ (4 | 6), ..], mut rest) = signature.split_first_chunk::<4>()? else {
         return None;

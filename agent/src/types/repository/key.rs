@@ -80,7 +80,7 @@ pub fn renewal(
     None
 }
 
-/// As RFC 4880 has it. Older versions of rpm insist on the CRC.
+/// Puts a key in ASCII armor, as RFC 4880 defines it. Older versions of rpm insist on the CRC.
 fn armor(key: &[u8]) -> String {
     let crc = key.iter().fold(0x00b7_04ce_u32, |crc, byte| {
         (0..8).fold(crc ^ u32::from(*byte) << 16, |crc, _| {

@@ -29,7 +29,7 @@ use crate::host::packages::{AptCheck, OneRepository, Session, Skipped, check_apt
 use crate::host::{Body, FileChange, ManagedFile, Reader, SimulatedHost, Writer};
 
 pub struct Found {
-    /// It has no steps if the files are right.
+    /// The change, which is empty if the files are right.
     change: RepositoryChange,
     is_unfinished: bool,
 }

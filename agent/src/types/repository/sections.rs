@@ -1,4 +1,5 @@
-//! Reads and edits dnf's `.repo` files, which have a section for each repository. Pure.
+//! Reads and edits dnf's `.repo` files, which have a section for each repository. Nothing here
+//! touches the host.
 //!
 //! Invariant: an edit keeps every byte of the sections that are not the resource's.
 
@@ -17,10 +18,10 @@ pub fn ids(file: &[u8]) -> impl Iterator<Item = String> {
 
 /// Below this line of cm's section stand the settings that it has taken over.
 const INHERITED: &str = "# These were here before, and stay unless they are declared.\n";
-/// Each says where the repository is, so a declared one replaces them all.
+/// Each of these settings says where the repository is, so a declared one replaces them all.
 const LOCATIONS: [&str; 3] = ["baseurl", "metalink", "mirrorlist"];
 
-/// These are meant for one server, and do not go along to another.
+/// These settings are meant for one server, and do not go along to another.
 const OF_ITS_SERVER: [&str; 5] =
     ["password", "sslclientcert", "sslclientkey", "sslverify", "username"];
 
@@ -49,9 +50,9 @@ pub fn inherits_password(entry: &str) -> bool {
 }
 
 struct Setting {
-    /// Its lines, each with an ending.
+    /// The setting's lines, each with an ending.
     text: String,
-    /// Whether it comes from somebody else than cm.
+    /// True if somebody other than cm wrote the setting.
     is_foreign: bool,
 }
 

@@ -1,17 +1,17 @@
-//! Reads and edits apt's source files, in both formats. Pure.
+//! Reads and edits apt's source files, in both formats. Nothing here touches the host.
 //!
 //! Invariant: an edit keeps every byte of the entries that are not the resource's.
 
 use super::edit::{Edit, REMOVED, lines};
 use super::entry::HEADER;
 
-/// It starts a line of a `.list` file that cm has taken out of use.
+/// This prefix starts a line of a `.list` file that cm has taken out of use.
 const REPLACED: &str = "# Disabled by cm: ";
 
 /// What apt tells repositories apart by. All entries of one must agree on its key and options.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Source {
-    /// Without scheme, credentials and final slash, all of which apt disregards here.
+    /// The URL without its scheme, credentials and final slash, all of which apt disregards here.
     pub location: String,
     pub suite: String,
 }
@@ -28,10 +28,10 @@ impl Source {
 /// A paragraph of a `.sources` file with the blank lines after it, or a line of a `.list` file.
 pub struct Piece<'a> {
     bytes: &'a [u8],
-    /// Empty for a comment.
+    /// The repositories that the piece lists. A comment lists none.
     pub sources: Vec<Source>,
     pub is_enabled: bool,
-    /// cm wrote it.
+    /// True if cm wrote the piece.
     pub is_marked: bool,
 }
 

@@ -10,11 +10,12 @@ use super::{entry, sections};
 use crate::error::Result;
 use crate::host::Reader;
 
-/// Only the entry has a name that others might choose too, so the rest can be removed freely.
+/// The files of one repository. Only the entry has a name that others might choose too, so the rest
+/// can be removed freely.
 pub struct Paths {
     pub entry: PathBuf,
     pub key: String,
-    /// For apt.
+    /// The file of apt's pin.
     pub pin: Option<PathBuf>,
     /// The same entry in apt's older format, which would conflict with it.
     one_line_entry: Option<PathBuf>,
@@ -43,11 +44,11 @@ pub struct Wanted<'a> {
     pub title: &'a str,
     pub provider: PackageProvider,
     pub paths: Paths,
-    /// The text of its entry. There is none if it is absent or only a pin.
+    /// The text of the repository's entry. There is none if it is absent or only a pin.
     pub entry: Option<String>,
-    /// For apt, what the entry lists, or would list if the resource were present.
+    /// What apt's entry lists, or would list if the resource were present.
     pub sources: Vec<Source>,
-    /// Whether the package manager is to use it.
+    /// Whether the package manager is to use the repository.
     pub is_in_use: bool,
     is_only_a_pin: bool,
 }
@@ -78,7 +79,7 @@ impl<'a> Wanted<'a> {
         Ok(Self { title, provider, paths, entry, sources, is_in_use, is_only_a_pin })
     }
 
-    /// The files that it writes its entry to, or takes it out of.
+    /// The files that the resource writes its entry to, or takes it out of.
     pub fn entry_files(&self, host: &Reader) -> Vec<&Path> {
         if self.is_only_a_pin {
             return Vec::new();

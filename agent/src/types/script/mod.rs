@@ -62,7 +62,8 @@ impl Converge for Script {
     }
 }
 
-/// With an order it is `apply`, and without one `observe`.
+/// The command that calls the program: its `apply` if there is an `order`, and otherwise its
+/// `observe`.
 fn command(
     script: &Script,
     it: &Declared,

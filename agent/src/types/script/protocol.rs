@@ -17,7 +17,7 @@ pub struct Request<'a> {
     pub r#type: &'a str,
     pub title: &'a str,
     pub attributes: &'a Map<String, Value>,
-    /// Only for `apply`.
+    /// What `apply` is to do. A call of `observe` has none.
     #[serde(flatten)]
     pub order: Option<&'a Order>,
 }

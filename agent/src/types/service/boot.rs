@@ -28,7 +28,7 @@ pub enum Switch {
 }
 
 impl Switch {
-    /// `None` if there is nothing to switch, be it that the unit has no switch.
+    /// Gives `None` if there is nothing to switch, also if the unit cannot be enabled at all.
     pub fn needed(service: &str, unit: &str, on: bool, host: &Reader) -> Result<Option<Self>> {
         let install = Install::of(unit, None, host)?;
         if install.is_none()
@@ -149,13 +149,14 @@ fn lacks_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result
     Ok(false)
 }
 
-/// Other instances of a template are other services, so their links are not among these.
+/// The links that enable the unit. Other instances of a template are other services, so their links
+/// are left out.
 fn enabling_links(unit: &str, seen: &mut BTreeSet<String>, host: &Reader) -> Result<Vec<PathBuf>> {
     let install = Install::of(unit, None, host)?.unwrap_or_default();
     let name = install.linked_name(unit);
     let mut links = install::links_to(&name, UNIT_DIRECTORIES[0], host)?;
     links.retain(|link| link.ends_with(&name));
-    // Beside a unit that is disabled already, these were set up on their own.
+    // If the unit is disabled already, its aliases and its `Also=` units were set up on their own.
     if links.is_empty() && install.has_dependents() {
         return Ok(links);
     }
@@ -243,7 +244,7 @@ pub fn caveat(
     })
 }
 
-/// Outside tools may succeed and do nothing.
+/// Checks that the switch has worked, since outside tools may succeed and do nothing.
 pub fn confirm(service: &str, unit: &str, on: bool, host: &Reader) -> Result<()> {
     match Switch::needed(service, unit, on, host)? {
         None => Ok(()),

@@ -20,10 +20,10 @@ pub enum Presence {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     Running,
-    /// Its start job is under way.
+    /// The unit's start job is under way.
     Starting,
     Stopping,
-    /// It has failed, or is waiting to be started again after that.
+    /// The unit has failed, or is waiting to be started again after that.
     Crashed,
     /// A oneshot service that has done its work.
     Finished,
@@ -34,7 +34,7 @@ pub struct Found {
     pub unit: String,
     pub presence: Presence,
     pub activity: Activity,
-    /// It is not at rest, so stopping it would do something.
+    /// True if the unit is not at rest, so that stopping it would do something.
     pub is_busy: bool,
     /// What it takes to make `enable` true.
     pub switch: Option<Switch>,
@@ -104,9 +104,9 @@ pub fn job(
         (_, Running, Some(RefreshKind::Reload)) => {
             Some((Job::Restart, reason.map(|reason| format!("{reason}; it cannot reload"))))
         }
-        // One that is still starting may have read its configuration already.
+        // A service that is still starting may have read its configuration already.
         (_, Running | Starting, Some(_)) => Some((Job::Restart, reason)),
-        // Nobody chose to stop it, and an earlier restart may be what brought it down.
+        // Nobody chose to stop the service, and an earlier restart may be what brought it down.
         (None, Crashed, Some(_)) | (Some(_), Finished, Some(_)) => Some((Job::Start, reason)),
         (None, ..) | (Some(_), Running | Finished, None) => None,
         (Some(_), Starting, None) => Some((Job::Start, Some("under way already".into()))),

@@ -51,8 +51,8 @@ fn is_declared_stopped(unit: &str, host: &Reader) -> bool {
     })
 }
 
-/// The unit of an init script stays active after its daemon has died. It is only a warning, since
-/// many scripts that leave no daemon have a `status` that means nothing.
+/// The unit of an init script stays active after its daemon has died. This only warns, since many
+/// scripts that leave no daemon have a `status` that means nothing.
 pub fn warn_of_dead_daemon(status: &UnitStatus, host: &Reader) -> Result<()> {
     let Some(name) = boot::init_script(&status.id, host)? else {
         return Ok(());

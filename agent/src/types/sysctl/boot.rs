@@ -21,7 +21,7 @@ struct Assignment {
     value: String,
 }
 
-/// By the parameter's path, in the order in which they are applied.
+/// The assignments to each parameter, by its path, in the order in which they are applied.
 struct Assignments(HashMap<String, Vec<Assignment>>);
 
 impl Assignments {

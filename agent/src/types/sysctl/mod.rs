@@ -31,7 +31,8 @@ pub struct State {
 
 struct Parameter {
     name: String,
-    /// `None` for one that can only be written, such as `net.ipv4.route.flush`.
+    /// The kernel's value. It is `None` for a parameter that can only be written, such as
+    /// `net.ipv4.route.flush`.
     live: Option<String>,
     wanted: String,
 }
@@ -98,7 +99,7 @@ impl Converge for Sysctl {
         let files: Vec<_> =
             files.into_iter().filter_map(|file| file.diff().transpose()).collect::<Result<_>>()?;
         parameters.retain(|it| it.live.as_ref().is_none_or(|live| !is_same(live, &it.wanted)));
-        // One that can only be written is written along with any other change.
+        // A parameter that can only be written is written along with any other change.
         let in_sync = files.is_empty() && parameters.iter().all(|it| it.live.is_none());
         let is_secret = !it.resource.sensitive.is_empty();
         Ok((!in_sync).then_some(SysctlChange { files, parameters, is_secret }))
@@ -156,7 +157,7 @@ fn other_priorities(title: &str, own: &Path, host: &Reader) -> Result<Vec<PathBu
     Ok(others)
 }
 
-/// No two titles share one.
+/// The end of a title's file name. No two titles share one.
 fn ending(title: &str) -> String {
     let spelled = |byte: u8| match byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
         true => char::from(byte).to_string(),
@@ -203,7 +204,7 @@ fn set(Parameter { name, wanted, .. }: &Parameter, host: &mut Writer) -> Result<
         .map_err(|error| cm_system::Error::new("set", name, error))?;
     host.touched();
     match live(name)? {
-        // It would be a change in every run.
+        // A value that reads back differently would be a change in every run.
         Some(now) if !is_same(&now, wanted) => {
             Err(Error::new(format!("the kernel reads {name} back in another form; declare it so"))
                 .with_output(now))
@@ -212,7 +213,7 @@ fn set(Parameter { name, wanted, .. }: &Parameter, host: &mut Writer) -> Result<
     }
 }
 
-/// For each parameter that the catalog gives different values, two resources that do.
+/// Two resources that disagree, for each parameter that the catalog gives different values.
 struct Disputes(HashMap<String, String>);
 
 fn check_unanimous(name: &str, host: &Reader) -> Result<()> {

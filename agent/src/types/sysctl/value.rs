@@ -11,13 +11,13 @@ pub fn tidy(value: &str) -> String {
 pub fn is_same(live: &str, wanted: &str) -> bool {
     let numbers = |text: &str| text.split_whitespace().map(number).collect::<Option<Vec<_>>>();
     match (numbers(live), numbers(wanted)) {
-        // Fewer numbers than it has leave the rest as they are.
+        // Fewer numbers than the parameter has leave the rest as they are.
         (Some(live), Some(wanted)) if !wanted.is_empty() => live.starts_with(&wanted),
         _ => tidy(live) == tidy(wanted) || ports(live).is_some_and(|it| Some(it) == ports(wanted)),
     }
 }
 
-/// As in C, `0x` starts a hexadecimal one and `0` an octal one.
+/// Parses a number as C does: `0x` starts a hexadecimal one and `0` an octal one.
 fn number(word: &str) -> Option<i128> {
     match (word.strip_prefix("0x").or(word.strip_prefix("0X")), word.starts_with('0')) {
         (Some(digits), _) => i128::from_str_radix(digits, 16).ok(),

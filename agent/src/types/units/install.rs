@@ -30,7 +30,8 @@ pub struct Install(BTreeMap<String, Vec<String>>);
 pub type Rewritten<'a> = (&'a Path, Option<&'a [u8]>);
 
 impl Install {
-    /// `None` if the unit has no file, as when a generator makes it. A mask is looked through.
+    /// Gives `None` if the unit has no file, as when a generator makes it. A mask is looked
+    /// through.
     pub fn of(unit: &str, rewritten: Option<Rewritten>, host: &Reader) -> Result<Option<Self>> {
         let read = |path: &Path| match rewritten {
             Some((changed, content)) if changed == path => Ok(content.map(Vec::from)),
@@ -82,7 +83,7 @@ impl Install {
         self.words("Also").filter_map(|word| expanded(word, unit)).collect()
     }
 
-    /// The name in its links. A template has one only with a `DefaultInstance`.
+    /// The unit's name in its links. A template has one only with a `DefaultInstance`.
     pub fn linked_name(&self, unit: &str) -> String {
         match self.words("DefaultInstance").next() {
             Some(instance) if is_template(unit) => unit.replacen("@.", &format!("@{instance}."), 1),
@@ -90,7 +91,7 @@ impl Install {
         }
     }
 
-    /// Whether it names any unit that is to pull this one in.
+    /// Whether the section names any unit that is to pull this one in.
     pub fn has_dependents(&self) -> bool {
         RELATIONS.iter().any(|(key, _)| self.words(key).next().is_some())
     }
@@ -137,7 +138,8 @@ fn parts(unit: &str) -> (&str, &str) {
     stem.split_once('@').unwrap_or((stem, ""))
 }
 
-/// `None` if it has a specifier that does not come from the unit's name, or is no name.
+/// Expands the specifiers in `word`. Gives `None` if it has one that does not come from the unit's
+/// name, or is no name.
 fn expanded(word: &str, unit: &str) -> Option<String> {
     let (prefix, instance) = parts(unit);
     let stem = unit.rsplit_once('.').map_or(unit, |(stem, _)| stem);
@@ -150,7 +152,7 @@ fn content(path: &Path, host: &Reader) -> Result<Option<Vec<u8>>> {
     Ok(host.files().exists(path)?.then(|| host.files().foreign_content(path).unwrap_or_default()))
 }
 
-/// None if there is no such directory.
+/// The names in a directory. There are none if it is missing.
 pub fn names_in(directory: &Path, host: &Reader) -> Result<Vec<OsString>> {
     if !host.files().exists(directory)? {
         return Ok(Vec::new());

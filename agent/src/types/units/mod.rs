@@ -83,7 +83,8 @@ pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<St
     Ok(doomed)
 }
 
-/// For when what comes next cannot go ahead while they run.
+/// Stops the units, and fails unless all have stopped: what comes next cannot go ahead while they
+/// run.
 pub(super) fn stop_all(units: &[String], host: &mut Writer) -> Result<()> {
     for unit in units {
         let stopped = host.run_job(Job::Stop, unit, STOP_WAIT);

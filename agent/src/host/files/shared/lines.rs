@@ -52,7 +52,7 @@ impl BuiltIndex {
 
 struct Line {
     text: Vec<u8>,
-    /// Empty for a last line that has none.
+    /// The line's ending, which is empty for a last line that has none.
     ending: &'static [u8],
     /// The line's number when the file was last read or written, for diffs and to compare places.
     /// A line that was added since counts on from the line above it.
@@ -64,7 +64,7 @@ struct Line {
 
 #[derive(Default)]
 pub struct Lines {
-    /// A linked list, in the order of creation.
+    /// The lines in the order of their creation. Their links give the order in the file.
     lines: Vec<Line>,
     first: Option<LineId>,
     last: Option<LineId>,
@@ -81,7 +81,7 @@ impl Lines {
         Self::split(bytes, &[b"\r\n", b"\n"])
     }
 
-    /// For a program that takes a CR as part of the line.
+    /// Parses the file of a program that takes a CR as part of the line.
     pub fn parse_with_only_lf(bytes: &[u8]) -> Self {
         Self::split(bytes, &[b"\n"])
     }
@@ -313,7 +313,7 @@ impl Edit {
         self.0.is_empty()
     }
 
-    /// The line keeps its ending.
+    /// Replaces a line's text, and keeps its ending.
     pub fn replace(&mut self, line: LineId, text: impl Into<Vec<u8>>) {
         self.0.push(Operation::Replace(line, text.into()));
     }

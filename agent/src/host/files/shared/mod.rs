@@ -62,10 +62,10 @@ struct Parsed {
     lines: Lines,
     /// What the host held when it was last read or written. `None` is a missing file.
     bytes: Option<Vec<u8>>,
-    /// `None` after a write.
+    /// The version that was read. It is `None` after a write.
     version: Option<Version>,
     holds_private_key: bool,
-    /// Set while `lines` has edits that the host has not.
+    /// How to write the file, while `lines` has edits that are not on the host yet.
     unwritten: Option<Unwritten>,
 }
 
@@ -78,7 +78,7 @@ struct Unwritten {
 #[derive(Default)]
 struct OpenFiles {
     parsed: RefCell<HashMap<Location, Rc<RefCell<Parsed>>>>,
-    /// Those with unwritten edits.
+    /// The files with unwritten edits.
     edited: RefCell<BTreeMap<Location, Rc<RefCell<Parsed>>>>,
     /// Whether one of those is a file that does not exist yet.
     has_new_file: Cell<bool>,
@@ -93,7 +93,7 @@ struct ReadSinceLastProgram(RefCell<HashSet<Location>>);
 /// A shared file as one resource sees it, with the edits of the resources before it.
 pub struct SharedFile {
     parsed: Rc<RefCell<Parsed>>,
-    /// Whom it is read and written as, if not as this process.
+    /// The user as whom the file is read and written, if that is not this process's.
     identity: Option<Rc<Identity>>,
     new_file: NewFile,
     is_secret: bool,
@@ -116,7 +116,7 @@ impl FileEdit {
 }
 
 impl SharedFile {
-    /// A missing file has none.
+    /// The file's lines. A missing file has none.
     pub fn lines(&self) -> Ref<'_, Lines> {
         Ref::map(self.parsed.borrow(), |parsed| &parsed.lines)
     }

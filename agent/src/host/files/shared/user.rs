@@ -14,7 +14,7 @@ use nix::unistd::{self, AccessFlags, Gid, Uid, User};
 use super::{SharedFile, SharedFiles};
 use crate::error::{Error, Result};
 
-/// By name. `None` is a user that does not exist.
+/// The users' identities, by name. `None` is a user that does not exist.
 #[derive(Default)]
 struct Identities(RefCell<HashMap<String, Option<Rc<Identity>>>>);
 

@@ -1,4 +1,4 @@
-//! Puts the edits of a shared file on the host, or under noop into what is foreseen.
+//! Puts the edits of a shared file on the host, or under noop into the simulation.
 
 use std::path::Path;
 
@@ -87,7 +87,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// [`Writer::change_file`] cannot do this, as it also works in the agent's private directory.
+    /// Writes the file as `user`. [`Writer::change_file`] cannot do this, as it also works in the
+    /// agent's private directory.
     fn write_as(
         &mut self,
         user: &Identity,
@@ -188,7 +189,7 @@ impl Parsed {
     }
 }
 
-/// What gives the file this content.
+/// The changes that give the file this content.
 fn changes(
     host: &Reader,
     mut file: TextFile,
@@ -205,7 +206,7 @@ fn changes(
     Ok(Vec::from_iter(file.rewrite(content, new_file.mode)?))
 }
 
-/// What makes a missing file, and perhaps its directory.
+/// The changes that make a missing file, and perhaps its directory.
 pub(super) fn creation(
     host: &Reader,
     path: &Path,

@@ -23,7 +23,7 @@ use crate::types::entries::EntryChange;
 const DEFAULT_FILE: &str = ".ssh/authorized_keys";
 
 impl Converge for SshAuthorizedKey {
-    /// `None` if there can be no key to remove.
+    /// The state is `None` if there can be no key to remove.
     type State = Option<(SharedFile, Context)>;
     type Change = EntryChange;
 
@@ -113,7 +113,7 @@ fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
 
 /// sshd reads the file as its user, and by default only if no other user can change it.
 fn warn_if_sshd_ignores(file: &Path, uid: u32, host: &Reader) {
-    // These are the file, `.ssh` and the home.
+    // The three paths are the file, `.ssh` and the home.
     for path in file.ancestors().take(3) {
         let Ok(Some(found)) = host.files().entry(path) else { continue };
         let problem = if found.target.is_some() {

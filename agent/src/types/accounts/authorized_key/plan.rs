@@ -21,9 +21,9 @@ type Found<'a> = Vec<(LineId, Entry<'a>)>;
 /// options, and none takes another's line.
 #[derive(Default)]
 pub struct Claims {
-    /// By key and comment, how many resources declare both.
+    /// How many resources declare each pair of a key and a comment.
     lines: HashMap<Key, usize>,
-    /// By key, the title of the first resource that declares it.
+    /// The title of the first resource that declares each key.
     first: HashMap<Key, String>,
     /// Each declared key with its comment and options.
     grants: HashSet<Key>,
@@ -43,7 +43,7 @@ impl Claims {
     }
 }
 
-/// What the file cannot say about whose a line is.
+/// What is known, beyond the file, about which resource a line belongs to.
 pub struct Context {
     pub claims: Rc<Claims>,
     /// What [`own_keys`] gave in the last run.
@@ -166,7 +166,8 @@ fn candidates<'a>(new: &Entry, title: &str, lines: &'a Lines, context: &Context)
     let (key, claims) = (digest(new.key), &context.claims);
     let mut found = By::KeyAndComment(&key, new.comment).find(lines);
     if claims.count(new) > 1 {
-        // Options that none of them declares are those that one of them used to have.
+        // Options that no resource with this key declares are the old options of one of those
+        // resources.
         let is_stale = |old: &Entry| {
             !new.options.is_empty()
                 && !claims.grants.contains(&Key::of((old.key, old.comment, old.options)))
@@ -174,7 +175,7 @@ fn candidates<'a>(new: &Entry, title: &str, lines: &'a Lines, context: &Context)
         found.retain(|(_, old)| old.options == new.options || is_stale(old));
     }
     found.extend(replaced(new, lines, context));
-    // It is enough for one resource to see to the key's lines that none of them declares.
+    // Only the first resource with this key handles the key's lines that no resource declares.
     if claims.first.get(&Key::of(new.key)).is_none_or(|first| first == title) {
         let is_stray = |old: &Entry| old.comment != new.comment && claims.count(old) == 0;
         found.extend(By::Key(&key).find(lines).into_iter().filter(|(_, old)| is_stray(old)));

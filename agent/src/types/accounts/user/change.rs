@@ -23,7 +23,7 @@ pub enum Action {
 
 pub struct UserChange {
     pub action: Action,
-    /// For the action's tool.
+    /// The flags for useradd, usermod or userdel.
     pub flags: Vec<String>,
     pub join: Vec<String>,
     pub leave: Vec<OsString>,
@@ -139,7 +139,7 @@ impl UserChange {
         if self.action == Action::Create { "home-dir" } else { "home" }
     }
 
-    /// One group at a time, so that no other membership is ever written.
+    /// Plans the memberships one group at a time, so that no other membership is ever written.
     fn set_groups(&mut self, user: &User) {
         self.join = self.state.missing_groups.clone();
         if let (Some(groups), Some(Membership::Inclusive)) = (&user.groups, user.membership) {

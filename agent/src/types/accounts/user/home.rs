@@ -72,13 +72,13 @@ enum Work {
     Delete(Vec<FileChange>),
 }
 
-/// Whose the directory at a user's home is.
+/// Who owns the directory at a user's home.
 pub enum Claim {
     Missing,
     Own,
-    /// It is the user's, but cannot be taken along or away, for this reason.
+    /// The directory is the user's, but cannot be moved or deleted, for this reason.
     Tied(String),
-    /// It is not the user's, for this reason.
+    /// The directory is not the user's, for this reason.
     Foreign(String),
 }
 
@@ -177,7 +177,7 @@ impl HomeChange {
         Ok(Self { kept, work: Some(Work::Delete(deletions)) })
     }
 
-    /// `to` is the home that it should have, which may be the one that it has.
+    /// `to` is the home that the user should have, which may be the one that it has.
     pub fn on_update(name: &str, user: &Passwd, to: &Path, host: &Reader) -> Result<Self> {
         let (from, is_there) = (&user.home, host.files().exists(to)?);
         let is_wanted = !is_there && to.is_absolute() && to != Path::new(NO_HOME);
@@ -288,7 +288,7 @@ fn new_home(
     host.files().inspect(file)?.diff()
 }
 
-/// What cannot be foreseen here fails later resources with their own messages.
+/// Simulates making a home. If that fails, later resources fail with their own messages.
 pub fn foresee_new(name: &str, home: &Path, group: Option<Account>, future: &mut SimulatedHost) {
     if matches!(future.files().exists(home), Ok(false))
         && let Ok(Some(change)) = new_home(name, home, group, future)

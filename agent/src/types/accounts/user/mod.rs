@@ -1,4 +1,5 @@
-//! `user`: through useradd, usermod and userdel, which are told only what differs.
+//! `user`: a local account, changed through useradd, usermod and userdel, which are told only what
+//! differs.
 
 mod change;
 mod home;
@@ -60,7 +61,7 @@ impl Converge for User {
             run_tool(host, "gpasswd", &[flag.as_ref(), name.as_ref(), group], &[])?;
         }
         if let Some(hash) = self.password.as_ref().filter(|_| change.sets_password) {
-            // On standard input, since every user can read a command line.
+            // The hash goes on standard input, since every user can read a command line.
             let command = Command::new("chpasswd").arg("--encrypted");
             host.run_checked("chpasswd", command.stdin(format!("{name}:{hash}\n")))?;
         }

@@ -1,5 +1,5 @@
-//! The shadow tools refuse to remove, renumber or rehouse a user that has a process. This finds out
-//! before anything is changed, and under noop.
+//! The shadow tools refuse to remove, renumber or move the home of a user that has a process. This
+//! finds out before anything is changed, and under noop.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;

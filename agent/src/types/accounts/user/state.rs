@@ -23,11 +23,11 @@ pub struct State {
     pub old_primary: Option<String>,
     /// The group that has the user's name.
     pub own_group: Option<GroupEntry>,
-    /// Whether userdel would remove that too.
+    /// Whether userdel would remove that group too.
     pub own_group_goes: bool,
     /// The local groups that list the user.
     pub memberships: Vec<OsString>,
-    /// The declared groups that do not.
+    /// The declared groups that do not list the user.
     pub missing_groups: Vec<String>,
     pub password: String,
     pub expiry: Option<i32>,
