@@ -142,7 +142,7 @@ impl Mounts {
 pub fn tag(device: &str) -> Option<(&str, &str)> {
     let (tag, value) = device.split_once('=')?;
     let is_tag = ["UUID", "LABEL", "PARTUUID", "PARTLABEL", "ID"].contains(&tag);
-    is_tag.then(|| (tag, value.trim_matches(['"', '\''])))
+    if is_tag { Some((tag, value.trim_matches(['"', '\'']))) } else { None }
 }
 
 /// The device that `UUID=…`, `LABEL=…` or a link stands for; the text itself if there is none.

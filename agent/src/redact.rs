@@ -114,7 +114,10 @@ fn outgoing_words(host: &Reader, resource: &Resource) -> Vec<String> {
     let path = Path::new(&*resource.title);
     let had_secret = host.context.ledger().secrecy(path) == Some(Secrecy::Secret);
     let is_small = || path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SEARCHED);
-    let Some(new) = file.bytes().filter(|_| had_secret && is_small()) else { return Vec::new() };
+    let Some(new) = file.bytes() else { return Vec::new() };
+    if !had_secret || !is_small() {
+        return Vec::new();
+    }
     let Some(old) = host.files().foreign_content(path).filter(|old| old != new) else {
         return Vec::new();
     };

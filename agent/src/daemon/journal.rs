@@ -19,7 +19,7 @@ pub struct Journal(Option<UnixDatagram>);
 
 impl Journal {
     pub fn open() -> Self {
-        Self(stderr_is_the_journal().then(|| UnixDatagram::unbound().ok()).flatten())
+        Self(if stderr_is_the_journal() { UnixDatagram::unbound().ok() } else { None })
     }
 
     pub fn entry(&self, priority: Priority, message: &str, fields: &[(&str, &str)]) {

@@ -337,7 +337,9 @@ impl Daemon<'_> {
                 failure.summary()
             )
         });
-        if let Some(warning) = outdated.as_ref().filter(|_| outdated != self.outdated) {
+        if let Some(warning) = outdated.as_ref()
+            && outdated != self.outdated
+        {
             self.log.say(Priority::Warning, warning);
         }
         self.outdated = outdated;

@@ -27,7 +27,7 @@ impl Schedule {
     /// so a fleet that started together stays spread. An `eager` schedule also has a turn at once.
     pub fn new(now: Instant, interval: Duration, splay: Duration, eager: bool) -> Self {
         let regular = now + jitter(splay) + if eager { interval } else { Duration::ZERO };
-        Self { interval, regular, retry: eager.then_some(now), retries: 0 }
+        Self { interval, regular, retry: if eager { Some(now) } else { None }, retries: 0 }
     }
 
     pub fn next(&self) -> (Instant, Turn) {
@@ -44,7 +44,7 @@ impl Schedule {
             self.regular = now + self.interval - Duration::from_nanos(into_interval as u64);
         }
         let backoff = (FIRST_RETRY * 2u32.pow(self.retries.min(16))).min(self.interval * 2);
-        self.retry = wants_retry.then(|| now + backoff / 2 + jitter(backoff / 2));
+        self.retry = if wants_retry { Some(now + backoff / 2 + jitter(backoff / 2)) } else { None };
         self.retries = if wants_retry { self.retries.saturating_add(1) } else { 0 };
     }
 

@@ -13,7 +13,7 @@ pub(super) struct ReportedDiffs {
 
 impl ReportedDiffs {
     pub fn new(wanted: bool) -> Self {
-        Self { bytes_left: wanted.then_some(MAX_BYTES_IN_ALL) }
+        Self { bytes_left: if wanted { Some(MAX_BYTES_IN_ALL) } else { None } }
     }
 
     /// Gives as many whole lines of `diff` as there is room for.

@@ -86,7 +86,9 @@ impl<'a> Run<'a> {
         if let Err(error) = self.context.ledger().save_if_urgent() {
             self.messages.warn(format!("cannot note which attributes are secret: {error}"));
         }
-        if let Some(mut writer) = Writer::new(self.host).filter(|_| !self.context.is_stopping()) {
+        if let Some(mut writer) = Writer::new(self.host)
+            && !self.context.is_stopping()
+        {
             for error in types::recover(&mut writer) {
                 self.messages.warn(format!("cannot clear up after an earlier run: {error}"));
             }

@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
             }
             Err(error) => return self.conclude::<T>(first, Verdict::Failed(error), None),
         };
-        let writer = Writer::new(self.host).filter(|_| !resource.noop);
+        let writer = if resource.noop { None } else { Writer::new(self.host) };
         if let Some(edit) = planned.change.file_edit()
             && writer.is_some()
             && !self.gate.guards(first)
@@ -124,7 +124,9 @@ impl<'a> Run<'a> {
             },
             None => {
                 // A real run would leave a `noop: true` resource alone too.
-                if let Some(mut future) = SimulatedHost::new(self.host).filter(|_| !resource.noop) {
+                if let Some(mut future) = SimulatedHost::new(self.host)
+                    && !resource.noop
+                {
                     attributes.foresee(&planned.it, &planned.change, &mut future);
                     if let Some(error) = future.into_failure() {
                         let what = Some(planned.change.describe());

@@ -192,7 +192,7 @@ impl<'a> System<'a> {
 
     /// Oracle Linux has Red Hat's banner, which gives only its codename and number.
     fn own_banner(&self) -> Option<&str> {
-        self.banner.as_deref().filter(|_| self.id != "ol")
+        if self.id != "ol" { self.banner.as_deref() } else { None }
     }
 
     fn description(&self) -> Option<&str> {

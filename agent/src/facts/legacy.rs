@@ -81,7 +81,8 @@ pub fn add(facts: &mut Facts) {
     let mut flat = Facts::new();
     for (name, path) in NAMES {
         let Some(value) = dig(facts, path) else { continue };
-        let mebibytes = value.as_f64().filter(|_| name.ends_with("_mb")).map(|b| b / 1_048_576.0);
+        let mebibytes =
+            if name.ends_with("_mb") { value.as_f64().map(|b| b / 1_048_576.0) } else { None };
         flat.insert(name.into(), mebibytes.map_or_else(|| value.clone(), Value::from));
     }
     if let Some(Value::Object(interfaces)) = dig(facts, "networking.interfaces") {

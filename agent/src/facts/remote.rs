@@ -18,7 +18,9 @@ const MAX_BYTES: usize = 64 * 1024;
 pub fn add(settings: &Settings, gathered: &mut Gathered) {
     let timeout = settings.timeout();
     let networking = gathered.facts.get_mut("networking");
-    if let Some(networking) = networking.filter(|_| settings.dns) {
+    if let Some(networking) = networking
+        && settings.dns
+    {
         match resolved_name(timeout) {
             Ok(fqdn) if fqdn.contains('.') => network::set_names(networking, &fqdn),
             Ok(_) => {}

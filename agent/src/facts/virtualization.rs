@@ -42,7 +42,13 @@ fn container() -> Option<&'static str> {
         Some("podman") => Some("podman"),
         Some(_) => Some("container_other"),
         None if Path::new("/.dockerenv").exists() => Some("docker"),
-        None => Path::new("/run/.containerenv").exists().then_some("podman"),
+        None => {
+            if Path::new("/run/.containerenv").exists() {
+                Some("podman")
+            } else {
+                None
+            }
+        }
     }
 }
 
@@ -59,5 +65,5 @@ fn hypervisor() -> Option<&'static str> {
         return Some(if privileged { "xen0" } else { "xenu" });
     }
     let clocks = read("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-    clocks.contains("kvm-clock").then_some("kvm")
+    if clocks.contains("kvm-clock") { Some("kvm") } else { None }
 }

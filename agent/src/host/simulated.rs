@@ -52,7 +52,7 @@ impl<'a> Deref for SimulatedHost<'a> {
 impl<'a> SimulatedHost<'a> {
     /// Gives `None` in a real run.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        reader.context.is_noop().then_some(Self { reader, failure: None })
+        if reader.context.is_noop() { Some(Self { reader, failure: None }) } else { None }
     }
 
     /// Notes that a package or a command would have run, and may have made any user, path or unit.

@@ -32,11 +32,11 @@ impl<'a> Deref for Writer<'a> {
 impl<'a> Writer<'a> {
     /// Gives `None` under noop.
     pub(crate) fn new(reader: &'a Reader<'a>) -> Option<Self> {
-        (!reader.context.is_noop()).then_some(Self {
-            reader,
-            touched: false,
-            untouched: BTreeSet::new(),
-        })
+        if reader.context.is_noop() {
+            None
+        } else {
+            Some(Self { reader, touched: false, untouched: BTreeSet::new() })
+        }
     }
 
     /// Runs a program that may change anything. Only a failure to start it is an error.

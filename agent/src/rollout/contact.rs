@@ -105,7 +105,7 @@ impl Contact {
             (own, seen.collect())
         });
         let since = self.unhealthy_since.unwrap_or_else(Instant::now);
-        self.unhealthy_since = (health == Condition::Unhealthy).then_some(since);
+        self.unhealthy_since = if health == Condition::Unhealthy { Some(since) } else { None };
         let request = self.request(wish(since.elapsed() >= AILING_AFTER));
         self.send(&SlotRequest { stamp, health: Some(health), seen, ..request })
     }

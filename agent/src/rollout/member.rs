@@ -193,7 +193,10 @@ impl<'a> Member<'a> {
         if (disrupts || resource == self.index()) && journal.now.watch.take().is_some() {
             journal.save()?;
         }
-        if let Some(slot) = slot.filter(|_| journal.now.attempt.is_none() && self.is_running()) {
+        if let Some(slot) = slot
+            && journal.now.attempt.is_none()
+            && self.is_running()
+        {
             let (resources, files) = (BTreeSet::new(), Vec::new());
             journal.now.attempt = Some(Attempt { slot, phase: Phase::Changing, resources, files });
         }

@@ -17,10 +17,12 @@ use crate::web;
 const KEPT_OUTPUT_BYTES: usize = 16 * 1024;
 
 pub fn condition(health: &Health, is_running: bool) -> Condition {
-    match is_running.then(|| probe(health)) {
-        None => Condition::Stopped,
-        Some(Ok(())) => Condition::Healthy,
-        Some(Err(_)) => Condition::Unhealthy,
+    if !is_running {
+        Condition::Stopped
+    } else if probe(health).is_ok() {
+        Condition::Healthy
+    } else {
+        Condition::Unhealthy
     }
 }
 
@@ -33,7 +35,7 @@ pub fn probe(health: &Health) -> Result<()> {
             let command = Command::new(words.next().unwrap_or_default()).args(words);
             #[expect(clippy::disallowed_methods, reason = "a probe is the user's own query")]
             let output = command.timeout(limit).output_limit(KEPT_OUTPUT_BYTES).run()?;
-            output.success().then_some(()).ok_or_else(|| Error::command("its probe", &output))
+            if output.success() { Ok(()) } else { Err(Error::command("its probe", &output)) }
         }
         (_, Some(address), _) => connect(address, limit),
         (.., Some(url)) => get(url, health),

@@ -55,9 +55,10 @@ impl Member<'_> {
     pub fn review_broken_soak(&mut self) -> Option<Verdict> {
         let mut watch = self.journal.borrow().now.watch.clone()?;
         let is_same_change = watch.digest == self.digest() && self.attempt()?.slot == watch.slot;
-        let cause = self
-            .crash(&mut watch)
-            .filter(|_| is_same_change && !self.host.systemd().is_going_down())?;
+        let cause = self.crash(&mut watch)?;
+        if !is_same_change || self.host.systemd().is_going_down() {
+            return None;
+        }
         Some(self.go_back(cause, self.condition() == Condition::Healthy))
     }
 
@@ -84,8 +85,9 @@ impl Member<'_> {
         let answer = self.contact.as_mut()?.tell(SlotAction::Report, None).ok()?;
         let is_under_way = answer.under_way_since.is_some_and(|first| first <= watch.slot);
         // A rollback under another catalog would halt that one, which may be the fix.
-        let way_back =
-            watch.attempt.take().filter(|_| is_under_way && watch.digest == self.digest());
+        let attempt = watch.attempt.take();
+        let can_roll_back = attempt.is_some() && is_under_way && watch.digest == self.digest();
+        let way_back = if can_roll_back { attempt } else { None };
         match (self.relapse(&mut watch), way_back) {
             (Some(cause), Some(attempt)) => {
                 self.change_journal(|now| (now.attempt, now.watch) = (Some(attempt), None));
@@ -104,8 +106,11 @@ impl Member<'_> {
             }
             (None, attempt) => {
                 let age = Timestamp::now().duration_since(watch.since).unsigned_abs();
-                let watch =
-                    (is_under_way || age < WATCHED_FOR).then_some(Watch { attempt, ..watch });
+                let watch = if is_under_way || age < WATCHED_FOR {
+                    Some(Watch { attempt, ..watch })
+                } else {
+                    None
+                };
                 if watch != self.journal.borrow().now.watch {
                     self.change_journal(|now| now.watch = watch);
                 }
@@ -132,8 +137,8 @@ impl Member<'_> {
                 Err(Unwell::Crashed(error) | Unwell::TimedOut(error)) => Some(error),
                 Ok(()) | Err(Unwell::Interrupted) => None,
             }
-        });
-        failure.filter(|_| !self.host.systemd().is_going_down())
+        })?;
+        if self.host.systemd().is_going_down() { None } else { Some(failure) }
     }
 
     /// The service's crash since the change, if it has had one. A reboot resets the count of
@@ -147,6 +152,10 @@ impl Member<'_> {
         let has_crashed = status.active == "failed"
             || status.is_between_restarts()
             || life.restarts > watch.restarts;
-        has_crashed.then(|| self.host.systemd().trouble(&status, "it did not keep running"))
+        if has_crashed {
+            Some(self.host.systemd().trouble(&status, "it did not keep running"))
+        } else {
+            None
+        }
     }
 }

@@ -24,7 +24,9 @@ impl Watchers {
         let spawn = |work: Box<dyn FnMut() -> Option<Duration> + Send>| {
             let (alive, mut work) = (Arc::downgrade(&watchers.0), work);
             let repeat = move || {
-                while let Some(rest) = (alive.strong_count() > 0).then(&mut work).flatten() {
+                while alive.strong_count() > 0
+                    && let Some(rest) = work()
+                {
                     std::thread::sleep(rest);
                 }
             };

@@ -144,9 +144,11 @@ impl Identity {
         let is_same = self.cas.digest() == earlier.cas.digest()
             && self.certificate.issuer == earlier.certificate.issuer;
         let names: Vec<_> = self.cas.certificates().iter().map(|ca| ca.name.as_str()).collect();
-        (!is_same).then(|| {
-            format!("the CA is being replaced: this node now trusts {}", names.join(" and "))
-        })
+        if is_same {
+            None
+        } else {
+            Some(format!("the CA is being replaced: this node now trusts {}", names.join(" and ")))
+        }
     }
 
     pub fn trust(&self) -> Trust<'_> {
@@ -161,13 +163,15 @@ impl Identity {
     pub fn out_of_time(&self) -> Option<String> {
         let (now, Certificate { not_before, not_after, .. }) =
             (Timestamp::now(), &self.certificate);
-        (now < *not_before || now > *not_after).then(|| {
-            format!(
+        if now < *not_before || now > *not_after {
+            Some(format!(
                 "the certificate of {} is valid from {not_before} to {not_after}, and this host's \
                  clock says {now:.0}",
                 self.name
-            )
-        })
+            ))
+        } else {
+            None
+        }
     }
 }
 

@@ -58,9 +58,8 @@ impl Settled {
         let state_dir = &settings.state_dir;
         let ran_through =
             !report.interrupted && report.errors.is_empty() && !is_detour(settings, catalog);
-        let Some(text) = Cache::of(state_dir).text().filter(|_| ran_through) else {
-            return Self::remove(state_dir);
-        };
+        let cached = if ran_through { Cache::of(state_dir).text() } else { None };
+        let Some(text) = cached else { return Self::remove(state_dir) };
         let resources = catalog.resources.iter().filter(|it| {
             let is_heavy = matches!(it.kind(), Kind::Archive | Kind::Git | Kind::Mount);
             let has_files = !is_heavy && !crate::types::paths(it).is_empty();

@@ -23,7 +23,13 @@ pub(crate) enum Secrecy {
 impl Secrecy {
     /// Nothing has to be remembered of a plain file that others may read anyway.
     pub fn of(is_secret: bool, is_private: bool) -> Option<Self> {
-        if is_secret { Some(Self::Secret) } else { is_private.then_some(Self::Plain) }
+        if is_secret {
+            Some(Self::Secret)
+        } else if is_private {
+            Some(Self::Plain)
+        } else {
+            None
+        }
     }
 }
 

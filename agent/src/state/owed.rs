@@ -53,7 +53,7 @@ struct Causes {
 impl Causes {
     fn kind(&self) -> Option<RefreshKind> {
         let kind = if self.restarts > 0 { RefreshKind::Restart } else { RefreshKind::Reload };
-        (!self.kinds.is_empty()).then_some(kind)
+        if self.kinds.is_empty() { None } else { Some(kind) }
     }
 
     fn set(&mut self, cause: String, kind: Option<RefreshKind>) {
@@ -203,7 +203,7 @@ impl Owed {
         }
         let due = self.now.due();
         if due != self.saved {
-            let stored = (due != Due::default()).then(|| self.now.worth_saving());
+            let stored = if due != Due::default() { Some(self.now.worth_saving()) } else { None };
             self.record.save(stored.as_ref())?;
             self.saved = due;
         }

@@ -68,7 +68,11 @@ impl Converge for Exec {
     }
 
     fn diff(&self, it: &Declared, is_needed: bool) -> Result<Option<Execution>> {
-        Ok(is_needed.then(|| Execution { reason: it.refresh.as_ref().map(|it| it.reason()) }))
+        Ok(if is_needed {
+            Some(Execution { reason: it.refresh.as_ref().map(|it| it.reason()) })
+        } else {
+            None
+        })
     }
 
     fn apply(&self, it: &Declared, _: &Execution, host: &mut Writer) -> Result<Applied> {
@@ -157,7 +161,8 @@ fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool 
 
 /// Lets noop predict that the command cannot start. What a shell will look for is not known.
 fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
-    if let Some(cwd) = exec.cwd.as_deref().filter(|_| !host.simulation().may_have_any_path())
+    if let Some(cwd) = exec.cwd.as_deref()
+        && !host.simulation().may_have_any_path()
         && !host.files().exists(cwd)?
     {
         return Err(Error::missing(format!("its `cwd`, {cwd}, does not exist")));

@@ -44,10 +44,14 @@ impl Change for UnitChange {
         }
         let stops = self.besides.stop.iter().map(|unit| Step::set("stop", unit));
         let Besides { retires, unlink, relink, .. } = &self.besides;
-        let disable =
-            (*retires && !unlink.is_empty()).then(|| install::unlinking("disable", unlink));
+        let disable = if *retires && !unlink.is_empty() {
+            Some(install::unlinking("disable", unlink))
+        } else {
+            None
+        };
         description.steps.splice(..0, stops.chain(disable));
-        let relink = (!relink.is_empty()).then(|| install::unlinking("enable anew", unlink));
+        let relink =
+            if relink.is_empty() { None } else { Some(install::unlinking("enable anew", unlink)) };
         description.steps.extend(relink);
         description
     }
@@ -209,7 +213,9 @@ fn running(unit: &str, host: &Reader) -> Result<Vec<String>> {
     let mut running = Vec::new();
     for status in loaded {
         running.extend(units::doomed_triggers(&status, host)?);
-        running.extend((!status.is_stopped()).then_some(status.id));
+        if !status.is_stopped() {
+            running.push(status.id);
+        }
     }
     Ok(running)
 }

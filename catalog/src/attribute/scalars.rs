@@ -120,7 +120,7 @@ impl Attribute for Line {
             return Err(Rejected::hint("it ends with a line break: in YAML, write `>-` or `|-`"));
         }
         let clean = !text.chars().any(|c| c.is_control() && c != '\t');
-        clean.then_some(Self(text)).ok_or_default()
+        if clean { Ok(Self(text)) } else { Err(Rejected::default()) }
     }
 }
 
@@ -187,7 +187,7 @@ impl Attribute for Version {
         let fixed = text.strip_suffix('*').unwrap_or(text);
         let valid = fixed.starts_with(|c: char| c.is_ascii_digit())
             && fixed.chars().all(|c| c.is_ascii_alphanumeric() || ".+-:~^_".contains(c));
-        valid.then(|| Self(text.clone())).ok_or_default()
+        if valid { Ok(Self(text.clone())) } else { Err(Rejected::default()) }
     }
 }
 
@@ -216,13 +216,13 @@ impl Attribute for Account {
     fn parse(input: &Input) -> Result<Self, Rejected> {
         if let Ok(id) = u32::parse(input) {
             // chown takes the largest id to mean "leave it".
-            return (id != u32::MAX).then_some(Self::Id(id)).ok_or_default();
+            return if id == u32::MAX { Err(Rejected::default()) } else { Ok(Self::Id(id)) };
         }
         let name = input.text().ok_or_default()?;
         let valid = !name.is_empty()
             && !name.starts_with('-')
             && !name.chars().any(|c| c.is_control() || ":,/".contains(c));
-        valid.then(|| Self::Name(name.clone())).ok_or_default()
+        if valid { Ok(Self::Name(name.clone())) } else { Err(Rejected::default()) }
     }
 }
 

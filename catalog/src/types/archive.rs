@@ -38,7 +38,7 @@ attributes! {
 impl Archive {
     /// Where the archive is unpacked, if it is.
     pub fn destination(&self) -> Option<&AbsolutePath> {
-        self.extract_path.as_ref().filter(|_| self.extract != Some(false))
+        if self.extract != Some(false) { self.extract_path.as_ref() } else { None }
     }
 
     pub fn cleans_up(&self) -> bool {

@@ -86,7 +86,7 @@ impl Attribute for Environment {
         let is_valid = |(name, value): (&Arc<str>, &Text)| {
             !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0')
         };
-        variables.iter().all(is_valid).then_some(Self(variables)).ok_or_else(Rejected::default)
+        if variables.iter().all(is_valid) { Ok(Self(variables)) } else { Err(Rejected::default()) }
     }
 }
 

@@ -70,7 +70,7 @@ impl FileLine {
     /// The pattern whose lines are to be removed, if it is not `line` that is.
     pub fn unwanted(&self) -> Option<&LinePattern> {
         let by_match = self.match_for_absence.unwrap_or(self.line.is_none());
-        self.r#match.as_ref().filter(|_| by_match && self.ensure == Some(Presence::Absent))
+        if by_match && self.ensure == Some(Presence::Absent) { self.r#match.as_ref() } else { None }
     }
 }
 

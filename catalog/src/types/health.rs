@@ -206,7 +206,7 @@ impl Attribute for Members {
         let names = members.names();
         let repeats = names.iter().enumerate().any(|(at, name)| names[..at].contains(name));
         let is_valid = (1..=Self::MOST).contains(&members.count()) && !repeats;
-        is_valid.then_some(members).ok_or_else(Rejected::default)
+        if is_valid { Ok(members) } else { Err(Rejected::default()) }
     }
 }
 

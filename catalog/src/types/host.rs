@@ -69,7 +69,7 @@ impl Host {
         if self.file() != first.file() {
             Some(format!("{title} ({own} in {})", self.file()).into())
         } else {
-            (own != other).then(|| format!("{title} ({own})").into())
+            if own != other { Some(format!("{title} ({own})").into()) } else { None }
         }
     }
 }

@@ -68,7 +68,7 @@ impl KeyOption {
             }
             after_backslash = *byte == b'\\';
         }
-        (!quoted).then_some(text.len())
+        if quoted { None } else { Some(text.len()) }
     }
 }
 

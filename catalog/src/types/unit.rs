@@ -58,13 +58,13 @@ impl Unit {
     pub fn template_of(unit: &str) -> Option<String> {
         let (name, rest) = unit.split_once('@')?;
         let (instance, suffix) = rest.rsplit_once('.')?;
-        (!instance.is_empty()).then(|| format!("{name}@.{suffix}"))
+        if instance.is_empty() { None } else { Some(format!("{name}@.{suffix}")) }
     }
 
     /// The title that `override` gives it.
     pub fn overriding_title(&self, written: &str) -> Option<Arc<str>> {
         let applies = self.r#override == Some(true) && Self::split_title(written).1.is_none();
-        applies.then(|| format!("{written}.d/override.conf").into())
+        if applies { Some(format!("{written}.d/override.conf").into()) } else { None }
     }
 
     /// The unit that a title belongs to, and the drop-in's file name if it names one.

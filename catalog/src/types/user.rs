@@ -66,7 +66,10 @@ impl Expiry {
 }
 
 fn days_since_1970(text: &str) -> Option<i32> {
-    let date: jiff::civil::Date = text.parse().ok().filter(|_| text.len() == 10)?;
+    if text.len() != 10 {
+        return None;
+    }
+    let date: jiff::civil::Date = text.parse().ok()?;
     Some(date.since(jiff::civil::date(1970, 1, 1)).ok()?.get_days())
 }
 
@@ -110,7 +113,9 @@ impl ResourceType for User {
             Some(Account::Id(_)) => Implied::All(Kind::Group),
         });
         // Only the host knows its primary group, which cannot be removed before it.
-        edges.extend(self.is_absent().then_some(Implied::BeforeAbsent(Kind::Group)));
+        if self.is_absent() {
+            edges.push(Implied::BeforeAbsent(Kind::Group));
+        }
         let groups = self.groups.iter().flat_map(|groups| groups.iter());
         edges.extend(groups.map(|name| Implied::Resource(Kind::Group, Arc::from(&**name))));
     }

@@ -49,7 +49,7 @@ impl Entry {
             uid: found.uid,
             gid: found.gid,
             mode: found.mode,
-            target: (found.kind == Kind::Link).then(|| dir.read_link(name)).transpose()?,
+            target: if found.kind == Kind::Link { Some(dir.read_link(name)?) } else { None },
             planted: dir.may_be_planted(&found)?,
             place: Place::Disk(found),
         }))
@@ -145,7 +145,8 @@ impl Files<'_> {
         let foreseen = self.host.foreseen.borrow();
         let below = foreseen.entries.range(directory.path.clone()..);
         for (path, entry) in below.take_while(|(path, _)| path.starts_with(&directory.path)) {
-            if let Some(name) = path.file_name().filter(|_| path.parent() == Some(&directory.path))
+            if let Some(name) = path.file_name()
+                && path.parent() == Some(&directory.path)
             {
                 names.remove(name);
                 names.extend(entry.as_ref().map(|_| name.to_owned()));

@@ -67,7 +67,10 @@ impl Files<'_> {
         file.secret |= self.is_secret_now();
         let new_content = self.compare(&mut file, found.as_ref())?;
         self.note_secrecy(&file, found.as_ref(), new_content.is_none());
-        if let Some(old) = found.as_ref().filter(|_| new_content.is_some() && file.replace) {
+        if let Some(old) = found.as_ref()
+            && new_content.is_some()
+            && file.replace
+        {
             self.warn_of_hard_links(old);
         }
         let is_in_the_way = !matches!(file.shape, Shape::Directory | Shape::Present);
@@ -154,9 +157,10 @@ impl Files<'_> {
     }
 
     fn compare(&self, file: &mut ManagedFile, found: Option<&Entry>) -> Result<Option<NewContent>> {
-        let Some(body) = file.body().filter(|_| file.replace || found.is_none()).cloned() else {
+        if !file.replace && found.is_some() {
             return Ok(None);
-        };
+        }
+        let Some(body) = file.body().cloned() else { return Ok(None) };
         let old = found.filter(|found| found.kind == Kind::File);
         let may_have = |old: &Entry, size: u64| old.size().is_none_or(|found| found == size);
         let mut digest = file.checksum;

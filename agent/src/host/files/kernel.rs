@@ -42,7 +42,11 @@ impl Files<'_> {
         let mut shown = Vec::new();
         self.copy_entry(setting, &mut shown)?;
         let is_same = has_value(&shown, &self.bytes_of(wanted)?);
-        Ok((!is_same).then(|| String::from_utf8_lossy(shown.trim_ascii()).into_owned()))
+        Ok(if is_same {
+            None
+        } else {
+            Some(String::from_utf8_lossy(shown.trim_ascii()).into_owned())
+        })
     }
 
     pub(super) fn bytes_of(&self, body: &Body) -> Result<Vec<u8>> {

@@ -53,13 +53,13 @@ impl FileChange {
         } else {
             None
         };
-        match kept.filter(|_| self.action != Action::Remove) {
-            None => Ok(()),
-            Some(kept) => Err(Error::new(format!(
+        match kept {
+            Some(kept) if self.action != Action::Remove => Err(Error::new(format!(
                 "the file system took the change, but {} still has {kept}: on FAT or SMB, set that \
                  in the mount's options instead",
                 file.path.display()
             ))),
+            _ => Ok(()),
         }
     }
 
@@ -82,7 +82,9 @@ struct Site<'a> {
 impl<'a> Site<'a> {
     fn open(change: &'a FileChange, late: &LateFlush) -> Result<Self> {
         let path = &change.file.path;
-        if let Some(parent) = path.parent().filter(|_| change.file.parents) {
+        if let Some(parent) = path.parent()
+            && change.file.parents
+        {
             cm_system::fs::create_dirs(parent, 0o755)?;
         }
         let (dir, name) = Dir::holding(path)?;

@@ -38,7 +38,7 @@ fn read_marks(text: &str) -> HashSet<(&str, &str)> {
     let marks = text.split("\n\n").filter_map(|paragraph| {
         let field = |name| paragraph.lines().find_map(|it| it.strip_prefix(name)).map(str::trim);
         let package = (field("Package:")?, field("Architecture:").unwrap_or_default());
-        (field("Auto-Installed:") == Some("1")).then_some(package)
+        if field("Auto-Installed:") == Some("1") { Some(package) } else { None }
     });
     marks.collect()
 }
@@ -48,10 +48,16 @@ impl Apt {
         let mut words = vec![NAMES_ONLY, NO_AUTOREMOVE, "-q", "-y"];
         words.extend(flags);
         words.extend(transaction.options.iter().map(|option| &**option));
-        words.extend(transaction.reinstall.then_some("--reinstall"));
-        words.extend(transaction.targets.is_empty().then_some("--fix-broken"));
+        if transaction.reinstall {
+            words.push("--reinstall");
+        }
+        if transaction.targets.is_empty() {
+            words.push("--fix-broken");
+        }
         let is_exact = transaction.targets.iter().any(|it| it.version.is_some());
-        words.extend(is_exact.then_some("--allow-downgrades"));
+        if is_exact {
+            words.push("--allow-downgrades");
+        }
         words.push(match transaction.verb {
             Verb::Install => "install",
             Verb::Remove => "remove",
@@ -232,7 +238,9 @@ impl Manager for Apt {
 
     fn simulation(&self, transaction: &Transaction) -> Vec<OsString> {
         let mut flags = vec!["--simulate"];
-        flags.extend(transaction.ignore_holds.then_some("--allow-change-held-packages"));
+        if transaction.ignore_holds {
+            flags.push("--allow-change-held-packages");
+        }
         Self::arguments(transaction, &flags)
     }
 
@@ -265,7 +273,9 @@ impl Manager for Apt {
             let path = format!("-oDPkg::Path={path}");
             let mut flags = vec!["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
             // Another program may have changed what is installed since the plan was made.
-            flags.extend(plan.removals.is_empty().then_some("--no-remove"));
+            if plan.removals.is_empty() {
+                flags.push("--no-remove");
+            }
             Self::arguments(work, &flags)
         })?;
         Ok(())

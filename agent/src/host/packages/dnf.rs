@@ -46,7 +46,7 @@ fn is_dnf5() -> bool {
 /// no such lock refuse the option.
 fn without_system_lock() -> Option<&'static str> {
     let has_lock = is_dnf5() && SYSTEM_LOCKS.iter().any(|lock| Path::new(lock).exists());
-    has_lock.then_some("--setopt=skip_system_repo_lock=True")
+    if has_lock { Some("--setopt=skip_system_repo_lock=True") } else { None }
 }
 
 /// In dnf 5 holds are no plugin, and can only be set aside together with all other exclusions.
@@ -87,7 +87,9 @@ fn arguments(transaction: &Transaction, answer: &str) -> Vec<OsString> {
     let mut words = vec![answer, NO_WAITING, "--setopt=clean_requirements_on_remove=False"];
     words.push(if transaction.verb == Verb::Install { "install" } else { "remove" });
     // dnf may then look for a solution that removes packages, as apt always does.
-    words.extend((transaction.verb == Verb::Install).then_some("--allowerasing"));
+    if transaction.verb == Verb::Install {
+        words.push("--allowerasing");
+    }
     words.extend(transaction.options.iter().map(|option| &**option));
     let targets = transaction.targets.iter().map(|it| match (it.file, &it.version) {
         (Some(file), _) => file.into(),

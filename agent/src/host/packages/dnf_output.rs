@@ -33,7 +33,9 @@ pub(super) fn plan(text: &str) -> Option<Plan> {
             (1, Some(name), _) if heading == "Removing" => removed.push((name, version())),
             (1, Some(name), _) if ["Installing", "Upgrading", "Downgrading"].contains(&heading) => {
                 plan.installs.push(Incoming { name: name.into(), version: version().into() });
-                plan.replaced.extend((heading != "Installing").then(|| name.into()));
+                if heading != "Installing" {
+                    plan.replaced.push(name.into());
+                }
             }
             (2.., Some("replacing"), Some(old)) => {
                 plan.removals.push(split_architecture(old).0.into());

@@ -25,7 +25,7 @@ pub(super) fn read() -> Result<Inventory> {
 
 /// dpkg puts a new status file in place of the old one, and until then has a journal.
 pub(super) fn stamp() -> Option<Stamp> {
-    journal().ok()?.is_empty().then(|| Stamp::of(STATUS.as_ref()))?
+    if journal().ok()?.is_empty() { Stamp::of(STATUS.as_ref()) } else { None }
 }
 
 fn journal() -> Result<Vec<PathBuf>> {
@@ -70,21 +70,25 @@ fn record(paragraph: &str) -> Option<Instance> {
         (_, Some("not-installed") | None) => State::Missing,
         (_, Some(_)) => State::Unconfigured,
     };
-    (!name.is_empty()).then(|| Instance {
-        name: name.into(),
-        architecture: architecture.into(),
-        version: version.into(),
-        state,
-        held,
-        provides: provides.split(',').filter_map(provided).collect(),
-    })
+    if name.is_empty() {
+        None
+    } else {
+        Some(Instance {
+            name: name.into(),
+            architecture: architecture.into(),
+            version: version.into(),
+            state,
+            held,
+            provides: provides.split(',').filter_map(provided).collect(),
+        })
+    }
 }
 
 /// Reads `name` or `name (= version)`.
 fn provided(item: &str) -> Option<Provided> {
     let (name, version) = item.split_once('(').unwrap_or((item, ""));
     let version = version.trim_matches([' ', '=', ')']);
-    let version = (!version.is_empty()).then(|| version.to_owned());
+    let version = if version.is_empty() { None } else { Some(version.to_owned()) };
     Some(Provided { name: name.split_whitespace().next()?.into(), version })
 }
 

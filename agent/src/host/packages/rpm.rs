@@ -52,7 +52,10 @@ fn record(line: &str) -> Option<Instance> {
 
 /// The package that a line of the form `name-epoch:version-release.*` holds.
 fn held_by_dnf4(line: &str) -> Option<&str> {
-    let name = line.rsplitn(3, '-').nth(2).filter(|_| !line.starts_with(['#', '!']))?;
+    if line.starts_with(['#', '!']) {
+        return None;
+    }
+    let name = line.rsplitn(3, '-').nth(2)?;
     Some(name.split_once(':').map_or(name, |(_epoch, name)| name))
 }
 
@@ -63,7 +66,7 @@ fn held_by_dnf5(table: &str) -> Option<&str> {
         let values = pairs.filter(move |(key, _)| key.trim() == wanted);
         values.map(|(_, value)| value.trim().trim_matches(['"', '\'']))
     };
-    values("name").next().filter(|_| values("comparator").any(|it| it != "!="))
+    if values("comparator").any(|it| it != "!=") { values("name").next() } else { None }
 }
 
 #[cfg(test)]

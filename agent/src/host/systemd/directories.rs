@@ -24,7 +24,11 @@ impl Writer<'_> {
         let account = |setting| -> Result<Option<Account>> {
             let name: String = bus.property(&status.path, "Service", setting)?;
             let named = || Account::Name(name.as_str().into());
-            Ok((!name.is_empty()).then(|| name.parse().map_or_else(|_| named(), Account::Id)))
+            Ok(if name.is_empty() {
+                None
+            } else {
+                Some(name.parse().map_or_else(|_| named(), Account::Id))
+            })
         };
         let Some(user) = nss::user(&account("User")?.unwrap_or(Account::Id(0)))? else {
             return Ok(());

@@ -51,7 +51,7 @@ impl Converge for Group {
         let gid = found.and_then(|group| group.gid);
         let wanted = self.gid.filter(|wanted| Some(*wanted) != gid && self.allowdupe != Some(true));
         let holder = wanted.map(|gid| accounts.group_with(gid)).transpose()?.flatten();
-        let users = gid.filter(|_| self.is_absent()).map(|gid| accounts.users_of(gid));
+        let users = if self.is_absent() { gid.map(|gid| accounts.users_of(gid)) } else { None };
         Ok(State {
             found,
             is_local: accounts.is_local_group(it.title)?,

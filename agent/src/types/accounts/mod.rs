@@ -40,5 +40,5 @@ fn option(name: &str, value: Option<impl ToString>) -> Option<String> {
 }
 
 fn switch(name: &str, on: bool) -> Option<String> {
-    on.then(|| format!("--{name}"))
+    if on { Some(format!("--{name}")) } else { None }
 }

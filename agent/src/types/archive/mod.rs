@@ -90,7 +90,7 @@ impl Converge for Archive {
             // A file that cm did not save is somebody else's.
             let is_left = records.origin_of_saved(it.title).is_some()
                 && saved::entry(it.title, host)?.is_some();
-            return Ok(is_left.then_some(ArchiveChange::CleanUp));
+            return Ok(if is_left { Some(ArchiveChange::CleanUp) } else { None });
         }
         let saved = saved::observe(self, it, host)?;
         let unpacks = self.cleans_up() || !is_done(saved)?;
@@ -102,7 +102,7 @@ impl Converge for Archive {
                 check_source(self, host)?;
             }
             let change = ArchiveChange::Install { saved, unpack: None };
-            return Ok((saved != Saved::Right).then_some(change));
+            return Ok(if saved != Saved::Right { Some(change) } else { None });
         };
         let mut unpack = Unpack {
             into: into.to_string(),

@@ -87,7 +87,7 @@ impl Records {
     /// The record's place in the catalog, or `None` if it is retired.
     fn place(&self, record: &Unpacked) -> Option<usize> {
         let (place, into) = self.declared.get(&record.archive)?;
-        (*into == record.into).then_some(*place)
+        if *into == record.into { Some(*place) } else { None }
     }
 
     pub fn own(&self, title: &str, into: &str) -> Option<Unpacked> {
@@ -146,7 +146,9 @@ impl Records {
                 .any(|path| owned.has_file(path) || owned.has_directory(path))
                 || members.of_kind(Member::Directory).any(|path| owned.has_file(path));
             if is_on_top {
-                covered.extend(overlaps.then_some(record.list));
+                if overlaps {
+                    covered.push(record.list);
+                }
                 continue;
             }
             deletable.extend(&owned);

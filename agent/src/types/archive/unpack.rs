@@ -142,8 +142,11 @@ impl<'a> Unpacking<'a> {
         if !is_right {
             return Ok(false);
         }
-        let packed =
-            Packed::open(self.archive, self.file()).ok().filter(|_| saved != Saved::Missing);
+        let packed = if saved != Saved::Missing {
+            Packed::open(self.archive, self.file()).ok()
+        } else {
+            None
+        };
         let members = packed.as_ref().and_then(|packed| packed.members(self.into, host).ok());
         if self.creates().is_none() {
             let (Some(packed), Some(members)) = (&packed, &members) else { return Ok(false) };

@@ -112,7 +112,11 @@ fn signed_by(certificate: &X509Certificate, pem: &str) -> Option<Signer> {
     let (_, block) = parse_x509_pem(pem.as_bytes()).ok()?;
     let ca = block.parse_x509().ok()?;
     certificate.verify_signature(Some(ca.public_key())).ok()?;
-    (certificate.issuer() == ca.subject()).then_some(Signer::Present { expires: expiry(&ca)? })
+    if certificate.issuer() == ca.subject() {
+        Some(Signer::Present { expires: expiry(&ca)? })
+    } else {
+        None
+    }
 }
 
 fn subject_name(name: &GeneralName) -> Option<SubjectName> {

@@ -121,7 +121,7 @@ impl Converge for Certificate {
             .filter(|held| held.public_key == key.subject_public_key_info())
             .ok_or_else(|| Error::new("the server's answer is no certificate for this key"))?;
 
-        let new_key = issue.key.is_none().then(|| made.serialize_pem());
+        let new_key = if issue.key.is_none() { Some(made.serialize_pem()) } else { None };
         let pair = [key_file(self, new_key.as_deref()), certificate_file(self, it, Some(&pem))];
         let mut changes = Vec::new();
         for file in ca_files(self, Some(&signed.trusted)).chain(pair) {
@@ -194,7 +194,11 @@ fn needed_issue(
             Some(_) => reasons.push(Step::action("renew").note(end)),
         }
     }
-    Ok((!reasons.is_empty()).then_some(Issue { is_first: false, reasons, key: Some(key) }))
+    Ok(if reasons.is_empty() {
+        None
+    } else {
+        Some(Issue { is_first: false, reasons, key: Some(key) })
+    })
 }
 
 fn first_missing<'a>(declared: &'a Certificate, host: &Reader) -> Result<Option<&'a str>> {

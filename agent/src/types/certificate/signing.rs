@@ -54,8 +54,8 @@ pub fn request(host: &Reader, path: &str, key: Option<&KeyPair>) -> Result<Signe
 /// Tells the server that the files match `trust`, once the services that read them have been
 /// refreshed.
 pub fn confirm(host: &Reader, it: &Declared, ca: &str, trust: &CaTrust) {
-    let Some(server) = host.context.server().filter(|_| !host.context.is_noop()) else { return };
-    if host.context.owed().is_owed_for(&it.resource.to_string()) {
+    let Some(server) = host.context.server() else { return };
+    if host.context.is_noop() || host.context.owed().is_owed_for(&it.resource.to_string()) {
         return;
     }
     let said = Confirmation { path: it.title.into(), ca: ca.into(), trust: trust.digest() };

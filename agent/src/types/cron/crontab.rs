@@ -197,7 +197,7 @@ fn unnamed_job(lines: &Lines, line: LineId) -> Option<Job<'_>> {
     let Kind::Job(job) = kind(lines.text(line)) else { return None };
     let mut above = lines.above(line).map(|line| kind(lines.text(line)));
     let nearest = above.find(|kind| !matches!(kind, Kind::Setting | Kind::Comment));
-    (!matches!(nearest, Some(Kind::Name(_)))).then_some(job)
+    if matches!(nearest, Some(Kind::Name(_))) { None } else { Some(job) }
 }
 
 /// Finds a name's line by the name, and a job without a name by its times and command.

@@ -161,13 +161,19 @@ pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
         }
         let below = old.job.as_ref().map(|(line, _)| *line).or(old.name);
         let has_jobs_below = below.is_some_and(|line| crontab::has_job_below(lines, line));
-        let note = has_jobs_below.then(|| "cron applies it to the jobs below too".to_owned());
+        let note = if has_jobs_below {
+            Some("cron applies it to the jobs below too".to_owned())
+        } else {
+            None
+        };
         steps.push(Step { note, ..Step::action("environment") });
     }
     copies.iter().for_each(|copy| copy.remove(&mut edit));
     steps.extend(duplicates(!copies.is_empty()));
     // A job that Puppet named keeps that name for as long as it needs no change.
-    if let Some(name) = old.name.filter(|_| !edit.is_empty()) {
+    if let Some(name) = old.name
+        && !edit.is_empty()
+    {
         edit.replace(name, mark);
     }
     Ok(Plan::new(Sign::Update, steps, edit))

@@ -26,7 +26,11 @@ pub struct Plan {
 impl Plan {
     /// Gives `None` for an empty edit.
     pub fn new(sign: Sign, steps: impl IntoIterator<Item = Step>, edit: Edit) -> Option<Self> {
-        (!edit.is_empty()).then(|| Self { sign, steps: steps.into_iter().collect(), edit })
+        if edit.is_empty() {
+            None
+        } else {
+            Some(Self { sign, steps: steps.into_iter().collect(), edit })
+        }
     }
 
     pub fn for_file(self, file: SharedFile) -> EntryChange {
@@ -69,16 +73,16 @@ pub fn shown(bytes: &[u8]) -> Cow<'_, str> {
 pub fn differing(what: &str, from: impl ToString, to: impl ToString) -> Option<Step> {
     let shown = |text: String| if text.is_empty() { "(none)".to_owned() } else { text };
     let (from, to) = (from.to_string(), to.to_string());
-    (from != to).then(|| Step::update(what, shown(from), shown(to)))
+    if from != to { Some(Step::update(what, shown(from), shown(to))) } else { None }
 }
 
 /// Like [`differing`], for what was read from a file.
 pub fn differing_bytes(what: &str, from: &[u8], to: &[u8]) -> Option<Step> {
     let show =
         |bytes: &[u8]| if bytes.is_empty() { "(none)".into() } else { shown(bytes).into_owned() };
-    (from != to).then(|| Step::update(what, show(from), show(to)))
+    if from != to { Some(Step::update(what, show(from), show(to))) } else { None }
 }
 
 pub fn duplicates(are_there: bool) -> Option<Step> {
-    are_there.then(|| Step::action("remove duplicates"))
+    if are_there { Some(Step::action("remove duplicates")) } else { None }
 }

@@ -74,7 +74,9 @@ pub fn used_file(
                 line.extend(ending.bytes());
             }
             file.bytes.extend(&line);
-            file.others.extend((!is_own && !line.is_empty()).then_some(line));
+            if !is_own && !line.is_empty() {
+                file.others.push(line);
+            }
         }
         file
     })

@@ -49,7 +49,11 @@ impl Change for Changes {
             whole.diff.get_or_insert_default().push_str(&line);
         }
         if !unnamed.is_empty() {
-            let note = (!removed.is_empty()).then(|| format!("{} to remove", removed.len()));
+            let note = if removed.is_empty() {
+                None
+            } else {
+                Some(format!("{} to remove", removed.len()))
+            };
             let more = Step::action(format!("and {} more paths", unnamed.len()));
             whole.steps.push(Step { note, ..more });
         }
@@ -96,7 +100,7 @@ impl Converge for File {
     fn diff(&self, _: &Declared, (root, states): Self::State) -> Result<Option<Changes>> {
         let changes = states.into_iter().filter_map(|state| state.diff().transpose());
         let changes = changes.collect::<Result<Vec<_>>>()?;
-        Ok((!changes.is_empty()).then_some(Changes { root, changes }))
+        Ok(if changes.is_empty() { None } else { Some(Changes { root, changes }) })
     }
 
     fn apply(&self, _: &Declared, change: &Changes, host: &mut Writer) -> Result<Applied> {

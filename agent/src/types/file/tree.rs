@@ -116,7 +116,9 @@ impl Walk<'_> {
         let looks_at_others =
             file.purge == Some(true) || has_permissions && file.recurse == Some(Recurse::All);
         let mut is_emptied = true;
-        if let Some(found) = found.filter(|_| looks_at_others) {
+        if let Some(found) = found
+            && looks_at_others
+        {
             for name in
                 self.host.files().names(found)?.iter().filter(|name| !listing.contains_key(*name))
             {
@@ -132,7 +134,7 @@ impl Walk<'_> {
             let inside = entry.clone().filter(|entry| entry.kind == Kind::Directory);
             let is_directory = wanted.shape == Shape::Directory;
             let copy = ManagedFile {
-                new_mode: wanted.executable.then_some(0o755),
+                new_mode: if wanted.executable { Some(0o755) } else { None },
                 ..managed(file, &path, wanted.shape)
             };
             self.add(copy, entry)?;

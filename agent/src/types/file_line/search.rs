@@ -117,7 +117,7 @@ fn one_letter(class: &Class) -> Option<u8> {
     let [upper, lower] = class.ranges() else { return None };
     let is_pair =
         upper.len() == 1 && lower.len() == 1 && upper.start().to_ascii_lowercase() == lower.start();
-    u8::try_from(lower.start()).ok().filter(|_| is_pair)
+    if is_pair { u8::try_from(lower.start()).ok() } else { None }
 }
 
 #[cfg(test)]

@@ -54,7 +54,9 @@ impl Change for GitChange {
         let mut steps = Vec::new();
         let sign = match &self.action {
             Action::Clone { target, replaces } => {
-                steps.extend(replaces.then(|| Step::action("remove").note("it is no checkout")));
+                if replaces {
+                    steps.push(Step::action("remove").note("it is no checkout"));
+                }
                 steps.push(target.describe(Step::action("clone")));
                 Sign::Create
             }

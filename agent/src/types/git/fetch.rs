@@ -93,7 +93,7 @@ impl<'a> Repository<'a> {
     }
 
     fn depth(&self) -> Option<String> {
-        let depth = self.declared.depth.filter(|_| !self.is_submodule);
+        let depth = if self.is_submodule { None } else { self.declared.depth };
         depth.map(|depth| format!("--depth={depth}"))
     }
 
@@ -111,10 +111,10 @@ impl<'a> Repository<'a> {
             Target::Commit(id) => id,
         };
         // Not every server gives out a commit by its id, and none by a part of it.
-        let by_id = is_full_id(id).then(|| attempt(self.depth(), id.clone()));
+        let by_id = if is_full_id(id) { Some(attempt(self.depth(), id.clone())) } else { None };
         let is_shallow = self.is_shallow(host)?;
         let everything = Attempt {
-            history: is_shallow.then(|| "--unshallow".to_owned()),
+            history: if is_shallow { Some("--unshallow".to_owned()) } else { None },
             refspecs: vec![
                 format!("+refs/heads/*:{TRACKING}*"),
                 format!("+refs/tags/*:{FETCHED}/tags/*"),

@@ -93,7 +93,8 @@ fn create(repository: &Repository, target: &Target, host: &mut Writer) -> Result
     for lock in ["HEAD.lock", "config.lock"] {
         host.delete_file(&repository.path.join(".git").join(lock))?;
     }
-    let format = (target.commit().len() == SHA256_ID).then_some("--object-format=sha256");
+    let format =
+        if target.commit().len() == SHA256_ID { Some("--object-format=sha256") } else { None };
     let init = repository.git(&["init", "--quiet"]).args(format).arg(&repository.path);
     host.run_checked("git init", init)?;
     repository.set_origin(host)

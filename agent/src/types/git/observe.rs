@@ -54,11 +54,11 @@ pub fn absent(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChang
     match look_at(&path, host)? {
         Found::Nothing => {
             let is_half_done = removal::doomed(&path).symlink_metadata().is_ok();
-            return Ok(is_half_done.then_some(GitChange {
-                path,
-                action: Action::FinishRemoval,
-                losses,
-            }));
+            return Ok(if is_half_done {
+                Some(GitChange { path, action: Action::FinishRemoval, losses })
+            } else {
+                None
+            });
         }
         Found::SomethingElse => refuse_something_else(git, &path, host)?,
         Found::Checkout => {
@@ -161,8 +161,11 @@ fn update(
             wanted = None;
         }
     }
-    let origin = (origin.as_deref() != Some(source))
-        .then(|| (origin.unwrap_or_else(|| "none".into()), source.to_owned()));
+    let origin = if origin.as_deref() != Some(source) {
+        Some((origin.unwrap_or_else(|| "none".into()), source.to_owned()))
+    } else {
+        None
+    };
 
     let mut submodules = Outlook::default();
     repository.observe_submodules(host, wanted.is_some(), &mut submodules)?;

@@ -36,7 +36,7 @@ impl Repository<'_> {
     /// earlier attempt may have been at it.
     pub fn leftovers(&self, host: &Reader, head: &Head, next: Option<&str>) -> Result<Leftovers> {
         let (from, to) = (self.commit_of(host, SWITCH_FROM)?, self.commit_of(host, SWITCH_TO)?);
-        let first = next.filter(|_| head.commit.is_none());
+        let first = if head.commit.is_none() { next } else { None };
         let Some(to) = to.as_deref().or(first) else { return Ok(Leftovers::default()) };
         // git moves HEAD even if it could not write every file.
         let has_moved = head.commit.as_deref() == Some(to);

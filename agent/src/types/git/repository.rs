@@ -265,7 +265,9 @@ impl<'a> Repository<'a> {
         // The last argument is a pattern, which picks this address from any others.
         let mut pattern = String::from("^");
         for character in old.chars() {
-            pattern.extend(r"\.[]{}()*+?^$|".contains(character).then_some('\\'));
+            if r"\.[]{}()*+?^$|".contains(character) {
+                pattern.push('\\');
+            }
             pattern.push(character);
         }
         pattern.push('$');

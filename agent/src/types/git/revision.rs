@@ -75,7 +75,11 @@ impl Revision {
         refs.extend(tracked.map(|branch| format!("{BRANCHES}{branch}")));
         // `git describe` names a commit as in v1.2-3-g1a2b3c4.
         let id = name.rsplit_once("-g").map_or(name, |(_, id)| id);
-        Self { refs, commit: is_hexadecimal(id).then(|| id.to_lowercase()), ..Self::default() }
+        Self {
+            refs,
+            commit: if is_hexadecimal(id) { Some(id.to_lowercase()) } else { None },
+            ..Self::default()
+        }
     }
 
     fn is_default_branch(&self) -> bool {

@@ -134,7 +134,9 @@ impl<'a> Repository<'a> {
                     State::Empty if moves => return Ok(()),
                     State::Empty => {
                         let step = submodule.discard_stray_files()?;
-                        outlook.steps.extend(step.filter(|_| host.context.is_noop()));
+                        if host.context.is_noop() {
+                            outlook.steps.extend(step);
+                        }
                         return Ok(());
                     }
                     State::Elsewhere if host.context.is_noop() && !moves => {
@@ -144,7 +146,9 @@ impl<'a> Repository<'a> {
                         let head = repository.head(host)?;
                         let lost = repository.lost_commit(host, &head, target, target.commit())?;
                         let step = repository.discard_commit(lost)?;
-                        outlook.steps.extend(step.filter(|_| host.context.is_noop()));
+                        if host.context.is_noop() {
+                            outlook.steps.extend(step);
+                        }
                     }
                     State::Elsewhere | State::Right => {}
                 }

@@ -74,7 +74,7 @@ impl Repository<'_> {
 
     pub fn lock_step(&self, locks: &[PathBuf]) -> Option<Step> {
         let step = Step::set("remove", paths_in_words(&self.path, locks));
-        (!locks.is_empty()).then(|| step.note("left by a git that was killed"))
+        if locks.is_empty() { None } else { Some(step.note("left by a git that was killed")) }
     }
 
     /// Fetches and checks. No branch and no file of the checkout changes.
@@ -243,7 +243,9 @@ impl Repository<'_> {
         commit: &str,
     ) -> Result<Option<String>> {
         let mut tips = Vec::from_iter(head.commit.as_deref());
-        tips.extend(target.name().filter(|_| target.branch().is_some()));
+        if target.branch().is_some() {
+            tips.extend(target.name());
+        }
         if tips.is_empty() {
             return Ok(None);
         }

@@ -18,7 +18,11 @@ pub struct Version {
 impl Version {
     /// The entry that git prints with these two columns. Zeros stand for none.
     fn new(mode: &str, id: &str) -> Option<Self> {
-        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: id.to_owned() })
+        if mode != "000000" {
+            Some(Self { mode: mode.to_owned(), id: id.to_owned() })
+        } else {
+            None
+        }
     }
 
     pub fn is_submodule(&self) -> bool {

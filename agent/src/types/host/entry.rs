@@ -22,7 +22,7 @@ impl<'a> Entry<'a> {
         let mut parts = text.splitn(2, |byte| *byte == b'#');
         let words: Vec<_> = words(parts.next()?).collect();
         let comment = parts.next().unwrap_or_default().trim_ascii();
-        (words.len() > 1).then_some(Self { line, text, words, comment })
+        if words.len() > 1 { Some(Self { line, text, words, comment }) } else { None }
     }
 
     /// The address as it is spelled.
@@ -58,7 +58,7 @@ impl<'a> Entry<'a> {
             }
         }
         text.extend(&self.text[self.words.last()?.end..]);
-        has_name.then_some(text)
+        if has_name { Some(text) } else { None }
     }
 }
 

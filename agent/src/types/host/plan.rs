@@ -194,7 +194,8 @@ impl<'a> Editor<'a> {
     fn update(&self, old: &Entry<'a>, edit: &mut Edit) -> Vec<Step> {
         // `::1` may be spelled in many ways, and the file's spelling stays.
         let moves = old.address() != self.address;
-        let ip = self.host.ip.as_deref().filter(|_| moves).map_or(old.ip(), str::as_bytes);
+        let ip =
+            if moves { self.host.ip.as_deref().map_or(old.ip(), str::as_bytes) } else { old.ip() };
         let is_loopback = old.address().is_some_and(|address| address.is_loopback());
         // Declared aliases replace the others, but the machine's own names must keep resolving.
         let stays = |name: &[u8]| match self.aliases {
@@ -223,7 +224,8 @@ impl<'a> Editor<'a> {
         // At its old address the line stays whole, so that the address keeps its first name.
         let kept = if is_split { &[][..] } else { &staying };
         let new = entry::line(ip, &[&[old.first_name()], aliases, kept].concat(), comment);
-        match old.with_only(stays).filter(|_| is_split) {
+        let rest = if is_split { old.with_only(stays) } else { None };
+        match rest {
             None => edit.replace(old.line, new),
             Some(rest) => {
                 edit.replace(old.line, rest);

@@ -80,8 +80,11 @@ impl Cluster {
         let find = |list: &Value| {
             items(&list["resources"]).iter().find_map(|it| {
                 let plural = it["name"].as_str().filter(|name| !name.contains('/'))?;
-                (it["kind"] == object.kind())
-                    .then(|| (percent_encoded(plural), it["namespaced"] == true))
+                if it["kind"] == object.kind() {
+                    Some((percent_encoded(plural), it["namespaced"] == true))
+                } else {
+                    None
+                }
             })
         };
         let mut found = self.resources.borrow().get(version).and_then(find);
@@ -93,7 +96,7 @@ impl Cluster {
         }
         Ok(found.map(|(plural, is_namespaced)| {
             let namespace = object.namespace().unwrap_or(&self.access.namespace);
-            let namespace = is_namespaced.then(|| namespace.to_owned());
+            let namespace = if is_namespaced { Some(namespace.to_owned()) } else { None };
             let within =
                 namespace.as_ref().map(|name| format!("/namespaces/{}", percent_encoded(name)));
             let collection = format!("{base}{}/{plural}", within.unwrap_or_default());

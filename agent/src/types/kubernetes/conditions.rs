@@ -112,7 +112,7 @@ fn unmet(condition: &Value, generation: u64) -> Option<String> {
     }
     // A controller may leave a condition of past trouble as it is.
     let is_outdated = state == "True" && is_stale(condition, generation);
-    is_outdated.then(|| format!("its condition {name} is from before the change"))
+    if is_outdated { Some(format!("its condition {name} is from before the change")) } else { None }
 }
 
 /// Kinds from before conditions were usual have a flag, or a word for their state.

@@ -70,7 +70,7 @@ fn brief(value: &Value) -> Option<String> {
         Value::Bool(_) | Value::Number(_) => value.to_string(),
         _ => return None,
     };
-    (text.len() <= LONGEST_VALUE && !text.contains(char::is_control)).then_some(text)
+    if text.len() <= LONGEST_VALUE && !text.contains(char::is_control) { Some(text) } else { None }
 }
 
 /// A unified diff of the two as YAML. `old` is null for a new object.

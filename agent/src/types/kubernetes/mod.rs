@@ -97,7 +97,7 @@ impl Converge for KubernetesObject {
         let Some(Found { target, live, rehearsed, shows_diff }) = found else { return Ok(None) };
         let is_secret = target.is_secret || live.as_ref().is_some_and(Target::held_a_secret);
         let diff = |old: &Value, new: &Value| {
-            (shows_diff && !is_secret).then(|| difference::text(old, new)).flatten()
+            if shows_diff && !is_secret { difference::text(old, new) } else { None }
         };
         let uid = live.as_ref().map(|live| live["metadata"]["uid"].clone());
         let (deletes, applies, description) = match (&live, rehearsed) {
@@ -228,9 +228,12 @@ fn check_deletable(target: &Target, host: &Reader) -> Result<()> {
 /// A definition takes every object of its kind with it, and all that those own.
 fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Result<()> {
     let text = |value: &Value| percent_encoded(value.as_str().unwrap_or_default());
+    if !defines_a_kind(&target.object) {
+        return Ok(());
+    }
     let spec = &live["spec"];
     let served = items(&spec["versions"]).iter().find(|version| version["served"] == true);
-    let Some(version) = served.filter(|_| defines_a_kind(&target.object)) else { return Ok(()) };
+    let Some(version) = served else { return Ok(()) };
     let root = format!("/apis/{}/{}", text(&spec["group"]), text(&version["name"]));
     let plural = text(&spec["names"]["plural"]);
     let list = target.cluster.get(&format!("{root}/{plural}"))?.unwrap_or_default();

@@ -131,10 +131,10 @@ impl Target {
 
     /// The pods that keep this claim from going: those that use it and have been given a node.
     pub fn holders(&self) -> Result<Option<Holders>> {
-        let is_claim = self.object.is_core("PersistentVolumeClaim");
-        let Some(namespace) = self.place.namespace.as_ref().filter(|_| is_claim) else {
+        if !self.object.is_core("PersistentVolumeClaim") {
             return Ok(None);
-        };
+        }
+        let Some(namespace) = &self.place.namespace else { return Ok(None) };
         let is_it =
             |volume: &Value| volume["persistentVolumeClaim"]["claimName"] == self.object.name();
         let mut pods = self.cluster.list(namespace, "pods")?;
@@ -142,8 +142,11 @@ impl Target {
             pod["spec"]["nodeName"].is_string() && items(&pod["spec"]["volumes"]).iter().any(is_it)
         });
         let are_leaving = pods.iter().all(is_being_deleted);
-        Ok((!pods.is_empty())
-            .then(|| Holders { pods: format!("the pod {}", names(&pods)), are_leaving }))
+        Ok(if pods.is_empty() {
+            None
+        } else {
+            Some(Holders { pods: format!("the pod {}", names(&pods)), are_leaving })
+        })
     }
 
     /// A namespace takes its claims with it, and cm deletes a claim only when the catalog names it.

@@ -203,7 +203,11 @@ mod tests {
         let mount: Mount = declared(attributes);
         converge(Lines::parse, before, |lines| {
             let listed = Listed::find(lines, PATH.as_ref(), PATH.as_ref(), Path::to_owned);
-            let new = Row::declared(&mount, PATH, listed.row()).ok().filter(|_| !mount.is_absent());
+            let new = if mount.is_absent() {
+                None
+            } else {
+                Row::declared(&mount, PATH, listed.row()).ok()
+            };
             listed.plan(lines, new.as_ref())
         })
     }

@@ -60,7 +60,7 @@ impl Converge for Mount {
             let compare = |line: &Entry| source::compare(line, mount, &mounts, host);
             // Without a `device`, a resource that unmounts means whatever is there.
             let is_named = self.device.is_some() || ensure == MountEnsure::Mounted;
-            let to_declared = new.as_ref().filter(|_| is_named).map(compare);
+            let to_declared = if is_named { new.as_ref().map(compare) } else { None };
             Live {
                 to_declared,
                 to_listed: if old == new.as_ref() { to_declared } else { old.map(compare) },
@@ -73,7 +73,9 @@ impl Converge for Mount {
         });
 
         let mut point = Ok(Kind::Directory);
-        if let Some(new) = new.as_ref().filter(|_| !self.is_absent()) {
+        if let Some(new) = new.as_ref()
+            && !self.is_absent()
+        {
             let is_same = live.as_ref().is_some_and(|it| it.to_declared == Some(Likeness::Same));
             if ensure != MountEnsure::Mounted {
                 warn_of_missing_device(old, new, host);
@@ -81,7 +83,9 @@ impl Converge for Mount {
                 point = source::check(new, host)
                     .and_then(|kind| apply::mount_point(&path, kind, host).map(|_| kind));
             }
-            if let Some(live) = live.as_ref().filter(|_| ensure == MountEnsure::Mounted) {
+            if let Some(live) = live.as_ref()
+                && ensure == MountEnsure::Mounted
+            {
                 warn_of_differences(old, new, live, host);
             }
         }

@@ -109,7 +109,9 @@ pub fn drift(wanted: &Entry, live: &Mounted) -> Vec<Drift> {
         let lacks_sync = asks_for(wanted, ("sync", "async")) == Some(true)
             && !live.fstype.starts_with("fuse")
             && !split(&live.options).any(|it| it == "sync");
-        found.extend(lacks_sync.then_some(Drift { option: "sync", can_remount: true }));
+        if lacks_sync {
+            found.push(Drift { option: "sync", can_remount: true });
+        }
         found.extend(drift_of_values(wanted, live));
     }
     found
@@ -141,7 +143,11 @@ fn drift_of_values(wanted: &Entry, live: &Mounted) -> Vec<Drift> {
     };
     let differs = |&(option, is_same, can_remount): &(&'static str, Same, bool)| {
         let shown = value(&live.options, if option == "nfsvers" { "vers" } else { option });
-        (!is_same(value(&wanted.options, option)?, shown)).then_some(Drift { option, can_remount })
+        if is_same(value(&wanted.options, option)?, shown) {
+            None
+        } else {
+            Some(Drift { option, can_remount })
+        }
     };
     known.iter().filter_map(differs).collect()
 }

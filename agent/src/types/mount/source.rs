@@ -162,7 +162,11 @@ fn find_device(device: &str, host: &Reader) -> Option<PathBuf> {
     // udev has no link for it, or none yet. `findfs` reads the disks themselves, as `mount` does.
     let (tag, value) = mount_table::tag(device)?;
     let found = host.query(Command::new("findfs").arg(format!("{tag}={value}"))).ok()?;
-    found.success().then(|| mount_table::device_path(String::from_utf8_lossy(&found.stdout).trim()))
+    if found.success() {
+        Some(mount_table::device_path(String::from_utf8_lossy(&found.stdout).trim()))
+    } else {
+        None
+    }
 }
 
 /// The kind of mount point that the line needs. It is an error if its source is not there.

@@ -91,7 +91,7 @@ impl<'a> Bounds<'a> {
             }
         }
         let differs = narrowed.targets.len() > work.targets.len() || !narrowed.kept_out.is_empty();
-        differs.then_some(narrowed)
+        if differs { Some(narrowed) } else { None }
     }
 
     /// Fails if the plan would undo a declaration that is met. A declaration that is not met yet is
@@ -121,6 +121,6 @@ impl<'a> Bounds<'a> {
         let incoming = plan.installs.iter().find(|it| manager.split(&it.name) == planned_as)?;
         let keeps_pin =
             bound.pin.is_some_and(|pin| manager.matches_version(pin, &incoming.version));
-        (!keeps_pin).then_some(incoming)
+        if keeps_pin { None } else { Some(incoming) }
     }
 }

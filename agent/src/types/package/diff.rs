@@ -98,7 +98,10 @@ pub fn diff(package: &Package, found: Found) -> Result<Option<PackageChange>> {
         return Ok(None);
     }
     let action = action(package.ensure.as_ref().unwrap_or(&PackageEnsure::Present), &found);
-    if let Some(action) = action.as_ref().filter(|_| found.is_held() && package.mark.is_none()) {
+    if let Some(action) = action.as_ref()
+        && found.is_held()
+        && package.mark.is_none()
+    {
         return Err(Error::new(format!(
             "it is held, which forbids `{}`: lift the hold, or give it to cm with `mark: hold` or \
              `mark: none`",
@@ -108,7 +111,7 @@ pub fn diff(package: &Package, found: Found) -> Result<Option<PackageChange>> {
     let hold = package.mark.map(|mark| mark == PackageMark::Hold);
     let hold = hold.filter(|held| *held != found.is_held());
     let differs = action.is_some() || hold.is_some() || found.is_automatic;
-    Ok(differs.then_some(PackageChange { found, action, hold }))
+    Ok(if differs { Some(PackageChange { found, action, hold }) } else { None })
 }
 
 fn action(ensure: &PackageEnsure, found: &Found) -> Option<Action> {
@@ -165,8 +168,12 @@ impl Change for PackageChange {
         };
         let hold = self.hold.map(|held| Step::action(if held { "hold" } else { "unhold" }));
         let mark = Step::action("mark as manually installed").note("so that autoremove leaves it");
-        let mark = self.found.is_automatic.then_some(mark);
-        let provider = self.found.is_provided.then(|| Step::set("provided by", &self.found.name));
+        let mark = if self.found.is_automatic { Some(mark) } else { None };
+        let provider = if self.found.is_provided {
+            Some(Step::set("provided by", &self.found.name))
+        } else {
+            None
+        };
         let own = provider.into_iter().chain(self.action.iter().map(Action::step));
         let own = own.chain(hold).chain(mark);
         Description::new(sign, own.chain(self.found.side_effects.iter().cloned()))
@@ -209,7 +216,7 @@ mod tests {
                 provides: Vec::new(),
             };
             let found = Found {
-                candidate: (ensure == "latest").then(|| "2".into()),
+                candidate: if ensure == "latest" { Some("2".into()) } else { None },
                 ..Found::new(PackageProvider::Apt, "a", states.iter().map(instance).collect())
             };
             let step = action(&PackageEnsure::parse(&ensure.into()).unwrap(), &found);

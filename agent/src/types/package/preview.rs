@@ -38,7 +38,8 @@ pub fn side_effects(
     let Some(action) = &change.action else { return Ok(Vec::new()) };
     let mut work = alone(package, found, action);
     let installs = work.verb == Verb::Install;
-    match package.source.as_ref().filter(|_| installs) {
+    let source = if installs { package.source.as_ref() } else { None };
+    match source {
         Some(Source::Local(file)) if !host.simulation().is_foreseen(Path::new(&**file)) => {
             review::check_source(manager, package, title, &find::in_local_file(found, file)?)?;
             // The package manager tells a file from a name by its ending.
@@ -144,5 +145,8 @@ fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> Has
                 && review::check_names(manager(provider), &all, &plan).is_ok()
                 && Bounds::of(&all, provider, host).and_then(|it| it.check(&plan)).is_ok()
         });
-    all.targets.into_iter().filter(|_| has_no_objection).map(|target| target.name).collect()
+    if !has_no_objection {
+        return HashSet::new();
+    }
+    all.targets.into_iter().map(|target| target.name).collect()
 }

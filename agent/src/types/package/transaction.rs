@@ -127,8 +127,11 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
 
 /// Keeps from `autoremove`, with one command, those packages that are otherwise as declared.
 fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
+    if session.timed_out.is_some() {
+        return;
+    }
     let (mut names, mut marked) = (Vec::new(), Vec::new());
-    for job in jobs.iter_mut().filter(|_| session.timed_out.is_none()) {
+    for job in jobs {
         if let Ok(Some(PackageChange { action: None, found, .. })) =
             job.member.remaining(session.host)
             && found.is_automatic
@@ -325,7 +328,9 @@ fn conclude(session: &mut Session, member: &Member, error: Option<Error>) -> Res
     // After a failure, a hold that was lifted for the change goes back all the same.
     let was_lifted =
         member.change.found.is_held() && member.package.mark == Some(PackageMark::Hold);
-    if let Some(held) = left.hold.filter(|_| left.action.is_none() || was_lifted) {
+    if let Some(held) = left.hold
+        && (left.action.is_none() || was_lifted)
+    {
         session.manager.hold(session, &left.found.name, held)?;
     }
     let Some(left) = member.remaining(session.host)? else { return Ok(Applied::Done) };
@@ -338,8 +343,11 @@ fn conclude(session: &mut Session, member: &Member, error: Option<Error>) -> Res
         ));
         return Err(error.with_output(&session.last_words));
     };
-    let pin =
-        left.action.as_ref().and_then(Action::version).filter(|_| member.package.source.is_none());
+    let pin = if member.package.source.is_none() {
+        left.action.as_ref().and_then(Action::version)
+    } else {
+        None
+    };
     let options = session.manager.source_options(options(member.package));
     let offered = pin.and_then(|_| session.manager.versions(&left.found.name, &options).ok());
     let offered = offered.unwrap_or_default();

@@ -61,8 +61,11 @@ pub fn apt_sources(it: &Repository, key: &str, codename: Option<&str>) -> Result
 pub fn ignored_by_apt(it: &Repository) -> Option<String> {
     if it.location.is_some() {
         let is_flat = it.release.as_ref().is_some_and(|suite| suite.ends_with('/'));
-        return (is_flat && it.components.is_some())
-            .then(|| "`components` has no effect, as the repository is flat".into());
+        return if is_flat && it.components.is_some() {
+            Some("`components` has no effect, as the repository is flat".into())
+        } else {
+            None
+        };
     }
     let of_an_entry = [
         ("`release`", it.release.is_some()),
@@ -75,9 +78,11 @@ pub fn ignored_by_apt(it: &Repository) -> Option<String> {
         ("`options`", it.options.as_ref().is_some_and(|options| !options.is_empty())),
     ];
     let given: Vec<&str> = of_an_entry.iter().filter(|it| it.1).map(|it| it.0).collect();
-    (!given.is_empty()).then(|| {
-        format!("without a `location` it is only a pin, which ignores {}", given.join(", "))
-    })
+    if given.is_empty() {
+        None
+    } else {
+        Some(format!("without a `location` it is only a pin, which ignores {}", given.join(", ")))
+    }
 }
 
 pub fn apt_preferences(it: &Repository) -> Option<String> {

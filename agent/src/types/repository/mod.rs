@@ -57,7 +57,8 @@ impl Change for RepositoryChange {
             };
             Step::set(verb, file.path().display())
         });
-        let refresh = self.refreshes.then(|| Step::action("refresh its package list"));
+        let refresh =
+            if self.refreshes { Some(Step::action("refresh its package list")) } else { None };
         let diff: String = files.iter().filter_map(|file| file.diff.as_deref()).collect();
         Description::new(sign, key.chain(steps).chain(refresh))
             .with_diff(Some(diff).filter(|diff| !diff.is_empty()))
@@ -88,7 +89,7 @@ fn entry_change(
     // The old entry may have a password that the new one has not.
     let had_password = wanted.provider == PackageProvider::Dnf
         && String::from_utf8_lossy(&old).contains("password");
-    let show_diff = had_password.then_some(false);
+    let show_diff = if had_password { Some(false) } else { None };
     let mode = if holds_secret { 0o600 } else { 0o644 };
     match wanted.edit(path, &old) {
         Edit::Whole => host
@@ -119,7 +120,10 @@ fn entry_change(
 fn put_into_use(wanted: &Wanted, files: &[&FileChange], session: &mut Session) -> Result<()> {
     let before = Configuration::beside(wanted, session.host)?;
     files.iter().try_for_each(|file| session.host.change_file(file))?;
-    let Some(entry) = wanted.entry.as_deref().filter(|_| wanted.is_in_use) else { return Ok(()) };
+    if !wanted.is_in_use {
+        return Ok(());
+    }
+    let Some(entry) = wanted.entry.as_deref() else { return Ok(()) };
     let only = Some(OneRepository { title: wanted.title, entry });
     let refreshed = session.manager.refresh(session, only);
     refreshed.map_err(|error| error.context("cannot fetch its package list"))?;
@@ -142,12 +146,16 @@ impl Converge for Repository {
         let wanted = Wanted::of(self, it.title, host)?;
         let (paths, is_present) = (&wanted.paths, !self.is_absent());
         let is_apt = wanted.provider == PackageProvider::Apt;
-        if let Some(ignored) = entry::ignored_by_apt(self).filter(|_| is_apt && is_present) {
+        if let Some(ignored) = entry::ignored_by_apt(self)
+            && is_apt
+            && is_present
+        {
             host.messages.warn_of_resource(ignored);
         }
 
         let (mut files, mut missing_key) = (Vec::new(), None);
-        match self.key.as_ref().filter(|_| is_present) {
+        let declared_key = if is_present { self.key.as_ref() } else { None };
+        match declared_key {
             Some(RepositoryKey::Url(url)) => {
                 let (checksum, file) =
                     (self.key_checksum.as_ref(), host.files().text_file(&paths.key)?);
@@ -171,7 +179,7 @@ impl Converge for Repository {
             }
         }
         if let Some(path) = &paths.pin {
-            let pin = entry::apt_preferences(self).filter(|_| is_present);
+            let pin = if is_present { entry::apt_preferences(self) } else { None };
             let change = host.files().inspect(managed(path, pin.as_ref(), 0o644))?.diff()?;
             if let (Some(pin), Some(_)) = (&pin, &change) {
                 check_apt_pin(path, pin)?;
@@ -203,7 +211,7 @@ impl Converge for Repository {
         let differs = !change.files.is_empty()
             || change.missing_key.is_some()
             || is_unfinished && change.refreshes;
-        Ok(differs.then_some(change))
+        Ok(if differs { Some(change) } else { None })
     }
 
     fn apply(&self, it: &Declared, change: &Self::Change, host: &mut Writer) -> Result<Applied> {

@@ -114,7 +114,9 @@ pub fn edit(file: &[u8], title: &str, entry: Option<&str>) -> Edit {
         comments.clear();
     }
     edited.extend(comments.concat());
-    if let Some(text) = replacement.filter(|_| entry.is_some()) {
+    if let Some(text) = replacement
+        && entry.is_some()
+    {
         edited.extend(if edited.ends_with(b"\n") { "\n" } else { "\n\n" }.as_bytes());
         edited.extend(text.as_bytes());
     }

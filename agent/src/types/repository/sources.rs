@@ -42,7 +42,7 @@ pub fn one_line_entries(file: &[u8]) -> Vec<Piece<'_>> {
         let rest = if rest.starts_with('[') { rest.split_once(']')?.1 } else { rest };
         let mut words = rest.split_whitespace().map(|word| word.trim_matches('"'));
         let source = Source::new(words.next()?, words.next()?);
-        ["deb", "deb-src"].contains(&kind).then_some(source)
+        if ["deb", "deb-src"].contains(&kind) { Some(source) } else { None }
     };
     let pieces = lines(file).map(|bytes| Piece {
         bytes,
@@ -142,7 +142,9 @@ pub fn edit_paragraphs(file: &[u8], entry: Option<&str>, declared: &[Source]) ->
             edited.extend(lines(piece.bytes).filter(|line| is_blank(line)).flatten());
         }
     }
-    if let Some(text) = replacement.filter(|_| entry.is_some()) {
+    if let Some(text) = replacement
+        && entry.is_some()
+    {
         while !edited.ends_with(b"\n\n") && !edited.ends_with(b"\n\r\n") {
             edited.push(b'\n');
         }

@@ -71,7 +71,7 @@ impl<'a> Wanted<'a> {
         let text = if repository.is_absent() { text.unwrap_or_default() } else { text? };
         let paragraphs = sources::paragraphs(text.as_deref().unwrap_or_default().as_bytes());
         let sources = paragraphs.into_iter().flat_map(|it| it.sources).collect();
-        let entry = text.filter(|_| !repository.is_absent());
+        let entry = if repository.is_absent() { None } else { text };
         let is_in_use = entry.is_some() && repository.enabled != Some(false);
         let is_only_a_pin = provider == PackageProvider::Apt
             && repository.pin.is_some()
@@ -103,6 +103,6 @@ impl<'a> Wanted<'a> {
 
     /// The content of such a file after an [`Edit::Whole`], if it is to exist.
     pub fn whole_file(&self, path: &Path) -> Option<&str> {
-        self.entry.as_deref().filter(|_| path == self.paths.entry)
+        if path == self.paths.entry { self.entry.as_deref() } else { None }
     }
 }

@@ -65,13 +65,14 @@ pub fn plan(script: &Script, found: Observed, refresh: Option<&Refresh>) -> Resu
         }
     };
     steps.extend(changes.into_iter().map(Step::action));
-    let refresh = refresh.filter(|_| script.program.refresh && exists && !script.is_absent());
+    let refresh =
+        if script.program.refresh && exists && !script.is_absent() { refresh } else { None };
     steps.extend(refresh.map(|refresh| {
         let verb = if refresh.kind == RefreshKind::Reload { "reload" } else { "refresh" };
         Step::action(verb).note(refresh.reason())
     }));
     let order = Order { action, changed, refresh: refresh.map(|it| it.kind), current, memo };
-    Ok((!steps.is_empty()).then_some(Plan { order, steps, diff }))
+    Ok(if steps.is_empty() { None } else { Some(Plan { order, steps, diff }) })
 }
 
 /// The order of a hash's keys does not count, and `1` is `1.0`.

@@ -38,13 +38,17 @@ impl Switch {
             return Ok(Some(Self::InitScript { name, on }));
         }
         if on {
-            return Ok(lacks_links(unit, &mut BTreeSet::new(), host)?.then_some(Self::Enable));
+            return Ok(if lacks_links(unit, &mut BTreeSet::new(), host)? {
+                Some(Self::Enable)
+            } else {
+                None
+            });
         }
         let mut links = enabling_links(unit, &mut BTreeSet::new(), host)?;
         // The next run has to find the unit by the name that the catalog gives it.
         links.retain(|link| *link != path_of(&Service::unit_name(service)));
         let removals = install::removals(links, host)?;
-        Ok((!removals.is_empty()).then_some(Self::Disable(removals)))
+        Ok(if removals.is_empty() { None } else { Some(Self::Disable(removals)) })
     }
 
     pub fn step(&self) -> Step {
@@ -209,9 +213,14 @@ pub fn caveat(
         let mut instances = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
         instances.retain(|link| !link.ends_with(install.linked_name(unit)));
         let has_effect = !instances.is_empty() || on && !install.dependency_links(unit).is_empty();
-        return Ok((has_effect != on).then(|| {
-            format!("`enable` does not reach a template's instances: {} each by name", verb(on))
-        }));
+        return Ok(if has_effect != on {
+            Some(format!(
+                "`enable` does not reach a template's instances: {} each by name",
+                verb(on)
+            ))
+        } else {
+            None
+        });
     }
     if on && is_temporary {
         return Ok(Some("it will not start at boot, as its file is in /run".into()));

@@ -55,7 +55,9 @@ pub struct ServiceChange {
 impl Change for ServiceChange {
     fn describe(&self) -> Description {
         let mut steps = Vec::new();
-        steps.extend(self.unmask.then(|| Step::action("unmask")));
+        if self.unmask {
+            steps.push(Step::action("unmask"));
+        }
         steps.extend(self.switch.as_ref().map(Switch::step));
         steps.extend(self.stop_first.iter().map(|unit| Step::set("stop", unit)));
         let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
@@ -78,17 +80,15 @@ pub fn decide(
     }
     let unmask = is_wanted && found.presence == Presence::Masked;
     let is_usable = unmask || found.presence == Presence::Loaded;
-    let (job, note) = job(service.ensure, refresh.filter(|_| is_usable), &found).unzip();
+    let refresh = if is_usable { refresh } else { None };
+    let (job, note) = job(service.ensure, refresh, &found).unzip();
     let Found { unit, switch, stop_first, .. } = found;
     let is_needed = unmask || switch.is_some() || job.is_some();
-    Ok(is_needed.then(|| ServiceChange {
-        unit,
-        unmask,
-        switch,
-        stop_first,
-        job,
-        note: note.flatten(),
-    }))
+    Ok(if is_needed {
+        Some(ServiceChange { unit, unmask, switch, stop_first, job, note: note.flatten() })
+    } else {
+        None
+    })
 }
 
 pub fn job(
@@ -99,7 +99,13 @@ pub fn job(
     use Activity::{Crashed, Finished, Running, Starting, Stopped, Stopping};
     let reason = refresh.map(Refresh::reason);
     match (ensure, found.activity, refresh.map(|refresh| refresh.kind)) {
-        (Some(ServiceEnsure::Stopped), ..) => found.is_busy.then_some((Job::Stop, None)),
+        (Some(ServiceEnsure::Stopped), ..) => {
+            if found.is_busy {
+                Some((Job::Stop, None))
+            } else {
+                None
+            }
+        }
         (_, Running, Some(RefreshKind::Reload)) if found.can_reload => Some((Job::Reload, reason)),
         (_, Running, Some(RefreshKind::Reload)) => {
             Some((Job::Restart, reason.map(|reason| format!("{reason}; it cannot reload"))))

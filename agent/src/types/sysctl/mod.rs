@@ -102,7 +102,7 @@ impl Converge for Sysctl {
         // A parameter that can only be written is written along with any other change.
         let in_sync = files.is_empty() && parameters.iter().all(|it| it.live.is_none());
         let is_secret = !it.resource.sensitive.is_empty();
-        Ok((!in_sync).then_some(SysctlChange { files, parameters, is_secret }))
+        Ok(if in_sync { None } else { Some(SysctlChange { files, parameters, is_secret }) })
     }
 
     /// The kernel goes first, so that a value which it refuses is not kept for the next boot.
@@ -221,8 +221,10 @@ fn check_unanimous(name: &str, host: &Reader) -> Result<()> {
         let (mut first, mut disputes) = (HashMap::new(), HashMap::new());
         for resource in &host.context.catalog().resources {
             let Attributes::Sysctl(sysctl) = &resource.attributes else { continue };
-            let is_live = !sysctl.is_absent() && sysctl.apply != Some(false);
-            for (name, value) in sysctl.parameters(&resource.title).filter(|_| is_live) {
+            if sysctl.is_absent() || sysctl.apply == Some(false) {
+                continue;
+            }
+            for (name, value) in sysctl.parameters(&resource.title) {
                 let (earlier, its_value) =
                     first.entry(Sysctl::path_of(name)).or_insert((resource, tidy(value)));
                 if !is_same(its_value, value) && !is_same(value, its_value) {

@@ -125,7 +125,9 @@ pub fn settings(content: &[u8], section: &str) -> Vec<(String, String)> {
     for line in text.lines() {
         if let Some(header) = line.strip_prefix('[') {
             inside = header.strip_suffix(']') == Some(section);
-        } else if let Some((key, value)) = line.split_once('=').filter(|_| inside) {
+        } else if let Some((key, value)) = line.split_once('=')
+            && inside
+        {
             settings.push((key.trim().to_owned(), value.trim().to_owned()));
         }
     }
@@ -149,7 +151,11 @@ fn expanded(word: &str, unit: &str) -> Option<String> {
 
 /// A link to /dev/null reads as empty.
 fn content(path: &Path, host: &Reader) -> Result<Option<Vec<u8>>> {
-    Ok(host.files().exists(path)?.then(|| host.files().foreign_content(path).unwrap_or_default()))
+    Ok(if host.files().exists(path)? {
+        Some(host.files().foreign_content(path).unwrap_or_default())
+    } else {
+        None
+    })
 }
 
 /// The names in a directory. There are none if it is missing.
@@ -193,7 +199,9 @@ pub fn own_aliases(unit: &str, aliases: Vec<PathBuf>, host: &Reader) -> Result<V
         let name = target.as_deref().and_then(Path::file_name).and_then(OsStr::to_str);
         let is_own =
             name == Some(unit) || name.is_some() && name == Unit::template_of(unit).as_deref();
-        own.extend((is_own && alias != path_of(unit)).then_some(alias));
+        if is_own && alias != path_of(unit) {
+            own.push(alias);
+        }
     }
     Ok(own)
 }
@@ -224,7 +232,7 @@ pub fn unlinking(what: &str, removals: &[FileChange]) -> Step {
     let short =
         |path: &Path| path.strip_prefix(UNIT_DIRECTORIES[0]).unwrap_or(path).display().to_string();
     let links: Vec<String> = removals.iter().map(|it| short(it.path())).collect();
-    let note = (!links.is_empty()).then(|| format!("unlinks {}", links.join(" ")));
+    let note = if links.is_empty() { None } else { Some(format!("unlinks {}", links.join(" "))) };
     Step { note, ..Step::action(what) }
 }
 

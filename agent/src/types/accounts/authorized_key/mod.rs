@@ -48,13 +48,15 @@ impl Converge for SshAuthorizedKey {
             claims: claims(self, host),
             earlier: host.context.declared_earlier(it.resource),
         };
-        if let Some(user) = user.filter(|_| !self.is_absent()) {
+        if let Some(user) = user
+            && !self.is_absent()
+        {
             let is_in_ssh = path.parent().is_some_and(|parent| parent.ends_with(".ssh"));
             let new_file = NewFile {
                 mode: 0o600,
                 owner: Some(Account::Name(name.into())),
                 group: user.gid.map(Account::Id),
-                directory_mode: is_in_ssh.then_some(0o700),
+                directory_mode: if is_in_ssh { Some(0o700) } else { None },
             };
             file = file.or_new(new_file, host)?;
             let own_keys = plan::own_keys(self, it.title, &file.lines(), &context);

@@ -61,8 +61,9 @@ impl UserChange {
         let mut change = Self { action, flags, join, leave, sets_password: false, state, steps };
         if action == Action::Remove {
             change.steps.push(Step::action("remove"));
-            let group = change.state.own_group_goes.then(|| Step::set("remove group", name));
-            change.steps.extend(group);
+            if change.state.own_group_goes {
+                change.steps.push(Step::set("remove group", name));
+            }
         } else {
             if action == Action::Create {
                 change.create(user, name);
@@ -80,14 +81,14 @@ impl UserChange {
                 steps.join(", ")
             )));
         }
-        Ok((!change.steps.is_empty()).then_some(change))
+        Ok(if change.steps.is_empty() { None } else { Some(change) })
     }
 
     /// The user's id, if the tool would refuse this change while that has a process.
     pub fn must_be_idle(&self) -> Option<u32> {
         let disturbs = |flag: &String| flag.starts_with("--uid=") || flag.starts_with("--home=");
         let is_refused = self.action == Action::Remove || self.flags.iter().any(disturbs);
-        self.state.found.as_ref().filter(|_| is_refused)?.uid
+        if is_refused { self.state.found.as_ref()?.uid } else { None }
     }
 
     fn create(&mut self, user: &User, name: &str) {
@@ -96,10 +97,9 @@ impl UserChange {
         self.flags.push(home.into());
         self.flags.extend(switch("system", user.system == Some(true)));
         // useradd refuses to make the user's own group if it is there already.
-        self.flags.extend(option(
-            "gid",
-            self.state.own_group.filter(|_| user.gid.is_none()).map(|_| name),
-        ));
+        if self.state.own_group.is_some() && user.gid.is_none() {
+            self.flags.extend(option("gid", Some(name)));
+        }
     }
 
     fn set_fields(&mut self, user: &User) {
@@ -108,7 +108,11 @@ impl UserChange {
         // `/home/ada/` is `/home/ada`.
         let path =
             |path: &Path| path.components().collect::<std::path::PathBuf>().display().to_string();
-        let gid = user.gid.as_ref().filter(|_| old.is_none() || self.state.old_primary.is_some());
+        let gid = if old.is_none() || self.state.old_primary.is_some() {
+            user.gid.as_ref()
+        } else {
+            None
+        };
         let old_expiry = self.state.expiry.map_or("absent".into(), |days| {
             let date = i64::from(days).min(2_000_000).days();
             jiff::civil::date(1970, 1, 1).saturating_add(date).to_string()
@@ -123,7 +127,7 @@ impl UserChange {
         ];
         for (what, flag, from, to) in fields {
             let Some(to) = to.filter(|to| Some(to) != from.as_ref()) else { continue };
-            let from = from.filter(|_| old.is_some());
+            let from = if old.is_some() { from } else { None };
             self.steps
                 .extend(from.map_or(Some(Step::set(what, &to)), |from| differing(what, from, &to)));
             self.flags.extend(switch("non-unique", what == "uid" && user.allowdupe == Some(true)));
@@ -132,7 +136,9 @@ impl UserChange {
             self.flags.extend(option(flag, Some(if what == "expiry" { days() } else { to })));
         }
         self.sets_password = user.password.as_deref().is_some_and(|it| it != self.state.password);
-        self.steps.extend(self.sets_password.then(|| Step::action("password")));
+        if self.sets_password {
+            self.steps.push(Step::action("password"));
+        }
     }
 
     fn home_flag(&self) -> &'static str {
@@ -150,7 +156,9 @@ impl UserChange {
         let joined = self.join.iter().map(|group| format!("+{group}"));
         let moves: Vec<String> =
             joined.chain(self.leave.iter().map(|it| format!("-{}", it.display()))).collect();
-        self.steps.extend((!moves.is_empty()).then(|| Step::set("groups", moves.join(" "))));
+        if !moves.is_empty() {
+            self.steps.push(Step::set("groups", moves.join(" ")));
+        }
     }
 }
 

@@ -181,7 +181,7 @@ impl HomeChange {
     pub fn on_update(name: &str, user: &Passwd, to: &Path, host: &Reader) -> Result<Self> {
         let (from, is_there) = (&user.home, host.files().exists(to)?);
         let is_wanted = !is_there && to.is_absolute() && to != Path::new(NO_HOME);
-        let work = is_wanted.then(|| Work::Make(to.to_owned()));
+        let work = if is_wanted { Some(Work::Make(to.to_owned())) } else { None };
         if real_path(from) == real_path(to) {
             if is_wanted && let Some(why) = reason_to_be_missing(to, host)? {
                 let home = to.display();

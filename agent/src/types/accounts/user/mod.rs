@@ -60,7 +60,9 @@ impl Converge for User {
         for (flag, group) in joined.chain(change.leave.iter().map(|it| ("--delete", &**it))) {
             run_tool(host, "gpasswd", &[flag.as_ref(), name.as_ref(), group], &[])?;
         }
-        if let Some(hash) = self.password.as_ref().filter(|_| change.sets_password) {
+        if let Some(hash) = self.password.as_ref()
+            && change.sets_password
+        {
             // The hash goes on standard input, since every user can read a command line.
             let command = Command::new("chpasswd").arg("--encrypted");
             host.run_checked("chpasswd", command.stdin(format!("{name}:{hash}\n")))?;

@@ -42,7 +42,7 @@ impl State {
         let found = accounts.user(name)?;
         let (uid, gid) = found.as_ref().map_or((None, None), |it| (it.uid, it.gid));
         let mut state = Self { is_local: accounts.is_local_user(name)?, ..Self::default() };
-        let local = found.as_ref().filter(|_| state.is_local);
+        let local = if state.is_local { found.as_ref() } else { None };
         let manages_home = user.managehome == Some(true);
         if found.is_none() || user.is_absent() {
             state.own_group = accounts.group(name, false)?;
@@ -56,7 +56,9 @@ impl State {
                     && setting("/etc/login.defs", "USERGROUPS_ENAB")?.as_deref() == Some("yes")
                     && !is_wanted_group(host, name);
             }
-            if let Some(old) = local.filter(|_| manages_home) {
+            if let Some(old) = local
+                && manages_home
+            {
                 state.home = HomeChange::on_removal(name, old, host)?;
             }
             return Ok(Self { found, ..state });
