@@ -37,7 +37,7 @@ pub trait Converge: Sized + 'static {
     fn apply(&self, it: &Declared, change: &Self::Change, host: &mut Writer) -> Result<Applied>;
 
     /// Stands in for `apply` under noop: tells later resources what would be there by then.
-    fn foresee(&self, _it: &Declared, _change: &Self::Change, _future: &mut SimulatedHost) {}
+    fn simulate(&self, _it: &Declared, _change: &Self::Change, _host: &mut SimulatedHost) {}
 
     /// The paths that this resource manages, which purging and pruning must leave alone.
     fn paths(&self, _title: &str) -> Vec<PathBuf> {
@@ -81,7 +81,7 @@ pub trait Converge: Sized + 'static {
 
     /// Notes how the run has left the host. Every real run ends with it, as it starts with
     /// [`Converge::recover`].
-    fn take_stock(_host: &mut Writer) -> Result<()> {
+    fn finish_run(_host: &mut Writer) -> Result<()> {
         Ok(())
     }
 

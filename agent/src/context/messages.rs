@@ -57,7 +57,7 @@ impl Messages {
     }
 
     /// Sets the present remarks aside, and takes up those of the resource at `next`.
-    pub(super) fn turn_to(&self, next: usize) {
+    pub(super) fn set_current(&self, next: usize) {
         if next != self.remarks_owner.get() {
             let mut others = self.other_remarks.borrow_mut();
             let made = self.remarks.replace(others.remove(&next).unwrap_or_default());

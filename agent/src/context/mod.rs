@@ -114,10 +114,10 @@ impl<'a> RunContext<'a> {
     }
 
     /// Makes this the resource that changes and remarks are attributed to.
-    pub(crate) fn turn_to(&self, resource: Option<usize>) {
+    pub(crate) fn set_current(&self, resource: Option<usize>) {
         self.current.set(resource);
         if let Some(index) = resource {
-            self.messages.turn_to(index);
+            self.messages.set_current(index);
         }
     }
 

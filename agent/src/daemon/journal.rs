@@ -15,9 +15,9 @@ pub enum Priority {
     Info = 6,
 }
 
-pub struct Journal(Option<UnixDatagram>);
+pub struct SystemJournal(Option<UnixDatagram>);
 
-impl Journal {
+impl SystemJournal {
     pub fn open() -> Self {
         Self(if stderr_is_the_journal() { UnixDatagram::unbound().ok() } else { None })
     }

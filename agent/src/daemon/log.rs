@@ -3,17 +3,17 @@
 use cm_catalog::Report;
 use cm_catalog::report::{Event, Outcome, Status};
 
-use super::journal::{Journal, Priority};
+use super::journal::{Priority, SystemJournal};
 use crate::change::Sign;
 use crate::engine::Observer;
 use crate::output;
 use crate::session::{Cause, Failure};
 
-pub struct Log(Journal);
+pub struct Log(SystemJournal);
 
 impl Log {
     pub fn open() -> Self {
-        Self(Journal::open())
+        Self(SystemJournal::open())
     }
 
     pub fn say(&self, priority: Priority, message: &str) {

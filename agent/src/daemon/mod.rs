@@ -20,7 +20,7 @@ use cm_catalog::report::{Status, Trigger};
 use drift::Drift;
 use journal::Priority;
 use log::Log;
-use orders::Job;
+use orders::PushJob;
 use schedule::{Schedule, Turn};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
@@ -29,8 +29,8 @@ use upgrade::Upgrade;
 use crate::rollout::Watchers;
 use crate::session::records::{LastRun, Record};
 use crate::session::{
-    self, Admission, Cache, CachePolicy, Cause, Ended, Failure, Identity, Link, Result, Session,
-    Settings, Settled,
+    self, Cache, CachePolicy, Cause, Ended, EnrolMethod, Failure, NodeIdentity, Result, ServerLink,
+    Session, Settings, Settled,
 };
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
@@ -45,7 +45,7 @@ const STACK_BYTES: usize = 8 << 20;
 enum Wake {
     Signal(i32),
     RunEnded,
-    Order(Job),
+    Order(PushJob),
     /// These resources may have drifted.
     Drift(Vec<String>),
     Revoked,
@@ -74,7 +74,7 @@ struct Daemon<'a> {
     waker: Sender<Wake>,
     /// Sends new settings to the thread that takes orders.
     listener: Sender<Settings>,
-    job: Option<Job>,
+    job: Option<PushJob>,
     drift: Drift,
     heartbeat: Duration,
     stopping: bool,
@@ -85,9 +85,9 @@ struct Daemon<'a> {
 /// Returns after SIGTERM or SIGINT, once the current run has reported.
 pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
     let settings = read_settings()?;
-    if Admission::of(&settings).is_none() {
+    if EnrolMethod::of(&settings).is_none() {
         // This reports now, and not at the first run, if this host can never run.
-        Link::open(&settings, Arc::default())?;
+        ServerLink::open(&settings, Arc::default())?;
     }
     let (waker, wakes) = mpsc::channel();
     let mut upgrade = forward_signals(waker.clone())
@@ -130,7 +130,7 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
         let ((due, turn), repair, now) =
             (daemon.schedule.next(), daemon.drift.next(), Instant::now());
         let after = match daemon.job.take() {
-            Some(job) => daemon.obey(job),
+            Some(job) => daemon.run_pushed(job),
             None if daemon.run_now => daemon.turn(Turn::Regular),
             None if due <= now => daemon.turn(turn),
             None if repair.is_some_and(|repair| repair <= now) => daemon.repair(),
@@ -185,7 +185,7 @@ impl Daemon<'_> {
     }
 
     /// A pushed run is for the server's present catalog, so the cached one never stands in.
-    fn obey(&mut self, job: Job) -> After {
+    fn run_pushed(&mut self, job: PushJob) -> After {
         self.reload();
         notify(NotifyState::Status("running"));
         let mut settings = Settings { cached_catalog: CachePolicy::Never, ..self.settings.clone() };
@@ -273,9 +273,8 @@ impl Daemon<'_> {
         let report = &ended.finished.report;
         let is_cached = report.cached_catalog.is_some() || report.trigger == Some(Trigger::Drift);
         if !is_cached && report.errors.is_empty() && !report.noop {
-            let (standings, waker) =
-                (std::mem::take(&mut ended.finished.standings), self.waker.clone());
-            self.watchers = Watchers::start(standings, move || drop(waker.send(Wake::Slot)));
+            let (groups, waker) = (std::mem::take(&mut ended.finished.groups), self.waker.clone());
+            self.watchers = Watchers::start(groups, move || drop(waker.send(Wake::Slot)));
         }
         let summary = self.log.report(report);
         let unfinished = ended.server_was_away || report.status == Status::Pending && !report.noop;
@@ -304,11 +303,11 @@ impl Daemon<'_> {
             is_retry: false,
             trigger: None,
         };
-        let farewell = Farewell(self.waker.clone());
+        let end_guard = RunEndGuard(self.waker.clone());
         let limit = Instant::now() + settings.run_timeout;
         let outcome = std::thread::scope(|scope| {
             let work = move || {
-                let _farewell = farewell;
+                let _end_guard = end_guard;
                 run(session)
             };
             let thread =
@@ -330,8 +329,9 @@ impl Daemon<'_> {
 
     /// Takes the file's settings if they work, and says whether they did.
     fn reload(&mut self) -> bool {
-        let vetted = (self.read_settings)().and_then(|new| self.vet(&new).map(|()| new));
-        let outdated = vetted.as_ref().err().map(|failure| {
+        let checked =
+            (self.read_settings)().and_then(|new| self.check_settings(&new).map(|()| new));
+        let outdated = checked.as_ref().err().map(|failure| {
             format!(
                 "the daemon keeps its last valid settings, and will not restart: {}",
                 failure.summary()
@@ -343,7 +343,7 @@ impl Daemon<'_> {
             self.log.say(Priority::Warning, warning);
         }
         self.outdated = outdated;
-        let Ok(settings) = vetted else { return false };
+        let Ok(settings) = checked else { return false };
         self.schedule.set_interval(Instant::now(), settings.interval);
         let _ = self.listener.send(settings.clone());
         self.settings = settings;
@@ -351,16 +351,16 @@ impl Daemon<'_> {
     }
 
     /// Refuses settings that would cut the node off, since no catalog could then correct them.
-    fn vet(&self, new: &Settings) -> Result<()> {
+    fn check_settings(&self, new: &Settings) -> Result<()> {
         if new.state_dir != self.settings.state_dir {
             return Err(Failure::new("`state_dir` changes only with a restart"));
         }
         let moved = session::server_of(new) != session::server_of(&self.settings);
         if (moved || new.certname != self.settings.certname)
-            && Identity::load(&new.state_dir)?.is_some()
+            && NodeIdentity::load(&new.state_dir)?.is_some()
         {
             let brief = Settings { request_timeout: PROBE_TIMEOUT, ..new.clone() };
-            let link = Link::open(&brief, Arc::default())?;
+            let link = ServerLink::open(&brief, Arc::default())?;
             return if moved { link.probe() } else { Ok(()) };
         }
         Ok(())
@@ -376,9 +376,9 @@ impl Daemon<'_> {
 }
 
 /// Tells the main thread that the run has ended, also by a panic.
-struct Farewell(Sender<Wake>);
+struct RunEndGuard(Sender<Wake>);
 
-impl Drop for Farewell {
+impl Drop for RunEndGuard {
     fn drop(&mut self) {
         let _ = self.0.send(Wake::RunEnded);
     }

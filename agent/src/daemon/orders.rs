@@ -15,7 +15,7 @@ use super::Wake;
 use super::journal::Priority;
 use super::log::Log;
 use crate::output;
-use crate::session::{self, Cause, Ended, Failure, Identity, Link, Result, Settings};
+use crate::session::{self, Cause, Ended, Failure, NodeIdentity, Result, ServerLink, Settings};
 
 /// The longest pause between connections. It is well within the time that an order waits for its
 /// daemon.
@@ -27,19 +27,19 @@ const MOST_EVENTS: usize = 50;
 const LONGEST_MESSAGE: usize = 2000;
 
 /// An order that the daemon has taken.
-pub struct Job {
+pub struct PushJob {
     pub order: Order,
     result: Sender<RunResult>,
     /// This channel is closed once the server has the result.
     delivered: Receiver<()>,
 }
 
-impl Job {
+impl PushJob {
     /// Passes the result on, and waits a little for the server to get it, as the daemon may be
     /// about to end.
     pub fn answer(self, outcome: &Result<Ended>) {
         let result = match outcome {
-            Ok(ended) => gist(&ended.finished.report),
+            Ok(ended) => run_result(&ended.finished.report),
             Err(failure) => RunResult {
                 status: Status::Failed,
                 noop: self.order.noop,
@@ -54,7 +54,7 @@ impl Job {
     }
 }
 
-fn gist(report: &cm_catalog::Report) -> RunResult {
+fn run_result(report: &cm_catalog::Report) -> RunResult {
     let mut events: Vec<_> = report.events.iter().collect();
     if events.len() > MOST_EVENTS {
         events.sort_by_key(|event| event.outcome != Outcome::Failed);
@@ -122,7 +122,7 @@ impl Listener {
     /// certificate anew.
     fn connection(&mut self) -> Result<Duration> {
         self.catch_up();
-        if !self.settings.push || Identity::load(&self.settings.state_dir)?.is_none() {
+        if !self.settings.push || NodeIdentity::load(&self.settings.state_dir)?.is_none() {
             return Ok(REFUSED_PAUSE);
         }
         // Only a run enrols.
@@ -134,7 +134,7 @@ impl Listener {
             ..self.settings.clone()
         };
         let server = session::server_of(&settings);
-        let link = Link::open(&settings, Arc::default())?;
+        let link = ServerLink::open(&settings, Arc::default())?;
         loop {
             self.see_through(&link)?;
             let asked = Instant::now();
@@ -163,11 +163,11 @@ impl Listener {
         }
     }
 
-    fn take(&mut self, order: Order, link: &Link) -> Result<()> {
+    fn take(&mut self, order: Order, link: &ServerLink) -> Result<()> {
         let progress = OrderProgress::default();
         if tell(link, order.push, &progress)? {
             let ((result, coming), (_delivered, delivered)) = (mpsc::channel(), mpsc::channel());
-            let _ = self.daemon.send(Wake::Order(Job { order, result, delivered }));
+            let _ = self.daemon.send(Wake::Order(PushJob { order, result, delivered }));
             self.unanswered = Some(Taken { push: order.push, coming, progress, _delivered });
         } else {
             // The server has yet to notice that this order is gone, and would give it again.
@@ -177,7 +177,7 @@ impl Listener {
     }
 
     /// Tells the server that the run is going on, for as long as it is, and then how it ended.
-    fn see_through(&mut self, link: &Link) -> Result<()> {
+    fn see_through(&mut self, link: &ServerLink) -> Result<()> {
         while let Some(taken) = &mut self.unanswered {
             if taken.progress.result.is_none() {
                 match taken.coming.recv_timeout(ORDER_HEARTBEAT) {
@@ -219,7 +219,7 @@ impl Listener {
 }
 
 /// Sends an order's progress, and gives whether the order still stands.
-fn tell(link: &Link, push: i64, progress: &OrderProgress) -> Result<bool> {
+fn tell(link: &ServerLink, push: i64, progress: &OrderProgress) -> Result<bool> {
     let body = serde_json::to_vec(progress).map_err(|error| Failure::new(error.to_string()))?;
     match link.client.post_bytes(&format!("/v1/orders/{push}"), body) {
         Err(error) if error.code() == Some(Code::NotFound) => Ok(false),

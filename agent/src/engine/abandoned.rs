@@ -23,7 +23,7 @@ pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
             survivor.id()
         ));
         let context = |error: Error| error.context(format_args!("{command} is still running"));
-        writer.outlast(survivor).map_err(context)?;
+        writer.wait_for_command(survivor).map_err(context)?;
         if host.context.is_stopping() {
             return Ok(());
         }

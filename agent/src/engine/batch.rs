@@ -5,14 +5,14 @@ use crate::change::{Applied, Description, Verdict};
 use crate::converge::{Change, Converge, Planned};
 use crate::error::{Error, Result, guarded};
 use crate::host::Writer;
-use crate::state::Debt;
+use crate::state::AddedRefresh;
 use crate::types::Select;
 
 /// A change that is made together with others, and the refreshes that it has noted as owed.
-pub(super) struct Member {
+pub(super) struct BatchMember {
     pub index: usize,
     pub what: Description,
-    pub debts: Vec<Debt>,
+    pub refreshes: Vec<AddedRefresh>,
 }
 
 impl<'a> Run<'a> {
@@ -29,8 +29,8 @@ impl<'a> Run<'a> {
         if joins {
             self.gather(select, &mut batch);
         }
-        self.context.turn_to(Some(first));
-        let members: Vec<Member> = batch.iter().map(|planned| self.member(planned)).collect();
+        self.context.set_current(Some(first));
+        let members: Vec<BatchMember> = batch.iter().map(|planned| self.member(planned)).collect();
         let results = self
             .save_refreshes()
             .and_then(|()| self.gate.begin(first, T::disrupts(&batch[0].change)))
@@ -45,9 +45,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn member<T: Converge>(&self, planned: &Planned<T>) -> Member {
-        let debts = if T::notifies(&planned.change) { self.owe(planned.index) } else { Vec::new() };
-        Member { index: planned.index, what: planned.change.describe(), debts }
+    pub(super) fn member<T: Converge>(&self, planned: &Planned<T>) -> BatchMember {
+        let refreshes =
+            if T::notifies(&planned.change) { self.owe(planned.index) } else { Vec::new() };
+        BatchMember { index: planned.index, what: planned.change.describe(), refreshes }
     }
 
     /// Whether the resource at `index` may be changed together with those from `first` on.
@@ -57,13 +58,13 @@ impl<'a> Run<'a> {
 
     pub(super) fn conclude_member(
         &mut self,
-        Member { index, what, debts }: Member,
+        BatchMember { index, what, refreshes }: BatchMember,
         result: Result<Applied>,
         has_touched: bool,
         takes_refreshes: bool,
     ) {
         if result.is_err() && !has_touched {
-            self.context.owed().withdraw(debts);
+            self.context.owed().withdraw(refreshes);
         }
         let verdict = result.map_or_else(Verdict::Failed, Verdict::Applied);
         self.conclude_with(index, verdict, Some(what), takes_refreshes);

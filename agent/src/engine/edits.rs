@@ -14,7 +14,7 @@ use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
 use super::Run;
-use super::batch::Member;
+use super::batch::BatchMember;
 use crate::change::{Applied, Verdict};
 use crate::error::guarded;
 use crate::host::{Location, SimulatedHost, WriteError, Writer};
@@ -24,12 +24,12 @@ use crate::types;
 const RETRIES: u8 = 3;
 
 /// A resource whose outcome depends on a write that is yet to be made.
-pub(super) struct Waiting {
+pub(super) struct UnwrittenEdit {
     pub index: usize,
     pub file: Location,
     /// The resource's edit. It is `None` if the resource made none, but is in sync with what others
     /// have edited.
-    pub edit: Option<Member>,
+    pub edit: Option<BatchMember>,
 }
 
 impl Run<'_> {
@@ -38,17 +38,17 @@ impl Run<'_> {
     pub(super) fn write_edits_before(&mut self, index: usize) -> Option<usize> {
         let resource = &self.resources[index];
         let is_entry = types::edits_shared_file(resource.kind());
-        if let Some(mut future) = SimulatedHost::new(self.host) {
+        if let Some(mut simulated) = SimulatedHost::new(self.host) {
             let may_read_them = match resource.kind() {
                 Kind::File => {
                     matches!(resource.attributes.source(), Some(Source::Local(_)))
-                        || self.host.shared_files().edits_bear_on(Path::new(&*resource.title))
+                        || self.host.shared_files().edits_affect(Path::new(&*resource.title))
                 }
                 Kind::Group | Kind::Notice | Kind::User => false,
                 _ => !is_entry,
             };
             if may_read_them {
-                future.publish_edits();
+                simulated.publish_edits();
             }
         }
         let first = self.waiting.first()?.index;
@@ -64,7 +64,7 @@ impl Run<'_> {
 
     fn write_waiting(&mut self, retries: u8) {
         let recorded = self.save_refreshes();
-        let mut by_file = IndexMap::<Location, Vec<Waiting>>::new();
+        let mut by_file = IndexMap::<Location, Vec<UnwrittenEdit>>::new();
         for one in self.waiting.drain(..) {
             by_file.entry(one.file.clone()).or_default().push(one);
         }
@@ -72,7 +72,7 @@ impl Run<'_> {
         for (file, waiting) in by_file {
             let Some(mut writer) = Writer::new(self.host) else { return };
             let indexes: Vec<usize> = waiting.iter().map(|one| one.index).collect();
-            self.context.turn_to(Some(indexes[0]));
+            self.context.set_current(Some(indexes[0]));
             let written = recorded
                 .clone()
                 .and_then(|()| guarded(|| Ok(writer.write_edits(&file))))
@@ -100,7 +100,7 @@ impl Run<'_> {
         }
 
         outcomes.sort_by_key(|(one, ..)| one.index);
-        for (Waiting { index, edit, .. }, result, has_touched) in outcomes {
+        for (UnwrittenEdit { index, edit, .. }, result, has_touched) in outcomes {
             match edit {
                 Some(member) => self.conclude_member(member, result, has_touched, false),
                 None if result.is_ok() => self.conclude_with(index, Verdict::InSync, None, false),
@@ -117,8 +117,8 @@ impl Run<'_> {
     }
 
     /// Takes back the refreshes of edits that have not reached the host.
-    fn withdraw(&self, waiting: Vec<Waiting>) {
+    fn withdraw(&self, waiting: Vec<UnwrittenEdit>) {
         let members = waiting.into_iter().filter_map(|one| one.edit);
-        self.context.owed().withdraw(members.flat_map(|member| member.debts).collect());
+        self.context.owed().withdraw(members.flat_map(|member| member.refreshes).collect());
     }
 }

@@ -29,7 +29,7 @@ use crate::change::Sign;
 use crate::context::RunContext;
 use crate::host::{ContentSource, OwnRestart, Reader};
 use crate::options::Options;
-use crate::rollout::Standing;
+use crate::rollout::GroupStatus;
 use crate::state::StateDir;
 
 /// Is told of each event as it happens, after redaction.
@@ -47,7 +47,7 @@ pub struct Finished {
     /// that last, once the report is safe.
     pub own_restart: Option<OwnRestart>,
     /// The node's status in each rollout group in which the run could reach the server.
-    pub standings: Vec<Standing>,
+    pub groups: Vec<GroupStatus>,
 }
 
 /// The report of a run that starts now and has done nothing yet.
@@ -74,19 +74,19 @@ pub fn apply(
     report.environment = Some(catalog.environment.clone());
     report.revision = Some(catalog.revision.clone());
     let mut own_restart = None;
-    let standings = options.replaced(catalog).and_then(|replaced| {
+    let groups = options.replaced(catalog).and_then(|replaced| {
         let context = RunContext::new(catalog, options, state, content.server())?;
         let host = Reader::new(&context, content, crate::types::paths);
         abandoned::settle(&host, observer)?;
-        let standings = Run::new(&host, options, replaced, &mut report, observer)?.all();
+        let groups = Run::new(&host, options, replaced, &mut report, observer)?.all();
         own_restart = host.systemd().take_own_restart();
-        Ok(standings)
+        Ok(groups)
     });
-    let standings = standings.unwrap_or_else(|error| {
+    let groups = groups.unwrap_or_else(|error| {
         report.errors.push(Diagnostic::error(error.to_string()));
         Vec::new()
     });
     report.duration_ms = milliseconds(started.elapsed());
     report.conclude();
-    Finished { report, own_restart, standings }
+    Finished { report, own_restart, groups }
 }

@@ -81,7 +81,7 @@ impl Run<'_> {
     fn remove<T: Converge + Clone + Into<Attributes>>(&mut self, title: &str, absent: T) -> bool {
         let resource = Resource::new(title, absent.clone());
         let it = Declared { title, resource: &resource, refresh: None };
-        self.context.turn_to(None);
+        self.context.set_current(None);
         let mut what = None;
         let mut attempt = || -> Result<Verdict> {
             let Some(change) = absent.diff(&it, absent.observe(&it, self.host)?)? else {

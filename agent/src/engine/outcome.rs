@@ -26,7 +26,7 @@ impl Run<'_> {
         what: Option<Description>,
         takes_refreshes: bool,
     ) {
-        self.context.turn_to(Some(index));
+        self.context.set_current(Some(index));
         let (resource, verdict) = (&self.resources[index], self.gate.review(index, verdict));
         let remarks = self.messages.take_remarks();
         match verdict {

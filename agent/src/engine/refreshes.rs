@@ -4,7 +4,7 @@ use cm_catalog::without_credentials;
 
 use super::Run;
 use crate::error::{Error, Result};
-use crate::state::{Debt, Refresh, RefreshKind};
+use crate::state::{AddedRefresh, Refresh, RefreshKind};
 
 impl Run<'_> {
     pub(super) fn refresh(&self, index: usize) -> Option<Refresh> {
@@ -15,7 +15,7 @@ impl Run<'_> {
     }
 
     /// Notes, in memory, the refreshes that a change of this resource owes.
-    pub(super) fn owe(&self, index: usize) -> Vec<Debt> {
+    pub(super) fn owe(&self, index: usize) -> Vec<AddedRefresh> {
         let cause = without_credentials(&self.resources[index].to_string());
         let mut owed = self.context.owed();
         let targets = self.graph.refreshed_by(index).into_iter();

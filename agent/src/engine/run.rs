@@ -5,7 +5,7 @@ use cm_catalog::{Report, Resource, without_credentials};
 use cm_diagnostic::Diagnostic;
 
 use super::Observer;
-use super::edits::Waiting;
+use super::edits::UnwrittenEdit;
 use super::reported_diffs::ReportedDiffs;
 use super::stopwatch::Stopwatch;
 use crate::change::Verdict;
@@ -15,7 +15,7 @@ use crate::graph::Graph;
 use crate::host::{Reader, Writer};
 use crate::options::Options;
 use crate::redact::Redactor;
-use crate::rollout::{RolloutGate, Standing};
+use crate::rollout::{GroupStatus, RolloutGate};
 use crate::types;
 
 pub(super) struct Run<'a> {
@@ -38,7 +38,7 @@ pub(super) struct Run<'a> {
     /// Which resources are now as declared, or under noop would be.
     pub(super) settled: Vec<bool>,
     /// The entries of shared files whose edits are only in memory so far.
-    pub(super) waiting: Vec<Waiting>,
+    pub(super) waiting: Vec<UnwrittenEdit>,
 }
 
 impl<'a> Run<'a> {
@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub(super) fn all(mut self) -> Vec<Standing> {
+    pub(super) fn all(mut self) -> Vec<GroupStatus> {
         let catalog = self.context.catalog();
         self.report.warnings.extend(catalog.warnings.iter().map(Diagnostic::in_one_line));
         self.report.warnings.extend(self.options.idle_tags(catalog));
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
             self.settle_orphans(self.settled.iter().all(|settled| *settled));
         }
         if let Some(mut writer) = Writer::new(self.host) {
-            for error in types::take_stock(&mut writer) {
+            for error in types::finish_run(&mut writer) {
                 self.messages.warn(format!("cannot note how the run has left the host: {error}"));
             }
         }

@@ -6,7 +6,7 @@ use cm_catalog::report::{Outcome, Step};
 use cm_catalog::without_credentials;
 
 use super::Run;
-use super::edits::Waiting;
+use super::edits::UnwrittenEdit;
 use crate::change::{Description, Sign, Verdict};
 use crate::context::Remarks;
 use crate::converge::{Change, Converge, Declared, Planned};
@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
             self.host.shared_files().take_opened_unwritten()
         };
         if let (Ok(None), Some(file)) = (&planned, unwritten) {
-            return self.waiting.push(Waiting { index: first, file, edit: None });
+            return self.waiting.push(UnwrittenEdit { index: first, file, edit: None });
         }
         let planned = match planned {
             Ok(Some(planned)) => planned,
@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
         {
             let (file, edit) =
                 (self.host.shared_files().edit_in_memory(edit), Some(self.member(&planned)));
-            return self.waiting.push(Waiting { index: first, file, edit });
+            return self.waiting.push(UnwrittenEdit { index: first, file, edit });
         }
         match writer {
             Some(writer) => match self.gate.admit(first, T::disrupts(&planned.change)) {
@@ -124,11 +124,11 @@ impl<'a> Run<'a> {
             },
             None => {
                 // A real run would leave a `noop: true` resource alone too.
-                if let Some(mut future) = SimulatedHost::new(self.host)
+                if let Some(mut simulated) = SimulatedHost::new(self.host)
                     && !resource.noop
                 {
-                    attributes.foresee(&planned.it, &planned.change, &mut future);
-                    if let Some(error) = future.into_failure() {
+                    attributes.simulate(&planned.it, &planned.change, &mut simulated);
+                    if let Some(error) = simulated.into_failure() {
                         let what = Some(planned.change.describe());
                         return self.conclude::<T>(first, Verdict::Failed(error), what);
                     }
@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
         let is_told = T::REFRESHES || self.replaced.contains(&index);
         let refresh = if is_told { self.refresh(index) } else { None };
         let it = Declared { title: &resource.title, resource, refresh };
-        self.context.turn_to(Some(index));
+        self.context.set_current(Some(index));
         let change = guarded(|| {
             if let Some(mut writer) = Writer::new(self.host) {
                 T::prepare(&mut writer)?;

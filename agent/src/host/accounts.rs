@@ -44,14 +44,15 @@ impl Accounts<'_> {
             Account::Id(id) => return Ok(*id),
             Account::Name(name) => name,
         };
-        let foreseen = || {
-            let foreseen = self.host.foreseen.borrow();
-            let ids = if database == Database::Users { &foreseen.users } else { &foreseen.groups };
+        let simulated = || {
+            let simulated = self.host.simulated.borrow();
+            let ids =
+                if database == Database::Users { &simulated.users } else { &simulated.groups };
             ids.get(&**name).copied()
         };
         let (known, key) =
             (self.host.cached(|| Ok(KnownIds::default()))?, (database, name.clone()));
-        if let Some(id) = foreseen().or_else(|| known.0.borrow().get(&key).copied()) {
+        if let Some(id) = simulated().or_else(|| known.0.borrow().get(&key).copied()) {
             return Ok(id);
         }
         let found = match database {
@@ -64,7 +65,7 @@ impl Accounts<'_> {
                 Ok(id)
             }
             None if self.host.simulation().is_uncertain() => {
-                Ok(self.host.foreseen.borrow().placeholder())
+                Ok(self.host.simulated.borrow().placeholder())
             }
             None => Err(no_such(database, account)),
         }

@@ -15,7 +15,7 @@ use super::content::{ContentSource, Contents};
 use super::files::Files;
 use super::files::shared::SharedFiles;
 use super::packages::Packages;
-use super::simulated::{Foreseen, Simulation};
+use super::simulated::{Simulated, Simulation};
 use super::systemd::Systemd;
 use crate::context::{Messages, RunContext};
 use crate::error::{Error, Result};
@@ -34,7 +34,7 @@ pub struct Reader<'a> {
     pub messages: &'a Messages,
     pub(super) content_source: &'a dyn ContentSource,
     pub(super) paths_of: PathsOf,
-    pub(super) foreseen: RefCell<Foreseen>,
+    pub(super) simulated: RefCell<Simulated>,
     cached: Values,
     kept: Values,
 }
@@ -45,13 +45,13 @@ impl<'a> Reader<'a> {
         content_source: &'a dyn ContentSource,
         paths_of: PathsOf,
     ) -> Self {
-        let (foreseen, cached, kept) = Default::default();
+        let (simulated, cached, kept) = Default::default();
         Self {
             context,
             messages: &context.messages,
             content_source,
             paths_of,
-            foreseen,
+            simulated,
             cached,
             kept,
         }

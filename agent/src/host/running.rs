@@ -68,7 +68,7 @@ impl Writer<'_> {
 
     /// Waits until the command has ended, and ends it when its time is up. It returns early if
     /// the run is told to stop.
-    pub(crate) fn outlast(&mut self, survivor: &Survivor) -> Result<()> {
+    pub(crate) fn wait_for_command(&mut self, survivor: &Survivor) -> Result<()> {
         while survivor.is_running() && survivor.time_left() > Duration::ZERO {
             if !self.context.pause(STOP_CHECK) {
                 return Ok(());

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::state::RefreshKind;
 
 #[derive(Default)]
-pub(super) struct Foreseen {
+pub(super) struct Simulated {
     /// `None` is a path that would have been removed.
     pub entries: BTreeMap<PathBuf, Option<Entry>>,
     pub users: HashMap<String, u32>,
@@ -22,7 +22,7 @@ pub(super) struct Foreseen {
     any_path: bool,
 }
 
-impl Foreseen {
+impl Simulated {
     /// Stands for an id that is not known yet. No real account has one this high.
     pub fn placeholder(&self) -> u32 {
         let taken = u32::try_from(self.users.len() + self.groups.len()).unwrap_or(0);
@@ -57,13 +57,13 @@ impl<'a> SimulatedHost<'a> {
 
     /// Notes that a package or a command would have run, and may have made any user, path or unit.
     pub fn anything(&mut self) {
-        self.foreseen.borrow_mut().anything = true;
+        self.simulated.borrow_mut().anything = true;
     }
 
     /// Notes that a program would have started, which may make paths but clears nothing out of the
     /// way.
     pub fn any_path(&mut self) {
-        self.foreseen.borrow_mut().any_path = true;
+        self.simulated.borrow_mut().any_path = true;
     }
 
     /// Notes that the change would fail, unless a package or command before it had cleared the way.
@@ -78,15 +78,15 @@ impl<'a> SimulatedHost<'a> {
     }
 
     pub fn user(&mut self, name: &str, uid: Option<u32>) {
-        let mut foreseen = self.foreseen.borrow_mut();
-        let uid = uid.unwrap_or_else(|| foreseen.placeholder());
-        foreseen.users.insert(name.to_owned(), uid);
+        let mut simulated = self.simulated.borrow_mut();
+        let uid = uid.unwrap_or_else(|| simulated.placeholder());
+        simulated.users.insert(name.to_owned(), uid);
     }
 
     pub fn group(&mut self, name: &str, gid: Option<u32>) {
-        let mut foreseen = self.foreseen.borrow_mut();
-        let gid = gid.unwrap_or_else(|| foreseen.placeholder());
-        foreseen.groups.insert(name.to_owned(), gid);
+        let mut simulated = self.simulated.borrow_mut();
+        let gid = gid.unwrap_or_else(|| simulated.placeholder());
+        simulated.groups.insert(name.to_owned(), gid);
     }
 
     /// The counterpart of [`super::Writer::owe_refresh`].
@@ -102,14 +102,14 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     /// Whether this is a noop run that would have changed this very path by now.
-    pub fn is_foreseen(&self, path: &Path) -> bool {
-        self.host.foreseen.borrow().entries.contains_key(path)
+    pub fn is_simulated(&self, path: &Path) -> bool {
+        self.host.simulated.borrow().entries.contains_key(path)
     }
 
     /// Whether this is a noop run that would have made a file whose name occurs in `text`.
-    pub fn foresees_a_file_named_in(&self, text: &str) -> bool {
-        let foreseen = self.host.foreseen.borrow();
-        let mut names = foreseen.entries.keys().filter_map(|path| path.file_name()?.to_str());
+    pub fn has_a_file_named_in(&self, text: &str) -> bool {
+        let simulated = self.host.simulated.borrow();
+        let mut names = simulated.entries.keys().filter_map(|path| path.file_name()?.to_str());
         names.any(|name| text.contains(name))
     }
 
@@ -132,19 +132,19 @@ impl<'a> Simulation<'a> {
     }
 
     /// Whether this is a noop run that would have changed any file or account by now.
-    pub fn has_foreseen_changes(&self) -> bool {
-        let Foreseen { entries, users, groups, anything, .. } = &*self.host.foreseen.borrow();
+    pub fn has_changes(&self) -> bool {
+        let Simulated { entries, users, groups, anything, .. } = &*self.host.simulated.borrow();
         *anything || !entries.is_empty() || !users.is_empty() || !groups.is_empty()
     }
 
     /// Whether this is a noop run in which a path that is missing now may well be there by now.
     pub fn may_have_any_path(&self) -> bool {
-        self.is_uncertain() || self.host.foreseen.borrow().any_path
+        self.is_uncertain() || self.host.simulated.borrow().any_path
     }
 
     /// Whether this is a noop run that has passed a [`SimulatedHost::anything`], so that what is
     /// missing now may well be there in a real run.
     pub fn is_uncertain(&self) -> bool {
-        self.host.foreseen.borrow().anything
+        self.host.simulated.borrow().anything
     }
 }

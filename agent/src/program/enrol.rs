@@ -9,7 +9,7 @@ use cm_diagnostic::Diagnostic;
 use cm_system::command::Command;
 
 use super::tell;
-use crate::session::{Link, Result, Settings};
+use crate::session::{Result, ServerLink, Settings};
 use crate::state::StateDir;
 
 const UNIT: &str = "cm-agent.service";
@@ -37,10 +37,10 @@ pub fn run(settings: &Settings, start_service: bool, wait: Duration) -> Result<(
     Ok(())
 }
 
-fn admitted_within(settings: &Settings, wait: Duration) -> Result<Link<'_>> {
+fn admitted_within(settings: &Settings, wait: Duration) -> Result<ServerLink<'_>> {
     let (started, mut has_told) = (Instant::now(), false);
     loop {
-        let link = Link::open(settings, Arc::default());
+        let link = ServerLink::open(settings, Arc::default());
         match link.and_then(|mut link| link.confirm().map(|()| link)) {
             Err(failure)
                 if failure.code() == Some(Code::AwaitingSignature) && started.elapsed() < wait =>

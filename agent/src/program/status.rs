@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{print, tell};
 use crate::session::records::{Disabled, LastRun, Record};
-use crate::session::{Cache, Failure, Identity, Result, Settings, Spool, server_of};
+use crate::session::{Cache, Failure, NodeIdentity, Result, Settings, Spool, server_of};
 
 #[derive(serde::Serialize)]
 struct Status {
@@ -22,7 +22,7 @@ struct Status {
 
 pub fn show(settings: &Settings, json: bool) -> Result<()> {
     let dir = &settings.state_dir;
-    let identity = Identity::load(dir)?.ok_or_else(|| {
+    let identity = NodeIdentity::load(dir)?.ok_or_else(|| {
         Diagnostic::error(format!(
             "this host is not enrolled: {} has no certificate",
             dir.display()

@@ -24,7 +24,7 @@ const AILING_AFTER: Duration = Duration::from_secs(8);
 const STANDSTILL: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub struct Contact {
+pub struct SlotClient {
     client: Arc<Client>,
     health: Health,
     rollout: Rollout,
@@ -35,7 +35,7 @@ pub struct Contact {
     unhealthy_since: Option<Instant>,
 }
 
-impl Contact {
+impl SlotClient {
     pub fn new(client: Arc<Client>, catalog: &Catalog, it: Membership) -> Self {
         Self {
             client,
@@ -50,24 +50,24 @@ impl Contact {
     }
 
     /// Whether members depend on each other's health reports, as they cannot probe each other.
-    pub fn relies_on_word(&self) -> bool {
+    pub fn relies_on_reports(&self) -> bool {
         let members = self.rollout.members.as_ref().map_or(1, |it| it.count());
         self.others().count() + 1 < members
     }
 
     /// Sends an action that needs no proof.
-    pub fn tell(&mut self, wish: SlotAction, health: Option<Condition>) -> Result<SlotAnswer> {
-        self.send(&SlotRequest { health, ..self.request(wish) })
+    pub fn tell(&mut self, action: SlotAction, health: Option<Condition>) -> Result<SlotAnswer> {
+        self.send(&SlotRequest { health, ..self.request(action) })
     }
 
     /// Sends a run's last action, and says whether the member has `soaked` its change.
     pub fn conclude(
         &mut self,
-        wish: SlotAction,
+        action: SlotAction,
         health: Option<Condition>,
         soaked: bool,
     ) -> Result<SlotAnswer> {
-        self.send(&SlotRequest { health, soaked: Some(soaked), ..self.request(wish) })
+        self.send(&SlotRequest { health, soaked: Some(soaked), ..self.request(action) })
     }
 
     pub fn tell_of_relapse(&mut self, slot: u64, reason: String) -> Result<SlotAnswer> {
@@ -76,7 +76,7 @@ impl Contact {
     }
 
     /// Probes this member, and reports its health for the members that wait for proof.
-    pub fn vouch(&mut self, is_running: bool) -> Result<(Condition, SlotAnswer)> {
+    pub fn report_health(&mut self, is_running: bool) -> Result<(Condition, SlotAnswer)> {
         let stamp = Some(self.recent_stamp()?);
         let health = condition(&self.health, is_running);
         let request =
@@ -89,7 +89,7 @@ impl Contact {
     pub fn ask(
         &mut self,
         is_running: bool,
-        wish: impl Fn(bool) -> SlotAction,
+        action: impl Fn(bool) -> SlotAction,
     ) -> Result<SlotAnswer> {
         let stamp = Some(self.recent_stamp()?);
         let (health, seen) = std::thread::scope(|scope| {
@@ -106,7 +106,7 @@ impl Contact {
         });
         let since = self.unhealthy_since.unwrap_or_else(Instant::now);
         self.unhealthy_since = if health == Condition::Unhealthy { Some(since) } else { None };
-        let request = self.request(wish(since.elapsed() >= AILING_AFTER));
+        let request = self.request(action(since.elapsed() >= AILING_AFTER));
         self.send(&SlotRequest { stamp, health: Some(health), seen, ..request })
     }
 
@@ -123,13 +123,13 @@ impl Contact {
         }
     }
 
-    fn request(&self, wish: SlotAction) -> SlotRequest {
+    fn request(&self, action: SlotAction) -> SlotRequest {
         SlotRequest {
             environment: self.environment.clone(),
             revision: self.revision.clone(),
             members: self.rollout.members.clone().unwrap_or_default(),
             max_unavailable: self.rollout.limit(),
-            wish,
+            wish: action,
             stamp: None,
             health: None,
             seen: BTreeMap::new(),
@@ -149,13 +149,13 @@ impl Contact {
 }
 
 /// Keeps a run waiting while the group moves, up to a limit.
-pub struct Patience {
+pub struct WaitLimit {
     limit: Duration,
     began: Instant,
     moved: Instant,
 }
 
-impl Patience {
+impl WaitLimit {
     pub fn new(limit: Duration) -> Self {
         Self { limit, began: Instant::now(), moved: Instant::now() }
     }

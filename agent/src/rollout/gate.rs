@@ -6,8 +6,8 @@
 
 use cm_catalog::types::{Attributes, Service};
 
-use super::member::Member;
-use super::{Standing, health};
+use super::member::GroupMember;
+use super::{GroupStatus, health};
 use crate::change::Verdict;
 use crate::error::Result;
 use crate::host::Reader;
@@ -17,7 +17,7 @@ pub(crate) struct RolloutGate<'a> {
     host: &'a Reader<'a>,
     options: &'a Options,
     /// The node's services that are in a group. There are none under noop, or without coordination.
-    members: Vec<Member<'a>>,
+    members: Vec<GroupMember<'a>>,
     /// The resources that were held back.
     held: Vec<usize>,
     has_other_trouble: bool,
@@ -42,7 +42,7 @@ impl<'a> RolloutGate<'a> {
                     it.rollout.group_name()
                 ));
             } else if !options.noop {
-                members.extend(Member::new(host, options, it)?);
+                members.extend(GroupMember::new(host, options, it)?);
             }
         }
         Ok(Self { host, options, members, held: Vec::new(), has_other_trouble: false })
@@ -128,7 +128,7 @@ impl<'a> RolloutGate<'a> {
         self.members.iter_mut().filter_map(|it| Some((it.index(), it.stay()?))).collect()
     }
 
-    pub fn leave(&mut self) -> Vec<Standing> {
-        self.members.drain(..).filter_map(Member::leave).collect()
+    pub fn leave(&mut self) -> Vec<GroupStatus> {
+        self.members.drain(..).filter_map(GroupMember::leave).collect()
     }
 }

@@ -14,7 +14,7 @@ use crate::types::DEFAULT_START_WAIT;
 /// One pass may come from a service that is about to fall over.
 const PASSES_IN_A_ROW: u32 = 2;
 
-pub(super) enum Unwell {
+pub(super) enum HealthFailure {
     Crashed(Error),
     /// The service did not get healthy in time. The error is that of the last probe.
     TimedOut(Error),
@@ -34,13 +34,13 @@ pub(super) fn await_health(
     unit: &str,
     health: &Health,
     limit: Duration,
-) -> Result<(), Unwell> {
+) -> Result<(), HealthFailure> {
     let (began, mut passes) = (Instant::now(), 0);
     loop {
         let outcome = match host.systemd().fresh_unit_status(unit) {
             Ok(status) if status.is_stopped() || status.is_between_restarts() => {
-                return Err(Unwell::Crashed(
-                    host.systemd().trouble(&status, "it did not keep running"),
+                return Err(HealthFailure::Crashed(
+                    host.systemd().unit_failure(&status, "it did not keep running"),
                 ));
             }
             Ok(status) if status.is_active() && status.job.is_empty() => probe(health),
@@ -52,9 +52,9 @@ pub(super) fn await_health(
             Ok(()) if passes == PASSES_IN_A_ROW => return Ok(()),
             Err(error) if began.elapsed() >= limit => {
                 let waited = format!("it is not healthy after {} s", limit.as_secs());
-                return Err(Unwell::TimedOut(error.context(waited)));
+                return Err(HealthFailure::TimedOut(error.context(waited)));
             }
-            _ if !host.context.pause(POLL) => return Err(Unwell::Interrupted),
+            _ if !host.context.pause(POLL) => return Err(HealthFailure::Interrupted),
             _ => {}
         }
     }
@@ -70,7 +70,7 @@ pub(super) fn judge(
     let Some(health) = &service.health else { return (verdict, Condition::Unknown) };
     let is_running = counts_as_running(host, unit);
     let should_run = is_running || service.ensure == Some(ServiceEnsure::Running);
-    let unwell = if is_running { Condition::Unhealthy } else { Condition::Stopped };
+    let condition = if is_running { Condition::Unhealthy } else { Condition::Stopped };
     match verdict {
         Verdict::Applied(Applied::Done) if should_run => {
             // A member that starts may be waiting for its quorum.
@@ -81,21 +81,23 @@ pub(super) fn judge(
             let pending = |why| Verdict::Applied(Applied::Pending(why));
             match await_health(host, unit, health, limit) {
                 Ok(()) => (verdict, Condition::Healthy),
-                Err(Unwell::Interrupted) => (pending(INTERRUPTED.into()), Condition::Unknown),
-                Err(Unwell::TimedOut(error)) if service.rollout.is_some() => {
-                    (pending(error.to_string()), unwell)
+                Err(HealthFailure::Interrupted) => {
+                    (pending(INTERRUPTED.into()), Condition::Unknown)
                 }
-                Err(Unwell::TimedOut(error)) => (Verdict::Failed(error), unwell),
-                Err(Unwell::Crashed(error)) => (Verdict::Failed(error), Condition::Stopped),
+                Err(HealthFailure::TimedOut(error)) if service.rollout.is_some() => {
+                    (pending(error.to_string()), condition)
+                }
+                Err(HealthFailure::TimedOut(error)) => (Verdict::Failed(error), condition),
+                Err(HealthFailure::Crashed(error)) => (Verdict::Failed(error), Condition::Stopped),
             }
         }
         _ if is_running => match probe(health) {
             Ok(()) => (verdict, Condition::Healthy),
             Err(error) => {
                 host.messages.warn_of_resource(format!("it runs, but is not healthy: {error}"));
-                (verdict, unwell)
+                (verdict, condition)
             }
         },
-        _ => (verdict, unwell),
+        _ => (verdict, condition),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use cm_api::{FRESH_FOR, Ruling, SLOT_LEASE, SlotAction};
 
-use super::Contact;
+use super::SlotClient;
 
 pub struct Lease {
     pub slot: u64,
@@ -16,11 +16,11 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub fn new(mut contact: Contact, slot: u64, asked: Instant, was_running: bool) -> Self {
+    pub fn new(mut server: SlotClient, slot: u64, asked: Instant, was_running: bool) -> Self {
         let (renewing, dropped) = mpsc::channel();
         let renew = move || {
             while dropped.recv_timeout(SLOT_LEASE / 6) == Err(RecvTimeoutError::Timeout) {
-                let answer = contact.tell(SlotAction::Renew { slot }, None);
+                let answer = server.tell(SlotAction::Renew { slot }, None);
                 if answer.is_ok_and(|answer| answer.ruling == Ruling::Lost) {
                     return;
                 }

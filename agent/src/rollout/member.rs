@@ -9,21 +9,21 @@ use cm_api::{Condition, Ruling, SlotAction, SlotAnswer};
 use cm_catalog::types::{Attributes, Kind, Service, ServiceEnsure};
 use cm_catalog::{Membership, Resource};
 
-use super::health::{self, Unwell};
-use super::{Contact, GateDecision, Lease, POLL, Patience, Standing, condition};
+use super::health::{self, HealthFailure};
+use super::{GateDecision, GroupStatus, Lease, POLL, SlotClient, WaitLimit, condition};
 use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
 use crate::host::Reader;
 use crate::options::{Coordination, Options};
 use crate::state::journal::{Attempt, Entries, Journal, Phase};
 
-pub(super) struct Member<'a> {
+pub(super) struct GroupMember<'a> {
     pub host: &'a Reader<'a>,
-    pub it: Membership<'a>,
+    pub membership: Membership<'a>,
     pub resource: &'a Resource,
     pub unit: String,
     pub journal: Rc<RefCell<Journal>>,
-    pub contact: Option<Contact>,
+    pub server: Option<SlotClient>,
     pub lease: Option<Lease>,
     /// Why the member gets no slot. A run waits for a slot only once.
     pub refusal: Option<String>,
@@ -38,7 +38,7 @@ pub(super) struct Member<'a> {
     is_needed: bool,
 }
 
-impl<'a> Member<'a> {
+impl<'a> GroupMember<'a> {
     pub fn new(
         host: &'a Reader<'a>,
         options: &Options,
@@ -49,19 +49,19 @@ impl<'a> Member<'a> {
         let (unit, mut warnings) = (Service::unit_name(&resource.title), Vec::new());
         let journal = Journal::load(host.context.state_dir(), &unit, &mut warnings)?;
         warnings.into_iter().for_each(|warning| host.messages.warn(warning));
-        let contact = match &options.coordination {
+        let server = match &options.coordination {
             Coordination::Server(client) => {
-                Some(Contact::new(client.clone(), host.context.catalog(), it))
+                Some(SlotClient::new(client.clone(), host.context.catalog(), it))
             }
             Coordination::Unreachable | Coordination::Alone => None,
         };
         Ok(Some(Self {
             host,
-            it,
+            membership: it,
             resource,
             unit,
             journal: Rc::new(journal.into()),
-            contact,
+            server,
             lease: None,
             refusal: None,
             service,
@@ -75,7 +75,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn index(&self) -> usize {
-        self.it.service
+        self.membership.service
     }
 
     /// Whether a change to `resource` needs this member's slot. A member that is declared stopped
@@ -108,7 +108,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn condition(&self) -> Condition {
-        condition(self.it.health, self.is_running())
+        condition(self.membership.health, self.is_running())
     }
 
     pub fn can_start_as_it_is(&self) -> bool {
@@ -140,24 +140,24 @@ impl<'a> Member<'a> {
                 return GateDecision::Held(Verdict::Failed(Error::new(why)));
             }
         };
-        let group = self.it.rollout.group_name();
+        let group = self.membership.rollout.group_name();
         pending(format!("it waits for a slot in {group}: {}", self.refusal.insert(why)))
     }
 
     fn take_slot(&mut self) -> Result<(), Denial> {
-        let mut patience = Patience::new(self.it.rollout.time_to_queue());
+        let mut limit = WaitLimit::new(self.membership.rollout.time_to_queue());
         loop {
             let (asked, is_running) = (Instant::now(), self.is_running());
             let slot = self.lease.as_ref().map(|lease| lease.slot);
             let told = self.report_failure();
-            let Some(contact) = &mut self.contact else {
+            let Some(server) = &mut self.server else {
                 return Err(Denial::Wait("none is granted on a cached catalog".into()));
             };
-            let wish = |ailing| SlotAction::Take { ailing, slot };
-            let (why, is_busy) = match told.and_then(|()| contact.ask(is_running, wish)) {
+            let action = |ailing| SlotAction::Take { ailing, slot };
+            let (why, is_busy) = match told.and_then(|()| server.ask(is_running, action)) {
                 Ok(SlotAnswer { ruling: Ruling::Granted { slot }, cleared, .. }) => {
                     self.is_cleared = cleared;
-                    let lease = Lease::new(contact.clone(), slot, asked, is_running);
+                    let lease = Lease::new(server.clone(), slot, asked, is_running);
                     if self.lease.insert(lease).covers(is_running) {
                         return Ok(());
                     }
@@ -168,7 +168,7 @@ impl<'a> Member<'a> {
                 Err(error @ cm_client::Error::Away { .. }) => (error.to_string(), false),
                 Err(error) => return Err(Denial::Wait(error.to_string())),
             };
-            if !patience.lasts(is_busy) || !self.host.context.pause(POLL) {
+            if !limit.lasts(is_busy) || !self.host.context.pause(POLL) {
                 return Err(Denial::Wait(why));
             }
         }
@@ -246,15 +246,17 @@ impl<'a> Member<'a> {
     /// Waits until the service is healthy on its new files, and if it is the first to have them,
     /// until it has stayed so. Otherwise it rolls back.
     fn verify(&mut self) -> Result<(), Verdict> {
-        let (health, is_first) = (self.it.health, !self.is_cleared);
+        let (health, is_first) = (self.membership.health, !self.is_cleared);
         let well = health::await_health(self.host, &self.unit, health, health.time_to_recover());
         match well.and_then(|()| if is_first { self.soak() } else { Ok(()) }) {
             Ok(()) => {
                 self.has_soaked = is_first;
                 Ok(())
             }
-            Err(Unwell::Crashed(error) | Unwell::TimedOut(error)) => Err(self.fail(error)),
-            Err(Unwell::Interrupted) => Err(self.interrupted()),
+            Err(HealthFailure::Crashed(error) | HealthFailure::TimedOut(error)) => {
+                Err(self.fail(error))
+            }
+            Err(HealthFailure::Interrupted) => Err(self.interrupted()),
         }
     }
 
@@ -279,15 +281,15 @@ impl<'a> Member<'a> {
     fn release(&mut self, earlier_slot: Option<u64>, condition: Option<Condition>) {
         let unreturned = self.journal.borrow().now.unreturned_slot;
         let slot = self.lease.take().map(|lease| lease.slot).or(earlier_slot).or(unreturned);
-        let wish = match slot {
+        let action = match slot {
             Some(slot) => SlotAction::Release { slot, failure: None },
             // A report would take the member out of the queue for a slot.
             None if self.refusal.is_some() => return,
             None => SlotAction::Report,
         };
         let mut kept = slot;
-        if let Some(contact) = &mut self.contact {
-            match contact.conclude(wish, condition, self.has_soaked) {
+        if let Some(server) = &mut self.server {
+            match server.conclude(action, condition, self.has_soaked) {
                 Ok(answer) => (self.is_needed, kept) = (self.is_needed_by(&answer), None),
                 Err(error) => self.warn(format!("the server has not heard how it is: {error}")),
             }
@@ -338,10 +340,10 @@ impl<'a> Member<'a> {
     /// Keeps reporting health while other members need that. If the service fails meanwhile, it
     /// rolls back and gives a verdict.
     pub fn stay(&mut self) -> Option<Verdict> {
-        let mut patience = Patience::new(self.it.rollout.time_to_queue());
+        let mut limit = WaitLimit::new(self.membership.rollout.time_to_queue());
         while self.is_needed && self.refusal.is_none() && !self.host.context.is_stopping() {
             let is_running = self.is_running();
-            let (health, answer) = self.contact.as_mut()?.vouch(is_running).ok()?;
+            let (health, answer) = self.server.as_mut()?.report_health(is_running).ok()?;
             if health != Condition::Healthy && self.journal.borrow().now.watch.is_some()
                 || self.has_crashed()
             {
@@ -351,7 +353,7 @@ impl<'a> Member<'a> {
                 }
             }
             self.is_needed = self.is_needed_by(&answer)
-                && patience.lasts(answer.busy)
+                && limit.lasts(answer.busy)
                 && self.host.context.pause(POLL);
         }
         None
@@ -362,16 +364,16 @@ impl<'a> Member<'a> {
     fn is_needed_by(&self, answer: &SlotAnswer) -> bool {
         let is_watched =
             self.journal.borrow().now.watch.as_ref().is_some_and(|it| it.attempt.is_some());
-        let relies_on_word = self.contact.as_ref().is_some_and(Contact::relies_on_word);
+        let relies_on_reports = self.server.as_ref().is_some_and(SlotClient::relies_on_reports);
         answer.proof_wanted
-            || answer.busy && relies_on_word
+            || answer.busy && relies_on_reports
             || is_watched && (answer.busy || answer.queued)
     }
 
-    pub fn leave(self) -> Option<Standing> {
+    pub fn leave(self) -> Option<GroupStatus> {
         let watched_restarts = self.journal.borrow().now.watch.as_ref().map(|it| it.restarts);
         let is_waiting = self.refusal.is_some();
-        Some(Standing { contact: self.contact?, unit: self.unit, is_waiting, watched_restarts })
+        Some(GroupStatus { server: self.server?, unit: self.unit, is_waiting, watched_restarts })
     }
 
     pub fn warn(&self, text: String) {

@@ -13,15 +13,15 @@ mod roll_back;
 mod soak;
 mod watchers;
 
-use contact::{Contact, POLL, Patience};
+use contact::{POLL, SlotClient, WaitLimit};
 pub(crate) use gate::{GateDecision, RolloutGate};
 use lease::Lease;
 use probe::{condition, probe};
 pub(crate) use watchers::Watchers;
 
 /// Where a run left this node in one group.
-pub struct Standing {
-    contact: Contact,
+pub struct GroupStatus {
+    server: SlotClient,
     unit: String,
     /// True if the node has changes to make, and got no slot for them.
     is_waiting: bool,

@@ -6,8 +6,8 @@ use cm_api::{Condition, RolloutFailure, SlotAction};
 use cm_catalog::types::{Kind, Service};
 use cm_catalog::{Digest, ResourceRef};
 
-use super::health::{INTERRUPTED, Unwell, await_health};
-use super::member::Member;
+use super::health::{HealthFailure, INTERRUPTED, await_health};
+use super::member::GroupMember;
 use super::{POLL, condition};
 use crate::change::{Applied, Verdict};
 use crate::error::{Error, Result};
@@ -19,9 +19,9 @@ use crate::state::journal::Phase;
 
 /// How long a run keeps its slot and tries to tell the server, so that the next member does not try
 /// the change.
-const TELLING: Duration = Duration::from_secs(30);
+const REPORT_LIMIT: Duration = Duration::from_secs(30);
 
-impl Member<'_> {
+impl GroupMember<'_> {
     /// Finishes a rollback that an earlier run began before it was killed or cut off.
     pub fn recover(&mut self) -> Option<Verdict> {
         // The server is told first, so that no other member is granted a slot from here on.
@@ -39,11 +39,14 @@ impl Member<'_> {
         // The slot is gone, and another member may have gone down since, relying on this one's
         // health.
         let is_up = self.condition() == Condition::Healthy;
-        Some(self.finish_going_back(failure, &cause, is_up))
+        Some(self.finish_rollback(failure, &cause, is_up))
     }
 
     pub fn digest(&self) -> Digest {
-        self.host.context.catalog().rollout_digest(self.it.rollout.group_name(), self.upstream())
+        self.host
+            .context
+            .catalog()
+            .rollout_digest(self.membership.rollout.group_name(), self.upstream())
     }
 
     /// Rolls back under the member's slot, unless a shutdown is what stopped the service.
@@ -51,7 +54,7 @@ impl Member<'_> {
         if self.host.systemd().is_going_down() {
             self.interrupted()
         } else {
-            self.go_back(cause, false)
+            self.roll_back(cause, false)
         }
     }
 
@@ -64,7 +67,7 @@ impl Member<'_> {
 
     /// Rolls back and halts the rollout. A service that `is_up` gets its files back, and is not
     /// restarted.
-    pub fn go_back(&mut self, cause: Error, is_up: bool) -> Verdict {
+    pub fn roll_back(&mut self, cause: Error, is_up: bool) -> Verdict {
         let catalog = self.host.context.catalog();
         let failure = RolloutFailure {
             reason: Redactor::new(catalog).message(self.resource, &cause.to_string()),
@@ -73,11 +76,11 @@ impl Member<'_> {
             upstream: self.upstream().clone(),
         };
         self.enter(Phase::GoingBack(failure.clone()));
-        self.finish_going_back(failure, &cause, is_up)
+        self.finish_rollback(failure, &cause, is_up)
     }
 
     /// A service that `is_up` is not restarted: its restart stays owed, and waits for a slot.
-    fn finish_going_back(
+    fn finish_rollback(
         &mut self,
         mut failure: RolloutFailure,
         cause: &Error,
@@ -94,7 +97,7 @@ impl Member<'_> {
                 Err(error) => format!("going back to its previous files did not mend it: {error}"),
             };
         let outcome = Redactor::new(self.host.context.catalog()).message(self.resource, &outcome);
-        failure.reason = format!("{}; {outcome}{}", failure.reason, self.what_stays());
+        failure.reason = format!("{}; {outcome}{}", failure.reason, self.not_rolled_back());
         let error = Error::new(format!("{}; the rollout is halted", failure.reason));
         // A run that is told to stop has not finished the rollback, so the next does it again.
         if !self.host.context.is_stopping() {
@@ -102,7 +105,7 @@ impl Member<'_> {
         }
         let began = Instant::now();
         while let Err(error) = self.report_failure() {
-            if began.elapsed() > TELLING || !self.host.context.pause(POLL) {
+            if began.elapsed() > REPORT_LIMIT || !self.host.context.pause(POLL) {
                 self.warn(format!("the server has not heard that its change failed: {error}"));
                 break;
             }
@@ -145,7 +148,7 @@ impl Member<'_> {
         let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
             return Ok(());
         };
-        let limit = self.it.health.time_to_recover();
+        let limit = self.membership.health.time_to_recover();
         let others = self.host.context.catalog().resources.iter().filter(|it| {
             it.kind() == Kind::Service
                 && it.title != self.resource.title
@@ -155,13 +158,15 @@ impl Member<'_> {
             writer.run_job(Job::Restart, &Service::unit_name(&service.title), limit)?;
             self.host.context.owed().clear(&service.to_string());
         }
-        await_health(self.host, &self.unit, self.it.health, limit).map_err(|unwell| match unwell {
-            Unwell::Crashed(error) | Unwell::TimedOut(error) => error,
-            Unwell::Interrupted => Error::new("the run was stopped"),
+        await_health(self.host, &self.unit, self.membership.health, limit).map_err(|failure| {
+            match failure {
+                HealthFailure::Crashed(error) | HealthFailure::TimedOut(error) => error,
+                HealthFailure::Interrupted => Error::new("the run was stopped"),
+            }
         })
     }
 
-    fn what_stays(&self) -> String {
+    fn not_rolled_back(&self) -> String {
         let Some(attempt) = self.attempt() else { return String::new() };
         let stays = |it: &&String| {
             let is_service = ResourceRef::parse(it).is_some_and(|it| it.is(Kind::Service));
@@ -191,9 +196,9 @@ impl Member<'_> {
             return Ok(());
         };
         let is_running = self.is_running();
-        let Some(contact) = &mut self.contact else { return Ok(()) };
-        let wish = SlotAction::Release { slot: attempt.slot, failure: Some(failure) };
-        contact.tell(wish, Some(condition(self.it.health, is_running)))?;
+        let Some(server) = &mut self.server else { return Ok(()) };
+        let action = SlotAction::Release { slot: attempt.slot, failure: Some(failure) };
+        server.tell(action, Some(condition(self.membership.health, is_running)))?;
         if is_over {
             self.change_journal(|now| now.attempt = None);
         }

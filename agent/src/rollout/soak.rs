@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use cm_api::{Condition, SlotAction};
 use jiff::Timestamp;
 
-use super::health::{self, Unwell};
-use super::member::Member;
+use super::health::{self, HealthFailure};
+use super::member::GroupMember;
 use super::{POLL, probe};
 use crate::change::Verdict;
 use crate::error::Error;
@@ -17,34 +17,39 @@ use crate::state::journal::{Attempt, Watch};
 /// For this long after a change a failure raises an alert, also once its rollout has ended.
 const WATCHED_FOR: Duration = Duration::from_secs(3600);
 
-impl Member<'_> {
+impl GroupMember<'_> {
     /// Returns once the service has been healthy for the whole of `rollout.soak`, in one process. A
     /// probe that fails, or a restart by hand, starts that time again.
-    pub fn soak(&self) -> Result<(), Unwell> {
-        let (soak, health) = (self.it.rollout.time_to_soak(), self.it.health);
-        let life = || self.host.systemd().unit_life(&self.unit).map_err(Unwell::Crashed);
+    pub fn soak(&self) -> Result<(), HealthFailure> {
+        let (soak, health) = (self.membership.rollout.time_to_soak(), self.membership.health);
+        let life = || self.host.systemd().unit_life(&self.unit).map_err(HealthFailure::Crashed);
         // If this run is killed, the watch lets the next one see a crash.
         let watch = self.attempt().and_then(|attempt| self.watch_of(attempt));
         self.change_journal(|now| now.watch = watch.map(|it| Watch { attempt: None, ..it }));
         let (began, mut well_since, mut last) = (Instant::now(), Instant::now(), life()?);
         while well_since.elapsed() < soak {
             if !self.host.context.pause(POLL) {
-                return Err(Unwell::Interrupted);
+                return Err(HealthFailure::Interrupted);
             }
             let (probed, now) = (probe(health), life()?);
-            let status =
-                self.host.systemd().fresh_unit_status(&self.unit).map_err(Unwell::Crashed)?;
+            let status = self
+                .host
+                .systemd()
+                .fresh_unit_status(&self.unit)
+                .map_err(HealthFailure::Crashed)?;
             if status.is_stopped() || status.is_between_restarts() || now.restarts > last.restarts {
                 let seconds = began.elapsed().as_secs();
                 let what = format!("it stopped running {seconds} s after it got healthy");
-                return Err(Unwell::Crashed(self.host.systemd().trouble(&status, &what)));
+                return Err(HealthFailure::Crashed(
+                    self.host.systemd().unit_failure(&status, &what),
+                ));
             }
             if probed.is_err() || now.invocation != last.invocation {
                 (well_since, last) = (Instant::now(), now);
                 if began.elapsed() >= health.time_to_recover() {
                     let error = probed.err().unwrap_or_else(|| Error::new("it was restarted"));
                     let what = format!("it has not stayed healthy for {} s", soak.as_secs());
-                    return Err(Unwell::TimedOut(error.context(what)));
+                    return Err(HealthFailure::TimedOut(error.context(what)));
                 }
             }
         }
@@ -59,7 +64,7 @@ impl Member<'_> {
         if !is_same_change || self.host.systemd().is_going_down() {
             return None;
         }
-        Some(self.go_back(cause, self.condition() == Condition::Healthy))
+        Some(self.roll_back(cause, self.condition() == Condition::Healthy))
     }
 
     /// What to remember of an attempt that went well.
@@ -82,25 +87,25 @@ impl Member<'_> {
     pub fn review_watch(&mut self) -> Option<Verdict> {
         let mut watch = self.journal.borrow().now.watch.clone()?;
         // Only the server knows whether the rollout has ended, so the watch waits for it.
-        let answer = self.contact.as_mut()?.tell(SlotAction::Report, None).ok()?;
+        let answer = self.server.as_mut()?.tell(SlotAction::Report, None).ok()?;
         let is_under_way = answer.under_way_since.is_some_and(|first| first <= watch.slot);
         // A rollback under another catalog would halt that one, which may be the fix.
         let attempt = watch.attempt.take();
         let can_roll_back = attempt.is_some() && is_under_way && watch.digest == self.digest();
-        let way_back = if can_roll_back { attempt } else { None };
-        match (self.relapse(&mut watch), way_back) {
+        let rollback = if can_roll_back { attempt } else { None };
+        match (self.relapse(&mut watch), rollback) {
             (Some(cause), Some(attempt)) => {
                 self.change_journal(|now| (now.attempt, now.watch) = (Some(attempt), None));
                 // The member has no slot, and another may have gone down, relying on this one's
                 // health.
                 let is_up = self.condition() == Condition::Healthy;
-                return Some(self.go_back(cause.context("it failed after its change"), is_up));
+                return Some(self.roll_back(cause.context("it failed after its change"), is_up));
             }
             (Some(cause), None) => {
                 let reason = Redactor::new(self.host.context.catalog())
                     .message(self.resource, &cause.to_string());
                 self.warn(format!("it failed after its change to {}: {reason}", watch.revision));
-                if self.contact.as_mut()?.tell_of_relapse(watch.slot, reason).is_ok() {
+                if self.server.as_mut()?.tell_of_relapse(watch.slot, reason).is_ok() {
                     self.change_journal(|now| now.watch = None);
                 }
             }
@@ -126,7 +131,7 @@ impl Member<'_> {
     }
 
     fn relapse(&self, watch: &mut Watch) -> Option<Error> {
-        let health = self.it.health;
+        let health = self.membership.health;
         let failure = self.crash(watch).or_else(|| {
             // A service that was stopped was stopped on purpose. An unhealthy one gets time, since
             // a cluster is unhealthy for a moment when another member restarts.
@@ -134,8 +139,8 @@ impl Member<'_> {
                 return None;
             }
             match health::await_health(self.host, &self.unit, health, health.time_to_recover()) {
-                Err(Unwell::Crashed(error) | Unwell::TimedOut(error)) => Some(error),
-                Ok(()) | Err(Unwell::Interrupted) => None,
+                Err(HealthFailure::Crashed(error) | HealthFailure::TimedOut(error)) => Some(error),
+                Ok(()) | Err(HealthFailure::Interrupted) => None,
             }
         })?;
         if self.host.systemd().is_going_down() { None } else { Some(failure) }
@@ -153,7 +158,7 @@ impl Member<'_> {
             || status.is_between_restarts()
             || life.restarts > watch.restarts;
         if has_crashed {
-            Some(self.host.systemd().trouble(&status, "it did not keep running"))
+            Some(self.host.systemd().unit_failure(&status, "it did not keep running"))
         } else {
             None
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cm_api::{Condition, HEALTH_HEARTBEAT, Ruling, SlotAction};
 use cm_system::command::Command;
 
-use super::{POLL, Standing};
+use super::{GroupStatus, POLL};
 use crate::host::systemd::Bus;
 
 const QUEUE_POLL: Duration = Duration::from_secs(2);
@@ -18,7 +18,7 @@ const AFTER_ERROR: Duration = Duration::from_secs(3);
 pub struct Watchers(Arc<()>);
 
 impl Watchers {
-    pub fn start(standings: Vec<Standing>, run_now: impl Fn() + Clone + Send + 'static) -> Self {
+    pub fn start(groups: Vec<GroupStatus>, run_now: impl Fn() + Clone + Send + 'static) -> Self {
         let watchers = Self::default();
         // Without a thread, the daemon's own turns and retries still come.
         let spawn = |work: Box<dyn FnMut() -> Option<Duration> + Send>| {
@@ -32,15 +32,15 @@ impl Watchers {
             };
             std::thread::Builder::new().spawn(repeat).ok();
         };
-        for mut standing in standings {
+        for mut group in groups {
             let (alive, wake) = (Arc::downgrade(&watchers.0), run_now.clone());
             let run_now = move || {
                 if alive.upgrade().is_some() {
                     wake();
                 }
             };
-            if let Some(restarts) = standing.watched_restarts {
-                let (unit, run_now) = (standing.unit.clone(), run_now.clone());
+            if let Some(restarts) = group.watched_restarts {
+                let (unit, run_now) = (group.unit.clone(), run_now.clone());
                 spawn(Box::new(move || match has_crashed(&unit, restarts) {
                     true => {
                         run_now();
@@ -49,42 +49,43 @@ impl Watchers {
                     false => Some(QUEUE_POLL),
                 }));
             }
-            let mut vouched = Instant::now();
+            let mut reported = Instant::now();
             spawn(Box::new(move || {
-                Some(look(&mut standing, &mut vouched, &run_now).unwrap_or(AFTER_ERROR))
+                Some(look(&mut group, &mut reported, &run_now).unwrap_or(AFTER_ERROR))
             }));
         }
         watchers
     }
 }
 
-/// Gives how long to rest. `vouched` is when the server last heard of the member's health.
+/// Gives how long to rest. `reported` is when the server last heard of the member's health.
 fn look(
-    standing: &mut Standing,
-    vouched: &mut Instant,
+    group: &mut GroupStatus,
+    reported: &mut Instant,
     run_now: &dyn Fn(),
 ) -> cm_client::Result<Duration> {
-    let Standing { contact, unit, is_waiting, watched_restarts } = standing;
+    let GroupStatus { server, unit, is_waiting, watched_restarts } = group;
     // If systemd cannot say, the member counts as stopped, so that no other relies on its health.
     let counts_as_running = || Bus::default().is_running(unit).unwrap_or(false);
     if *is_waiting {
-        let answer = contact.ask(counts_as_running(), |ailing| SlotAction::Queue { ailing })?;
+        let answer = server.ask(counts_as_running(), |ailing| SlotAction::Queue { ailing })?;
         *is_waiting = !matches!(answer.ruling, Ruling::Ready | Ruling::Outdated);
         if !*is_waiting {
             run_now();
         }
         return Ok(if answer.proof_wanted { POLL } else { QUEUE_POLL });
     }
-    let is_asked = contact.relies_on_word() && contact.tell(SlotAction::Listen, None)?.proof_wanted;
-    if is_asked || vouched.elapsed() >= HEALTH_HEARTBEAT {
-        let (health, _) = contact.vouch(counts_as_running())?;
-        *vouched = Instant::now();
+    let is_asked =
+        server.relies_on_reports() && server.tell(SlotAction::Listen, None)?.proof_wanted;
+    if is_asked || reported.elapsed() >= HEALTH_HEARTBEAT {
+        let (health, _) = server.report_health(counts_as_running())?;
+        *reported = Instant::now();
         // The run finds out whether that lasts.
         if health == Condition::Unhealthy && watched_restarts.take().is_some() {
             run_now();
         }
     }
-    Ok(if contact.relies_on_word() { POLL } else { QUEUE_POLL })
+    Ok(if server.relies_on_reports() { POLL } else { QUEUE_POLL })
 }
 
 /// Whether it has failed, or systemd has restarted it more often than `restarts`.

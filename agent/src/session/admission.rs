@@ -15,7 +15,7 @@ use rustls::pki_types::pem::PemObject;
 use super::{Failure, Result, Settings};
 
 #[derive(Clone, Copy)]
-pub enum Admission<'a> {
+pub enum EnrolMethod<'a> {
     Token(&'a Token),
     Puppet {
         ca: Digest,
@@ -27,7 +27,7 @@ pub enum Admission<'a> {
     },
 }
 
-impl<'a> Admission<'a> {
+impl<'a> EnrolMethod<'a> {
     pub fn of(settings: &'a Settings) -> Option<Self> {
         match (&settings.token, settings.ca_fingerprint, &settings.puppet_ssl_dir) {
             (Some(token), ..) => Some(Self::Token(token)),

@@ -11,12 +11,12 @@ use cm_system::fs::{self, Dir};
 
 use super::Result;
 
-pub struct Copy {
+pub struct LocalFactFiles {
     dir: PathBuf,
     files: FactFiles,
 }
 
-impl Copy {
+impl LocalFactFiles {
     /// Reads the files themselves, so one that was edited or lost is fetched again.
     pub fn read(state_dir: &Path) -> Self {
         let dir = state_dir.join("facts.d");

@@ -13,9 +13,9 @@ use cm_diagnostic::Diagnostic;
 use jiff::Timestamp;
 use rcgen::{CertificateParams, KeyPair, PublicKeyData};
 
-use super::{Admission, Failure, Result};
+use super::{EnrolMethod, Failure, Result};
 
-pub struct Identity {
+pub struct NodeIdentity {
     /// The name in the certificate, which does not follow the host's name.
     pub name: NodeName,
     pub certificate: Certificate,
@@ -31,7 +31,7 @@ struct Files {
     dir: PathBuf,
 }
 
-impl Identity {
+impl NodeIdentity {
     /// Gives `None` if the node is not enrolled.
     pub fn load(state_dir: &Path) -> Result<Option<Self>> {
         let files = Files::of(state_dir);
@@ -54,7 +54,7 @@ impl Identity {
     pub fn enrol(
         state_dir: &Path,
         client: &Client,
-        admission: Admission,
+        admission: EnrolMethod,
         name: &NodeName,
     ) -> Result<Self> {
         let files = Files::of(state_dir);

@@ -13,7 +13,7 @@ use cm_client::{Client, Credentials, Servers, Trust};
 use cm_diagnostic::Diagnostic;
 
 use super::records::{Disabled, Enrolment, Record};
-use super::{Admission, Cache, Cause, Failure, Identity, Result, Settings, fact_files};
+use super::{Cache, Cause, EnrolMethod, Failure, NodeIdentity, Result, Settings, fact_files};
 use crate::facts;
 use crate::host::ContentSource;
 use crate::options::Coordination;
@@ -26,17 +26,17 @@ const LONGEST_UNCHANGED: usize = 4096;
 const GET_A_TOKEN: &str = "make a token with `cm token create`, and run here \
                            `cm-agent enrol --server URL --token TOKEN`";
 
-pub struct Link<'a> {
-    pub identity: Identity,
+pub struct ServerLink<'a> {
+    pub identity: NodeIdentity,
     pub client: Client,
     /// The time that facts have taken.
     pub gathering: Cell<Duration>,
-    route: Route<'a>,
+    connection: ConnectionSettings<'a>,
 }
 
 /// What it takes to make a client.
 #[derive(Clone)]
-struct Route<'a> {
+struct ConnectionSettings<'a> {
     settings: &'a Settings,
     server: Servers,
     stop: Arc<AtomicBool>,
@@ -47,24 +47,27 @@ pub struct Fetched {
     pub text: CatalogText,
 }
 
-impl<'a> Link<'a> {
+impl<'a> ServerLink<'a> {
     /// Enrols the node if it has no certificate. Otherwise nothing is sent yet.
     pub fn open(settings: &'a Settings, stop: Arc<AtomicBool>) -> Result<Self> {
         let not_enrolled = || Diagnostic::error("this host is not enrolled").hint(GET_A_TOKEN);
-        let identity = Identity::load(&settings.state_dir)?;
+        let identity = NodeIdentity::load(&settings.state_dir)?;
         let server = match server_of(settings) {
             Some(server) => server,
-            None if identity.is_none() && Admission::of(settings).is_none() => Err(not_enrolled())?,
+            None if identity.is_none() && EnrolMethod::of(settings).is_none() => {
+                Err(not_enrolled())?
+            }
             None => {
                 // The record of its enrolment would have said, unless that cannot be read.
                 Enrolment::read(&settings.state_dir)?;
                 Err(Diagnostic::error("no server is given").hint("add --server URL"))?
             }
         };
-        let route = Route { settings, server, stop };
+        let connection = ConnectionSettings { settings, server, stop };
         let Some(identity) = identity else {
-            let admission = Admission::of(settings).ok_or_else(not_enrolled)?;
-            return route.enrol(admission, &settings.certname.clone().map_or_else(host_name, Ok)?);
+            let admission = EnrolMethod::of(settings).ok_or_else(not_enrolled)?;
+            return connection
+                .enrol(admission, &settings.certname.clone().map_or_else(host_name, Ok)?);
         };
         if let Some(other) = settings.certname.as_ref().filter(|name| **name != identity.name) {
             let message = format!("this host is enrolled as {}, and not as {other}", identity.name);
@@ -72,7 +75,7 @@ impl<'a> Link<'a> {
             let hint = format!("to rename it, remove {} and enrol again", ssl.display());
             return Err(Diagnostic::error(message).hint(hint).into());
         }
-        route.connect(identity)
+        connection.connect(identity)
     }
 
     /// Makes sure that the server accepts this node, and remembers that server.
@@ -82,7 +85,7 @@ impl<'a> Link<'a> {
             // A rotation waits until the server has seen the new certificate in use.
             self.identity.renew(&self.client)?;
         }
-        self.route.remember()
+        self.connection.remember()
     }
 
     /// Renews a certificate that is due, and follows a rotation of the CA. Gives what has changed
@@ -94,10 +97,10 @@ impl<'a> Link<'a> {
         self.adopt(self.identity.renew(&self.client)?)
     }
 
-    fn adopt(&mut self, renewed: Identity) -> Result<Option<String>> {
+    fn adopt(&mut self, renewed: NodeIdentity) -> Result<Option<String>> {
         let news = renewed.news_since(&self.identity);
         if news.is_some() {
-            self.client = self.route.client(renewed.trust(), Some(renewed.credentials()))?;
+            self.client = self.connection.client(renewed.trust(), Some(renewed.credentials()))?;
         }
         self.identity = renewed;
         Ok(news)
@@ -112,8 +115,8 @@ impl<'a> Link<'a> {
     /// outlive the run.
     pub fn coordination(&self, catalog: &Catalog) -> Coordination {
         let client = catalog.memberships().next().and_then(|_| {
-            let route = Route { stop: Arc::default(), ..self.route.clone() };
-            route.client(self.identity.trust(), Some(self.identity.credentials())).ok()
+            let connection = ConnectionSettings { stop: Arc::default(), ..self.connection.clone() };
+            connection.client(self.identity.trust(), Some(self.identity.credentials())).ok()
         });
         client.map_or(Coordination::Unreachable, |client| Coordination::Server(client.into()))
     }
@@ -141,15 +144,15 @@ impl<'a> Link<'a> {
             }
             _ => return Err(failure),
         };
-        let admission = Admission::of(self.route.settings);
-        match admission.map(|it| self.route.clone().enrol(it, &self.identity.name)) {
+        let admission = EnrolMethod::of(self.connection.settings);
+        match admission.map(|it| self.connection.clone().enrol(it, &self.identity.name)) {
             Some(Ok(link)) => {
                 *self = link;
                 request(self)
             }
             // The old certificate is gone by now, or of no use, and this says what to do next.
             Some(Err(waiting)) if waiting.code() == Some(Code::AwaitingSignature) => {
-                Cache::of(&self.route.settings.state_dir).forget()?;
+                Cache::of(&self.connection.settings.state_dir).forget()?;
                 Err(waiting)
             }
             refused => Err(failure.amend(|mut error| {
@@ -162,8 +165,8 @@ impl<'a> Link<'a> {
     }
 
     fn ask_for_catalog(&self, warnings: &mut Vec<String>) -> Result<Fetched> {
-        let settings = self.route.settings;
-        let mut fact_files = fact_files::Copy::read(&settings.state_dir);
+        let settings = self.connection.settings;
+        let mut fact_files = fact_files::LocalFactFiles::read(&settings.state_dir);
         let cached = Cache::of(&settings.state_dir).text();
         for _ in 0..CATALOG_ATTEMPTS {
             let started = Instant::now();
@@ -210,7 +213,7 @@ impl<'a> Link<'a> {
             facts: Facts::new(),
             facts_incomplete: true,
             noop: true,
-            environment: self.route.settings.environment.clone(),
+            environment: self.connection.settings.environment.clone(),
             fact_files: Some(Digest([0; 32])),
             cached_catalog: None,
         };
@@ -250,7 +253,7 @@ impl<'a> Link<'a> {
     }
 }
 
-impl ContentSource for Link<'_> {
+impl ContentSource for ServerLink<'_> {
     fn fetch(&self, blob: &Blob, into: &mut dyn Write) -> io::Result<()> {
         let path = format!("/v1/content/{}", blob.sha256);
         self.client.download(&path, blob.size, into).map_err(io::Error::other)
@@ -261,21 +264,21 @@ impl ContentSource for Link<'_> {
     }
 }
 
-impl<'a> Route<'a> {
+impl<'a> ConnectionSettings<'a> {
     fn client(&self, trust: Trust, credentials: Option<Credentials>) -> Result<Client> {
         let stop = self.stop.clone();
         let client = Client::new(&self.server, trust, credentials, self.settings.request_timeout)?;
         Ok(client.stopping_when(move || stop.load(Ordering::Relaxed)))
     }
 
-    fn connect(self, identity: Identity) -> Result<Link<'a>> {
+    fn connect(self, identity: NodeIdentity) -> Result<ServerLink<'a>> {
         let client = self.client(identity.trust(), Some(identity.credentials()))?;
-        Ok(Link { identity, client, gathering: Cell::default(), route: self })
+        Ok(ServerLink { identity, client, gathering: Cell::default(), connection: self })
     }
 
-    fn enrol(self, admission: Admission, name: &NodeName) -> Result<Link<'a>> {
+    fn enrol(self, admission: EnrolMethod, name: &NodeName) -> Result<ServerLink<'a>> {
         let client = self.client(Trust::Fingerprint(admission.ca()), None)?;
-        let identity = Identity::enrol(&self.settings.state_dir, &client, admission, name)?;
+        let identity = NodeIdentity::enrol(&self.settings.state_dir, &client, admission, name)?;
         self.remember()?;
         self.connect(identity)
     }

@@ -18,15 +18,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-pub use admission::Admission;
+pub use admission::EnrolMethod;
 pub use cache::{Cache, CachePolicy};
 use cm_api::Code;
 use cm_catalog::report::Trigger;
 use cm_catalog::{Catalog, Report};
 use cm_diagnostic::Diagnostic;
 pub use failure::{Cause, Failure, Result};
-pub use identity::Identity;
-pub use link::{Link, server_of};
+pub use identity::NodeIdentity;
+pub use link::{ServerLink, server_of};
 use records::{Disabled, LastRun, Record};
 pub use repair::Settled;
 pub use settings::Settings;
@@ -71,7 +71,7 @@ impl Session<'_> {
         refuse_if_disabled(settings).inspect_err(|_| drop(tell_whether_disabled(settings)))?;
         let state = StateDir::lock(&settings.state_dir)?;
         let began = engine::new_report(settings.run.noop);
-        let mut link = Link::open(settings, self.stop.clone())?;
+        let mut link = ServerLink::open(settings, self.stop.clone())?;
 
         let fresh = self.fresh_catalog(&mut link);
         let until_catalog = started.elapsed();
@@ -85,7 +85,7 @@ impl Session<'_> {
                 options.coordination = link.coordination(catalog);
             }
             let mut finished = engine::apply(catalog, content, &state, &options, observer);
-            finished.report.trial = is_detour(settings, catalog);
+            finished.report.trial = is_trial(settings, catalog);
             Settled::note(settings, catalog, &options, &mut finished.report);
             finished
         };
@@ -108,7 +108,7 @@ impl Session<'_> {
                         revision,
                         ..began.clone()
                     };
-                    Finished { report, own_restart: None, standings: Vec::new() }
+                    Finished { report, own_restart: None, groups: Vec::new() }
                 }
             },
         };
@@ -128,7 +128,7 @@ impl Session<'_> {
         Ok(Ended { finished, server_was_away, state })
     }
 
-    fn fresh_catalog(&mut self, link: &mut Link) -> Result<Catalog> {
+    fn fresh_catalog(&mut self, link: &mut ServerLink) -> Result<Catalog> {
         let mut of_facts = Vec::new();
         let fetched = link.catalog(&mut of_facts);
         self.warnings.append(&mut of_facts);
@@ -154,7 +154,7 @@ impl Session<'_> {
             Err(Cause::Refused(Code::CertificateRevoked)) => {}
             answered => {
                 if let (Ok(fetched), false) = (answered, noop)
-                    && !is_detour(settings, &fetched.catalog)
+                    && !is_trial(settings, &fetched.catalog)
                 {
                     warn("the catalog is not cached", cache.keep(fetched.text.as_bytes()));
                 }
@@ -170,7 +170,7 @@ impl Session<'_> {
 
 /// Whether this run tries out another environment. Its catalog is then not cached, or the daemon
 /// would go on with it at the next outage.
-fn is_detour(settings: &Settings, catalog: &Catalog) -> bool {
+fn is_trial(settings: &Settings, catalog: &Catalog) -> bool {
     let asked = Some(catalog.environment.as_str());
     settings.is_one_off
         && settings.environment.as_deref() == asked
@@ -178,7 +178,11 @@ fn is_detour(settings: &Settings, catalog: &Catalog) -> bool {
 }
 
 /// The cached catalog, with the reason for using it.
-fn cached_catalog(settings: &Settings, link: &Link, failure: Failure) -> Result<(Catalog, String)> {
+fn cached_catalog(
+    settings: &Settings,
+    link: &ServerLink,
+    failure: Failure,
+) -> Result<(Catalog, String)> {
     if !settings.cached_catalog.allows(failure.cause) {
         return Err(failure);
     }
@@ -192,7 +196,12 @@ fn cached_catalog(settings: &Settings, link: &Link, failure: Failure) -> Result<
 }
 
 /// Delivers or spools the report, and says whether the server was away.
-fn hand_over(report: &mut Report, settings: &Settings, link: &Link, cause: Option<Cause>) -> bool {
+fn hand_over(
+    report: &mut Report,
+    settings: &Settings,
+    link: &ServerLink,
+    cause: Option<Cause>,
+) -> bool {
     let spool = Spool::of(&settings.state_dir);
     let undelivered = match cause {
         Some(Cause::Refused(Code::CertificateRevoked)) => return false,
@@ -220,11 +229,12 @@ fn hand_over(report: &mut Report, settings: &Settings, link: &Link, cause: Optio
 /// server.
 pub fn tell_whether_disabled(settings: &Settings) -> Result<()> {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
-    if Identity::load(&settings.state_dir)?.is_none() {
+    if NodeIdentity::load(&settings.state_dir)?.is_none() {
         return Ok(());
     }
     let brief = Settings { request_timeout: PATIENCE, ..settings.clone() };
-    Link::open(&brief, Arc::default())?.tell_disabled(Disabled::read(&settings.state_dir)?.as_ref())
+    ServerLink::open(&brief, Arc::default())?
+        .tell_disabled(Disabled::read(&settings.state_dir)?.as_ref())
 }
 
 /// A note that cannot be read still disables.

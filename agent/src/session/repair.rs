@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::records::Record;
 use super::{
-    Cache, Ended, Link, Result, Session, Settings, hand_over, is_detour, refuse_if_disabled,
+    Cache, Ended, Result, ServerLink, Session, Settings, hand_over, is_trial, refuse_if_disabled,
 };
 use crate::engine;
 use crate::engine::Observer;
@@ -57,7 +57,7 @@ impl Settled {
     ) -> Result<()> {
         let state_dir = &settings.state_dir;
         let ran_through =
-            !report.interrupted && report.errors.is_empty() && !is_detour(settings, catalog);
+            !report.interrupted && report.errors.is_empty() && !is_trial(settings, catalog);
         let cached = if ran_through { Cache::of(state_dir).text() } else { None };
         let Some(text) = cached else { return Self::remove(state_dir) };
         let resources = catalog.resources.iter().filter(|it| {
@@ -116,7 +116,7 @@ impl Session<'_> {
         let state = StateDir::lock(dir)?;
         let Some(settled) = Settled::read(dir)? else { return Ok(None) };
         let Some(catalog) = settled.catalog(dir) else { return Ok(None) };
-        let link = Link::open(settings, self.stop.clone())?;
+        let link = ServerLink::open(settings, self.stop.clone())?;
         let only = Some(suspects & &settled.resources);
         let options = Options { only, prune: false, ..settings.run.options(self.stop) };
         let mut finished = engine::apply(&catalog, &link, &state, &options, observer);

@@ -20,7 +20,7 @@ pub struct Spool {
 
 /// A file named `SEQUENCE-MILLISECONDS.json`, which holds a report.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Waiting {
+struct SpooledReport {
     /// The number that orders reports, whatever the clock did.
     sequence: u64,
     ended_ms: i64,
@@ -76,11 +76,11 @@ impl Spool {
     }
 
     /// The reports that wait, oldest first.
-    fn waiting(&self) -> Vec<Waiting> {
+    fn waiting(&self) -> Vec<SpooledReport> {
         let parse = |entry: std::fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let (sequence, ended) = name.strip_suffix(".json")?.split_once('-')?;
-            Some(Waiting {
+            Some(SpooledReport {
                 sequence: sequence.parse().ok()?,
                 ended_ms: ended.parse().ok()?,
                 bytes: entry.metadata().ok()?.len(),
@@ -96,7 +96,7 @@ impl Spool {
 
 /// The reports' ages in milliseconds. Each is older than the next, even if the clock was set back
 /// between them.
-fn ages(waiting: &[Waiting], now: Timestamp) -> Vec<i64> {
+fn ages(waiting: &[SpooledReport], now: Timestamp) -> Vec<i64> {
     let newest_first = waiting.iter().rev().scan(0, |newer: &mut i64, entry| {
         *newer = now.as_millisecond().saturating_sub(entry.ended_ms).max(newer.saturating_add(1));
         Some(*newer)
@@ -172,7 +172,7 @@ mod tests {
 
     #[test]
     fn spooled_reports_keep_their_order_when_the_clock_goes_back() {
-        let waiting = [1000, 9000, 3000, 8000].map(|ended_ms| Waiting {
+        let waiting = [1000, 9000, 3000, 8000].map(|ended_ms| SpooledReport {
             sequence: 0,
             ended_ms,
             bytes: 0,

@@ -88,17 +88,18 @@ pub(crate) struct Index {
 pub(crate) struct Archives {
     folder: PathBuf,
     /// True under noop, when nothing is written.
-    frozen: bool,
+    read_only: bool,
     pub index: Index,
 }
 
 impl Archives {
     pub fn load(
         state_dir: &Path,
-        frozen: bool,
+        read_only: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Self, StateError> {
-        let mut archives = Self { folder: state_dir.join(FOLDER), frozen, index: Index::default() };
+        let mut archives =
+            Self { folder: state_dir.join(FOLDER), read_only, index: Index::default() };
         archives.index = archives.record(INDEX).load(CONSEQUENCE, warnings)?;
         Ok(archives)
     }
@@ -121,7 +122,7 @@ impl Archives {
 
     /// Removes the lists of paths that the index no longer names.
     pub fn drop_unused_lists(&self) -> cm_system::Result<()> {
-        if self.frozen {
+        if self.read_only {
             return Ok(());
         }
         let used: BTreeSet<String> = self.index.unpacked.iter().map(list_name).collect();
@@ -136,11 +137,11 @@ impl Archives {
     }
 
     fn record(&self, name: &str) -> Record {
-        Record { path: self.folder.join(name), frozen: self.frozen }
+        Record { path: self.folder.join(name), read_only: self.read_only }
     }
 
     fn write(&self, name: &str, content: &impl Serialize) -> cm_system::Result<()> {
-        if !self.frozen {
+        if !self.read_only {
             fs::private_dir(&self.folder)?;
         }
         self.record(name).save(Some(content))

@@ -107,7 +107,7 @@ pub fn is_in_a_group(state: &Path) -> bool {
 impl Journal {
     pub fn load(state: &Path, unit: &str, warnings: &mut Vec<String>) -> Result<Self, StateError> {
         let folder = state.join(FOLDER).join(Digest::of(unit).to_string());
-        let record = Record { path: folder.join(FILE), frozen: false };
+        let record = Record { path: folder.join(FILE), read_only: false };
         let now = record.load(&format!("a change to {unit} cannot be taken back"), warnings)?;
         Ok(Self { folder, record, now })
     }

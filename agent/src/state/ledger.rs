@@ -89,10 +89,10 @@ fn key(path: &Path) -> &str {
 impl Ledger {
     pub fn load(
         state: &StateDir,
-        frozen: bool,
+        read_only: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Self, StateError> {
-        let record = Record { path: state.path().join("managed.json"), frozen };
+        let record = Record { path: state.path().join("managed.json"), read_only };
         let mut now: Stored = record.load("what cm created so far counts as adopted", warnings)?;
         if now.declared.is_none() {
             let keys = now.resources.iter().filter(|resource| {

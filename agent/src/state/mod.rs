@@ -15,7 +15,7 @@ use std::time::Duration;
 use cm_system::lock::Lock;
 pub use ledger::Earlier;
 pub(crate) use ledger::{Ledger, Secrecy, SecretAttributes};
-pub(crate) use owed::{Debt, Owed};
+pub(crate) use owed::{AddedRefresh, Owed};
 pub use owed::{Refresh, RefreshKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -71,7 +71,7 @@ impl StateDir {
 struct Record {
     path: PathBuf,
     /// True under noop, when the file is never written.
-    frozen: bool,
+    read_only: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,7 +123,7 @@ impl Record {
         }
         let mut warning = format!("{} is damaged, so {consequence}", self.path.display());
         let aside = self.path.with_extension("damaged");
-        if !self.frozen && cm_system::fs::rename(&self.path, &aside).is_ok() {
+        if !self.read_only && cm_system::fs::rename(&self.path, &aside).is_ok() {
             warning.push_str(&format!("; it is now {}", aside.display()));
         }
         warnings.push(warning);
@@ -133,7 +133,7 @@ impl Record {
     /// `None` removes the file, which also works on a full disk.
     fn save(&self, content: Option<&impl Serialize>) -> cm_system::Result<()> {
         match content {
-            _ if self.frozen => Ok(()),
+            _ if self.read_only => Ok(()),
             None => cm_system::fs::remove(&self.path),
             Some(content) => {
                 let json = serde_json::to_vec(&Versioned::new(content))

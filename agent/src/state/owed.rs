@@ -124,7 +124,7 @@ pub(crate) struct Owed {
 }
 
 /// What [`Owed::withdraw`] needs to take back an [`Owed::add`].
-pub(crate) struct Debt {
+pub(crate) struct AddedRefresh {
     target: String,
     cause: String,
     before: Option<RefreshKind>,
@@ -133,10 +133,10 @@ pub(crate) struct Debt {
 impl Owed {
     pub fn load(
         state: &StateDir,
-        frozen: bool,
+        read_only: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Self, StateError> {
-        let record = Record { path: state.path().join("owed.json"), frozen };
+        let record = Record { path: state.path().join("owed.json"), read_only };
         let now: Stored = record.load("a restart that was owed may be missed", warnings)?;
         Ok(Self { record, saved: now.due(), now, is_touched: false })
     }
@@ -154,17 +154,17 @@ impl Owed {
         })
     }
 
-    pub fn add(&mut self, target: String, cause: &str, kind: RefreshKind) -> Debt {
+    pub fn add(&mut self, target: String, cause: &str, kind: RefreshKind) -> AddedRefresh {
         let causes = self.change().refreshes.entry(target.clone()).or_default();
         let before = causes.kinds.get(cause).copied();
         causes.set(cause.to_owned(), before.max(Some(kind)));
-        Debt { target, cause: cause.to_owned(), before }
+        AddedRefresh { target, cause: cause.to_owned(), before }
     }
 
     /// Takes back the refreshes of a change that did not happen. What an earlier run owed for the
     /// same cause stays owed.
-    pub fn withdraw(&mut self, debts: Vec<Debt>) {
-        for Debt { target, cause, before } in debts.into_iter().rev() {
+    pub fn withdraw(&mut self, refreshes: Vec<AddedRefresh>) {
+        for AddedRefresh { target, cause, before } in refreshes.into_iter().rev() {
             self.change().refreshes.entry(target).or_default().set(cause, before);
         }
         self.now.refreshes.retain(|_, causes| causes.kind().is_some());
@@ -198,7 +198,7 @@ impl Owed {
 
     /// Saving costs nothing unless what is due has changed.
     pub fn save(&mut self) -> cm_system::Result<()> {
-        if !self.is_touched || self.record.frozen {
+        if !self.is_touched || self.record.read_only {
             return Ok(());
         }
         let due = self.now.due();

@@ -52,7 +52,7 @@ impl Converge for Exec {
             match ask(self, name, guard, host) {
                 Ok(answer) if answer != wanted => return Ok(false),
                 Ok(_) => {}
-                Err(error) if error.is_missing() && needs_foreseen_file(self, guard, host) => {
+                Err(error) if error.is_missing() && needs_simulated_file(self, guard, host) => {
                     host.messages
                         .say(format!("its `{name}` command needs a file that is yet to be made"));
                 }
@@ -103,8 +103,8 @@ impl Converge for Exec {
         }
     }
 
-    fn foresee(&self, _: &Declared, _: &Execution, future: &mut SimulatedHost) {
-        future.anything();
+    fn simulate(&self, _: &Declared, _: &Execution, host: &mut SimulatedHost) {
+        host.anything();
     }
 }
 
@@ -154,9 +154,9 @@ fn is_guarded_by_creates_alone(exec: &Exec) -> bool {
 }
 
 /// Whether a guard could not start only because noop has not made its directory or program.
-fn needs_foreseen_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool {
-    exec.cwd.as_ref().is_some_and(|cwd| host.simulation().is_foreseen(cwd.as_ref()))
-        || guard.argv().iter().any(|word| host.simulation().foresees_a_file_named_in(word))
+fn needs_simulated_file(exec: &Exec, guard: &CommandLine, host: &Reader) -> bool {
+    exec.cwd.as_ref().is_some_and(|cwd| host.simulation().is_simulated(cwd.as_ref()))
+        || guard.argv().iter().any(|word| host.simulation().has_a_file_named_in(word))
 }
 
 /// Lets noop predict that the command cannot start. What a shell will look for is not known.

@@ -80,8 +80,8 @@ macro_rules! implemented {
             results.into_iter().filter_map(Result::err).collect()
         }
 
-        pub(crate) fn take_stock(host: &mut Writer) -> Vec<Error> {
-            [$(types::$type::take_stock(host),)+].into_iter().filter_map(Result::err).collect()
+        pub(crate) fn finish_run(host: &mut Writer) -> Vec<Error> {
+            [$(types::$type::finish_run(host),)+].into_iter().filter_map(Result::err).collect()
         }
     };
 }

@@ -20,7 +20,7 @@ use crate::host::{
 
 /// What has to go with the change of the file.
 #[derive(Default)]
-pub struct Besides {
+pub struct SideEffects {
     /// True if the unit ceases to exist, and does not just fall back to a package's file.
     retires: bool,
     stop: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Besides {
 
 pub struct UnitChange {
     file: FileChange,
-    besides: Besides,
+    side_effects: SideEffects,
     masks: bool,
 }
 
@@ -42,8 +42,8 @@ impl Change for UnitChange {
         if self.masks {
             description = Description::new(Sign::Update, [Step::action("mask")]);
         }
-        let stops = self.besides.stop.iter().map(|unit| Step::set("stop", unit));
-        let Besides { retires, unlink, relink, .. } = &self.besides;
+        let stops = self.side_effects.stop.iter().map(|unit| Step::set("stop", unit));
+        let SideEffects { retires, unlink, relink, .. } = &self.side_effects;
         let disable = if *retires && !unlink.is_empty() {
             Some(install::unlinking("disable", unlink))
         } else {
@@ -58,7 +58,7 @@ impl Change for UnitChange {
 }
 
 impl Converge for Unit {
-    type State = (FileState, Besides);
+    type State = (FileState, SideEffects);
     type Change = UnitChange;
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Self::State> {
@@ -81,13 +81,13 @@ impl Converge for Unit {
             ManagedFile { parents: true, ..ManagedFile::new(path_of(it.title), shape.clone()) };
         let state = host.files().inspect(file)?;
         if state.is_in_sync() || host.simulation().is_uncertain() && !is_booted() {
-            return Ok((state, Besides::default()));
+            return Ok((state, SideEffects::default()));
         }
         // Asking first means that nothing is written where there is no systemd to load it.
         host.systemd().fresh_unit_status("default.target")?;
         let ((unit, drop_in), path) = (Unit::split_title(it.title), path_of(it.title));
         let is_defined_here = drop_in.is_none() && state.found().is_some_and(defines_unit);
-        let besides = match shape {
+        let side_effects = match shape {
             Shape::Absent if is_defined_here && !has_other_file(unit, host)? => {
                 retirement(unit, host)?
             }
@@ -98,7 +98,7 @@ impl Converge for Unit {
                     path.display()
                 )));
             }
-            Shape::Link(_) => Besides::default(),
+            Shape::Link(_) => SideEffects::default(),
             Shape::File(Some(body)) => {
                 let mut content = Vec::new();
                 host.content().stream(&body, &mut content)?;
@@ -107,32 +107,32 @@ impl Converge for Unit {
             }
             _ => relinking(unit, (&path, None), host)?,
         };
-        Ok((state, besides))
+        Ok((state, side_effects))
     }
 
-    fn diff(&self, _: &Declared, (state, besides): Self::State) -> Result<Option<UnitChange>> {
+    fn diff(&self, _: &Declared, (state, side_effects): Self::State) -> Result<Option<UnitChange>> {
         let masks = self.ensure == Some(UnitEnsure::Masked);
-        Ok(state.diff()?.map(|file| UnitChange { file, besides, masks }))
+        Ok(state.diff()?.map(|file| UnitChange { file, side_effects, masks }))
     }
 
     fn apply(&self, it: &Declared, change: &UnitChange, host: &mut Writer) -> Result<Applied> {
-        let (unit, besides) = (Unit::split_title(it.title).0, &change.besides);
+        let (unit, side_effects) = (Unit::split_title(it.title).0, &change.side_effects);
         // Stopping needs the file, which says how the unit is stopped.
-        units::stop_all(&besides.stop, host)?;
-        if besides.retires && !is_template(unit) {
+        units::stop_all(&side_effects.stop, host)?;
+        if side_effects.retires && !is_template(unit) {
             host.reset_failed(unit)?;
         }
-        besides.relink.iter().try_for_each(|name| host.owe_relinking(name))?;
-        besides.unlink.iter().try_for_each(|link| host.change_file(link))?;
+        side_effects.relink.iter().try_for_each(|name| host.owe_relinking(name))?;
+        side_effects.unlink.iter().try_for_each(|link| host.change_file(link))?;
         host.change_file(&change.file)?;
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &UnitChange, future: &mut SimulatedHost) {
-        units::foresee_stop(&change.besides.stop, future);
-        change.besides.unlink.iter().for_each(|link| future.change_file(link));
-        future.change_file(&change.file);
-        change.besides.relink.iter().for_each(|name| install::foresee_links(name, future));
+    fn simulate(&self, _: &Declared, change: &UnitChange, host: &mut SimulatedHost) {
+        units::simulate_stop(&change.side_effects.stop, host);
+        change.side_effects.unlink.iter().for_each(|link| host.change_file(link));
+        host.change_file(&change.file);
+        change.side_effects.relink.iter().for_each(|name| install::simulate_links(name, host));
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {
@@ -146,20 +146,20 @@ fn defines_unit(found: &Entry) -> bool {
     found.kind == Kind::File || found.target.as_ref().is_some_and(is_linked)
 }
 
-fn retirement(unit: &str, host: &Reader) -> Result<Besides> {
+fn retirement(unit: &str, host: &Reader) -> Result<SideEffects> {
     let aliases = Install::of(unit, None, host)?.unwrap_or_default().alias_links(unit);
     let mut links = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
     links.extend(install::own_aliases(unit, aliases, host)?);
     let unlink = install::removals(links, host)?;
-    Ok(Besides { retires: true, stop: running(unit, host)?, unlink, relink: Vec::new() })
+    Ok(SideEffects { retires: true, stop: running(unit, host)?, unlink, relink: Vec::new() })
 }
 
 /// Links that the old `[Install]` section did not ask for were made by hand, and stay.
-fn relinking(unit: &str, rewritten: Rewritten, host: &Reader) -> Result<Besides> {
+fn relinking(unit: &str, rewritten: Rewritten, host: &Reader) -> Result<SideEffects> {
     let (old, new) = (Install::of(unit, None, host)?, Install::of(unit, Some(rewritten), host)?);
-    let (Some(old), Some(new)) = (old, new) else { return Ok(Besides::default()) };
+    let (Some(old), Some(new)) = (old, new) else { return Ok(SideEffects::default()) };
     if old == new {
-        return Ok(Besides::default());
+        return Ok(SideEffects::default());
     }
     let links = install::links_to(unit, UNIT_DIRECTORIES[0], host)?;
     let names = links.iter().filter_map(|link| Some(link.file_name()?.to_str()?.to_owned()));
@@ -176,7 +176,7 @@ fn relinking(unit: &str, rewritten: Rewritten, host: &Reader) -> Result<Besides>
         stale.extend(made.chain(aliases).filter(|link| !kept.contains(link)));
     }
     let unlink = install::removals(stale, host)?;
-    Ok(Besides { unlink, relink: enabled.into_iter().collect(), ..Besides::default() })
+    Ok(SideEffects { unlink, relink: enabled.into_iter().collect(), ..SideEffects::default() })
 }
 
 /// systemd passes over an event that it cannot read, and runs the timer by the others.
@@ -212,7 +212,7 @@ fn running(unit: &str, host: &Reader) -> Result<Vec<String>> {
     };
     let mut running = Vec::new();
     for status in loaded {
-        running.extend(units::doomed_triggers(&status, host)?);
+        running.extend(units::triggers_to_stop(&status, host)?);
         if !status.is_stopped() {
             running.push(status.id);
         }

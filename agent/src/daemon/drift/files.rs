@@ -20,7 +20,7 @@ const CONTENT: Mask = Mask::IN_MODIFY.union(Mask::IN_CLOSE_WRITE);
 /// `IN_MASK_ADD`, for a directory that is known by two names.
 const ADD: Mask = Mask::from_bits_retain(0x2000_0000);
 /// The pause between two reads, so that a busy neighbour of a managed file costs little.
-const BREATHER: Duration = Duration::from_millis(50);
+const READ_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(PartialEq)]
 pub struct WatchedPath {
@@ -61,7 +61,7 @@ impl Files<'_> {
             if !resources.is_empty() {
                 suspect(resources.into_iter().cloned().collect());
             }
-            tokio::time::sleep(BREATHER).await;
+            tokio::time::sleep(READ_PAUSE).await;
             let mut events = loop {
                 ready.readable().await?;
                 match ready.try_io(|| Ok(inotify.read_events()?)) {

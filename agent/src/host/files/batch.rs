@@ -41,7 +41,7 @@ impl FileChange {
 }
 
 /// One change on its way through a group.
-struct Member<'a> {
+struct StagedChange<'a> {
     /// The index of the resource that the change belongs to.
     resource: Option<usize>,
     state: Result<Prepared<'a>>,
@@ -98,16 +98,16 @@ impl Writer<'_> {
         let directories = self.kept::<LateFlush>();
         let mut members = Vec::new();
         for &(resource, change) in group {
-            self.context.turn_to(resource);
+            self.context.set_current(resource);
             let state = guarded(|| self.prepare_change(change, &directories));
-            members.push(Member { resource, state });
+            members.push(StagedChange { resource, state });
         }
         self.record_secrets(&mut members);
         flush_content(&mut members);
 
         let mut outcomes = Vec::new();
-        for Member { resource, state } in members {
-            self.context.turn_to(resource);
+        for StagedChange { resource, state } in members {
+            self.context.set_current(resource);
             outcomes.push(self.noting_touch(|host| guarded(|| host.finish_change(state?))));
         }
         if let Err(error) = directories.finish().map_err(Error::from) {
@@ -119,8 +119,9 @@ impl Writer<'_> {
 
     /// Records that a path holds a secret before the secret is written, so that no later diff can
     /// show it.
-    fn record_secrets(&self, members: &mut [Member]) {
-        let is_secret = |member: &Member| member.state.as_ref().is_ok_and(Prepared::is_secret);
+    fn record_secrets(&self, members: &mut [StagedChange]) {
+        let is_secret =
+            |member: &StagedChange| member.state.as_ref().is_ok_and(Prepared::is_secret);
         if members.iter().any(is_secret)
             && let Err(error) = self.context.ledger().save_if_urgent().map_err(Error::from)
         {
@@ -130,7 +131,7 @@ impl Writer<'_> {
     }
 }
 
-fn flush_content(members: &mut [Member]) {
+fn flush_content(members: &mut [StagedChange]) {
     let with_content = members
         .iter_mut()
         .enumerate()

@@ -250,14 +250,14 @@ impl SimulatedHost<'_> {
             mode: 0o755,
             target: None,
             planted: false,
-            place: Place::Foreseen(None),
+            place: Place::Simulated(None),
         };
         let mut entry = match change.action {
             Action::Remove => None,
             Action::SetPermissions => change.found.clone(),
             Action::Make(kind) => Some(Entry {
                 target: if let Shape::Link(to) = &file.shape { Some(to.clone()) } else { None },
-                place: Place::Foreseen(file.body().cloned()),
+                place: Place::Simulated(file.body().cloned()),
                 ..new(&file.path, kind)
             }),
         };
@@ -271,7 +271,7 @@ impl SimulatedHost<'_> {
             above.take_while(|path| matches!(self.files().exists(path), Ok(false))).collect();
         let secrecy = change.secrecy_after(self);
         self.context.ledger().set_secrecy(&file.path, secrecy);
-        let entries = &mut self.foreseen.borrow_mut().entries;
+        let entries = &mut self.simulated.borrow_mut().entries;
         entries
             .extend(missing.into_iter().map(|it| (it.to_owned(), Some(new(it, Kind::Directory)))));
         if change.action == Action::Remove {

@@ -33,7 +33,7 @@ pub struct Entry {
 #[derive(Clone)]
 pub(super) enum Place {
     Disk(Metadata),
-    Foreseen(Option<Body>),
+    Simulated(Option<Body>),
 }
 
 impl Entry {
@@ -59,7 +59,7 @@ impl Entry {
     pub(super) fn size(&self) -> Option<u64> {
         match &self.place {
             Place::Disk(found) => Some(found.size),
-            Place::Foreseen(_) => None,
+            Place::Simulated(_) => None,
         }
     }
 
@@ -79,13 +79,13 @@ fn is_nothing_there(error: &cm_system::Error) -> bool {
 impl Files<'_> {
     /// What is at `path`, which is not followed if it is a link.
     pub fn entry(&self, path: impl AsRef<Path>) -> Result<Option<Entry>> {
-        let foreseen = self.host.foreseen.borrow();
+        let simulated = self.host.simulated.borrow();
         let mut path = path.as_ref().to_owned();
-        if foreseen.entries.is_empty() {
+        if simulated.entries.is_empty() {
             return Entry::on_disk(&path);
         }
         for _ in 0..MAX_LINKS {
-            let nearest = path.ancestors().find_map(|above| foreseen.entries.get_key_value(above));
+            let nearest = path.ancestors().find_map(|above| simulated.entries.get_key_value(above));
             let Some((above, entry)) = nearest else { break };
             let below = path.strip_prefix(above).unwrap_or(&path);
             match entry {
@@ -110,7 +110,7 @@ impl Files<'_> {
                 return Ok(path);
             };
             path = match place {
-                Place::Foreseen(_) => link.with_file_name("").join(target),
+                Place::Simulated(_) => link.with_file_name("").join(target),
                 Place::Disk(found) => {
                     let (dir, name) = Dir::holding(&link)?;
                     dir.follow(name, &found)?
@@ -123,7 +123,7 @@ impl Files<'_> {
     /// Whether `path` leads to anything, through whatever links.
     pub fn exists(&self, path: impl AsRef<Path>) -> Result<bool> {
         let path = path.as_ref();
-        if path.ancestors().any(|above| self.host.simulation().is_foreseen(above))
+        if path.ancestors().any(|above| self.host.simulation().is_simulated(above))
             && let Ok(entry) = self.entry(path)
             && entry.as_ref().is_none_or(|entry| entry.target.is_none())
         {
@@ -142,8 +142,8 @@ impl Files<'_> {
             let (dir, name) = Dir::holding(&directory.path)?;
             names.extend(dir.child(name)?.names()?);
         }
-        let foreseen = self.host.foreseen.borrow();
-        let below = foreseen.entries.range(directory.path.clone()..);
+        let simulated = self.host.simulated.borrow();
+        let below = simulated.entries.range(directory.path.clone()..);
         for (path, entry) in below.take_while(|(path, _)| path.starts_with(&directory.path)) {
             if let Some(name) = path.file_name()
                 && path.parent() == Some(&directory.path)
@@ -178,8 +178,8 @@ impl Files<'_> {
     pub(in crate::host) fn copy_entry(&self, entry: &Entry, into: &mut dyn Write) -> Result<()> {
         match &entry.place {
             Place::Disk(found) => io::copy(&mut entry.open(found)?, into).map(drop)?,
-            Place::Foreseen(Some(body)) => self.host.content().stream(body, into).map(drop)?,
-            Place::Foreseen(None) => {}
+            Place::Simulated(Some(body)) => self.host.content().stream(body, into).map(drop)?,
+            Place::Simulated(None) => {}
         }
         Ok(())
     }

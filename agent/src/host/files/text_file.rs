@@ -53,7 +53,7 @@ impl Files<'_> {
 impl Entry {
     /// Whether noop has simulated a new file, directory or link here.
     pub fn is_yet_to_be_made(&self) -> bool {
-        matches!(self.place, Place::Foreseen(_))
+        matches!(self.place, Place::Simulated(_))
     }
 }
 

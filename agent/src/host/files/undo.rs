@@ -52,7 +52,7 @@ impl Files<'_> {
 }
 
 impl Writer<'_> {
-    pub(super) fn save_for_going_back(&mut self, change: &FileChange) -> Result<()> {
+    pub(super) fn save_for_rollback(&mut self, change: &FileChange) -> Result<()> {
         let journals = self.kept::<Recording>();
         let saved = journals.0.borrow().iter().try_for_each(|it| self.save(change, it));
         saved.map_err(|error| error.context("not changed, as it could not be put back"))
@@ -86,7 +86,7 @@ impl Writer<'_> {
     /// Puts back all that it can, and gives the first failure. Doing it twice does no harm.
     pub(crate) fn put_back(&mut self, journal: &Journal) -> Result<()> {
         self.files().record_files_in(Vec::new());
-        self.context.turn_to(None);
+        self.context.set_current(None);
         let files = journal.now.attempt.iter().flat_map(|it| it.files.iter().enumerate().rev());
         let results = files.map(|(index, saved)| {
             let context = |error: Error| error.context(saved.path.display());

@@ -73,13 +73,13 @@ impl FileChange {
 }
 
 /// The place of a change, opened once so that nothing can be swapped while it is made.
-struct Site<'a> {
+struct OpenedPath<'a> {
     dir: Dir,
     name: &'a OsStr,
     found: Option<Metadata>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> OpenedPath<'a> {
     fn open(change: &'a FileChange, late: &LateFlush) -> Result<Self> {
         let path = &change.file.path;
         if let Some(parent) = path.parent()
@@ -121,7 +121,7 @@ impl<'a> Site<'a> {
 /// A change that has not touched its path yet.
 pub(super) struct Prepared<'a> {
     change: &'a FileChange,
-    site: Site<'a>,
+    opened: OpenedPath<'a>,
     secrecy: Option<Secrecy>,
     /// The new content, if there is any.
     pub staged: Option<Staged>,
@@ -140,46 +140,46 @@ impl Writer<'_> {
         late: &LateFlush,
     ) -> Result<Prepared<'c>> {
         let (path, secrecy) = (change.path(), change.secrecy_after(self));
-        self.save_for_going_back(change)?;
+        self.save_for_rollback(change)?;
         if change.action != Action::SetPermissions {
             self.before_changing(path)?;
         }
         if secrecy == Some(Secrecy::Secret) {
             self.context.ledger().set_secrecy(path, secrecy);
         }
-        let site = Site::open(change, late)?;
+        let opened = OpenedPath::open(change, late)?;
         let is_staged = change.action == Action::Make(Kind::File) && !kernel::is_setting(path);
-        let staged = if is_staged { Some(self.stage(change, &site)?) } else { None };
-        Ok(Prepared { change, site, secrecy, staged })
+        let staged = if is_staged { Some(self.stage(change, &opened)?) } else { None };
+        Ok(Prepared { change, opened, secrecy, staged })
     }
 
     pub(super) fn finish_change(&mut self, prepared: Prepared) -> Result<()> {
-        let Prepared { change, site, secrecy, staged } = prepared;
+        let Prepared { change, opened, secrecy, staged } = prepared;
         let file = &change.file;
-        match (change.action, &file.shape, &site.found) {
+        match (change.action, &file.shape, &opened.found) {
             (Action::SetPermissions, _, Some(found)) => {
-                site.dir.set_permissions(site.name, found, change.permissions)?;
+                opened.dir.set_permissions(opened.name, found, change.permissions)?;
                 // A change that had no effect at all must not refresh anything, in every run.
-                if site.permissions_now()? == Some(found.permissions()) {
+                if opened.permissions_now()? == Some(found.permissions()) {
                     change.check_permissions(found.permissions())?;
                 }
             }
-            (Action::Remove | Action::SetPermissions, ..) => self.clear(change, &site, None)?,
+            (Action::Remove | Action::SetPermissions, ..) => self.clear(change, &opened, None)?,
             (Action::Make(_), Shape::Link(target), _) => {
-                self.clear(change, &site, Some(Kind::Link))?;
-                site.dir.write_link(site.name, target, change.permissions)?;
+                self.clear(change, &opened, Some(Kind::Link))?;
+                opened.dir.write_link(opened.name, target, change.permissions)?;
             }
             (Action::Make(Kind::Directory), ..) => {
-                self.clear(change, &site, None)?;
-                site.dir.create_dir(site.name, change.permissions)?;
+                self.clear(change, &opened, None)?;
+                opened.dir.create_dir(opened.name, change.permissions)?;
             }
             (Action::Make(_), ..) => match staged {
-                Some(staged) => self.put_in_place(change, &site, staged)?,
-                None => self.write_setting(change, &site)?,
+                Some(staged) => self.put_in_place(change, &opened, staged)?,
+                None => self.write_setting(change, &opened)?,
             },
         }
         self.touched();
-        if matches!(change.action, Action::Make(kind) if site.found.is_none_or(|it| it.kind != kind))
+        if matches!(change.action, Action::Make(kind) if opened.found.is_none_or(|it| it.kind != kind))
         {
             self.label(&file.path);
         }
@@ -190,7 +190,7 @@ impl Writer<'_> {
             Some(resource) if change.creates_own() => ledger.created(&file.path, resource),
             _ => {}
         }
-        site.permissions_now()?.map_or(Ok(()), |now| change.check_permissions(now))
+        opened.permissions_now()?.map_or(Ok(()), |now| change.check_permissions(now))
     }
 
     /// A new entry inherits its directory's SELinux label, which may not be the one for its name.
@@ -204,9 +204,9 @@ impl Writer<'_> {
         }
     }
 
-    fn stage(&mut self, change: &FileChange, site: &Site) -> Result<Staged> {
+    fn stage(&mut self, change: &FileChange, opened: &OpenedPath) -> Result<Staged> {
         let file = &change.file;
-        let mut staged = Staged::new(site.dir.clone(), site.name)?;
+        let mut staged = Staged::new(opened.dir.clone(), opened.name)?;
         if let Some(body) = file.body() {
             let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut staged);
             let written = self.content().stream(body, &mut buffered)?;
@@ -219,7 +219,7 @@ impl Writer<'_> {
                 }));
             }
         }
-        match site.old_file()? {
+        match opened.old_file()? {
             Some((old, _)) => staged.inherit(&old, change.permissions)?,
             None => staged.set_permissions(change.permissions)?,
         }
@@ -230,23 +230,28 @@ impl Writer<'_> {
         Ok(staged)
     }
 
-    fn put_in_place(&mut self, change: &FileChange, site: &Site, staged: Staged) -> Result<()> {
-        self.clear(change, site, Some(Kind::File))?;
+    fn put_in_place(
+        &mut self,
+        change: &FileChange,
+        opened: &OpenedPath,
+        staged: Staged,
+    ) -> Result<()> {
+        self.clear(change, opened, Some(Kind::File))?;
         if staged.commit()? == Placed::InPlace {
             self.also(Step::action("write in place").note("a mount point, so not atomic"));
         }
         Ok(())
     }
 
-    fn write_setting(&mut self, change: &FileChange, site: &Site) -> Result<()> {
-        let (Some(found), Some(body)) = (&site.found, change.file.body()) else {
+    fn write_setting(&mut self, change: &FileChange, opened: &OpenedPath) -> Result<()> {
+        let (Some(found), Some(body)) = (&opened.found, change.file.body()) else {
             return Err(kernel::missing(change.path()));
         };
-        site.dir.write_setting(site.name, found, &self.files().bytes_of(body)?)?;
+        opened.dir.write_setting(opened.name, found, &self.files().bytes_of(body)?)?;
         self.touched();
         // Most settings refuse any change of their mode, even to the one that they have.
         if change.permissions != found.permissions() {
-            site.dir.set_permissions(site.name, found, change.permissions)?;
+            opened.dir.set_permissions(opened.name, found, change.permissions)?;
         }
         let setting =
             Entry::on_disk(change.path())?.ok_or_else(|| kernel::missing(change.path()))?;
@@ -260,31 +265,36 @@ impl Writer<'_> {
     }
 
     /// Backs up what is there, and removes it unless a `successor` can be renamed over it.
-    fn clear(&mut self, change: &FileChange, site: &Site, successor: Option<Kind>) -> Result<()> {
-        let Some(found) = &site.found else { return Ok(()) };
-        self.back_up(change, site)
+    fn clear(
+        &mut self,
+        change: &FileChange,
+        opened: &OpenedPath,
+        successor: Option<Kind>,
+    ) -> Result<()> {
+        let Some(found) = &opened.found else { return Ok(()) };
+        self.back_up(change, opened)
             .map_err(|error| error.context("not changed, as it cannot be backed up"))?;
         match found.kind {
             Kind::Directory if change.file.force => {
                 self.touched();
-                site.dir.remove_tree(site.name)?;
+                opened.dir.remove_tree(opened.name)?;
             }
-            Kind::Directory => site.dir.remove_dir(site.name)?,
+            Kind::Directory => opened.dir.remove_dir(opened.name)?,
             _ if successor.is_some() => return Ok(()),
-            _ => site.dir.remove_file(site.name)?,
+            _ => opened.dir.remove_file(opened.name)?,
         }
         self.touched();
         Ok(())
     }
 
-    fn back_up(&mut self, change: &FileChange, site: &Site) -> Result<()> {
+    fn back_up(&mut self, change: &FileChange, opened: &OpenedPath) -> Result<()> {
         if change.file.backup == Backup::None {
             return Ok(());
         }
-        let Some((mut old, found)) = site.old_file()? else { return Ok(()) };
+        let Some((mut old, found)) = opened.old_file()? else { return Ok(()) };
         if let Backup::Beside(suffix) = &change.file.backup {
-            let name = OsString::from_iter([site.name, OsStr::new(&**suffix)]);
-            let mut copy = Staged::new(site.dir.clone(), &name)?;
+            let name = OsString::from_iter([opened.name, OsStr::new(&**suffix)]);
+            let mut copy = Staged::new(opened.dir.clone(), &name)?;
             std::io::copy(&mut old, &mut copy)?;
             // An old version of a program must not keep its privileges.
             copy.inherit(&old, Metadata::permissions(found))?;

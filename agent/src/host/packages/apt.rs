@@ -12,7 +12,7 @@ use super::inventory::{Instance, Inventory, State};
 use super::locks::{self, Holder};
 use super::manager::{Incoming, Manager, OneRepository, Plan, Transaction, Verb, ask, scratch_dir};
 use super::output::failure;
-use super::session::Session;
+use super::session::ManagerSession;
 use super::{dpkg, options, version};
 use crate::error::{Error, Result};
 use crate::host::files::Stamp;
@@ -263,7 +263,7 @@ impl Manager for Apt {
         Ok(plan)
     }
 
-    fn commit(&self, session: &mut Session, work: &Transaction, plan: &Plan) -> Result<()> {
+    fn commit(&self, session: &mut ManagerSession, work: &Transaction, plan: &Plan) -> Result<()> {
         if work.verb == Verb::Purge && plan.removals.len() > work.targets.len() {
             // apt would also purge the packages that go along, whose configuration has to stay.
             self.commit(session, &Transaction { verb: Verb::Remove, ..work.clone() }, plan)?;
@@ -281,7 +281,7 @@ impl Manager for Apt {
         Ok(())
     }
 
-    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
+    fn refresh(&self, session: &mut ManagerSession, only: Option<OneRepository>) -> Result<()> {
         // On its own, apt-get reports success when it reaches no mirror.
         let mut arguments = vec!["-q".to_owned(), "-oAPT::Update::Error-Mode=any".into()];
         let scratch = scratch_dir()?;
@@ -308,15 +308,15 @@ impl Manager for Apt {
         })
     }
 
-    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()> {
+    fn hold(&self, session: &mut ManagerSession, name: &str, held: bool) -> Result<()> {
         session.run("apt-mark", &[if held { "hold" } else { "unhold" }, name]).map(drop)
     }
 
-    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
+    fn mark_manual(&self, session: &mut ManagerSession, names: &[String]) -> Result<()> {
         session.run("apt-mark", &[&["manual".to_owned()], names].concat()).map(drop)
     }
 
-    fn repair(&self, session: &mut Session) -> Result<()> {
+    fn repair(&self, session: &mut ManagerSession) -> Result<()> {
         let [default, old] = KEEP_CONFIGURATION;
         session.run_scripts("dpkg", |_| vec![default, old, "--configure", "--pending"]).map(drop)
     }

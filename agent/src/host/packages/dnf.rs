@@ -13,7 +13,7 @@ use super::inventory::{Instance, Inventory};
 use super::locks::{self, Holder};
 use super::manager::{Manager, OneRepository, Plan, Transaction, Verb, ask, program, scratch_dir};
 use super::output::failure;
-use super::session::Session;
+use super::session::ManagerSession;
 use super::{options, rpm, version};
 use crate::error::{Error, Result};
 
@@ -276,7 +276,7 @@ impl Manager for Dnf {
         }
     }
 
-    fn commit(&self, session: &mut Session, work: &Transaction, _: &Plan) -> Result<()> {
+    fn commit(&self, session: &mut ManagerSession, work: &Transaction, _: &Plan) -> Result<()> {
         let usual = ask("rpm", &["--eval", "%{_install_script_path}"])?;
         let macros = format!("%_install_script_path {SCRIPT_PATH}{usual}");
         cm_system::fs::create_dirs("/etc/rpm", 0o755)?;
@@ -285,13 +285,13 @@ impl Manager for Dnf {
         cm_system::fs::remove(MACROS)?;
         // rpm counts the package as installed all the same, so no later run would tell.
         if result?.stdout_text().contains("scriptlet failed") {
-            let warning = format!("a package's script failed:\n{}", session.last_words);
+            let warning = format!("a package's script failed:\n{}", session.last_output);
             session.host.messages.warn_of_resource(warning);
         }
         Ok(())
     }
 
-    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()> {
+    fn refresh(&self, session: &mut ManagerSession, only: Option<OneRepository>) -> Result<()> {
         // Agreeing imports the key for a repository whose lists are signed.
         let mut arguments = ["--assumeyes", NO_WAITING, "--refresh"].map(String::from).to_vec();
         if let Some(OneRepository { title, .. }) = only {
@@ -302,7 +302,7 @@ impl Manager for Dnf {
         session.run(dnf(), &arguments).map(drop)
     }
 
-    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()> {
+    fn hold(&self, session: &mut ManagerSession, name: &str, held: bool) -> Result<()> {
         let verb = if held { "add" } else { "delete" };
         let name = split_architecture(name).0;
         let output = session.run_unchecked(dnf(), &[NO_WAITING, "versionlock", verb, name])?;
@@ -315,7 +315,7 @@ impl Manager for Dnf {
         check_for_versionlock(&program(dnf()).args(list).run()?)
     }
 
-    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()> {
+    fn mark_manual(&self, session: &mut ManagerSession, names: &[String]) -> Result<()> {
         let reason = if is_dnf5() { "user" } else { "install" };
         let command = ["--assumeyes", NO_WAITING, "--disablerepo=*", "mark", reason];
         session.run(dnf(), &[&command.map(String::from), names].concat()).map(drop)

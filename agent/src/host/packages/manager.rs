@@ -1,4 +1,4 @@
-//! What cm needs of a package manager. Only the methods that take a [`Session`] change anything.
+//! What cm needs of a package manager. Only the methods that take a [`ManagerSession`] change anything.
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::inventory::{Instance, Inventory};
 use super::locks::Holder;
 use super::output::failure;
-use super::session::Session;
+use super::session::ManagerSession;
 use crate::error::{Error, Result};
 use crate::host::files::Stamp;
 
@@ -98,12 +98,12 @@ pub trait Manager {
     /// Reads the output of a [`Manager::simulation`].
     fn read_plan(&self, output: &Output) -> Result<Plan>;
 
-    fn commit(&self, session: &mut Session, work: &Transaction, plan: &Plan) -> Result<()>;
+    fn commit(&self, session: &mut ManagerSession, work: &Transaction, plan: &Plan) -> Result<()>;
 
     /// Fetches the package lists: all of them, or those of one repository.
-    fn refresh(&self, session: &mut Session, only: Option<OneRepository>) -> Result<()>;
+    fn refresh(&self, session: &mut ManagerSession, only: Option<OneRepository>) -> Result<()>;
 
-    fn hold(&self, session: &mut Session, name: &str, held: bool) -> Result<()>;
+    fn hold(&self, session: &mut ManagerSession, name: &str, held: bool) -> Result<()>;
 
     /// Fails if something that holds need is not installed.
     fn check_can_hold(&self) -> Result<()> {
@@ -111,10 +111,10 @@ pub trait Manager {
     }
 
     /// Records that these packages are wanted for their own sake, so that `autoremove` leaves them.
-    fn mark_manual(&self, session: &mut Session, names: &[String]) -> Result<()>;
+    fn mark_manual(&self, session: &mut ManagerSession, names: &[String]) -> Result<()>;
 
     /// Finishes the work that an earlier transaction left half done.
-    fn repair(&self, _session: &mut Session) -> Result<()> {
+    fn repair(&self, _session: &mut ManagerSession) -> Result<()> {
         Ok(())
     }
 }

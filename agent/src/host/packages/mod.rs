@@ -25,7 +25,7 @@ use cm_catalog::types::PackageProvider;
 pub use held_back::HoldBack;
 pub use inventory::{Instance, Inventory, State};
 pub use manager::{Incoming, Manager, OneRepository, Plan, Target, Transaction, Verb};
-pub use session::Session;
+pub use session::ManagerSession;
 
 use super::Reader;
 use super::files::Stamp;
@@ -164,7 +164,7 @@ impl Packages<'_> {
         self.host.kept::<PerProvider<Automatic>>().get(provider, || Ok(Automatic::default()))
     }
 
-    /// Finds out what a transaction would do, without waiting for a turn as a [`Session`] does.
+    /// Finds out what a transaction would do, without waiting for a turn as a [`ManagerSession`] does.
     pub fn simulate(&self, provider: PackageProvider, work: &Transaction) -> Result<Plan> {
         let manager = manager(provider);
         let command = manager::program(manager.program()).args(manager.simulation(work));

@@ -35,9 +35,9 @@ const UNATTENDED: [(&str, &str); 5] = [
 
 /// Set once a wait for a lock has run out, so that the rest of the run does not wait again.
 #[derive(Default)]
-struct OutOfPatience(Cell<bool>);
+struct GaveUpWaiting(Cell<bool>);
 
-pub struct Session<'s, 'a> {
+pub struct ManagerSession<'s, 'a> {
     pub host: &'s mut Writer<'a>,
     pub manager: &'static dyn Manager,
     pub hold_back: HoldBack,
@@ -45,12 +45,12 @@ pub struct Session<'s, 'a> {
     /// the database proves nothing: rpm lists a package before its scripts have run.
     pub timed_out: Option<Error>,
     /// What the last command that changed packages said.
-    pub last_words: String,
+    pub last_output: String,
     lock_wait: Duration,
     timeout: Duration,
 }
 
-impl<'s, 'a> Session<'s, 'a> {
+impl<'s, 'a> ManagerSession<'s, 'a> {
     pub fn new(
         host: &'s mut Writer<'a>,
         manager: &'static dyn Manager,
@@ -64,7 +64,7 @@ impl<'s, 'a> Session<'s, 'a> {
             manager,
             hold_back: HoldBack::default(),
             timed_out: None,
-            last_words: String::new(),
+            last_output: String::new(),
             lock_wait,
             timeout,
         }
@@ -83,7 +83,7 @@ impl<'s, 'a> Session<'s, 'a> {
     }
 
     fn wait_for_lock(&self, since: Instant) -> Result<()> {
-        let given_up = self.host.kept::<OutOfPatience>();
+        let given_up = self.host.kept::<GaveUpWaiting>();
         while let Some(holder) = self.manager.lock_holder() {
             if given_up.0.get()
                 || since.elapsed() >= self.lock_wait
@@ -142,7 +142,7 @@ impl<'s, 'a> Session<'s, 'a> {
         HoldBack::collect(self.host, &self.hold_back.cause)?;
         match output? {
             Output { status: status @ Status::TimedOut(_), .. } => {
-                self.host.kept::<OutOfPatience>().0.set(true);
+                self.host.kept::<GaveUpWaiting>().0.set(true);
                 self.host.touched();
                 let error = Error::new(format!(
                     "{name} {status}, and was left to finish: its output is in {}",
@@ -151,7 +151,7 @@ impl<'s, 'a> Session<'s, 'a> {
                 Err(self.timed_out.insert(error).clone())
             }
             output => {
-                self.last_words = summary(&output);
+                self.last_output = summary(&output);
                 succeeded(name, output)
             }
         }

@@ -60,7 +60,7 @@ impl Writer<'_> {
                     "dependency" => format!("it did not {job}, as a unit that it requires failed"),
                     other => format!("its {job} job ended as `{other}`"),
                 };
-                Err(self.systemd().trouble(&status, &what))
+                Err(self.systemd().unit_failure(&status, &what))
             }
             JobEnd::Result { conditions_met, .. } => {
                 self.confirm_with(job, &status.id, conditions_met).map(|()| Applied::Done)
@@ -107,7 +107,9 @@ impl Writer<'_> {
             self.context.ledger().note_run(&status.id, super::boot_id());
             return Ok(());
         }
-        Err(self.systemd().trouble(&status, &format!("it did not keep running after its {job}")))
+        Err(self
+            .systemd()
+            .unit_failure(&status, &format!("it did not keep running after its {job}")))
     }
 
     pub fn reset_failed(&mut self, unit: &str) -> Result<()> {
@@ -163,7 +165,7 @@ impl Systemd<'_> {
     }
 
     /// An error that says `what`, and all that systemd knows of the reason.
-    pub(crate) fn trouble(&self, unit: &UnitStatus, what: &str) -> Error {
+    pub(crate) fn unit_failure(&self, unit: &UnitStatus, what: &str) -> Error {
         let details = || -> Result<String> {
             let (bus, interface) = (self.bus()?, unit.interface());
             let result: String = bus.property(&unit.path, &interface, "Result")?;

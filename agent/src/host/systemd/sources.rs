@@ -57,7 +57,7 @@ fn is_linked_unit(path: &Path) -> bool {
 
 impl Systemd<'_> {
     /// Whether this is a noop run that would have changed a generator or its input by now.
-    pub fn foresees_generated_units(&self) -> bool {
-        self.host.foreseen.borrow().entries.keys().any(|path| feeds_generators(path))
+    pub fn may_generate_units(&self) -> bool {
+        self.host.simulated.borrow().entries.keys().any(|path| feeds_generators(path))
     }
 }

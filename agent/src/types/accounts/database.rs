@@ -30,7 +30,7 @@ pub struct GroupEntry {
 
 /// A `None` is an account that would have been removed.
 #[derive(Default)]
-struct Foreseen {
+struct Simulated {
     users: RefCell<BTreeMap<String, Option<Passwd>>>,
     groups: RefCell<BTreeMap<String, Option<GroupEntry>>>,
 }
@@ -70,17 +70,17 @@ fn text(field: &OsStr) -> String {
 
 pub struct AccountDatabase<'a> {
     host: &'a Reader<'a>,
-    foreseen: Rc<Foreseen>,
+    simulated: Rc<Simulated>,
 }
 
 impl<'a> AccountDatabase<'a> {
     pub fn of(host: &'a Reader<'a>) -> Self {
-        Self { host, foreseen: host.kept() }
+        Self { host, simulated: host.kept() }
     }
 
     pub fn user(&self, name: &str) -> Result<Option<Passwd>> {
-        if let Some(foreseen) = self.foreseen.users.borrow().get(name) {
-            return Ok(foreseen.clone());
+        if let Some(simulated) = self.simulated.users.borrow().get(name) {
+            return Ok(simulated.clone());
         }
         Ok(nss::user(&Account::Name(name.into()))?.map(|user| Passwd {
             uid: Some(user.uid.as_raw()),
@@ -92,8 +92,8 @@ impl<'a> AccountDatabase<'a> {
     }
 
     pub fn group(&self, name: &str, only_local: bool) -> Result<Option<GroupEntry>> {
-        if let Some(foreseen) = self.foreseen.groups.borrow().get(name) {
-            return Ok(*foreseen);
+        if let Some(simulated) = self.simulated.groups.borrow().get(name) {
+            return Ok(*simulated);
         }
         if only_local {
             return Ok(self
@@ -109,13 +109,15 @@ impl<'a> AccountDatabase<'a> {
     /// The name of a user that has this id.
     pub fn user_with(&self, uid: u32) -> Result<Option<String>> {
         let real = nss::user(&Account::Id(uid))?;
-        Ok(holder(&self.foreseen.users.borrow(), real.map(|it| it.name), |it| it.uid == Some(uid)))
+        Ok(holder(&self.simulated.users.borrow(), real.map(|it| it.name), |it| it.uid == Some(uid)))
     }
 
     /// The name of a group that has this id.
     pub fn group_with(&self, gid: u32) -> Result<Option<String>> {
         let real = nss::group(&Account::Id(gid))?;
-        Ok(holder(&self.foreseen.groups.borrow(), real.map(|it| it.name), |it| it.gid == Some(gid)))
+        Ok(holder(&self.simulated.groups.borrow(), real.map(|it| it.name), |it| {
+            it.gid == Some(gid)
+        }))
     }
 
     pub fn is_local_user(&self, name: &str) -> Result<bool> {
@@ -130,30 +132,30 @@ impl<'a> AccountDatabase<'a> {
     pub fn users_of(&self, gid: u32) -> Result<Vec<String>> {
         let names = self.local_users()?.0.names(3, |field| field.parse() == Ok(gid));
         let mut names: Vec<String> = names.iter().map(|name| text(name)).collect();
-        let foreseen = self.foreseen.users.borrow();
-        names.retain(|name| !foreseen.contains_key(name));
+        let simulated = self.simulated.users.borrow();
+        names.retain(|name| !simulated.contains_key(name));
         let joined =
-            foreseen.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.gid == Some(gid)));
+            simulated.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.gid == Some(gid)));
         names.extend(joined.map(|(name, _)| name.clone()));
         Ok(names)
     }
 
     /// The local users, each with its home.
     pub fn homes(&self) -> Result<Vec<(String, PathBuf)>> {
-        let (users, foreseen) = (self.local_users()?, self.foreseen.users.borrow());
+        let (users, simulated) = (self.local_users()?, self.simulated.users.borrow());
         let real =
             users.0.0.iter().filter_map(|row| Some((text(row.first()?), row.get(5)?.into())));
-        let changed = foreseen
+        let changed = simulated
             .iter()
             .filter_map(|(name, it)| Some((name.clone(), it.as_ref()?.home.clone())));
-        Ok(real.filter(|(name, _)| !foreseen.contains_key(name)).chain(changed).collect())
+        Ok(real.filter(|(name, _)| !simulated.contains_key(name)).chain(changed).collect())
     }
 
     /// The members that /etc/group lists for a group.
     pub fn members(&self, group: &str) -> Result<Vec<String>> {
         let list = self.local_groups()?.0.field(group, 3).unwrap_or_default();
         let listed = list.split(',');
-        let is_gone = |name: &str| matches!(self.foreseen.users.borrow().get(name), Some(None));
+        let is_gone = |name: &str| matches!(self.simulated.users.borrow().get(name), Some(None));
         Ok(listed.filter(|name| !name.is_empty() && !is_gone(name)).map(Into::into).collect())
     }
 
@@ -161,7 +163,7 @@ impl<'a> AccountDatabase<'a> {
     pub fn local_memberships(&self, user: &str) -> Result<Vec<OsString>> {
         let mut names =
             self.local_groups()?.0.names(3, |list| list.split(',').any(|it| it == user));
-        names.retain(|name| !matches!(self.foreseen.groups.borrow().get(&text(name)), Some(None)));
+        names.retain(|name| !matches!(self.simulated.groups.borrow().get(&text(name)), Some(None)));
         Ok(names)
     }
 
@@ -192,25 +194,25 @@ impl<'a> AccountDatabase<'a> {
     }
 }
 
-pub fn foresee_user(future: &mut SimulatedHost, name: &str, user: Option<Passwd>) {
+pub fn simulate_user(host: &mut SimulatedHost, name: &str, user: Option<Passwd>) {
     if let Some(user) = &user {
-        future.user(name, user.uid);
+        host.user(name, user.uid);
     }
-    future.kept::<Foreseen>().users.borrow_mut().insert(name.into(), user);
+    host.kept::<Simulated>().users.borrow_mut().insert(name.into(), user);
 }
 
-pub fn foresee_group(future: &mut SimulatedHost, name: &str, group: Option<GroupEntry>) {
+pub fn simulate_group(host: &mut SimulatedHost, name: &str, group: Option<GroupEntry>) {
     if let Some(group) = group {
-        future.group(name, group.gid);
+        host.group(name, group.gid);
     }
-    future.kept::<Foreseen>().groups.borrow_mut().insert(name.into(), group);
+    host.kept::<Simulated>().groups.borrow_mut().insert(name.into(), group);
 }
 
 fn holder<T>(
-    foreseen: &BTreeMap<String, Option<T>>,
+    simulated: &BTreeMap<String, Option<T>>,
     real: Option<String>,
     has_id: impl Fn(&T) -> bool,
 ) -> Option<String> {
-    let found = foreseen.iter().find(|(_, account)| account.as_ref().is_some_and(&has_id));
-    found.map(|(name, _)| name.clone()).or(real.filter(|name| !foreseen.contains_key(name)))
+    let found = simulated.iter().find(|(_, account)| account.as_ref().is_some_and(&has_id));
+    found.map(|(name, _)| name.clone()).or(real.filter(|name| !simulated.contains_key(name)))
 }

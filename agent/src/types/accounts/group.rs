@@ -3,7 +3,7 @@
 use cm_catalog::report::Step;
 use cm_catalog::types::{Group, ResourceType};
 
-use super::database::{AccountDatabase, GroupEntry, foresee_group};
+use super::database::{AccountDatabase, GroupEntry, simulate_group};
 use super::{option, run_tool, switch};
 use crate::change::{Applied, Description, Sign};
 use crate::converge::{Change, Converge, Declared};
@@ -109,8 +109,8 @@ impl Converge for Group {
         run_tool(host, tool, &arguments, &[]).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, it: &Declared, change: &GroupChange, future: &mut SimulatedHost) {
+    fn simulate(&self, it: &Declared, change: &GroupChange, host: &mut SimulatedHost) {
         let remains = !matches!(change, GroupChange::Remove);
-        foresee_group(future, it.title, remains.then_some(GroupEntry { gid: self.gid }));
+        simulate_group(host, it.title, remains.then_some(GroupEntry { gid: self.gid }));
     }
 }

@@ -12,7 +12,7 @@ use crate::state::archives::Owned;
 use crate::types::paths_in_words::paths_in_words;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Member {
+pub enum MemberKind {
     Directory,
     /// A file or a link. A zip's listing does not tell them apart.
     File,
@@ -21,7 +21,7 @@ pub enum Member {
 /// The members of an archive, by the absolute paths that they get. Parents come first.
 pub struct Members {
     into: PathBuf,
-    paths: BTreeMap<PathBuf, Member>,
+    paths: BTreeMap<PathBuf, MemberKind>,
 }
 
 /// What unpacking does to a directory.
@@ -40,17 +40,17 @@ impl Members {
     }
 
     /// Adds a member and the directories above it, which an archive need not list.
-    pub fn add(&mut self, name: &Path, member: Member) {
+    pub fn add(&mut self, name: &Path, member: MemberKind) {
         let mut names = name.ancestors().filter(|name| !name.as_os_str().is_empty());
         if let Some(name) = names.next() {
             self.paths.insert(self.into.join(name), member);
         }
         for parent in names {
-            self.paths.entry(self.into.join(parent)).or_insert(Member::Directory);
+            self.paths.entry(self.into.join(parent)).or_insert(MemberKind::Directory);
         }
     }
 
-    pub fn of_kind(&self, kind: Member) -> impl Iterator<Item = &Path> {
+    pub fn of_kind(&self, kind: MemberKind) -> impl Iterator<Item = &Path> {
         let paths = self.paths.iter().filter(move |(_, member)| **member == kind);
         paths.map(|(path, _)| path.as_path())
     }
@@ -58,7 +58,7 @@ impl Members {
     /// Whether unpacking certainly does not make `path`. A link on the way could lead anywhere.
     pub fn cannot_make(&self, path: &Path) -> bool {
         let may_be_link =
-            |above: &Path| above.is_symlink() || self.paths.get(above) == Some(&Member::File);
+            |above: &Path| above.is_symlink() || self.paths.get(above) == Some(&MemberKind::File);
         !self.paths.contains_key(path)
             && !self.into.starts_with(path)
             && !path.ancestors().chain(self.into.ancestors()).any(may_be_link)
@@ -76,30 +76,30 @@ impl Members {
         for (path, member) in &self.paths {
             let is_in_new_directory = new_directory.is_some_and(|new| path.starts_with(new));
             let found = if is_in_new_directory { None } else { host.files().entry(path)? };
-            if !is_in_new_directory && (*member == Member::File || found.is_none()) {
+            if !is_in_new_directory && (*member == MemberKind::File || found.is_none()) {
                 host.files().check_replaceable(path)?;
             }
             match (member, found) {
-                (Member::File, None) => continue,
-                (Member::File, Some(found)) => {
+                (MemberKind::File, None) => continue,
+                (MemberKind::File, Some(found)) => {
                     list_deleted(&found, path, owned, host, &mut effect.deleted)?;
                     effect.replaced.push(path.clone());
                     continue;
                 }
-                (Member::Directory, None) => {}
-                (Member::Directory, Some(found)) if found.kind == Kind::Directory => continue,
-                (Member::Directory, Some(_)) if owned.has_file(path) => {
+                (MemberKind::Directory, None) => {}
+                (MemberKind::Directory, Some(found)) if found.kind == Kind::Directory => continue,
+                (MemberKind::Directory, Some(_)) if owned.has_file(path) => {
                     effect.replaced.push(path.clone());
                 }
                 // The administrator keeps this directory elsewhere, as with /lib or a link to a
                 // data disk.
-                (Member::Directory, Some(found)) if found.kind == Kind::Link => {
-                    if !host.simulation().is_foreseen(path) {
+                (MemberKind::Directory, Some(found)) if found.kind == Kind::Link => {
+                    if !host.simulation().is_simulated(path) {
                         Dir::open(path)?;
                     }
                     continue;
                 }
-                (Member::Directory, Some(found)) => {
+                (MemberKind::Directory, Some(found)) => {
                     return Err(Error::new(format!(
                         "the archive has a directory at {}, where there is a {} that it did not \
                          unpack: move that away",

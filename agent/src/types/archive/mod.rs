@@ -38,7 +38,7 @@ pub struct Unpack {
     /// from the files that it has staged.
     preview: Option<Preview>,
     /// True if noop cannot say what unpacking replaces, as the archive would have to be downloaded.
-    is_unforeseen: bool,
+    is_unknown: bool,
 }
 
 impl Change for ArchiveChange {
@@ -57,9 +57,9 @@ impl Change for ArchiveChange {
             Saved::Right => None,
         });
         let mut deletions = None;
-        if let Some(Unpack { into, only_if_new, preview, is_unforeseen }) = unpack {
+        if let Some(Unpack { into, only_if_new, preview, is_unknown }) = unpack {
             let step = Step::set("unpack into", into);
-            steps.push(match (only_if_new, is_unforeseen) {
+            steps.push(match (only_if_new, is_unknown) {
                 (true, _) => step.note("unless the new address gives the same content"),
                 (_, true) => step.note("its members replace any files of their names"),
                 _ => step,
@@ -108,13 +108,13 @@ impl Converge for Archive {
             into: into.to_string(),
             only_if_new: unpacking.has_only_a_new_url(saved, host),
             preview: None,
-            is_unforeseen: false,
+            is_unknown: false,
         };
         if host.context.is_noop() {
             unpack.preview = unpacking.preview(saved, host).map_err(|it| tentative(it, host))?;
             if unpack.preview.is_none() {
                 check_source(self, host)?;
-                unpack.is_unforeseen = unpacking.has_files();
+                unpack.is_unknown = unpacking.has_files();
             }
         }
         Ok(Some(ArchiveChange::Install { saved, unpack: Some(unpack) }))
@@ -138,18 +138,18 @@ impl Converge for Archive {
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, it: &Declared, change: &ArchiveChange, future: &mut SimulatedHost) {
-        future.anything();
+    fn simulate(&self, it: &Declared, change: &ArchiveChange, host: &mut SimulatedHost) {
+        host.anything();
         if let ArchiveChange::Install { unpack: Some(unpack), .. } = change
             && let Some(preview) = &unpack.preview
-            && let Ok(Some(unpacking)) = Unpacking::of(self, it, future)
-            && let Err(error) = unpacking.foresee(preview, future)
+            && let Ok(Some(unpacking)) = Unpacking::of(self, it, host)
+            && let Err(error) = unpacking.simulate(preview, host)
         {
-            future.messages.warn_of_resource(error.to_string());
+            host.messages.warn_of_resource(error.to_string());
         }
     }
 
-    fn take_stock(host: &mut Writer) -> Result<()> {
+    fn finish_run(host: &mut Writer) -> Result<()> {
         Records::note_moved_away(host)
     }
 

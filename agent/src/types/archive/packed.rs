@@ -10,7 +10,7 @@ use std::time::Duration;
 use cm_catalog::types::Archive;
 use cm_system::command::{Command, Output};
 
-use super::members::{Member, Members};
+use super::members::{MemberKind, Members};
 use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};
 
@@ -104,7 +104,8 @@ impl Packed {
         };
         let mut members = Members::new(into);
         for name in names {
-            let member = if name.ends_with(b"/") { Member::Directory } else { Member::File };
+            let member =
+                if name.ends_with(b"/") { MemberKind::Directory } else { MemberKind::File };
             members.add(&relative_path(&name, self.strip_components)?, member);
         }
         Ok(members)

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use cm_catalog::Digest;
 use cm_catalog::types::Attributes;
 
-use super::members::{Member, Members};
+use super::members::{MemberKind, Members};
 use crate::error::Result;
 use crate::host::Reader;
 use crate::state::archives::{Archives, Index, Owned, Unpacked};
@@ -142,9 +142,9 @@ impl Records {
             }
             let owned = self.owned(&record, host)?;
             let overlaps = members
-                .of_kind(Member::File)
+                .of_kind(MemberKind::File)
                 .any(|path| owned.has_file(path) || owned.has_directory(path))
-                || members.of_kind(Member::Directory).any(|path| owned.has_file(path));
+                || members.of_kind(MemberKind::Directory).any(|path| owned.has_file(path));
             if is_on_top {
                 if overlaps {
                     covered.push(record.list);
@@ -181,7 +181,7 @@ impl Records {
             files: files.cloned().collect(),
             directories: directories.iter().filter(is_there).cloned().collect(),
         };
-        owned.files.extend(members.of_kind(Member::File).map(text));
+        owned.files.extend(members.of_kind(MemberKind::File).map(text));
         owned.directories.extend(made.iter().map(|path| text(path.as_ref())));
         new.sample = sample(members);
 
@@ -207,7 +207,7 @@ impl Records {
         // archive's files.
         let mut owned = self.owned(&new, host)?;
         let count = owned.files.len();
-        for directory in members.of_kind(Member::Directory) {
+        for directory in members.of_kind(MemberKind::Directory) {
             owned.files.remove(&*directory.to_string_lossy());
         }
         if owned.files.len() != count {
@@ -267,7 +267,10 @@ fn is_real_directory(path: &str) -> bool {
 
 /// Files from all over the archive, or its directories if it has nothing else.
 fn sample(members: &Members) -> Vec<String> {
-    let kind = members.of_kind(Member::File).next().map_or(Member::Directory, |_| Member::File);
+    let kind = members
+        .of_kind(MemberKind::File)
+        .next()
+        .map_or(MemberKind::Directory, |_| MemberKind::File);
     let paths: Vec<&str> = members.of_kind(kind).filter_map(Path::to_str).collect();
     let step = paths.len().div_ceil(SAMPLE_SIZE).max(1);
     paths.into_iter().step_by(step).map(String::from).collect()

@@ -56,7 +56,7 @@ pub fn declared_content(archive: &Archive, host: &Reader) -> Content {
         }
         // A new password does not make it another archive.
         Some(Source::Url(url)) => Some(Digest::of(without_credentials(url))),
-        Some(Source::Local(path)) if !host.simulation().is_foreseen(path.as_ref()) => {
+        Some(Source::Local(path)) if !host.simulation().is_simulated(path.as_ref()) => {
             std::fs::metadata(path).ok().map(|it| {
                 let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
                 Digest::of(format!("{path} {} {} {times:?}", it.ino(), it.size()))

@@ -14,7 +14,7 @@ use cm_system::fs::{self, Dir, Kind, Permissions};
 use nix::fcntl::renameat;
 use rustix::fs::{RenameFlags, renameat_with};
 
-use super::members::{Member, Members};
+use super::members::{MemberKind, Members};
 use super::packed::{Packed, TIMEOUT};
 use crate::error::{Error, Result};
 use crate::host::Writer;
@@ -76,10 +76,10 @@ impl Staging {
                     return refuse("is nested too deeply");
                 }
                 Kind::Directory => {
-                    members.add(&path, Member::Directory);
+                    members.add(&path, MemberKind::Directory);
                     self.hand_over(&dir.child(&name)?, &path, members)?;
                 }
-                Kind::File | Kind::Link => members.add(&path, Member::File),
+                Kind::File | Kind::Link => members.add(&path, MemberKind::File),
             }
             // Unlike tar, unzip takes no notice of the umask.
             let mode = Some(found.mode & !0o6022);

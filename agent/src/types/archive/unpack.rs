@@ -11,7 +11,7 @@ use cm_catalog::types::Archive;
 use cm_system::fs::Kind;
 use tempfile::NamedTempFile;
 
-use super::members::{Effect, Member, Members};
+use super::members::{Effect, MemberKind, Members};
 use super::packed::Packed;
 use super::records::{Records, Succession, is_still_there, is_there};
 use super::saved::{self, Saved};
@@ -150,13 +150,13 @@ impl<'a> Unpacking<'a> {
         let members = packed.as_ref().and_then(|packed| packed.members(self.into, host).ok());
         if self.creates().is_none() {
             let (Some(packed), Some(members)) = (&packed, &members) else { return Ok(false) };
-            let is_found = if members.of_kind(Member::File).any(|path| is_there(path, host)) {
+            let is_found = if members.of_kind(MemberKind::File).any(|path| is_there(path, host)) {
                 self.was_unpacked_without_record(members, host)
                     || packed.is_unpacked_in(self.into, host)?
             } else {
                 // A command has moved its files away, and left its directories.
                 self.was_managed_without_record(host)
-                    && members.of_kind(Member::Directory).any(|path| is_there(path, host))
+                    && members.of_kind(MemberKind::Directory).any(|path| is_there(path, host))
             };
             if !is_found {
                 return Ok(false);
@@ -173,12 +173,12 @@ impl<'a> Unpacking<'a> {
         let user = record.options.uid.filter(|uid| *uid != 0);
         let is_its_own =
             |path: &&Path| path.symlink_metadata().is_ok_and(|it| Some(it.uid()) == user);
-        let made: Vec<&Path> = members.of_kind(Member::Directory).filter(is_its_own).collect();
+        let made: Vec<&Path> = members.of_kind(MemberKind::Directory).filter(is_its_own).collect();
         let has_other_owner = |path: &&Path| {
             let owner = path.symlink_metadata().map(|it| it.uid());
             record.options.uid.is_some_and(|uid| owner.is_ok_and(|it| it != uid))
         };
-        if let Some(path) = members.of_kind(Member::File).find(has_other_owner) {
+        if let Some(path) = members.of_kind(MemberKind::File).find(has_other_owner) {
             host.messages.warn_of_resource(format!(
                 "it was found unpacked, and {} does not belong to its `user`: a `file` with \
                  `recurse` can change that",
@@ -212,7 +212,7 @@ impl<'a> Unpacking<'a> {
             |path: &Path| path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
         let saved = self.file().metadata().ok().map(|it| (it.mtime(), it.mtime_nsec()));
         self.was_managed_without_record(host)
-            && members.of_kind(Member::File).any(|path| changed(path) >= saved)
+            && members.of_kind(MemberKind::File).any(|path| changed(path) >= saved)
     }
 
     fn was_managed_without_record(&self, host: &Reader) -> bool {
@@ -274,7 +274,7 @@ impl<'a> Unpacking<'a> {
         let checksum = self.archive.checksum.as_ref();
         let mut copy = None;
         let file = match &source {
-            Body::Local(path) if !host.simulation().is_foreseen(path) => {
+            Body::Local(path) if !host.simulation().is_simulated(path) => {
                 host.content().stream_checked(&source, checksum, &mut std::io::sink())?;
                 path.clone()
             }
@@ -299,7 +299,7 @@ impl<'a> Unpacking<'a> {
     }
 
     /// Lets the archives that belong on top of this one see, under noop, that they are due again.
-    pub fn foresee(&self, preview: &Preview, host: &Reader) -> Result<()> {
+    pub fn simulate(&self, preview: &Preview, host: &Reader) -> Result<()> {
         let succession = self.records.succession(&self.wanted, &preview.members, host)?;
         let made: [&Path; 0] = [];
         self.records.begin(&mut self.wanted.clone(), &preview.members, &made, &succession).map(drop)

@@ -13,7 +13,7 @@ use x509_parser::extensions::GeneralName;
 use x509_parser::pem::parse_x509_pem;
 
 #[derive(Debug, Clone)]
-pub struct Held {
+pub struct ExistingCertificate {
     pub terms: Terms,
     pub public_key: Vec<u8>,
     /// The node that cm had the certificate signed for.
@@ -32,7 +32,7 @@ enum Signer {
     },
 }
 
-impl Held {
+impl ExistingCertificate {
     /// Parses a certificate. `signer` is the CA's certificate: `None` if it is unknown,
     /// `Some(None)` if it is not made yet, or else its PEM.
     pub fn read(pem: &[u8], signer: Option<Option<&str>>) -> Option<Self> {
@@ -147,9 +147,9 @@ mod tests {
 
     const DAY: Duration = Duration::from_secs(86_400);
 
-    fn held(days: u32, ca_days: u32) -> Held {
+    fn found(days: u32, ca_days: u32) -> ExistingCertificate {
         let terms = Certificate::default().terms(&"web1".parse().unwrap());
-        Held {
+        ExistingCertificate {
             terms: Terms { lifetime: DAY * days, ..terms },
             public_key: Vec::new(),
             holder: None,
@@ -161,16 +161,16 @@ mod tests {
     #[test]
     fn renewal_is_due_for_the_last_third_and_after() {
         let due =
-            [0, 59, 60, 90, 500].map(|d| held(90, 999).is_due(Timestamp::UNIX_EPOCH + DAY * d));
+            [0, 59, 60, 90, 500].map(|d| found(90, 999).is_due(Timestamp::UNIX_EPOCH + DAY * d));
         assert_eq!(due, [false, false, true, true, true]);
     }
 
     #[test]
     fn a_lifetime_that_the_cas_own_cut_short_is_no_difference() {
-        let wanted = held(90, 999).terms;
-        assert_eq!(held(90, 999).differences(&wanted), []);
-        assert_eq!(held(40, 40).differences(&wanted), []);
-        assert_eq!(held(40, 999).differences(&wanted), [Step::update("lifetime", "40d", "90d")]);
-        assert_eq!(held(100, 100).differences(&wanted), [Step::update("lifetime", "100d", "90d")]);
+        let wanted = found(90, 999).terms;
+        assert_eq!(found(90, 999).differences(&wanted), []);
+        assert_eq!(found(40, 40).differences(&wanted), []);
+        assert_eq!(found(40, 999).differences(&wanted), [Step::update("lifetime", "40d", "90d")]);
+        assert_eq!(found(100, 100).differences(&wanted), [Step::update("lifetime", "100d", "90d")]);
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use cm_catalog::attribute::Mode;
 use cm_catalog::report::Step;
 use cm_catalog::types::{Attributes, Certificate, ResourceType};
-use existing::{Held, listed};
+use existing::{ExistingCertificate, listed};
 use jiff::Timestamp;
 use rcgen::{KeyPair, PublicKeyData};
 
@@ -117,8 +117,8 @@ impl Converge for Certificate {
         let key = issue.key.as_ref().unwrap_or(&made);
         let signed = signing::request(host, it.title, Some(key))?;
         let pem = signed.certificate.unwrap_or_default();
-        let held = Held::read(pem.as_bytes(), None)
-            .filter(|held| held.public_key == key.subject_public_key_info())
+        let found = ExistingCertificate::read(pem.as_bytes(), None)
+            .filter(|found| found.public_key == key.subject_public_key_info())
             .ok_or_else(|| Error::new("the server's answer is no certificate for this key"))?;
 
         let new_key = if issue.key.is_none() { Some(made.serialize_pem()) } else { None };
@@ -128,15 +128,15 @@ impl Converge for Certificate {
             changes.extend(host.files().inspect(file)?.diff()?);
         }
         changes.iter().try_for_each(|change| host.change_file(change))?;
-        host.also(Step::set("valid until", held.expires().strftime("%F")));
+        host.also(Step::set("valid until", found.expires().strftime("%F")));
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, plan: &Plan, future: &mut SimulatedHost) {
-        plan.files.iter().for_each(|change| future.change_file(change));
+    fn simulate(&self, _: &Declared, plan: &Plan, host: &mut SimulatedHost) {
+        plan.files.iter().for_each(|change| host.change_file(change));
         // What the new files would hold, and so what they would open, cannot be known.
         if plan.issue.as_ref().is_some_and(|issue| issue.key.is_none()) {
-            future.anything();
+            host.anything();
         }
     }
 
@@ -170,25 +170,25 @@ fn needed_issue(
     if it.refresh.is_some() {
         return anew("for --replace");
     }
-    let Some(held) = Held::read(file.bytes(), signer) else {
+    let Some(found) = ExistingCertificate::read(file.bytes(), signer) else {
         return anew("the file is no certificate");
     };
-    if !held.was_made_for(node) {
+    if !found.was_made_for(node) {
         return anew("it was not made for this node");
     }
     let key = host.files().text_file(declared.key.as_deref().unwrap_or_default())?;
     let key = key.text().ok().and_then(|pem| KeyPair::from_pem(pem).ok());
-    let Some(key) = key.filter(|key| key.subject_public_key_info() == held.public_key) else {
+    let Some(key) = key.filter(|key| key.subject_public_key_info() == found.public_key) else {
         return anew("its key is lost");
     };
-    let mut reasons = held.differences(&terms);
-    if reasons.is_empty() && held.is_due(now.unwrap_or_else(Timestamp::now)) {
-        let end = format!("it expires on {}", held.expires().strftime("%F"));
+    let mut reasons = found.differences(&terms);
+    if reasons.is_empty() && found.is_due(now.unwrap_or_else(Timestamp::now)) {
+        let end = format!("it expires on {}", found.expires().strftime("%F"));
         match now {
             None => {
                 host.messages.warn_of_resource(format!("{end}, and there is no server to renew it"))
             }
-            Some(_) if held.ends_with_its_ca() => host.messages.warn_of_resource(format!(
+            Some(_) if found.ends_with_its_ca() => host.messages.warn_of_resource(format!(
                 "{end}, as its CA does: see `cm certificate ca rotate --help`"
             )),
             Some(_) => reasons.push(Step::action("renew").note(end)),

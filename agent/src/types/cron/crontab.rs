@@ -13,13 +13,13 @@ const PUPPETS_MARK: &str = "# Puppet Name: ";
 const FOREIGN_MARKS: [&str; 3] = ["#Ansible: ", "# Chef Name: ", "# SALT_CRON_IDENTIFIER:"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Job<'a> {
+pub struct CronJob<'a> {
     /// Five fields, or one that starts with `@`.
     pub schedule: Vec<&'a [u8]>,
     pub command: &'a [u8],
 }
 
-impl<'a> Job<'a> {
+impl<'a> CronJob<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
         // Cronie takes a `-` in front of a job that is not to be logged.
         let count = match line.trim_ascii_start() {
@@ -94,7 +94,7 @@ fn time_item(position: usize, item: &str) -> String {
 enum Kind<'a> {
     Name(&'a [u8]),
     ForeignName,
-    Job(Job<'a>),
+    Job(CronJob<'a>),
     Setting,
     Blank,
     /// A job that somebody has commented out.
@@ -109,7 +109,7 @@ fn kind(line: &[u8]) -> Kind<'_> {
         Kind::Name(name)
     } else if FOREIGN_MARKS.into_iter().any(|mark| after(mark).is_some()) {
         Kind::ForeignName
-    } else if let Some(job) = Job::parse(line) {
+    } else if let Some(job) = CronJob::parse(line) {
         Kind::Job(job)
     } else if CronSetting::is_one(&shown(text)) {
         Kind::Setting
@@ -126,7 +126,7 @@ fn kind(line: &[u8]) -> Kind<'_> {
 fn is_disabled_job(comment: &[u8]) -> bool {
     let start = comment.iter().take_while(|byte| **byte == b'#').count();
     let is_time = |field: &&[u8]| field.iter().all(|byte| b"0123456789*/,-~".contains(byte));
-    Job::parse(&comment[start..])
+    CronJob::parse(&comment[start..])
         .is_some_and(|job| job.schedule.len() == 1 || job.schedule[..3].iter().all(is_time))
 }
 
@@ -147,7 +147,7 @@ pub struct Block<'a> {
     pub name: LineId,
     /// The settings below the name, each with the gap between the name and it.
     pub settings: Vec<(LineId, Gap)>,
-    pub next_job: Option<(LineId, Job<'a>, Gap)>,
+    pub next_job: Option<(LineId, CronJob<'a>, Gap)>,
 }
 
 impl<'a> Block<'a> {
@@ -186,14 +186,14 @@ pub fn has_job_below(lines: &Lines, line: LineId) -> bool {
 }
 
 /// The jobs without a name that run the same command at the same times.
-pub fn twins(lines: &Lines, job: &Job) -> Vec<LineId> {
-    let is_twin = |other: Job| (other.times(), other.command) == (job.times(), job.command);
+pub fn twins(lines: &Lines, job: &CronJob) -> Vec<LineId> {
+    let is_twin = |other: CronJob| (other.times(), other.command) == (job.times(), job.command);
     let mut found = lines.find::<Entries>(job.key());
     found.retain(|line| unnamed_job(lines, *line).is_some_and(is_twin));
     found
 }
 
-fn unnamed_job(lines: &Lines, line: LineId) -> Option<Job<'_>> {
+fn unnamed_job(lines: &Lines, line: LineId) -> Option<CronJob<'_>> {
     let Kind::Job(job) = kind(lines.text(line)) else { return None };
     let mut above = lines.above(line).map(|line| kind(lines.text(line)));
     let nearest = above.find(|kind| !matches!(kind, Kind::Setting | Kind::Comment));
@@ -207,7 +207,7 @@ impl Index for Entries {
     fn keys(lines: &Lines, line: LineId) -> Vec<Key> {
         match kind(lines.text(line)) {
             Kind::Name(name) => vec![Key::of(name)],
-            _ => unnamed_job(lines, line).iter().map(Job::key).collect(),
+            _ => unnamed_job(lines, line).iter().map(CronJob::key).collect(),
         }
     }
 }

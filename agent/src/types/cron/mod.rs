@@ -54,13 +54,13 @@ impl Converge for Cron {
         host.edit_file(&change.edit).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut SimulatedHost) {
+    fn simulate(&self, _: &Declared, change: &EntryChange, host: &mut SimulatedHost) {
         if change.edit.lines_after() > DEBIANS_MOST_LINES && Path::new(DEBIANS_CRON).exists() {
-            return future.fail(Error::new(format!(
+            return host.fail(Error::new(format!(
                 "this cron takes a crontab of at most {DEBIANS_MOST_LINES} lines"
             )));
         }
-        future.edit_file(&change.edit);
+        host.edit_file(&change.edit);
     }
 }
 

@@ -3,7 +3,7 @@
 use cm_catalog::report::Step;
 use cm_catalog::types::{Cron, ResourceType};
 
-use super::crontab::{self, Block, Gap, Job, MARK};
+use super::crontab::{self, Block, CronJob, Gap, MARK};
 use crate::change::Sign;
 use crate::error::{Error, Result};
 use crate::host::shared::{Edit, LineId, Lines, Position};
@@ -13,7 +13,7 @@ use crate::types::entries::{Plan, differing_bytes, duplicates, shown};
 struct Found<'a> {
     name: Option<LineId>,
     settings: Vec<LineId>,
-    job: Option<(LineId, Job<'a>)>,
+    job: Option<(LineId, CronJob<'a>)>,
 }
 
 impl Found<'_> {
@@ -33,7 +33,7 @@ struct Wanted<'a> {
 
 impl Wanted<'_> {
     /// The declared job, with the time fields that are not declared taken from `old`.
-    fn job<'a>(&'a self, old: &Job<'a>) -> Job<'a> {
+    fn job<'a>(&'a self, old: &CronJob<'a>) -> CronJob<'a> {
         let kept = |at: usize| old.schedule.get(at).copied().filter(|_| old.schedule.len() == 5);
         let field = |(at, given): (usize, &'a Option<String>)| {
             given.as_deref().map(str::as_bytes).or(kept(at)).unwrap_or(b"*")
@@ -45,12 +45,12 @@ impl Wanted<'_> {
             }
             None => self.fields.iter().enumerate().map(field).collect(),
         };
-        Job { schedule, command: self.command.unwrap_or_default() }
+        CronJob { schedule, command: self.command.unwrap_or_default() }
     }
 
     /// Whether a job that comes after the name is the name's own. Somebody may have deleted the own
     /// one and left its name, so a job that does not follow directly has to resemble it.
-    fn owns(&self, job: &Job, gap: Gap) -> Result<bool> {
+    fn owns(&self, job: &CronJob, gap: Gap) -> Result<bool> {
         let new = self.job(job);
         match gap {
             Gap::Close => Ok(true),
@@ -87,7 +87,7 @@ pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
         fields: cron.fields(),
         command: cron.command.as_deref().map(|command| command.trim().as_bytes()),
     };
-    let fresh = wanted.job(&Job::default());
+    let fresh = wanted.job(&CronJob::default());
     let blocks = crontab::named(lines, name).into_iter();
     let mut found = blocks.map(|block| wanted.found_in(block)).collect::<Result<Vec<_>>>()?;
     if found.iter().all(|copy| copy.job.is_none()) {

@@ -130,8 +130,8 @@ impl Converge for File {
         results.into_iter().map(|result| result.map(|()| Applied::Done)).collect()
     }
 
-    fn foresee(&self, _: &Declared, change: &Changes, future: &mut SimulatedHost) {
-        change.changes.iter().for_each(|change| future.change_file(change));
+    fn simulate(&self, _: &Declared, change: &Changes, host: &mut SimulatedHost) {
+        change.changes.iter().for_each(|change| host.change_file(change));
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {

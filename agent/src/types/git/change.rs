@@ -54,7 +54,7 @@ impl Change for GitChange {
         let mut steps = Vec::new();
         let sign = match &self.action {
             Action::Clone { target, replaces } => {
-                if replaces {
+                if *replaces {
                     steps.push(Step::action("remove").note("it is no checkout"));
                 }
                 steps.push(target.describe(Step::action("clone")));

@@ -16,7 +16,7 @@ struct Attempt {
 }
 
 /// A repository that also sees what noop has fetched into a temporary directory.
-pub struct Trial<'a> {
+pub struct TrialFetch<'a> {
     pub repository: Repository<'a>,
     pub commit: String,
     _objects: Option<TempDir>,
@@ -57,9 +57,9 @@ impl<'a> Repository<'a> {
         host: &Reader,
         remote: &str,
         target: &Target,
-    ) -> Result<Option<Trial<'a>>> {
+    ) -> Result<Option<TrialFetch<'a>>> {
         if let Some(commit) = self.commit_of(host, target.commit())? {
-            return Ok(Some(Trial { repository: self.clone(), commit, _objects: None }));
+            return Ok(Some(TrialFetch { repository: self.clone(), commit, _objects: None }));
         }
         let objects =
             tempfile::Builder::new().prefix("cm-git-").permissions(private()).tempdir()?;
@@ -82,7 +82,7 @@ impl<'a> Repository<'a> {
             arguments.splice(1..1, ["--no-auto-gc", "--no-write-commit-graph", "--no-tags"]);
             has_answered |= host.query(repository.git(&arguments))?.success();
             if let Some(commit) = repository.commit_of(host, target.commit())? {
-                return Ok(Some(Trial { repository, commit, _objects: Some(objects) }));
+                return Ok(Some(TrialFetch { repository, commit, _objects: Some(objects) }));
             }
         }
         // A shallow repository may lack only the older history, which a dry run cannot add.

@@ -66,13 +66,13 @@ impl Converge for Git {
         host.end_steps(it.resource).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &GitChange, future: &mut SimulatedHost) {
+    fn simulate(&self, _: &Declared, change: &GitChange, host: &mut SimulatedHost) {
         let inside = change.path.join(".git");
         let first_written = if change.path.is_dir() { &inside } else { &change.path };
-        if let Err(error) = future.files().check_replaceable(first_written) {
-            future.fail(error);
+        if let Err(error) = host.files().check_replaceable(first_written) {
+            host.fail(error);
         }
-        future.anything();
+        host.anything();
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {

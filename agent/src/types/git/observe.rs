@@ -11,7 +11,7 @@ use super::change::{Action, GitChange, Wanted};
 use super::removal;
 use super::repository::{Head, Repository};
 use super::revision::{Revision, Target};
-use super::submodules::Outlook;
+use super::submodules::SubmoduleChanges;
 use crate::converge::Declared;
 use crate::error::{Error, Result};
 use crate::host::Reader;
@@ -46,14 +46,14 @@ fn refuse_something_else(git: &Git, path: &Path, host: &Reader) -> Result<()> {
             "something other than a checkout is there: move it away, or give `force: true`",
         ));
     }
-    if host.simulation().is_foreseen(path) { Ok(()) } else { removal::check(path) }
+    if host.simulation().is_simulated(path) { Ok(()) } else { removal::check(path) }
 }
 
 pub fn absent(git: &Git, it: &Declared, host: &Reader) -> Result<Option<GitChange>> {
     let (path, mut losses) = (PathBuf::from(it.title), Vec::new());
     match look_at(&path, host)? {
         Found::Nothing => {
-            let is_half_done = removal::doomed(&path).symlink_metadata().is_ok();
+            let is_half_done = removal::hidden_name(&path).symlink_metadata().is_ok();
             return Ok(if is_half_done {
                 Some(GitChange { path, action: Action::FinishRemoval, losses })
             } else {
@@ -125,7 +125,7 @@ fn to_wanted(
         Ok(None) => {
             (revision.not_found(git), git.has_local_source() && host.simulation().is_uncertain())
         }
-        Err(error) => (error, host.simulation().has_foreseen_changes()),
+        Err(error) => (error, host.simulation().has_changes()),
     };
     if may_pass { Ok(Wanted::Unknown(error.to_string())) } else { Err(error) }
 }
@@ -167,7 +167,7 @@ fn update(
         None
     };
 
-    let mut submodules = Outlook::default();
+    let mut submodules = SubmoduleChanges::default();
     repository.observe_submodules(host, wanted.is_some(), &mut submodules)?;
     if origin.is_none() && wanted.is_none() && !submodules.is_stale && !resumes {
         return Ok(None);
@@ -177,7 +177,7 @@ fn update(
         _ if !host.context.is_noop() => {}
         Some(Wanted::Known(target)) => {
             let remote = if origin.is_some() { source } else { "origin" };
-            losses.extend(repository.foresee_switch(host, remote, target)?);
+            losses.extend(repository.simulate_switch(host, remote, target)?);
         }
         _ => losses.extend(repository.lock_step(&repository.stale_locks(host)?)),
     }

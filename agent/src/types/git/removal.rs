@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::host::Writer;
 
 /// The hidden name that the checkout has while it is deleted.
-pub fn doomed(path: &Path) -> PathBuf {
+pub fn hidden_name(path: &Path) -> PathBuf {
     let mut name = OsString::from(".");
     name.push(path.file_name().unwrap_or_default());
     name.push(".cm-removing~");
@@ -24,12 +24,12 @@ pub fn check(path: &Path) -> Result<()> {
 
 /// Removes what a killed run left of an earlier removal.
 pub fn finish(path: &Path, host: &mut Writer) -> Result<()> {
-    host.delete_tree(&doomed(path))
+    host.delete_tree(&hidden_name(path))
 }
 
 pub fn remove(path: &Path, host: &mut Writer) -> Result<()> {
     finish(path, host)?;
-    host.rename(path, &doomed(path))?;
+    host.rename(path, &hidden_name(path))?;
     host.touched();
     finish(path, host)
 }

@@ -102,7 +102,7 @@ impl<'a> Repository<'a> {
             && host.accounts().user_id(owner)? != uid
         {
             // Noop has not changed the checkout's owner, so git runs as the present one.
-            if host.simulation().is_foreseen(path)
+            if host.simulation().is_simulated(path)
                 && host.files().entry(path)?.map(|it| it.uid) == host.accounts().user_id(owner).ok()
             {
                 let identity = host.accounts().identity(Some(&Account::Id(uid)), None)?;

@@ -30,7 +30,7 @@ enum State {
 
 /// What updating the submodules would do.
 #[derive(Default)]
-pub struct Outlook {
+pub struct SubmoduleChanges {
     pub is_stale: bool,
     pub steps: Vec<Step>,
 }
@@ -123,36 +123,36 @@ impl<'a> Repository<'a> {
         &self,
         host: &Reader,
         moves: bool,
-        outlook: &mut Outlook,
+        changes: &mut SubmoduleChanges,
     ) -> Result<()> {
         for submodule in self.submodules(host)? {
             let Submodule { repository, target, .. } = &submodule;
             let mut observe = || {
                 let state = submodule.state(host)?;
-                outlook.is_stale |= state != State::Right;
+                changes.is_stale |= state != State::Right;
                 match state {
                     State::Empty if moves => return Ok(()),
                     State::Empty => {
                         let step = submodule.discard_stray_files()?;
                         if host.context.is_noop() {
-                            outlook.steps.extend(step);
+                            changes.steps.extend(step);
                         }
                         return Ok(());
                     }
                     State::Elsewhere if host.context.is_noop() && !moves => {
-                        outlook.steps.extend(repository.foresee_switch(host, "origin", target)?);
+                        changes.steps.extend(repository.simulate_switch(host, "origin", target)?);
                     }
                     State::Elsewhere if moves => {
                         let head = repository.head(host)?;
                         let lost = repository.lost_commit(host, &head, target, target.commit())?;
                         let step = repository.discard_commit(lost)?;
                         if host.context.is_noop() {
-                            outlook.steps.extend(step);
+                            changes.steps.extend(step);
                         }
                     }
                     State::Elsewhere | State::Right => {}
                 }
-                repository.observe_submodules(host, moves || state == State::Elsewhere, outlook)
+                repository.observe_submodules(host, moves || state == State::Elsewhere, changes)
             };
             observe().map_err(|error| submodule.named(error))?;
         }
@@ -161,7 +161,7 @@ impl<'a> Repository<'a> {
 
     /// Fails if files in a submodule are in the way of the commit that `differences` give it, and
     /// gives the steps that discard them.
-    pub fn foresee_submodules(
+    pub fn simulate_submodules(
         &self,
         host: &Reader,
         differences: &[Difference],
@@ -180,8 +180,8 @@ impl<'a> Repository<'a> {
                 && repository.local_files(host)?.all().next().is_some()
                 && let Ok(Some(trial)) = repository.try_fetch(host, "origin", target)
             {
-                let foreseen = trial.repository.foresee_switch(host, "origin", target);
-                steps.extend(foreseen.map_err(|error| submodule.named(error))?);
+                let simulated = trial.repository.simulate_switch(host, "origin", target);
+                steps.extend(simulated.map_err(|error| submodule.named(error))?);
             }
         }
         Ok(steps)

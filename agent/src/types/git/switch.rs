@@ -30,7 +30,7 @@ fn deletion(rival: &str, target: &Target) -> Step {
 
 impl Repository<'_> {
     /// Fails as the move would, and gives what it would discard or remove.
-    pub fn foresee_switch(
+    pub fn simulate_switch(
         &self,
         host: &Reader,
         remote: &str,
@@ -56,7 +56,7 @@ impl Repository<'_> {
                     self.discard_commit(repository.lost_commit(host, &head, target, commit)?)?,
                 );
                 steps.extend(repository.discard_files(host, &differences, &leftovers)?);
-                steps.extend(self.foresee_submodules(host, &differences)?);
+                steps.extend(self.simulate_submodules(host, &differences)?);
                 let dropped = self.dropped_submodules(host, &differences)?;
                 steps.extend(dropped.into_iter().map(|(_, step)| step));
             }
@@ -97,7 +97,7 @@ impl Repository<'_> {
         let lost_commit = self.discard_commit(self.lost_commit(host, &head, target, &commit)?)?;
         let lost_files = self.discard_files(host, &differences, &leftovers)?;
         // Each submodule gives its own steps when it moves, but must refuse before this one has.
-        self.foresee_submodules(host, &differences)?;
+        self.simulate_submodules(host, &differences)?;
         let (dropped, removals): (_, Vec<Step>) =
             self.dropped_submodules(host, &differences)?.into_iter().unzip();
         lost_commit.into_iter().chain(lost_files).chain(removals).for_each(|step| host.also(step));

@@ -51,8 +51,8 @@ impl Converge for Host {
         host.edit_file(&change.edit).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut SimulatedHost) {
-        future.edit_file(&change.edit);
+    fn simulate(&self, _: &Declared, change: &EntryChange, host: &mut SimulatedHost) {
+        host.edit_file(&change.edit);
     }
 
     fn paths(&self, _title: &str) -> Vec<PathBuf> {

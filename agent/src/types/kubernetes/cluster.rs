@@ -12,7 +12,7 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;
 
 use super::kubeconfig::{Access, Login};
-use super::session::Session;
+use super::session::ApiSession;
 use super::{items, plugin};
 use crate::error::{Error, Result};
 use crate::host::Reader;
@@ -28,14 +28,14 @@ struct Connected(RefCell<Vec<Rc<Cluster>>>);
 
 pub struct Cluster {
     // This field is dropped before the runtime that its connections live in.
-    session: RefCell<Option<Rc<Session>>>,
+    session: RefCell<Option<Rc<ApiSession>>>,
     runtime: Runtime,
     access: Access,
     /// What discovery said of each `apiVersion`.
     resources: RefCell<HashMap<String, Value>>,
     /// The error of an API server or a credential program that timed out. Later objects fail with
     /// it at once.
-    silent: RefCell<Option<Error>>,
+    timed_out: RefCell<Option<Error>>,
 }
 
 /// Where an object is, or would be.
@@ -60,8 +60,8 @@ impl Cluster {
             return Ok(known.clone());
         }
         let runtime = Runtime::new()?;
-        let (session, resources, silent) = Default::default();
-        let cluster = Rc::new(Self { session, runtime, access, resources, silent });
+        let (session, resources, timed_out) = Default::default();
+        let cluster = Rc::new(Self { session, runtime, access, resources, timed_out });
         all.push(cluster.clone());
         Ok(cluster)
     }
@@ -124,7 +124,7 @@ impl Cluster {
 
     /// Sends one request. A PATCH is a server-side apply.
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer> {
-        if let Some(error) = &*self.silent.borrow() {
+        if let Some(error) = &*self.timed_out.borrow() {
             return Err(error.clone());
         }
         let was_logged_in = self.session.borrow().as_ref().is_some_and(|it| !it.has_expired());
@@ -138,14 +138,14 @@ impl Cluster {
     }
 
     /// The present session, or a new one if its credential has expired.
-    fn session(&self) -> Result<Rc<Session>> {
+    fn session(&self) -> Result<Rc<ApiSession>> {
         if let Some(session) = self.session.borrow().clone().filter(|it| !it.has_expired()) {
             return Ok(session);
         }
         let started = Instant::now();
-        let session = Session::open(&self.access).inspect_err(|error| {
+        let session = ApiSession::open(&self.access).inspect_err(|error| {
             if started.elapsed() >= plugin::TIMEOUT {
-                self.silent.replace(Some(error.clone()));
+                self.timed_out.replace(Some(error.clone()));
             }
         })?;
         Ok(self.session.borrow_mut().insert(Rc::new(session)).clone())
@@ -153,7 +153,7 @@ impl Cluster {
 
     fn exchange(
         &self,
-        session: &Session,
+        session: &ApiSession,
         method: &Method,
         path: &str,
         body: Option<&Value>,
@@ -213,7 +213,7 @@ impl Cluster {
         let why = web::failure(error);
         let error = Error::missing(format!("cannot reach {}: {why}{hint}", self.access.server));
         if is_silent {
-            self.silent.replace(Some(error.clone()));
+            self.timed_out.replace(Some(error.clone()));
         }
         error
     }

@@ -39,7 +39,7 @@ const ATTEMPTS: usize = 3;
 struct Earlier {
     declared_by: RefCell<HashMap<String, String>>,
     /// Whether each object would be there by now, under noop.
-    foreseen: RefCell<HashMap<String, bool>>,
+    simulated: RefCell<HashMap<String, bool>>,
     /// True once one of the objects has changed, so that pods may be about to go.
     has_changed: Cell<bool>,
 }
@@ -48,7 +48,7 @@ pub struct Found {
     target: Target,
     live: Option<Value>,
     /// What an apply would make of `live`.
-    rehearsed: Option<Value>,
+    after_dry_run: Option<Value>,
     shows_diff: bool,
 }
 
@@ -74,33 +74,35 @@ impl Converge for KubernetesObject {
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<Found>> {
         let Some(target) = find(self, it, host)? else { return Ok(None) };
         let (live, shows_diff) = (target.live()?, host.context.shows_diffs());
-        let mut found = Found { target, live, rehearsed: None, shows_diff };
+        let mut found = Found { target, live, after_dry_run: None, shows_diff };
         let (target, is_replaced) = (&found.target, it.refresh.is_some());
         match &found.live {
             Some(live) if self.is_absent() || is_replaced => {
                 check_deletable(target, host)?;
                 check_takes_no_objects(target, live, host)?;
                 if !self.is_absent() {
-                    target.rehearse_anew(live)?;
+                    target.dry_run_create(live)?;
                 }
             }
             None if self.is_absent() => {}
             Some(live) if is_being_deleted(live) => {
-                return Err(Error::new(target.why_it_lingers(live)?));
+                return Err(Error::new(target.why_it_is_not_gone(live)?));
             }
-            _ => rehearse(&mut found, host)?,
+            _ => dry_run(&mut found, host)?,
         }
         Ok(Some(found))
     }
 
     fn diff(&self, it: &Declared, found: Option<Found>) -> Result<Option<Plan>> {
-        let Some(Found { target, live, rehearsed, shows_diff }) = found else { return Ok(None) };
+        let Some(Found { target, live, after_dry_run, shows_diff }) = found else {
+            return Ok(None);
+        };
         let is_secret = target.is_secret || live.as_ref().is_some_and(Target::held_a_secret);
         let diff = |old: &Value, new: &Value| {
             if shows_diff && !is_secret { difference::text(old, new) } else { None }
         };
         let uid = live.as_ref().map(|live| live["metadata"]["uid"].clone());
-        let (deletes, applies, description) = match (&live, rehearsed) {
+        let (deletes, applies, description) = match (&live, after_dry_run) {
             (None, _) if self.is_absent() => return Ok(None),
             (None, _) => {
                 let description = Description::new(Sign::Create, [Step::action("create")]);
@@ -113,8 +115,8 @@ impl Converge for KubernetesObject {
                 let step = Step::action("delete and create").note("for --replace");
                 (uid, true, Description::new(Sign::Update, [step]))
             }
-            (Some(live), rehearsed) => {
-                let new = difference::content(rehearsed.as_ref().unwrap_or(live));
+            (Some(live), after_dry_run) => {
+                let new = difference::content(after_dry_run.as_ref().unwrap_or(live));
                 let old = difference::content(live);
                 if old != new {
                     let steps = difference::steps(&old, &new, is_secret);
@@ -153,13 +155,13 @@ impl Converge for KubernetesObject {
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, plan: &Plan, future: &mut SimulatedHost) {
-        let earlier = future.kept::<Earlier>();
+    fn simulate(&self, _: &Declared, plan: &Plan, host: &mut SimulatedHost) {
+        let earlier = host.kept::<Earlier>();
         earlier.has_changed.set(true);
         let url = plan.target.cluster.url(&plan.target.place.path);
-        earlier.foreseen.borrow_mut().insert(url, !self.is_absent());
+        earlier.simulated.borrow_mut().insert(url, !self.is_absent());
         if defines_a_kind(&plan.target.object) {
-            future.anything();
+            host.anything();
         }
     }
 }
@@ -190,23 +192,23 @@ fn find(declared: &KubernetesObject, it: &Declared, host: &Reader) -> Result<Opt
     Ok(Some(Target::new(declared, object, is_secret, cluster, place)))
 }
 
-fn rehearse(found: &mut Found, host: &Reader) -> Result<()> {
+fn dry_run(found: &mut Found, host: &Reader) -> Result<()> {
     let target = &found.target;
     for _ in 0..ATTEMPTS {
-        let answer = target.rehearse()?;
+        let answer = target.dry_run()?;
         if answer.status == 404
             && let Some(namespace) = &target.place.namespace
         {
             let path = format!("/api/v1/namespaces/{}", percent_encoded(namespace));
-            if is_foreseen(host, target, &path) == Some(true) {
+            if is_simulated(host, target, &path) == Some(true) {
                 return Ok(());
             }
             return Err(Error::missing(format!("the cluster has no namespace {namespace}")));
         }
-        let rehearsed = found.rehearsed.insert(answer.accepted(target.is_secret)?);
+        let after_dry_run = found.after_dry_run.insert(answer.accepted(target.is_secret)?);
         // A dry run keeps the version that it started from. A write in between is not our change.
         let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
-        if found.live.as_ref().is_none_or(|live| version(live) == version(rehearsed)) {
+        if found.live.as_ref().is_none_or(|live| version(live) == version(after_dry_run)) {
             break;
         }
         found.live = target.live()?;
@@ -221,7 +223,7 @@ fn check_deletable(target: &Target, host: &Reader) -> Result<()> {
     }
     target.check_takes_no_claims(|claim| {
         let path = format!("{}/persistentvolumeclaims/{claim}", target.place.path);
-        is_foreseen(host, target, &path) == Some(false)
+        is_simulated(host, target, &path) == Some(false)
     })
 }
 
@@ -242,7 +244,7 @@ fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Resul
         let namespace = about.get("namespace").map(|it| format!("/namespaces/{}", text(it)));
         let name = text(&object["metadata"]["name"]);
         let path = format!("{root}{}/{plural}/{name}", namespace.unwrap_or_default());
-        !is_being_deleted(object) && is_foreseen(host, target, &path) != Some(false)
+        !is_being_deleted(object) && is_simulated(host, target, &path) != Some(false)
     };
     match items(&list["items"]).iter().filter(stays).count() {
         0 => Ok(()),
@@ -254,8 +256,8 @@ fn check_takes_no_objects(target: &Target, live: &Value, host: &Reader) -> Resul
 
 /// Whether an earlier resource of a noop run would have made this object (true) or deleted it
 /// (false).
-fn is_foreseen(host: &Reader, beside: &Target, path: &str) -> Option<bool> {
-    host.kept::<Earlier>().foreseen.borrow().get(&beside.cluster.url(path)).copied()
+fn is_simulated(host: &Reader, beside: &Target, path: &str) -> Option<bool> {
+    host.kept::<Earlier>().simulated.borrow().get(&beside.cluster.url(path)).copied()
 }
 
 fn defines_a_kind(object: &Manifest) -> bool {

@@ -16,7 +16,7 @@ use crate::web;
 const CONNECT: Duration = Duration::from_secs(10);
 const TOTAL: Duration = Duration::from_secs(70);
 
-pub struct Session {
+pub struct ApiSession {
     http: reqwest::Client,
     /// What each request's URL starts with.
     base: String,
@@ -25,7 +25,7 @@ pub struct Session {
     credential: Credential,
 }
 
-impl Session {
+impl ApiSession {
     /// Runs the kubeconfig's credential program, if it has one. It does not connect yet.
     pub fn open(access: &Access) -> Result<Self> {
         let credential = match &access.login {

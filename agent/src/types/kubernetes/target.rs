@@ -62,13 +62,13 @@ impl Target {
     }
 
     /// What an apply would give.
-    pub fn rehearse(&self) -> Result<Answer> {
+    pub fn dry_run(&self) -> Result<Answer> {
         self.patch("&dryRun=All")
     }
 
     /// Checks that the object could be made once the present one is gone. The API server validates
     /// an object before it finds the name taken.
-    pub fn rehearse_anew(&self, live: &Value) -> Result<()> {
+    pub fn dry_run_create(&self, live: &Value) -> Result<()> {
         let path = format!("{}?dryRun=All&fieldValidation=Strict", self.place.collection);
         let answer = self.cluster.send(Method::POST, &path, Some(&self.body))?;
         let message = answer.body["message"].as_str().unwrap_or_default();
@@ -104,7 +104,7 @@ impl Target {
         host.touched();
         poll(host, patience, || {
             let lingering = self.live()?.filter(|live| live["metadata"]["uid"] == *uid);
-            lingering.map(|live| self.why_it_lingers(&live)).transpose()
+            lingering.map(|live| self.why_it_is_not_gone(&live)).transpose()
         })
     }
 
@@ -118,7 +118,7 @@ impl Target {
     }
 
     /// Says why an object whose deletion has begun is still there.
-    pub fn why_it_lingers(&self, live: &Value) -> Result<String> {
+    pub fn why_it_is_not_gone(&self, live: &Value) -> Result<String> {
         let finalizers = [&live["metadata"]["finalizers"], &live["spec"]["finalizers"]];
         let finalizers: Vec<_> =
             finalizers.into_iter().flat_map(items).filter_map(Value::as_str).collect();

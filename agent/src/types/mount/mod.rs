@@ -19,7 +19,7 @@ use cm_system::fs::Kind;
 
 use self::fstab::{Listed, Row};
 use self::plan::{Action, Live, MountChange, State};
-use self::source::Likeness;
+use self::source::SourceMatch;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
 use crate::error::Result;
@@ -76,7 +76,7 @@ impl Converge for Mount {
         if let Some(new) = new.as_ref()
             && !self.is_absent()
         {
-            let is_same = live.as_ref().is_some_and(|it| it.to_declared == Some(Likeness::Same));
+            let is_same = live.as_ref().is_some_and(|it| it.to_declared == Some(SourceMatch::Same));
             if ensure != MountEnsure::Mounted {
                 warn_of_missing_device(old, new, host);
             } else if !is_same || self.remounts == Some(false) {
@@ -111,26 +111,26 @@ impl Converge for Mount {
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &MountChange, future: &mut SimulatedHost) {
-        change.fstab.iter().for_each(|fstab| future.edit_file(fstab));
+    fn simulate(&self, _: &Declared, change: &MountChange, host: &mut SimulatedHost) {
+        change.fstab.iter().for_each(|fstab| host.edit_file(fstab));
         // This is only a warning, since a service that the run stops first may be that process.
         if matches!(change.action, Some(Action::Unmount(_) | Action::Replace { .. }))
             && let Some(process) = busy::process_using(&change.path)
         {
-            future.messages.warn_of_resource(format!(
+            host.messages.warn_of_resource(format!(
                 "it cannot be unmounted for as long as process {process} uses it"
             ));
         }
         match &change.action {
             Some(Action::Mount { point, .. } | Action::Replace { point, .. }) => {
-                if let Ok(Some(point)) = apply::mount_point(&change.path, *point, future) {
-                    future.change_file(&point);
+                if let Ok(Some(point)) = apply::mount_point(&change.path, *point, host) {
+                    host.change_file(&point);
                 }
                 // Nobody knows what the file system holds.
-                future.anything();
+                host.anything();
             }
             Some(Action::Unmount(_)) => {
-                future.kept::<Unmounted>().0.borrow_mut().insert(change.path.clone());
+                host.kept::<Unmounted>().0.borrow_mut().insert(change.path.clone());
             }
             Some(Action::Remount { .. }) | None => {}
         }
@@ -173,14 +173,14 @@ fn warn_of_differences(old: Option<&Entry>, new: &Entry, live: &Live, host: &Rea
     let Mounted { device, fstype, .. } = &live.mount;
     match live.to_declared {
         // FUSE helpers show whatever name they like.
-        Some(Likeness::Unknown)
+        Some(SourceMatch::Unknown)
             if !fstype.starts_with("fuse") && old.is_none_or(|old| old.device == new.device) =>
         {
             host.messages.warn_of_resource(format!(
                 "{device} is mounted there, which may not be its `device`"
             ));
         }
-        Some(Likeness::Same) if old == Some(new) => {
+        Some(SourceMatch::Same) if old == Some(new) => {
             for flag in options::undeclared_restrictions(new, &live.mount) {
                 let opposite = flag.trim_start_matches("no");
                 host.messages.warn_of_resource(format!(

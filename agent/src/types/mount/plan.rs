@@ -8,7 +8,7 @@ use cm_system::fs::Kind;
 
 use super::fstab::{Listed, Row};
 use super::options;
-use super::source::Likeness;
+use super::source::SourceMatch;
 use crate::change::{Description, Sign};
 use crate::converge::Change;
 use crate::error::{Error, Result};
@@ -38,8 +38,8 @@ pub struct Live {
     /// How many mounts are stacked there, with this one.
     pub depth: usize,
     /// How the mount relates to the declared file system, and to that of the old line.
-    pub to_declared: Option<Likeness>,
-    pub to_listed: Option<Likeness>,
+    pub to_declared: Option<SourceMatch>,
+    pub to_listed: Option<SourceMatch>,
     pub has_declared_type: bool,
 }
 
@@ -117,8 +117,8 @@ impl State {
     fn unmount(&self) -> Result<Option<Action>> {
         self.check_uncovered()?;
         let Some(live) = &self.live else { return Ok(None) };
-        if live.to_declared == Some(Likeness::Other)
-            && live.to_listed.is_none_or(|it| it == Likeness::Other)
+        if live.to_declared == Some(SourceMatch::Other)
+            && live.to_listed.is_none_or(|it| it == SourceMatch::Other)
         {
             return Err(another_is_there(&live.mount));
         }
@@ -137,14 +137,14 @@ impl State {
         };
         let old = self.listed.row().map(|old| &old.entry);
         let is_other = match live.to_declared {
-            Some(Likeness::Stale) => return self.replace(live, new),
-            Some(Likeness::Unknown) => old.is_some_and(|old| old.device != new.device),
-            likeness => likeness == Some(Likeness::Other),
+            Some(SourceMatch::Stale) => return self.replace(live, new),
+            Some(SourceMatch::Unknown) => old.is_some_and(|old| old.device != new.device),
+            source_match => source_match == Some(SourceMatch::Other),
         };
         if is_other {
             // Only what fstab described is cm's to unmount.
             return match live.to_listed {
-                None | Some(Likeness::Other) => Err(another_is_there(&live.mount)),
+                None | Some(SourceMatch::Other) => Err(another_is_there(&live.mount)),
                 Some(_) => self.replace(live, new),
             };
         }

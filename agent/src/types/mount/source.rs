@@ -14,7 +14,7 @@ use crate::mount_table::{self, Entry, Mounted, Mounts};
 
 /// How a mount relates to what a line describes.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Likeness {
+pub enum SourceMatch {
     Same,
     /// The mount is a bind of the line's source, which has since been replaced by a new file or
     /// directory.
@@ -25,36 +25,36 @@ pub enum Likeness {
     Other,
 }
 
-impl Likeness {
+impl SourceMatch {
     fn of(is_same: bool) -> Self {
         if is_same { Self::Same } else { Self::Other }
     }
 }
 
-pub fn compare(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) -> Likeness {
+pub fn compare(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) -> SourceMatch {
     if is_bind(line) {
         return compare_bind(line, live, mounts, host);
     }
     let is_on_disk = live.device.starts_with("/dev/");
     if names_a_device(line) && is_on_disk {
         return match compare_devices(line, live, host) {
-            Likeness::Same => Likeness::of(is_same_part(line, live)),
+            SourceMatch::Same => SourceMatch::of(is_same_part(line, live)),
             other => other,
         };
     }
     if !is_same_type(line, live) {
-        return Likeness::Other;
+        return SourceMatch::Other;
     }
     let trimmed = |device: &str| device.replace('\\', "/").trim_end_matches('/').to_owned();
     // The device of a tmpfs and its like is only a label, which has no `:` or `/`.
     let is_a_label =
         !is_on_disk && !live.device.contains([':', '/']) && !live.fstype.starts_with("fuse");
     if is_a_label {
-        Likeness::of(live.root == Path::new("/") || live.fstype.starts_with("cgroup"))
+        SourceMatch::of(live.root == Path::new("/") || live.fstype.starts_with("cgroup"))
     } else if trimmed(&line.device) == trimmed(&live.device) {
-        Likeness::Same
+        SourceMatch::Same
     } else {
-        Likeness::Unknown
+        SourceMatch::Unknown
     }
 }
 
@@ -87,22 +87,22 @@ fn names_a_device(line: &Entry) -> bool {
         && !line.fstype.starts_with("fuse")
 }
 
-fn compare_bind(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) -> Likeness {
+fn compare_bind(line: &Entry, live: &Mounted, mounts: &Mounts, host: &Reader) -> SourceMatch {
     let source = super::real_path(Path::new(&line.device), mounts);
     // The source may lie under the mount itself, so it is looked up as if that were not there.
     let others = mounts.without(|mount| mount.path.starts_with(&live.path));
-    let Some(holder) = others.holding(&source) else { return Likeness::Unknown };
+    let Some(holder) = others.holding(&source) else { return SourceMatch::Unknown };
     let root = holder.root.join(source.strip_prefix(&holder.path).unwrap_or(&source));
     // This is how the kernel marks a source that has no name any more.
     let was_replaced = live.root.as_os_str().as_encoded_bytes().ends_with(b"//deleted");
     let will_be_replaced =
         || matches!(host.files().entry(&source), Ok(Some(it)) if it.is_yet_to_be_made());
     match (holder.number == live.number, was_replaced) {
-        (true, true) if live.root.parent() == Some(&root) => Likeness::Stale,
-        (true, false) if live.root == root && will_be_replaced() => Likeness::Stale,
-        (true, false) if live.root == root => Likeness::Same,
+        (true, true) if live.root.parent() == Some(&root) => SourceMatch::Stale,
+        (true, false) if live.root == root && will_be_replaced() => SourceMatch::Stale,
+        (true, false) if live.root == root => SourceMatch::Same,
         // A rename or a later mount can take the source's name, so the file's identity decides.
-        _ => Likeness::of(is_same_file(&source, &live.path) && !source.starts_with(&live.path)),
+        _ => SourceMatch::of(is_same_file(&source, &live.path) && !source.starts_with(&live.path)),
     }
 }
 
@@ -111,18 +111,18 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     identity(one).is_some_and(|one| identity(other) == Some(one))
 }
 
-fn compare_devices(line: &Entry, live: &Mounted, host: &Reader) -> Likeness {
+fn compare_devices(line: &Entry, live: &Mounted, host: &Reader) -> SourceMatch {
     if line.device == live.device {
-        return Likeness::Same;
+        return SourceMatch::Same;
     }
     let mounted = mount_table::device_path(&live.device);
     let Some(device) = find_device(&line.device, host) else {
         // A container sees the mounts of disks that it has no device files for.
-        return if mounted.exists() { Likeness::Other } else { Likeness::Unknown };
+        return if mounted.exists() { SourceMatch::Other } else { SourceMatch::Unknown };
     };
     let name = |device: &Path| device.file_name().unwrap_or_default().to_owned();
     match device.metadata() {
-        Ok(found) if found.file_type().is_block_device() => Likeness::of(
+        Ok(found) if found.file_type().is_block_device() => SourceMatch::of(
             device == mounted
                 || (major(found.rdev()), minor(found.rdev())) == live.number
                 || live.fstype == "btrfs" && are_one_btrfs([name(&device), name(&mounted)]),
@@ -130,7 +130,7 @@ fn compare_devices(line: &Entry, live: &Mounted, host: &Reader) -> Likeness {
         _ => {
             let image = Path::new("/sys/block").join(name(&mounted)).join("loop/backing_file");
             let image = std::fs::read_to_string(image).unwrap_or_default();
-            Likeness::of(Path::new(image.trim_end_matches('\n')) == device)
+            SourceMatch::of(Path::new(image.trim_end_matches('\n')) == device)
         }
     }
 }

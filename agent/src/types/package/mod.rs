@@ -9,7 +9,7 @@ mod transaction;
 
 use cm_catalog::types::{Package, PackageProvider};
 use diff::{Action, Found, PackageChange};
-use transaction::Member;
+use transaction::PackageRequest;
 
 use crate::change::Applied;
 use crate::converge::{Converge, Declared, Planned};
@@ -53,15 +53,15 @@ impl Converge for Package {
     }
 
     fn apply(&self, it: &Declared, change: &PackageChange, host: &mut Writer) -> Result<Applied> {
-        let mut results = transaction::apply(&[Member { package: self, it, change }], host);
+        let mut results = transaction::apply(&[PackageRequest { package: self, it, change }], host);
         results.pop().unwrap_or(Ok(Applied::Done))
     }
 
-    fn foresee(&self, _: &Declared, change: &PackageChange, future: &mut SimulatedHost) {
+    fn simulate(&self, _: &Declared, change: &PackageChange, host: &mut SimulatedHost) {
         let Some(action) = &change.action else { return };
-        future.anything();
+        host.anything();
         if action.verb() == Verb::Install {
-            future.kept::<Skipped>().installs.set(true);
+            host.kept::<Skipped>().installs.set(true);
         }
     }
 
@@ -78,11 +78,11 @@ impl Converge for Package {
     }
 
     fn apply_together(batch: &[Planned<Self>], host: &mut Writer) -> Vec<Result<Applied>> {
-        let members: Vec<Member> = batch
+        let members: Vec<PackageRequest> = batch
             .iter()
-            .map(|one| Member { package: one.attributes, it: &one.it, change: &one.change })
+            .map(|one| PackageRequest { package: one.attributes, it: &one.it, change: &one.change })
             .collect();
-        let groups = members.chunk_by(Member::can_share_with);
+        let groups = members.chunk_by(PackageRequest::can_share_with);
         groups.flat_map(|group| transaction::apply(group, host)).collect()
     }
 

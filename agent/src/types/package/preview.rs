@@ -40,7 +40,7 @@ pub fn side_effects(
     let installs = work.verb == Verb::Install;
     let source = if installs { package.source.as_ref() } else { None };
     match source {
-        Some(Source::Local(file)) if !host.simulation().is_foreseen(Path::new(&**file)) => {
+        Some(Source::Local(file)) if !host.simulation().is_simulated(Path::new(&**file)) => {
             review::check_source(manager, package, title, &find::in_local_file(found, file)?)?;
             // The package manager tells a file from a name by its ending.
             if !file.ends_with(&format!(".{}", manager.extension())) {

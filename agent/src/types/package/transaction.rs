@@ -17,13 +17,13 @@ use super::review::{self, Removals};
 use crate::change::Applied;
 use crate::converge::Declared;
 use crate::error::{Error, Result};
-use crate::host::packages::{HoldBack, Plan, Session, Target, Transaction, Verb, manager};
+use crate::host::packages::{HoldBack, ManagerSession, Plan, Target, Transaction, Verb, manager};
 use crate::host::{Body, Reader, Writer};
 
 const STALE_LISTS: &str = "not all package lists could be refreshed";
 
 #[derive(Clone, Copy)]
-pub struct Member<'a> {
+pub struct PackageRequest<'a> {
     pub package: &'a Package,
     pub it: &'a Declared<'a>,
     pub change: &'a PackageChange,
@@ -44,7 +44,7 @@ pub fn options(package: &Package) -> &[Line] {
     options.as_deref().unwrap_or_default()
 }
 
-impl Member<'_> {
+impl PackageRequest<'_> {
     pub fn can_share_with(&self, other: &Self) -> bool {
         let terms = |it: &Self| (it.change.found.provider, it.verb(), it.package.allow_removals);
         terms(self) == terms(other) && options(self.package) == options(other.package)
@@ -75,21 +75,22 @@ impl Member<'_> {
 }
 
 /// One member on its way through a transaction.
-struct Job<'a> {
-    member: Member<'a>,
+struct PackageJob<'a> {
+    member: PackageRequest<'a>,
     file: Option<PathBuf>,
     /// Why the package has dropped out, or the last error of a transaction that it was part of.
     error: Option<Error>,
 }
 
 /// Gives a result for each of `group`, whose members can all share a transaction.
-pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
+pub fn apply(group: &[PackageRequest], host: &mut Writer) -> Vec<Result<Applied>> {
     let Some(first) = group.first() else { return Vec::new() };
     let with_service = group.iter().find(|member| member.has_service(host));
     let installs = first.verb() == Verb::Install;
     let lock_wait = group.iter().filter_map(|it| it.package.lock_wait).max();
     let timeout = group.iter().filter_map(|it| it.package.timeout).max();
-    let mut session = Session::new(host, manager(first.change.found.provider), lock_wait, timeout);
+    let mut session =
+        ManagerSession::new(host, manager(first.change.found.provider), lock_wait, timeout);
     session.hold_back = HoldBack {
         stops: installs,
         all_direct_calls: installs && with_service.is_some(),
@@ -103,8 +104,10 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
         return vec![Err(error); group.len()];
     }
 
-    let mut jobs: Vec<Job> = group.iter().map(|member| start(&mut session, *member)).collect();
-    let mut ready: Vec<&mut Job> = jobs.iter_mut().filter(|job| job.error.is_none()).collect();
+    let mut jobs: Vec<PackageJob> =
+        group.iter().map(|member| start(&mut session, *member)).collect();
+    let mut ready: Vec<&mut PackageJob> =
+        jobs.iter_mut().filter(|job| job.error.is_none()).collect();
     let together = attempt(&mut session, &ready.iter().map(|job| &**job).collect::<Vec<_>>());
     match (&together, &mut ready[..]) {
         (Ok(()), _) => {}
@@ -126,7 +129,7 @@ pub fn apply(group: &[Member], host: &mut Writer) -> Vec<Result<Applied>> {
 }
 
 /// Keeps from `autoremove`, with one command, those packages that are otherwise as declared.
-fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
+fn mark_manual(session: &mut ManagerSession, jobs: &mut [PackageJob]) {
     if session.timed_out.is_some() {
         return;
     }
@@ -148,10 +151,11 @@ fn mark_manual(session: &mut Session, jobs: &mut [Job]) {
 }
 
 /// apt refuses every change while an earlier one is unfinished.
-fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
+fn repair(session: &mut ManagerSession, group: &[PackageRequest]) -> Result<()> {
     let Some(provider) = group.first().map(|it| it.change.found.provider) else { return Ok(()) };
-    let is_needed =
-        |session: &Session| session.host.packages().inventory(provider).map(|it| it.needs_repair());
+    let is_needed = |session: &ManagerSession| {
+        session.host.packages().inventory(provider).map(|it| it.needs_repair())
+    };
     // The transaction may yet put it right, and says what is wrong if it cannot.
     let stops = std::mem::replace(&mut session.hold_back.stops, true);
     if is_needed(session)? && !session.host.kept::<Once>().repaired.replace(true) {
@@ -175,7 +179,10 @@ fn repair(session: &mut Session, group: &[Member]) -> Result<()> {
 
 /// `dpkg --install` leaves a package unpacked if it lacks dependencies. This fails only if they go
 /// against the catalog: any other failure is the package's own, in its transaction.
-fn install_missing_dependencies(session: &mut Session, provider: PackageProvider) -> Result<()> {
+fn install_missing_dependencies(
+    session: &mut ManagerSession,
+    provider: PackageProvider,
+) -> Result<()> {
     let work = Transaction {
         verb: Verb::Install,
         targets: Vec::new(),
@@ -194,8 +201,8 @@ fn install_missing_dependencies(session: &mut Session, provider: PackageProvider
     Ok(())
 }
 
-fn start<'a>(session: &mut Session, member: Member<'a>) -> Job<'a> {
-    let mut job = Job { member, file: None, error: None };
+fn start<'a>(session: &mut ManagerSession, member: PackageRequest<'a>) -> PackageJob<'a> {
+    let mut job = PackageJob { member, file: None, error: None };
     let mut prepare = || {
         let Some(PackageChange { action: Some(action), found, .. }) =
             member.remaining(session.host)?
@@ -221,7 +228,12 @@ fn start<'a>(session: &mut Session, member: Member<'a>) -> Job<'a> {
 }
 
 /// Copies the package's file to where nobody can swap it, and checks that it is the declared one.
-fn fetch(session: &mut Session, member: &Member, body: &Body, file: &Path) -> Result<()> {
+fn fetch(
+    session: &mut ManagerSession,
+    member: &PackageRequest,
+    body: &Body,
+    file: &Path,
+) -> Result<()> {
     let mut staged = session.host.begin_file(file)?;
     session.host.content().stream_checked(body, member.package.checksum.as_ref(), &mut staged)?;
     staged.commit()?;
@@ -230,7 +242,7 @@ fn fetch(session: &mut Session, member: &Member, body: &Body, file: &Path) -> Re
 }
 
 /// If the package lists may be to blame for a failure, refreshes them and tries again.
-fn attempt(session: &mut Session, jobs: &[&Job]) -> Result<()> {
+fn attempt(session: &mut ManagerSession, jobs: &[&PackageJob]) -> Result<()> {
     let once = session.host.kept::<Once>();
     let mut result = transact(session, jobs);
     if matches!(result, Err(Failure::Unresolved(_))) && once.refreshed.get().is_none() {
@@ -265,8 +277,8 @@ impl From<Error> for Failure {
     }
 }
 
-fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
-    let Some(Job { member: first, .. }) = jobs.first() else { return Ok(()) };
+fn transact(session: &mut ManagerSession, jobs: &[&PackageJob]) -> Result<(), Failure> {
+    let Some(PackageJob { member: first, .. }) = jobs.first() else { return Ok(()) };
     let mut transaction = Transaction {
         verb: first.verb(),
         targets: Vec::new(),
@@ -275,7 +287,7 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
         reinstall: false,
         ignore_holds: false,
     };
-    for Job { member, file, .. } in jobs {
+    for PackageJob { member, file, .. } in jobs {
         let Some(PackageChange { action: Some(action), found, .. }) =
             member.remaining(session.host)?
         else {
@@ -307,7 +319,10 @@ fn transact(session: &mut Session, jobs: &[&Job]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<Applied> {
+fn finish(
+    session: &mut ManagerSession,
+    PackageJob { member, file, error }: PackageJob,
+) -> Result<Applied> {
     if let Some(timed_out) = &session.timed_out {
         return Err(timed_out.clone());
     }
@@ -323,7 +338,11 @@ fn finish(session: &mut Session, Job { member, file, error }: Job) -> Result<App
     concluded
 }
 
-fn conclude(session: &mut Session, member: &Member, error: Option<Error>) -> Result<Applied> {
+fn conclude(
+    session: &mut ManagerSession,
+    member: &PackageRequest,
+    error: Option<Error>,
+) -> Result<Applied> {
     let Some(left) = member.remaining(session.host)? else { return Ok(Applied::Done) };
     // After a failure, a hold that was lifted for the change goes back all the same.
     let was_lifted =
@@ -341,7 +360,7 @@ fn conclude(session: &mut Session, member: &Member, error: Option<Error>) -> Res
             "the package manager reported success, but `{}` is still to do",
             steps.join(", ")
         ));
-        return Err(error.with_output(&session.last_words));
+        return Err(error.with_output(&session.last_output));
     };
     let pin = if member.package.source.is_none() {
         left.action.as_ref().and_then(Action::version)

@@ -25,7 +25,9 @@ use wanted::{Paths, Wanted};
 use crate::change::{Applied, Description, Sign};
 use crate::converge::{Change, Converge, Declared};
 use crate::error::{Error, Result};
-use crate::host::packages::{AptCheck, OneRepository, Session, Skipped, check_apt_pin, manager};
+use crate::host::packages::{
+    AptCheck, ManagerSession, OneRepository, Skipped, check_apt_pin, manager,
+};
 use crate::host::{Body, FileChange, ManagedFile, Reader, SimulatedHost, Writer};
 
 pub struct Found {
@@ -117,7 +119,11 @@ fn entry_change(
 }
 
 /// Writes the files and fetches the package list, and then sees that the package manager works.
-fn put_into_use(wanted: &Wanted, files: &[&FileChange], session: &mut Session) -> Result<()> {
+fn put_into_use(
+    wanted: &Wanted,
+    files: &[&FileChange],
+    session: &mut ManagerSession,
+) -> Result<()> {
     let before = Configuration::beside(wanted, session.host)?;
     files.iter().try_for_each(|file| session.host.change_file(file))?;
     if !wanted.is_in_use {
@@ -222,7 +228,7 @@ impl Converge for Repository {
             key = host.files().inspect(key_file(path, Some(text)))?.diff()?;
         }
         let files: Vec<&FileChange> = key.iter().chain(&change.files).collect();
-        let mut session = Session::new(host, manager(wanted.provider), self.lock_wait, None);
+        let mut session = ManagerSession::new(host, manager(wanted.provider), self.lock_wait, None);
         if change.refreshes {
             session.take_turn()?;
         }
@@ -247,9 +253,9 @@ impl Converge for Repository {
         Err(error.context("the change was taken back"))
     }
 
-    fn foresee(&self, _: &Declared, change: &RepositoryChange, future: &mut SimulatedHost) {
-        change.files.iter().for_each(|file| future.change_file(file));
-        future.kept::<Skipped>().repositories.set(true);
+    fn simulate(&self, _: &Declared, change: &RepositoryChange, host: &mut SimulatedHost) {
+        change.files.iter().for_each(|file| host.change_file(file));
+        host.kept::<Skipped>().repositories.set(true);
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {

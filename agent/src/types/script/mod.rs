@@ -12,7 +12,7 @@ use cm_system::command::{Command, Output};
 use serde::de::DeserializeOwned;
 
 use self::plan::{Plan, plan};
-use self::protocol::{Done, Observed, Order, Request};
+use self::protocol::{Done, Instructions, Observed, Request};
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ impl Converge for Script {
 
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Observed> {
         let output = host.query(command(self, it, None, host)?).map_err(not_started)?;
-        hear("observe", &output, host)
+        read_answer("observe", &output, host)
     }
 
     fn diff(&self, it: &Declared, found: Observed) -> Result<Option<Plan>> {
@@ -40,7 +40,7 @@ impl Converge for Script {
         // There is no telling how far a program got before it failed.
         host.touched();
         let output = host.run(command).map_err(not_started)?;
-        if let Some(why) = hear::<Done>("apply", &output, host)?.pending {
+        if let Some(why) = read_answer::<Done>("apply", &output, host)?.pending {
             return Ok(Applied::Pending(why));
         }
         // A type that never converges would otherwise restart its subscribers on every run.
@@ -53,8 +53,8 @@ impl Converge for Script {
         )))
     }
 
-    fn foresee(&self, _: &Declared, _: &Plan, future: &mut SimulatedHost) {
-        future.anything();
+    fn simulate(&self, _: &Declared, _: &Plan, host: &mut SimulatedHost) {
+        host.anything();
     }
 
     fn recover(host: &mut Writer) -> Result<()> {
@@ -67,7 +67,7 @@ impl Converge for Script {
 fn command(
     script: &Script,
     it: &Declared,
-    order: Option<&Order>,
+    order: Option<&Instructions>,
     host: &Reader,
 ) -> Result<Command> {
     let request = Request {
@@ -84,7 +84,7 @@ fn command(
         .output_limit(ANSWER_BYTES))
 }
 
-fn hear<T: DeserializeOwned>(call: &str, output: &Output, host: &Reader) -> Result<T> {
+fn read_answer<T: DeserializeOwned>(call: &str, output: &Output, host: &Reader) -> Result<T> {
     let (remarks, answer) = protocol::read(call, output);
     remarks.message.into_iter().for_each(|message| host.messages.say(message));
     remarks.warnings.into_iter().for_each(|warning| host.messages.warn_of_resource(warning));

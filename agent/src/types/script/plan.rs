@@ -5,14 +5,14 @@ use cm_catalog::types::Script;
 use cm_diagnostic::did_you_mean;
 use serde_json::Value;
 
-use super::protocol::{Action, Observed, Order};
+use super::protocol::{Action, Instructions, Observed};
 use crate::change::{Description, Sign};
 use crate::converge::Change;
 use crate::error::{Error, Result};
 use crate::state::{Refresh, RefreshKind};
 
 pub struct Plan {
-    pub(super) order: Order,
+    pub(super) order: Instructions,
     pub(super) steps: Vec<Step>,
     diff: Option<String>,
 }
@@ -71,7 +71,7 @@ pub fn plan(script: &Script, found: Observed, refresh: Option<&Refresh>) -> Resu
         let verb = if refresh.kind == RefreshKind::Reload { "reload" } else { "refresh" };
         Step::action(verb).note(refresh.reason())
     }));
-    let order = Order { action, changed, refresh: refresh.map(|it| it.kind), current, memo };
+    let order = Instructions { action, changed, refresh: refresh.map(|it| it.kind), current, memo };
     Ok(if steps.is_empty() { None } else { Some(Plan { order, steps, diff }) })
 }
 

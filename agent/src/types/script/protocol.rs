@@ -19,12 +19,12 @@ pub struct Request<'a> {
     pub attributes: &'a Map<String, Value>,
     /// What `apply` is to do. A call of `observe` has none.
     #[serde(flatten)]
-    pub order: Option<&'a Order>,
+    pub order: Option<&'a Instructions>,
 }
 
 /// What `apply` is to do.
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Order {
+pub struct Instructions {
     pub action: Action,
     /// The attributes to set.
     pub changed: Vec<String>,

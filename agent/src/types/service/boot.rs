@@ -86,14 +86,14 @@ impl Switch {
         removals.iter().try_for_each(|it| host.change_file(it))
     }
 
-    pub fn foresee(&self, unit: &str, future: &mut SimulatedHost) {
+    pub fn simulate(&self, unit: &str, host: &mut SimulatedHost) {
         match self {
-            Self::Disable(removals) => removals.iter().for_each(|it| future.change_file(it)),
+            Self::Disable(removals) => removals.iter().for_each(|it| host.change_file(it)),
             Self::Enable => {
-                let install = Install::of(unit, None, future).ok().flatten().unwrap_or_default();
+                let install = Install::of(unit, None, host).ok().flatten().unwrap_or_default();
                 let mut others = install.also(unit);
-                others.retain(|other| declared(other, future) != Some(false));
-                others.iter().for_each(|other| install::foresee_links(other, future));
+                others.retain(|other| declared(other, host) != Some(false));
+                others.iter().for_each(|other| install::simulate_links(other, host));
             }
             Self::InitScript { .. } => {}
         }

@@ -54,9 +54,9 @@ impl Converge for Service {
             found.presence = Presence::Missing;
         }
         let is_real = found.presence == Presence::Loaded;
-        foresee_file(&mut found, host)?;
+        observe_simulated_file(&mut found, host)?;
         let is_unseen = found.presence == Presence::Missing
-            && (host.simulation().is_uncertain() || host.systemd().foresees_generated_units());
+            && (host.simulation().is_uncertain() || host.systemd().may_generate_units());
         if is_unseen
             || found.presence == Presence::Missing
                 && boot::init_script(&found.unit, host)?.is_some()
@@ -111,15 +111,15 @@ impl Converge for Service {
         }
     }
 
-    fn foresee(&self, _: &Declared, change: &ServiceChange, future: &mut SimulatedHost) {
-        change.switch.iter().for_each(|switch| switch.foresee(&change.unit, future));
-        units::foresee_stop(&change.stop_first, future);
+    fn simulate(&self, _: &Declared, change: &ServiceChange, host: &mut SimulatedHost) {
+        change.switch.iter().for_each(|switch| switch.simulate(&change.unit, host));
+        units::simulate_stop(&change.stop_first, host);
         // A service makes its directories and sockets when it starts.
         if change.job == Some(Job::Start) {
-            future.any_path();
+            host.any_path();
         }
         if change.job == Some(Job::Stop) {
-            units::foresee_stop(std::slice::from_ref(&change.unit), future);
+            units::simulate_stop(std::slice::from_ref(&change.unit), host);
         }
     }
 }
@@ -157,7 +157,7 @@ fn observe_running(
         found.can_reload = host.systemd().can_reload(status)?;
     }
     if service.ensure == Some(ServiceEnsure::Stopped) && found.is_busy {
-        found.stop_first = units::doomed_triggers(status, host)?;
+        found.stop_first = units::triggers_to_stop(status, host)?;
     }
     match decide::job(service.ensure, it.refresh.as_ref(), found) {
         None if should_run && status.sub == "exited" => {
@@ -175,10 +175,10 @@ fn observe_running(
 }
 
 /// Under noop, systemd has not seen the unit file that a real run would have written by now.
-fn foresee_file(found: &mut Found, host: &Reader) -> Result<()> {
+fn observe_simulated_file(found: &mut Found, host: &Reader) -> Result<()> {
     let names = [Some(found.unit.clone()), Unit::template_of(&found.unit)].into_iter().flatten();
     let mut paths = names.flat_map(|name| UNIT_DIRECTORIES.map(|dir| Path::new(dir).join(&name)));
-    let Some(path) = paths.find(|path| host.simulation().is_foreseen(path)) else { return Ok(()) };
+    let Some(path) = paths.find(|path| host.simulation().is_simulated(path)) else { return Ok(()) };
     found.presence = match host.files().entry(&path)? {
         Some(entry) if units::is_null_link(&entry) => Presence::Masked,
         Some(_) if is_empty_file(&path, host)? => Presence::Masked,

@@ -114,17 +114,17 @@ impl Converge for Sysctl {
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &SysctlChange, future: &mut SimulatedHost) {
+    fn simulate(&self, _: &Declared, change: &SysctlChange, host: &mut SimulatedHost) {
         for Parameter { name, .. } in &change.parameters {
             let path = proc_path(name);
             // A lack of permission does not count, so that anybody can try a catalog with noop.
             if access(&path, AccessFlags::W_OK) == Err(Errno::EROFS)
                 || path.metadata().is_ok_and(|found| found.permissions().readonly())
             {
-                future.fail(Error::new(format!("cannot set {name}: it is read-only on this host")));
+                host.fail(Error::new(format!("cannot set {name}: it is read-only on this host")));
             }
         }
-        change.files.iter().for_each(|file| future.change_file(file));
+        change.files.iter().for_each(|file| host.change_file(file));
     }
 
     fn paths(&self, title: &str) -> Vec<PathBuf> {

@@ -214,15 +214,15 @@ pub fn removals(mut links: Vec<PathBuf>, host: &Reader) -> Result<Vec<FileChange
 }
 
 /// Tells later resources of the links that systemd would make for `unit`.
-pub fn foresee_links(unit: &str, future: &mut SimulatedHost) {
-    let Ok(Some(install)) = Install::of(unit, None, future) else { return };
+pub fn simulate_links(unit: &str, host: &mut SimulatedHost) {
+    let Ok(Some(install)) = Install::of(unit, None, host) else { return };
     for link in [install.dependency_links(unit), install.alias_links(unit)].concat() {
         let file =
             ManagedFile { parents: true, ..ManagedFile::new(&link, Shape::Link(path_of(unit))) };
-        if matches!(future.files().entry(&link), Ok(None))
-            && let Ok(Some(change)) = future.files().inspect(file).and_then(|state| state.diff())
+        if matches!(host.files().entry(&link), Ok(None))
+            && let Ok(Some(change)) = host.files().inspect(file).and_then(|state| state.diff())
         {
-            future.change_file(&change);
+            host.change_file(&change);
         }
     }
 }

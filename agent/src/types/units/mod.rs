@@ -44,8 +44,8 @@ pub(super) fn is_null_link(entry: &Entry) -> bool {
 #[derive(Default)]
 struct Stopped(RefCell<HashSet<String>>);
 
-pub(super) fn foresee_stop(units: &[String], future: &mut SimulatedHost) {
-    future.kept::<Stopped>().0.borrow_mut().extend(units.iter().cloned());
+pub(super) fn simulate_stop(units: &[String], host: &mut SimulatedHost) {
+    host.kept::<Stopped>().0.borrow_mut().extend(units.iter().cloned());
 }
 
 pub(super) fn would_be_stopped(unit: &str, host: &Reader) -> bool {
@@ -63,8 +63,8 @@ pub(super) fn status(unit: &str, host: &Reader) -> Result<UnitStatus> {
 
 /// The running sockets, timers and paths that would revive `unit`, and that the catalog wants gone
 /// as well. They have to be stopped first, wherever they come in the catalog.
-pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<String>> {
-    let is_doomed = |trigger: &str| {
+pub(super) fn triggers_to_stop(unit: &UnitStatus, host: &Reader) -> Result<Vec<String>> {
+    let is_to_stop = |trigger: &str| {
         let resources = host.context.catalog().resources.iter().filter(|it| !it.noop);
         resources.filter(|it| &*it.title == trigger).any(|it| match &it.attributes {
             Attributes::Service(service) => {
@@ -74,13 +74,13 @@ pub(super) fn doomed_triggers(unit: &UnitStatus, host: &Reader) -> Result<Vec<St
             _ => false,
         })
     };
-    let mut doomed = Vec::new();
+    let mut to_stop = Vec::new();
     for trigger in host.systemd().related(unit, "TriggeredBy")? {
-        if is_doomed(&trigger) && !status(&trigger, host)?.is_stopped() {
-            doomed.push(trigger);
+        if is_to_stop(&trigger) && !status(&trigger, host)?.is_stopped() {
+            to_stop.push(trigger);
         }
     }
-    Ok(doomed)
+    Ok(to_stop)
 }
 
 /// Stops the units, and fails unless all have stopped: what comes next cannot go ahead while they

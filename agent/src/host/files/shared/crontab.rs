@@ -36,9 +36,9 @@ impl SharedFiles<'_> {
         if output.success() && !output.stdout_truncated {
             return Ok(output.stdout);
         }
-        let is_only_foreseen = || matches!(nix::unistd::User::from_name(user), Ok(None));
+        let is_only_simulated = || matches!(nix::unistd::User::from_name(user), Ok(None));
         if output.stderr_text().contains("no crontab for")
-            || self.host.context.is_noop() && is_only_foreseen()
+            || self.host.context.is_noop() && is_only_simulated()
         {
             return Ok(Vec::new());
         }

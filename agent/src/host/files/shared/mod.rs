@@ -54,7 +54,7 @@ impl NewFile {
 #[derive(PartialEq)]
 enum Version {
     Disk(Option<Stamp>),
-    Foreseen(Option<Body>),
+    Simulated(Option<Body>),
 }
 
 struct Parsed {
@@ -165,7 +165,7 @@ impl SharedFiles<'_> {
             let version = match found.as_ref().map(|found| &found.place) {
                 None => Version::Disk(None),
                 Some(Place::Disk(_)) => Version::Disk(Stamp::of(&path)),
-                Some(Place::Foreseen(body)) => Version::Foreseen(body.clone()),
+                Some(Place::Simulated(body)) => Version::Simulated(body.clone()),
             };
             let is_secret = self.host.files().note_shared(&path, found.as_ref());
             let read =
@@ -251,7 +251,7 @@ impl SharedFiles<'_> {
     }
 
     /// Whether unwritten edits change a file at or below `path`, or may make the directory above it.
-    pub(crate) fn edits_bear_on(&self, path: &Path) -> bool {
+    pub(crate) fn edits_affect(&self, path: &Path) -> bool {
         let files = self.host.kept::<OpenFiles>();
         let edited = files.edited.borrow();
         let next = edited.range(Location::File(path.to_owned())..).next();

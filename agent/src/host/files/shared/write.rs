@@ -167,10 +167,10 @@ impl SimulatedHost<'_> {
                 continue;
             };
             let new = parsed.lines.to_bytes();
-            let foreseen = acting_as(unwritten.identity.as_deref(), || {
+            let simulated = acting_as(unwritten.identity.as_deref(), || {
                 changes(self, self.files().text_file(&path)?, &new, &unwritten)
             });
-            match foreseen {
+            match simulated {
                 Ok(changes) => changes.iter().for_each(|change| self.change_file(change)),
                 Err(error) => {
                     self.messages.warn(format!("cannot foresee {}: {error}", path.display()))

@@ -81,8 +81,8 @@ impl Converge for SshAuthorizedKey {
         host.edit_file(&change.edit).map(|()| Applied::Done)
     }
 
-    fn foresee(&self, _: &Declared, change: &EntryChange, future: &mut SimulatedHost) {
-        future.edit_file(&change.edit);
+    fn simulate(&self, _: &Declared, change: &EntryChange, host: &mut SimulatedHost) {
+        host.edit_file(&change.edit);
     }
 
     fn paths(&self, _title: &str) -> Vec<PathBuf> {

@@ -96,9 +96,9 @@ impl Claim {
             )));
         }
         let mut homes = AccountDatabase::of(host).homes()?.into_iter();
-        let lodger =
+        let other_home =
             homes.find(|(other, home)| other != name && real_path(home).starts_with(&real));
-        Ok(match lodger {
+        Ok(match other_home {
             _ if is_system(&real) => Self::Tied("it is a system directory".into()),
             Some((other, _)) => Self::Tied(format!("it holds the home of `{other}`")),
             None => Self::Own,
@@ -252,16 +252,16 @@ impl HomeChange {
         }
     }
 
-    pub fn foresee(&self, name: &str, future: &mut SimulatedHost) {
+    pub fn simulate(&self, name: &str, host: &mut SimulatedHost) {
         match &self.work {
             None => {}
-            Some(Work::Make(home)) => foresee_new(name, home, None, future),
-            Some(Work::Delete(files)) => files.iter().for_each(|file| future.change_file(file)),
+            Some(Work::Make(home)) => simulate_new(name, home, None, host),
+            Some(Work::Delete(files)) => files.iter().for_each(|file| host.change_file(file)),
             Some(Work::Move { from, to }) => {
-                if let Ok(Some(removal)) = removal(from, future) {
-                    future.change_file(&removal);
+                if let Ok(Some(removal)) = removal(from, host) {
+                    host.change_file(&removal);
                 }
-                foresee_new(name, to, None, future);
+                simulate_new(name, to, None, host);
             }
         }
     }
@@ -289,11 +289,11 @@ fn new_home(
 }
 
 /// Simulates making a home. If that fails, later resources fail with their own messages.
-pub fn foresee_new(name: &str, home: &Path, group: Option<Account>, future: &mut SimulatedHost) {
-    if matches!(future.files().exists(home), Ok(false))
-        && let Ok(Some(change)) = new_home(name, home, group, future)
+pub fn simulate_new(name: &str, home: &Path, group: Option<Account>, host: &mut SimulatedHost) {
+    if matches!(host.files().exists(home), Ok(false))
+        && let Ok(Some(change)) = new_home(name, home, group, host)
     {
-        future.change_file(&change);
+        host.change_file(&change);
     }
 }
 

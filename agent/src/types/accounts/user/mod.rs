@@ -15,7 +15,7 @@ use cm_system::command::Command;
 
 use self::change::{Action, UserChange};
 use self::state::{State, is_wanted_group};
-use super::database::{AccountDatabase, GroupEntry, Passwd, foresee_group, foresee_user};
+use super::database::{AccountDatabase, GroupEntry, Passwd, simulate_group, simulate_user};
 use super::run_tool;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
@@ -73,10 +73,10 @@ impl Converge for User {
         Ok(Applied::Done)
     }
 
-    fn foresee(&self, it: &Declared, change: &UserChange, future: &mut SimulatedHost) {
+    fn simulate(&self, it: &Declared, change: &UserChange, host: &mut SimulatedHost) {
         let (name, state) = (it.title, &change.state);
-        if let Some(Err(busy)) = change.must_be_idle().map(|it| processes::check_idle(it, future)) {
-            future.fail(busy);
+        if let Some(Err(busy)) = change.must_be_idle().map(|it| processes::check_idle(it, host)) {
+            host.fail(busy);
         }
         let old = state.found.as_ref();
         let home = self.home.as_deref().map(PathBuf::from).or(old.map(|old| old.home.clone()));
@@ -88,18 +88,18 @@ impl Converge for User {
             home: home.clone(),
             ..Passwd::default()
         };
-        foresee_user(future, name, (!removed).then_some(user));
+        simulate_user(host, name, (!removed).then_some(user));
         if removed && state.own_group_goes {
-            foresee_group(future, name, None);
+            simulate_group(host, name, None);
         }
         if change.action == Action::Create && self.gid.is_none() && state.own_group.is_none() {
-            foresee_group(future, name, Some(GroupEntry { gid: None }));
+            simulate_group(host, name, Some(GroupEntry { gid: None }));
         }
 
-        state.home.foresee(name, future);
+        state.home.simulate(name, host);
         if change.action == Action::Create && self.managehome == Some(true) {
             let group = self.gid.clone().unwrap_or_else(|| Account::Name(name.into()));
-            home::foresee_new(name, &home, Some(group), future);
+            home::simulate_new(name, &home, Some(group), host);
         }
     }
 }
