@@ -140,6 +140,7 @@ impl fmt::Debug for Resource {
 
 #[derive(Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Resource"))]
 struct Sent<'a> {
     r#type: &'static str,
     title: &'a str,

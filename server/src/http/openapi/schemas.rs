@@ -85,6 +85,10 @@ fn simplified(mut value: Value) -> Value {
 
 fn simplify(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
+    // A description comes from a doc comment, whose links lead nowhere in the document.
+    if let Some(Value::String(text)) = schema.get_mut("description") {
+        *text = text.replace("[`", "`").replace("`]", "`");
+    }
     // A later version may add a field to any object, so no schema forbids one.
     if schema.get("additionalProperties").is_some_and(Value::is_boolean) {
         schema.shift_remove("additionalProperties");
