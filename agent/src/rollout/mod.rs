@@ -3,20 +3,20 @@
 //! The engine sees only the [`RolloutGate`], which it asks before each change. Between runs, the
 //! daemon's [`Watchers`] keep in touch with the server.
 
-mod contact;
 mod gate;
 mod health;
 mod lease;
 mod member;
 mod probe;
 mod roll_back;
+mod slot_client;
 mod soak;
 mod watchers;
 
-use contact::{POLL, SlotClient, WaitLimit};
 pub(crate) use gate::{GateDecision, RolloutGate};
 use lease::Lease;
 use probe::{condition, probe};
+use slot_client::{POLL, SlotClient, WaitLimit};
 pub(crate) use watchers::Watchers;
 
 /// Where a run left this node in one group.
