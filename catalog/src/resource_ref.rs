@@ -1,10 +1,10 @@
 //! The identity of a resource, and its text form `Type[title]`.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use serde::Serialize;
 
-use crate::types::Kind;
+use crate::types::{Kind, write_capitalised};
 
 /// A type and a title, such as `File[/etc/motd]`. Reports and state files hold it as that text.
 ///
@@ -58,18 +58,6 @@ impl Serialize for ResourceRef<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
-}
-
-/// Writes a type's name as a reference spells it: `s3::bucket` becomes `S3::Bucket`.
-pub(crate) fn write_capitalised(type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    for part in type_name.split_inclusive("::") {
-        let mut letters = part.chars();
-        if let Some(first) = letters.next() {
-            f.write_char(first.to_ascii_uppercase())?;
-        }
-        f.write_str(letters.as_str())?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

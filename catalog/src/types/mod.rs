@@ -24,7 +24,7 @@ mod timer;
 mod unit;
 mod user;
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 pub use archive::*;
@@ -52,7 +52,6 @@ pub use unit::*;
 pub use user::*;
 
 use crate::attribute::{Account, AttributeSet, AttributeSpec, Input, SetError, Source, keywords};
-use crate::resource_ref::write_capitalised;
 
 /// What a type knows beyond its list of attributes. No message quotes an attribute's value, which
 /// may be a secret.
@@ -298,6 +297,18 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_capitalised(self.name(), f)
     }
+}
+
+/// Writes a type's name as a reference spells it: `s3::bucket` becomes `S3::Bucket`.
+pub(crate) fn write_capitalised(type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    for part in type_name.split_inclusive("::") {
+        let mut letters = part.chars();
+        if let Some(first) = letters.next() {
+            f.write_char(first.to_ascii_uppercase())?;
+        }
+        f.write_str(letters.as_str())?;
+    }
+    Ok(())
 }
 
 /// Refuses the second of two attributes that exclude each other.
