@@ -1,5 +1,5 @@
 //! The state of one run: what it was asked to do, where it has got to, and what it remembers.
-//! Nothing here reaches the host outside the agent's state directory.
+//! Access to the host is apart from it, in [`crate::host`].
 
 mod earlier_runs;
 mod messages;

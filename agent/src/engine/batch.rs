@@ -89,7 +89,8 @@ impl<'a> Run<'a> {
                     self.count(index);
                     batch.push(planned);
                 }
-                // It is looked at again in its turn, when the batch may have changed it.
+                // A resource that is in sync is looked at again in its turn, when the batch may
+                // have changed it.
                 Ok(None) => {}
                 Ok(Some(_)) | Err(_) => break,
             }

@@ -56,7 +56,7 @@ impl Claims<'_> {
         claims.spellings(path).iter().any(|path| claims.paths(self.host).contains(path))
     }
 
-    /// Whether one of the [`Claims::claims_below`] a directory is a reason not to remove that.
+    /// Whether a managed path inside a directory is a reason not to remove that directory.
     pub(super) fn is_to_stay(&self, claim: &Path) -> bool {
         let claims = self.host.kept::<ClaimedPaths>();
         // Only a checkout's own resource can tell whether it holds work.

@@ -1,5 +1,5 @@
-//! The host, as resource types see it: a [`Reader`] to look, a [`Writer`] to change, and under
-//! noop a [`SimulatedHost`] to note what would have changed. Types reach it in no other way.
+//! The host, as resource types see it: a [`Reader`] to look, a [`Writer`] to change, and under noop
+//! a [`SimulatedHost`] to note what would have changed. Types change it in no other way.
 
 mod accounts;
 mod claims;

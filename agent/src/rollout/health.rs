@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::host::Reader;
 use crate::types::DEFAULT_START_WAIT;
 
-/// One pass may come from a service that is about to fall over.
+/// A single passing probe may come from a service that is about to crash.
 const PASSES_IN_A_ROW: u32 = 2;
 
 pub(super) enum HealthFailure {

@@ -44,7 +44,7 @@ impl Manifest {
         self.0["apiVersion"].as_str().unwrap_or_default()
     }
 
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub fn group(&self) -> &str {
         self.api_version().split_once('/').map_or("", |(group, _)| group)
     }

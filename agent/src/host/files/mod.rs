@@ -82,9 +82,9 @@ pub enum Shape {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Backup {
     None,
-    /// In the agent's state directory.
+    /// The backup is kept in the agent's state directory.
     Kept,
-    /// Beside the file, under its name with this suffix.
+    /// The backup is kept beside the file, under its name with this suffix.
     Beside(Arc<str>),
 }
 

@@ -1,7 +1,7 @@
 //! The connection to systemd, made on first use and again whenever it breaks.
 //!
-//! It goes through the system bus. Where that is missing or has lost systemd, root uses systemd's
-//! own socket, as `systemctl` does.
+//! The connection goes through the system bus. Where that is missing or has lost systemd, root uses
+//! systemd's own socket, as `systemctl` does.
 //!
 //! Invariant: every call has a deadline. There are no proxies, so no property is ever cached.
 

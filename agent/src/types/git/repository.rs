@@ -17,7 +17,7 @@ use crate::host::{Reader, Writer};
 /// git lists every file of a checkout for some questions.
 const OUTPUT_LIMIT: usize = 256 * 1024 * 1024;
 
-/// These keep git from working in the background, and from doing more than it is asked to.
+/// These settings keep git from working in the background, and from doing more than it is asked to.
 const SETTINGS: [&str; 6] = [
     "gc.autoDetach=false",
     "maintenance.autoDetach=false",
