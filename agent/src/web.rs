@@ -1,7 +1,7 @@
 //! HTTP as a client of other people's servers: for downloads, health probes, Kubernetes and facts.
 
 use cm_client::web_client;
-use cm_tls::{Check, Identity};
+use cm_tls::{Check, ClientCertificate};
 use reqwest::{ClientBuilder, NoProxy, Proxy, Url};
 
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ pub fn plain_client() -> reqwest::Result<reqwest::Client> {
 }
 
 /// Starts a client for `http://` and `https://`, to which the caller adds timeouts and proxies.
-pub fn client(check: Check, identity: Option<Identity>) -> Result<ClientBuilder> {
+pub fn client(check: Check, identity: Option<ClientCertificate>) -> Result<ClientBuilder> {
     Ok(builder()
         .tls_backend_preconfigured(cm_tls::client_config(check, identity)?)
         // Appliances and old servers are tested with curl, which writes and reads headers like this.

@@ -137,7 +137,7 @@ fn wait_for_progress(admin: &Admin, last: &Push) -> Outcome<Push> {
     let mut outage_start = None;
     loop {
         match admin.push_progress(last.id, last.version) {
-            Err(error @ cm_client::Error::Away { .. })
+            Err(error @ cm_client::Error::Unreachable { .. })
                 if outage_start.is_none_or(|since: Instant| since.elapsed() < LONGEST_OUTAGE) =>
             {
                 if outage_start.is_none() {

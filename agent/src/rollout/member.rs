@@ -165,7 +165,7 @@ impl<'a> GroupMember<'a> {
                 }
                 Ok(SlotAnswer { ruling: Ruling::Wait { reason }, busy, .. }) => (reason, busy),
                 Ok(SlotAnswer { ruling, .. }) => return Err(self.denial(ruling)),
-                Err(error @ cm_client::Error::Away { .. }) => (error.to_string(), false),
+                Err(error @ cm_client::Error::Unreachable { .. }) => (error.to_string(), false),
                 Err(error) => return Err(Denial::Wait(error.to_string())),
             };
             if !limit.lasts(is_busy) || !self.host.context.pause(POLL) {

@@ -8,7 +8,7 @@ use cm_catalog::attribute::AbsolutePath;
 use cm_catalog::types::Health;
 use cm_client::without_secrets;
 use cm_system::command::Command;
-use cm_tls::{Check, Identity, Trust};
+use cm_tls::{Check, ClientCertificate, Trust};
 
 use crate::error::{Error, Result};
 use crate::runtime::Runtime;
@@ -67,7 +67,7 @@ fn get(url: &str, health: &Health) -> Result<()> {
     let identity = match (&health.cert_file, &health.key_file) {
         (Some(certificate), Some(key)) => {
             let unusable = |error| Error::from(error).context(format!("{certificate} and {key}"));
-            Some(Identity::from_pem(&read(certificate)?, &read(key)?).map_err(unusable)?)
+            Some(ClientCertificate::from_pem(&read(certificate)?, &read(key)?).map_err(unusable)?)
         }
         _ => None,
     };

@@ -82,7 +82,7 @@ impl From<StateError> for Failure {
 impl From<cm_client::Error> for Failure {
     fn from(error: cm_client::Error) -> Self {
         let cause = match &error {
-            cm_client::Error::Away { .. } => Cause::Away,
+            cm_client::Error::Unreachable { .. } => Cause::Away,
             cm_client::Error::Refused(problem) => Cause::Refused(problem.code),
             cm_client::Error::Invalid { .. } | cm_client::Error::Local(_) => Cause::Other,
         };

@@ -91,7 +91,7 @@ impl<'a> ServerLink<'a> {
     /// Renews a certificate that is due, and follows a rotation of the CA. Gives what has changed
     /// about the CA, if anything has.
     pub fn renew_if_due(&mut self) -> Result<Option<String>> {
-        if !self.identity.is_outdated(self.client.servers_cas()) {
+        if !self.identity.is_outdated(self.client.server_ca_digest()) {
             return Ok(None);
         }
         self.adopt(self.identity.renew(&self.client)?)

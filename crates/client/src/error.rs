@@ -13,7 +13,7 @@ use super::ServerUrl;
 pub enum Error {
     /// The server is down, overloaded or too slow, or its certificate is not the expected one.
     #[error("cannot reach {server}: {why}")]
-    Away { server: ServerUrl, why: String },
+    Unreachable { server: ServerUrl, why: String },
     #[error("{}", .0.message)]
     Refused(Box<Problem>),
     #[error("cannot use the answer of {server}: {why}")]

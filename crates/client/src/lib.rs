@@ -67,7 +67,7 @@ pub struct Client {
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
     /// The callback for messages to the user, such as why a request is not answered yet.
     on_notice: Box<dyn Fn(&str) + Send + Sync>,
-    servers_cas: Mutex<Option<Digest>>,
+    server_ca_digest: Mutex<Option<Digest>>,
 }
 
 struct Request<'a> {
@@ -107,7 +107,7 @@ impl Client {
             timeout,
             should_stop: Box::new(|| false),
             on_notice: Box::new(|_| ()),
-            servers_cas: Mutex::default(),
+            server_ca_digest: Mutex::default(),
         })
     }
 
@@ -117,13 +117,13 @@ impl Client {
     }
 
     /// The digest of the CAs that the server last said a client should trust.
-    pub fn servers_cas(&self) -> Option<Digest> {
-        *self.servers_cas.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn server_ca_digest(&self) -> Option<Digest> {
+        *self.server_ca_digest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn note_cas(&self, response: &Response) {
         let said = response.headers().get(CA_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
-        let mut known = self.servers_cas.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.server_ca_digest.lock().unwrap_or_else(PoisonError::into_inner);
         *known = said.or(*known);
     }
 
@@ -194,15 +194,15 @@ impl Client {
             };
             tokio::select! {
                 result = tokio::time::timeout_at(deadline, whole) => result.unwrap_or_else(|_| {
-                    Err(self.away(format!("no whole answer in {}s", request.timeout.as_secs())))
+                    Err(self.unreachable(format!("no whole answer in {}s", request.timeout.as_secs())))
                 }),
-                () = stopped => Err(self.away("the run was stopped before an answer came")),
+                () = stopped => Err(self.unreachable("the run was stopped before an answer came")),
             }
         };
         let runtime =
             self.runtime.0.as_ref().ok_or_else(|| Error::local("the client is closed"))?;
         let result = runtime.block_on(exchange);
-        if let Err(Error::Away { .. }) = result {
+        if let Err(Error::Unreachable { .. }) = result {
             self.next_server();
         }
         result
@@ -228,11 +228,11 @@ impl Client {
                         asked_to_wait = asked_to_wait.or(retry_after(&response));
                         self.read_error(response).await
                     }
-                    Err(error) => self.away(error::describe(&error)),
+                    Err(error) => self.unreachable(error::describe(&error)),
                 };
-                let Error::Away { server, why } = error else { return Err(error) };
+                let Error::Unreachable { server, why } = error else { return Err(error) };
                 if others.len() + 1 == self.servers.count() {
-                    break Error::Away { server, why: format!("{why}{}", others.concat()) };
+                    break Error::Unreachable { server, why: format!("{why}{}", others.concat()) };
                 }
                 others.push(format!("; nor {server}: {why}"));
                 self.next_server();
@@ -291,9 +291,9 @@ impl Client {
             return error;
         }
         match serde_json::from_slice::<Problem>(&body) {
-            Ok(problem) if problem.code == Code::Unavailable => self.away(problem.message),
+            Ok(problem) if problem.code == Code::Unavailable => self.unreachable(problem.message),
             Ok(problem) => Error::Refused(Box::new(problem)),
-            Err(_) => self.away(format!("it answered {status}")),
+            Err(_) => self.unreachable(format!("it answered {status}")),
         }
     }
 
@@ -322,8 +322,8 @@ impl Client {
             let chunk = match timeout(IDLE_TIMEOUT, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => return Ok(()),
-                Ok(Err(_)) => return Err(self.away("its answer was cut off")),
-                Err(_) => return Err(self.away("its answer stalled")),
+                Ok(Err(_)) => return Err(self.unreachable("its answer was cut off")),
+                Err(_) => return Err(self.unreachable("its answer stalled")),
             };
             received += chunk.len() as u64;
             if received > max {
@@ -341,8 +341,8 @@ impl Client {
         self.server_index.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn away(&self, why: impl ToString) -> Error {
-        Error::Away { server: self.server().clone(), why: why.to_string() }
+    fn unreachable(&self, why: impl ToString) -> Error {
+        Error::Unreachable { server: self.server().clone(), why: why.to_string() }
     }
 
     pub fn invalid(&self, why: impl ToString) -> Error {

@@ -10,7 +10,7 @@
 //! cm's own server and agents have certificates that cm made, and do not use this crate.
 
 mod advice;
-mod identity;
+mod client_certificate;
 mod names;
 mod p521;
 mod restated;
@@ -26,7 +26,7 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::sign::SingleCertAndKey;
 
 pub use advice::advice;
-pub use identity::Identity;
+pub use client_certificate::ClientCertificate;
 pub use names::Names;
 pub use trust::Trust;
 pub use verifier::{Alias, Check};
@@ -53,8 +53,11 @@ fn without_bom(pem: &[u8]) -> &[u8] {
     pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }
 
-/// The settings for connections that check a server as `check` says, and show it `identity`.
-pub fn client_config(check: Check, identity: Option<Identity>) -> Result<ClientConfig, Error> {
+/// The settings for connections that check a server as `check` says, and show it `certificate`.
+pub fn client_config(
+    check: Check,
+    certificate: Option<ClientCertificate>,
+) -> Result<ClientConfig, Error> {
     let mut provider = default_provider();
     provider.kx_groups.push(&p521::Group);
     let algorithms = provider.signature_verification_algorithms;
@@ -62,8 +65,8 @@ pub fn client_config(check: Check, identity: Option<Identity>) -> Result<ClientC
         .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier::Verifier { check, algorithms }));
-    Ok(match identity {
-        Some(Identity(key)) => {
+    Ok(match certificate {
+        Some(ClientCertificate(key)) => {
             builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key)))
         }
         None => builder.with_no_client_auth(),

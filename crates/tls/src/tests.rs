@@ -42,8 +42,11 @@ impl Files {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
 
-    fn identity(&self, name: &str) -> Result<Identity, Error> {
-        Identity::from_pem(&self.read(&format!("{name}.crt")), &self.read(&format!("{name}.key")))
+    fn identity(&self, name: &str) -> Result<ClientCertificate, Error> {
+        ClientCertificate::from_pem(
+            &self.read(&format!("{name}.crt")),
+            &self.read(&format!("{name}.key")),
+        )
     }
 
     fn trust(&self, name: &str) -> Trust {

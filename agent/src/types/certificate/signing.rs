@@ -29,7 +29,7 @@ pub fn trust(host: &Reader, ca: &str) -> Result<Option<CaTrust>> {
             }
             Ok(Some(trust))
         }
-        Err(error @ cm_client::Error::Away { .. }) => {
+        Err(error @ cm_client::Error::Unreachable { .. }) => {
             host.messages.warn(format!("certificates are not compared with their CA: {error}"));
             Ok(None)
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cm_tls::{Alias, Check, Identity, Names, Trust};
+use cm_tls::{Alias, Check, ClientCertificate, Names, Trust};
 use jiff::Timestamp;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::HOST;
@@ -78,7 +78,7 @@ fn client(access: &Access, credential: &Credential, alias: Option<Alias>) -> Res
         None => Trust::system(),
     };
     let identity = match &credential.identity {
-        Some((certificate, key)) => Some(Identity::from_pem(certificate, key)?),
+        Some((certificate, key)) => Some(ClientCertificate::from_pem(certificate, key)?),
         None => None,
     };
     web::client(Check::Full { trust, names: Names::LikeKubectl, alias }, identity)

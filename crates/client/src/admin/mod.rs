@@ -72,7 +72,7 @@ impl Admin {
 /// client that got no answer stays silent.
 impl Drop for Admin {
     fn drop(&mut self) {
-        let Some(server_cas) = self.client.servers_cas() else { return };
+        let Some(server_cas) = self.client.server_ca_digest() else { return };
         let Ok(cas) = Bundle::from_pem(&self.config.ca) else { return };
         let Ok(certificate) = Certificate::from_pem(&self.config.certificate) else { return };
         let warn = |text: &str| (self.client.on_notice)(&format!("warning: {text}"));

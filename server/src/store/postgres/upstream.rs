@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cm_tls::{Check, Identity, Names, Trust};
+use cm_tls::{Check, ClientCertificate, Names, Trust};
 use reqwest::Url;
 use rustls::pki_types::ServerName;
 use sqlx::ConnectOptions;
@@ -97,10 +97,10 @@ impl Upstream {
         })
     }
 
-    fn identity(&self) -> io::Result<Option<Identity>> {
+    fn identity(&self) -> io::Result<Option<ClientCertificate>> {
         match (&self.certificate, &self.key) {
             (Some(certificate), Some(key)) => {
-                let identity = Identity::from_pem(&read(certificate)?, &read(key)?);
+                let identity = ClientCertificate::from_pem(&read(certificate)?, &read(key)?);
                 identity.map(Some).map_err(io::Error::other)
             }
             (None, None) => Ok(None),

@@ -13,9 +13,9 @@ use crate::{Error, without_bom};
 /// The server decides whether the certificate is good enough, so any X.509 version is accepted
 /// here.
 #[derive(Clone)]
-pub struct Identity(pub(crate) Arc<CertifiedKey>);
+pub struct ClientCertificate(pub(crate) Arc<CertifiedKey>);
 
-impl Identity {
+impl ClientCertificate {
     /// `certificates` starts with the client's own, and may go on with those of its CAs. The key is
     /// in PKCS#1, SEC1 or PKCS#8. One text that has both may be given twice.
     pub fn from_pem(certificates: &[u8], key: &[u8]) -> Result<Self, Error> {
