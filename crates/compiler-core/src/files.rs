@@ -1,5 +1,6 @@
 //! The `files/` of modules, by the name `module:file`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
@@ -10,8 +11,7 @@ use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_lookup::{Content, File};
 use cm_value::Value;
 
-use crate::provenance::record;
-use crate::template::qualify;
+use crate::provenance::Recorder;
 
 /// Text up to this size travels in the catalog, which saves a request and lets a plan show it.
 const INLINE_BYTES: u64 = 16 << 10;
@@ -28,12 +28,21 @@ pub struct ServedFile {
 /// What a `source` names.
 pub enum Found<'a> {
     File(&'a ServedFile),
-    /// With paths relative to the directory.
+    /// The files in it, with their paths relative to it.
     Directory(Vec<(&'a str, &'a ServedFile)>),
 }
 
+/// The full name, `module:file`, of a file or template that is named in `module`.
+pub fn qualify<'a>(name: &'a str, module: &str) -> Cow<'a, str> {
+    if name.bytes().any(|byte| byte == b':') {
+        name.into()
+    } else {
+        [module, ":", name].concat().into()
+    }
+}
+
 impl ServedFile {
-    pub(super) fn read(file: Arc<File>) -> Result<Self, Diagnostic> {
+    pub fn read(file: Arc<File>) -> Result<Self, Diagnostic> {
         let sha256 = match file.content() {
             Content::Memory(bytes) => Digest::of(bytes),
             Content::Disk(path) => {
@@ -48,7 +57,7 @@ impl ServedFile {
         Ok(Self { blob: Blob { sha256, size: file.size() }, file, text: OnceLock::new() })
     }
 
-    /// Its path in the repo.
+    /// The file's path in the repo.
     pub fn name(&self) -> &'static str {
         self.file.name().as_str()
     }
@@ -61,8 +70,8 @@ impl ServedFile {
         })
     }
 
-    /// Byte for byte. None if it is not UTF-8, or too large to be held in memory.
-    pub(crate) fn text(&self) -> Option<&Value> {
+    /// The exact text, or `None` if the file is not UTF-8, or too large to be held in memory.
+    pub fn text(&self) -> Option<&Value> {
         let read = || match self.file.content() {
             Content::Memory(bytes) => std::str::from_utf8(bytes).ok().map(Value::from),
             Content::Disk(_) => None,
@@ -70,20 +79,20 @@ impl ServedFile {
         self.text.get_or_init(read).as_ref()
     }
 
-    /// Its text, if it is to travel in the catalog. A private key always does.
+    /// The text, if it is to travel in the catalog. A private key always does.
     pub(crate) fn inline(&self) -> Option<&Value> {
         self.text().filter(|text| text.is_secret() || self.blob.size <= INLINE_BYTES)
     }
 
-    pub(crate) fn note_use(&self) {
-        record::source(|| Value::from(self.blob.sha256.to_string()).at(self.file.name().at(0, 0)));
+    pub fn note_use(&self, recorder: &Recorder) {
+        recorder.source(|| Value::from(self.blob.sha256.to_string()).at(self.file.name().at(0, 0)));
     }
 
-    pub(crate) fn is_secret(&self) -> bool {
+    pub fn is_secret(&self) -> bool {
         self.text().is_some_and(Value::is_secret)
     }
 
-    /// In the form that a `source` takes.
+    /// The digest and size, in the form that a `source` takes.
     pub(crate) fn blob_fields(&self) -> Vec<(Arc<str>, Input)> {
         let Blob { sha256, size } = self.blob;
         vec![
@@ -98,28 +107,33 @@ impl ServedFile {
 }
 
 impl Files {
-    pub(super) fn add(&mut self, module: &str, path: &str, file: ServedFile) {
+    pub fn add(&mut self, module: &str, path: &str, file: ServedFile) {
         self.0.insert(format!("{module}:{path}"), file);
     }
 
-    pub(super) fn served(&self) -> impl Iterator<Item = &ServedFile> {
+    pub fn served(&self) -> impl Iterator<Item = &ServedFile> {
         self.0.values().filter(|file| !file.is_secret())
     }
 
-    /// What `name` means in `module`. Data from Puppet may say `puppet:///modules/other/file`.
-    pub fn find(&self, name: &str, module: &str) -> Result<Found<'_>, Diagnostic> {
+    /// Finds what `name` means in `module`. Data from Puppet may say `puppet:///modules/other/file`.
+    pub fn find(
+        &self,
+        name: &str,
+        module: &str,
+        recorder: &Recorder,
+    ) -> Result<Found<'_>, Diagnostic> {
         let full = match name.strip_prefix("puppet:///modules/") {
             Some(path) => path.replacen('/', ":", 1).into(),
             None => qualify(name, module),
         };
-        record::module(&full);
+        recorder.module(&full);
         if let Some(file) = self.0.get(&*full) {
-            file.note_use();
+            file.note_use(recorder);
             return Ok(Found::File(file));
         }
         let within = self.under(&format!("{}/", full.trim_end_matches('/')));
         if !within.is_empty() {
-            within.iter().for_each(|(_, file)| file.note_use());
+            within.iter().for_each(|(_, file)| file.note_use(recorder));
             return Ok(Found::Directory(within));
         }
         let error = Diagnostic::error(format!("there is no file `{name}`"));

@@ -3,13 +3,12 @@
 
 use std::time::Duration;
 
-/// Unit tests run without optimisation, and must reach the limits that are counted.
-pub const PROCESSOR_TIME: Duration = Duration::from_secs(if cfg!(test) { 120 } else { 3 });
+pub const PROCESSOR_TIME: Duration = Duration::from_secs(3);
 
 /// What one compile may hold at once. One operation can take as much again before it is checked.
 pub const MEMORY_BYTES: usize = 400 << 20;
 
-/// As JSON, with its exports. An agent reads no larger answer.
+/// The size of a catalog as JSON, with its exports. An agent reads no larger answer.
 pub const CATALOG_BYTES: usize = 256 << 20;
 
 pub const RESOURCES: usize = 100_000;
@@ -69,6 +68,6 @@ pub const STACK_BYTES: usize = 272 << 20;
 
 /// Runs `work` on a stack that holds the deepest recursion which the limits above allow. A stack
 /// overflow would end the whole server. Only the pages that are touched cost memory.
-pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 20, 512 << 20, work)
 }

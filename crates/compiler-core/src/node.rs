@@ -11,19 +11,19 @@ use crate::OtherNodes;
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub name: &'a NodeName,
-    /// Its own claims, unlike all the rest.
+    /// The facts are the node's own claims, unlike all the other fields.
     pub facts: &'a Facts,
     /// A source of facts failed, so a fact that is missing may not be absent.
     pub facts_incomplete: bool,
-    /// From its token: `trusted.extensions`.
+    /// The labels of the node's token, which code sees as `trusted.extensions`.
     pub labels: &'a Labels,
     pub environment: &'a str,
-    /// None where there is no server to ask.
+    /// The source of answers about other nodes. There is none without a server.
     pub others: Option<&'a Arc<dyn OtherNodes>>,
 }
 
 impl Node<'_> {
-    pub(crate) fn server_facts(&self) -> Map {
+    pub fn server_facts(&self) -> Map {
         let facts =
             [("serverversion", env!("CARGO_PKG_VERSION")), ("environment", self.environment)];
         facts.into_iter().map(|(name, value)| (name, value.into())).collect()

@@ -37,7 +37,7 @@ impl Publication {
     }
 }
 
-/// A fixed few, all in the environment of whoever asks.
+/// A fixed list of nodes, which are all in the environment of whoever asks.
 impl OtherNodes for Vec<(Arc<Neighbour>, Publication)> {
     fn nodes(&self, _: &str, class: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String> {
         let found = self.iter().filter(|(_, it)| class.is_none_or(|class| it.has_class(class)));

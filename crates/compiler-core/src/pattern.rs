@@ -62,7 +62,7 @@ impl Pattern {
         }
     }
 
-    /// Checks the meter at each byte. None if it has run out, or if `\b` meets a byte beyond ASCII.
+    /// Checks the meter at each byte. Gives `None` if it has run out, or if `\b` meets a byte beyond ASCII.
     fn match_in_steps(&self, text: &str) -> Option<bool> {
         let config = DFA::config().unicode_word_boundary(true).skip_cache_capacity_check(true);
         let dfa = DFA::builder().configure(config).build(self.as_str()).ok()?;
@@ -93,7 +93,7 @@ impl Pattern {
     }
 }
 
-/// The wide classes of a pattern that ignores case anywhere. Folding one takes milliseconds, and comes
+/// Counts the wide classes of a pattern that ignores case anywhere. Folding one takes milliseconds, and comes
 /// before the limit on the compiled size.
 fn folded_classes(source: &str) -> usize {
     #[derive(Default)]
@@ -148,7 +148,7 @@ fn folded_classes(source: &str) -> usize {
     count
 }
 
-/// The characters and classes of a pattern, with its counted repetitions written out.
+/// Counts the characters and classes of a pattern, with its counted repetitions written out.
 fn states(pattern: &Hir) -> usize {
     match pattern.kind() {
         HirKind::Empty | HirKind::Look(_) | HirKind::Class(_) => 1,

@@ -8,11 +8,9 @@ use std::time::Duration;
 use cm_catalog::NodeName;
 use cm_catalog::attribute::{Attribute, Input, Seconds};
 use cm_catalog::types::{CaName, Usage};
+use cm_compiler_core::pattern::Pattern;
 use cm_diagnostic::{Diagnostic, Position};
-use cm_value::yaml::Node as Yaml;
-
-use crate::manifest::{Fields, text};
-use crate::pattern::Pattern;
+use cm_value::yaml::{Fields, Node as Yaml, text};
 
 const DEFAULT_MAX_LIFETIME: Seconds = Seconds(365 * 86_400);
 

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cm_catalog::NodeName;
+use cm_compiler_core::Node;
+use cm_compiler_core::keywords::check_variable;
+use cm_compiler_core::pattern::Pattern;
 use cm_diagnostic::Diagnostic;
 use cm_lookup::{Scope, Tree};
-use cm_value::yaml::{Node as Yaml, read_manifest};
+use cm_value::yaml::{Fields, Node as Yaml, read_manifest, text};
 use cm_value::{Map, Value};
 
-use crate::manifest::{Fields, check_variable, text};
-use crate::pattern::Pattern;
-use crate::{Node, SigningPolicy};
+use crate::signing_policy::SigningPolicy;
 
 #[derive(Default)]
 pub struct Site {

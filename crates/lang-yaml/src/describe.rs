@@ -1,6 +1,7 @@
 //! What a module offers, for its reference. It is read from the YAML on request, so a compile
 //! carries none of it.
 
+use cm_compiler_core::signature::{self, DefinitionKind, module_of};
 use cm_lookup::DataKey;
 use cm_value::Secrets;
 use cm_value::yaml::Node;
@@ -8,15 +9,13 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::Snapshot;
-use crate::limits::with_deep_stack;
-use crate::manifest::{self, Binding, Manifest, ManifestKind, module_of};
-use crate::validate::hiera_check;
+use crate::Yaml;
+use crate::manifest::Manifest;
 
 #[derive(Serialize)]
 pub struct Definition {
     pub name: String,
-    pub kind: DefinitionKind,
+    pub kind: Category,
     pub summary: Option<String>,
     pub parameters: Vec<Parameter>,
     pub aliases: IndexMap<String, String>,
@@ -24,7 +23,7 @@ pub struct Definition {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum DefinitionKind {
+pub enum Category {
     Class,
     Define,
     Type,
@@ -33,37 +32,36 @@ pub enum DefinitionKind {
 #[derive(Serialize)]
 pub struct Parameter {
     pub name: String,
-    /// As it is written.
+    /// The type as it is written.
     pub r#type: String,
     pub doc: Option<String>,
     pub key: Option<String>,
     pub merge: Option<String>,
     /// Whether the module itself gives it no value on any node.
     pub required: bool,
-    /// Those of the module's data, then the written one.
+    /// The values in the module's data, and then the written default.
     pub defaults: Vec<Fallback>,
 }
 
 #[derive(Serialize)]
 pub struct Fallback {
-    /// Expressions are not evaluated.
+    /// The value as it is written: expressions are not evaluated.
     pub value: Json,
     /// The module's data file that has it.
     pub file: Option<String>,
 }
 
-impl Snapshot {
+impl Yaml {
     /// A module's classes, then its defines, then its types, each by name.
-    /// What is not valid is left out: [`Snapshot::validate`] tells of that.
-    pub fn describe(&self, module: &str) -> Vec<Definition> {
-        let repo = &self.0;
-        let mut data = with_deep_stack(|| hiera_check(repo).keys);
+    /// What is not valid is left out: [`Yaml::validate`] tells of that. `data` is all keys of the repo.
+    pub fn describe(&self, module: &str, mut data: Vec<DataKey>) -> Vec<Definition> {
+        let code = &self.0;
         data.retain(|key| key.module.as_deref() == Some(module));
         data.sort_by_key(|key| key.position);
-        let names = repo.manifests.names().filter(|name| module_of(name) == module);
+        let names = code.manifests.names().filter(|name| module_of(name) == module);
         let definitions = names.filter_map(|name| {
-            let manifest = repo.manifests.get(name)?.as_ref().ok()?;
-            Some(definition(manifest, repo.manifests.yaml(name)?, &data))
+            let manifest = code.manifests.get(name)?.as_ref().ok()?;
+            Some(definition(manifest, code.manifests.yaml(name)?, &data))
         });
         let mut definitions: Vec<Definition> = definitions.collect();
         definitions.sort_by_key(|definition| definition.kind);
@@ -72,16 +70,16 @@ impl Snapshot {
 }
 
 fn definition(manifest: &Manifest, root: &Node, data: &[DataKey]) -> Definition {
-    let parameters = manifest.parameters().filter_map(|(binding, parameter)| {
-        Some(describe(binding, parameter, root.get("params")?.get(&binding.name)?, data))
+    let parameters = manifest.signature.parameters.iter().filter_map(|parameter| {
+        Some(describe(parameter, root.get("params")?.get(&parameter.name)?, data))
     });
     let aliases = root.get("types").and_then(Node::as_mapping).unwrap_or_default().iter();
     Definition {
-        name: manifest.name.to_string(),
-        kind: match (manifest.kind, &manifest.script) {
-            (_, Some(_)) => DefinitionKind::Type,
-            (ManifestKind::Class, _) => DefinitionKind::Class,
-            (ManifestKind::Define, _) => DefinitionKind::Define,
+        name: manifest.signature.name.to_string(),
+        kind: match (manifest.signature.kind, &manifest.script) {
+            (_, Some(_)) => Category::Type,
+            (DefinitionKind::Class, _) => Category::Class,
+            (DefinitionKind::Define, _) => Category::Define,
         },
         summary: text(root.get("summary")),
         parameters: parameters.collect(),
@@ -91,12 +89,7 @@ fn definition(manifest: &Manifest, root: &Node, data: &[DataKey]) -> Definition 
     }
 }
 
-fn describe(
-    binding: &Binding,
-    parameter: &manifest::Parameter,
-    written: &Node,
-    data: &[DataKey],
-) -> Parameter {
+fn describe(parameter: &signature::Parameter, written: &Node, data: &[DataKey]) -> Parameter {
     let json = |node: &Node| node.to_value().to_json(Secrets::Redact);
     let in_data = data.iter().filter_map(|found| {
         let mut parts = parameter.key.as_deref()?.split('.');
@@ -110,7 +103,7 @@ fn describe(
         in_data.chain(own.map(|node| Fallback { value: json(node), file: None })).collect();
     let merge = written.get("merge");
     Parameter {
-        name: binding.name.to_string(),
+        name: parameter.name.to_string(),
         r#type: text(written.get("type")).unwrap_or_else(|| "Any".into()),
         doc: text(written.get("doc")),
         key: parameter.key.as_deref().map(String::from),

@@ -263,10 +263,10 @@ mod tests {
         let reused = |bytes, rounds| {
             let (memo, allowance) = (Memo::default(), Allowance::new(bytes));
             let round = || (0..1000).filter(|it| run(&memo, &allowance, &[(*it).into()]).1).count();
-            (0..rounds).map(|_| round()).last().unwrap()
+            (0..rounds).fold(0, |_, _| round())
         };
         assert_eq!(reused(usize::MAX, 2), TRIAL_ANSWERS as usize);
-        assert_eq!(reused(usize::MAX, 6), 1000);
+        assert_eq!(reused(usize::MAX, 8), 1000);
         assert!((1..=10).contains(&reused(10_000, 6)));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use cm_compiler::describe::{Definition, DefinitionKind, Fallback, Parameter};
+use cm_compiler::describe::{Category, Definition, Fallback, Parameter};
 use cm_diagnostic::Diagnostic;
 use cm_value::yaml::Node;
 use indexmap::IndexMap;
@@ -71,9 +71,9 @@ fn page(module: &Description) -> String {
 
 fn section(definition: &Definition, blocks: &mut Vec<String>) {
     let (kind, noun) = match definition.kind {
-        DefinitionKind::Class => ("Class", "Parameter"),
-        DefinitionKind::Define => ("Define", "Parameter"),
-        DefinitionKind::Type => ("Type", "Attribute"),
+        Category::Class => ("Class", "Parameter"),
+        Category::Define => ("Define", "Parameter"),
+        Category::Type => ("Type", "Attribute"),
     };
     blocks.push(format!("## {kind} `{}`", definition.name));
     blocks.extend(definition.summary.clone());

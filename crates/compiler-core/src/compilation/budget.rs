@@ -5,7 +5,27 @@ use std::cell::Cell;
 use cm_diagnostic::Diagnostic;
 
 use crate::limits::{COMPILE_FUEL, DEPTH, RENDERED_BYTES, RESOURCES, STEPS};
-use crate::meter;
+use crate::{Stop, meter};
+
+/// An amount of the work that a budget counts.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Work {
+    steps: u64,
+    fuel: u64,
+    bytes: u64,
+}
+
+impl std::ops::Sub for Work {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            steps: self.steps.saturating_sub(other.steps),
+            fuel: self.fuel.saturating_sub(other.fuel),
+            bytes: self.bytes.saturating_sub(other.bytes),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Budget {
@@ -31,23 +51,43 @@ impl Budget {
         self.spend(&self.bytes, bytes as u64, RENDERED_BYTES, "bytes of rendered text")
     }
 
-    /// After a resource with `bytes` of attributes has brought their number to `resources`.
-    pub fn hold(&self, resources: usize, bytes: usize) -> Result<(), Diagnostic> {
+    pub fn spent(&self) -> Work {
+        Work { steps: self.steps.get(), fuel: self.fuel.get(), bytes: self.bytes.get() }
+    }
+
+    /// Counts work that an earlier compile has done for this one, so that no limit depends on what
+    /// is reused. If the work would pass a limit, this counts nothing and gives false.
+    pub fn spend_again(&self, work: Work) -> bool {
+        let counters = [
+            (&self.steps, work.steps, STEPS),
+            (&self.fuel, work.fuel, COMPILE_FUEL),
+            (&self.bytes, work.bytes, RENDERED_BYTES),
+        ];
+        let fits = counters.iter().all(|(spent, more, limit)| spent.get() + more <= *limit);
+        if fits {
+            counters.iter().for_each(|(spent, more, _)| spent.update(|spent| spent + more));
+        }
+        fits
+    }
+
+    /// Counts a resource with `bytes` of attributes, which has brought their number to `resources`.
+    pub(super) fn count_resource(&self, resources: usize, bytes: usize) -> Result<(), Diagnostic> {
         self.declared.update(|declared| declared.saturating_add(bytes));
         self.spend(&Cell::new(0), resources as u64, RESOURCES as u64, "resources")
     }
 
-    pub fn declared_bytes(&self) -> usize {
+    pub(super) fn declared_bytes(&self) -> usize {
         self.declared.get()
     }
 
     /// Runs `work` one level deeper.
-    pub fn nest<T>(&self, work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+    pub fn nest<T>(&self, work: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
         if self.depth.get() == DEPTH {
             self.halt();
             let what = "classes, defines, `let`s and templates";
             return Err(Diagnostic::error(format!("{what} nest more than {DEPTH} levels deep"))
-                .hint("look for one that uses itself"));
+                .hint("look for one that uses itself")
+                .into());
         }
         meter::check()?;
         self.depth.update(|depth| depth + 1);

@@ -5,27 +5,41 @@ use std::sync::Arc;
 
 use cm_catalog::{Catalog, CatalogFormat, Resource, SecretTexts};
 use cm_diagnostic::Diagnostic;
+use cm_lookup::Reads;
 use cm_value::Secrets;
 use foldhash::HashMap;
 
-use super::{Compiled, Evaluator};
+use super::Compilation;
+use crate::facts::{FactsRead, missing};
 use crate::limits::{CATALOG_BYTES, ERRORS};
-use crate::{FactsRead, Node, Publication, link, meter, missing_facts};
+use crate::{Node, Publication, link, meter};
 
 /// The most that JSON's escapes make of one byte.
 const ESCAPED_BYTES: usize = 6;
 
-impl Evaluator {
+pub struct Compiled {
+    pub catalog: Catalog,
+    pub warnings: Vec<Diagnostic>,
+    /// What the compile's lookups read.
+    pub reads: Reads,
+    pub facts_read: FactsRead,
+    pub publication: Publication,
+    /// The catalog may differ although the snapshot and the node do not.
+    pub asked_about_others: bool,
+}
+
+impl Compilation {
     pub(super) fn finish(
         &self,
         node: &Node,
+        revision: &str,
         publication: Publication,
     ) -> Result<Compiled, Vec<Diagnostic>> {
         let session = self.session.borrow();
         let reads = session.reads();
         // This comes first, as it explains the errors that a missing fact leads to.
         if node.facts_incomplete {
-            missing_facts::check(&reads, node.facts).map_err(|error| vec![error])?;
+            missing::check(&reads, node.facts).map_err(|error| vec![error])?;
         }
         let (errors, mut warnings): (Vec<_>, Vec<_>) =
             self.findings.take().into_iter().partition(Diagnostic::is_error);
@@ -43,7 +57,7 @@ impl Evaluator {
             format: CatalogFormat,
             node: node.name.clone(),
             environment: node.environment.to_owned(),
-            revision: self.repo.revision.clone(),
+            revision: revision.to_owned(),
             classes: publication.classes.clone(),
             class_tags,
             resources: linked.resources,
@@ -62,18 +76,9 @@ impl Evaluator {
         catalog.secrets = secrets_in(&catalog.resources, secrets);
         meter::check().map_err(|error| vec![error])?;
 
-        let mut paths = self.late_findings.take().facts;
-        paths.extend(self.facts_read(&reads));
-        let (facts_read, asked_about_others) = (FactsRead(paths), self.others.was_asked());
+        self.fact_log.add_lookups(&reads.facts);
+        let (facts_read, asked_about_others) = (self.fact_log.finish(), self.others.was_asked());
         Ok(Compiled { catalog, warnings, facts_read, reads, publication, asked_about_others })
-    }
-
-    /// The paths into the facts that this round's lookups and programs could see.
-    pub(super) fn facts_read(&self, reads: &cm_lookup::Reads) -> BTreeSet<Vec<String>> {
-        let template_facts = self.template_facts.borrow();
-        let paths: foldhash::HashSet<_> =
-            template_facts.values().flat_map(|paths| paths.iter()).chain(&reads.facts).collect();
-        paths.into_iter().cloned().collect()
     }
 
     /// As in Puppet, a class has the names and tags of the one that first included it.
@@ -116,12 +121,12 @@ impl Evaluator {
     }
 }
 
-/// Takes this many bytes, and keeps none.
+/// A writer that takes this many bytes, and keeps none.
 struct Room(usize);
 
 impl std::io::Write for Room {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        let left = self.0.checked_sub(bytes.len()).filter(|_| !meter::has_run_out());
+        let left = if meter::has_run_out() { None } else { self.0.checked_sub(bytes.len()) };
         self.0 = left.ok_or(std::io::ErrorKind::FileTooLarge)?;
         Ok(bytes.len())
     }
@@ -131,10 +136,10 @@ impl std::io::Write for Room {
     }
 }
 
-/// Those of the `read` secrets that stand in an attribute. A node must not learn the others, of
+/// The `read` secrets that stand in an attribute. A node must not learn the others, of
 /// which it may have only a hash.
 fn secrets_in(resources: &[Resource], read: foldhash::HashSet<Arc<str>>) -> SecretTexts {
-    // The lines between these two are whole lines of the attribute, which the agent hides anyway.
+    // The lines between a secret's first and last are whole lines of the attribute, which the agent hides anyway.
     let ends = read.iter().flat_map(|text| [text.lines().next(), text.trim_end().lines().last()]);
     let ends: BTreeSet<&str> = ends.flatten().map(str::trim).filter(|it| !it.is_empty()).collect();
     if ends.is_empty() {

@@ -6,42 +6,41 @@ use std::sync::Arc;
 use cm_diagnostic::{Diagnostic, Position};
 use cm_value::Value;
 
-use super::entry::Declaration;
-use super::{Argument, Evaluator, Scope, Within};
-use crate::link::{Member, Members, spell_container_name};
-use crate::manifest::{Manifest, ManifestKind};
-use crate::meter;
+use super::{Compilation, Definition};
+use crate::declaration::{Argument, Declaration, Placement, Within};
+use crate::link::{Member, Members};
+use crate::signature::DefinitionKind;
+use crate::{Stop, meter};
 
-/// As in `Lb::Pool[web]`.
-pub type InstanceName = Arc<str>;
+/// The name of an instance, as in `Lb::Pool[web]`.
+pub(super) type InstanceName = Arc<str>;
 
 #[derive(Clone)]
-pub struct Instance {
+pub(super) struct Instance {
     pub define: Arc<str>,
     pub title: Arc<str>,
     pub position: Position,
     pub container: usize,
     pub is_exported: bool,
-    /// Declared by an entry that was deferred.
+    /// The instance was declared by deferred work.
     pub is_late: bool,
     arguments: Rc<Vec<Argument>>,
 }
 
-impl Evaluator {
+impl Compilation {
     pub(super) fn declare_instances(
         &self,
         define: &str,
-        mut declaration: Declaration,
+        Declaration { titles, arguments }: Declaration,
+        placement: Placement,
         members: &mut Members,
-    ) -> Result<(), Diagnostic> {
-        let written = Rc::new(std::mem::take(&mut declaration.arguments));
-        let Declaration { titles, within: outer, position, .. } = &declaration;
-        let manifest =
-            self.repo.manifest(define, ManifestKind::Define).map_err(|e| self.last_of(e))?;
-        for title in titles {
+    ) -> Result<(), Stop> {
+        let definition = self.definition(define, DefinitionKind::Define)?;
+        let (signature, written) = (&definition.signature, Rc::new(arguments));
+        let Placement { position, within: outer, .. } = placement;
+        for title in &titles {
             self.budget.step()?;
-            let name =
-                self.with_scratch(|it| spell_container_name(it, &manifest.capitalised, title));
+            let name: InstanceName = [&signature.reference_start, &**title, "]"].concat().into();
             if let Some(first) = self.instances.borrow_mut().get_mut(&name) {
                 self.merge_duplicate(&name, first, &written, outer.exports)?;
                 self.draft.borrow_mut().share(outer.container, Member::Container(first.container));
@@ -52,58 +51,49 @@ impl Evaluator {
             if let Some(late) = self.late_findings.borrow().arguments.get(&name) {
                 Rc::make_mut(&mut arguments).extend_from_slice(late);
             }
-            let container = self.draft.borrow_mut().open_container(name.clone(), outer.container);
-            self.draft.borrow_mut().contain(outer.container, Member::Container(container));
+            let container = self.open_instance(&name, outer);
             members.push(Member::Container(container));
-            if outer.exports {
-                self.draft.borrow_mut().note_export(container);
-            }
-            let scope = self.instance_scope(manifest, title);
             let instance = Instance {
-                define: manifest.name.clone(),
+                define: signature.name.clone(),
                 title: title.clone(),
-                position: *position,
+                position,
                 container,
                 is_exported: outer.exports,
-                is_late: self.later.is_last(),
+                is_late: self.queue.has_started(),
                 arguments: arguments.clone(),
             };
             self.instances.borrow_mut().insert(name.clone(), instance);
 
             let within = Within {
-                module: manifest.module.clone(),
+                module: signature.module.clone(),
                 class: outer.class.clone(),
                 instance: Some(name.clone()),
                 container: Some(container),
                 exports: outer.exports,
             };
-            self.evaluate_body(manifest, &scope, &arguments, &within)
-                .and_then(|()| match manifest.script.as_ref().filter(|_| !outer.exports) {
-                    Some(script) => self.declare_script(
-                        (manifest, script),
-                        title,
-                        (&scope, container),
-                        &declaration,
-                    ),
-                    None => Ok(()),
-                })
-                .map_err(|error| {
-                    if self.later.was_too_early() {
-                        // When it is tried again, it must not pass for a duplicate.
-                        self.instances.borrow_mut().remove(&name);
-                    }
-                    error.note(format!("for {name}, declared at {position}"))
-                })?;
+            if let Err(stop) = self.call(&definition, &arguments, Some((title, placement)), &within)
+            {
+                if matches!(stop, Stop::Waits) {
+                    // When the queue declares the instance, it must not pass for a duplicate.
+                    self.instances.borrow_mut().remove(&name);
+                }
+                return Err(stop.map(|it| it.note(format!("for {name}, declared at {position}"))));
+            }
         }
         Ok(())
     }
 
-    fn instance_scope(&self, manifest: &Manifest, title: &Arc<str>) -> Scope {
-        let variables = smallvec::smallvec![(self.title.clone(), title.clone().into())];
-        self.globals.with(variables, Some(&manifest.bindings))
+    fn open_instance(&self, name: &InstanceName, outer: &Within) -> usize {
+        let mut draft = self.draft.borrow_mut();
+        let container = draft.open_container(name.clone(), outer.container);
+        draft.contain(outer.container, Member::Container(container));
+        if outer.exports {
+            draft.note_export(container);
+        }
+        container
     }
 
-    /// In written order.
+    /// The instances that are `wanted`, in written order.
     pub(super) fn instances_where(&self, wanted: impl Fn(&Instance) -> bool) -> Vec<Instance> {
         let mut found: Vec<_> =
             self.instances.borrow().values().filter(|it| wanted(it)).cloned().collect();
@@ -111,25 +101,24 @@ impl Evaluator {
         found
     }
 
-    /// Defaults included. They are bound anew: keeping every instance's would slow all compiles.
+    /// All the parameters of an instance, defaults included. They are worked out again, as keeping
+    /// those of every instance would slow all compiles.
     pub(super) fn parameters_of(
         &self,
         instance: &Instance,
     ) -> Result<Vec<(Arc<str>, Value)>, Diagnostic> {
-        let manifest = self.repo.manifest(&instance.define, ManifestKind::Define);
-        let manifest = manifest.map_err(|errors| self.last_of(errors))?;
-        let scope = self.instance_scope(manifest, &instance.title);
-        self.budget.nest(|| self.bind(manifest, &scope, &instance.arguments))?;
-        let parameters = manifest.parameters().map(|(binding, _)| binding);
-        let value = |index| self.force(&scope, index);
-        parameters
-            .enumerate()
-            .map(|(index, it)| Ok((it.name.clone(), value(index)?.clone())))
-            .collect()
+        let Definition { language, signature } =
+            self.definition(&instance.define, DefinitionKind::Define)?;
+        let values = self.budget.nest(|| {
+            let given = self.given(&signature, &instance.arguments)?;
+            language.parameter_values(&signature, &instance.title, given)
+        });
+        let names = signature.parameters.iter().map(|parameter| parameter.name.clone());
+        Ok(names.zip(values.map_err(Stop::into_error)?).collect())
     }
 
-    /// The first one's resources were made without any arguments that only this declaration has, so
-    /// those are kept for another round of the compile.
+    /// The first instance was evaluated without the arguments that only this declaration has, so
+    /// those are kept for another pass.
     #[cold]
     fn merge_duplicate(
         &self,

@@ -1,187 +1,193 @@
-//! Runs a node's classes, in written order, into a draft of its catalog.
+//! All that one compile of one node knows, whichever languages it evaluates.
 //!
-//! An error ends its entry and no more, so one compile finds many. Templates call back into the
-//! evaluator, so no borrow of its state is held while a term is evaluated.
+//! An error ends its declaration and no more, so one compile finds many. Languages call back into
+//! the compilation, so no borrow of its state is held while a language runs.
 
 mod budget;
 mod class;
-mod deferred;
-mod entry;
 mod finish;
-mod functions;
 mod instance;
-pub(crate) mod node;
 mod others;
-mod preset;
+mod parameters;
+mod passes;
+mod queue;
 mod resource;
-mod scope;
-mod script;
 mod source;
-mod term;
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use budget::Budget;
+pub use budget::{Budget, Work};
 use class::Class;
-pub use class::{conform, conform_argument, no_such_parameter};
-use cm_catalog::{Catalog, NodeName};
+use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
-use cm_lookup::{Reads, Session};
-use deferred::Deferred;
-pub use entry::{Argument, add_names, take_meta};
-use foldhash::{HashMap, HashMapExt};
-pub use functions::install as install_functions;
+use cm_lookup::{Hiera, Merge, Session};
+use cm_value::{Map, Value};
+pub use finish::Compiled;
+use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
 use instance::{Instance, InstanceName};
 use others::Others;
-pub use resource::{set_attribute, several_commands, to_input};
-use scope::{Scope, Variables};
-pub use script::timeout as script_timeout;
+pub use others::{Collection, Origins, Selection};
+pub use passes::Evaluated;
+use passes::LateFindings;
+use queue::Queue;
+pub use resource::TypedResources;
 
-use crate::link::{self, Draft};
-use crate::provenance::record;
-use crate::snapshot::Repo;
-use crate::template::Program;
-use crate::{FactsRead, Node, Publication, limits, meter};
+use crate::declaration::{Declaration, Placement, TypeName};
+use crate::facts::FactLog;
+use crate::files::Files;
+use crate::link::{self, Draft, Member, Members, Meta};
+use crate::provenance::Recorder;
+use crate::signature::{DefinitionKind, Signature};
+use crate::{Language, Node, Stop, limits, meter};
 
-type FactPaths = Arc<Vec<Vec<String>>>;
-
-/// How often a compile may start again with [`LateFindings`].
-const ROUNDS: usize = 10;
-
-pub struct Compiled {
-    pub catalog: Catalog,
-    pub warnings: Vec<Diagnostic>,
-    /// What its lookups read.
-    pub reads: Reads,
-    /// Those that its lookups, expressions and templates could see.
-    pub facts_read: FactsRead,
-    pub publication: Publication,
-    /// If so, it may differ although the snapshot and the node do not.
-    pub asked_about_others: bool,
+/// What a compile starts from.
+pub struct Inputs<'a> {
+    pub node: &'a Node<'a>,
+    pub hiera: &'a Hiera,
+    /// The variables that Hiera sees.
+    pub scope: cm_lookup::Scope,
+    /// The variables that site.yaml sets for the node.
+    pub site_variables: Map,
+    pub files: &'a Arc<Files>,
+    pub recorder: &'a Rc<Recorder>,
 }
 
-struct Evaluator {
-    repo: Arc<Repo>,
-    node: NodeName,
-    globals: Scope,
+pub struct Compilation {
+    pub node: NodeName,
+    /// The node's facts. A language notes each one that it reads in `fact_log`.
+    pub facts: Value,
+    pub fact_log: Rc<FactLog>,
+    /// The other variables that all code sees: `trusted`, those of site.yaml, and so on.
+    pub globals: Vec<(Arc<str>, Value)>,
+    pub files: Arc<Files>,
+    pub budget: Budget,
+    pub recorder: Rc<Recorder>,
+    /// Each language holds the compilation, so the compilation must not hold it in turn.
+    languages: OnceCell<Vec<Weak<dyn Language>>>,
     session: RefCell<Session>,
     draft: RefCell<Draft>,
     classes: RefCell<IndexMap<Arc<str>, Class>>,
     instances: RefCell<HashMap<InstanceName, Instance>>,
     late_findings: RefCell<LateFindings>,
-    later: Deferred,
+    queue: Queue,
     others: Others,
     findings: RefCell<Vec<Diagnostic>>,
-    /// The paths into the facts that each program which ran can read.
-    template_facts: RefCell<HashMap<*const Program, FactPaths>>,
-    /// The secret texts that programs have read or made.
-    secrets: RefCell<foldhash::HashSet<Arc<str>>>,
-    /// The class or instance whose entry is being evaluated.
+    /// The secret texts that code has read or made.
+    secrets: RefCell<HashSet<Arc<str>>>,
+    /// The class or instance that is being evaluated.
     container: Cell<Option<usize>>,
-    budget: Budget,
-    /// For rendering into.
-    scratch: Cell<String>,
-    /// The name of that variable.
-    title: Arc<str>,
 }
 
-/// What a round of the compile found out too late.
-#[derive(Default)]
-struct LateFindings {
-    /// Those that only a later duplicate of an instance gives.
-    arguments: HashMap<InstanceName, Vec<Argument>>,
-    /// Those that the node was given after `nodes()` had asked for them.
-    classes: Vec<Arc<str>>,
-    /// The paths into the facts that the earlier rounds could see.
-    facts: BTreeSet<Vec<String>>,
-    grew: bool,
+/// A class or a define, with the language that evaluates it.
+#[derive(Clone)]
+struct Definition {
+    language: Rc<dyn Language>,
+    signature: Arc<Signature>,
 }
 
-/// Where an entry stands.
-#[derive(Clone, Default)]
-struct Within {
-    /// Empty for Hiera's `resources`.
-    module: Arc<str>,
-    class: Option<Arc<str>>,
-    instance: Option<Arc<str>>,
-    container: Option<usize>,
-    /// An entry around it has `export: true`.
-    exports: bool,
-}
-
-thread_local! {
-    /// For templates, whose functions minijinja calls with nothing of ours at hand.
-    static CURRENT: RefCell<Option<Rc<Evaluator>>> = const { RefCell::new(None) };
-}
-
-pub fn compile(repo: &Arc<Repo>, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
-    let (evaluator, publication) = evaluate(repo, node).map_err(|error| vec![error])?;
-    evaluator.finish(node, publication)
-}
-
-pub fn publication(repo: &Arc<Repo>, node: &Node) -> (Publication, bool) {
-    let evaluated = evaluate(repo, node).ok();
-    evaluated.map(|(it, publication)| (publication, it.others.was_asked())).unwrap_or_default()
-}
-
-fn evaluate(repo: &Arc<Repo>, node: &Node) -> Result<(Rc<Evaluator>, Publication), Diagnostic> {
-    let mut late_findings = LateFindings::default();
-    for _ in 0..ROUNDS {
-        let evaluator = Rc::new(Evaluator::new(repo, node, late_findings));
-        CURRENT.set(Some(evaluator.clone()));
-        if record::is_tracing() {
-            evaluator.session.borrow_mut().keep_insertions();
+impl Compilation {
+    fn new(inputs: &Inputs, fact_log: Rc<FactLog>, late_findings: LateFindings) -> Self {
+        let Inputs { node, hiera, scope, site_variables, files, recorder } = inputs;
+        let own = [
+            ("trusted", scope.trusted().clone()),
+            ("environment", node.environment.into()),
+            ("server_facts", node.server_facts().into()),
+        ];
+        let site =
+            site_variables.iter().filter_map(|(name, it)| Some((name.as_str()?, it.clone())));
+        let mut session = hiera.session(scope).stopped_by(meter::check);
+        if recorder.is_tracing() {
+            session.keep_insertions();
         }
-        evaluator.evaluate_node();
-        evaluator.evaluate_put_off();
-        let publication = evaluator.publication();
-        record::lookups(&evaluator.session.borrow());
-        CURRENT.set(None);
-        let classes = evaluator.wrongly_denied_classes();
-        if evaluator.budget.is_halted()
-            || !evaluator.late_findings.borrow().grew && classes.is_empty()
-        {
-            evaluator.refuse_wrongly_granted_classes();
-            return Ok((evaluator, publication));
-        }
-        late_findings = LateFindings { grew: false, ..evaluator.late_findings.take() };
-        late_findings.classes.extend(classes);
-        late_findings.facts.extend(evaluator.facts_read(&evaluator.session.borrow().reads()));
-    }
-    let message = format!("duplicate instances add arguments to one another {ROUNDS} levels deep");
-    Err(Diagnostic::error(message).hint("give an instance all its arguments in one place"))
-}
-
-impl Evaluator {
-    fn new(repo: &Arc<Repo>, node: &Node, late_findings: LateFindings) -> Self {
-        let scope = repo.site.scope(node);
         Self {
-            repo: repo.clone(),
             node: node.name.clone(),
-            globals: Scope::global(node, &scope, repo.site.variables(node.name)),
-            session: repo.hiera.session(&scope).stopped_by(meter::check).into(),
+            facts: scope.facts().clone(),
+            fact_log,
+            globals: own.into_iter().chain(site).map(|(name, it)| (name.into(), it)).collect(),
+            files: Arc::clone(files),
+            budget: Budget::default(),
+            recorder: Rc::clone(recorder),
+            languages: OnceCell::new(),
+            session: session.into(),
             draft: Draft::roomy().into(),
             classes: RefCell::default(),
             instances: HashMap::with_capacity(link::ROOM / 2).into(),
             late_findings: late_findings.into(),
-            later: Deferred::default(),
+            queue: Queue::default(),
             others: Others::new(node.others, node.environment),
             findings: RefCell::default(),
-            template_facts: RefCell::default(),
             secrets: RefCell::default(),
             container: Cell::default(),
-            budget: Budget::default(),
-            scratch: Cell::default(),
-            title: "title".into(),
         }
     }
 
-    /// Keeps an error or a warning, once.
-    fn report(&self, finding: Diagnostic) {
+    /// Gives `None` if no level has the key. Without `merge`, `lookup_options` decide.
+    pub fn lookup(&self, key: &str, merge: Option<&Merge>) -> Result<Option<Value>, Diagnostic> {
+        self.session.borrow_mut().lookup(key, merge)
+    }
+
+    /// Declares resources or instances, and adds them to `members`. The declaration is final.
+    pub fn declare(
+        &self,
+        r#type: &TypeName,
+        declaration: Declaration,
+        placement: Placement,
+        members: &mut Members,
+    ) -> Result<(), Stop> {
+        let kind = match r#type {
+            TypeName::BuiltIn(kind) => *kind,
+            TypeName::Define(name) => {
+                return self.declare_instances(name, declaration, placement, members);
+            }
+        };
+        let (mut resources, template) = self.give_types(kind, declaration, placement)?;
+        if let Some(template) = template {
+            let module = &placement.within.module;
+            let name = template.value.as_str().unwrap_or_default();
+            let language = self.language_where(|it| it.has_template(name, module))?;
+            self.fill_content(&mut resources, &template, placement, || {
+                language.render(&template, module)
+            })?;
+        }
+        Ok(self.add_resources(resources, placement, members)?)
+    }
+
+    /// Gives all of `members` the edges, tags and `noop` of `meta`.
+    #[inline]
+    pub fn annotate(&self, members: &[Member], meta: Meta) {
+        self.draft.borrow_mut().annotate(members, meta);
+    }
+
+    /// Makes the edges of `container` reach `member` too.
+    pub fn contain(&self, container: Option<usize>, member: Member) {
+        self.draft.borrow_mut().contain(container, member);
+    }
+
+    /// Runs `work` as a part of a class or an instance, which then counts as including the classes
+    /// that `work` includes.
+    #[inline]
+    pub fn inside<T>(&self, container: Option<usize>, work: impl FnOnce() -> T) -> T {
+        let outer = self.container.replace(container);
+        let result = work();
+        self.container.set(outer);
+        result
+    }
+
+    /// Keeps the secret texts in `value`, which an agent must hide wherever a command prints them.
+    pub fn note_secrets(&self, value: &Value) {
+        let mut secrets = self.secrets.borrow_mut();
+        value.each_secret_text(&mut |text| _ = secrets.insert(text.into()));
+    }
+
+    pub fn note_secret_texts(&self, texts: impl IntoIterator<Item = Arc<str>>) {
+        self.secrets.borrow_mut().extend(texts);
+    }
+
+    /// Keeps an error or a warning, unless it is known already.
+    pub fn report(&self, finding: Diagnostic) {
         let (finding, mut findings) = (meter::true_cause(finding), self.findings.borrow_mut());
         // Each entry around the one that passed a limit fails too.
         if meter::has_run_out() && findings.iter().any(|old| old.message == finding.message) {
@@ -198,13 +204,27 @@ impl Evaluator {
     }
 
     /// Reports all of `errors` but the last, for a caller that can return only one.
-    fn last_of(&self, mut errors: Vec<Diagnostic>) -> Diagnostic {
+    pub fn last_of(&self, mut errors: Vec<Diagnostic>) -> Diagnostic {
         let last = errors.pop().unwrap_or_else(|| Diagnostic::error("the compile failed"));
         errors.into_iter().for_each(|error| self.report(error));
         last
     }
 
-    fn current() -> Result<Rc<Self>, Diagnostic> {
-        CURRENT.with_borrow(Clone::clone).ok_or_else(|| Diagnostic::error("no compile is running"))
+    fn definition(&self, name: &str, kind: DefinitionKind) -> Result<Definition, Diagnostic> {
+        let name = if name.starts_with(':') { name.trim_start_matches("::") } else { name };
+        self.recorder.module(name);
+        let language = self.language_where(|language| language.has_definition(name))?;
+        let signature = language.signature(name, kind).map_err(|errors| self.last_of(errors))?;
+        Ok(Definition { language, signature })
+    }
+
+    /// The first language that `has` something, or else the first of all, to say what is missing.
+    fn language_where(
+        &self,
+        has: impl Fn(&dyn Language) -> bool,
+    ) -> Result<Rc<dyn Language>, Diagnostic> {
+        let all = || self.languages.get().into_iter().flatten().filter_map(Weak::upgrade);
+        let found = all().find(|language| has(&**language)).or_else(|| all().next());
+        found.ok_or_else(|| Diagnostic::error("the compile has no module language"))
     }
 }

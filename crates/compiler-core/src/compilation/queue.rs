@@ -1,72 +1,54 @@
-//! Entries that call `collect` are evaluated last, when all that they collect has been declared.
+//! The work that runs after all else has been declared, such as an entry that calls `collect`.
 //!
-//! Until then `collect` fails, and leaves a mark by which the entry knows to wait. Whatever the entry
-//! declared before that is declared again later, and merges with itself.
+//! Deferred work keeps its place in the written order. It may defer more work, and the queue runs
+//! until it is empty.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 
-use cm_diagnostic::Diagnostic;
 use foldhash::HashMap;
 
-use super::Evaluator;
+use super::Compilation;
+use crate::Stop;
 use crate::link::{Members, Placeholder};
 
-type Work = Box<dyn FnOnce(&Evaluator, &mut Members)>;
+type Job = Box<dyn FnOnce(&Compilation, &mut Members)>;
 
 #[derive(Default)]
-pub struct Deferred {
-    waiting: RefCell<Vec<(Placeholder, Work)>>,
-    stage: Cell<Stage>,
+pub(super) struct Queue {
+    waiting: RefCell<VecDeque<(Placeholder, Job)>>,
+    has_started: Cell<bool>,
 }
 
-#[derive(Default, Clone, Copy, PartialEq)]
-enum Stage {
-    #[default]
-    WrittenOrder,
-    /// The error that is on its way up is no failure.
-    TooEarly,
-    Last,
-}
-
-impl Deferred {
-    /// Fails unless all other entries have been evaluated.
-    pub fn await_the_rest(&self) -> Result<(), Diagnostic> {
-        if self.is_last() {
-            return Ok(());
-        }
-        self.stage.set(Stage::TooEarly);
-        Err(Diagnostic::error("`collect` cannot be used here"))
+impl Queue {
+    pub fn has_started(&self) -> bool {
+        self.has_started.get()
     }
 
-    pub fn is_last(&self) -> bool {
-        self.stage.get() == Stage::Last
-    }
-
-    pub fn was_too_early(&self) -> bool {
-        self.stage.get() == Stage::TooEarly
+    /// Stops the caller unless all that is not on the queue has been evaluated.
+    pub fn await_the_rest(&self) -> Result<(), Stop> {
+        if self.has_started() { Ok(()) } else { Err(Stop::Waits) }
     }
 }
 
-impl Evaluator {
-    /// Runs `work` after all other entries. What it declares then counts among `members`.
-    pub(super) fn defer(
-        &self,
-        members: &mut Members,
-        work: impl FnOnce(&Self, &mut Members) + 'static,
-    ) {
+impl Compilation {
+    /// Puts `job` on the queue. What it declares then counts among `members`.
+    pub fn defer(&self, members: &mut Members, job: impl FnOnce(&Self, &mut Members) + 'static) {
         let placeholder = self.draft.borrow_mut().placeholder();
         members.push(placeholder.member);
-        self.later.stage.set(Stage::WrittenOrder);
-        self.later.waiting.borrow_mut().push((placeholder, Box::new(work)));
+        self.queue.waiting.borrow_mut().push_back((placeholder, Box::new(job)));
     }
 
-    pub(super) fn evaluate_put_off(&self) {
-        self.later.stage.set(Stage::Last);
+    pub(super) fn run_queue(&self) {
+        self.queue.has_started.set(true);
+        let next = || self.queue.waiting.borrow_mut().pop_front();
         let mut declared = HashMap::default();
-        for (placeholder, work) in self.later.waiting.take() {
+        while let Some((placeholder, job)) = next() {
             if !self.budget.is_halted() {
                 self.draft.borrow_mut().resume_at(placeholder);
-                self.apart(|| work(self, declared.entry(placeholder.member).or_default()));
+                self.with_own_origins(|| {
+                    job(self, declared.entry(placeholder.member).or_default())
+                });
             }
         }
         if !declared.is_empty() {

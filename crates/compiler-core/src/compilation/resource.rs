@@ -1,166 +1,213 @@
-//! Declares the resources of built-in types.
+//! Declares the resources of built-in types, in three steps: check the attributes against their
+//! type, render the template if there is one, and add the resources to the draft.
 
 use std::sync::Arc;
 
 use cm_catalog::Resource;
-use cm_catalog::attribute::{Input, SetError};
+use cm_catalog::attribute::Input;
 use cm_catalog::types::{Attributes, Kind};
-use cm_diagnostic::Diagnostic;
-use cm_value::{Kind as ValueKind, Secrets, Value};
+use cm_diagnostic::{Diagnostic, Position};
+use cm_value::Value;
+use smallvec::SmallVec;
 
-use super::entry::{Declaration, no_secrets};
-use super::{Argument, Evaluator};
+use super::Compilation;
+use crate::declaration::{
+    Argument, Declaration, Placement, no_secrets, set_attribute, several_commands, to_input,
+};
 use crate::link::{Member, Members};
-use crate::manifest::{no_such_attribute, typed_text};
-use crate::meter;
-use crate::provenance::record;
+use crate::provenance::AttributeReads;
+use crate::{Stop, meter};
 
-pub(super) const CONTENT_KEYS: [&str; 3] = ["content", "template", "source"];
+const CONTENT_KEYS: [&str; 3] = ["content", "template", "source"];
 
-impl Evaluator {
-    pub(super) fn declare_resources(
+/// A declaration whose titles and attributes have been checked against their type.
+#[derive(Clone)]
+pub struct TypedResources {
+    titles: SmallVec<[Title; 1]>,
+    attributes: Attributes,
+    sensitive: Vec<&'static str>,
+    /// About what the attributes take in a catalog.
+    bytes: usize,
+    reads: AttributeReads,
+    /// The check has read a module's file, met a secret or given a warning.
+    had_effects: bool,
+}
+
+#[derive(Clone)]
+struct Title {
+    title: Arc<str>,
+    /// The written title of a resource that an attribute names.
+    alias: Option<Arc<str>>,
+}
+
+impl TypedResources {
+    /// About the memory that this holds, if it may stand in for the same declaration in any other
+    /// compile of the same repo.
+    pub fn size_if_reusable(&self) -> Option<usize> {
+        let titles = self.titles.iter().map(|it| size_of::<Title>() + it.title.len());
+        if self.had_effects { None } else { Some(self.bytes + titles.sum::<usize>()) }
+    }
+}
+
+impl Compilation {
+    /// Checks a declaration. Its `template`, if it has one, is given back for [`Self::fill_content`].
+    pub fn give_types(
         &self,
         kind: Kind,
-        declaration: Declaration,
-        members: &mut Members,
-    ) -> Result<(), Diagnostic> {
-        let Declaration { titles, arguments, preset, noop, position, place, scope, within } =
-            declaration;
+        Declaration { titles, mut arguments }: Declaration,
+        placement: Placement,
+    ) -> Result<(TypedResources, Option<Argument>), Diagnostic> {
         only_one_content(&arguments)?;
-        let mut attributes =
-            preset.map_or_else(|| kind.no_attributes(), |it| it.attributes.clone());
-        let (mut sensitive, mut name) = (Vec::new(), None);
-        let mut keep_secret = |attribute| {
-            sensitive.push(attribute);
-            exposure(kind, attribute).into_iter().for_each(|it| self.report(it.at(position)));
+        let is_template = |it: &Argument| &*it.name == "template" && kind.spec("content").is_some();
+        let template = arguments.iter().position(is_template).map(|index| arguments.remove(index));
+        let mut typed = TypedResources {
+            titles: SmallVec::new(),
+            attributes: kind.no_attributes(),
+            sensitive: Vec::new(),
+            bytes: 0,
+            reads: AttributeReads::default(),
+            had_effects: false,
         };
-        let (mut reads, mut bytes) =
-            (record::AttributeReads::default(), preset.map_or(0, |it| it.bytes));
+        let mut name = None;
         for argument in &arguments {
-            let frame = record::frame();
-            let (attribute, input, is_secret) =
-                self.input(kind, argument, scope, &within.module)?;
-            reads.add(attribute, &argument.value, frame);
-            bytes += size(&input);
+            let frame = self.recorder.frame();
+            let resolved = self.resolve(kind, argument, &placement.within.module)?;
+            let (attribute, input) = (resolved.attribute, &resolved.input);
+            typed.reads.add(attribute, &argument.value, frame);
+            typed.bytes += size(input);
+            typed.had_effects |= resolved.is_from_file;
             meter::check()?;
             if kind.named_by() == Some(attribute) {
-                // Set on a copy only to have it checked: the title alone names the resource.
-                set_attribute(&mut kind.no_attributes(), attribute, &input, argument)?;
-                name = argument.value.scalar_text().map(Arc::<str>::from);
-                if is_secret {
+                // The attribute is set on a copy only to check it: the title alone names the resource.
+                set_attribute(&mut kind.no_attributes(), attribute, input, argument)?;
+                if resolved.is_secret {
                     return Err(no_secrets(&format!("`{attribute}`")).at(argument.written_at));
                 }
+                name = argument.value.scalar_text().map(Arc::<str>::from);
                 continue;
             }
-            set_attribute(&mut attributes, attribute, &input, argument)?;
-            several_commands(kind, argument).into_iter().for_each(|it| self.report(it));
-            if is_secret {
+            set_attribute(&mut typed.attributes, attribute, input, argument)?;
+            if let Some(warning) = several_commands(kind, argument) {
+                typed.had_effects = true;
+                self.report(warning);
+            }
+            if resolved.is_secret {
                 refuse_if_published(kind, attribute, argument)?;
                 self.note_secrets(&argument.value);
-                keep_secret(attribute);
+                self.mark_secret(&mut typed, attribute, placement.position);
             }
         }
-        if let Some((program, at)) = preset.and_then(|it| it.template.as_ref()) {
-            record::module(program.name());
-            let (attribute, input, is_secret) = self.render(program, scope, *at)?;
-            attributes.set(attribute, &input).map_err(|_| no_such_attribute(kind, attribute))?;
-            bytes += size(&input);
-            if is_secret {
-                keep_secret(attribute);
-            }
+        for written in titles {
+            meter::check()?;
+            typed.titles.push(title(&typed.attributes, written, name.as_ref())?);
         }
-        let mut draft = self.draft.borrow_mut();
-        let count = titles.len();
-        for (written, attributes) in titles.iter().zip(std::iter::repeat_n(attributes, count)) {
-            let drop_in = match &attributes {
-                Attributes::Unit(unit) => unit.overriding_title(written),
-                _ => None,
-            };
-            let title = drop_in.as_ref().or(name.as_ref()).unwrap_or(written);
-            let title = kind.title(title).map_err(|problem| {
-                Diagnostic::error(format!(
-                    "{kind}[{}] is not valid: {problem}",
-                    title.escape_debug()
-                ))
-            })?;
-            let mut resource = Resource {
-                title,
-                attributes,
-                sensitive: sensitive.clone(),
-                class: within.class.clone(),
-                instance: within.instance.clone(),
-                tags: Vec::new(),
-                origins: self.origins(),
-                noop: false,
-                position: place.clone(),
-            };
-            if let Some(title) = draft.title_beside_namesake(&resource) {
-                resource.title = title;
-            }
-            record::declared(&resource, &reads);
-            let index = draft.declare(resource, noop, position, within.container)?;
-            if name.is_some() {
-                draft.alias(written.clone(), index)?;
-            }
-            members.push(Member::Resource(index));
-            self.budget.hold(draft.len(), bytes)?;
+        Ok((typed, template))
+    }
+
+    /// Makes the text that `render` gives the content of the resources.
+    pub fn fill_content(
+        &self,
+        typed: &mut TypedResources,
+        template: &Argument,
+        placement: Placement,
+        render: impl FnOnce() -> Result<Value, Stop>,
+    ) -> Result<(), Stop> {
+        let frame = self.recorder.frame();
+        let text = render()?;
+        typed.reads.add("content", &template.value, frame);
+        let input = to_input(&text);
+        typed.bytes += size(&input);
+        set_attribute(&mut typed.attributes, "content", &input, template)?;
+        if text.is_secret() {
+            self.mark_secret(typed, "content", placement.position);
         }
         Ok(())
     }
-}
 
-/// A manifest's plain scalars arrive as the text that was typed.
-pub fn to_input(value: &Value) -> Input {
-    convert(value, typed_text)
-}
-
-/// For a document of another program, to which `1` and `"1"` differ.
-pub fn to_document(value: &Value) -> Input {
-    convert(value, |_| None)
-}
-
-fn convert(value: &Value, typed_text: fn(&Value) -> Option<Arc<str>>) -> Input {
-    let to_input = |item| convert(item, typed_text);
-    match value.kind() {
-        // No attribute takes it in this form.
-        ValueKind::Null | ValueKind::Binary(_) => Input::Null,
-        ValueKind::Str(text) => Input::Text(text.clone()),
-        ValueKind::Array(items) => Input::List(items.iter().map(to_input).collect()),
-        ValueKind::Hash(map) => {
-            let given = map.iter().filter(|(_, item)| !item.is_null());
-            Input::Map(given.map(|(k, v)| (k.to_text(Secrets::Show).into(), to_input(v))).collect())
+    pub fn add_resources(
+        &self,
+        TypedResources { titles, attributes, sensitive, bytes, reads, .. }: TypedResources,
+        placement: Placement,
+        members: &mut Members,
+    ) -> Result<(), Diagnostic> {
+        let copies = std::iter::repeat_n(attributes, titles.len());
+        for (Title { title, alias }, attributes) in titles.into_iter().zip(copies) {
+            let mut resource = self.new_resource(title, attributes, sensitive.clone(), placement);
+            if let Some(title) = self.draft.borrow().title_beside_namesake(&resource) {
+                resource.title = title;
+            }
+            let index = self.add_resource(resource, &reads, bytes, placement)?;
+            if let Some(alias) = alias {
+                self.draft.borrow_mut().alias(alias, index)?;
+            }
+            members.push(Member::Resource(index));
         }
-        ValueKind::Bool(flag) => typed_text(value).map_or(Input::Bool(*flag), Input::Text),
-        ValueKind::Int(number) => typed_text(value).map_or(Input::Int(*number), Input::Text),
-        ValueKind::Float(number) => typed_text(value).map_or(Input::Float(*number), Input::Text),
+        Ok(())
+    }
+
+    #[inline]
+    pub fn new_resource(
+        &self,
+        title: Arc<str>,
+        attributes: Attributes,
+        sensitive: Vec<&'static str>,
+        placement: Placement,
+    ) -> Resource {
+        Resource {
+            title,
+            attributes,
+            sensitive,
+            class: placement.within.class.clone(),
+            instance: placement.within.instance.clone(),
+            tags: Vec::new(),
+            origins: self.origins(),
+            noop: false,
+            position: placement.position_text.clone(),
+        }
+    }
+
+    /// Adds one resource with about `bytes` of attributes, and gives its index.
+    pub fn add_resource(
+        &self,
+        resource: Resource,
+        reads: &AttributeReads,
+        bytes: usize,
+        Placement { position, within, noop, .. }: Placement,
+    ) -> Result<usize, Diagnostic> {
+        self.recorder.declared(&resource, reads);
+        let mut draft = self.draft.borrow_mut();
+        let index = draft.declare(resource, noop, position, within.container)?;
+        self.budget.count_resource(draft.len(), bytes)?;
+        Ok(index)
+    }
+
+    fn mark_secret(&self, typed: &mut TypedResources, attribute: &'static str, at: Position) {
+        typed.sensitive.push(attribute);
+        typed.had_effects = true;
+        if let Some(warning) = exposure(typed.attributes.kind(), attribute) {
+            self.report(warning.at(at));
+        }
     }
 }
 
-pub fn set_attribute(
-    attributes: &mut Attributes,
-    name: &str,
-    input: &Input,
-    argument: &Argument,
-) -> Result<(), Diagnostic> {
-    let kind = attributes.kind();
-    attributes.set(name, input).map_err(|error| match error {
-        SetError::Unknown => no_such_attribute(kind, argument.shown_name()).at(argument.position),
-        SetError::Invalid { expected, hint } => {
-            let (value, kind) = (&argument.value, kind.name());
-            let found = match value.describe() {
-                hash if hash == "a hash" && expected.starts_with("a hash whose") => {
-                    "has a value that is not".to_owned()
-                }
-                other => format!("is {other}"),
-            };
-            let message = format!("`{name}` of `{kind}` must be {expected}, but {found}");
-            argument
-                .refuse(Diagnostic::error(message).maybe_hint(hint.filter(|_| !value.has_secret())))
-        }
-    })
+/// The title in its one spelling. `name` is the value of an attribute that names the resource.
+fn title(
+    attributes: &Attributes,
+    written: Arc<str>,
+    name: Option<&Arc<str>>,
+) -> Result<Title, Diagnostic> {
+    let drop_in = match attributes {
+        Attributes::Unit(unit) => unit.overriding_title(&written),
+        _ => None,
+    };
+    let (kind, title) = (attributes.kind(), drop_in.as_ref().or(name).unwrap_or(&written));
+    let title = kind.title(title).map_err(|problem| {
+        Diagnostic::error(format!("{kind}[{}] is not valid: {problem}", title.escape_debug()))
+    })?;
+    Ok(Title { title, alias: name.and(Some(written)) })
 }
 
-/// About the bytes of its JSON.
+/// About the bytes of an attribute's JSON.
 fn size(input: &Input) -> usize {
     16 + match input {
         Input::Text(text) => text.len(),
@@ -168,22 +215,6 @@ fn size(input: &Input) -> usize {
         Input::Map(members) => members.iter().map(|(key, item)| key.len() + size(item)).sum(),
         _ => 0,
     }
-}
-
-/// A warning for a guard that is written as Puppet's list of commands.
-pub fn several_commands(kind: Kind, argument: &Argument) -> Option<Diagnostic> {
-    let Argument { name, value, .. } = argument;
-    let program = value.as_array()?.first()?.as_str()?;
-    let is_guard = kind == Kind::Exec && ["unless", "onlyif"].contains(&&**name);
-    (is_guard && program.trim().contains(char::is_whitespace)).then(|| {
-        let message = format!("`{name}` looks like several commands, but a list is one command");
-        let operator = if &**name == "unless" { "||" } else { "&&" };
-        argument.refuse(
-            Diagnostic::warning(message)
-                .note("its first item is the program, and the others are its arguments")
-                .hint(format!("write the commands as one text, with `{operator}` between them")),
-        )
-    })
 }
 
 fn only_one_content(arguments: &[Argument]) -> Result<(), Diagnostic> {

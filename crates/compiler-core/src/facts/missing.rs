@@ -6,7 +6,7 @@ use cm_lookup::Reads;
 use serde_json::Value;
 
 /// Hiera takes a missing fact as empty. That is right if the node has no such fact, and wrong if
-/// the source of the fact failed, which is when this is asked.
+/// the source of the fact failed. A compile calls this only after such a failure.
 pub fn check(reads: &Reads, facts: &Facts) -> Result<(), Diagnostic> {
     let missing = reads.facts.iter().filter(|path| !has(facts, path));
     let missing: Vec<_> = missing.map(|path| format!("`{}`", path.join("."))).collect();

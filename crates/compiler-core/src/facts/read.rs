@@ -10,19 +10,27 @@ use serde_json::Value as Json;
 /// Invariant: with the same snapshot, name, labels and environment, facts that have the same
 /// [`FactsRead::view`] give the same catalog.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct FactsRead(pub(crate) BTreeSet<Vec<String>>);
+pub struct FactsRead {
+    pub(super) whole: BTreeSet<Vec<String>>,
+    /// Of these the compile saw only that they are hashes, as in `facts.os is defined`.
+    pub(super) hashes: BTreeSet<Vec<String>>,
+}
 
 impl FactsRead {
     /// All that a compile with these paths could have seen of `facts`.
     pub fn view(&self, facts: &Facts) -> serde_json::Result<Vec<u8>> {
         let mut view = Vec::new();
-        for path in &self.0 {
+        for path in &self.hashes {
+            let hash = path.iter().try_fold(facts, |hash, key| hash.get(key)?.as_object());
+            view.push(hash.is_some().into());
+        }
+        for path in &self.whole {
             let (mut hash, mut depth) = (facts, 0);
             let seen = loop {
                 match path.get(depth).map(|key| hash.get(key)) {
                     None => break serde_json::to_writer(&mut view, &(depth, hash)),
                     Some(Some(Json::Object(inner))) => (hash, depth) = (inner, depth + 1),
-                    // What is no hash counts whole, whatever the rest of the path would do with it.
+                    // A fact that is no hash counts whole, whatever the rest of the path would do with it.
                     Some(other) => {
                         break serde_json::to_writer(&mut view, &(depth, other.is_some(), other));
                     }

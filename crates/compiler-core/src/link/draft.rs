@@ -13,13 +13,13 @@ use super::{Noop, Reference};
 use crate::limits::ERRORS;
 use crate::meter;
 
-/// For so many resources nothing has to grow.
+/// A draft starts with room for this many resources.
 pub const ROOM: usize = 1500;
 
-/// Titles, tags or classes: mostly one.
+/// Titles, tags or the names of classes. There is mostly just one.
 pub type Names = SmallVec<[Arc<str>; 1]>;
 pub type Members = SmallVec<[Member; 2]>;
-/// By the class or instance that has them. `None` is the node itself.
+/// Members by the class or instance that has them. `None` is the node itself.
 pub(super) type MembersBy = HashMap<Option<usize>, Members>;
 
 type Titles = HashMap<Arc<str>, usize>;
@@ -29,7 +29,7 @@ pub struct Draft {
     /// The instances that are published for other nodes.
     pub(super) exported: Vec<usize>,
     pub(super) resources: Vec<Declared>,
-    /// A catalog has few types.
+    /// The resources of each type by their titles. A catalog has few types, so this is a list.
     by_title: Vec<(Kind, Titles)>,
     /// The written titles of resources that an attribute names.
     pub(super) by_alias: HashMap<(Kind, Arc<str>), usize>,
@@ -41,15 +41,15 @@ pub struct Draft {
     pub(super) included: MembersBy,
     /// The resources and instances that were declared a second time.
     pub(super) shared: MembersBy,
-    /// By `Class[base]` or `Lb::Pool[web]`.
+    /// The containers by their names, such as `Class[base]` or `Lb::Pool[web]`.
     pub(super) by_container_name: HashMap<Arc<str>, usize>,
-    /// Inner entries come before those around them.
+    /// The edges, tags and `noop` of entries. Inner entries come before those around them.
     pub(super) annotations: Vec<(Vec<Member>, Meta)>,
-    /// Where the entry that is being evaluated was written, if it was deferred.
+    /// The place in the written order of the deferred work that is running.
     resumed_at: Option<usize>,
 }
 
-/// Stands in the written order, and in its groups, for an entry that is evaluated last.
+/// Holds the place of deferred work in the written order, and among its group's members.
 #[derive(Clone, Copy)]
 pub struct Placeholder {
     pub member: Member,
@@ -60,7 +60,7 @@ pub(super) struct Declared {
     pub resource: Resource,
     pub position: Position,
     pub noop: Option<bool>,
-    /// Its rank in the written order, which the parts of an expanded resource share. The even ranks
+    /// The resource's rank in the written order, which the parts of an expanded resource share. The even ranks
     /// are for entries that were deferred.
     pub place: usize,
     pub role: Role,
@@ -68,7 +68,7 @@ pub(super) struct Declared {
 
 pub(super) enum Role {
     Applied,
-    /// The compiler has replaced it with these.
+    /// The resource has been replaced with the resources of these indexes.
     Expanded(Vec<usize>),
     /// A fragment of this file. Its own edges are the file's, but not those of its class: two
     /// classes that both add to a file could otherwise never be ordered.
@@ -87,8 +87,17 @@ pub struct Meta {
     pub references: Vec<Reference>,
     pub tags: Names,
     pub noop: Option<bool>,
-    /// The same, with the place of its entry.
+    /// The value of `noop` again, with the place of its entry.
     pub written: Option<Noop>,
+}
+
+impl Meta {
+    /// About the memory that this holds.
+    pub fn size(&self) -> usize {
+        let targets =
+            self.references.iter().map(|it| size_of::<Reference>() + it.target.name().len());
+        targets.chain(self.tags.iter().map(|tag| size_of_val(tag) + tag.len())).sum()
+    }
 }
 
 impl Draft {
@@ -150,13 +159,18 @@ impl Draft {
         Ok(index)
     }
 
-    /// One host name may have a line for each IP version, and in each file.
+    /// Another title for a `host` whose name is declared already: one name may have a line for each
+    /// IP version, and in each file.
     pub fn title_beside_namesake(&self, resource: &Resource) -> Option<Arc<str>> {
         let Attributes::Host(host) = &resource.attributes else { return None };
         let first = &self.resources[self.titled(Kind::Host, &resource.title)?].resource;
         let Attributes::Host(first) = &first.attributes else { return None };
         // A title is never secret, and this one would show the file.
-        host.title_beside(first, &resource.title).filter(|_| !resource.is_sensitive("target"))
+        if resource.is_sensitive("target") {
+            None
+        } else {
+            host.title_beside(first, &resource.title)
+        }
     }
 
     pub fn alias(&mut self, alias: Arc<str>, index: usize) -> Result<(), Diagnostic> {
@@ -189,7 +203,7 @@ impl Draft {
         self.included.entry(by).or_default().push(Member::Container(class));
     }
 
-    /// `by` has declared what was declared already.
+    /// Notes that the container `by` has declared a duplicate of `member`.
     pub fn share(&mut self, by: Option<usize>, member: Member) {
         self.shared.entry(by).or_default().push(member);
     }
@@ -198,22 +212,26 @@ impl Draft {
         self.declarers.push(None);
         self.containers.push(Members::new());
         let member = Member::Container(self.containers.len() - 1);
-        Placeholder { member, place: 2 * self.resources.len() }
+        Placeholder { member, place: self.resumed_at.unwrap_or(2 * self.resources.len()) }
     }
 
-    /// What is declared from now on takes its place.
+    /// Gives all that is declared from now on the placeholder's place.
     pub fn resume_at(&mut self, placeholder: Placeholder) {
         self.resumed_at = Some(placeholder.place);
     }
 
-    /// Replaces each placeholder with what its entry declared.
+    /// Replaces each placeholder with what its work declared.
     pub fn fill(&mut self, declared: &HashMap<Member, Members>) {
         self.resumed_at = None;
         for (members, _) in &mut self.annotations {
-            let filled = members.iter().flat_map(|member| {
-                declared.get(member).map_or(std::slice::from_ref(member), Members::as_slice)
-            });
-            *members = filled.copied().collect();
+            // Deferred work can leave placeholders of its own.
+            let mut pending: Vec<Member> = members.drain(..).rev().collect();
+            while let Some(member) = pending.pop() {
+                match declared.get(&member) {
+                    Some(filling) => pending.extend(filling.iter().rev()),
+                    None => members.push(member),
+                }
+            }
         }
     }
 
@@ -222,7 +240,9 @@ impl Draft {
         let mut tags: HashMap<usize, Vec<Arc<str>>> = HashMap::default();
         for (members, meta) in self.annotations.iter().filter(|(_, meta)| !meta.tags.is_empty()) {
             let (mut seen, mut pending) = (HashSet::default(), members.clone());
-            while let Some(member) = pending.pop().filter(|_| !meter::has_run_out()) {
+            while let Some(member) = pending.pop()
+                && !meter::has_run_out()
+            {
                 if let Member::Container(id) = member
                     && seen.insert(id)
                 {
@@ -274,7 +294,7 @@ impl Draft {
         self.applied_in(members, &[])
     }
 
-    /// Also those that another class or instance declared first.
+    /// As [`Self::flatten`], with the resources that another class or instance declared first.
     pub(super) fn flatten_with_duplicates(&self, members: &[Member]) -> Vec<usize> {
         self.applied_in(members, &[&self.shared])
     }

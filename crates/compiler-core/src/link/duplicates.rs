@@ -36,8 +36,9 @@ pub fn add_edges(draft: &Draft, pairs: &mut Pairs) -> Result<(), Diagnostic> {
 
 /// The resources at one end of an edge, ascending.
 struct Side {
-    /// Those that it declared first, which the written edge has.
+    /// The resources that this end declared first. The written edge has them already.
     first: Vec<usize>,
+    /// The resources that something else had declared before.
     second: Vec<usize>,
 }
 

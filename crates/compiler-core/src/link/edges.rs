@@ -7,15 +7,14 @@ use indexmap::IndexMap;
 
 use super::draft::Role;
 use super::reference::Target;
-use super::{Draft, Member, Reference, stand_ins};
+use super::{Draft, Member, Reference, Relation, stand_ins};
 use crate::limits::{EDGE_ENDS, ERRORS};
-use crate::manifest::Relation;
 use crate::meter;
 
 pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
     let mut resolver =
         Resolver { draft, edges: Vec::new(), ends: Ends::default(), stand_ins: HashMap::default() };
-    // All that require one class become one edge, so its resources are listed once.
+    // All the resources that require one class become one edge, so its resources are listed once.
     let mut by_target: IndexMap<(Relation, Member), Vec<Member>> = IndexMap::new();
     let mut errors = Vec::new();
     for (members, meta) in &draft.annotations {
@@ -38,7 +37,9 @@ pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
                 Ok(target) => by_target.entry((*relation, target)).or_default().extend(members),
                 Err(error) => {
                     let error = error.at(*position);
-                    errors.extend((!errors.contains(&error)).then_some(error));
+                    if !errors.contains(&error) {
+                        errors.push(error);
+                    }
                 }
             }
         }

@@ -19,12 +19,14 @@ pub struct Pair {
     pub to: usize,
 }
 
-/// Of the pairs on a cycle, the last one is left out.
+/// The implied edges, in order. Where some form a cycle, the last of them is left out.
 pub struct Pairs(pub Vec<Pair>);
 
 impl Pairs {
     pub fn add(&mut self, pair: Pair) -> Result<(), Diagnostic> {
-        self.0.extend((pair.from != pair.to).then_some(pair));
+        if pair.from != pair.to {
+            self.0.push(pair);
+        }
         check_count(self.0.len())
     }
 }
@@ -52,7 +54,7 @@ pub fn find(draft: &Draft, written: &[Edge]) -> Result<Pairs, Diagnostic> {
         by_unit.entry(Unit::split_title(&resource(index).title).0).or_default().push(index);
     }
     let (mut pairs, mut implied) = (Vec::with_capacity(draft.len()), Vec::new());
-    // These come last, so they are the first to give way on a cycle.
+    // Weak pairs come last, so they are the first to give way on a cycle.
     let mut weak = Vec::new();
     for (index, own) in draft.applied() {
         own.attributes.implied(&own.title, &mut implied);
@@ -61,7 +63,9 @@ pub fn find(draft: &Draft, written: &[Edge]) -> Result<Pairs, Diagnostic> {
             meter::check()?;
             let mut add = |other: usize, kind, reverse: bool| {
                 let (from, to) = if reverse { (index, other) } else { (other, index) };
-                pairs.extend((from != to).then_some(Pair { kind, from, to }));
+                if from != to {
+                    pairs.push(Pair { kind, from, to });
+                }
             };
             let after = |other: &usize| {
                 add(

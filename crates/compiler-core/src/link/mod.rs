@@ -18,7 +18,7 @@ use cm_diagnostic::Diagnostic;
 use draft::Declared;
 pub use draft::{Draft, Member, Members, Meta, Names, Placeholder, ROOM};
 pub use noop::Noop;
-pub use reference::{Reference, capitalised, container_name, spell_container_name};
+pub use reference::{Reference, Relation, container_name};
 
 use crate::meter;
 

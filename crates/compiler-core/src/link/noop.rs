@@ -29,7 +29,7 @@ impl Noop {
 
 type Entry<'a> = (&'a [Member], Noop);
 
-/// Gives the warnings.
+/// Marks the resources that are only observed, and gives the warnings about them.
 pub fn spread(draft: &mut Draft) -> Result<Vec<Diagnostic>, Diagnostic> {
     let entries = draft.annotations.iter().filter_map(|(all, meta)| Some((&**all, meta.written?)));
     let (observing, enforcing): (Vec<_>, Vec<_>) = entries.partition(|it| it.1.only_observes);
@@ -75,7 +75,7 @@ pub fn spread(draft: &mut Draft) -> Result<Vec<Diagnostic>, Diagnostic> {
     Ok(warnings)
 }
 
-/// What an entry brings in by any way that has no `noop: false`, and the entries that have one.
+/// Finds what an entry brings in by any way that has no `noop: false`, and the entries that have one.
 fn reach<'a>(
     draft: &Draft,
     (members, noop): Entry,
@@ -124,7 +124,8 @@ fn is_part_of_observed(draft: &Draft, observed: &HashMap<Member, Position>, file
     concat.is_some_and(|index| observed.contains_key(&Member::Resource(index)))
 }
 
-/// Warns of what is observed for another's sake. An entry with `noop` that `named` it meant that.
+/// Warns of what is only observed because something else that wants it has `noop`. What such an
+/// entry `named` itself needs no warning.
 fn also_wanted(
     draft: &Draft,
     observed: &HashMap<Member, Position>,

@@ -82,7 +82,7 @@ impl Graph {
     }
 }
 
-/// Fails with, for each resource, whether it never became ready.
+/// On a cycle, the error says of each resource whether it never became ready.
 fn sort(draft: &Draft, edges: &[Edge]) -> Result<Vec<usize>, Vec<bool>> {
     let count = draft.resources.len();
     let runs_forward = |edge: &Edge| edge.from.iter().max() < edge.to.iter().min();
@@ -98,10 +98,14 @@ fn sort(draft: &Draft, edges: &[Edge]) -> Result<Vec<usize>, Vec<bool>> {
     let mut ready: BinaryHeap<_> = free.map(turn).collect();
     let mut order = Vec::with_capacity(count);
     while let Some(Reverse((_, node))) = ready.pop() {
-        order.extend((node < count).then_some(node));
+        if node < count {
+            order.push(node);
+        }
         for next in &graph.next[node] {
             waiting[*next] -= 1;
-            ready.extend((waiting[*next] == 0).then(|| turn(*next)));
+            if waiting[*next] == 0 {
+                ready.push(turn(*next));
+            }
         }
     }
     let stuck: Vec<bool> = waiting[..count].iter().map(|left| *left > 0).collect();
@@ -127,7 +131,9 @@ fn cycle(draft: &Draft, edges: &[Edge], stuck: &[bool]) -> Diagnostic {
     let shown: Vec<_> =
         path.iter().take(STEPS_SHOWN).map(|index| &draft.resources[*index]).collect();
     let mut names: Vec<String> = shown.iter().map(|it| it.resource.to_string()).collect();
-    names.extend((path.len() > STEPS_SHOWN).then(|| format!("{} more", path.len() - STEPS_SHOWN)));
+    if path.len() > STEPS_SHOWN {
+        names.push(format!("{} more", path.len() - STEPS_SHOWN));
+    }
     names.extend(names.first().cloned());
     let error = Diagnostic::error(format!("the order has a cycle: {}", names.join(" -> ")))
         .at(shown.first().map(|it| it.position))

@@ -3,11 +3,33 @@
 use std::sync::Arc;
 
 use cm_catalog::types::Kind;
+use cm_catalog::{EdgeKind, ResourceRef};
 use cm_diagnostic::{Diagnostic, Position, did_you_mean};
 use cm_value::{Kind as ValueKind, Value};
 
 use super::{Draft, Member};
-use crate::manifest::{Relation, no_such_type};
+use crate::keywords::no_such_type;
+
+/// What an edge's key says of the entry and the edge's target.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Relation {
+    pub kind: EdgeKind,
+    pub target_comes_first: bool,
+}
+
+impl Relation {
+    pub fn named(key: &str) -> Option<Self> {
+        let (kind, target_comes_first) = match key {
+            "require" => (EdgeKind::Order, true),
+            "subscribe" => (EdgeKind::Restart, true),
+            "before" => (EdgeKind::Order, false),
+            "notify" => (EdgeKind::Restart, false),
+            "reload" => (EdgeKind::Reload, false),
+            _ => return None,
+        };
+        Some(Self { kind, target_comes_first })
+    }
+}
 
 #[derive(Clone)]
 pub struct Reference {
@@ -25,29 +47,11 @@ pub(super) enum Target {
 
 /// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
 pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
-    spell_container_name(&mut String::new(), &capitalised(r#type), title)
-}
-
-/// The same from a type that is [`capitalised`] already. `scratch` is empty.
-pub fn spell_container_name(scratch: &mut String, capitalised: &str, title: &str) -> Arc<str> {
-    scratch.extend([capitalised, "[", title, "]"]);
-    scratch.as_str().into()
-}
-
-/// `Lb::Pool` for `lb::pool`.
-pub fn capitalised(r#type: &str) -> String {
-    let mut name = r#type.to_owned();
-    let after_colons = r#type.match_indices(':').map(|(at, _)| at + 1);
-    for start in [0].into_iter().chain(after_colons) {
-        if let Some(letter) = name.get_mut(start..=start) {
-            letter.make_ascii_uppercase();
-        }
-    }
-    name
+    ResourceRef { type_name: r#type, title }.to_string().into()
 }
 
 impl Reference {
-    /// Adds those in the value of an edge's key, which was written at `position`.
+    /// Adds the references in the value of an edge's key, which was written at `position`.
     pub fn read(
         relation: Relation,
         value: &Value,
@@ -68,11 +72,11 @@ impl Reference {
         match value.kind() {
             ValueKind::Null => Ok(()),
             ValueKind::Str(text) => {
-                let parts = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
-                let (r#type, title) = parts.ok_or_else(malformed)?;
+                let ResourceRef { type_name, title } =
+                    ResourceRef::parse(text.trim()).ok_or_else(malformed)?;
                 // Data that comes from Puppet may quote the title.
                 let unquoted = ['\'', '"'].map(|q| title.strip_prefix(q)?.strip_suffix(q));
-                add(r#type, unquoted.into_iter().flatten().next().unwrap_or(title))
+                add(type_name, unquoted.into_iter().flatten().next().unwrap_or(title))
             }
             ValueKind::Array(items) => {
                 items.iter().try_for_each(|item| Self::read(relation, item, position, all))
@@ -91,6 +95,11 @@ impl Reference {
 }
 
 impl Target {
+    pub fn name(&self) -> &str {
+        let (Self::Resource(_, name) | Self::Container(name) | Self::Tag(name)) = self;
+        name
+    }
+
     fn new(r#type: &str, title: &str) -> Result<Self, Diagnostic> {
         let r#type = r#type.trim_start_matches("::").to_ascii_lowercase();
         Ok(match (r#type.as_str(), Kind::named(&r#type)) {
@@ -144,12 +153,16 @@ impl Draft {
     pub(super) fn find_container(&self, name: &Arc<str>) -> Result<Member, Diagnostic> {
         let found = self.by_container_name.get(name).map(|id| Member::Container(*id));
         found.ok_or_else(|| {
-            let (r#type, title) = name.trim_end_matches(']').split_once('[').unwrap_or_default();
-            let names = self.by_container_name.keys();
-            let titles =
-                names.filter_map(|n| n.strip_prefix(r#type)?.strip_prefix('[')?.strip_suffix(']'));
-            let include = (r#type == "Class").then(|| format!("add `- include: {title}`"));
-            undeclared(name, did_you_mean(title, titles).or(include))
+            let Some(ResourceRef { type_name, title }) = ResourceRef::parse(name) else {
+                return undeclared(name, None);
+            };
+            let known = self.by_container_name.keys().filter_map(|name| ResourceRef::parse(name));
+            let titles = known.filter(|it| it.type_name == type_name).map(|it| it.title);
+            let mut hint = did_you_mean(title, titles);
+            if hint.is_none() && type_name == "Class" {
+                hint = Some(format!("add `- include: {title}`"));
+            }
+            undeclared(name, hint)
         })
     }
 }

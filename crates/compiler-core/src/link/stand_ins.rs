@@ -15,7 +15,7 @@ pub fn remove(
     count: usize,
     ends: &mut Ends,
 ) -> Result<Vec<Edge>, Diagnostic> {
-    // The last goes first: being the largest index, it then ends each side that holds it.
+    // The last stand-in is removed first: being the largest index, it ends each side that holds it.
     let last_of = |edge: &Edge| edge.from.last().max(edge.to.last())?.checked_sub(first);
     let mut waiting = vec![Vec::new(); count];
     let mut touched: Vec<usize> = (0..if count > 0 { edges.len() } else { 0 }).collect();
@@ -47,7 +47,7 @@ pub fn remove(
     Ok(edges)
 }
 
-/// One side for each kind. An edge for each pair of sides would multiply from one stand-in to the next.
+/// Merges the sides into one for each kind of edge. An edge for each pair of sides would multiply from one stand-in to the next.
 fn by_kind<'a>(
     sides: impl Iterator<Item = (EdgeKind, &'a Vec<usize>)>,
 ) -> BTreeMap<EdgeKind, Vec<usize>> {

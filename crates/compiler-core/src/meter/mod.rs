@@ -1,7 +1,11 @@
 //! Measures the processor time and the memory of the compile that runs on this thread.
 //!
+//! Both belong to the thread, and the allocator can be given no other place to count in. So this is
+//! the only state of a compile that its `Compilation` does not own.
+//!
 //! Nothing interrupts a compile. It ends because every loop calls [`check`], and because no single
-//! operation between two checks may be large: `template::guard` and `pattern` see to that.
+//! operation between two checks may be large: the guards of templates and
+//! [`crate::pattern`] see to that.
 
 mod allocator;
 
@@ -43,20 +47,27 @@ thread_local! {
     };
 }
 
-/// Runs `work` with the time and the memory of one compile. Outside it, nothing is limited.
-pub fn measure<T>(work: impl FnOnce() -> T) -> T {
-    struct Stop;
-    impl Drop for Stop {
+/// Runs `work` with this much processor time, and the memory of one compile. Outside it, nothing is
+/// limited. A compile may start inside another, whose own limits hold again afterwards.
+pub fn measure<T>(time: Duration, work: impl FnOnce() -> T) -> T {
+    struct Restore(Meter);
+    impl Drop for Restore {
         fn drop(&mut self) {
-            METER.with(|meter| meter.set(isize::MAX, Duration::MAX));
+            METER.with(|meter| meter.swap(&self.0));
         }
     }
-    let _stop = Stop;
-    METER.with(|meter| meter.set(held().saturating_add_unsigned(MEMORY_BYTES), PROCESSOR_TIME));
+    let outer = Restore(Meter {
+        most_held: held().saturating_add_unsigned(MEMORY_BYTES).into(),
+        deadline: read(ClockId::ThreadCPUTime).saturating_add(time).into(),
+        next_reading: read(ClockId::MonotonicCoarse).saturating_add(time).into(),
+        passed: None.into(),
+    });
+    METER.with(|meter| meter.swap(&outer.0));
     work()
 }
 
-/// Runs `work`, whose cost comes from the size of the fleet and not from the module, for free.
+/// Runs `work` without counting its time or memory, as they come from the size of the fleet and not
+/// from the module.
 pub fn for_free<T>(work: impl FnOnce() -> T) -> T {
     let (memory, time) = (held(), read(ClockId::ThreadCPUTime));
     let result = work();
@@ -103,11 +114,11 @@ pub fn true_cause(error: Diagnostic) -> Diagnostic {
 }
 
 impl Meter {
-    fn set(&self, most_held: isize, time: Duration) {
-        self.most_held.set(most_held);
-        self.deadline.set(read(ClockId::ThreadCPUTime).saturating_add(time));
-        self.next_reading.set(read(ClockId::MonotonicCoarse).saturating_add(time));
-        self.passed.set(None);
+    fn swap(&self, other: &Self) {
+        self.most_held.swap(&other.most_held);
+        self.deadline.swap(&other.deadline);
+        self.next_reading.swap(&other.next_reading);
+        self.passed.swap(&other.passed);
     }
 
     #[inline]

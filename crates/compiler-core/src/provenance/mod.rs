@@ -2,24 +2,22 @@
 //!
 //! Invariant: an ordinary compile records nothing, and pays one test of a flag for each hook.
 
-pub(crate) mod record;
+mod record;
 
 use std::sync::Arc;
 
 use cm_catalog::Resource;
 use cm_catalog::types::Kind;
-use cm_diagnostic::{Diagnostic, Position};
+use cm_diagnostic::Position;
 use cm_lookup::Consulted;
 use cm_value::Value;
 use foldhash::{HashMap, HashSet};
-use record::Detail;
-
-use crate::{Compiled, Node, Snapshot};
+pub use record::{AttributeReads, Detail, Frame, Recorder};
 
 /// The parts of a repo that one compile depended on, besides site.yaml and hiera.yaml.
 #[derive(Default)]
 pub struct Footprint {
-    /// Those of which it used a manifest, a template or a file.
+    /// The modules of which it used a manifest, a template or a file.
     pub modules: HashSet<Box<str>>,
     pub data: Consulted,
 }
@@ -28,7 +26,7 @@ pub struct Footprint {
 #[derive(Clone)]
 pub struct Read {
     pub position: Position,
-    /// It may be secret.
+    /// The value may be secret.
     pub value: Value,
 }
 
@@ -42,7 +40,7 @@ pub struct Provenance {
     derivations: Vec<ReadList>,
     /// What Hiera interpolated into the value at a position.
     references: HashMap<Position, ReadList>,
-    declarations: Vec<Declaration>,
+    declarations: Vec<Declared>,
     /// The context of each class's first mention.
     classes: HashMap<Arc<str>, ReadList>,
     conditions: Vec<Condition>,
@@ -55,28 +53,13 @@ struct Condition {
     reads: ReadList,
 }
 
-struct Declaration {
+struct Declared {
     kind: Kind,
-    /// For a fragment, that of its target.
+    /// The resource's title, or the target of a fragment.
     title: Box<str>,
-    /// Its title and edges, and the conditions, loops and includes around it.
+    /// The reads behind its title and edges, and behind the conditions, loops and includes around it.
     context: ReadList,
     attributes: Vec<(&'static str, ReadList)>,
-}
-
-impl Snapshot {
-    pub fn compile_with_footprint(
-        &self,
-        node: &Node,
-    ) -> Result<(Compiled, Footprint), Vec<Diagnostic>> {
-        let (compiled, recorded) = record::during(Detail::Files, || self.compile(node));
-        Ok((compiled?, recorded.footprint))
-    }
-
-    /// Takes several times as long as a compile.
-    pub fn trace(&self, node: &Node) -> Provenance {
-        record::during(Detail::Lines, || self.compile(node)).1.provenance
-    }
 }
 
 impl Provenance {
@@ -116,8 +99,8 @@ impl Provenance {
         self.reads.iter().filter(|read| record::derivation(read.position).is_none()).collect()
     }
 
-    fn declaring(&self, resource: &Resource) -> impl Iterator<Item = &Declaration> {
-        self.declarations.iter().filter(move |Declaration { kind, title, .. }| match kind {
+    fn declaring(&self, resource: &Resource) -> impl Iterator<Item = &Declared> {
+        self.declarations.iter().filter(move |Declared { kind, title, .. }| match kind {
             Kind::Timer => {
                 resource.title.rsplit_once('.').is_some_and(|(name, _)| name == &**title)
             }

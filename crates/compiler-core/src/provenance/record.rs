@@ -1,214 +1,224 @@
-//! The hooks by which the evaluator tells what it reads.
+//! The hooks by which a language tells what it reads.
 //!
-//! Reads pile up on a stack. An entry's stay there while it runs, so the stack is the context of
-//! whatever it declares. A term's are taken off, and the number of that list travels with the value
-//! through parameters and `let`s, in the column of its position, which a trace has no other use for.
+//! Reads pile up on a stack. An entry's reads stay there while it runs, so the stack is the context
+//! of whatever it declares. An expression's reads are taken off, and the number of that list travels
+//! with the value through parameters and variables. It travels in the column of the value's
+//! position, for which a trace has no other use.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use cm_catalog::Resource;
 use cm_catalog::types::Attributes;
-use cm_diagnostic::{Diagnostic, FileName, Position};
+use cm_diagnostic::{FileName, Position};
 use cm_lookup::Session;
 use cm_value::{Kind, Value};
 
-use super::{Condition, Declaration, Footprint, Provenance, Read, ReadList};
-use crate::template::Program;
+use super::{Condition, Declared, Footprint, Provenance, Read, ReadList};
 
 /// Columns from here on are the numbers of derivations.
 const DERIVED: u32 = 1 << 31;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detail {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Detail {
+    #[default]
     Nothing,
+    /// Enough for a [`Footprint`].
     Files,
+    /// Enough for a [`Provenance`].
     Lines,
 }
 
 #[derive(Default)]
-pub(super) struct Recorder {
-    pub footprint: Footprint,
-    pub provenance: Provenance,
+pub struct Recorder {
+    detail: Detail,
+    record: RefCell<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    footprint: Footprint,
+    provenance: Provenance,
     stack: ReadList,
 }
 
 /// The reads behind each attribute of one entry.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct AttributeReads(Vec<(&'static str, ReadList)>);
 
-/// What is read while this lives is forgotten afterwards.
-pub struct Frame(Option<usize>);
-
-thread_local! {
-    static DETAIL: Cell<Detail> = const { Cell::new(Detail::Nothing) };
-    static RECORDER: RefCell<Recorder> = RefCell::default();
-}
-
-pub(super) fn during<T>(detail: Detail, compile: impl FnOnce() -> T) -> (T, Recorder) {
-    DETAIL.set(detail);
-    let result = compile();
-    DETAIL.set(Detail::Nothing);
-    (result, RECORDER.take())
-}
+/// What is read while a frame lives leaves the stack when it is dropped.
+pub struct Frame<'a>(Option<(&'a Recorder, usize)>);
 
 pub(super) fn derivation(position: Position) -> Option<usize> {
     position.column.checked_sub(DERIVED).map(|number| number as usize)
 }
 
-#[inline]
-pub fn is_tracing() -> bool {
-    DETAIL.get() == Detail::Lines
-}
+impl Recorder {
+    pub fn new(detail: Detail) -> Self {
+        Self { detail, record: RefCell::default() }
+    }
 
-#[inline]
-fn trace<T>(note: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
-    is_tracing().then(|| with_recorder(note))
-}
+    pub fn finish(&self) -> (Footprint, Provenance) {
+        let Record { footprint, provenance, .. } = self.record.take();
+        (footprint, provenance)
+    }
 
-/// Kept out of the evaluator's loops, which must fit the processor's cache.
-#[cold]
-#[inline(never)]
-fn with_recorder<T>(note: impl FnOnce(&mut Recorder) -> T) -> T {
-    RECORDER.with_borrow_mut(note)
-}
+    #[inline]
+    pub fn is_tracing(&self) -> bool {
+        self.detail == Detail::Lines
+    }
 
-/// `name` is a module's, `module::class` or `module:file`.
-#[inline]
-pub fn module(name: &str) {
-    if DETAIL.get() == Detail::Files {
-        with_recorder(|Recorder { footprint, .. }| {
-            let module = name.split(':').next().unwrap_or(name);
-            if !footprint.modules.contains(module) {
-                footprint.modules.insert(module.into());
-            }
+    /// `name` is a module's, `module::class` or `module:file`.
+    #[inline]
+    pub fn module(&self, name: &str) {
+        if self.detail == Detail::Files {
+            self.write(|Record { footprint, .. }| {
+                let module = name.split(':').next().unwrap_or(name);
+                if !footprint.modules.contains(module) {
+                    footprint.modules.insert(module.into());
+                }
+            });
+        }
+    }
+
+    /// Notes a scalar, or a list or hash but none of its members.
+    #[inline]
+    pub fn value(&self, value: &Value) {
+        self.trace(|record| record.read(value));
+    }
+
+    #[inline]
+    pub fn whole(&self, value: &Value) {
+        self.trace(|record| record.read_whole(value));
+    }
+
+    /// Notes an expression, a template or a module's file, which `describe` gives as text with a position.
+    #[inline]
+    pub fn source(&self, describe: impl FnOnce() -> Value) {
+        self.trace(|record| record.read(&describe()));
+    }
+
+    #[inline]
+    pub fn frame(&self) -> Frame<'_> {
+        Frame(if self.is_tracing() { Some((self, self.write(|it| it.stack.len()))) } else { None })
+    }
+
+    /// Makes the result stand for all that `compute` reads.
+    #[inline]
+    pub fn derive<E>(&self, compute: impl FnOnce() -> Result<Value, E>) -> Result<Value, E> {
+        let frame = self.frame();
+        let result = compute();
+        if self.is_tracing() { result.map(|result| self.derived(result, frame)) } else { result }
+    }
+
+    /// Notes a condition, whichever way it went. `frame` holds what testing it read.
+    #[inline]
+    pub fn condition(
+        &self,
+        expression: impl FnOnce() -> Value,
+        instance: Option<&Arc<str>>,
+        frame: &Frame,
+    ) {
+        let Some((_, start)) = frame.0 else { return };
+        self.write(|Record { provenance, stack, .. }| {
+            let (expression, instance) = (expression(), instance.cloned());
+            let reads = stack.get(start..).unwrap_or_default().to_vec();
+            provenance.conditions.push(Condition { expression, instance, reads });
         });
     }
-}
 
-/// A scalar, or a list or hash but none of its members.
-#[inline]
-pub fn value(value: &Value) {
-    trace(|recorder| recorder.read(value));
-}
-
-#[inline]
-pub fn whole(value: &Value) {
-    trace(|recorder| recorder.read_whole(value));
-}
-
-/// An expression, a template or a module's file, which `describe` gives as text with a position.
-#[inline]
-pub fn source(describe: impl FnOnce() -> Value) {
-    trace(|recorder| recorder.read(&describe()));
-}
-
-#[inline]
-pub fn frame() -> Frame {
-    Frame(trace(|recorder| recorder.stack.len()))
-}
-
-/// Has the result stand for all that `compute` reads.
-#[inline]
-pub fn derive(compute: impl FnOnce() -> Result<Value, Diagnostic>) -> Result<Value, Diagnostic> {
-    let frame = frame();
-    let result = compute();
-    if frame.0.is_some() { result.map(|result| derived(result, frame)) } else { result }
-}
-
-#[cold]
-fn derived(result: Value, frame: Frame) -> Value {
-    value(&result);
-    let reads = frame.take();
-    with_recorder(|Recorder { provenance, .. }| {
-        let column = DERIVED + provenance.derivations.len() as u32;
-        provenance.derivations.push(reads);
-        // The file stays, as it decides whether a number counts as typed.
-        let nowhere = || FileName::new("").at(0, 0);
-        let position = result.position().unwrap_or_else(nowhere);
-        result.at(Position { column, ..position })
-    })
-}
-
-pub fn class(name: &Arc<str>) {
-    trace(|Recorder { provenance, stack, .. }| {
-        provenance.classes.insert(name.clone(), stack.clone())
-    });
-}
-
-/// `frame` holds what testing it read.
-#[inline]
-pub fn condition(test: Option<&Program>, instance: Option<&Arc<str>>, frame: &Frame) {
-    let (Some(test), Some(start)) = (test, frame.0) else { return };
-    trace(|Recorder { provenance, stack, .. }| {
-        let (expression, instance) = (test.as_written(), instance.cloned());
-        provenance.conditions.push(Condition {
-            expression,
-            instance,
-            reads: stack[start..].to_vec(),
+    pub(crate) fn class(&self, name: &Arc<str>) {
+        self.trace(|Record { provenance, stack, .. }| {
+            provenance.classes.insert(name.clone(), stack.clone());
         });
-    });
-}
+    }
 
-#[inline]
-pub fn declared(resource: &Resource, attributes: &AttributeReads) {
-    trace(|Recorder { provenance, stack, .. }| {
-        let title = match &resource.attributes {
-            Attributes::Fragment(fragment) => fragment.target.as_deref().unwrap_or_default(),
-            _ => &*resource.title,
-        };
-        provenance.declarations.push(Declaration {
-            kind: resource.kind(),
-            title: title.into(),
-            context: stack.clone(),
-            attributes: attributes.0.clone(),
+    #[inline]
+    pub(crate) fn declared(&self, resource: &Resource, attributes: &AttributeReads) {
+        self.trace(|Record { provenance, stack, .. }| {
+            let title = match &resource.attributes {
+                Attributes::Fragment(fragment) => fragment.target.as_deref().unwrap_or_default(),
+                _ => &*resource.title,
+            };
+            provenance.declarations.push(Declared {
+                kind: resource.kind(),
+                title: title.into(),
+                context: stack.clone(),
+                attributes: attributes.0.clone(),
+            });
         });
-    });
-}
+    }
 
-/// After the last lookup.
-pub fn lookups(session: &Session) {
-    match DETAIL.get() {
-        Detail::Nothing => {}
-        Detail::Files => RECORDER.with_borrow_mut(|it| it.footprint.data = session.consulted()),
-        Detail::Lines => RECORDER.with_borrow_mut(|recorder| {
-            for (position, inserted) in session.insertions() {
-                recorder.read_whole(inserted);
-                let reads = std::mem::take(&mut recorder.stack);
-                recorder.provenance.references.entry(*position).or_default().extend(reads);
-            }
-        }),
+    /// Notes what a session read, once it has made its last lookup.
+    pub(crate) fn lookups(&self, session: &Session) {
+        match self.detail {
+            Detail::Nothing => {}
+            Detail::Files => self.write(|record| record.footprint.data = session.consulted()),
+            Detail::Lines => self.write(|record| {
+                for (position, inserted) in session.insertions() {
+                    record.read_whole(inserted);
+                    let reads = std::mem::take(&mut record.stack);
+                    record.provenance.references.entry(*position).or_default().extend(reads);
+                }
+            }),
+        }
+    }
+
+    #[cold]
+    fn derived(&self, result: Value, frame: Frame) -> Value {
+        self.value(&result);
+        let reads = frame.take();
+        self.write(|Record { provenance, .. }| {
+            let column = DERIVED + provenance.derivations.len() as u32;
+            provenance.derivations.push(reads);
+            let position = result.position().unwrap_or_else(|| FileName::new("").at(0, 0));
+            result.at(Position { column, ..position })
+        })
+    }
+
+    #[inline]
+    fn trace(&self, note: impl FnOnce(&mut Record)) {
+        if self.is_tracing() {
+            self.write(note);
+        }
+    }
+
+    /// This is kept out of the evaluator's loops, which must fit the processor's cache.
+    #[cold]
+    #[inline(never)]
+    fn write<T>(&self, note: impl FnOnce(&mut Record) -> T) -> T {
+        note(&mut self.record.borrow_mut())
     }
 }
 
 impl AttributeReads {
+    /// `frame` holds what was read to make `value`.
     #[inline]
     pub fn add(&mut self, attribute: &'static str, value: &Value, frame: Frame) {
-        if is_tracing() {
-            whole(value);
+        if let Some((recorder, _)) = frame.0 {
+            recorder.whole(value);
             self.0.push((attribute, frame.take()));
         }
     }
 }
 
-impl Frame {
+impl Frame<'_> {
     fn take(self) -> ReadList {
-        self.0
-            .and_then(|start| trace(|recorder| recorder.stack.split_off(start)))
-            .unwrap_or_default()
+        let Some((recorder, start)) = self.0 else { return ReadList::new() };
+        recorder.write(|record| record.stack.split_off(start))
     }
 }
 
-impl Drop for Frame {
+impl Drop for Frame<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(start) = self.0 {
-            trace(|recorder| recorder.stack.truncate(start));
+        if let Some((recorder, start)) = self.0 {
+            recorder.write(|record| record.stack.truncate(start));
         }
     }
 }
 
-impl Recorder {
+impl Record {
     fn read(&mut self, value: &Value) {
         let Some(position) = value.position() else { return };
         // A list's or a hash's position is that of its first member, which may not be read.

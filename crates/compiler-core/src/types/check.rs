@@ -6,8 +6,7 @@ use cm_catalog::NodeName;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_value::{Kind, Map, Secrets, Value, float_text};
 
-use super::{Member, Size, Type};
-use crate::manifest::typed_text;
+use super::{Size, StructField, Type};
 use crate::meter;
 
 /// The innermost part of a value that does not fit.
@@ -83,7 +82,7 @@ impl Type {
         if !self.has_sensitive() && self.accepts(value) {
             return Ok(value.clone());
         }
-        let rebuilt = |new: Value| new.at(value.position()).secret_if(value.is_secret());
+        let rebuilt = |new: Value| new.written_as(value).secret_if(value.is_secret());
         let fits = |size: &Size, count: usize| size.contains(&(count as i64));
         match (self, value.kind()) {
             (Self::Optional(_), Kind::Null) => Ok(value.clone()),
@@ -118,10 +117,10 @@ impl Type {
     }
 
     fn conform_to_any(&self, choices: &[Self], value: &Value) -> Result<Value, Mismatch> {
-        // Of the choices that fit as they are, the one that keeps a secret wins.
         if meter::has_run_out() {
             return Err(self.refuse(value));
         }
+        // Of the choices that fit as they are, the one that keeps a secret wins.
         let fitting = choices.iter().filter(|choice| choice.accepts(value));
         if let Some(choice) = fitting.max_by_key(|choice| choice.has_sensitive()) {
             return choice.conform(value);
@@ -134,7 +133,8 @@ impl Type {
                 Err(_) => {}
             }
         }
-        Err(inside.pop().filter(|_| inside.is_empty()).unwrap_or_else(|| self.refuse(value)))
+        // A mismatch inside the value says more, if only one choice got that far.
+        Err(if inside.len() == 1 { inside.remove(0) } else { self.refuse(value) })
     }
 
     fn refuse(&self, value: &Value) -> Mismatch {
@@ -150,7 +150,7 @@ fn conform_items(types: &[Type], items: &[Value]) -> Result<Value, Mismatch> {
 }
 
 fn conform_members(
-    members: &[Member],
+    members: &[StructField],
     others: Option<&Type>,
     map: &Map,
     whole: &Value,
@@ -179,11 +179,11 @@ fn nth(types: &[Type], index: usize) -> &Type {
     types.get(index).or(types.last()).unwrap_or(&Type::Any)
 }
 
-fn member<'a>(members: &'a [Member], key: &Value) -> Option<&'a Member> {
+fn member<'a>(members: &'a [StructField], key: &Value) -> Option<&'a StructField> {
     members.iter().find(|member| key.as_str() == Some(&member.key))
 }
 
-fn missing<'a>(members: &'a [Member], map: &Map) -> Option<&'a Member> {
+fn missing<'a>(members: &'a [StructField], map: &Map) -> Option<&'a StructField> {
     members.iter().find(|member| member.required && map.get(&member.key).is_none())
 }
 
@@ -195,12 +195,15 @@ fn is_host(text: &str) -> bool {
 
 /// A manifest's plain scalar read the other way: `80` as text, or `0.50` as a number.
 fn other_reading(value: &Value) -> Option<Value> {
-    let text = typed_text(value)?;
+    let text = value.typed_text()?;
     if value.as_str().is_none() {
         return Some(text.into());
     }
-    let number: f64 = text.parse().ok().filter(|_| text.contains('.'))?;
-    (float_text(number) != *text).then(|| number.into())
+    if !text.contains('.') {
+        return None;
+    }
+    let number: f64 = text.parse().ok()?;
+    if float_text(number) == *text { None } else { Some(number.into()) }
 }
 
 impl Mismatch {
@@ -234,8 +237,9 @@ impl Mismatch {
                     Kind::Null | Kind::Str(_) | Kind::Array(_) | Kind::Hash(_)
                 );
                 let wants_text = expected.starts_with("a string") || expected.starts_with('`');
-                Diagnostic::error(format!("`{name}` must be {expected}, but is {found}"))
-                    .maybe_hint((is_bare && wants_text).then(|| "quote it to make it text".into()))
+                let error =
+                    Diagnostic::error(format!("`{name}` must be {expected}, but is {found}"));
+                if is_bare && wants_text { error.hint("quote it to make it text") } else { error }
             }
             Problem::Key(expected) => Diagnostic::error(format!(
                 "each key of `{name}` must be {expected}, but one is {found}"

@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use check::Mismatch;
-pub(crate) use parse::{Definitions, Parser};
+pub use parse::{Parser, TypeDefinitions};
 
 use crate::pattern::Pattern;
 
@@ -38,7 +38,7 @@ pub enum Type {
     Tuple(Vec<Type>, Size),
     Hash(Box<Type>, Box<Type>, Size),
     Struct {
-        members: Vec<Member>,
+        members: Vec<StructField>,
         others: Option<Box<Type>>,
     },
     Optional(Box<Type>),
@@ -48,7 +48,7 @@ pub enum Type {
 }
 
 #[derive(Debug, Clone)]
-pub struct Member {
+pub struct StructField {
     key: Arc<str>,
     required: bool,
     value: Type,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cm_diagnostic::did_you_mean;
 
 use super::syntax::{self, Part};
-use super::{Member, Size, Type};
+use super::{Size, StructField, Type};
 use crate::pattern::Pattern;
 
 const NAMES: [&str; 23] = [
@@ -37,7 +37,7 @@ const NAMES: [&str; 23] = [
 const ALIAS_DEPTH: usize = 20;
 
 /// What the types of one snapshot have in common.
-pub(crate) trait Definitions {
+pub trait TypeDefinitions {
     /// Finds the alias `name` as it is meant in the manifest `within`: the manifest that defines it,
     /// and its text.
     fn alias(&self, within: &str, name: &str) -> Option<(Arc<str>, Arc<str>)>;
@@ -47,7 +47,7 @@ pub(crate) trait Definitions {
 
 struct NoDefinitions;
 
-impl Definitions for NoDefinitions {
+impl TypeDefinitions for NoDefinitions {
     fn alias(&self, _: &str, _: &str) -> Option<(Arc<str>, Arc<str>)> {
         None
     }
@@ -57,8 +57,8 @@ impl Definitions for NoDefinitions {
     }
 }
 
-pub(crate) struct Parser<'a> {
-    definitions: &'a dyn Definitions,
+pub struct Parser<'a> {
+    definitions: &'a dyn TypeDefinitions,
     parts: usize,
     alias_depth: usize,
 }
@@ -69,13 +69,13 @@ impl Type {
         Parser::new(&NoDefinitions).parse(text, "")
     }
 
-    pub(crate) fn is_built_in(name: &str) -> bool {
+    pub fn is_built_in(name: &str) -> bool {
         NAMES.contains(&name)
     }
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(definitions: &'a dyn Definitions) -> Self {
+    pub fn new(definitions: &'a dyn TypeDefinitions) -> Self {
         Self { definitions, parts: 0, alias_depth: 0 }
     }
 
@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
         parts.iter().map(|part| self.build(part, within)).collect()
     }
 
-    fn member(&mut self, key: &Part, value: &Part, within: &str) -> Result<Member, String> {
+    fn member(&mut self, key: &Part, value: &Part, within: &str) -> Result<StructField, String> {
         let value = self.build(value, within)?;
         let may_be_null = value.is_optional() || matches!(value, Type::Any);
         let (key, required) = match key {
@@ -160,7 +160,7 @@ impl<'a> Parser<'a> {
             Part::Named("NotUndef", keys) if keys.len() == 1 => (&keys[0], true),
             _ => (key, !may_be_null),
         };
-        Ok(Member { key: word(key)?, required, value })
+        Ok(StructField { key: word(key)?, required, value })
     }
 
     fn alias(&mut self, name: &str, within: &str) -> Result<Type, String> {
@@ -217,7 +217,7 @@ fn word(part: &Part) -> Result<Arc<str>, String> {
     }
 }
 
-fn pattern(part: &Part, definitions: &dyn Definitions) -> Result<Pattern, String> {
+fn pattern(part: &Part, definitions: &dyn TypeDefinitions) -> Result<Pattern, String> {
     let (Part::Regex(source) | Part::Text(source)) = part else { return Err(usage("Pattern")) };
     definitions.pattern(source)
 }

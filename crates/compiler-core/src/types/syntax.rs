@@ -20,17 +20,17 @@ pub enum Part<'a> {
 
 /// `parts` counts across all the aliases of one type.
 pub fn read<'a>(text: &'a str, parts: &mut usize) -> Result<Part<'a>, String> {
-    let mut reader = Reader { rest: text, parts };
+    let mut reader = Scanner { rest: text, parts };
     let part = reader.part(0)?;
     if reader.rest.trim().is_empty() { Ok(part) } else { Err(reader.expected("nothing more")) }
 }
 
-struct Reader<'a, 'p> {
+struct Scanner<'a, 'p> {
     rest: &'a str,
     parts: &'p mut usize,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a> Scanner<'a, '_> {
     fn part(&mut self, depth: usize) -> Result<Part<'a>, String> {
         *self.parts += 1;
         if depth > NESTING || *self.parts > TYPE_PARTS {

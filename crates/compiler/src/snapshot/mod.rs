@@ -3,10 +3,7 @@
 //! Invariant: a snapshot never changes. What it works out on first use, such as a parsed manifest,
 //! depends on its files alone.
 
-mod files;
-mod manifests;
 mod module;
-mod programs;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,19 +11,16 @@ use std::sync::Arc;
 
 use cm_api::FactFile;
 use cm_catalog::{Digest, Hasher};
+use cm_compiler_core::files::{Files, ServedFile};
 use cm_diagnostic::{Diagnostic, FileName};
+use cm_lang_yaml::{Sources, Yaml};
 use cm_lookup::{Access, File, Hiera, Mounts, Tree};
-pub use files::{Files, Found, ServedFile};
-pub use manifests::Manifests;
 pub use module::{Metadata, Module, Requirement, version_range};
-pub use programs::Programs;
 
-use crate::evaluate::{self, Compiled};
-use crate::limits::with_deep_stack;
-use crate::template::{Engine, Library};
-use crate::{Node, Publication, SigningPolicy, Site, meter};
+use crate::signing_policy::SigningPolicy;
+use crate::site::Site;
 
-/// Cheap to clone, and shared by any number of compiles at once.
+/// A snapshot is cheap to clone, and shared by any number of compiles at once.
 #[derive(Clone)]
 pub struct Snapshot(pub(crate) Arc<Repo>);
 
@@ -35,11 +29,8 @@ pub(crate) struct Repo {
     pub hiera: Hiera,
     pub site: Site,
     pub modules: BTreeMap<String, Module>,
-    has_broken_module: bool,
-    pub manifests: Manifests,
-    pub files: Files,
-    pub programs: Programs,
-    pub engine: Engine,
+    pub files: Arc<Files>,
+    pub yaml: Yaml,
     /// Files in `templates/` that replace no template of their module.
     pub idle_overrides: Vec<FileName>,
     fact_files: Vec<FactFile>,
@@ -51,7 +42,7 @@ impl Snapshot {
         Self::load_with(dir, access, Mounts::new())
     }
 
-    /// With modules that lie outside `modules/`, such as those of modules.lock.
+    /// Loads a repo with modules that lie outside `modules/`, such as those of modules.lock.
     pub fn load_with(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Vec<Diagnostic>> {
         let paths = [Site::FILE, "site.yml", "hiera.yml", "modules", "templates"];
         let tree = Tree::lazy(dir, access).map_err(|error| vec![error])?;
@@ -68,9 +59,7 @@ impl Snapshot {
     /// parsed again when they are needed.
     pub fn forget_parsed(&mut self) {
         if let Some(repo) = Arc::get_mut(&mut self.0) {
-            repo.manifests = repo.manifests.unparsed();
-            repo.engine =
-                Engine::new(repo.engine.library().unparsed(), evaluate::install_functions);
+            repo.yaml.forget_parsed();
         }
     }
 
@@ -88,29 +77,17 @@ impl Snapshot {
         &self.0.revision
     }
 
-    pub fn compile(&self, node: &Node) -> Result<Compiled, Vec<Diagnostic>> {
-        with_deep_stack(|| meter::measure(|| evaluate::compile(&self.0, node))).map_err(|errors| {
-            errors.into_iter().map(|e| e.note(format!("compiling for {}", node.name))).collect()
-        })
-    }
-
-    /// What a compile would publish, as far as it gets: a plan needs this of every node before the
-    /// compile of one that collects can succeed. Also says whether it asked about other nodes.
-    pub fn publication(&self, node: &Node) -> (Publication, bool) {
-        with_deep_stack(|| meter::measure(|| evaluate::publication(&self.0, node)))
-    }
-
     /// All that a node may fetch by hash: modules' files, `facts.d` and the programs of their types.
     /// Never a private key.
     pub fn blobs(&self) -> impl Iterator<Item = &ServedFile> {
-        self.0.files.served().chain(&self.0.served_facts).chain(self.0.programs.served())
+        self.0.files.served().chain(&self.0.served_facts).chain(self.0.yaml.programs())
     }
 
     pub fn tree(&self) -> &Tree {
         self.0.hiera.tree()
     }
 
-    /// By the CA's name.
+    /// The policy of each named CA, by the CA's name.
     pub fn signing_policies(&self) -> &BTreeMap<String, SigningPolicy> {
         &self.0.site.signing_policies
     }
@@ -132,10 +109,9 @@ impl Repo {
             let message = format!("{} has neither hiera.yaml nor site.yaml", dir.display());
             return Err(Diagnostic::error(message).hint(hint));
         }
-        let (mut manifests, mut files, mut library) = <(Manifests, Files, Library)>::default();
+        let (mut sources, mut files) = (Sources::default(), Files::default());
         let (mut fact_files, mut served_facts, mut overrides) =
             (Vec::new(), Vec::new(), Vec::new());
-        let mut programs = Programs::default();
         let mut modules = BTreeMap::new();
         let mut revision = Hasher::default();
         for file in tree.files() {
@@ -151,13 +127,10 @@ impl Repo {
                 modules.insert(module.to_owned(), Module::read(&tree, module));
             }
             match (top, folder) {
-                ("modules", "manifests") => manifests.add(module, path, file),
-                ("modules", "templates") => drop(add_template(&mut library, module, path, &file)),
+                ("modules", "manifests") => sources.add_manifest(module, path, file),
+                ("modules", "templates") => drop(sources.add_template(module, path, file)),
                 ("modules", "files") => files.add(module, path, served),
-                ("modules", "types") => match path.strip_suffix(".yaml") {
-                    Some(stem) => manifests.add_script_type(module, stem, file),
-                    None => programs.add(served),
-                },
+                ("modules", "types") => sources.add_type_file(module, path, file, served),
                 ("modules", "facts.d") if !path.contains('/') => {
                     let (module, name, digest) = (module.into(), path.into(), served.blob.sha256);
                     fact_files.push(FactFile { module, name, executable: executable == 1, digest });
@@ -170,18 +143,18 @@ impl Repo {
         overrides.retain(|file| {
             let path = file.name().as_str().trim_start_matches("templates/");
             let (module, path) = path.split_once('/').unwrap_or_default();
-            !add_template(&mut library, module, path, file) && modules.contains_key(module)
+            !sources.add_template(module, path, file.clone()) && modules.contains_key(module)
         });
+        let broken = modules
+            .iter()
+            .filter_map(|(name, it)| Some((name.clone(), it.0.as_ref().err()?.clone())));
         Ok(Self {
             revision: short(revision.finish()),
             site: Site::read(&tree)?,
             hiera: Hiera::new(tree),
-            has_broken_module: modules.values().any(|module| module.0.is_err()),
+            yaml: Yaml::new(sources, broken.collect()),
             modules,
-            manifests,
-            files,
-            programs,
-            engine: Engine::new(library, evaluate::install_functions),
+            files: Arc::new(files),
             idle_overrides: overrides.iter().map(|file| file.name()).collect(),
             fact_files,
             served_facts,
@@ -189,11 +162,7 @@ impl Repo {
     }
 }
 
-fn add_template(library: &mut Library, module: &str, path: &str, file: &Arc<File>) -> bool {
-    library.add(format!("{module}:{path}"), file.clone())
-}
-
-/// As long as a git commit's name.
+/// Cuts a digest to the length of a git commit's name.
 fn short(digest: Digest) -> String {
     digest.to_string().chars().take(40).collect()
 }

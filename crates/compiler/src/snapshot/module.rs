@@ -1,16 +1,14 @@
-//! module.yaml.
+//! Reads module.yaml.
 
 use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_lookup::Tree;
-use cm_value::yaml::read_manifest;
+use cm_value::yaml::{Fields, read_manifest, text};
 use semver::{Version, VersionReq};
-
-use crate::manifest::{Fields, text};
 
 /// The version of the module language that this build reads.
 const LANGUAGE: &str = "1";
 
-/// None if the module has no module.yaml, which only publishing needs.
+/// A module's metadata, which is `None` if it has no module.yaml, as only publishing needs one.
 pub struct Module(pub Result<Option<Metadata>, Diagnostic>);
 
 pub struct Metadata {
@@ -36,7 +34,7 @@ impl Module {
 }
 
 impl Metadata {
-    /// That of `modules/NAME`, if it has a module.yaml.
+    /// Reads the metadata of `modules/NAME`, if it has a module.yaml.
     pub fn read(tree: &Tree, name: &str) -> Result<Option<Self>, Diagnostic> {
         let file = tree.file(&format!("modules/{name}/module.yaml"))?;
         file.map(|file| Self::parse(file.text()?, file.name(), Some(name))).transpose()
@@ -46,7 +44,7 @@ impl Metadata {
     pub fn parse(yaml: &str, file: FileName, known_as: Option<&str>) -> Result<Self, Diagnostic> {
         let root = read_manifest(yaml, file)?;
         let fields = Fields::of(&root, "module.yaml")?;
-        // First, as a newer language may also bring new keys.
+        // This is checked first, as a newer language may also bring new keys.
         if let Some(node) = fields.get("language").filter(|node| node.as_text() != Some(LANGUAGE)) {
             return Err(Diagnostic::error(format!("this cm reads only `language: {LANGUAGE}`"))
                 .at(node.position)
@@ -95,7 +93,7 @@ impl Metadata {
     }
 }
 
-/// Cargo's form, or Puppet's, which has no comma between its bounds. As in Puppet, a whole version
+/// Reads a range in Cargo's form, or in Puppet's, which has no comma between its bounds. As in Puppet, a whole version
 /// with no sign before it means that version alone.
 pub fn version_range(text: &str) -> Option<VersionReq> {
     if let Ok(version) = Version::parse(text.trim()) {

@@ -5,13 +5,14 @@ mod docs;
 mod entries;
 mod expansions;
 mod expressions;
+mod languages;
 mod limits;
 mod noop;
 mod order;
 mod others;
 mod remedies;
+mod reuse;
 mod secrets;
-mod shortcuts;
 mod validate;
 
 use std::fmt::Debug;

@@ -1,10 +1,9 @@
-//! Checks each module as a whole, its templates, and the classes of site.yaml.
+//! Checks each module as a whole, and the classes of site.yaml.
 
+use cm_compiler_core::signature::DefinitionKind;
 use cm_diagnostic::Diagnostic;
 use cm_value::Secrets;
 
-use super::manifest::unknown_filters;
-use crate::manifest::ManifestKind;
 use crate::snapshot::Repo;
 
 pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
@@ -29,27 +28,13 @@ pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
             })),
         }
     }
-    for (_, file) in &repo.manifests.misnamed {
-        let message = format!("{file} is not read: a manifest must be a .yaml file");
-        findings.push(Diagnostic::warning(message).at(file.at(1, 1)));
-    }
     for file in &repo.idle_overrides {
         let message = format!("{file} replaces nothing: the module has no template of that name");
         findings.push(Diagnostic::warning(message).at(file.at(1, 1)).masked());
     }
-    let library = repo.engine.library();
-    // Editors leave hidden files beside those that they have open.
-    let names = library.names().filter(|name| !name.contains(":.") && !name.contains("/."));
-    // A repo that is half way from Puppet still has them, and they must not hold up its deploys.
-    let names = names.filter(|name| !name.ends_with(".erb") && !name.ends_with(".epp"));
-    for program in names.filter_map(|name| library.get(name)) {
-        match program {
-            Ok(program) => findings.extend(unknown_filters(repo, program)),
-            Err(error) => findings.push(error),
-        }
-    }
     for class in repo.site.all_classes() {
-        let errors = repo.manifest(&class.to_text(Secrets::Redact), ManifestKind::Class).err();
+        let errors =
+            repo.yaml.signature(&class.to_text(Secrets::Redact), DefinitionKind::Class).err();
         findings.extend(errors.into_iter().flatten().map(|error| error.at(class.position())));
     }
 }

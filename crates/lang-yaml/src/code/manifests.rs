@@ -3,22 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cm_diagnostic::{Diagnostic, FileName, did_you_mean};
+use cm_compiler_core::limits::TYPE_PATTERN_BYTES;
+use cm_compiler_core::meter;
+use cm_compiler_core::pattern::Pattern;
+use cm_compiler_core::signature::{Signature, module_of};
+use cm_compiler_core::types::TypeDefinitions;
+use cm_diagnostic::{Diagnostic, FileName};
 use cm_lookup::File;
 use cm_value::yaml::{Node, read_manifest};
 
-use super::Repo;
-use crate::limits::TYPE_PATTERN_BYTES;
-use crate::manifest::{Manifest, ManifestKind, module_of};
-use crate::meter;
-use crate::pattern::Pattern;
-use crate::provenance::record;
-use crate::types::Definitions;
+use crate::manifest::Manifest;
 
 #[derive(Default)]
 pub struct Manifests {
     by_name: BTreeMap<Arc<str>, Arc<ManifestFile>>,
-    /// The same, for the lookup that every instance makes.
+    /// The same files, for the quick lookup that every instance makes.
     hashed: foldhash::HashMap<Arc<str>, Arc<ManifestFile>>,
     /// Files among the manifests that are not read, with the name that they were meant to have.
     pub misnamed: Vec<(String, FileName)>,
@@ -67,7 +66,7 @@ impl Manifests {
         self.by_name.insert(name, file);
     }
 
-    pub(super) fn unparsed(&self) -> Self {
+    pub fn unparsed(&self) -> Self {
         let mut fresh = Self { misnamed: self.misnamed.clone(), ..Self::default() };
         for (name, known) in &self.by_name {
             let (file, yaml, manifest) = (known.file.clone(), OnceLock::new(), OnceLock::new());
@@ -78,13 +77,17 @@ impl Manifests {
         fresh
     }
 
-    /// As it is written.
-    pub(crate) fn yaml(&self, name: &str) -> Option<&Node> {
+    /// A manifest as it is written.
+    pub fn yaml(&self, name: &str) -> Option<&Node> {
         self.by_name.get(name)?.yaml().as_ref().ok()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
         self.by_name.keys()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.hashed.contains_key(name)
     }
 
     pub fn get(&self, name: &str) -> Option<&Result<Arc<Manifest>, Vec<Diagnostic>>> {
@@ -99,19 +102,12 @@ impl Manifests {
         }))
     }
 
-    /// The top-level keys that parameters read, or only those with a secret in their type. Sorted.
-    pub fn keys(&self, only_secret: bool) -> Vec<String> {
-        let manifests = self.names().filter_map(|name| self.get(name)?.as_ref().ok());
-        let parameters = manifests.flat_map(|manifest| manifest.parameters()).map(|(_, it)| it);
-        let chosen = parameters.filter(|parameter| !only_secret || parameter.is_sensitive);
-        let mut keys: Vec<String> =
-            chosen.filter_map(|it| Some(it.key.as_ref()?.split('.').next()?.into())).collect();
-        keys.sort_unstable();
-        keys
+    pub fn signatures(&self) -> impl Iterator<Item = &Signature> {
+        self.names().filter_map(|name| Some(&*self.get(name)?.as_ref().ok()?.signature))
     }
 }
 
-impl Definitions for Manifests {
+impl TypeDefinitions for Manifests {
     fn pattern(&self, source: &str) -> Result<Pattern, String> {
         let mut patterns = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = patterns.compiled.get(source) {
@@ -147,54 +143,5 @@ impl Definitions for Manifests {
 impl ManifestFile {
     fn yaml(&self) -> &Result<Node, Diagnostic> {
         self.yaml.get_or_init(|| read_manifest(self.file.text()?, self.file.name()))
-    }
-}
-
-impl Repo {
-    /// Errors in the manifest have their own positions; one about the name has none.
-    pub fn manifest(
-        &self,
-        name: &str,
-        kind: ManifestKind,
-    ) -> Result<&Arc<Manifest>, Vec<Diagnostic>> {
-        let name = if name.starts_with(':') { name.trim_start_matches("::") } else { name };
-        record::module(name);
-        if self.has_broken_module
-            && let Some(Err(error)) = self.modules.get(module_of(name)).map(|module| &module.0)
-        {
-            return Err(vec![error.clone()]);
-        }
-        let error = match (self.manifests.get(name), kind) {
-            (Some(Err(errors)), _) => return Err(errors.clone()),
-            (Some(Ok(manifest)), _) if manifest.kind == kind => return Ok(manifest),
-            (Some(Ok(manifest)), ManifestKind::Class) => {
-                let what = if manifest.script.is_some() { "script type" } else { "define" };
-                Diagnostic::error(format!("`{name}` is a {what}, not a class"))
-                    .hint(format!("declare an instance with `- {name}: TITLE`"))
-            }
-            (Some(Ok(_)), ManifestKind::Define) => {
-                Diagnostic::error(format!("`{name}` is a class, not a define"))
-                    .hint(format!("write `- include: {name}`, or give it `kind: define`"))
-            }
-            (None, _) => self.no_such_manifest(name, kind),
-        };
-        Err(vec![error])
-    }
-
-    fn no_such_manifest(&self, name: &str, kind: ManifestKind) -> Diagnostic {
-        let what = if kind == ManifestKind::Class { "class" } else { "define" };
-        let (module, path) = name.split_once("::").unwrap_or((name, "init"));
-        let misnamed = self.manifests.misnamed.iter().find(|(meant, _)| meant == name);
-        let misnamed =
-            misnamed.map(|(_, file)| format!("{file} is not read: it must be a .yaml file"));
-        let path = path.replace("::", "/");
-        let or_type = (kind == ManifestKind::Define)
-            .then(|| format!(", or as a script type modules/{module}/types/{path}.yaml"));
-        Diagnostic::error(format!("there is no {what} `{name}`"))
-            .note(format!(
-                "it would be modules/{module}/manifests/{path}.yaml{}",
-                or_type.unwrap_or_default()
-            ))
-            .maybe_hint(misnamed.or_else(|| did_you_mean(name, self.manifests.names())))
     }
 }

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use cm_catalog::attribute::Blob;
+use cm_compiler_core::files::ServedFile;
+use cm_compiler_core::provenance::Recorder;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 
-use super::ServedFile;
 use crate::manifest::ScriptType;
 
 /// The kernel reads no more of a `#!` line than this.
 const HEAD_BYTES: u64 = 256;
 
 #[derive(Default)]
-pub struct Programs(BTreeMap<&'static str, Program>);
+pub struct Programs(BTreeMap<&'static str, ProgramFile>);
 
-struct Program {
+struct ProgramFile {
     file: ServedFile,
     /// Why no node could run it.
     flaw: Option<&'static str>,
@@ -23,21 +24,21 @@ struct Program {
 
 impl Programs {
     pub(super) fn add(&mut self, file: ServedFile) {
-        self.0.insert(file.name(), Program { flaw: flaw(&file), file });
+        self.0.insert(file.name(), ProgramFile { flaw: flaw(&file), file });
     }
 
-    pub(super) fn served(&self) -> impl Iterator<Item = &ServedFile> {
+    pub fn served(&self) -> impl Iterator<Item = &ServedFile> {
         self.0.values().filter(|program| program.flaw.is_none()).map(|program| &program.file)
     }
 
-    pub fn of(&self, script: &ScriptType) -> Result<Blob, Diagnostic> {
+    pub fn of(&self, script: &ScriptType, recorder: &Recorder) -> Result<Blob, Diagnostic> {
         let (name, path) = (script.name.as_str(), &script.program);
         let error = match self.0.get(&**path) {
-            Some(Program { file, flaw: None }) => {
-                file.note_use();
+            Some(ProgramFile { file, flaw: None }) => {
+                file.note_use(recorder);
                 return Ok(file.blob);
             }
-            Some(Program { flaw: Some(flaw), .. }) => {
+            Some(ProgramFile { flaw: Some(flaw), .. }) => {
                 Diagnostic::error(format!("{path} cannot be the program of `{name}`: {flaw}"))
             }
             None => {
@@ -70,7 +71,9 @@ fn flaw(file: &ServedFile) -> Option<&'static str> {
         None
     } else if !head.starts_with(b"#!") {
         Some("it must start with a line such as `#!/bin/sh`, or be a binary")
+    } else if first_line.ends_with(b"\r") {
+        Some("its lines end in CRLF, which Linux does not run")
     } else {
-        first_line.ends_with(b"\r").then_some("its lines end in CRLF, which Linux does not run")
+        None
     }
 }

@@ -3,74 +3,78 @@
 //! To the evaluator a script type is a define whose instance holds this one resource, and has its
 //! name. So its attributes, duplicates and edges work as a define's do.
 
-use cm_catalog::Resource;
+use std::rc::Rc;
+use std::sync::Arc;
+
 use cm_catalog::attribute::{Attribute, Seconds};
 use cm_catalog::types::{Attributes, Program, SCRIPT_PROTOCOL, Script};
+use cm_compiler_core::declaration::{Placement, Within, to_input};
+use cm_compiler_core::provenance::AttributeReads;
+use cm_compiler_core::signature::Signature;
+use cm_compiler_core::{Stop, meter};
 use cm_diagnostic::Diagnostic;
 use cm_value::{Secrets, Value};
 
-use super::entry::Declaration;
-use super::{Evaluator, Scope, to_input};
-use crate::manifest::{Manifest, ScriptType};
-use crate::meter;
-use crate::provenance::record;
+use super::{Evaluator, Scope};
+use crate::manifest::ScriptType;
 
 const DEFAULT_TIMEOUT: u32 = 60;
 
 impl Evaluator {
-    /// `scope` has the parameters bound, and `container` is the instance.
+    /// `scope` has the parameters, `placement` is that of the instance, and `container` is the instance itself.
     #[inline(never)]
     pub(super) fn declare_script(
-        &self,
-        (manifest, script): (&Manifest, &ScriptType),
-        title: &str,
-        (scope, container): (&Scope, usize),
-        declaration: &Declaration,
-    ) -> Result<(), Diagnostic> {
+        self: &Rc<Self>,
+        signature: &Signature,
+        script: &ScriptType,
+        title: &Arc<str>,
+        scope: &Scope,
+        placement: Placement,
+        container: Option<usize>,
+    ) -> Result<(), Stop> {
         if title.is_empty() {
-            return Err(Diagnostic::error(format!("a `{}` needs a title", manifest.name)));
+            return Err(Diagnostic::error(format!("a `{}` needs a title", signature.name)).into());
         }
+        let (compilation, recorder) = (&self.compilation, &self.compilation.recorder);
         let (mut values, mut sensitive, mut bytes) = (serde_json::Map::new(), Vec::new(), 0);
-        let mut reads = record::AttributeReads::default();
-        for (index, (binding, _)) in manifest.parameters().enumerate() {
-            let value = self.force(scope, index)?;
-            if record::is_tracing() {
-                reads.add(Script::attribute_name(&binding.name), value, record::frame());
+        let mut reads = AttributeReads::default();
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let value = self.binding_value(scope, index)?;
+            if recorder.is_tracing() {
+                reads.add(Script::attribute_name(&parameter.name), value, recorder.frame());
             }
             if value.has_secret() {
-                sensitive.push(Script::attribute_name(&binding.name));
-                self.note_secrets(value);
+                sensitive.push(Script::attribute_name(&parameter.name));
+                compilation.note_secrets(value);
             }
             bytes += value.weight() as usize;
             meter::check()?;
-            values.insert(binding.name.to_string(), value.to_json(Secrets::Show));
+            values.insert(parameter.name.to_string(), value.to_json(Secrets::Show));
         }
-        let frame = record::frame();
+        let frame = recorder.frame();
         let timeout = match &script.timeout {
             Some(term) => timeout(&self.term(term, scope)?).map_err(|e| e.at(term.position))?,
             None => DEFAULT_TIMEOUT,
         };
         let program = Program {
             protocol: SCRIPT_PROTOCOL,
-            content: self.repo.programs.of(script)?,
+            content: self.code.programs.of(script, recorder)?,
             timeout,
             refresh: script.refresh,
         };
         reads.add("script", &Value::NULL, frame);
         let attributes =
             Attributes::Script(Box::new(Script { name: script.name, program, values }));
-        let resource = Resource {
-            sensitive,
-            origins: self.origins(),
-            class: declaration.within.class.clone(),
-            instance: declaration.within.instance.clone(),
-            position: declaration.place.clone(),
-            ..Resource::new(title, attributes)
-        };
-        record::declared(&resource, &reads);
-        let mut draft = self.draft.borrow_mut();
-        draft.declare(resource, None, declaration.position, Some(container))?;
-        self.budget.hold(draft.len(), bytes)
+        let resource = compilation.new_resource(title.clone(), attributes, sensitive, placement);
+        // The entry's `noop` reaches the resource through the instance.
+        let within = &Within { container, ..placement.within.clone() };
+        compilation.add_resource(
+            resource,
+            &reads,
+            bytes,
+            Placement { within, noop: None, ..placement },
+        )?;
+        Ok(())
     }
 }
 

@@ -1,119 +1,115 @@
-//! Evaluates values, tests and loops.
+//! Evaluates values, conditions and loops.
 
+use std::rc::Rc;
+
+use cm_compiler_core::{Stop, meter};
 use cm_diagnostic::Diagnostic;
 use cm_value::limits::{NESTING, WEIGHT};
 use cm_value::{Kind, Map, Value};
 
-use super::scope::Variables;
-use super::{Evaluator, Scope};
+use super::{Evaluator, Scope, Variables};
 use crate::manifest::{Comprehension, Loop, Term, TermKind};
-use crate::meter;
-use crate::provenance::record;
-use crate::template::{Program, Usage, Walk};
+use crate::template::{Engine, Host, Program, Usage, Walk};
+
+/// [`Program::run`] or [`Program::test`].
+type Run = fn(&Program, &Engine, Box<dyn Host>) -> Result<(Value, Usage), Stop>;
 
 impl Evaluator {
-    pub(super) fn term(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
-        record::derive(|| self.evaluate(term, scope))
-    }
-
-    fn evaluate(&self, term: &Term, scope: &Scope) -> Result<Value, Diagnostic> {
-        let built = match &term.kind {
-            TermKind::Literal(value) => return Ok(value.clone()),
+    pub(super) fn term(self: &Rc<Self>, term: &Term, scope: &Scope) -> Result<Value, Stop> {
+        self.compilation.recorder.derive(|| match &term.kind {
+            TermKind::Literal(value) => Ok(value.clone()),
             TermKind::Program(program) => {
-                return self.run(program, scope).map_err(|e| e.at(term.position));
+                self.run(program, scope).map_err(|it| it.at(term.position))
             }
-            TermKind::List(items) => items.iter().map(|item| self.term(item, scope)).collect(),
+            TermKind::List(items) => {
+                checked(term, items.iter().map(|it| self.term(it, scope)).collect())
+            }
             TermKind::Hash(pairs) => {
                 let pair =
                     |(key, value): &_| Ok((self.term(key, scope)?, self.term(value, scope)?));
-                pairs.iter().map(pair).collect::<Result<Map, _>>().map(Value::from)
+                checked(term, pairs.iter().map(pair).collect::<Result<Map, _>>().map(Value::from))
             }
-            TermKind::Comprehension(comprehension) => self.comprehension(comprehension, scope),
-        };
-        let value: Value = meter::check().and(built).map_err(|error| error.at(term.position))?;
-        // Sharing makes a value cheap to build that nothing could walk.
-        if value.weight() > WEIGHT || value.depth() > NESTING {
-            let limits =
-                format!("larger than {} MiB or deeper than {NESTING} levels", WEIGHT >> 20);
-            return Err(Diagnostic::error(format!("this value is {limits}")).at(term.position));
-        }
-        Ok(value.at(term.position))
+            TermKind::Comprehension(comprehension) => {
+                checked(term, self.comprehension(comprehension, scope))
+            }
+        })
     }
 
-    pub(super) fn run(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
-        self.note_use(program);
-        let value = match self.shortcut(program, scope)? {
+    pub(super) fn run(self: &Rc<Self>, program: &Program, scope: &Scope) -> Result<Value, Stop> {
+        self.compilation.recorder.source(|| program.as_written());
+        let value = match self.walk(program, scope)? {
             Some(value) => value,
-            None => self.run_in_machine(program, scope)?,
+            None => self.run_in_machine(program, Program::run, scope)?,
         };
         // Text that has a position is shared with the place where it was written.
         if let (Some(text), None) = (value.as_str(), value.position()) {
-            self.budget.render(text.len())?;
+            self.compilation.budget.render(text.len())?;
         }
         Ok(value)
     }
 
-    #[inline(never)]
-    fn run_in_machine(&self, program: &Program, scope: &Scope) -> Result<Value, Diagnostic> {
-        let (value, usage) = program.run(&self.repo.engine, scope.to_jinja())?;
-        self.account(usage).map(|()| value)
-    }
-
-    fn shortcut(&self, program: &Program, scope: &Scope) -> Result<Option<Value>, Diagnostic> {
-        let Some(shortcut) = program.shortcut() else { return Ok(None) };
-        let variables = |name: &str| self.variable(scope, name);
-        let mut walk = Walk::new(&variables);
-        let value = self.with_scratch(|text| walk.value(shortcut, text));
-        walk.secrets.iter().for_each(|secret| self.note_secrets(secret));
-        self.budget.burn(walk.steps).and(value)
-    }
-
-    /// Lends an empty string that has room.
-    pub(super) fn with_scratch<T>(&self, work: impl FnOnce(&mut String) -> T) -> T {
-        let mut text = self.scratch.take();
-        let result = work(&mut text);
-        text.clear();
-        self.scratch.set(text);
-        result
-    }
-
-    /// No test always holds.
+    /// A missing condition counts as true.
     #[inline]
-    pub(super) fn holds(&self, test: Option<&Program>, scope: &Scope) -> Result<bool, Diagnostic> {
-        test.map_or(Ok(true), |test| self.test(test, scope))
-    }
-
-    fn test(&self, test: &Program, scope: &Scope) -> Result<bool, Diagnostic> {
-        self.note_use(test);
-        let variables = |name: &str| self.variable(scope, name);
-        if let Some(holds) = test.shortcut().map(|it| Walk::new(&variables).holds(it))
-            && let Some(holds) = holds?
+    pub(super) fn holds(
+        self: &Rc<Self>,
+        condition: Option<&Program>,
+        scope: &Scope,
+    ) -> Result<bool, Stop> {
+        let Some(condition) = condition else { return Ok(true) };
+        self.compilation.recorder.source(|| condition.as_written());
+        if let Some(shortcut) = condition.shortcut()
+            && let Some(holds) = Walk::new(&self.host(scope)).holds(shortcut)?
         {
             return Ok(holds);
         }
-        let (holds, usage) = test.test(&self.repo.engine, scope.to_jinja())?;
-        self.account(usage).map(|()| holds)
+        Ok(self.run_in_machine(condition, Program::test, scope)?.as_bool() == Some(true))
     }
 
-    /// Keeps the secret texts in `value`, which an agent must hide wherever a command prints them.
-    pub(super) fn note_secrets(&self, value: &Value) {
-        let mut secrets = self.secrets.borrow_mut();
-        value.each_secret_text(&mut |text| _ = secrets.insert(text.into()));
-    }
-
-    fn account(&self, Usage { fuel, imports, secrets }: Usage) -> Result<(), Diagnostic> {
-        self.secrets.borrow_mut().extend(secrets);
-        let imported = imports.iter().filter_map(|name| self.repo.engine.library().get(name)?.ok());
-        imported.for_each(|program| self.note_use(program));
-        self.budget.burn(fuel)
-    }
-
-    fn note_use(&self, program: &Program) {
-        record::source(|| program.as_written());
-        if let Some(paths) = &program.needs.facts {
-            let mut read = self.template_facts.borrow_mut();
-            read.entry(std::ptr::from_ref(program)).or_insert_with(|| paths.clone());
+    /// Gives `None` if the program has no shortcut, or if the walk gives up.
+    fn walk(self: &Rc<Self>, program: &Program, scope: &Scope) -> Result<Option<Value>, Stop> {
+        let Some(shortcut) = program.shortcut() else { return Ok(None) };
+        let (host, mut text) = (self.host(scope), self.scratch.take());
+        let mut walk = Walk::new(&host);
+        let value = walk.value(shortcut, &mut text);
+        text.clear();
+        self.scratch.set(text);
+        for secret in &walk.secrets {
+            self.stop_recording();
+            self.compilation.note_secrets(secret);
         }
+        self.compilation.budget.burn(walk.steps)?;
+        value
+    }
+
+    #[inline(never)]
+    fn run_in_machine(
+        self: &Rc<Self>,
+        program: &Program,
+        run: Run,
+        scope: &Scope,
+    ) -> Result<Value, Stop> {
+        let evaluate = || {
+            let (value, usage) = run(program, &self.code.engine, Box::new(self.host(scope)))?;
+            self.account_for(usage)?;
+            Ok(value)
+        };
+        let size =
+            |value: &Value| if value.has_secret() { None } else { Some(value.weight() as usize) };
+        self.reusing(&program.kept, scope, evaluate, size)
+    }
+
+    fn account_for(&self, Usage { fuel, imports, secrets }: Usage) -> Result<(), Diagnostic> {
+        if !imports.is_empty() || !secrets.is_empty() {
+            self.stop_recording();
+        }
+        self.compilation.note_secret_texts(secrets);
+        for name in &imports {
+            self.compilation.recorder.module(name);
+            if let Some(Ok(program)) = self.code.engine.library().get(name) {
+                self.compilation.recorder.source(|| program.as_written());
+            }
+        }
+        self.compilation.budget.burn(fuel)
     }
 
     /// Calls `body` with the loop's variables for each of its `items`.
@@ -121,15 +117,15 @@ impl Evaluator {
         &self,
         repeat: &Loop,
         items: &Value,
-        mut body: impl FnMut(Variables) -> Result<(), Diagnostic>,
-    ) -> Result<(), Diagnostic> {
+        mut body: impl FnMut(Variables) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
         let Loop { names, position, .. } = repeat;
-        let refuse = |problem: String| Err(Diagnostic::error(problem).at(*position));
+        let refuse = |problem: String| Err(Diagnostic::error(problem).at(*position).into());
         let mut turn = |values: &[&Value]| {
-            self.budget.step().map_err(|error| error.at(*position))?;
+            self.compilation.budget.step().map_err(|error| error.at(*position))?;
             body(names.iter().cloned().zip(values.iter().map(|value| (*value).clone())).collect())
         };
-        record::value(items);
+        self.compilation.recorder.value(items);
         match (items.kind(), names.len()) {
             (Kind::Null, _) => Ok(()),
             (Kind::Hash(map), 1 | 2) => map.iter().try_for_each(|(key, value)| turn(&[key, value])),
@@ -147,10 +143,10 @@ impl Evaluator {
     }
 
     fn comprehension(
-        &self,
+        self: &Rc<Self>,
         comprehension: &Comprehension,
         scope: &Scope,
-    ) -> Result<Value, Diagnostic> {
+    ) -> Result<Value, Stop> {
         let mut items = Vec::new();
         let repeat = &comprehension.repeat;
         self.for_each(repeat, &self.run(&repeat.items, scope)?, |variables| {
@@ -162,4 +158,15 @@ impl Evaluator {
         })?;
         Ok(items.into())
     }
+}
+
+/// Refuses a list or hash that is too large. Sharing makes it cheap to build one that nothing could walk.
+fn checked(term: &Term, built: Result<Value, Stop>) -> Result<Value, Stop> {
+    meter::check().map_err(|error| error.at(term.position))?;
+    let value = built.map_err(|stop| stop.at(term.position))?;
+    if value.weight() > WEIGHT || value.depth() > NESTING {
+        let limits = format!("larger than {} MiB or deeper than {NESTING} levels", WEIGHT >> 20);
+        return Err(Diagnostic::error(format!("this value is {limits}")).at(term.position).into());
+    }
+    Ok(value.at(term.position))
 }

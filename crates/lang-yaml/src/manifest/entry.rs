@@ -1,25 +1,22 @@
 //! One item of a manifest's `resources`.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use cm_catalog::EdgeKind;
-use cm_catalog::types::{Attributes, Kind};
+use cm_compiler_core::declaration::{Argument, Placement, TypeName, Within};
+use cm_compiler_core::keywords::{FLOW_KEYS, META_KEYS, no_such_attribute};
+use cm_compiler_core::{Meta, TypedResources};
 use cm_diagnostic::{Diagnostic, Position, did_you_mean};
-use cm_value::yaml;
 use cm_value::yaml::Node;
+use cm_value::{Value, yaml};
 
-use super::{Binding, Fields, Loop, Reader, Term};
+use super::{Binding, Fields, Loop, ManifestParser, Term};
+use crate::kept::Kept;
 use crate::template::Program;
-
-const FLOW_KEYS: [&str; 5] = ["for", "when", "let", "attributes", "export"];
-pub const META_KEYS: [&str; 7] =
-    ["require", "before", "notify", "reload", "subscribe", "tag", "noop"];
-const ACTIONS: [&str; 5] = ["assert", "include", "class", "when", "for"];
 
 pub struct Entry {
     pub position: Position,
     /// The position as a catalog gives it.
-    pub place: Arc<str>,
+    pub position_text: Arc<str>,
     pub repeat: Option<Loop>,
     pub condition: Option<Program>,
     pub lets: Option<Arc<[Binding]>>,
@@ -29,19 +26,16 @@ pub struct Entry {
     /// Attributes or arguments, edges, `tag` and `noop`.
     pub settings: Vec<Setting>,
     pub action: Action,
-    /// Made when it is first evaluated.
-    pub preset: OnceLock<Preset>,
+    /// What an entry of a built-in type has given. `None` stands for an empty list of titles.
+    pub kept: Kept<Option<TypedEntry>>,
 }
 
-/// The attributes that an entry spells out, read once for all nodes.
-pub struct Preset {
-    pub attributes: Attributes,
-    /// About what they take in a catalog.
-    pub bytes: usize,
-    /// Its `template`, and where that key was written.
-    pub template: Option<(Arc<Program>, Position)>,
-    /// The indexes of its other settings.
-    pub rest: Vec<usize>,
+/// An entry of a built-in type, evaluated but for its template, which mostly differs by node.
+#[derive(Clone)]
+pub struct TypedEntry {
+    pub resources: TypedResources,
+    pub template: Option<(Argument, Arc<Program>)>,
+    pub meta: Meta,
 }
 
 pub struct Setting {
@@ -72,45 +66,12 @@ pub enum Action {
     },
 }
 
-#[derive(Clone)]
-pub enum TypeName {
-    BuiltIn(Kind),
-    Define(Arc<str>),
-}
-
-/// What an edge's key says of the entry and the edge's target.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Relation {
-    pub kind: EdgeKind,
-    pub target_comes_first: bool,
-}
-
-impl Relation {
-    pub fn named(key: &str) -> Option<Self> {
-        let (kind, target_comes_first) = match key {
-            "require" => (EdgeKind::Order, true),
-            "subscribe" => (EdgeKind::Restart, true),
-            "before" => (EdgeKind::Order, false),
-            "notify" => (EdgeKind::Restart, false),
-            "reload" => (EdgeKind::Reload, false),
-            _ => return None,
-        };
-        Some(Self { kind, target_comes_first })
-    }
-}
-
-impl TypeName {
-    pub fn parse(name: &str) -> Result<Self, Diagnostic> {
-        match Kind::named(name) {
-            Some(kind) => Ok(Self::BuiltIn(kind)),
-            None if name.contains("::") => Ok(Self::Define(name.trim_start_matches("::").into())),
-            None => Err(no_such_type(name)),
-        }
-    }
-}
-
 impl Entry {
-    /// That of the last entry in its group, or its own if it is no group.
+    pub fn placement<'a>(&'a self, within: &'a Within, noop: Option<bool>) -> Placement<'a> {
+        Placement { position: self.position, position_text: &self.position_text, within, noop }
+    }
+
+    /// The position of the last entry of a group. Any other entry gives its own.
     pub fn last_position(&self) -> Position {
         let Action::Group { entries, otherwise } = &self.action else { return self.position };
         let inner = entries.iter().chain(otherwise).map(|entry| entry.last_position());
@@ -135,16 +96,17 @@ pub fn cannot_export() -> Diagnostic {
 }
 
 impl Setting {
+    pub fn argument(&self, value: Value) -> Argument {
+        let (name, position, written_at) = (self.name.clone(), self.position, self.value.position);
+        Argument { name, hides_name: false, value, position, written_at }
+    }
+
     pub fn is_meta(&self) -> bool {
         META_KEYS.contains(&&*self.name)
     }
 }
 
-pub(super) fn is_entry_key(name: &str) -> bool {
-    FLOW_KEYS.contains(&name) || META_KEYS.contains(&name)
-}
-
-impl Reader<'_> {
+impl ManifestParser<'_> {
     pub(super) fn entries(&mut self, node: Option<&Node>) -> Vec<Arc<Entry>> {
         let Some(node) = node else { return Vec::new() };
         let items = self.keep(node.as_sequence().ok_or_else(|| {
@@ -174,12 +136,14 @@ impl Reader<'_> {
             settings.extend(value.map(|value| Setting { name: name.clone(), position, value }));
         }
         let export = fields.get("export").filter(|node| node.as_text() != Some("false"));
-        if let Some(export) = export.filter(|_| !action.can_export()) {
+        if let Some(export) = export
+            && !action.can_export()
+        {
             self.errors.push(cannot_export().at(export.position));
         }
         Some(Entry {
             position: first.key_position,
-            place: first.key_position.to_string().into(),
+            position_text: first.key_position.to_string().into(),
             repeat: node.get("for").and_then(|node| self.keep(self.repeat(node))),
             condition: node.get("when").and_then(|node| self.keep(self.test(node, "when"))),
             lets: fields.get("let").map(|node| self.lets(Some(node)).into()),
@@ -187,11 +151,11 @@ impl Reader<'_> {
             export: export.and_then(|node| self.term(node)),
             settings,
             action,
-            preset: OnceLock::new(),
+            kept: Kept::default(),
         })
     }
 
-    /// Also gives the keys that belong to the action.
+    /// Reads what the entry does, and gives the keys that belong to that action too.
     fn action(
         &mut self,
         first: &yaml::Entry,
@@ -252,41 +216,11 @@ fn check_setting(
             kind.spec(stands_for).map(drop).ok_or_else(|| no_such_attribute(*kind, name))
         }
         _ => {
-            let hint = did_you_mean(name, own_keys.iter().chain(&FLOW_KEYS).chain(&META_KEYS));
-            let includes = &*first.key == "include";
-            let arguments = includes.then(|| "to give it parameters, write `class:`".into());
-            Err(Diagnostic::error(format!("`{}` takes no `{name}`", first.key))
-                .maybe_hint(hint.or(arguments)))
+            let mut hint = did_you_mean(name, own_keys.iter().chain(&FLOW_KEYS).chain(&META_KEYS));
+            if hint.is_none() && &*first.key == "include" {
+                hint = Some("to give it parameters, write `class:`".into());
+            }
+            Err(Diagnostic::error(format!("`{}` takes no `{name}`", first.key)).maybe_hint(hint))
         }
     }
-}
-
-pub fn no_such_attribute(kind: Kind, name: &str) -> Diagnostic {
-    let error = Diagnostic::error(format!("`{}` has no attribute `{name}`", kind.name()));
-    if FLOW_KEYS.contains(&name) {
-        return error.hint("data may give only attributes, edges, `tag` and `noop`");
-    }
-    // Puppet's. The nearest name, `restart`, would take their `true` for a command.
-    if kind == Kind::Service && matches!(name, "hasrestart" | "hasstatus") {
-        return error.hint("leave it out: systemd restarts every unit, and knows its status");
-    }
-    let own = kind.specs().iter().map(|spec| spec.name);
-    let known =
-        own.chain(kind.spec("content").map(|_| "template")).chain(FLOW_KEYS).chain(META_KEYS);
-    let list = || format!("`cm types {}` lists its attributes", kind.name());
-    error.hint(did_you_mean(name, known).unwrap_or_else(list))
-}
-
-pub fn no_such_type(name: &str) -> Diagnostic {
-    let known = Kind::ALL.iter().map(|kind| kind.name()).chain(ACTIONS);
-    let hint = match name {
-        "notify" => Some("a message is a `notice`; an edge comes after the entry's type".into()),
-        "yumrepo" => Some("use `repository`".into()),
-        "vcsrepo" => Some("use `git`".into()),
-        _ if is_entry_key(name) => Some("an entry's first key is its type".into()),
-        _ => did_you_mean(name, known),
-    };
-    Diagnostic::error(format!("there is no resource type `{name}`")).hint(
-        hint.unwrap_or_else(|| "`cm types` lists them; a module's own is `module::name`".into()),
-    )
 }

@@ -2,28 +2,22 @@
 
 use std::sync::Arc;
 
+use cm_compiler_core::keywords::is_entry_key;
+use cm_compiler_core::signature::{DefaultValue, DefinitionKind, Parameter};
+use cm_compiler_core::types::{Parser, Type};
 use cm_diagnostic::Diagnostic;
 use cm_lookup::Merge;
 use cm_value::yaml;
 use cm_value::yaml::Node;
 
-use super::entry::is_entry_key;
-use super::{Binding, Fields, ManifestKind, Reader, check_variable, text};
-use crate::types::{Parser, Type};
+use super::{Binding, Fields, ManifestParser, Term, check_variable, text};
 
-pub struct Parameter {
-    /// `class::name`, as messages call it.
-    pub full_name: Arc<str>,
-    pub r#type: Type,
-    /// Whether any part of its type is `Sensitive`.
-    pub is_sensitive: bool,
-    /// The Hiera key that is asked when the declaration gives no value.
-    pub key: Option<Arc<str>>,
-    pub merge: Option<Merge>,
-}
-
-impl Reader<'_> {
-    pub(super) fn parameters(&mut self, node: Option<&Node>, kind: ManifestKind) -> Vec<Binding> {
+impl ManifestParser<'_> {
+    pub(super) fn parameters(
+        &mut self,
+        node: Option<&Node>,
+        kind: DefinitionKind,
+    ) -> (Vec<Parameter>, Vec<Binding>) {
         let fields = node.and_then(|node| self.keep(Fields::of(node, "`params`")));
         let parameter = |field| {
             let binding = self.parameter(field, kind);
@@ -35,11 +29,11 @@ impl Reader<'_> {
     fn parameter(
         &mut self,
         field: &yaml::Entry,
-        kind: ManifestKind,
-    ) -> Result<Binding, Diagnostic> {
+        kind: DefinitionKind,
+    ) -> Result<(Parameter, Binding), Diagnostic> {
         let (name, position) = (&field.key, field.key_position);
         check_variable(name, position)?;
-        let own_key = if kind == ManifestKind::Class { "contain" } else { "title" };
+        let own_key = if kind == DefinitionKind::Class { "contain" } else { "title" };
         if is_entry_key(name) || &**name == own_key {
             let message = format!("a parameter cannot be called `{name}`: entries use that name");
             return Err(Diagnostic::error(message).at(position));
@@ -48,20 +42,30 @@ impl Reader<'_> {
             .map_err(|error| error.hint(format!("write `{name}: {{ type: String, default: … }}`")))?
             .only(&["type", "default", "doc", "key", "merge"])?;
         let full_name: Arc<str> = format!("{}::{name}", self.name).into();
-        let key = fields.get("key").map(|node| text(node, "key")).transpose()?;
-        let key = key.or_else(|| (kind == ManifestKind::Class).then(|| full_name.clone()));
+        let key = match fields.get("key") {
+            Some(node) => Some(text(node, "key")?),
+            None if kind == DefinitionKind::Class => Some(full_name.clone()),
+            None => None,
+        };
         let merge =
             |node: &Node| Merge::from_value(&node.to_value()).map_err(|e| e.at(node.position));
         let r#type = fields.get("type").map_or(Ok(Type::Any), |node| self.r#type(node))?;
+        let merge = fields.get("merge").map(merge).transpose()?;
+        let value = field.value.get("default").and_then(|node| self.term(node));
+        let default = |term: &Term| {
+            term.literal().cloned().map_or(DefaultValue::Computed, DefaultValue::Literal)
+        };
         let parameter = Parameter {
+            name: name.clone(),
             full_name,
+            position,
             is_sensitive: r#type.has_sensitive(),
             r#type,
             key,
-            merge: fields.get("merge").map(merge).transpose()?,
+            merge,
+            default: value.as_ref().map(default),
         };
-        let value = field.value.get("default").and_then(|node| self.term(node));
-        Ok(Binding { name: name.clone(), position, value, parameter: Some(parameter) })
+        Ok((parameter, Binding { name: name.clone(), position, value }))
     }
 
     fn r#type(&self, node: &Node) -> Result<Type, Diagnostic> {

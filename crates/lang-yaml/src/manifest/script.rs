@@ -6,7 +6,7 @@ use cm_catalog::types::{SCRIPT_PROTOCOL, ScriptName};
 use cm_diagnostic::{Diagnostic, Position};
 use cm_value::yaml::Node;
 
-use super::{Fields, Reader, Term, text};
+use super::{Fields, ManifestParser, Term, text};
 
 pub(super) const KEYS: [&str; 7] =
     ["summary", "protocol", "program", "timeout", "refresh", "types", "params"];
@@ -16,13 +16,13 @@ pub struct ScriptType {
     pub name: ScriptName,
     /// The program, as a path in the repo.
     pub program: String,
-    /// Where that is said.
+    /// Where the program is named.
     pub position: Position,
     pub timeout: Option<Term>,
     pub refresh: bool,
 }
 
-impl Reader<'_> {
+impl ManifestParser<'_> {
     pub(super) fn script_type(&mut self, root: &Node, fields: &Fields) -> ScriptType {
         self.keep(check_protocol(root, fields.get("protocol")));
         let written = fields.get("program");

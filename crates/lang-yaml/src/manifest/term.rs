@@ -6,7 +6,7 @@ use cm_diagnostic::{Diagnostic, Position};
 use cm_value::yaml::{Node, NodeKind, Style};
 use cm_value::{Map, Value};
 
-use super::{Fields, Reader, check_variable, text};
+use super::{Fields, ManifestParser, check_variable, text};
 use crate::template::{Origin, Program};
 
 pub struct Term {
@@ -15,7 +15,7 @@ pub struct Term {
 }
 
 pub enum TermKind {
-    /// Holds no expression at any depth.
+    /// A value with no expression in it, at any depth.
     Literal(Value),
     Program(Box<Program>),
     List(Vec<Term>),
@@ -43,7 +43,7 @@ impl Term {
     }
 }
 
-impl Reader<'_> {
+impl ManifestParser<'_> {
     pub(super) fn term(&mut self, node: &Node) -> Option<Term> {
         let position = node.position;
         let literal = |value: Value| TermKind::Literal(value.at(position));
@@ -51,7 +51,7 @@ impl Reader<'_> {
             NodeKind::Scalar(scalar) if Program::is_needed_for(&scalar.text) => {
                 return self.string(&scalar.text, origin(node), position);
             }
-            NodeKind::Scalar(_) => TermKind::Literal(node.to_value()),
+            NodeKind::Scalar(_) => TermKind::Literal(node.to_value().typed()),
             NodeKind::Sequence(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.term(item)).collect();
                 let items: Vec<Term> = items.into_iter().collect::<Option<_>>()?;
@@ -82,7 +82,7 @@ impl Reader<'_> {
             let program = Program::string(format!("{}:", self.module), text.clone(), origin);
             TermKind::Program(Box::new(self.keep(program)?))
         } else {
-            TermKind::Literal(Value::from(text.clone()).at(position))
+            TermKind::Literal(Value::from(text.clone()).at(position).typed())
         };
         Some(Term { kind, position })
     }

@@ -3,80 +3,97 @@
 use std::fmt;
 use std::sync::Arc;
 
+use cm_compiler_core::facts::FactId;
+use cm_compiler_core::{Stop, meter};
 use cm_value::limits::{NESTING, WEIGHT};
 use cm_value::{Kind, Map, Value};
+use fragile::Fragile;
 use minijinja::value::{Enumerator, Object, ObjectExt, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value as Jinja};
 
-use super::error::refuse;
-use super::{guard, trace};
-use crate::meter;
-use crate::provenance::record;
+use super::error::{raise, refuse};
+use super::{Reached, Render, guard};
 
-/// The only way in for data.
-pub fn hand_out(value: &Value) -> Jinja {
-    record::value(value);
-    let scalar = match value.kind() {
-        Kind::Array(_) | Kind::Hash(_) => return Jinja::from_object(Shared(value.clone())),
-        Kind::Null => return Jinja::from(()),
-        Kind::Bool(flag) => Jinja::from(*flag),
-        Kind::Int(number) => Jinja::from(*number),
-        Kind::Float(number) => Jinja::from(*number),
-        Kind::Str(text) => Jinja::from(text),
-        Kind::Binary(bytes) => Jinja::from_bytes(bytes.to_vec()),
-    };
-    trace::read_scalar(value);
-    scalar
+impl Render {
+    /// The only way for data into a render.
+    pub fn hand_out(&self, value: &Value) -> Jinja {
+        self.hand_out_reached(Reached::plain(value))
+    }
+
+    pub(super) fn hand_out_reached(&self, Reached { value, fact }: Reached) -> Jinja {
+        self.host().recorder().value(value);
+        let scalar = match value.kind() {
+            Kind::Array(_) | Kind::Hash(_) => {
+                let render = Fragile::new(self.clone());
+                return Jinja::from_object(Shared { value: value.clone(), fact, render });
+            }
+            Kind::Null => return Jinja::from(()),
+            Kind::Bool(flag) => Jinja::from(*flag),
+            Kind::Int(number) => Jinja::from(*number),
+            Kind::Float(number) => Jinja::from(*number),
+            Kind::Str(text) => Jinja::from(text),
+            Kind::Binary(bytes) => Jinja::from_bytes(bytes.to_vec()),
+        };
+        self.trace().read_scalar(value);
+        scalar
+    }
+
+    /// A hash whose values are worked out when they are first read.
+    pub fn lazy_hash(&self, keys: Vec<Arc<str>>, value: LazyValue) -> Jinja {
+        Jinja::from_object(LazyHash { keys, source: Fragile::new((self.clone(), value)) })
+    }
+
+    /// As [`to_data`], for what leaves the render. Keys that may be made from a secret become secret.
+    pub(super) fn to_result(&self, value: &Jinja) -> Result<Value, Error> {
+        let data = to_data(value)?;
+        Ok(if is_shared(value) { data } else { self.trace().with_secret_keys(data) })
+    }
+
+    /// As [`to_data`], for what leaves the render before it ends. A scalar has lost its own taint, so
+    /// it counts as secret if any secret has been read.
+    pub fn to_argument(&self, value: &Jinja) -> Result<Value, Error> {
+        let result = self.to_result(value)?;
+        Ok(result.secret_if(!is_shared(value) && self.trace().read_secret))
+    }
+
+    /// As [`Self::to_argument`], for a name. A name that is spelled out, or was read as it is, is no secret.
+    pub fn to_name(&self, value: &Jinja) -> Result<Value, Error> {
+        match value.as_str() {
+            Some(text) => Ok(Value::from(text).secret_if(self.trace().may_be_secret(text))),
+            None => self.to_argument(value),
+        }
+    }
+
+    /// As [`to_data`], for a filter that makes text of all that is in the value.
+    pub(super) fn read_whole(&self, value: &Jinja) -> Result<Value, Error> {
+        let value = to_data(value)?;
+        self.host().recorder().whole(&value);
+        self.trace().read_secrets_in(&value);
+        Ok(value)
+    }
 }
 
-/// What came from [`hand_out`] as a list or hash keeps its positions and the taint of each leaf.
+/// A list or hash that came from [`Render::hand_out`] keeps its positions and the taint of each leaf.
 pub fn to_data(value: &Jinja) -> Result<Value, Error> {
     guard::check()?;
     convert(value, 0, &mut 0)
-}
-
-/// As [`to_data`], for what leaves the render. Keys that may be made from a secret become secret.
-pub fn to_result(value: &Jinja) -> Result<Value, Error> {
-    let data = to_data(value)?;
-    Ok(if is_shared(value) { data } else { trace::with_secret_keys(data) })
-}
-
-/// As [`to_argument`], for a name. One that is spelled out, or was read as it is, is no secret.
-pub fn to_name(value: &Jinja) -> Result<Value, Error> {
-    match value.as_str() {
-        Some(text) => Ok(Value::from(text).secret_if(trace::may_be_secret(text))),
-        None => to_argument(value),
-    }
 }
 
 fn is_shared(value: &Jinja) -> bool {
     value.downcast_object_ref::<Shared>().is_some()
 }
 
-/// Whether an operation on it ends by itself when the compile has to, whatever its size.
+/// Whether an operation on the value ends by itself when the compile has to, whatever its size.
 pub fn checks_the_meter(value: &Jinja) -> bool {
     is_shared(value) || value.downcast_object_ref::<LazyHash>().is_some()
 }
 
-/// As [`to_data`], for a filter that makes text of all that is in the value.
-pub fn read_whole(value: &Jinja) -> Result<Value, Error> {
-    let value = to_data(value)?;
-    record::whole(&value);
-    trace::read_secrets_in(&value);
-    Ok(value)
-}
-
-/// As [`to_data`], for what leaves the render before it ends. A scalar has lost its own taint, so it
-/// counts as secret if any secret has been read.
-pub fn to_argument(value: &Jinja) -> Result<Value, Error> {
-    Ok(to_result(value)?.secret_if(!is_shared(value) && trace::has_read_secret()))
-}
-
 fn convert(value: &Jinja, depth: u8, weight: &mut u64) -> Result<Value, Error> {
     let data = match (value.downcast_object_ref::<Shared>(), value.kind()) {
-        (Some(Shared(data)), _) => {
+        (Some(shared), _) => {
+            let data = shared.whole();
             if depth > 0 && *weight <= u64::from(WEIGHT) {
-                trace::pass_on(data);
+                shared.render.get().trace().pass_on(data);
             }
             data.clone()
         }
@@ -128,59 +145,86 @@ pub fn too_large() -> Error {
 
 /// A list or a hash. Once the compile has passed a limit it has no members, which ends whatever
 /// minijinja is doing with it.
-struct Shared(Value);
+struct Shared {
+    /// The value may be a hash of the facts, so its content is read only through [`Self::whole`] or
+    /// [`Reached::member`].
+    value: Value,
+    fact: Option<FactId>,
+    render: Fragile<Render>,
+}
+
+impl Shared {
+    fn reached(&self) -> Reached<'_> {
+        Reached { value: &self.value, fact: self.fact }
+    }
+
+    fn whole(&self) -> &Value {
+        self.reached().whole(self.render.get().host())
+    }
+
+    fn hand_out(&self, member: &Value) -> Jinja {
+        self.render.get().hand_out(member)
+    }
+}
 
 impl fmt::Debug for Shared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.whole().fmt(f)
     }
 }
 
 impl Object for Shared {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
-        if self.0.as_array().is_some() { ObjectRepr::Seq } else { ObjectRepr::Map }
+        if self.value.as_array().is_some() { ObjectRepr::Seq } else { ObjectRepr::Map }
     }
 
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        match (self.0.kind(), key.as_str()) {
-            _ if meter::has_run_out() => None,
-            (Kind::Array(items), _) => items.get(key.as_usize()?).map(hand_out),
-            (_, Some(name)) => self.get_value_by_str(name),
-            (Kind::Hash(map), None) => map.find(&to_data(key).ok()?).map(|(_, v)| hand_out(v)),
-            _ => None,
+        if meter::has_run_out() {
+            return None;
         }
+        let member = match (self.value.as_array(), key.as_str()) {
+            (Some(items), _) => items.get(key.as_usize()?),
+            (None, Some(name)) => return self.get_value_by_str(name),
+            (None, None) => self.whole().as_hash()?.find(&to_data(key).ok()?).map(|(_, it)| it),
+        };
+        member.map(|member| self.hand_out(member))
     }
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Jinja> {
-        let found = self.0.get(key).filter(|_| !meter::has_run_out());
-        if found.is_none() {
-            trace::missed_in(&self.0);
+        let render = self.render.get();
+        match self.reached().member(key, render.host()) {
+            Some(member) if !meter::has_run_out() => Some(render.hand_out_reached(member)),
+            _ => {
+                render.trace().missed_in = Some(self.value.clone());
+                None
+            }
         }
-        found.map(hand_out)
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        match self.0.as_array() {
+        match self.whole().as_array() {
             _ if meter::has_run_out() => Enumerator::Empty,
             Some(items) => Enumerator::Seq(items.len()),
-            // Keys alone: a loop that wants no values must not be tainted by them.
-            None => self.mapped_rev_enumerator(|this| match this.0.as_hash() {
-                Some(map) => Box::new(map.keys().map(hand_out)),
+            // Only the keys are handed out: a loop that wants no values must not be tainted by them.
+            None => self.mapped_rev_enumerator(|this| match this.value.as_hash() {
+                Some(map) => Box::new(map.keys().map(|key| this.hand_out(key))),
                 None => Box::new(std::iter::empty()),
             }),
         }
     }
 
     fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
-        self.0.as_array().map(<[Value]>::len).or_else(|| self.0.as_hash().map(Map::len))
+        let value = self.whole();
+        value.as_array().map(<[Value]>::len).or_else(|| value.as_hash().map(Map::len))
     }
 }
 
-/// A hash whose values are worked out when they are first read.
-pub struct LazyHash {
-    pub keys: Vec<Arc<str>>,
-    /// Takes the index of a key.
-    pub value: Box<dyn Fn(usize) -> Jinja + Send + Sync>,
+/// Works out the value of a key.
+pub type LazyValue = Box<dyn Fn(&str) -> Result<Option<Value>, Stop>>;
+
+struct LazyHash {
+    keys: Vec<Arc<str>>,
+    source: Fragile<(Render, LazyValue)>,
 }
 
 impl fmt::Debug for LazyHash {
@@ -191,8 +235,14 @@ impl fmt::Debug for LazyHash {
 
 impl Object for LazyHash {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        let name = key.as_str().filter(|_| !meter::has_run_out())?;
-        self.keys.iter().position(|own| &**own == name).map(&self.value)
+        if meter::has_run_out() {
+            return None;
+        }
+        let (render, value) = self.source.get();
+        match value(key.as_str()?) {
+            Ok(found) => found.map(|found| render.hand_out(&found)),
+            Err(stop) => Some(raise(stop).into()),
+        }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

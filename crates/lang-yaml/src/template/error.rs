@@ -4,17 +4,18 @@
 
 use std::error::Error as StdError;
 
+use cm_compiler_core::Stop;
+use cm_compiler_core::limits::RENDER_FUEL;
 use cm_diagnostic::{Diagnostic, did_you_mean};
-use minijinja::{Error, ErrorKind, Value as Jinja};
+use minijinja::{Error, ErrorKind};
 
-use super::Engine;
 use super::program::Written;
 use super::trace::Trace;
-use crate::limits::RENDER_FUEL;
+use super::{Engine, Host};
 
-/// Carries a diagnostic, which holds no secret, out of a render unchanged.
-pub fn raise(diagnostic: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(diagnostic)
+/// Carries a diagnostic, which holds no secret, or the need to wait, out of a render unchanged.
+pub fn raise(stop: impl Into<Stop>) -> Error {
+    Error::from(ErrorKind::InvalidOperation).with_source(stop.into())
 }
 
 /// An error whose message holds nothing of any value.
@@ -24,21 +25,19 @@ pub fn refuse(message: impl Into<String>) -> Error {
 
 pub(super) fn syntax(error: &Error, written: &Written) -> Diagnostic {
     let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-    let hint = detail.contains("comment").then(|| {
-        "`{#` starts a comment: to print it, put it between `{% raw %}` and `{% endraw %}`".into()
-    });
-    Diagnostic::error(format!("syntax error in a template: {detail}"))
-        .at(written.position(error.line().unwrap_or(1), ""))
-        .maybe_hint(hint)
+    let diagnostic = Diagnostic::error(format!("syntax error in a template: {detail}"))
+        .at(written.position(error.line().unwrap_or(1), ""));
+    let hint = "`{#` starts a comment: to print it, put it between `{% raw %}` and `{% endraw %}`";
+    if detail.contains("comment") { diagnostic.hint(hint) } else { diagnostic }
 }
 
 pub(super) fn runtime(
     error: &Error,
     written: &Written,
     trace: &Trace,
-    scope: &Jinja,
+    host: &dyn Host,
     engine: &Engine,
-) -> Diagnostic {
+) -> Stop {
     let causes = || std::iter::successors(Some(error as &dyn StdError), |&cause| cause.source());
     let errors = || causes().filter_map(|cause| cause.downcast_ref::<Error>());
     let cause = errors().last().unwrap_or(error);
@@ -48,10 +47,11 @@ pub(super) fn runtime(
     let written = imported.map_or(written, |program| &program.written);
 
     let detail = cause.detail().unwrap_or_default();
-    let missing = missing_name(detail, written).filter(|_| is_about_missing(cause));
-    let diagnostic = match (causes().find_map(|c| c.downcast_ref::<Diagnostic>()), missing) {
-        (Some(raised), _) => raised.clone(),
-        (_, Some(name)) => undefined(name, trace, scope),
+    let missing = if is_about_missing(cause) { missing_name(detail, written) } else { None };
+    let diagnostic = match (causes().find_map(|c| c.downcast_ref::<Stop>()), missing) {
+        (Some(Stop::Waits), _) => return Stop::Waits,
+        (Some(Stop::Failed(raised)), _) => raised.clone(),
+        (_, Some(name)) => undefined(name, trace, host),
         _ => Diagnostic::error(match cause.kind() {
             ErrorKind::OutOfFuel => format!(
                 "this template does too much work: the limit is {RENDER_FUEL} steps, where 64 \
@@ -72,12 +72,13 @@ pub(super) fn runtime(
         }),
     };
     // A loop over a hash gives its keys, which are not pairs.
-    let hint = (cause.kind() == ErrorKind::CannotUnpack).then(|| {
-        "for a hash's keys and values write `hash | items`, or `hash | dictsort` to sort them"
-            .into()
-    });
-    crate::meter::true_cause(diagnostic.maybe_hint(hint))
+    let hint =
+        "for a hash's keys and values write `hash | items`, or `hash | dictsort` to sort them";
+    let diagnostic =
+        if cause.kind() == ErrorKind::CannotUnpack { diagnostic.hint(hint) } else { diagnostic };
+    cm_compiler_core::meter::true_cause(diagnostic)
         .at(written.position(place.line().unwrap_or(1), missing.unwrap_or_default()))
+        .into()
 }
 
 fn is_about_missing(error: &Error) -> bool {
@@ -99,12 +100,10 @@ fn missing_name<'a>(detail: &'a str, written: &'a Written) -> Option<&'a str> {
     named.or(Some(written.text.trim()).filter(is_path))
 }
 
-fn undefined(name: &str, trace: &Trace, scope: &Jinja) -> Diagnostic {
+fn undefined(name: &str, trace: &Trace, host: &dyn Host) -> Diagnostic {
     let mut error = Diagnostic::error(format!("`{name}` is not defined"));
     let hint = match (name.rsplit_once('.'), &trace.missed_in) {
-        (None, _) => {
-            did_you_mean(name, scope.try_iter().into_iter().flatten().map(|n| n.to_string()))
-        }
+        (None, _) => did_you_mean(name, host.variable_names()),
         (Some((_, key)), Some(hash)) => {
             if let Some(position) = hash.position() {
                 error = error.note(format!("the hash that lacks it is at {position}"));

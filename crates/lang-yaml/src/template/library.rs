@@ -1,14 +1,13 @@
 //! The template files of a snapshot, by the name `module:file`.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use cm_compiler_core::files::qualify;
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_lookup::File;
 use foldhash::HashMap;
 
 use super::{Origin, Program};
-use crate::provenance::record;
 
 #[derive(Default)]
 pub struct Library(HashMap<String, TemplateFile>);
@@ -16,15 +15,6 @@ pub struct Library(HashMap<String, TemplateFile>);
 struct TemplateFile {
     file: Arc<File>,
     program: OnceLock<Result<Arc<Program>, Diagnostic>>,
-}
-
-/// The full name of a file that is named in `module`.
-pub fn qualify<'a>(name: &'a str, module: &str) -> Cow<'a, str> {
-    if name.bytes().any(|byte| byte == b':') {
-        name.into()
-    } else {
-        [module, ":", name].concat().into()
-    }
 }
 
 impl Library {
@@ -41,14 +31,13 @@ impl Library {
         fresh
     }
 
-    /// Sorted.
+    /// The names of all templates, sorted.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str).collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 
-    /// Compiles it when first asked.
+    /// Compiles the template when it is first asked for.
     pub fn get(&self, name: &str) -> Option<Result<&Arc<Program>, Diagnostic>> {
-        record::module(name);
         let TemplateFile { file, program } = self.0.get(name)?;
         let program = program.get_or_init(|| {
             // How an editor saved a template must not reach the nodes.

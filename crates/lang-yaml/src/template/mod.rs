@@ -1,58 +1,61 @@
 //! Templates and expressions: minijinja, made strict, and taught about secrets.
 //!
 //! Invariant: only text from a manifest or a template file is ever compiled. Data enters a render
-//! through [`hand_out`], which notes each secret, so that what is made from one is secret too.
+//! through [`Render::hand_out`], which notes each secret, so that what is made from one is secret too.
 
 mod data;
 mod error;
 mod filters;
 mod guard;
+mod host;
 mod library;
 mod operators;
 mod program;
+mod render;
 mod rewrite;
 mod shortcut;
+#[cfg(test)]
+mod testing;
 mod trace;
 
 use std::sync::Arc;
 
-pub use data::{LazyHash, hand_out, to_argument, to_data, to_name};
+use cm_compiler_core::files::qualify;
+use cm_compiler_core::limits::{RENDER_FUEL, TEMPLATE_RECURSION};
 pub use error::raise;
-pub use filters::systemd_word;
-pub use library::{Library, qualify};
+use filters::PatternCache;
+pub use host::{Host, Reached};
+pub use library::Library;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 pub use program::{Origin, Program, Usage};
+pub use render::{Render, module};
 pub use rewrite::{Use, UseKind};
 pub use shortcut::Walk;
-pub use trace::holds_secret;
 
-use crate::limits::{RENDER_FUEL, TEMPLATE_RECURSION};
-
-/// What programs run on. One serves all the compiles of a snapshot.
+/// The minijinja environment that programs run in. One serves all the compiles of a snapshot.
 pub struct Engine {
     environment: Environment<'static>,
     library: Arc<Library>,
+    patterns: Arc<PatternCache>,
 }
 
 impl Engine {
-    /// `functions` adds those that reach into the compile.
+    /// `functions` adds the functions that reach into the compile.
     pub fn new(library: Library, functions: impl FnOnce(&mut Environment<'static>)) -> Self {
         let library = Arc::new(library);
         let mut environment = Environment::new();
         environment.set_syntax(syntax());
         environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
-        // Only then does an error say which name is undefined. Values are never taken from one.
+        // Only in debug mode does an error say which name is undefined. cm takes no values from an error.
         environment.set_debug(true);
         environment.set_fuel(Some(RENDER_FUEL));
         environment.set_recursion_limit(TEMPLATE_RECURSION);
         environment.set_formatter(operators::print);
 
         environment.set_path_join_callback(|name, parent| {
-            let name = qualify(name, parent.split_once(':').map_or("", |(module, _)| module));
-            trace::import(&name);
-            name
+            qualify(name, parent.split_once(':').map_or("", |(module, _)| module))
         });
         let files = library.clone();
         environment.set_loader(move |name| {
@@ -64,7 +67,7 @@ impl Engine {
         guard::install(&mut environment);
         filters::install(&mut environment);
         functions(&mut environment);
-        Self { environment, library }
+        Self { environment, library, patterns: Arc::default() }
     }
 
     pub fn library(&self) -> &Library {

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use cm_compiler_core::files::qualify;
 use cm_value::float_text;
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Output, State, Value as Jinja};
 
-use super::data::{hand_out, to_data};
+use super::data::to_data;
 use super::error::refuse;
-use super::{guard, trace};
+use super::{Render, guard, module};
 
 pub fn install(environment: &mut Environment<'static>) {
     environment.add_filter("__text", operand);
@@ -30,10 +31,13 @@ pub fn install(environment: &mut Environment<'static>) {
             Ok::<_, Error>(holds && compare(&step[0], step[1].as_str().unwrap_or(""), &step[2])?)
         })
     });
-    environment.add_function("__secret_so_far", trace::has_read_secret);
-    environment.add_function("__restore_secret", |before: bool, value: &Jinja| {
-        trace::set_read_secret(before);
-        value.clone()
+    environment.add_function("__imported", imported);
+    environment.add_function("__secret_so_far", |state: &State| {
+        Render::of(state).map(|it| it.trace().read_secret)
+    });
+    environment.add_function("__restore_secret", |state: &State, before: bool, value: &Jinja| {
+        Render::of(state)?.trace().read_secret = before;
+        Ok::<_, Error>(value.clone())
     });
     for (operator, names) in [
         ("<", ["lt", "lessthan"]),
@@ -45,10 +49,24 @@ pub fn install(environment: &mut Environment<'static>) {
             environment.add_test(name, move |a: &Jinja, b: &Jinja| compare(a, operator, b));
         }
     }
-    environment
-        .add_filter("unwrap", |value: &Jinja| Ok(hand_out(&to_data(value)?.into_unwrapped())));
-    environment
-        .add_filter("sensitive", |value: &Jinja| Ok(hand_out(&to_data(value)?.into_secret())));
+    environment.add_filter("unwrap", |state: &State, value: &Jinja| {
+        Ok::<_, Error>(Render::of(state)?.hand_out(&to_data(value)?.into_unwrapped()))
+    });
+    environment.add_filter("sensitive", |state: &State, value: &Jinja| {
+        Ok::<_, Error>(Render::of(state)?.hand_out(&to_data(value)?.into_secret()))
+    });
+}
+
+/// Notes the template, or the list of them, that an `include`, `import` or `extends` names.
+fn imported(state: &State, names: &Jinja) -> Result<Jinja, Error> {
+    guard::weigh(names)?;
+    let render = Render::of(state)?;
+    let all = names.as_object().and_then(|list| list.try_iter());
+    for name in all.into_iter().flatten().chain([names.clone()]) {
+        let name = name.as_str().map(|name| qualify(name, module(state)).into_owned());
+        render.trace().imports.extend(name);
+    }
+    Ok(names.clone())
 }
 
 pub fn print(output: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error> {
@@ -79,7 +97,7 @@ pub fn text_of(value: &Jinja) -> Result<Cow<'_, str>, Error> {
     }
 }
 
-/// What is about to become text. Numbers stay, as the operand may be part of some arithmetic.
+/// Converts an operand that is about to become text. Numbers stay, as the operand may be part of some arithmetic.
 fn operand(value: &Jinja) -> Result<Jinja, Error> {
     match value.kind() {
         ValueKind::String | ValueKind::Number | ValueKind::Undefined => Ok(value.clone()),

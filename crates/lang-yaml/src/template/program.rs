@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cm_compiler_core::Stop;
+use cm_compiler_core::limits::TAG_TOKENS;
 use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_value::Value;
 use indexmap::IndexSet;
@@ -10,11 +12,11 @@ use minijinja::machinery::ast::Stmt;
 use minijinja::machinery::{self, CodeGenerator, CompiledTemplate, Instructions, Span, Token};
 use minijinja::{AutoEscape, Error, ErrorKind, Value as Jinja};
 
-use super::data::to_result;
-use super::rewrite::{Needs, Rewriter};
+use super::rewrite::{Rewriter, Use};
 use super::shortcut::Shortcut;
-use super::{Engine, error, guard, syntax, trace};
-use crate::limits::TAG_TOKENS;
+use super::trace::Trace;
+use super::{Engine, Host, Render, error, guard, syntax};
+use crate::kept::Kept;
 
 /// Where a program's text was written.
 #[derive(Clone, Copy)]
@@ -26,11 +28,14 @@ pub enum Origin {
 }
 
 pub struct Program {
-    code: Code,
+    code: Bytecode,
     shortcut: Option<Shortcut>,
     is_expression: bool,
     pub(super) written: Written,
-    pub needs: Needs,
+    /// The names that it takes from outside itself.
+    pub uses: Vec<Use>,
+    /// What it has given in the machine.
+    pub kept: Kept<Value>,
 }
 
 pub(super) struct Written {
@@ -49,17 +54,17 @@ pub struct Usage {
     pub secrets: IndexSet<Arc<str>>,
 }
 
-struct Compiled<'a> {
+struct Sections<'a> {
     instructions: Instructions<'a>,
     blocks: BTreeMap<&'a str, Instructions<'a>>,
 }
 
 self_cell::self_cell!(
     /// The name and the rewritten source, with the instructions that borrow from them.
-    struct Code {
+    struct Bytecode {
         owner: (String, String),
         #[covariant]
-        dependent: Compiled,
+        dependent: Sections,
     }
 );
 
@@ -68,18 +73,21 @@ impl Program {
         ["{{", "{%", "{#"].iter().any(|start| text.contains(start))
     }
 
-    /// A string of a manifest: exactly one `{{ … }}` keeps its value's type, all else is text.
+    /// Compiles a string of a manifest: exactly one `{{ … }}` keeps its value's type, all else is text.
     pub fn string(name: String, text: Arc<str>, origin: Origin) -> Result<Self, Diagnostic> {
         let inner = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        let tokens = machinery::tokenize(&text, false, syntax());
-        let ends = || tokens.map_while(Result::ok).filter(|t| matches!(t.0, Token::VariableEnd));
-        match inner.filter(|_| ends().map(|(_, end)| end.end_offset as usize).eq([text.len()])) {
-            Some(inner) => {
+        let is_one_tag = || {
+            let tokens = machinery::tokenize(&text, false, syntax()).map_while(Result::ok);
+            let ends = tokens.filter(|(token, _)| matches!(token, Token::VariableEnd));
+            ends.map(|(_, end)| end.end_offset as usize).eq([text.len()])
+        };
+        match inner {
+            Some(inner) if is_one_tag() => {
                 let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner);
                 let inner = inner.strip_suffix(['-', '+']).unwrap_or(inner);
                 Self::expression(name, inner.into(), origin, false)
             }
-            None => Self::template(name, text, origin),
+            _ => Self::template(name, text, origin),
         }
     }
 
@@ -91,24 +99,24 @@ impl Program {
             let tree = machinery::parse(text, name, syntax())?;
             let mut rewriter = Rewriter::new(text, &tokens);
             rewriter.statements(std::slice::from_ref(&tree));
-            let (source, needs) = rewriter.finish();
-            let code = Code::try_new((name.clone(), source), |(name, source)| {
+            let (source, uses) = rewriter.finish();
+            let code = Bytecode::try_new((name.clone(), source), |(name, source)| {
                 let config = machinery::TemplateConfig {
                     syntax_config: syntax(),
                     default_auto_escape: Arc::new(|_| AutoEscape::None),
                 };
                 let CompiledTemplate { instructions, blocks, .. } =
                     CompiledTemplate::new(name, source, &config)?;
-                Ok::<_, Error>(Compiled { instructions, blocks })
+                Ok::<_, Error>(Sections { instructions, blocks })
             })?;
-            let Stmt::Template(template) = &tree else { return Ok((code, None, needs)) };
-            Ok((code, Shortcut::of_text(&template.children), needs))
+            let Stmt::Template(template) = &tree else { return Ok((code, None, uses)) };
+            Ok((code, Shortcut::of_text(&template.children), uses))
         };
-        let (code, shortcut, needs) = compile().map_err(|e| error::syntax(&e, &written))?;
-        Ok(Self { code, shortcut, is_expression: false, written, needs })
+        let (code, shortcut, uses) = compile().map_err(|e| error::syntax(&e, &written))?;
+        Ok(Self { code, shortcut, is_expression: false, written, uses, kept: Kept::default() })
     }
 
-    /// A bare expression. One that is `tested` may be missing.
+    /// Compiles a bare expression. One that is `tested` may be missing.
     pub fn expression(
         name: String,
         text: Arc<str>,
@@ -122,17 +130,17 @@ impl Program {
             let tree = machinery::parse_expr(text)?;
             let mut rewriter = Rewriter::new(text, &tokens);
             rewriter.root(&tree, tested);
-            let (source, needs) = rewriter.finish();
-            let code = Code::try_new((name.clone(), source), |(name, source)| {
+            let (source, uses) = rewriter.finish();
+            let code = Bytecode::try_new((name.clone(), source), |(name, source)| {
                 let mut generator = CodeGenerator::new(name, source);
                 generator.compile_expr(&machinery::parse_expr(source)?);
                 let (instructions, blocks) = generator.finish();
-                Ok::<_, Error>(Compiled { instructions, blocks })
+                Ok::<_, Error>(Sections { instructions, blocks })
             })?;
-            Ok((code, Some(Shortcut::of_expression(&tree)), needs))
+            Ok((code, Some(Shortcut::of_expression(&tree)), uses))
         };
-        let (code, shortcut, needs) = compile().map_err(|e| error::syntax(&e, &written))?;
-        Ok(Self { code, shortcut, is_expression: true, written, needs })
+        let (code, shortcut, uses) = compile().map_err(|e| error::syntax(&e, &written))?;
+        Ok(Self { code, shortcut, is_expression: true, written, uses, kept: Kept::default() })
     }
 
     /// `module:file`, or `module:` for a string of a manifest.
@@ -144,7 +152,7 @@ impl Program {
         &self.code.borrow_owner().1
     }
 
-    /// Its text, at its position. A file has line 0.
+    /// The program's text, at its position. A file has line 0.
     pub fn as_written(&self) -> Value {
         Value::from(self.written.text.clone()).at(match self.written.origin {
             Origin::File(file) => file.at(0, 0),
@@ -158,51 +166,54 @@ impl Program {
     }
 
     pub fn shortcut(&self) -> Option<&Shortcut> {
-        // A trace must see each value that is read.
-        self.shortcut.as_ref().filter(|_| !crate::provenance::record::is_tracing())
+        self.shortcut.as_ref()
     }
 
-    /// The result, and what it took.
-    pub fn run(&self, engine: &Engine, scope: Jinja) -> Result<(Value, Usage), Diagnostic> {
-        self.run_with(engine, scope, |result| to_result(&result))
+    /// Runs the program in minijinja's machine. Gives the result, and what the run took.
+    pub fn run(&self, engine: &Engine, host: Box<dyn Host>) -> Result<(Value, Usage), Stop> {
+        self.run_with(engine, host, Render::to_result)
     }
 
-    /// Whether an expression holds, and what it took.
-    pub fn test(&self, engine: &Engine, scope: Jinja) -> Result<(bool, Usage), Diagnostic> {
-        let (value, usage) = self.run_with(engine, scope, |result| Ok(result.is_true().into()))?;
-        Ok((value.as_bool() == Some(true), usage))
+    /// As [`Self::run`], with a result that says only whether the expression is true.
+    pub fn test(&self, engine: &Engine, host: Box<dyn Host>) -> Result<(Value, Usage), Stop> {
+        self.run_with(engine, host, |_, result| Ok(result.is_true().into()))
     }
 
     fn run_with(
         &self,
         engine: &Engine,
-        scope: Jinja,
-        finish: impl FnOnce(Jinja) -> Result<Value, Error>,
-    ) -> Result<(Value, Usage), Diagnostic> {
-        let Compiled { instructions, blocks } = self.code.borrow_dependent();
-        let (result, mut trace) = trace::record(&self.written.text, self.is_expression, || {
+        host: Box<dyn Host>,
+        convert: fn(&Render, &Jinja) -> Result<Value, Error>,
+    ) -> Result<(Value, Usage), Stop> {
+        let Sections { instructions, blocks } = self.code.borrow_dependent();
+        let trace = Trace::new(&self.written.text, self.is_expression);
+        let render = Render::new(host, trace, engine.patterns.clone());
+        let evaluate = || {
             let mut text = String::with_capacity(if self.is_expression { 0 } else { 512 });
             let (result, state) = machinery::eval(
                 &engine.environment,
                 instructions,
-                scope.clone(),
+                render.variables(),
                 blocks,
                 &mut machinery::make_string_output(&mut text),
                 AutoEscape::None,
             )?;
-            let value = match result.filter(|_| self.is_expression) {
-                Some(result) => finish(result)?,
-                None => text.into(),
+            let value = match result {
+                Some(result) if self.is_expression => convert(&render, &result)?,
+                _ => text.into(),
             };
             Ok((value, state.fuel_levels().map_or(0, |(used, _)| used)))
-        });
+        };
+        let result = evaluate();
+        // The trace's namespaces can hold the render, so the render must let go of the trace.
+        let mut trace = std::mem::take(&mut *render.trace());
         guard::empty_namespaces(&engine.environment, std::mem::take(&mut trace.namespaces));
         match result {
             Ok((value, fuel)) => {
                 let value = trace.label(value);
                 Ok((value, Usage { fuel, imports: trace.imports, secrets: trace.secrets }))
             }
-            Err(error) => Err(error::runtime(&error, &self.written, &trace, &scope, engine)),
+            Err(error) => Err(error::runtime(&error, &self.written, &trace, render.host(), engine)),
         }
     }
 }

@@ -4,24 +4,26 @@ use std::sync::Arc;
 
 use cm_catalog::attribute::Source;
 use cm_catalog::types::Kind;
+use cm_compiler_core::declaration::{
+    Argument, TypeName, add_names, set_attribute, several_commands, take_meta, to_input,
+};
+use cm_compiler_core::files::Files;
+use cm_compiler_core::provenance::Recorder;
+use cm_compiler_core::signature::{DefinitionKind, Parameter};
+use cm_compiler_core::{Names, meter};
 use cm_diagnostic::{Diagnostic, did_you_mean};
 
-use crate::evaluate::{
-    Argument, add_names, conform, conform_argument, no_such_parameter, script_timeout,
-    set_attribute, several_commands, take_meta, to_input,
-};
-use crate::link::Names;
-use crate::manifest::{
-    Action, Binding, Entry, Loop, Manifest, ManifestKind, ScriptType, Term, TermKind, TypeName,
-};
-use crate::meter;
-use crate::snapshot::Repo;
+use super::{Surroundings, unknown_filters};
+use crate::code::Code;
+use crate::evaluate::script_timeout;
+use crate::manifest::{Action, Binding, Entry, Loop, ScriptType, Term, TermKind};
 use crate::template::{Program, Use, UseKind};
 
 const GLOBALS: [&str; 4] = ["facts", "trusted", "environment", "server_facts"];
 
-pub fn check_all(repo: &Repo, findings: &mut Vec<Diagnostic>) {
-    for manifest in repo.manifests.names().filter_map(|name| repo.manifests.get(name)) {
+pub fn check_all(code: &Code, surroundings: &Surroundings, findings: &mut Vec<Diagnostic>) {
+    let Surroundings { files, site_variables, time } = *surroundings;
+    for manifest in code.manifests.names().filter_map(|name| code.manifests.get(name)) {
         let manifest = match manifest {
             Ok(manifest) => manifest,
             Err(errors) => {
@@ -29,12 +31,15 @@ pub fn check_all(repo: &Repo, findings: &mut Vec<Diagnostic>) {
                 continue;
             }
         };
-        let title = (manifest.kind == ManifestKind::Define).then_some("title");
-        let variables = GLOBALS.into_iter().chain(repo.site.all_variables()).chain(title).collect();
-        let mut checker = Checker { repo, module: &manifest.module, variables, findings };
+        let signature = &manifest.signature;
+        let mut variables = [&GLOBALS, site_variables].concat();
+        if signature.kind == DefinitionKind::Define {
+            variables.push("title");
+        }
+        let mut checker = Checker { code, files, module: &signature.module, variables, findings };
         // A manifest may take as long to check as to compile.
-        let limit = meter::measure(|| {
-            checker.bindings(&manifest.bindings);
+        let limit = meter::measure(time, || {
+            checker.bindings(&manifest.bindings, &signature.parameters);
             checker.entries(&manifest.entries);
             manifest.script.iter().for_each(|script| checker.script_type(script));
             meter::check().err()
@@ -44,40 +49,30 @@ pub fn check_all(repo: &Repo, findings: &mut Vec<Diagnostic>) {
     }
 }
 
-pub fn unknown_filters<'a>(
-    repo: &'a Repo,
-    program: &'a Program,
-) -> impl Iterator<Item = Diagnostic> + 'a {
-    program.needs.names.iter().filter_map(|Use { kind, name, line }| {
-        let what = match kind {
-            UseKind::Filter => "filter",
-            UseKind::Test => "test",
-            UseKind::Value | UseKind::Tested => return None,
-        };
-        let error = || Diagnostic::error(format!("there is no {what} `{name}`"));
-        (!repo.engine.knows(*kind, name)).then(|| error().at(program.position(*line, name)))
-    })
-}
-
 struct Checker<'a> {
-    repo: &'a Repo,
+    code: &'a Code,
+    files: &'a Files,
     module: &'a str,
-    /// Those in scope.
+    /// The variables that are in scope.
     variables: Vec<&'a str>,
     findings: &'a mut Vec<Diagnostic>,
 }
 
 impl<'a> Checker<'a> {
-    fn bindings(&mut self, bindings: &'a [Binding]) {
+    /// The first of the `bindings` are the `parameters`.
+    fn bindings(&mut self, bindings: &'a [Binding], parameters: &[Parameter]) {
         self.variables.extend(bindings.iter().map(|binding| &*binding.name));
-        for (binding, term) in bindings.iter().filter_map(|it| Some((it, it.value.as_ref()?))) {
+        for (index, binding) in bindings.iter().enumerate() {
+            let Some(term) = &binding.value else { continue };
             self.term(term);
-            self.findings.extend(term.literal().and_then(|it| conform(binding, it.clone()).err()));
+            if let Some((parameter, default)) = parameters.get(index).zip(term.literal()) {
+                self.findings.extend(parameter.conform(default.clone()).err());
+            }
         }
     }
 
     fn script_type(&mut self, script: &'a ScriptType) {
-        self.findings.extend(self.repo.programs.of(script).err());
+        self.findings.extend(self.code.programs.of(script, &Recorder::default()).err());
         if let Some(term) = &script.timeout {
             self.term(term);
             let error = term.literal().and_then(|value| script_timeout(value).err());
@@ -95,25 +90,18 @@ impl<'a> Checker<'a> {
 
     fn entry(&mut self, entry: &'a Entry) {
         self.variables.extend(entry.repeat.iter().flat_map(|repeat| &repeat.names).map(|it| &**it));
-        self.bindings(entry.lets.as_deref().unwrap_or_default());
+        self.bindings(entry.lets.as_deref().unwrap_or_default(), &[]);
         let items = entry.repeat.iter().map(|repeat| &repeat.items);
         items.chain(&entry.condition).for_each(|program| self.program(program));
         let values = entry.settings.iter().map(|setting| &setting.value);
         values.chain(&entry.attributes).chain(&entry.export).for_each(|term| self.term(term));
 
         let literals = entry.settings.iter().filter_map(|setting| {
-            let value = setting.value.literal().filter(|value| !value.is_null())?.clone();
-            let (name, position) = (setting.name.clone(), setting.position);
-            Some(Argument {
-                name,
-                hides_name: false,
-                value,
-                position,
-                written_at: setting.value.position,
-            })
+            let value = setting.value.literal().filter(|value| !value.is_null())?;
+            Some(setting.argument(value.clone()))
         });
         let mut literals: Vec<Argument> = literals.collect();
-        if let Err(error) = take_meta(&mut literals) {
+        if let Err(error) = take_meta(&mut literals, &Recorder::default()) {
             return self.findings.push(error);
         }
         match &entry.action {
@@ -128,12 +116,12 @@ impl<'a> Checker<'a> {
             Action::Classes { names, contain, .. } => {
                 contain.iter().for_each(|term| self.term(term));
                 for name in self.titles(names) {
-                    self.arguments(&name, ManifestKind::Class, entry, &literals);
+                    self.arguments(&name, DefinitionKind::Class, entry, &literals);
                 }
             }
             Action::Declare { r#type: TypeName::Define(name), titles } => {
                 self.titles(titles);
-                self.arguments(name, ManifestKind::Define, entry, &literals);
+                self.arguments(name, DefinitionKind::Define, entry, &literals);
             }
             Action::Declare { r#type: TypeName::BuiltIn(kind), titles } => {
                 self.resource(*kind, titles, entry);
@@ -142,7 +130,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Those that are spelled out.
+    /// Checks the titles, and gives those that are spelled out.
     fn titles(&mut self, term: &'a Term) -> Names {
         self.term(term);
         let mut titles = Names::new();
@@ -154,7 +142,11 @@ impl<'a> Checker<'a> {
     fn resource(&mut self, kind: Kind, titles: &'a Term, entry: &Entry) {
         let is_named =
             |name| entry.attributes.is_some() || entry.settings.iter().any(|it| &*it.name == name);
-        for title in self.titles(titles).iter().filter(|_| !kind.named_by().is_some_and(is_named)) {
+        let titles = self.titles(titles);
+        if kind.named_by().is_some_and(is_named) {
+            return;
+        }
+        for title in &titles {
             self.findings.extend(kind.title(title).err().map(|problem| {
                 let message = format!("{kind}[{}] is not valid: {problem}", title.escape_debug());
                 Diagnostic::error(message).at(entry.position)
@@ -167,52 +159,56 @@ impl<'a> Checker<'a> {
         let names_file = kind.spec(name).is_some_and(|spec| spec.names_module_file);
         let error = match value.as_str() {
             Some(file) if &**name == "template" => {
-                match self.repo.engine.library().find(file, self.module) {
+                match self.code.engine.library().find(file, self.module) {
                     Ok(template) => return self.variables_of(template, Some(argument)),
                     Err(error) => Some(argument.refuse(error)),
                 }
             }
             Some(file) if names_file && file.starts_with("file://") => None,
-            Some(file) if names_file && !Source::is_external(file) => {
-                self.repo.files.find(file, self.module).err().map(|error| argument.refuse(error))
-            }
+            Some(file) if names_file && !Source::is_external(file) => self
+                .files
+                .find(file, self.module, &Recorder::default())
+                .err()
+                .map(|error| argument.refuse(error)),
             _ => set_attribute(&mut kind.no_attributes(), name, &to_input(value), argument).err(),
         };
         self.findings.extend(error.or_else(|| several_commands(kind, argument)));
     }
 
-    fn arguments(&mut self, name: &str, kind: ManifestKind, entry: &Entry, literals: &[Argument]) {
-        let manifest: &Manifest = match self.repo.manifest(name, kind) {
-            Ok(manifest) => manifest,
+    fn arguments(
+        &mut self,
+        name: &str,
+        kind: DefinitionKind,
+        entry: &Entry,
+        literals: &[Argument],
+    ) {
+        let signature = match self.code.manifest(name.trim_start_matches("::"), kind) {
+            Ok(manifest) => &manifest.signature,
             Err(errors) => {
                 return self.findings.extend(errors.into_iter().map(|e| e.at(entry.position)));
             }
         };
         for setting in entry.settings.iter().filter(|setting| !setting.is_meta()) {
             let literal = literals.iter().find(|argument| argument.name == setting.name);
-            self.findings.extend(
-                match manifest.parameters().find(|(it, _)| it.name == setting.name) {
-                    Some((binding, _)) => {
-                        literal.and_then(|it| conform_argument(binding, it).err())
-                    }
-                    None => Some(
-                        no_such_parameter(manifest, &setting.name).at(setting.position).masked(),
-                    ),
-                },
-            );
+            self.findings.extend(match signature.parameter(&setting.name) {
+                Some(parameter) => literal.and_then(|it| parameter.conform_argument(it).err()),
+                None => {
+                    Some(signature.no_such_parameter(&setting.name).at(setting.position).masked())
+                }
+            });
         }
-        let missing = manifest.parameters().filter(|(binding, parameter)| {
-            let has_own = binding.value.is_some()
+        let missing = signature.parameters.iter().filter(|parameter| {
+            let has_own = parameter.default.is_some()
                 || parameter.key.is_some()
                 || parameter.r#type.is_optional();
             !has_own
                 && entry.attributes.is_none()
-                && entry.settings.iter().all(|it| it.name != binding.name)
+                && entry.settings.iter().all(|it| it.name != parameter.name)
         });
-        self.findings.extend(missing.map(|(binding, parameter)| {
+        self.findings.extend(missing.map(|parameter| {
             Diagnostic::error(format!("`{}` needs a value", parameter.full_name))
                 .at(entry.position)
-                .note(format!("declared at {}", binding.position))
+                .note(format!("declared at {}", parameter.position))
         }));
     }
 
@@ -237,19 +233,18 @@ impl<'a> Checker<'a> {
     }
 
     fn program(&mut self, program: &Program) {
-        self.findings.extend(unknown_filters(self.repo, program));
+        self.findings.extend(unknown_filters(self.code, program));
         self.variables_of(program, None);
     }
 
     /// A template file may serve several entries, so a variable that it tests for may be missing.
     fn variables_of(&mut self, program: &Program, used_by: Option<&Argument>) {
-        let is_tested = |name| {
-            program.needs.names.iter().any(|it| it.kind == UseKind::Tested && it.name == name)
-        };
-        for Use { kind, name, line } in &program.needs.names {
+        let is_tested =
+            |name| program.uses.iter().any(|it| it.kind == UseKind::Tested && it.name == name);
+        for Use { kind, name, line } in &program.uses {
             if matches!(kind, UseKind::Filter | UseKind::Test)
                 || self.variables.contains(&&**name)
-                || self.repo.engine.knows(*kind, name)
+                || self.code.engine.knows(*kind, name)
             {
                 continue;
             }

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use cm_compiler::{Fields, version_range};
+use cm_compiler::version_range;
 use cm_diagnostic::{Diagnostic, FileName, Position};
 use cm_git::{Reference, Url};
-use cm_value::yaml::{Node, read_manifest};
+use cm_value::yaml::{Fields, Node, read_manifest};
 pub use edit::Entry;
 use semver::VersionReq;
 

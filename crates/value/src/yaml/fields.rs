@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, did_you_mean};
-use cm_value::yaml::{Entry, Node};
+
+use super::{Entry, Node};
 
 pub struct Fields<'a> {
     entries: &'a [Entry],
@@ -12,7 +13,7 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Null is an empty mapping.
+    /// Null counts as an empty mapping.
     pub fn of(node: &'a Node, what: &'a str) -> Result<Self, Diagnostic> {
         match node.as_mapping() {
             Some(entries) => Ok(Self { entries, what }),

@@ -8,6 +8,7 @@
 mod compose;
 mod data;
 mod events;
+mod fields;
 mod manifest;
 mod scalar;
 mod syntax_error;
@@ -17,5 +18,6 @@ mod write;
 
 pub use data::{Document, Remark, read_data};
 pub use events::Style;
+pub use fields::{Fields, text};
 pub use manifest::{Entry, Node, NodeKind, Scalar, read_manifest};
 pub use write::to_yaml;

@@ -8,11 +8,10 @@ use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
 use cm_value::{Map, Value};
 
-use super::Evaluator;
-use crate::evaluate::class::conform;
+use super::Compilation;
 use crate::link::container_name;
-use crate::manifest::{Manifest, ManifestKind};
-use crate::meter;
+use crate::signature::{DefaultValue, DefinitionKind, Signature};
+use crate::{Stop, meter};
 
 pub struct Collection {
     pub define: Arc<str>,
@@ -24,7 +23,7 @@ pub struct Collection {
 /// A define, and the class whose exports count.
 pub type Question = (Arc<str>, Option<Arc<str>>);
 
-/// Sorted by title, and then by node.
+/// The instances of a define, sorted by title and then by node.
 pub type Items = Rc<[Item]>;
 
 pub struct Item {
@@ -37,19 +36,22 @@ pub struct Item {
 
 type Parameters = Vec<(Arc<str>, Value)>;
 
-impl Evaluator {
-    pub(in crate::evaluate) fn collect(&self, wanted: &Collection) -> Result<Value, Diagnostic> {
+impl Compilation {
+    pub fn collect(&self, wanted: &Collection) -> Result<Value, Stop> {
+        self.queue.await_the_rest()?;
+        Ok(self.collect_now(wanted)?)
+    }
+
+    fn collect_now(&self, wanted: &Collection) -> Result<Value, Diagnostic> {
         let Collection { define, tag, from_class, at_least } = wanted;
-        self.later.await_the_rest()?;
-        let manifest = self.repo.manifest(define, ManifestKind::Define);
-        let manifest = manifest.map_err(|errors| self.last_of(errors))?;
+        let signature = &self.definition(define, DefinitionKind::Define)?.signature;
         let class = from_class.as_deref().map(|name| self.class_named(name)).transpose()?;
-        let items = self.items(manifest, class)?;
+        let items = self.items(signature, class)?;
         self.budget.burn(items.len() as u64)?;
         let found: Vec<&Item> =
             items.iter().filter(|item| tag.iter().all(|tag| item.tags.contains(tag))).collect();
         if let Some([one, other]) = found.array_windows().find(|[a, b]| a.title == b.title) {
-            let name = container_name(&manifest.name, &one.title);
+            let name = container_name(&signature.name, &one.title);
             let message = format!("{name} is declared by both {} and {}", one.node, other.node);
             return Err(Diagnostic::error(message).hint(
                 "give each its own title; if one replaced the other, `cm nodes retire` the old one",
@@ -73,7 +75,7 @@ impl Evaluator {
     }
 
     /// An instance that came after its collectors would be missed by some of them.
-    pub(in crate::evaluate) fn refuse_late_instances(&self) {
+    pub(in crate::compilation) fn refuse_late_instances(&self) {
         let collected = self.others.collected.take();
         let is_collected = |define: &str| collected.keys().any(|(name, _)| &**name == define);
         for instance in self.instances_where(|it| it.is_late && is_collected(&it.define)) {
@@ -87,22 +89,22 @@ impl Evaluator {
         }
     }
 
-    fn items(&self, manifest: &Manifest, class: Option<Arc<str>>) -> Result<Items, Diagnostic> {
-        let key = (manifest.name.clone(), class);
+    fn items(&self, signature: &Signature, class: Option<Arc<str>>) -> Result<Items, Diagnostic> {
+        let key = (signature.name.clone(), class);
         if let Some(known) = self.others.collected.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let clash = manifest.parameters().find(|(it, _)| matches!(&*it.name, "title" | "node"));
-        if let Some((binding, _)) = clash {
+        let clash = signature.parameters.iter().find(|it| matches!(&*it.name, "title" | "node"));
+        if let Some(parameter) = clash {
             let message =
-                format!("a define with a parameter `{}` cannot be collected", binding.name);
+                format!("a define with a parameter `{}` cannot be collected", parameter.name);
             return Err(Diagnostic::error(message)
-                .at(binding.position)
+                .at(parameter.position)
                 .hint("rename it: `collect` adds `title` and `node` to each instance"));
         }
         let mut tags = self.draft.borrow().container_tags();
         let mut items = Vec::new();
-        for own in self.instances_where(|it| it.define == manifest.name && !it.is_late) {
+        for own in self.instances_where(|it| it.define == signature.name && !it.is_late) {
             meter::check()?;
             let tags = tags.remove(&own.container).unwrap_or_default();
             let parameters = Ok(self.parameters_of(&own)?);
@@ -110,10 +112,10 @@ impl Evaluator {
         }
         if let Some(class) = &key.1 {
             let exports = meter::for_free(|| {
-                self.ask(|source, within| source.exports(within, &manifest.name, class))
+                self.ask(|source, within| source.exports(within, &signature.name, class))
             })?;
             items.extend(exports.into_iter().filter(|it| it.node != self.node).map(|export| {
-                let parameters = checked(manifest, &export);
+                let parameters = checked(signature, &export);
                 let tags = export.tags.into_iter().map(Arc::from).collect();
                 Item::new(export.title.into(), export.node, tags, parameters)
             }));
@@ -139,12 +141,15 @@ impl Item {
 }
 
 /// An export may be from an earlier revision, in which the define had other parameters.
-fn checked(manifest: &Manifest, export: &Export) -> Result<Parameters, Diagnostic> {
-    let parameters = manifest.parameters().map(|(binding, _)| {
-        let given = export.parameters.get(&*binding.name).map(Value::from);
-        let default = || binding.value.as_ref()?.literal().cloned();
-        let value = conform(binding, given.or_else(default).unwrap_or(Value::NULL));
-        Ok((binding.name.clone(), value?))
+fn checked(signature: &Signature, export: &Export) -> Result<Parameters, Diagnostic> {
+    let parameters = signature.parameters.iter().map(|parameter| {
+        let given = export.parameters.get(&*parameter.name).map(Value::from);
+        let default = || match &parameter.default {
+            Some(DefaultValue::Literal(value)) => value.clone(),
+            Some(DefaultValue::Computed) | None => Value::NULL,
+        };
+        let value = parameter.conform(given.unwrap_or_else(default));
+        Ok((parameter.name.clone(), value?))
     });
     parameters.collect::<Result<_, Diagnostic>>().map_err(|error| {
         let Export { node, define, title, .. } = export;

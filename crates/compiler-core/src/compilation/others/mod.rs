@@ -18,8 +18,8 @@ use foldhash::HashMap;
 pub use nodes::Selection;
 pub use origins::Origins;
 
-use super::Evaluator;
-use crate::manifest::ManifestKind;
+use super::Compilation;
+use crate::signature::DefinitionKind;
 use crate::{OtherNodes, Publication, meter};
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub struct Others {
     collected: RefCell<HashMap<collect::Question, collect::Items>>,
     /// The classes that `nodes()` took this node not to have.
     denied: RefCell<BTreeSet<Arc<str>>>,
-    /// Of what the entry under way has read.
+    /// The other nodes that the current declaration has read of.
     origins: RefCell<Origins>,
 }
 
@@ -46,7 +46,7 @@ impl Others {
     }
 }
 
-impl Evaluator {
+impl Compilation {
     /// An export with an error is left out: the compile has failed by then.
     pub(super) fn publication(&self) -> Publication {
         let classes = self.classes.borrow().keys().cloned().collect();
@@ -56,7 +56,7 @@ impl Evaluator {
         let mut exports = Vec::with_capacity(exported);
         for instance in self.instances_where(|instance| instance.is_exported) {
             let parameters = self.parameters_of(&instance).and_then(|parameters| {
-                // Its JSON has a copy of all that its values share.
+                // An export's JSON has a copy of all that its values share.
                 let weight: usize = parameters.iter().map(|(_, it)| it.weight() as usize).sum();
                 meter::make_room(weight.saturating_mul(2)).map(|()| parameters)
             });
@@ -104,9 +104,8 @@ impl Evaluator {
         })
     }
 
-    /// A mistyped class would select no node, in silence.
+    /// Refuses a class that does not exist, which would otherwise select no node in silence.
     fn class_named(&self, name: &str) -> Result<Arc<str>, Diagnostic> {
-        let manifest = self.repo.manifest(name, ManifestKind::Class);
-        Ok(manifest.map_err(|errors| self.last_of(errors))?.name.clone())
+        Ok(self.definition(name, DefinitionKind::Class)?.signature.name.clone())
     }
 }

@@ -7,7 +7,8 @@ use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
 use cm_value::{Map, Value};
 
-use super::Evaluator;
+use super::Compilation;
+use crate::facts::FactId;
 use crate::meter;
 
 /// The other nodes of one class, each as `nodes()` gives it.
@@ -19,8 +20,8 @@ pub struct Selection {
     pub labels: Option<Value>,
 }
 
-impl Evaluator {
-    pub(in crate::evaluate) fn nodes(&self, selection: &Selection) -> Result<Value, Diagnostic> {
+impl Compilation {
+    pub fn nodes(&self, selection: &Selection) -> Result<Value, Diagnostic> {
         let class = selection.class.as_deref().map(|name| self.class_named(name)).transpose()?;
         let filters = [("facts", &selection.facts), ("labels", &selection.labels)];
         for (name, wanted) in filters {
@@ -30,7 +31,7 @@ impl Evaluator {
                 return Err(Diagnostic::error(message).hint("write `{'os.family': 'Debian'}`"));
             }
         }
-        let itself = self.has_class(class.as_ref()).then(|| self.itself());
+        let itself = if self.has_class(class.as_ref()) { Some(self.itself()) } else { None };
         let listed = meter::for_free(|| self.listed(class))?;
         self.budget.burn(listed.len() as u64)?;
         let fits = |(_, node): &&(NodeName, Value)| {
@@ -43,16 +44,16 @@ impl Evaluator {
     }
 
     /// The classes that `nodes()` took this node not to have, and that it was given after all.
-    pub(in crate::evaluate) fn wrongly_denied_classes(&self) -> Vec<Arc<str>> {
+    pub(in crate::compilation) fn wrongly_denied_classes(&self) -> Vec<Arc<str>> {
         let denied = self.others.denied.take().into_iter();
         denied.filter(|class| self.classes.borrow().contains_key(class)).collect()
     }
 
-    /// `nodes()` took this node to have a class, which it then was not given.
-    pub(in crate::evaluate) fn refuse_wrongly_granted_classes(&self) {
+    /// Reports each class that `nodes()` took this node to have, and that it then was not given.
+    pub(in crate::compilation) fn refuse_wrongly_granted_classes(&self) {
         let (late_findings, classes) = (self.late_findings.borrow(), self.classes.borrow());
         let lacking = late_findings.classes.iter().filter(|class| !classes.contains_key(*class));
-        for class in lacking.filter(|_| !self.budget.is_halted()) {
+        for class in lacking.take_while(|_| !self.budget.is_halted()) {
             let message = format!("this node gets `{class}` only if `nodes()` finds it without it");
             self.report(Diagnostic::error(message).hint(
                 "leave this node out of the test: `| rejectattr('name', 'eq', trusted.certname)`",
@@ -71,10 +72,10 @@ impl Evaluator {
     }
 
     fn itself(&self) -> (NodeName, Value) {
-        let global = |name| self.variable(&self.globals, name).ok().flatten().cloned();
-        let labels = global("trusted").and_then(|trusted| trusted.get("extensions").cloned());
-        let [labels, facts] = [labels, global("facts")].map(|it| it.unwrap_or(Value::NULL));
-        described(&self.node, labels, facts)
+        let trusted = self.globals.iter().find(|(name, _)| &**name == "trusted");
+        let labels = trusted.and_then(|(_, trusted)| trusted.get("extensions").cloned());
+        self.fact_log.read_whole(FactId::ALL_FACTS);
+        described(&self.node, labels.unwrap_or(Value::NULL), self.facts.clone())
     }
 
     fn listed(&self, class: Option<Arc<str>>) -> Result<Listed, Diagnostic> {
@@ -99,7 +100,7 @@ fn described(name: &NodeName, labels: Value, facts: Value) -> (NodeName, Value) 
 
 /// A key may be dotted, a list means any of its items, and scalars are compared as text.
 fn has(found: Option<&Value>, wanted: &Value) -> bool {
-    let Some(found) = found.filter(|_| !meter::has_run_out()) else { return wanted.is_null() };
+    let (Some(found), false) = (found, meter::has_run_out()) else { return wanted.is_null() };
     if let Some(members) = wanted.as_hash() {
         return members.iter().all(|(key, wanted)| {
             let key = key.scalar_text().unwrap_or_default();

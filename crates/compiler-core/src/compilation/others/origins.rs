@@ -5,41 +5,46 @@ use std::collections::BTreeSet;
 use cm_catalog::NodeName;
 use cm_value::Value;
 
-use super::Evaluator;
+use super::Compilation;
 
 pub type Origins = BTreeSet<NodeName>;
 
-impl Evaluator {
-    pub(in crate::evaluate) fn origins(&self) -> Vec<NodeName> {
+impl Compilation {
+    pub(in crate::compilation) fn origins(&self) -> Vec<NodeName> {
         let origins = self.others.origins.borrow();
         if origins.is_empty() { Vec::new() } else { origins.iter().cloned().collect() }
     }
 
-    pub(in crate::evaluate) fn read_from(&self, origins: impl IntoIterator<Item = NodeName>) {
+    pub fn read_from(&self, origins: impl IntoIterator<Item = NodeName>) {
         let others = origins.into_iter().filter(|name| *name != self.node);
         self.others.origins.borrow_mut().extend(others);
     }
 
-    /// Gives the origins of what `work` read, and does not count them for the entry under way.
-    pub(in crate::evaluate) fn apart<T>(&self, work: impl FnOnce() -> T) -> (T, Origins) {
+    /// Gives the origins of what `work` read, and does not count them for the current declaration.
+    pub fn with_own_origins<T>(&self, work: impl FnOnce() -> T) -> (T, Origins) {
         let outer = self.others.origins.take();
         let result = work();
         (result, self.others.origins.replace(outer))
     }
 
-    /// What `work` declares has the origins so far, and what comes after it has none of its own.
-    pub(in crate::evaluate) fn nested<T>(&self, work: impl FnOnce() -> T) -> T {
-        // Until other nodes are asked for there are none, and there seldom will be.
-        let outer = self.others.was_asked().then(|| self.others.origins.borrow().clone());
+    /// What `work` declares has the origins so far. What it adds to them ends with it.
+    pub fn with_inherited_origins<T>(&self, work: impl FnOnce() -> T) -> T {
+        // Most compiles never ask about other nodes, and so have no origins to copy.
+        let outer = if self.others.was_asked() {
+            self.others.origins.borrow().clone()
+        } else {
+            Origins::new()
+        };
         let result = work();
         if self.others.was_asked() {
-            self.others.origins.replace(outer.unwrap_or_default());
+            self.others.origins.replace(outer);
         }
         result
     }
 
-    /// One item of a list that was made from `origins` has only its own node's, if it names one.
-    pub(in crate::evaluate) fn read_item(&self, item: Option<&Value>, origins: &Origins) {
+    /// Counts the origins of one item of a list that was made from `origins`. An item that names a
+    /// node has only that node as its origin.
+    pub fn read_item(&self, item: Option<&Value>, origins: &Origins) {
         if origins.is_empty() {
             return;
         }

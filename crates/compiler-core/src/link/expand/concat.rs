@@ -61,8 +61,9 @@ pub fn file(
         }
     }
     let mut sensitive = whole.sensitive.clone();
-    sensitive
-        .extend(fragments.iter().any(|(it, _)| it.is_sensitive("content")).then_some("content"));
+    if fragments.iter().any(|(it, _)| it.is_sensitive("content")) {
+        sensitive.push("content");
+    }
     Ok(Part {
         title: whole.title.clone(),
         attributes: concat.file(content.into()).into(),

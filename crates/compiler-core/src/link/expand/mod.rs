@@ -25,8 +25,9 @@ pub fn expand(draft: &mut Draft) -> Vec<Diagnostic> {
     let mut fragments = concat::fragments_by_target(draft, &mut errors);
     for index in (0..draft.resources.len()).take_while(|_| !meter::has_run_out()) {
         let whole = &draft.resources[index].resource;
-        let own_fragments = (whole.kind() == Kind::Concat).then(|| fragments.remove(&index));
-        let own_fragments = own_fragments.flatten().unwrap_or_default();
+        let is_concat = whole.kind() == Kind::Concat;
+        let own_fragments =
+            if is_concat { fragments.remove(&index).unwrap_or_default() } else { Vec::new() };
         let parts = match &whole.attributes {
             Attributes::Concat(concat) => {
                 concat::file(whole, concat, &own_fragments, draft).map(|file| vec![file])

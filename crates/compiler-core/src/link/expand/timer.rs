@@ -8,7 +8,7 @@ use cm_catalog::types::{
 use cm_diagnostic::Diagnostic;
 
 use super::Part;
-use crate::template::systemd_word;
+use crate::quoting::systemd_word;
 
 pub fn parts(whole: &Resource, timer: &Timer) -> Result<Vec<Part>, Diagnostic> {
     if let Some(attribute) = whole.sensitive.first() {
@@ -63,7 +63,7 @@ fn timer_section(timer: &Timer) -> String {
     let mut settings = Vec::new();
     for time in timer.interval.iter().flat_map(|times| times.iter()) {
         match Seconds::parse(&(&**time).into()) {
-            // The first starts the chain, which the second keeps going.
+            // `OnActiveSec` starts the first run, and `OnUnitActiveSec` each later one.
             Ok(Seconds(seconds)) => settings.extend(
                 ["OnActiveSec", "OnUnitActiveSec"].map(|key| (key, Some(seconds.to_string()))),
             ),

@@ -4,17 +4,17 @@ use cm_value::{Map, Value};
 use minijinja::value::Rest;
 use minijinja::{Error, State, Value as Jinja};
 
-use crate::template::data::to_result;
+use crate::template::Render;
+use crate::template::data::to_data;
 use crate::template::error::refuse;
-use crate::template::{hand_out, to_data};
 
 pub fn keys(state: &State, hash: &Jinja) -> Result<Jinja, Error> {
-    let hash = to_result(hash)?;
+    let hash = Render::of(state)?.to_result(hash)?;
     made(state, as_hash(&hash, "keys")?.keys().cloned().collect())
 }
 
 pub fn values(state: &State, hash: &Jinja) -> Result<Jinja, Error> {
-    let hash = to_result(hash)?;
+    let hash = Render::of(state)?.to_result(hash)?;
     made(state, as_hash(&hash, "values")?.values().cloned().collect())
 }
 
@@ -26,7 +26,7 @@ pub fn flatten(state: &State, list: &Jinja) -> Result<Jinja, Error> {
         }
     }
     let mut flat = Vec::new();
-    add(&to_result(list)?, &mut flat);
+    add(&Render::of(state)?.to_result(list)?, &mut flat);
     made(state, flat.into())
 }
 
@@ -46,7 +46,10 @@ fn sift(
     filter: &str,
     keep: bool,
 ) -> Result<Jinja, Error> {
-    let (hash, keys) = (to_result(hash)?, keys.iter().map(to_data).collect::<Result<Vec<_>, _>>()?);
+    let (hash, keys) = (
+        Render::of(state)?.to_result(hash)?,
+        keys.iter().map(to_data).collect::<Result<Vec<_>, _>>()?,
+    );
     let keys = keys.iter().flat_map(|key| key.as_array().unwrap_or(std::slice::from_ref(key)));
     let listed: Map = keys.map(|key| (key.clone(), Value::NULL)).collect();
     let kept = as_hash(&hash, filter)?.iter().filter(|(key, _)| listed.find(key).is_some() == keep);
@@ -65,14 +68,15 @@ pub fn deep_merge(state: &State, hashes: Rest<Jinja>) -> Result<Jinja, Error> {
 fn merge_all(state: &State, hashes: &[Jinja], filter: &str, deep: bool) -> Result<Jinja, Error> {
     let mut merged = Map::new();
     for hash in hashes.iter().filter(|hash| !hash.is_none()) {
-        merge_into(&mut merged, as_hash(&to_result(hash)?, filter)?, deep);
+        merge_into(&mut merged, as_hash(&Render::of(state)?.to_result(hash)?, filter)?, deep);
     }
     made(state, merged.into())
 }
 
 fn merge_into(merged: &mut Map, over: &Map, deep: bool) {
     for (key, value) in over {
-        let under = merged.find(key).and_then(|(_, under)| under.as_hash()).filter(|_| deep);
+        let under =
+            if deep { merged.find(key).and_then(|(_, under)| under.as_hash()) } else { None };
         let value = match under.zip(value.as_hash()) {
             Some((under, over)) => {
                 let mut both = under.clone();
@@ -92,5 +96,5 @@ fn as_hash<'a>(value: &'a Value, filter: &str) -> Result<&'a Map, Error> {
 
 fn made(state: &State, value: Value) -> Result<Jinja, Error> {
     state.consume_fuel(u64::from(value.weight()) / 256)?;
-    Ok(hand_out(&value))
+    Ok(Render::of(state)?.hand_out(&value))
 }

@@ -1,15 +1,14 @@
 //! Filters to and from YAML, JSON and TOML.
 
+use cm_compiler_core::meter;
 use cm_diagnostic::FileName;
 use cm_value::{Kind, Secrets, Value, yaml};
 use minijinja::value::Kwargs;
 use minijinja::{Error, State, Value as Jinja};
 use serde::Serialize;
 
-use crate::meter;
-use crate::template::data::read_whole;
 use crate::template::error::{raise, refuse};
-use crate::template::{hand_out, trace};
+use crate::template::{Render, trace};
 
 const WIDEST_INDENT: usize = 16;
 
@@ -26,7 +25,7 @@ enum Layout {
 }
 
 /// The value, if there is room for its text, which can be far larger.
-fn to_write(value: &Jinja, layout: Layout) -> Result<Value, Error> {
+fn to_write(state: &State, value: &Jinja, layout: Layout) -> Result<Value, Error> {
     fn size(value: &Value, layout: Layout, prefix: usize) -> usize {
         let inside = |key: &Value| match layout {
             Layout::Indented(spaces) => prefix + spaces,
@@ -49,20 +48,25 @@ fn to_write(value: &Jinja, layout: Layout) -> Result<Value, Error> {
         };
         own + prefix
     }
-    let value = read_whole(value)?;
+    let value = Render::of(state)?.read_whole(value)?;
     // A buffer that grows is copied.
     meter::make_room(size(&value, layout, 0).saturating_mul(2)).map_err(raise)?;
     Ok(value)
 }
 
-pub fn to_yaml(value: &Jinja) -> Result<String, Error> {
-    Ok(yaml::to_yaml(&to_write(value, Layout::Indented(2))?, Secrets::Show))
+pub fn to_yaml(state: &State, value: &Jinja) -> Result<String, Error> {
+    Ok(yaml::to_yaml(&to_write(state, value, Layout::Indented(2))?, Secrets::Show))
 }
 
-pub fn to_json(value: &Jinja, indent: Option<usize>, options: Kwargs) -> Result<String, Error> {
+pub fn to_json(
+    state: &State,
+    value: &Jinja,
+    indent: Option<usize>,
+    options: Kwargs,
+) -> Result<String, Error> {
     let indent = options.get::<Option<usize>>("indent")?.or(indent);
     let layout = Layout::Indented(indent.unwrap_or(0).min(WIDEST_INDENT));
-    let json = to_write(value, layout)?.to_json(Secrets::Show);
+    let json = to_write(state, value, layout)?.to_json(Secrets::Show);
     options.assert_all_used()?;
     let Some(indent) = indent else { return Ok(json.to_string()) };
     let spaces = " ".repeat(indent.min(WIDEST_INDENT));
@@ -72,8 +76,8 @@ pub fn to_json(value: &Jinja, indent: Option<usize>, options: Kwargs) -> Result<
     Ok(String::from_utf8_lossy(&writer.into_inner()).into_owned())
 }
 
-pub fn to_toml(value: &Jinja) -> Result<String, Error> {
-    match toml_value(&to_write(value, Layout::Headed)?)? {
+pub fn to_toml(state: &State, value: &Jinja) -> Result<String, Error> {
+    match toml_value(&to_write(state, value, Layout::Headed)?)? {
         toml::Value::Table(table) => {
             toml::to_string(&table).map_err(|_| refuse("`to_toml` cannot write this value"))
         }
@@ -107,7 +111,7 @@ pub fn from_json(state: &State, text: &str) -> Result<Jinja, Error> {
         let (line, column) = (error.line(), error.column());
         refuse(format!("`from_json` got text that is not JSON, at line {line}, column {column}"))
     })?;
-    Ok(parsed(text, Value::from(&json)))
+    parsed(state, text, Value::from(&json))
 }
 
 pub fn from_yaml(state: &State, text: &str) -> Result<Jinja, Error> {
@@ -119,18 +123,19 @@ pub fn from_yaml(state: &State, text: &str) -> Result<Jinja, Error> {
         refuse(format!("`from_yaml` got text that is not YAML, at line {line}"))
     })?;
     state.consume_fuel(u64::from(document.root.weight()) / 64)?;
-    Ok(parsed(text, without_positions(&document.root)))
+    parsed(state, text, without_positions(&document.root))
 }
 
 /// All that is in a secret document is secret, its keys too.
-fn parsed(text: &str, document: Value) -> Jinja {
-    match trace::may_be_secret(text) {
-        true => hand_out(&trace::mark_keys(&document.into_secret(), &|_| true)),
-        false => hand_out(&document),
+fn parsed(state: &State, text: &str, mut document: Value) -> Result<Jinja, Error> {
+    let render = Render::of(state)?;
+    if render.trace().may_be_secret(text) {
+        document = trace::mark_keys(&document.into_secret(), &|_| true);
     }
+    Ok(render.hand_out(&document))
 }
 
-/// They would point into a file that does not exist.
+/// The positions would point into a file that does not exist.
 fn without_positions(value: &Value) -> Value {
     match value.kind() {
         Kind::Array(items) => items.iter().map(without_positions).collect(),

@@ -8,7 +8,7 @@ mod version;
 
 use minijinja::value::{Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, Value as Jinja};
-pub use text::systemd_word;
+pub use patterns::PatternCache;
 
 use super::operators::text_of;
 
@@ -50,7 +50,7 @@ pub fn install(environment: &mut Environment<'static>) {
     });
 }
 
-/// Also replaces null and, if asked, whatever else is false.
+/// Unlike minijinja's own, this also replaces null and, if asked, whatever else is false.
 fn default(value: &Jinja, arguments: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
     let (other, also_false) = match arguments.into_values().as_slice() {
         [] => (Jinja::from(""), false),

@@ -1,61 +1,66 @@
 //! Filters and the test that take a regular expression.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use cm_compiler_core::meter;
+use cm_compiler_core::pattern::Pattern;
 use cm_diagnostic::Diagnostic;
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, State, Value as Jinja};
 use regex::{Captures, Regex};
 
-use crate::meter;
-use crate::pattern::Pattern;
 use crate::template::error::{raise, refuse};
-use crate::template::guard;
 use crate::template::operators::text_of;
+use crate::template::{Render, guard};
 
 const CACHED_PATTERNS: usize = 128;
 const CACHED_BYTES: isize = 16 << 20;
 const FUEL_PER_USE: u64 = 20;
 
+/// The compiled patterns of one engine. They may come from facts, so the cache is emptied when it is full.
 #[derive(Default)]
-struct Cache {
-    patterns: HashMap<String, Rc<Pattern>>,
+pub struct PatternCache(Mutex<Cached>);
+
+#[derive(Default)]
+struct Cached {
+    patterns: HashMap<String, Arc<Pattern>>,
     bytes: isize,
 }
 
-thread_local! {
-    static CACHE: RefCell<Cache> = RefCell::default();
+impl PatternCache {
+    fn get(&self, source: &str) -> Result<Arc<Pattern>, String> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = lock().patterns.get(source) {
+            return Ok(found.clone());
+        }
+        let before = meter::held();
+        let pattern = Arc::new(Pattern::new(source)?);
+        let (bytes, mut cached) = (meter::held() - before, lock());
+        if cached.patterns.len() == CACHED_PATTERNS || cached.bytes > CACHED_BYTES {
+            *cached = Cached::default();
+        }
+        cached.bytes += bytes;
+        cached.patterns.insert(source.to_owned(), pattern.clone());
+        Ok(pattern)
+    }
 }
 
-fn compiled(state: &State, pattern: &str, text: &str) -> Result<Rc<Pattern>, Error> {
-    // Charged even when cached: whether a compile succeeds must not depend on earlier ones.
+fn compiled(state: &State, pattern: &str, text: &str) -> Result<Arc<Pattern>, Error> {
+    // A cached pattern costs the same fuel: whether a compile succeeds must not depend on earlier ones.
     state.consume_fuel(FUEL_PER_USE + (pattern.len() + text.len() / 16) as u64)?;
     guard::check()?;
     if pattern.contains('\x08') {
         return Err(single_backslash("\\b", "regular expression"));
     }
-    CACHE.with_borrow_mut(|cache| {
-        if let Some(found) = cache.patterns.get(pattern) {
-            return Ok(found.clone());
-        }
-        if cache.patterns.len() == CACHED_PATTERNS || cache.bytes > CACHED_BYTES {
-            *cache = Cache::default();
-        }
-        let before = meter::held();
-        let compiled = Rc::new(Pattern::new(pattern).map_err(refuse)?);
-        cache.bytes += meter::held() - before;
-        cache.patterns.insert(pattern.to_owned(), compiled.clone());
-        Ok(compiled)
-    })
+    Render::of(state)?.patterns().get(pattern).map_err(refuse)
 }
 
 fn searching<'a>(pattern: &'a Pattern, text: &str) -> Result<&'a Regex, Error> {
     pattern.for_text(text).map_err(|limit| raise(limit.error()))
 }
 
-/// A string that is written in the call itself has been mended. This is for one from elsewhere.
+/// The error for a string that comes from a variable. One that is written in the call has been mended.
 fn single_backslash(escape: &str, what: &str) -> Error {
     let message =
         format!("the {what} has a control character, which is what `{escape}` is in a string");
@@ -70,7 +75,7 @@ pub fn is_matching(state: &State, value: &Jinja, pattern: &str) -> Result<bool, 
     compiled(state, pattern, &text)?.try_match(&text).map_err(|limit| raise(limit.error()))
 }
 
-/// Of a list, the items that match. Of text, whether it does.
+/// Gives the items of a list that match, or whether a text matches.
 pub fn keep_matching(state: &State, value: &Jinja, pattern: &str) -> Result<Jinja, Error> {
     if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
         return is_matching(state, value, pattern).map(Jinja::from);
@@ -141,7 +146,7 @@ fn expand(
     while let Some(start) = replacement.find(['\\', '$']) {
         let (sign, rest) = replacement[start..].split_at(1);
         into.push_str(&replacement[..start]);
-        let braced = rest.strip_prefix('{').filter(|_| sign == "$").and_then(|rest| {
+        let braced = replacement[start..].strip_prefix("${").and_then(|rest| {
             let end = rest.find(|c: char| !c.is_alphanumeric() && !"_.[]".contains(c))?;
             Some((&rest[..end], rest[end..].strip_prefix('}')?))
         });

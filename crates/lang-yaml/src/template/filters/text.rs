@@ -5,14 +5,15 @@ use std::borrow::Cow;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use cm_catalog::Digest;
+use cm_compiler_core::meter;
+use cm_compiler_core::quoting::{is_plain, systemd_word};
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, Value as Jinja};
 
-use crate::meter;
 use crate::template::error::{raise, refuse};
 use crate::template::operators::text_of;
 
-/// As the command of that name.
+/// Works as the command `dirname` does.
 pub fn dirname(path: &str) -> String {
     let parent = match path.trim_end_matches('/').rsplit_once('/') {
         Some((parent, _)) => parent.trim_end_matches('/'),
@@ -22,14 +23,14 @@ pub fn dirname(path: &str) -> String {
     if parent.is_empty() { "/" } else { parent }.to_owned()
 }
 
-/// As the command of that name.
+/// Works as the command `basename` does.
 pub fn basename(path: &str, suffix: Option<&str>) -> String {
     let name = path.split('/').rfind(|part| !part.is_empty()).or(path.get(..1)).unwrap_or_default();
     let stem = suffix.and_then(|suffix| name.strip_suffix(suffix));
     stem.filter(|stem| !stem.is_empty()).unwrap_or(name).to_owned()
 }
 
-/// What it decodes is text if it is UTF-8, and otherwise binary data.
+/// Decoded data is text if it is UTF-8, and otherwise binary data.
 pub fn base64(value: &Jinja, options: Kwargs) -> Result<Jinja, Error> {
     let decode = options.get::<Option<bool>>("decode")?.unwrap_or(false);
     options.assert_all_used()?;
@@ -64,31 +65,8 @@ pub fn shell_quote(value: &Jinja) -> Result<String, Error> {
     })
 }
 
-/// For the command line of an `Exec…=` setting, where `%` and `$` expand even inside quotes.
-pub fn systemd_word(word: &str) -> String {
-    if is_plain(word, "") {
-        return word.to_owned();
-    }
-    let mut quoted = String::from('"');
-    for c in word.chars() {
-        match c {
-            '%' | '$' => quoted.extend([c, c]),
-            '"' | '\\' => quoted.extend(['\\', c]),
-            _ if c.is_ascii_control() => quoted += &format!("\\x{:02x}", c as u32),
-            _ => quoted.push(c),
-        }
-    }
-    quoted + "\""
-}
-
 pub fn systemd_quote(value: &Jinja) -> Result<String, Error> {
     quote_words(value, systemd_word)
-}
-
-fn is_plain(word: &str, also: &str) -> bool {
-    let is_safe =
-        |c: char| c.is_ascii_alphanumeric() || "@+=:,./-_".contains(c) || also.contains(c);
-    !word.is_empty() && word.chars().all(is_safe)
 }
 
 /// Text is one word, and a list one for each item.

@@ -7,7 +7,7 @@ use minijinja::{Error, Value as Jinja};
 use crate::template::error::refuse;
 use crate::template::operators::{holds, text_of};
 
-/// -1, 0 or 1; or, with an operator, whether it holds.
+/// Gives -1, 0 or 1; or, with an operator, whether it holds.
 pub fn compare(left: &Jinja, right: &Jinja, operator: Option<&str>) -> Result<Jinja, Error> {
     if [left, right].iter().any(|side| side.is_number() && !side.is_integer()) {
         return Err(refuse("quote the version: as numbers, 1.10 and 1.1 are the same"));
@@ -20,14 +20,14 @@ pub fn compare(left: &Jinja, right: &Jinja, operator: Option<&str>) -> Result<Ji
     }
 }
 
-/// In the order of these variants.
+/// One run of a version. Runs sort in the order of these variants.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Run<'a> {
     /// Marks a pre-release, as in Debian and RPM.
     Tilde,
     End,
     Letters(&'a [u8]),
-    /// Without leading zeros, so the longer is the larger.
+    /// The count of digits and the digits, without leading zeros, so the longer number is the larger.
     Number(usize, &'a [u8]),
 }
 

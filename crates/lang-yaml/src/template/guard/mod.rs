@@ -9,16 +9,16 @@ mod size;
 
 use std::sync::Arc;
 
+use cm_compiler_core::limits::{NAMESPACE_KEYS, OPERATION_STEPS};
+use cm_compiler_core::meter;
 use minijinja::value::{Object, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value as Jinja, tests};
 pub use namespaces::empty as empty_namespaces;
 pub use size::weigh;
 use size::{realise, weigh_all};
 
+use super::Render;
 use super::error::{raise, refuse};
-use super::trace;
-use crate::limits::{NAMESPACE_KEYS, OPERATION_STEPS};
-use crate::meter;
 
 /// The filters that do not look inside the members of their subject.
 const SHALLOW: [&str; 8] = ["attr", "bool", "count", "first", "items", "last", "length", "list"];
@@ -91,7 +91,7 @@ pub fn install(environment: &mut Environment<'static>) {
             let given = given.into_values();
             weigh_all(&given)?;
             let made = make.call(state, &given)?;
-            if is_namespace { keep_namespace(made) } else { Ok(made) }
+            if is_namespace { keep_namespace(state, made) } else { Ok(made) }
         });
     }
 }
@@ -130,11 +130,11 @@ fn weigh_searched(container: &Jinja) -> Result<(), Error> {
 }
 
 /// Every test of a namespace for truth copies its keys.
-fn keep_namespace(namespace: Jinja) -> Result<Jinja, Error> {
+fn keep_namespace(state: &State, namespace: Jinja) -> Result<Jinja, Error> {
     if namespace.len().is_some_and(|keys| keys > NAMESPACE_KEYS) {
         return Err(refuse(format!("a namespace may have at most {NAMESPACE_KEYS} keys")));
     }
-    trace::made_namespace(&namespace);
+    Render::of(state)?.trace().namespaces.push(namespace.clone());
     Ok(namespace)
 }
 
@@ -158,7 +158,7 @@ fn filter(
     let result = state.apply_filter(name, &arguments)?;
     // The result of `chain` calls itself a list or a hash, and only points at its parts.
     let result = if name == "chain" { size::copy(&result)? } else { realise(result)? };
-    trace::derive(&arguments, &result);
+    Render::of(state)?.trace().derive(&arguments, &result);
     Ok(result)
 }
 
@@ -177,7 +177,7 @@ fn method(
     }
     let result =
         minijinja_contrib::pycompat::unknown_method_callback(state, subject, name, arguments)?;
-    trace::derive(std::slice::from_ref(subject), &result);
+    Render::of(state)?.trace().derive(std::slice::from_ref(subject), &result);
     Ok(result)
 }
 
@@ -216,7 +216,8 @@ fn check_call(subject: &Jinja, name: &str, arguments: &[Jinja]) -> Result<(), Er
     match (name, subject.as_str()) {
         // The smallest pieces, of one byte each, take the most room.
         ("split" | "splitlines" | "lines", Some(text)) if text.len() > 1 << 20 => {
-            let separator = arguments.first().and_then(Jinja::as_str).filter(|_| name == "split");
+            let separator =
+                if name == "split" { arguments.first().and_then(Jinja::as_str) } else { None };
             let pieces = match separator {
                 Some(separator) => text.matches(separator).count(),
                 None => text.bytes().filter(|byte| !byte.is_ascii_graphic()).count(),

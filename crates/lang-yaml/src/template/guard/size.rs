@@ -9,13 +9,13 @@ use minijinja::{Error, Value as Jinja};
 use super::check;
 use crate::template::data::{checks_the_meter, too_large};
 
-/// As in [`cm_value::Value::weight`].
+/// What each value weighs besides its text, as in [`cm_value::Value::weight`].
 const VALUE_WEIGHT: usize = 64;
 
 #[derive(Default)]
 pub struct Size {
     pub values: usize,
-    /// Bytes.
+    /// The bytes of all its texts.
     pub text: usize,
     pub depth: usize,
     pub has_namespace: bool,
@@ -33,7 +33,7 @@ impl Size {
         if self.weight() > WEIGHT as usize || depth > NESTING.into() {
             return Err(too_large());
         }
-        let Some(object) = value.as_object().filter(|_| !checks_the_meter(value)) else {
+        let (Some(object), false) = (value.as_object(), checks_the_meter(value)) else {
             return Ok(());
         };
         self.has_namespace |= object.type_name().ends_with("::Namespace");

@@ -10,7 +10,7 @@ pub type Guard = [&'static str; 2];
 
 pub const METERED: Guard = [" __metered(", ").value"];
 pub const WEIGHED: Guard = [" __weighed(", ").value"];
-/// For an operand that is used only after more of the template has run.
+/// The guard of an operand that is used only after more of the template has run.
 pub const FIXED: Guard = [" __fixed(", ").value"];
 pub const REALISED: Guard = [" __realised(", ")"];
 const SEARCHED: Guard = [" __searched(", ").value"];

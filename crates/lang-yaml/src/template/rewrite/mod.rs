@@ -1,4 +1,4 @@
-//! Gives minijinja's operators cm's meaning, and lists the names and facts that a source uses.
+//! Gives minijinja's operators cm's meaning, and lists the names that a source uses.
 //!
 //! minijinja has no hooks for operators, so calls to [`super::operators`] are put into the source:
 //!
@@ -10,14 +10,16 @@
 //! | `a == b`, `a + b`, `a \| sort` | `__fixed(a).value == __weighed(b).value`, `__realised(a + b)`, `a\|__guarded('sort')` | [`super::guard`] |
 //! | `regex_replace(a, '\1')` | `regex_replace(a, '\\1')` | it would be a control character |
 //! | `a \| unwrap` | `__restore_secret(__secret_so_far(), a \| unwrap)` | `a` has tainted the render |
+//! | `include a` | `include __imported(a)` | a plan must know which templates were used |
 //!
 //! Invariant: no line break is added or removed, so errors keep their lines.
 
 mod guards;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
 
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{Span, Token};
@@ -45,21 +47,11 @@ pub enum UseKind {
     Test,
 }
 
-/// What a source takes from outside itself.
-#[derive(Default)]
-pub struct Needs {
-    pub names: Vec<Use>,
-    /// The paths into `facts`, each as far as its keys are spelled out.
-    pub facts: Option<Arc<Vec<Vec<String>>>>,
-}
-
 pub struct Rewriter<'a> {
     source: &'a str,
     tokens: &'a [(Token<'a>, Span)],
     edits: Vec<(Range<usize>, &'a str)>,
-    needs: Needs,
-    /// The keys that lead from the next expression to the value that is used, last first.
-    keys: Vec<String>,
+    uses: Vec<Use>,
     assigned: HashSet<String>,
     extends: bool,
     /// The next expression is the container of a key or an attribute.
@@ -68,14 +60,13 @@ pub struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     pub fn new(source: &'a str, tokens: &'a [(Token<'a>, Span)]) -> Self {
-        let (edits, needs, keys, assigned) = Default::default();
-        Self { source, tokens, edits, needs, keys, assigned, extends: false, is_in_path: false }
+        let (edits, uses, assigned) = Default::default();
+        Self { source, tokens, edits, uses, assigned, extends: false, is_in_path: false }
     }
 
-    pub fn finish(mut self) -> (String, Needs) {
+    pub fn finish(mut self) -> (String, Vec<Use>) {
         let source = self.source;
-        self.note_unseen_facts();
-        // Stable, so that at one offset the order of the walk decides.
+        // The sort is stable, so that at one offset the order of the walk decides.
         self.edits.sort_by_key(|(range, _)| range.start);
         let (mut rewritten, mut done) = (String::with_capacity(source.len()), 0);
         for (range, text) in self.edits {
@@ -83,16 +74,16 @@ impl<'a> Rewriter<'a> {
             done = range.end;
         }
         rewritten.push_str(source.get(done..).unwrap_or_default());
-        self.needs.names.retain(|Use { kind, name, .. }| {
+        self.uses.retain(|Use { kind, name, .. }| {
             // The template that is extended may set any variable.
             let is_own = self.extends || self.assigned.contains(&**name);
             matches!(kind, UseKind::Filter | UseKind::Test)
                 || !(is_own || PROVIDED_NAMES.contains(&&**name))
         });
-        (rewritten, self.needs)
+        (rewritten, self.uses)
     }
 
-    /// A whole expression. If its `if` has no `else`, it gives null, which counts as not given.
+    /// Rewrites a whole expression. If its `if` has no `else`, it gives null, which counts as not given.
     pub fn root(&mut self, expr: &Expr, tested: bool) {
         self.expr(expr, tested);
         let mut last = Some(expr);
@@ -151,20 +142,20 @@ impl<'a> Rewriter<'a> {
             }
             Stmt::Block(s) => self.statements(&s.body),
             Stmt::Import(s) => {
-                self.expr(&s.expr, false);
+                self.import(&s.expr);
                 self.assign(&s.name);
             }
             Stmt::FromImport(s) => {
-                self.expr(&s.expr, false);
+                self.import(&s.expr);
                 for (name, alias) in &s.names {
                     self.assign(alias.as_ref().unwrap_or(name));
                 }
             }
             Stmt::Extends(s) => {
                 self.extends = true;
-                self.expr(&s.name, false);
+                self.import(&s.name);
             }
-            Stmt::Include(s) => self.wrapped(WEIGHED, &s.name),
+            Stmt::Include(s) => self.import(&s.name),
             Stmt::Macro(s) => {
                 self.assigned.insert(s.name.into());
                 self.callable(&s.args, &s.defaults, &s.body);
@@ -175,6 +166,10 @@ impl<'a> Rewriter<'a> {
             }
             Stmt::Do(s) => self.call(&s.call),
         }
+    }
+
+    fn import(&mut self, name: &Expr) {
+        self.around([" __imported(", ")"], name, |it| it.expr(name, false));
     }
 
     fn callable(&mut self, names: &[Expr], defaults: &[Expr], body: &[Stmt]) {
@@ -204,28 +199,15 @@ impl<'a> Rewriter<'a> {
 
     fn parts_of(&mut self, expr: &Expr, tested: bool) {
         let end = expr.span().end_offset as usize;
-        let mut keys = std::mem::take(&mut self.keys);
         match expr {
             Expr::Const(_) => {}
             Expr::Var(var) => {
                 self.note(if tested { UseKind::Tested } else { UseKind::Value }, var.id, expr);
-                keys.reverse();
-                if var.id == "facts" {
-                    Arc::make_mut(self.needs.facts.get_or_insert_default()).push(keys);
-                }
             }
             Expr::GetAttr(get) => {
-                keys.push(get.name.into());
-                self.keys = keys;
                 self.container(&get.expr, tested);
             }
             Expr::GetItem(get) => {
-                if let Expr::Const(key) = &get.subscript_expr
-                    && let Some(key) = key.value.as_str()
-                {
-                    keys.push(key.into());
-                    self.keys = keys;
-                }
                 self.container(&get.expr, tested);
                 self.key(&get.subscript_expr);
             }
@@ -338,25 +320,6 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// A reused catalog is exact only if every use of the facts is known. So a mention that the
-    /// walk has not accounted for, such as one through the scope itself, counts as all of them.
-    fn note_unseen_facts(&mut self) {
-        let mentions = |name| {
-            let is_variable = |(at, (token, _)): &(usize, &(Token, Span))| {
-                let before = at.checked_sub(1).map(|before| &self.tokens[before].0);
-                let after = self.tokens.get(at + 1).map(|(token, _)| token);
-                matches!(token, Token::Ident(own) if *own == name)
-                    && !matches!(before, Some(Token::Dot))
-                    && !matches!(after, Some(Token::Assign))
-            };
-            self.tokens.iter().enumerate().filter(is_variable).count()
-        };
-        let seen = self.needs.facts.as_ref().map_or(0, |paths| paths.len());
-        if mentions("facts") > seen || mentions("__scope") > 0 {
-            self.needs.facts = Some(Arc::new(vec![Vec::new()]));
-        }
-    }
-
     fn container(&mut self, container: &Expr, tested: bool) {
         use Expr::{Call, Filter, GetAttr, GetItem, Var};
         self.is_in_path = true;
@@ -418,7 +381,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn note(&mut self, kind: UseKind, name: &str, at: &Expr) {
-        self.needs.names.push(Use { kind, name: name.into(), line: at.span().start_line.into() });
+        self.uses.push(Use { kind, name: name.into(), line: at.span().start_line.into() });
     }
 }
 

@@ -1,10 +1,13 @@
 //! Most templates only put variables in place, with a plain `if` or `for`. Walking their tree by
 //! reference is several times faster than minijinja's machine, which copies every value it touches.
+//! It saves about half of a compile (docs/performance.md).
 //!
 //! Invariant: a shortcut gives exactly what running the program would, or nothing. Every error, and
 //! any secret that is not simply printed, is left to the program.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use cm_value::Value;
@@ -55,6 +58,6 @@ pub struct Path {
 
 enum Variable {
     Outer(Box<str>),
-    /// That of a loop, counted from the outermost.
+    /// A loop's variable, by its index among those of all the loops around it.
     Local(usize),
 }

@@ -7,21 +7,21 @@ use super::{Operand, Part, Path, Shortcut, Test, Turns, Variable};
 
 impl Shortcut {
     pub fn of_expression(expr: &Expr) -> Self {
-        let reader = Reader::default();
-        Self::Expression(reader.path(expr), reader.test(expr))
+        let builder = Builder::default();
+        Self::Expression(builder.path(expr), builder.test(expr))
     }
 
     pub fn of_text(statements: &[Stmt]) -> Option<Self> {
-        Reader::default().parts(statements).map(Self::Text)
+        Builder::default().parts(statements).map(Self::Text)
     }
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct Builder<'a> {
     locals: Vec<&'a str>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Builder<'a> {
     fn parts(&mut self, statements: &[Stmt<'a>]) -> Option<Vec<Part>> {
         statements.iter().map(|statement| self.part(statement)).collect()
     }
@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
     fn operand(&self, expr: &Expr) -> Option<Operand> {
         Some(match expr {
             Expr::Const(constant) => {
-                let value = crate::template::to_data(&constant.value).ok();
+                let value = crate::template::data::to_data(&constant.value).ok();
                 Operand::Constant(value.filter(|value| !value.has_secret())?)
             }
             Expr::BinOp(it) => {

@@ -3,18 +3,14 @@
 use std::cell::Cell;
 
 use cm_diagnostic::FileName;
+use cm_value::testing::check;
 use cm_value::{Map, Value};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::json;
 
-use super::for_all;
-use crate::template::{Engine, Library, Origin, Program, Walk, hand_out};
-
-pub fn take(program: &Program, scope: &Value) -> Option<Value> {
-    let variables = |name: &str| Ok(scope.get(name));
-    Walk::new(&variables).value(program.shortcut()?, &mut String::new()).unwrap()
-}
+use crate::template::testing::Variables;
+use crate::template::{Engine, Library, Origin, Program, Walk};
 
 fn scope() -> Value {
     let plain = json!({"a": "outer", "b": 7, "n": 3, "z": 0, "big": i64::MAX, "s": "x", "e": "", "t": true,
@@ -69,10 +65,10 @@ fn templates() -> impl Strategy<Value = String> {
 fn a_walk_gives_the_text_and_taint_that_a_run_would_or_nothing() {
     let (engine, scope, taken) = (Engine::new(Library::default(), |_| {}), scope(), Cell::new(0));
     let origin = Origin::File(FileName::new("generated"));
-    for_all(3000, templates(), |text| {
+    check(3000, templates(), |text| {
         let program = Program::template("app:".into(), text.into(), origin).unwrap();
-        if let Some(walked) = take(&program, &scope) {
-            let (run, _) = program.run(&engine, hand_out(&scope)).unwrap();
+        if let Some(walked) = Variables::of(&scope).walk(&program) {
+            let (run, _) = program.run(&engine, Variables::of(&scope)).unwrap();
             assert_eq!((walked.as_str(), walked.is_secret()), (run.as_str(), run.is_secret()));
             taken.update(|count| count + 1);
         }
@@ -84,11 +80,12 @@ fn a_walk_gives_the_text_and_taint_that_a_run_would_or_nothing() {
 fn a_walked_test_holds_when_a_run_would() {
     let (engine, scope, taken) = (Engine::new(Library::default(), |_| {}), scope(), Cell::new(0));
     let origin = Origin::File(FileName::new("generated"));
-    for_all(1000, tests(), |text| {
+    check(1000, tests(), |text| {
         let program = Program::expression("app:".into(), text.into(), origin, true).unwrap();
-        let variables = |name: &str| Ok(scope.get(name));
-        if let Some(holds) = Walk::new(&variables).holds(program.shortcut().unwrap()).unwrap() {
-            assert_eq!(holds, program.test(&engine, hand_out(&scope)).unwrap().0);
+        if let Some(holds) =
+            Walk::new(&*Variables::of(&scope)).holds(program.shortcut().unwrap()).unwrap()
+        {
+            assert_eq!(Value::from(holds), program.test(&engine, Variables::of(&scope)).unwrap().0);
             taken.update(|count| count + 1);
         }
     });

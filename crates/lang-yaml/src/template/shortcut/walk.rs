@@ -1,37 +1,35 @@
-//! Takes a shortcut.
+//! Walks a shortcut, and gives up on whatever only the machine can do.
 
 use std::borrow::Cow;
 
-use cm_diagnostic::Diagnostic;
+use cm_compiler_core::Stop;
 use cm_value::{Kind, Value};
 use smallvec::SmallVec;
 
 use super::{Operand, Part, Path, Shortcut, Test, Turns, Variable};
+use crate::template::{Host, Reached};
 
-/// Far below a render's fuel, so that only the program ever meets that limit.
+/// A walk gives up far below a render's fuel, so that only the machine ever meets that limit.
 const STEPS: u64 = 20_000;
 const BYTES: usize = 2_000_000;
 
-/// Reads a variable.
-pub type Variables<'a, 'v> = &'a dyn Fn(&str) -> Result<Option<&'v Value>, Diagnostic>;
-
-pub struct Walk<'a, 'v> {
-    variables: Variables<'a, 'v>,
+pub struct Walk<'v> {
+    host: &'v dyn Host,
     locals: SmallVec<[&'v Value; 4]>,
     /// The index and the length of the innermost loop.
     turn: (usize, usize),
     /// The secrets that it printed.
     pub secrets: Vec<Value>,
-    /// Also those of a walk that gave up.
+    /// The steps that it took, even if it gave up.
     pub steps: u64,
 }
 
-/// `None` gives up.
-type Walked<T> = Result<T, Option<Diagnostic>>;
+/// An error of `None` means that the walk gives up.
+type Walked<T> = Result<T, Option<Stop>>;
 
-impl<'a, 'v> Walk<'a, 'v> {
-    pub fn new(variables: Variables<'a, 'v>) -> Self {
-        Self { variables, locals: SmallVec::new(), turn: (0, 0), secrets: Vec::new(), steps: 0 }
+impl<'v> Walk<'v> {
+    pub fn new(host: &'v dyn Host) -> Self {
+        Self { host, locals: SmallVec::new(), turn: (0, 0), secrets: Vec::new(), steps: 0 }
     }
 
     /// `text` is empty scratch space.
@@ -39,7 +37,7 @@ impl<'a, 'v> Walk<'a, 'v> {
         &mut self,
         shortcut: &'v Shortcut,
         text: &mut String,
-    ) -> Result<Option<Value>, Diagnostic> {
+    ) -> Result<Option<Value>, Stop> {
         finish(match shortcut {
             Shortcut::Expression(Some(path), _) => self.found(path).cloned(),
             Shortcut::Expression(None, _) => Err(None),
@@ -49,7 +47,7 @@ impl<'a, 'v> Walk<'a, 'v> {
         })
     }
 
-    pub fn holds(&mut self, shortcut: &'v Shortcut) -> Result<Option<bool>, Diagnostic> {
+    pub fn holds(&mut self, shortcut: &'v Shortcut) -> Result<Option<bool>, Stop> {
         let Shortcut::Expression(_, Some(test)) = shortcut else { return Ok(None) };
         finish(self.test(test))
     }
@@ -78,7 +76,9 @@ impl<'a, 'v> Walk<'a, 'v> {
     }
 
     fn print(&mut self, value: &Value, text: &mut String) -> Walked<()> {
-        self.secrets.extend(value.is_secret().then(|| value.clone()));
+        if value.is_secret() {
+            self.secrets.push(value.clone());
+        }
         match value.kind() {
             Kind::Str(own) => text.push_str(own),
             Kind::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
@@ -96,11 +96,14 @@ impl<'a, 'v> Walk<'a, 'v> {
         text: &mut String,
     ) -> Walked<()> {
         let items = plain(self.found(items)?)?;
-        let (outer, depth) = (self.turn, self.locals.len());
+        let (outer, depth, recorder) = (self.turn, self.locals.len(), self.host.recorder());
         let mut turn = |walk: &mut Self, turn, variables: &[&'v Value]| {
             walk.turn = turn;
             walk.locals.truncate(depth);
-            variables.iter().for_each(|variable| walk.locals.push(variable));
+            for variable in variables {
+                recorder.value(variable);
+                walk.locals.push(variable);
+            }
             walk.write(body, text)
         };
         match (items.kind(), turns) {
@@ -166,18 +169,23 @@ impl<'a, 'v> Walk<'a, 'v> {
         self.find(path)?.ok_or(None)
     }
 
-    /// `None` if a hash lacks a key. A variable that is not found may be a function.
+    /// Gives `None` if a hash lacks a key. A variable that is not found may be a function, so the
+    /// walk gives up on it.
     fn find(&self, path: &Path) -> Walked<Option<&'v Value>> {
-        let mut value = match &path.variable {
-            Variable::Local(index) => self.locals.get(*index).copied(),
-            Variable::Outer(name) => (self.variables)(name)?,
+        let (host, recorder) = (self.host, self.host.recorder());
+        let mut reached = match &path.variable {
+            Variable::Local(index) => self.locals.get(*index).copied().map(Reached::plain),
+            Variable::Outer(name) => host.variable(name)?,
         }
         .ok_or(None)?;
+        recorder.value(reached.value);
         for key in &path.keys {
-            let Some(member) = value.as_hash().ok_or(None)?.get(key) else { return Ok(None) };
-            value = member;
+            reached.value.as_hash().ok_or(None)?;
+            let Some(member) = reached.member(key, host) else { return Ok(None) };
+            recorder.value(member.value);
+            reached = member;
         }
-        Ok(Some(value))
+        Ok(Some(reached.whole(host)))
     }
 
     fn spend(&mut self, steps: usize) -> Walked<()> {
@@ -186,7 +194,7 @@ impl<'a, 'v> Walk<'a, 'v> {
     }
 }
 
-fn finish<T>(walked: Walked<T>) -> Result<Option<T>, Diagnostic> {
+fn finish<T>(walked: Walked<T>) -> Result<Option<T>, Stop> {
     walked.map(Some).or_else(|stop| stop.map_or(Ok(None), Err))
 }
 

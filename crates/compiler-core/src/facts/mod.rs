@@ -1,0 +1,8 @@
+//! Which of a node's facts a compile depended on.
+
+mod log;
+pub(crate) mod missing;
+mod read;
+
+pub use log::{FactId, FactLog};
+pub use read::FactsRead;
