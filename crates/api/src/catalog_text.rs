@@ -1,6 +1,6 @@
 //! A catalog as it is sent and cached, and how agent and server agree that it need not be sent again.
 
-use cm_catalog::{Catalog, Digest, Resource};
+use cm_catalog::{Catalog, Digest};
 use serde::{Deserialize, Serialize};
 
 /// The start of a catalog's last field.
@@ -59,7 +59,7 @@ impl CatalogText {
             if index > 0 {
                 json.push(b',');
             }
-            add_resource(&mut json, resource)?;
+            serde_json::to_writer(&mut json, resource)?;
             // The position is a resource's last field.
             let position_end = json.len() - br#""}"#.len();
             on_effect(&json[effect_start..position_end - escaped_len(&resource.position)?]);
@@ -114,44 +114,10 @@ fn add(json: &mut Vec<u8>, before: &[u8], value: &impl Serialize) -> serde_json:
     serde_json::to_writer(json, value)
 }
 
-/// Writes the same bytes as `serde_json`, which looks at each byte and takes a tenth of a compile for
-/// that. Here the keys around a usual resource's attributes are copied whole.
-fn add_resource(json: &mut Vec<u8>, resource: &Resource) -> serde_json::Result<()> {
-    let Resource { title, attributes, sensitive, class, instance, tags, origins, noop, position } =
-        resource;
-    let is_usual = sensitive.is_empty() && tags.is_empty() && origins.is_empty() && !noop;
-    if !is_usual || attributes.program().is_some() {
-        return serde_json::to_writer(json, resource);
-    }
-    add_text(json, br#"{"type":"#, resource.kind().name())?;
-    add_text(json, br#","title":"#, title)?;
-    add(json, br#","attributes":"#, attributes)?;
-    class.iter().try_for_each(|class| add_text(json, br#","class":"#, class))?;
-    instance.iter().try_for_each(|instance| add_text(json, br#","instance":"#, instance))?;
-    add_text(json, br#","position":"#, position)?;
-    json.push(b'}');
-    Ok(())
-}
-
-#[inline]
-fn add_text(json: &mut Vec<u8>, before: &[u8], text: &str) -> serde_json::Result<()> {
-    if needs_escaping(text) {
-        return add(json, before, &text);
-    }
-    [before, b"\"", text.as_bytes(), b"\""].into_iter().for_each(|part| json.extend(part));
-    Ok(())
-}
-
-#[inline]
-fn needs_escaping(text: &str) -> bool {
-    let is_special = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    // A fold has no branches, and so takes many bytes at a time.
-    text.bytes().fold(false, |found, byte| found | is_special(byte))
-}
-
 /// The length of the text as a JSON string, without its quotes.
 fn escaped_len(text: &str) -> serde_json::Result<usize> {
-    if needs_escaping(text) { Ok(serde_json::to_vec(text)?.len() - 2) } else { Ok(text.len()) }
+    let needs_escaping = text.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\'));
+    if needs_escaping { Ok(serde_json::to_vec(text)?.len() - 2) } else { Ok(text.len()) }
 }
 
 #[cfg(test)]

@@ -188,12 +188,12 @@ fn a_directory_that_is_no_repo_is_an_error_and_not_an_empty_catalog() {
 }
 
 #[test]
-fn a_template_has_its_turn_among_the_attributes_as_written() {
+fn a_template_is_rendered_after_the_other_attributes_are_checked() {
     let with = |attributes: &str| {
         Repo::of(&format!(" [{{ file: /a, {attributes} }}]"))
             .file("modules/app/templates/bad", "{{ fail('the template') }}")
     };
-    with("template: bad, mode: wrong").fails(&["the template"]);
+    with("template: bad, mode: wrong").fails(&["`mode` of `file`"]);
     with("mode: wrong, template: bad").fails(&["`mode` of `file`"]);
     with("template: bad, mode: 0600, tag: a").fails(&["the template", "used at"]);
     with("template: bad, content: a").fails(&["not both"]);
