@@ -1,10 +1,10 @@
-# Settings of cm-agent, shown with their defaults. A flag overrides this file, and the daemon reads
+# Settings of cm-agent, shown with their defaults. A flag beats this file, and the daemon reads
 # it again before each run. `cm-agent check` tells whether it is valid.
 
 # The server that the node enrolled with, unless one is given here.
 #server: https://cm.example.com:8140
 
-# These let a host enrol by itself when the service starts. Make this file 0600 first.
+# For a host that is to enrol by itself when the service starts. Make this file 0600 first.
 #token: cm1.…
 #certname: the host's fully qualified name
 
@@ -22,7 +22,7 @@
 #push: true
 #repair_drift: false
 
-# When the cached catalog is applied in place of a fresh one: never, server_away or any_failure.
+# When the last catalog is applied for want of a fresh one: never, server_away or any_failure.
 # The default is server_away for the daemon, and never for a single run.
 #cached_catalog: server_away
 

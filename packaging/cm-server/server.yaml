@@ -1,4 +1,4 @@
-# Settings of cm-server, shown with their defaults. A flag overrides this file. After a change:
+# Settings of cm-server, shown with their defaults. A flag beats this file. After a change:
 # systemctl restart cm-server
 
 # The control repo. The user cm-server must be able to read it; /home and /root are closed to it.
