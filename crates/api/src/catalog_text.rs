@@ -116,7 +116,9 @@ fn add(json: &mut Vec<u8>, before: &[u8], value: &impl Serialize) -> serde_json:
 
 /// The length of the text as a JSON string, without its quotes.
 fn escaped_len(text: &str) -> serde_json::Result<usize> {
-    let needs_escaping = text.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\'));
+    let is_special = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    // A fold has no branches, and so takes many bytes at a time.
+    let needs_escaping = text.bytes().fold(false, |found, byte| found | is_special(byte));
     if needs_escaping { Ok(serde_json::to_vec(text)?.len() - 2) } else { Ok(text.len()) }
 }
 

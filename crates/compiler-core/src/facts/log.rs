@@ -6,8 +6,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
-
 use super::FactsRead;
 
 /// A hash of which more keys are asked for counts as read whole, which bounds the log.
@@ -30,7 +28,7 @@ pub struct FactLog {
 #[derive(Default)]
 struct Path {
     keys: Vec<String>,
-    members: HashMap<Box<str>, FactId>,
+    members: Vec<(Box<str>, FactId)>,
     is_read_whole: bool,
 }
 
@@ -46,13 +44,13 @@ impl FactLog {
     pub fn member(&self, parent: FactId, key: &str) -> Option<FactId> {
         let mut paths = self.paths.borrow_mut();
         let (new, parent) = (FactId(paths.len()), paths.get_mut(parent.0)?);
-        if let Some(known) = parent.members.get(key) {
+        if let Some((_, known)) = parent.members.iter().find(|(own, _)| **own == *key) {
             return Some(*known);
         }
         if parent.members.len() == KEYS {
             return None;
         }
-        parent.members.insert(key.into(), new);
+        parent.members.push((key.into(), new));
         let keys = parent.keys.iter().cloned().chain([key.to_owned()]).collect();
         paths.push(Path { keys, ..Path::default() });
         Some(new)

@@ -26,19 +26,16 @@ impl Evaluator {
         let size = |typed: &Option<TypedEntry>| {
             typed.as_ref().map_or(Some(0), TypedEntry::size_if_reusable)
         };
-        let Some(TypedEntry { mut resources, template, meta }) =
-            self.reusing(&entry.kept, scope, evaluate, size)?
-        else {
-            return Ok(None);
-        };
-        let placement = entry.placement(within, meta.noop);
-        if let Some((argument, program)) = &template {
+        let typed = self.reusing(&entry.kept, scope, evaluate, size)?;
+        let Some(TypedEntry { resources, template, meta }) = &*typed else { return Ok(None) };
+        let (mut resources, placement) = (resources.clone(), entry.placement(within, meta.noop));
+        if let Some((argument, program)) = template {
             self.compilation.fill_content(&mut resources, argument, placement, || {
                 self.render_template(program, argument, scope)
             })?;
         }
         self.compilation.add_resources(resources, placement, members)?;
-        Ok(Some(meta))
+        Ok(Some(meta.clone()))
     }
 
     fn give_types(

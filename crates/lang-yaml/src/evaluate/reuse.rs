@@ -32,22 +32,24 @@ pub(super) struct Recording {
 impl Evaluator {
     /// Gives what `evaluate` gives in `scope`, or what it gave before for the same inputs. `size` is
     /// about the memory that a result holds, or `None` if that result must not be kept.
-    pub(super) fn reusing<T: Clone>(
+    pub(super) fn reusing<'k, T: Clone>(
         self: &Rc<Self>,
-        kept: &Kept<T>,
+        kept: &'k Kept<T>,
         scope: &Scope,
         evaluate: impl FnOnce() -> Result<T, Stop>,
         size: impl FnOnce(&T) -> Option<usize>,
-    ) -> Result<T, Stop> {
+    ) -> Result<Cow<'k, T>, Stop> {
         // A trace must see each value that is read, and an outer recording each input.
         if self.compilation.recorder.is_tracing() || self.recording.borrow().is_some() {
-            return evaluate();
+            return evaluate().map(Cow::Owned);
         }
         let (budget, allowance, host) =
             (&self.compilation.budget, &self.code.allowance, self.host(scope));
         match kept.search(allowance, &mut |input| host.answer(input)) {
-            Search::Found((result, work)) if budget.spend_again(*work) => return Ok(result.clone()),
-            Search::Found(_) | Search::NoRoom => return evaluate(),
+            Search::Found((result, work)) if budget.spend_again(*work) => {
+                return Ok(Cow::Borrowed(result));
+            }
+            Search::Found(_) | Search::NoRoom => return evaluate().map(Cow::Owned),
             Search::New => {}
         }
         let recording =
@@ -64,7 +66,7 @@ impl Evaluator {
                 inputs.iter().map(|(input, answer)| input.size(answer.as_ref())).sum::<usize>();
             kept.keep(inputs, (result.clone(), budget.spent() - start), size + bytes, allowance);
         }
-        result
+        result.map(Cow::Owned)
     }
 
     /// Keeps the result that is being evaluated from being kept.

@@ -1,5 +1,6 @@
 //! Evaluates values, conditions and loops.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use cm_compiler_core::{Stop, meter};
@@ -95,7 +96,7 @@ impl Evaluator {
         };
         let size =
             |value: &Value| if value.has_secret() { None } else { Some(value.weight() as usize) };
-        self.reusing(&program.kept, scope, evaluate, size)
+        self.reusing(&program.kept, scope, evaluate, size).map(Cow::into_owned)
     }
 
     fn account_for(&self, Usage { fuel, imports, secrets }: Usage) -> Result<(), Diagnostic> {
