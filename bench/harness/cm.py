@@ -35,6 +35,12 @@ class Server:
     def cm(self, *arguments: Word) -> str:
         return run(self.programs / "cm", *arguments, "--config", self.state / "admin.yaml")
 
+    def deploy_a_change(self) -> None:
+        """Give the server a new revision, of which it has parsed and kept nothing for any node."""
+        with (self.fleet.repo / "hieradata/common.yaml").open("a") as common:
+            common.write("# Another revision.\n")
+        self.cm("deploy")
+
     def _token(self, uses: int) -> str:
         return self.cm("token", "create", "--uses", uses).strip()
 

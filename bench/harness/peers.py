@@ -27,6 +27,7 @@ class Runs:
 @dataclass(frozen=True)
 class Round:
     puppet: Load
+    first_catalogs: Load
     catalogs: Load
     check_ins: Load
 
@@ -35,9 +36,11 @@ def take_turns(ours: cm.Server, theirs: puppet.Server) -> Round:
     """Alternate between the servers, as a shared machine's speed drifts within minutes."""
     their_catalogs = theirs.visit(32)
     with theirs.process.frozen():
+        ours.deploy_a_change()
+        first_catalogs = ours.visit("compile", ours.fleet.nodes)
         catalogs = ours.visit("compile", 3000)
         ours.visit("first-check-in", ours.fleet.nodes)
-        return Round(their_catalogs, catalogs, ours.visit("check-in", 8000))
+        return Round(their_catalogs, first_catalogs, catalogs, ours.visit("check-in", 8000))
 
 
 def rate(work: str, pairs: list[tuple[Load, Load]]) -> list[str]:
@@ -109,6 +112,10 @@ def measure_servers(options: Options) -> None:
 
     rows = [
         rate("Catalogs a second, each compiled", [(it.catalogs, it.puppet) for it in rounds]),
+        rate(
+            "Catalogs a second, each node's first after a deploy",
+            [(it.first_catalogs, it.puppet) for it in rounds],
+        ),
         rate("Check-ins a second, unchanged", [(it.check_ins, it.puppet) for it in rounds]),
         faster("One lookup", lookups[0], "puppet lookup", lookups[1]),
         ["Server start to first catalog", duration(start), "", ""],
