@@ -18,23 +18,23 @@ pub enum Outside {
 /// The private keys that decrypt eyaml values.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Keys {
-    /// The one that hiera.yaml names for the level.
+    /// The key that hiera.yaml names for the level.
     AsNamed,
-    /// Likewise, but if the repo lacks that file, it is sought from this directory.
+    /// The key that hiera.yaml names. If the repo lacks that file, it is sought in this directory.
     AsNamedOrIn(PathBuf),
-    /// None: a ciphertext stands in for its secret, which only suits a comparison.
+    /// No key: a ciphertext stands in for its secret, which only suits a comparison.
     Withheld,
     /// These files, each tried in turn, whatever hiera.yaml names.
     Granted(Vec<PathBuf>),
 }
 
 impl Access {
-    /// For a command that reads its own user's repo with that user's rights.
+    /// The access of a command that reads its own user's repo with that user's rights.
     pub fn local() -> Self {
         Self { outside: Outside::Anywhere, keys: Keys::AsNamed }
     }
 
-    /// The repo alone, and no keys.
+    /// Access to the repo alone, with no keys.
     pub fn walled() -> Self {
         Self { outside: Outside::Dirs(Vec::new()), keys: Keys::Granted(Vec::new()) }
     }

@@ -6,7 +6,7 @@ use cm_value::{REDACTED, Value};
 use crate::key::SYNTAX_HINT;
 use crate::token::FUNCTIONS;
 
-/// A name for a message. One that is written in a secret is a part of that secret.
+/// Quotes a name for a message. A name that is written in a secret is a part of that secret.
 pub(crate) fn quoted(name: &str, in_secret: bool) -> String {
     if in_secret { REDACTED.to_owned() } else { format!("`{name}`") }
 }
@@ -48,9 +48,10 @@ pub(crate) fn odd_key(value: &Value) -> Diagnostic {
 }
 
 pub(crate) fn unknown_function(function: &str, in_secret: bool) -> Diagnostic {
-    Diagnostic::error(format!("interpolation has no function {}", quoted(function, in_secret)))
-        .hint(format!("it has {}", FUNCTIONS.join(", ")))
-        .maybe_hint(did_you_mean(function, FUNCTIONS).filter(|_| !in_secret))
+    let error =
+        Diagnostic::error(format!("interpolation has no function {}", quoted(function, in_secret)))
+            .hint(format!("it has {}", FUNCTIONS.join(", ")));
+    if in_secret { error } else { error.maybe_hint(did_you_mean(function, FUNCTIONS)) }
 }
 
 pub(crate) fn partial_alias() -> Diagnostic {

@@ -29,7 +29,7 @@ impl<'a> Key<'a> {
         let mut rest = Vec::new();
         while !after.is_empty() {
             let (name, quoted, remainder) = part(after.strip_prefix('.')?)?;
-            let index = name.parse().ok().filter(|_| !quoted);
+            let index = if quoted { None } else { name.parse().ok() };
             rest.push(index.map_or(Segment::Name(name), Segment::Index));
             after = remainder;
         }
@@ -68,10 +68,10 @@ fn part(text: &str) -> Option<(&str, bool, &str)> {
     let trimmed = text.trim_ascii_start();
     if let Some(quote) = trimmed.chars().next().filter(|first| matches!(first, '"' | '\'')) {
         let (name, after) = trimmed[1..].split_once(quote)?;
-        return (!name.is_empty()).then_some((name, true, after.trim_ascii_start()));
+        return if name.is_empty() { None } else { Some((name, true, after.trim_ascii_start())) };
     }
     let (name, after) = text.split_at(text.find(['.', '"', '\'']).unwrap_or(text.len()));
-    (!name.is_empty()).then_some((name.trim_ascii(), false, after))
+    if name.is_empty() { None } else { Some((name.trim_ascii(), false, after)) }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Piece<'a> {
     Text(&'a str),
-    /// `%{}` and its kin, which stand for nothing.
+    /// An empty token such as `%{}`, which stands for nothing.
     Empty,
     Variable(&'a str),
     Call {
@@ -44,6 +44,8 @@ fn call(text: &str) -> Option<Piece<'_>> {
     let quote = quoted.chars().next().filter(|first| matches!(first, '"' | '\''))?;
     let argument = quoted[1..].strip_suffix(quote)?;
     let is_word = function.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    (is_word && !function.is_empty() && !argument.is_empty() && !argument.contains(quote))
-        .then_some(Piece::Call { function, argument })
+    if !is_word || function.is_empty() || argument.is_empty() || argument.contains(quote) {
+        return None;
+    }
+    Some(Piece::Call { function, argument })
 }

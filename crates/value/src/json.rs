@@ -7,23 +7,24 @@ use crate::value::{Map, Value};
 use crate::yaml::{Document, Remark};
 
 pub fn read(text: &str, file: FileName) -> Result<Document, Diagnostic> {
-    let mut reader = Reader { rest: text, position: file.at(1, 1), values: 0, remarks: Vec::new() };
-    let root = reader.value(0)?;
-    reader.skip_blanks();
-    if !reader.rest.is_empty() {
-        return Err(reader.expected("the end of the file"));
+    let mut parser =
+        JsonParser { rest: text, position: file.at(1, 1), values: 0, remarks: Vec::new() };
+    let root = parser.value(0)?;
+    parser.skip_blanks();
+    if !parser.rest.is_empty() {
+        return Err(parser.expected("the end of the file"));
     }
-    Ok(Document { root, remarks: reader.remarks })
+    Ok(Document { root, remarks: parser.remarks })
 }
 
-struct Reader<'a> {
+struct JsonParser<'a> {
     rest: &'a str,
     position: Position,
     values: u32,
     remarks: Vec<Remark>,
 }
 
-impl Reader<'_> {
+impl JsonParser<'_> {
     fn advance(&mut self, bytes: usize) {
         let (passed, rest) = self.rest.split_at(bytes);
         for character in passed.chars() {
@@ -150,7 +151,7 @@ impl Reader<'_> {
     }
 }
 
-/// With both quotes.
+/// The length of the string that `text` starts with, with both its quotes.
 fn string_length(text: &str) -> usize {
     let mut escaped = false;
     for (index, byte) in text.bytes().enumerate().skip(1) {

@@ -25,7 +25,7 @@ impl Checker<'_> {
         let mut keys: Vec<_> = file.entries().map(|(key, _)| key).collect();
         keys.sort_by_key(|key| key.position());
         for remark in &document.remarks {
-            // A replaced value is under no key any more, so a repeat may hide whose it was.
+            // A value that a repeated key has replaced is under no key any more, so it may be a secret key's.
             let secret_repeats = |remark: &Remark| matches!(remark, Remark::RepeatedKey { key, .. } if self.secrecy.covers(key));
             let is_secret = |position: Option<Position>| {
                 let above = &keys[..keys.partition_point(|key| key.position() <= position)];
@@ -117,9 +117,10 @@ fn remark_warning(remark: &Remark, is_secret: impl Fn(Option<Position>) -> bool)
             (warning.masked().hint("remove the `---` above it"), Some(*position))
         }
         Remark::SurprisingScalar { typed, value } => {
-            let warning = match is_secret(value.position()) {
-                true => format!("YAML reads this secret as {}", value.describe_kind()),
-                false => format!("YAML reads `{typed}` as {}", value.describe()),
+            let warning = if is_secret(value.position()) {
+                format!("YAML reads this secret as {}", value.describe_kind())
+            } else {
+                format!("YAML reads `{typed}` as {}", value.describe())
             };
             (
                 Diagnostic::warning(warning)

@@ -19,7 +19,7 @@ pub(super) struct DataFile {
     level: Arc<Level>,
     pub module: Option<String>,
     pub is_decrypted: bool,
-    /// The paths that reach it by a fact: that fact, and where the path is written.
+    /// Each fact by which a path reaches the file, and where that path is written.
     chosen_by: Vec<(String, Option<Position>)>,
     /// Whether some path reaches it with no help from a fact, so that faking one gains nothing.
     is_common: bool,
@@ -126,7 +126,10 @@ impl Checker<'_> {
                 || file.is_decrypted && value.has_ciphertext()
                 || self.secrecy.covers(key)
         });
-        for (fact, position) in file.chosen_by.iter().filter(|_| holds_secret && !file.is_common) {
+        if !holds_secret || file.is_common {
+            return;
+        }
+        for (fact, position) in &file.chosen_by {
             let message = format!(
                 "this level holds secrets and is chosen by the fact `{fact}`, which a node can fake"
             );

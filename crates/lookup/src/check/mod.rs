@@ -32,7 +32,7 @@ pub struct Declared<'a> {
 }
 
 pub struct DataCheck {
-    /// In the order of their files and lines.
+    /// The errors and warnings, in the order of their files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// Every top-level key that a lookup can reach, once for each file that has it.
     pub keys: Vec<DataKey>,
@@ -41,15 +41,15 @@ pub struct DataCheck {
 pub struct DataKey {
     pub name: String,
     pub position: Position,
-    /// As it is written: neither decrypted nor interpolated.
+    /// The value as it is written: neither decrypted nor interpolated.
     pub value: Value,
-    /// `None` for the environment's data.
+    /// The module whose data has the key, or `None` for the environment's.
     pub module: Option<String>,
 }
 
 struct Checker<'a> {
     hiera: &'a Hiera,
-    /// Of no node in particular: it only says who has a say in a variable.
+    /// The scope of no node in particular. It only tells who sets a variable.
     scope: Scope,
     secrecy: Secrecy,
     key_names: BTreeSet<String>,
@@ -97,12 +97,10 @@ impl DataFile {
             let position = key.position()?;
             let module = self.module.clone();
             let reachable = module.as_ref().is_none_or(|module| is_of_module(name, module));
-            reachable.then(|| DataKey {
-                name: name.to_owned(),
-                position,
-                value: value.clone(),
-                module,
-            })
+            if !reachable {
+                return None;
+            }
+            Some(DataKey { name: name.to_owned(), position, value: value.clone(), module })
         })
     }
 }
@@ -127,9 +125,10 @@ impl DataCheck {
                 continue;
             }
             warnings.extend(unread.iter().map(|DataKey { name, position, .. }| {
-                let hint = match asked.contains(name.as_str()) {
-                    true => Some("the nodes that ask for it get it from another file".to_owned()),
-                    false => cm_diagnostic::did_you_mean(name, &asked),
+                let hint = if asked.contains(name.as_str()) {
+                    Some("the nodes that ask for it get it from another file".to_owned())
+                } else {
+                    cm_diagnostic::did_you_mean(name, &asked)
                 };
                 let warning = Diagnostic::warning(format!("no node reads this `{name}`"));
                 warning.at(*position).masked().maybe_hint(hint)

@@ -27,8 +27,10 @@ impl Secrecy {
     pub fn learn(&mut self, hiera: &Hiera, file: &DataFile) {
         let options = file.document().and_then(|document| document.root.get(LOOKUP_OPTIONS));
         for (key, entry) in options.and_then(Value::as_hash).into_iter().flatten() {
-            let is_sensitive = Conversion::of(Some(entry)).is_some_and(|to| to.is_sensitive());
-            match key.as_str().filter(|_| is_sensitive) {
+            if !Conversion::of(Some(entry)).is_some_and(|to| to.is_sensitive()) {
+                continue;
+            }
+            match key.as_str() {
                 Some(name) if name.starts_with('^') => self.patterns.extend(hiera.pattern(name)),
                 name => self.keys.extend(name.map(str::to_owned)),
             }

@@ -20,8 +20,10 @@ impl Checker<'_> {
         };
         let in_secret = in_secret || value.is_secret();
         let faults = pieces(text).filter_map(|piece| self.piece(piece, value, in_secret));
-        let damage = eyaml::tokens(text).filter(|_| has_ciphertext);
-        let found: Vec<_> = faults.chain(damage.filter_map(|token| token.check().err())).collect();
+        let mut found: Vec<_> = faults.collect();
+        if has_ciphertext {
+            found.extend(eyaml::tokens(text).filter_map(|token| token.check().err()));
+        }
         for fault in found {
             self.report(if in_secret { fault.masked() } else { fault }.at(value.position()));
         }
@@ -44,13 +46,14 @@ impl Checker<'_> {
 
     fn key(&self, name: &str, subject: &Value, in_secret: bool) -> Option<Diagnostic> {
         let Some(key) = Key::parse(name) else { return Some(bad_name("key", name, in_secret)) };
-        (!self.incomplete && !self.key_names.contains(key.root)).then(|| {
-            let hint = did_you_mean(key.root, &self.key_names).filter(|_| !in_secret);
-            Gap::MissingKey.warning(subject, name, in_secret).maybe_hint(hint)
-        })
+        if self.incomplete || self.key_names.contains(key.root) {
+            return None;
+        }
+        let hint = if in_secret { None } else { did_you_mean(key.root, &self.key_names) };
+        Some(Gap::MissingKey.warning(subject, name, in_secret).maybe_hint(hint))
     }
 
-    /// Most variables may be facts. These two kinds are unset on every node.
+    /// Most variables may be facts. A class's variable, or a member that `trusted` lacks, is unset on every node.
     fn variable(&self, name: &str, subject: &Value, in_secret: bool) -> Option<Diagnostic> {
         let Some(key) = Key::parse(name) else {
             return Some(bad_name("variable", name, in_secret));
@@ -66,6 +69,6 @@ impl Checker<'_> {
             _ => return None,
         };
         let warning = Gap::UnsetVariable.warning(subject, name, in_secret);
-        Some(warning.maybe_hint(hint.filter(|_| !in_secret)))
+        Some(if in_secret { warning } else { warning.maybe_hint(hint) })
     }
 }

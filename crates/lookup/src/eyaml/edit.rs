@@ -25,7 +25,7 @@ pub struct Opened {
     pub text: Zeroizing<String>,
     /// Why some values are still encrypted.
     pub skipped: Vec<Diagnostic>,
-    /// By their numbers, less one: each value's plaintext, and its token as it was written.
+    /// Each value's plaintext, and its token as it was written. The first has the number 1.
     originals: Vec<(Zeroizing<String>, String)>,
 }
 
@@ -36,11 +36,11 @@ impl Opened {
         let mut done = 0;
         for token in tokens(text) {
             let plain = first_success(keys, |key| key.decrypt_text(&token)).and_then(|plain| {
-                match plain.contains(CLOSING) || OPENING.is_match(&plain) {
-                    true => Err(Diagnostic::error("this value holds `]!` or a marker of its own")
-                        .hint("`cm secret encrypt` makes a value to put in its place")),
-                    false => Ok(plain),
+                if plain.contains(CLOSING) || OPENING.is_match(&plain) {
+                    return Err(Diagnostic::error("this value holds `]!` or a marker of its own")
+                        .hint("`cm secret encrypt` makes a value to put in its place"));
                 }
+                Ok(plain)
             });
             match plain {
                 Ok(plain) => {
@@ -121,7 +121,7 @@ pub fn rekey(
     if errors.is_empty() { Ok((rekeyed + &text[done..], count)) } else { Err(errors) }
 }
 
-/// With the first of `keys` that fits.
+/// Decrypts with the first of `keys` that fits.
 pub fn decrypt(token: &Token, keys: &[PrivateKey]) -> Result<Zeroizing<Vec<u8>>, Diagnostic> {
     first_success(keys, |key| key.decrypt(token))
 }
@@ -138,7 +138,7 @@ pub(super) fn first_success<T>(
     outcome
 }
 
-/// A token over several lines, with `line_break` between them.
+/// Wraps a token over several lines, with `line_break` between them.
 pub fn wrap(token: &str, line_break: &str) -> String {
     let lines: Vec<_> =
         token.as_bytes().chunks(WRAP_COLUMNS).map(String::from_utf8_lossy).collect();

@@ -16,11 +16,11 @@ use super::token::{Token, decode_base64};
 
 pub struct PrivateKey {
     key: rsa::Pkcs1PrivateDecryptingKey,
-    /// Where it came from, for messages.
+    /// Where the key came from, for messages.
     name: String,
 }
 
-/// hiera-eyaml keeps it in a certificate, whose issuer and serial number go into each value.
+/// hiera-eyaml keeps the public key in a certificate, whose issuer and serial number go into each value.
 pub struct PublicKey {
     key: rsa::Pkcs1PublicEncryptingKey,
     recipient: IssuerAndSerialNumber,
@@ -107,7 +107,7 @@ impl PublicKey {
         })
     }
 
-    /// The whole token, on one line.
+    /// Gives the whole token, on one line.
     pub fn encrypt(&self, plain: &[u8]) -> Result<String, Diagnostic> {
         let der = pkcs7::seal(&self.key, self.recipient.clone(), plain)
             .ok_or_else(|| Diagnostic::error("the value could not be encrypted"))?;

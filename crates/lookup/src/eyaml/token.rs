@@ -9,7 +9,7 @@ use cm_diagnostic::Diagnostic;
 use super::pkcs7::Envelope;
 
 pub struct Token<'a> {
-    /// From `ENC[` to `]`.
+    /// The token's place in its text, from `ENC[` to `]`.
     pub range: Range<usize>,
     method: &'a str,
     /// Base64, perhaps over several lines. `None` if the token breaks off.

@@ -31,17 +31,17 @@ impl Config {
             }
             None => &built_in,
         };
-        let reader = Reader { home, defaults };
-        reader.check_defaults()?;
+        let parser = LevelParser { home, defaults };
+        parser.check_defaults()?;
         let common = Map::from_iter([("name", "Common".into()), ("path", "common.yaml".into())]);
-        let hierarchy = reader.levels(given("hierarchy").unwrap_or(&vec![common.into()].into()))?;
+        let hierarchy = parser.levels(given("hierarchy").unwrap_or(&vec![common.into()].into()))?;
         let default_hierarchy = match top.get_entry("default_hierarchy") {
             Some((key, _)) if home.is_empty() => {
                 return Err(Diagnostic::error("only a module may have a `default_hierarchy`")
                     .at(key.position())
                     .hint("move its levels to the end of `hierarchy`"));
             }
-            Some((_, levels)) => reader.levels(levels)?,
+            Some((_, levels)) => parser.levels(levels)?,
             None => Vec::new(),
         };
         Ok(Some(Self { hierarchy, default_hierarchy }))
@@ -66,12 +66,12 @@ fn check_version(root: &Value) -> Checked<()> {
     ))
 }
 
-struct Reader<'a> {
+struct LevelParser<'a> {
     home: &'a str,
     defaults: &'a Map,
 }
 
-impl Reader<'_> {
+impl LevelParser<'_> {
     fn check_defaults(&self) -> Checked<()> {
         for key in ["datadir"].iter().chain(&FUNCTION_KEYS) {
             self.defaults.get(key).map(|value| text(value, key)).transpose()?;

@@ -3,7 +3,7 @@
 use cm_diagnostic::Diagnostic;
 
 use crate::limits::{GLOB_ALTERNATIVES, GLOB_BYTES};
-use crate::tree::{Node, Tree, path};
+use crate::tree::{PathKind, Tree, path};
 
 pub(super) const SPECIAL: [char; 8] = ['*', '?', '[', ']', '{', '}', ',', '\\'];
 
@@ -59,7 +59,7 @@ fn descend(
 ) -> Result<(), Diagnostic> {
     match parts {
         [] => {
-            if let Node::File(_) = tree.node(at)? {
+            if let PathKind::File(_) = tree.node(at)? {
                 found.push(at.to_owned());
             }
         }

@@ -19,7 +19,7 @@ pub(crate) use template::Template;
 /// One hiera.yaml: the environment's, or a module's.
 pub(crate) struct Config {
     pub hierarchy: Vec<Arc<Level>>,
-    /// Read only when nothing else has the key.
+    /// The levels that are read only when nothing else has the key.
     pub default_hierarchy: Vec<Arc<Level>>,
 }
 
@@ -38,7 +38,7 @@ pub(crate) enum Backend {
     Yaml,
     Json,
     Eyaml,
-    /// An error only for a node that has a file at this level.
+    /// A backend that cm lacks. It is an error only for a node that has a file at this level.
     Unsupported(Diagnostic),
 }
 
@@ -51,7 +51,7 @@ pub(crate) enum Locations {
         item: String,
         path: Template,
     },
-    /// An error for every node.
+    /// Locations that cm cannot use, which are an error for every node.
     Unusable(Diagnostic),
 }
 

@@ -26,10 +26,11 @@ fn near_miss(tree: &Tree, wanted: &str) -> Option<String> {
     let entries = tree.entries(path::split(wanted).0).ok().filter(|all| !all.is_empty())?;
     let other = other_spelling(wanted)?;
     let name = path::split(&other).1;
-    entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).is_ok().then_some(other)
+    entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok()?;
+    Some(other)
 }
 
-/// For a directory that has no hiera.yaml.
+/// The warning for a directory that has hiera.yml in place of hiera.yaml.
 pub(crate) fn misnamed_config(tree: &Tree, home: &str) -> Option<Diagnostic> {
     let wanted = path::child(home, "hiera.yaml");
     Some(misnamed(&near_miss(tree, &wanted)?, &wanted, None))

@@ -9,15 +9,15 @@ use super::{Config, Level, Locations, Template, glob};
 use crate::access::Outside;
 use crate::tree::{File, Tree, path};
 
-/// Stands for any text. No path holds it.
+/// This character stands for any text, as no path holds it.
 const ANY: char = '\0';
 
 const OWN: [&str; 4] = ["hiera.yaml", "site.yaml", "modules.yaml", "lab.yaml"];
 
-/// Has the tree read all the data of the environment. A broken hiera.yaml names none, and is
+/// Makes the tree read all the data of the environment. A broken hiera.yaml names none, and is
 /// reported by whoever uses it.
 pub(crate) fn read_reachable(tree: &Tree) {
-    // The listing shows a hiera.yml.
+    // The listing is read so that a misnamed hiera.yml can be warned of.
     drop(tree.entries(""));
     let Ok(Some(config)) = Config::load(tree, "") else { return };
     for level in config.levels() {
@@ -119,9 +119,10 @@ impl Shape {
         while let Some(dir) = dirs.pop() {
             for entry in tree.entries(&dir).unwrap_or_default().iter() {
                 let path = path::child(&dir, &entry.name);
-                match entry.is_dir {
-                    true => dirs.extend(descends.then_some(path)),
-                    false => paths.push(path),
+                if !entry.is_dir {
+                    paths.push(path);
+                } else if descends {
+                    dirs.push(path);
                 }
             }
         }
@@ -132,7 +133,7 @@ impl Shape {
         let mut files = Vec::new();
         let dir = self.dir();
         if !self.0.contains(ANY) {
-            // The listing shows a file whose name is nearly right.
+            // The listing is read so that a file whose name is nearly right can be warned of.
             drop(tree.entries(dir));
             files.extend(tree.file(&self.0).transpose());
             return files;

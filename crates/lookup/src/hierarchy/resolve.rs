@@ -11,7 +11,7 @@ use cm_value::{Kind, Map, Secrets, Value};
 use super::{Level, Locations, Template, glob};
 use crate::key::Key;
 use crate::limits::LEVEL_FILES;
-use crate::tree::{Node, Tree, path};
+use crate::tree::{PathKind, Tree, path};
 use crate::variables::Variables;
 
 pub(crate) struct Resolved {
@@ -23,7 +23,7 @@ pub(crate) struct Resolved {
 
 pub(crate) struct Source {
     pub path: String,
-    /// `None` if there is no such file.
+    /// The file's keys, or `None` if there is no such file.
     pub data: Option<Arc<Map>>,
 }
 
@@ -112,7 +112,7 @@ impl Resolver<'_> {
         paths.into_iter().try_for_each(|path| self.add(path, template))
     }
 
-    /// `None` if the variables would lead elsewhere.
+    /// Fills in the variables of a path. Gives `None` if they would lead out of its directory.
     fn render(
         &mut self,
         template: &Template,
@@ -149,12 +149,12 @@ impl Resolver<'_> {
     fn add(&mut self, path: String, template: &Template) -> Result<(), Diagnostic> {
         self.level.check_wall(&path)?;
         let data = match self.tree.node(&path).map_err(|error| error.at(template.position))? {
-            Node::Missing => None,
-            Node::Dir(_) => {
+            PathKind::Missing => None,
+            PathKind::Dir(_) => {
                 let message = format!("{path} is a directory, not a data file");
                 return Err(Diagnostic::error(message).at(template.position));
             }
-            Node::File(file) => Some(match file.data(&self.level.backend)?.root.kind() {
+            PathKind::File(file) => Some(match file.data(&self.level.backend)?.root.kind() {
                 Kind::Hash(map) => map.clone(),
                 _ => Arc::default(),
             }),

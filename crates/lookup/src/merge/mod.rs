@@ -153,7 +153,11 @@ fn unmergeable(value: &Value, merge: &str, wanted: &str) -> Diagnostic {
     } else {
         let found = value.describe_kind();
         Diagnostic::error(format!("a {merge} merge takes only {wanted}, but this is {found}"))
-            .maybe_hint(value.is_null().then(|| "remove the key, or give it a value".to_owned()))
+            .maybe_hint(if value.is_null() {
+                Some("remove the key, or give it a value".into())
+            } else {
+                None
+            })
     };
     error.at(value.position()).masked()
 }

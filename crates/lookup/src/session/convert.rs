@@ -9,7 +9,7 @@ const TYPES: [&str; 8] =
 /// `Sensitive`, or a list of a type and its arguments: `[Array, true]`.
 pub(crate) struct Conversion<'a> {
     written: &'a Value,
-    /// Without what is in its brackets.
+    /// The type's name, without what is in its brackets.
     name: &'a str,
     argument: Option<&'a Value>,
 }
@@ -76,7 +76,7 @@ fn to_list(value: &Value, wrap: bool) -> Option<Value> {
     }
 }
 
-/// A list of pairs, or of keys and values in turn.
+/// Converts a list of pairs, or of keys and values in turn.
 fn to_hash(value: &Value) -> Option<Value> {
     let Some(items) = value.as_array() else { return value.as_hash().map(|_| value.clone()) };
     let pair = |pair: &[Value]| match pair {
@@ -97,7 +97,7 @@ fn to_string(value: &Value) -> Value {
     Value::from(text).claimed_if(value.has_claim()).inert_if(value.has_claim())
 }
 
-/// As it would be written in a Puppet manifest.
+/// A value as it would be written in a Puppet manifest.
 fn literal(value: &Value) -> String {
     let joined = |parts: Vec<String>| parts.join(", ");
     match value.kind() {
@@ -116,7 +116,9 @@ fn to_integer(value: &Value, radix: Option<i64>) -> Option<i64> {
     let text = match value.kind() {
         Kind::Int(number) => return Some(*number),
         Kind::Bool(flag) => return Some(i64::from(*flag)),
-        Kind::Float(number) => return (number.abs() < i64::MAX as f64).then_some(*number as i64),
+        Kind::Float(number) => {
+            return if number.abs() < i64::MAX as f64 { Some(*number as i64) } else { None };
+        }
         _ => value.as_str()?.to_ascii_lowercase(),
     };
     let (sign, body) = text.split_at(usize::from(text.starts_with(['+', '-'])));

@@ -22,7 +22,7 @@ pub struct Step {
     /// The directory of the level's hiera.yaml: empty for the environment's.
     pub home: String,
     pub level: String,
-    /// For a level that names no file, its glob or mapped path.
+    /// The file's path. A level that names no file gives its glob or mapped path.
     pub path: String,
     pub finding: Finding,
 }
@@ -48,7 +48,7 @@ impl Session {
         explanation
     }
 
-    /// For a key that was not found, a hint that names a similar one in this node's files.
+    /// A hint for a key that was not found, which names a similar one in this node's files.
     pub fn near_key(&self, key: &str) -> Option<String> {
         let layers = self.environment.iter().chain(self.modules.values().flatten());
         let sources = layers.flat_map(|layer| &layer.levels).flat_map(|level| &level.sources);
@@ -58,7 +58,7 @@ impl Session {
         if root != key && names.contains(&key) {
             return Some(format!("a key that holds a dot needs quotes of its own: '\"{key}\"'"));
         }
-        did_you_mean(root, &names).filter(|_| !names.contains(&root))
+        if names.contains(&root) { None } else { did_you_mean(root, &names) }
     }
 }
 

@@ -21,11 +21,11 @@ type Expanded = Result<Value, Diagnostic>;
 impl Session {
     /// `eyaml` is the level whose key decrypts the value. What needs no change is shared.
     pub(super) fn expand(&mut self, value: &Value, eyaml: Option<&Level>) -> Expanded {
-        let eyaml = eyaml.filter(|_| value.has_ciphertext());
+        let eyaml = if value.has_ciphertext() { eyaml } else { None };
         if !value.has_token() && eyaml.is_none() {
             return Ok(value.clone());
         }
-        // Counted across lookups, as they all share one stack.
+        // The nesting is counted across lookups, as they all share one stack.
         if self.nesting == NESTING {
             return Err(too_deep().at(value.position()).masked());
         }
@@ -151,7 +151,7 @@ impl Session {
         Ok(Value::from("").at(subject.position()))
     }
 
-    /// Also says whether the text is to be treated as the node's own claim.
+    /// A variable's value, and whether its text is to be treated as the node's own claim.
     fn variable(&mut self, subject: &Value, name: &str) -> Result<(Value, bool), Diagnostic> {
         let (value, origin) = self.variables.get(name, self.hides(subject))?;
         self.note_insertion(subject, &value);

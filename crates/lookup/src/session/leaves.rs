@@ -9,7 +9,7 @@ use crate::merge::Merge;
 pub struct Leaf {
     /// The dotted key that leads to it.
     pub key: String,
-    /// `None` where a level has a value and the answer has none: it was knocked out, or what held
+    /// The value, or `None` where a level has one and the answer has none: it was knocked out, or what held
     /// it was replaced.
     pub value: Option<Value>,
     pub overridden: Vec<Value>,
@@ -65,14 +65,14 @@ impl Walk<'_> {
             self.visit(self.child(key, name), item, &rivals);
         }
         for rival in rivals {
-            match rival.as_hash().filter(|_| !rival.is_hidden(self.secrets)) {
+            match rival.as_hash() {
+                Some(_) if rival.is_hidden(self.secrets) => {}
                 Some(map) => {
                     for (name, item) in map.iter().filter(|(name, _)| member(value, name).is_none())
                     {
                         self.dropped(self.child(key, name), item);
                     }
                 }
-                None if rival.as_hash().is_some() => {}
                 None => self.dropped(key.to_owned(), rival),
             }
         }
@@ -82,7 +82,8 @@ impl Walk<'_> {
         let by_index = matches!(self.merge, Merge::Deep(deep) if deep.merge_hash_arrays)
             && items.iter().all(|item| item.as_hash().is_some());
         for (index, item) in items.iter().enumerate() {
-            let lists = rivals.iter().filter(|_| by_index).filter_map(|rival| rival.as_array());
+            let same_place = if by_index { rivals } else { &[] };
+            let lists = same_place.iter().filter_map(|rival| rival.as_array());
             let rivals: Vec<_> = lists.filter_map(|list| list.get(index)).collect();
             self.visit(format!("{key}.{index}"), item, &rivals);
         }

@@ -252,7 +252,7 @@ impl Session {
         if written.has_odd_key() {
             return Err(odd_key(written));
         }
-        let eyaml = matches!(level.backend, Backend::Eyaml).then_some(level);
+        let eyaml = if matches!(level.backend, Backend::Eyaml) { Some(level) } else { None };
         if eyaml.is_none()
             && written.has_ciphertext()
             && let Some(warning) = crate::eyaml::left_encrypted(written)

@@ -11,7 +11,7 @@ use crate::pattern::Pattern;
 
 pub(crate) const LOOKUP_OPTIONS: &str = "lookup_options";
 
-/// Those of one layer.
+/// The `lookup_options` of one layer.
 #[derive(Default)]
 pub(crate) struct Options {
     by_key: Arc<Map>,

@@ -17,7 +17,7 @@ pub struct Reads {
     /// The paths into the facts that were used, whether or not the node has them. An empty path
     /// is all the facts.
     pub facts: BTreeSet<Vec<String>>,
-    /// Likewise for the other variables: `trusted`, `environment` and those of the site.
+    /// The paths into the other variables: `trusted`, `environment` and those of the site.
     pub variables: BTreeSet<Vec<String>>,
 }
 
@@ -33,7 +33,7 @@ pub struct KeyRead {
 #[derive(Debug, Default)]
 pub struct Consulted {
     pub paths: HashSet<String>,
-    /// Those whose hiera.yaml it asked for.
+    /// The modules whose hiera.yaml it asked for.
     pub modules: HashSet<Box<str>>,
     /// A file that is not among `paths` could be if it were added.
     pub has_globs: bool,
@@ -60,7 +60,7 @@ impl Session {
         &self.inserted_secrets
     }
 
-    /// Has later lookups keep their [`Self::insertions`].
+    /// Makes later lookups keep their [`Self::insertions`].
     pub fn keep_insertions(&mut self) {
         self.insertions.get_or_insert_default();
     }
@@ -98,7 +98,7 @@ impl Reads {
     }
 }
 
-/// Written on every lookup and seldom read, so it only appends.
+/// The keys that were asked for. The log is written on every lookup and seldom read, so it only appends.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Log {
     names: String,

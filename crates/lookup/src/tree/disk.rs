@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, FileName};
 
-use super::{Content, Entry, File, Found, Mounts, Node, path};
+use super::{Content, Entry, File, Found, PathKind, Mounts, path};
 use crate::access::Outside;
 use crate::limits::FILE_BYTES;
 
 pub(super) struct Disk {
     pub root: PathBuf,
-    /// With its links followed, and as it was given.
+    /// The repo's directory with its links followed, and as it was given.
     pub root_names: [String; 2],
     pub outside: Outside,
     pub mounts: Mounts,
@@ -46,10 +46,10 @@ impl Disk {
         if name != "modules" || self.mounts.is_empty() {
             return Ok(found);
         }
-        let own = if let Node::Dir(own) = &found { &own[..] } else { &[] };
+        let own = if let PathKind::Dir(own) = &found { &own[..] } else { &[] };
         let mounted = self.mounts.keys().map(|name| Entry { name: name.clone(), is_dir: true });
         let all: BTreeSet<Entry> = own.iter().cloned().chain(mounted).collect();
-        Ok(Node::Dir(all.into_iter().collect()))
+        Ok(PathKind::Dir(all.into_iter().collect()))
     }
 
     /// Where `name` is, if that is in a mounted module.
@@ -69,7 +69,7 @@ impl Disk {
         let fail = |error: io::Error| Diagnostic::error(format!("cannot read {name}: {error}"));
         let named = self.locate(name);
         let real = match named.canonicalize() {
-            Err(error) if is_absent(&error) => return Ok(Node::Missing),
+            Err(error) if is_absent(&error) => return Ok(PathKind::Missing),
             real => real.map_err(fail)?,
         };
         if real != named {
@@ -77,7 +77,7 @@ impl Disk {
         }
         let metadata = real.metadata().map_err(fail)?;
         if metadata.is_dir() {
-            return list(&real).map(Node::Dir).map_err(fail);
+            return list(&real).map(PathKind::Dir).map_err(fail);
         }
         if !metadata.is_file() {
             return Err(Diagnostic::error(format!("{name} is neither a file nor a directory")));
@@ -89,7 +89,7 @@ impl Disk {
             (bytes.len() as u64, Content::Memory(bytes.into()))
         };
         let is_executable = metadata.permissions().mode() & 0o111 != 0;
-        Ok(Node::File(File::new(FileName::new(name), content, size, is_executable)))
+        Ok(PathKind::File(File::new(FileName::new(name), content, size, is_executable)))
     }
 
     fn check_link(&self, name: &str, named: &Path, real: &Path) -> Result<(), Diagnostic> {

@@ -12,7 +12,7 @@ use crate::limits::FILE_BYTES;
 #[derive(Clone)]
 pub enum Content {
     Memory(Arc<[u8]>),
-    /// Larger than [`FILE_BYTES`], so it was left where it is.
+    /// A file that is larger than [`FILE_BYTES`] is left where it is.
     Disk(PathBuf),
 }
 
@@ -28,7 +28,7 @@ pub struct File {
 }
 
 impl File {
-    /// Gives the file that another tree has, if that is the same in all. So the branches of a repo
+    /// Gives the file that another tree has, if that one is the same in every way. So the branches of a repo
     /// hold one copy of each file, and of what is parsed from it.
     pub(super) fn new(
         name: FileName,

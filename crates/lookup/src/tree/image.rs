@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cm_diagnostic::{Diagnostic, FileName};
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Disk, Entry, File, Mounts, Node, Tree};
+use super::{Content, Disk, Entry, File, PathKind, Mounts, Tree};
 use crate::access::Access;
 
 /// `C` stands for a file's content, which the caller keeps elsewhere.
@@ -45,12 +45,12 @@ impl<C> Image<C> {
     ) -> Result<Tree, Diagnostic> {
         let nodes = self.items.into_iter().map(|(name, item)| {
             let found = match item {
-                Item::Missing => Ok(Node::Missing),
-                Item::Dir(entries) => Ok(Node::Dir(entries.into())),
+                Item::Missing => Ok(PathKind::Missing),
+                Item::Dir(entries) => Ok(PathKind::Dir(entries.into())),
                 Item::Unreadable(error) => Err(error),
                 Item::File { content, size, executable } => {
                     let file = File::new(FileName::new(&name), open(&content)?, size, executable);
-                    Ok(Node::File(file))
+                    Ok(PathKind::File(file))
                 }
             };
             Ok((name, found))
@@ -67,7 +67,7 @@ impl<C> Image<C> {
 }
 
 impl Tree {
-    /// Of what was captured. `keep` is given each file, and says what stands for its content.
+    /// Makes an image of what was captured. `keep` is given each file, and says what stands for its content.
     pub fn image<C>(
         &self,
         mut keep: impl FnMut(&Arc<File>) -> Result<C, Diagnostic>,
@@ -75,10 +75,10 @@ impl Tree {
         let mut items = BTreeMap::new();
         for (name, found) in self.captured.iter().flatten() {
             let item = match found {
-                Ok(Node::Missing) => Item::Missing,
-                Ok(Node::Dir(entries)) => Item::Dir(entries.to_vec()),
+                Ok(PathKind::Missing) => Item::Missing,
+                Ok(PathKind::Dir(entries)) => Item::Dir(entries.to_vec()),
                 Err(error) => Item::Unreadable(error.clone()),
-                Ok(Node::File(file)) => {
+                Ok(PathKind::File(file)) => {
                     let (size, executable) = (file.size(), file.is_executable());
                     Item::File { content: keep(file)?, size, executable }
                 }

@@ -33,13 +33,13 @@ pub struct Entry {
 }
 
 #[derive(Clone)]
-pub(crate) enum Node {
+pub(crate) enum PathKind {
     Missing,
     File(Arc<File>),
     Dir(Arc<[Entry]>),
 }
 
-type Found = Result<Node, Diagnostic>;
+type Found = Result<PathKind, Diagnostic>;
 
 pub struct Tree {
     disk: Disk,
@@ -79,18 +79,18 @@ impl Tree {
         &self.disk.root
     }
 
-    /// `None` if there is no such file, or if it is a directory.
+    /// Gives `None` if there is no such file, or if it is a directory.
     pub fn file(&self, path: &str) -> Result<Option<Arc<File>>, Diagnostic> {
-        Ok(if let Node::File(file) = self.node(path)? { Some(file) } else { None })
+        Ok(if let PathKind::File(file) = self.node(path)? { Some(file) } else { None })
     }
 
     pub fn is_dir(&self, path: &str) -> bool {
-        matches!(self.node(path), Ok(Node::Dir(_)))
+        matches!(self.node(path), Ok(PathKind::Dir(_)))
     }
 
-    /// Sorted by name, and empty if there is no such directory.
+    /// The entries of a directory, sorted by name. There are none if there is no such directory.
     pub fn entries(&self, dir: &str) -> Result<Arc<[Entry]>, Diagnostic> {
-        Ok(if let Node::Dir(entries) = self.node(dir)? { entries } else { Arc::default() })
+        Ok(if let PathKind::Dir(entries) = self.node(dir)? { entries } else { Arc::default() })
     }
 
     /// The files at any depth, each directory in the order of its names.
@@ -100,18 +100,18 @@ impl Tree {
         files.into_iter().collect()
     }
 
-    /// All that was captured, or for a lazy tree all that was read so far. Sorted by name.
+    /// All that was captured, or for a lazy tree all that was read so far, sorted by name.
     pub fn files(&self) -> Vec<Arc<File>> {
         let on_demand = self.on_demand.lock().unwrap_or_else(PoisonError::into_inner);
         let nodes = self.captured.as_ref().unwrap_or(&on_demand).values().flatten();
         let mut files: Vec<_> = nodes
-            .filter_map(|node| if let Node::File(file) = node { Some(file.clone()) } else { None })
+            .filter_map(|node| if let PathKind::File(file) = node { Some(file.clone()) } else { None })
             .collect();
         files.sort_by_key(|file| file.name());
         files
     }
 
-    /// Whether it was captured, with no file that could not be read.
+    /// Whether the tree was captured, with no file that could not be read.
     pub fn is_whole(&self) -> bool {
         self.captured.as_ref().is_some_and(|all| all.values().all(Result::is_ok))
     }
@@ -168,9 +168,9 @@ impl Tree {
     ) {
         match self.node(path) {
             Err(error) => visit(Err(error)),
-            Ok(Node::Missing) => {}
-            Ok(Node::File(file)) => visit(Ok(file)),
-            Ok(Node::Dir(entries)) => {
+            Ok(PathKind::Missing) => {}
+            Ok(PathKind::File(file)) => visit(Ok(file)),
+            Ok(PathKind::Dir(entries)) => {
                 for entry in entries.iter() {
                     let path = path::child(path, &entry.name);
                     if entry.is_dir || wanted(&path) {
@@ -191,5 +191,5 @@ fn uncaptured(captured: &HashMap<String, Found>, mut path: &str) -> Found {
             None => path = dir,
         }
     }
-    Ok(Node::Missing)
+    Ok(PathKind::Missing)
 }

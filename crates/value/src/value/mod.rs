@@ -55,15 +55,15 @@ pub struct Value {
 /// This value itself is secret. A container takes all flags from its members but this and `TYPED`.
 const SECRET: u8 = 1;
 const HAS_SECRET: u8 = 1 << 1;
-/// Holds `%{` that interpolation may act on.
+/// The value holds a `%{` that interpolation may act on.
 const HAS_TOKEN: u8 = 1 << 2;
-/// Holds `ENC[`.
+/// The value holds `ENC[`.
 const HAS_CIPHERTEXT: u8 = 1 << 3;
-/// Holds a hash with a key that is neither text nor a number.
+/// The value holds a hash with a key that is neither text nor a number.
 const HAS_ODD_KEY: u8 = 1 << 4;
-/// Holds a hash with a key that is not text.
+/// The value holds a hash with a key that is not text.
 const HAS_NON_TEXT_KEY: u8 = 1 << 5;
-/// Holds text that was interpolated from a fact.
+/// The value holds text that was interpolated from a fact.
 const HAS_CLAIM: u8 = 1 << 6;
 /// This scalar prints as the characters that were typed for it, so it may be read as text too.
 const TYPED: u8 = 1 << 7;
@@ -292,7 +292,13 @@ impl Value {
     /// The first string, at any depth, that is `wanted`.
     pub fn find_text(&self, wanted: &dyn Fn(&str) -> bool) -> Option<&Self> {
         match self.as_str() {
-            Some(text) => wanted(text).then_some(self),
+            Some(text) => {
+                if wanted(text) {
+                    Some(self)
+                } else {
+                    None
+                }
+            }
             None => self.parts().find_map(|part| part.find_text(wanted)),
         }
     }
@@ -339,7 +345,7 @@ impl Hash for Value {
             Kind::Bool(flag) => flag.hash(state),
             Kind::Int(number) => number.hash(state),
             Kind::Float(number) => number.to_bits().hash(state),
-            // Exactly as `str` does, so that a map can be asked with one.
+            // Text hashes exactly as `str` does, so that a map can be asked with one.
             Kind::Str(text) => text.hash(state),
             Kind::Binary(bytes) => bytes.hash(state),
             Kind::Array(items) => items.hash(state),

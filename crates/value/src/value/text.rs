@@ -84,7 +84,7 @@ impl Value {
         format!("`{}`", self.to_text(Secrets::Redact))
     }
 
-    /// For a message: `the string "four"`, `a list`, `a secret string`. Never shows a secret.
+    /// Describes a value for a message: `the string "four"`, `a list`, `a secret string`. Never shows a secret.
     pub fn describe(&self) -> String {
         match (&self.kind, self.scalar_text()) {
             _ if self.is_secret() => format!("a secret {}", self.type_name()),

@@ -12,7 +12,7 @@ use crate::limits::{NESTING, NODE_WEIGHT, WEIGHT};
 /// What all nodes have.
 pub(super) struct Head {
     pub position: Position,
-    /// Without `!`, `!!` or the standard prefix.
+    /// The tag without `!`, `!!` or the standard prefix.
     pub tag: Option<String>,
     pub is_key: bool,
 }
@@ -77,7 +77,7 @@ struct Composer<'a, D: Dialect> {
     file: FileName,
     dialect: &'a mut D,
     anchors: HashMap<String, Anchored<D::Node>>,
-    /// Of all that was read so far, with each alias counted as a copy.
+    /// The weight of all that was read so far, with each alias counted as a copy.
     weight: u64,
     /// The deepest level reached inside the node being read.
     deepest: u8,

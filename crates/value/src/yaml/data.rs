@@ -13,7 +13,7 @@ use crate::value::{Kind, Map, Value};
 
 /// A file's data, and what `cm validate` has to say about how it was written.
 pub struct Document {
-    /// Null for an empty file.
+    /// The data, which is null for an empty file.
     pub root: Value,
     pub remarks: Vec<Remark>,
 }
@@ -86,9 +86,10 @@ impl Dialect for Data {
                 let (found, _) = map.find(key)?;
                 let brought =
                     merged.find(key).is_some_and(|(key, _)| key.position() == found.position());
-                (!brought).then(|| found.clone())
+                if brought { None } else { Some(found.clone()) }
             };
-            let Some(sources) = merges.then(|| merge_sources(&value, is_alias)).flatten() else {
+            let sources = if merges { merge_sources(&value, is_alias) } else { None };
+            let Some(sources) = sources else {
                 if let Some(earlier) = written(&map, &merged, &key) {
                     let earlier = earlier.position();
                     self.remarks.push(Remark::RepeatedKey { key: key.clone(), earlier });

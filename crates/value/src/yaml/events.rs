@@ -1,4 +1,4 @@
-//! A safe face on libyaml's event parser: all of this crate's `unsafe`.
+//! A safe wrapper around libyaml's event parser: all of this crate's `unsafe`.
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
@@ -13,7 +13,7 @@ use libyaml_rs as sys;
 pub enum Style {
     Plain,
     Quoted,
-    /// After `|` or `>`: the text starts on the line below its position.
+    /// A scalar after `|` or `>`: the text starts on the line below its position.
     Block,
 }
 
@@ -43,12 +43,12 @@ pub(super) struct Failure {
     pub mark: Mark,
     /// What was being read, and where that began.
     pub context: Option<(String, Mark)>,
-    /// Set instead of `mark` when a character is not allowed in YAML at all.
+    /// The offset, which is set in place of `mark` when a character is not allowed in YAML at all.
     pub byte_offset: Option<usize>,
 }
 
 pub(super) struct Parser<'text> {
-    /// Raw and on the heap, because libyaml keeps a pointer to the parser inside it.
+    /// The parser is on the heap behind a raw pointer, because libyaml keeps a pointer to it inside it.
     raw: *mut sys::yaml_parser_t,
     text: PhantomData<&'text str>,
 }

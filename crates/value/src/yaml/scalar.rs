@@ -34,7 +34,7 @@ fn is_separator(character: char) -> bool {
     matches!(character, '_' | ',')
 }
 
-/// Starts with a digit, and has only digits and separators.
+/// Whether the text starts with a digit, and has only digits and separators.
 fn is_grouped_digits(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_digit())
         && text.split(is_separator).all(all_digits)
@@ -61,10 +61,10 @@ fn float(text: &str) -> Option<f64> {
     let valid = (whole.is_empty() || is_grouped_digits(whole))
         && all_digits(fraction)
         && exponent.strip_prefix(['+', '-']).is_some_and(all_digits);
-    valid.then(|| text.replace(is_separator, "").parse().ok())?
+    if valid { text.replace(is_separator, "").parse().ok() } else { None }
 }
 
-/// `12:30` and `1:02:03.5`. The first part always counts hours, and only it takes the sign.
+/// Reads base 60, as in `12:30` and `1:02:03.5`. The first part always counts hours, and only it takes the sign.
 fn base_sixty(text: &str) -> Option<Kind> {
     let (clock, fraction) = text.split_once('.').map_or((text, None), |(a, b)| (a, Some(b)));
     let (hours, rest) = clock.split_once(':')?;

@@ -48,13 +48,13 @@ fn lists_bare_references(line: &str) -> bool {
         && list.split(',').any(is_bare)
 }
 
-/// The parser notices one on the line where it stands, or on the next.
+/// The parser notices a misplaced no-break space on the line where it stands, or on the next.
 fn misplaced_no_break_space(text: &str, line: u32) -> Option<u32> {
     let near = (1..).zip(text.lines()).take(line as usize).skip((line as usize).saturating_sub(2));
     near.filter(|(_, source)| has_misplaced_no_break_space(source)).map(|(line, _)| line).next()
 }
 
-/// As indentation, or after the `:` of a key or the `-` of an item.
+/// Whether a no-break space stands as indentation, or after the `:` of a key or the `-` of an item.
 pub(super) fn has_misplaced_no_break_space(text: &str) -> bool {
     text.trim_start_matches([' ', '-']).starts_with('\u{a0}') || text.contains(":\u{a0}")
 }

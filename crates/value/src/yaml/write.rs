@@ -8,7 +8,7 @@ use crate::value::{Kind, REDACTED, Secrets, Value, float_text};
 /// YAML needs a `?` before a key of more than 1024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
-/// One document without a `---`, ending in a newline.
+/// Writes one document without a `---`, ending in a newline.
 pub fn to_yaml(value: &Value, secrets: Secrets) -> String {
     let mut writer = Writer { out: String::new(), secrets };
     writer.block(value, 0);
@@ -81,7 +81,7 @@ impl Writer {
         }
     }
 
-    /// A scalar or an empty container.
+    /// Writes a scalar or an empty container.
     fn one_line(&self, value: &Value) -> String {
         match value.kind() {
             _ if value.is_hidden(self.secrets) => quoted(REDACTED),
@@ -107,7 +107,7 @@ fn needs_escape(character: char) -> bool {
 
 fn fits_plain(text: &str) -> bool {
     let starts_as_word = text.starts_with(|first: char| first.is_alphabetic() || first == '/');
-    // Addresses and versions: no reader takes these for numbers or times.
+    // No reader takes an address or a version for a number or a time.
     let is_dotted =
         text.starts_with(|first: char| first.is_ascii_digit()) && text.matches('.').count() >= 2;
     (starts_as_word || is_dotted)
