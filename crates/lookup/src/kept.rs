@@ -24,7 +24,7 @@ pub(crate) enum Question {
 
 pub(crate) struct KeptValue {
     pub value: Value,
-    /// The work that it took. A reuse counts it again, so that no limit depends on other nodes.
+    /// The work that it took. A reuse counts it again, so that a lookup's limit does not depend on other nodes.
     pub work: usize,
 }
 

@@ -20,7 +20,7 @@ pub struct Scope {
 }
 
 /// The variables that the repo's code sets, such as those of site.yaml. A scope asks for each one
-/// when a lookup first needs it.
+/// when a lookup first needs it. The session is busy then, so an answer must not need a lookup.
 pub trait CodeVariables {
     fn get(&self, name: &str) -> Variable;
 }

@@ -23,6 +23,9 @@ const TRIAL_ANSWERS: u32 = 32;
 /// How many other answers a search may pass on the way to its own.
 const SEARCH_DEPTH: usize = 24;
 
+/// A larger result is not kept, so that a few cannot take the room of all the others.
+const RESULT_BYTES: usize = 256 << 10;
+
 /// The most questions that a kept run may have asked.
 pub const QUESTIONS: usize = 64;
 
@@ -108,7 +111,11 @@ impl<Q: PartialEq, T> Memo<Q, T> {
         allowance: &Allowance,
     ) {
         let has_secret = questions.iter().flat_map(|(_, answer)| answer).any(Value::has_secret);
-        if has_secret || questions.len() > QUESTIONS || !allowance.take(bytes) {
+        if has_secret
+            || questions.len() > QUESTIONS
+            || bytes > RESULT_BYTES
+            || !allowance.take(bytes)
+        {
             return;
         }
         let mut memo = self;

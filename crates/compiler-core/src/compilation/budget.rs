@@ -55,8 +55,8 @@ impl Budget {
         Work { steps: self.steps.get(), fuel: self.fuel.get(), bytes: self.bytes.get() }
     }
 
-    /// Counts work that an earlier compile has done for this one, so that no limit depends on what
-    /// is reused. If the work would pass a limit, this counts nothing and gives false.
+    /// Counts work that an earlier compile has done for this one, so that these counts do not
+    /// depend on what is reused. If the work would pass a limit, this counts nothing and gives false.
     pub fn spend_again(&self, work: Work) -> bool {
         let counters = [
             (&self.steps, work.steps, STEPS),

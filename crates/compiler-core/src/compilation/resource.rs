@@ -26,6 +26,8 @@ pub struct TypedResources {
     titles: SmallVec<[Title; 1]>,
     attributes: Attributes,
     sensitive: Vec<&'static str>,
+    /// `sensitive` is in written order, although the template is rendered last.
+    secrets_before_template: usize,
     /// About what the attributes take in a catalog.
     bytes: usize,
     reads: AttributeReads,
@@ -44,7 +46,9 @@ impl TypedResources {
     /// About the memory that this holds, if it may stand in for the same declaration in any other
     /// compile of the same repo.
     pub fn size_if_reusable(&self) -> Option<usize> {
-        let titles = self.titles.iter().map(|it| size_of::<Title>() + it.title.len());
+        let titles = self.titles.iter().map(|it| {
+            size_of::<Title>() + it.title.len() + it.alias.as_deref().map_or(0, str::len)
+        });
         if self.had_effects { None } else { Some(self.bytes + titles.sum::<usize>()) }
     }
 }
@@ -54,22 +58,27 @@ impl Compilation {
     pub fn give_types(
         &self,
         kind: Kind,
-        Declaration { titles, mut arguments }: Declaration,
+        Declaration { titles, arguments }: Declaration,
         placement: Placement,
     ) -> Result<(TypedResources, Option<Argument>), Diagnostic> {
         only_one_content(&arguments)?;
-        let is_template = |it: &Argument| &*it.name == "template" && kind.spec("content").is_some();
-        let template = arguments.iter().position(is_template).map(|index| arguments.remove(index));
+
         let mut typed = TypedResources {
             titles: SmallVec::new(),
             attributes: kind.no_attributes(),
             sensitive: Vec::new(),
+            secrets_before_template: 0,
             bytes: 0,
             reads: AttributeReads::default(),
             had_effects: false,
         };
-        let mut name = None;
+        let (mut name, mut template) = (None, None);
         for argument in &arguments {
+            if &*argument.name == "template" && kind.spec("content").is_some() {
+                (template, typed.secrets_before_template) =
+                    (Some(argument.clone()), typed.sensitive.len());
+                continue;
+            }
             let frame = self.recorder.frame();
             let resolved = self.resolve(kind, argument, &placement.within.module)?;
             let (attribute, input) = (resolved.attribute, &resolved.input);
@@ -120,6 +129,7 @@ impl Compilation {
         set_attribute(&mut typed.attributes, "content", &input, template)?;
         if text.is_secret() {
             self.mark_secret(typed, "content", placement.position);
+            typed.sensitive[typed.secrets_before_template..].rotate_right(1);
         }
         Ok(())
     }

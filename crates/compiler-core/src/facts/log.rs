@@ -3,13 +3,16 @@
 //! A language that steps into a hash of the facts calls [`FactLog::member`]. Any other use of a
 //! fact, such as printing it or looping over it, must call [`FactLog::read_whole`].
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use super::FactsRead;
 
-/// A hash of which more keys are asked for counts as read whole, which bounds the log.
+/// A hash of which more keys are asked for counts as read whole.
 const KEYS: usize = 64;
+
+/// The memory of all paths. A node can choose keys, and the server remembers each node's paths.
+const BYTES: usize = 32 << 10;
 
 /// A path into the facts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +24,7 @@ impl FactId {
 
 pub struct FactLog {
     paths: RefCell<Vec<Path>>,
+    bytes: Cell<usize>,
     /// The paths that lookups have read.
     looked_up: RefCell<BTreeSet<Vec<String>>>,
 }
@@ -34,25 +38,35 @@ struct Path {
 
 impl Default for FactLog {
     fn default() -> Self {
-        Self { paths: vec![Path::default()].into(), looked_up: RefCell::default() }
+        Self {
+            paths: vec![Path::default()].into(),
+            bytes: Cell::new(0),
+            looked_up: RefCell::default(),
+        }
     }
 }
 
 impl FactLog {
-    /// Notes that the code has asked the hash `parent` for `key`. If the log has no room for that,
-    /// it gives `None`, and the caller must read the whole hash.
+    /// Notes that the code has asked the hash `parent` for `key`. If the log has no room or no use
+    /// for that, it gives `None`, and the caller must read the whole hash.
     pub fn member(&self, parent: FactId, key: &str) -> Option<FactId> {
         let mut paths = self.paths.borrow_mut();
-        let (new, parent) = (FactId(paths.len()), paths.get_mut(parent.0)?);
-        if let Some((_, known)) = parent.members.iter().find(|(own, _)| **own == *key) {
+        let (new, hash) = (FactId(paths.len()), paths.get_mut(parent.0)?);
+        if let Some((_, known)) = hash.members.iter().find(|(own, _)| **own == *key) {
             return Some(*known);
         }
-        if parent.members.len() == KEYS {
+        let keys = hash.keys.iter().map(String::as_str).chain([key]);
+        let bytes = self.bytes.get()
+            + keys.clone().map(|key| size_of::<String>() + key.len()).sum::<usize>();
+        // A loop over a hash has read it whole, and its keys would only fill the log.
+        let is_covered = hash.is_read_whole && parent != FactId::ALL_FACTS;
+        if is_covered || hash.members.len() == KEYS || bytes > BYTES {
             return None;
         }
-        parent.members.push((key.into(), new));
-        let keys = parent.keys.iter().cloned().chain([key.to_owned()]).collect();
-        paths.push(Path { keys, ..Path::default() });
+        self.bytes.set(bytes);
+        let path = Path { keys: keys.map(str::to_owned).collect(), ..Path::default() };
+        hash.members.push((key.into(), new));
+        paths.push(path);
         Some(new)
     }
 
@@ -72,11 +86,16 @@ impl FactLog {
 
     pub(crate) fn finish(&self) -> FactsRead {
         let mut read = FactsRead { whole: self.looked_up.take(), hashes: BTreeSet::new() };
-        for Path { keys, members, is_read_whole } in self.paths.take() {
-            if is_read_whole {
-                read.whole.insert(keys);
+        let (paths, mut pending) = (self.paths.take(), vec![FactId::ALL_FACTS]);
+        while let Some(Path { keys, members, is_read_whole }) =
+            pending.pop().and_then(|id| paths.get(id.0))
+        {
+            if *is_read_whole {
+                read.whole.insert(keys.clone());
             } else if members.is_empty() && !keys.is_empty() {
-                read.hashes.insert(keys);
+                read.hashes.insert(keys.clone());
+            } else {
+                pending.extend(members.iter().map(|(_, member)| member));
             }
         }
         read

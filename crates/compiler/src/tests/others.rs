@@ -220,3 +220,25 @@ fn a_class_that_depends_on_nobody_having_it_is_an_error() {
     alone("resources: [{ include: web, when: \"nodes(class='web') | length == 0\" }]")
         .fails(&["nodes("]);
 }
+
+#[test]
+fn a_filter_does_not_hide_that_a_variable_of_another_class_waits_or_fails() {
+    let with = |expression: &str, lets: &str| {
+        Repo::of(&format!(" [{{ notice: \"{{{{ {expression} }}}}\" }}, {{ app::item: t }}]"))
+            .manifest("app::item", "kind: define")
+            .manifest(
+                "app::c",
+                &format!("let: {{ a: \"{{{{ {lets} }}}}\", b: \"{{{{ {lets} }}}}\" }}"),
+            )
+    };
+    let count = "collect('app::item') | length";
+    for expression in [
+        "[params('app::c')] | selectattr('a', 'gt', 0) | list | length",
+        "[params('app::c')] | selectattr('a') | list | length",
+        "'%(a)d' | format(params('app::c'))",
+        "(params('app::c') | dictsort(by='value'))[0][1]",
+    ] {
+        assert_eq!(with(expression, count).order(), "Notice[1]", "{expression}");
+    }
+    with("params('app::c') | dictsort(by='value') | length", "fail('broken')").fails(&["broken"]);
+}

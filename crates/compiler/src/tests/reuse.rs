@@ -172,3 +172,31 @@ fn reused_work_counts_against_the_limits() {
         .file("modules/app/templates/heavy", heavy)
         .fails(&["passes its limit"]);
 }
+
+#[test]
+fn the_keys_that_a_node_chooses_are_not_remembered() {
+    let long = "k".repeat(100_000);
+    let facts = json!({"disks": {&long: {"size": 1}, "sda": {"size": 2}}, "which": long, "all": {&long: {"a": 1}}});
+    let template = "{% for name, disk in facts.disks | items %}{{ disk.size }}{% endfor %}{{ facts.all[facts.which].a }}";
+    let repo = Repo::of(" [{ file: /a, template: t }]").file("modules/app/templates/t", template);
+    let compiled =
+        compile(&repo.snapshot().unwrap(), "web1", facts.as_object().unwrap()).1.unwrap();
+    let read = format!("{:?}", compiled.facts_read);
+    assert_eq!(read, r#"FactsRead { whole: {["all"], ["disks"], ["which"]}, hashes: {} }"#);
+}
+
+#[test]
+fn a_chain_of_lets_that_fails_gives_the_same_error_after_another_node() {
+    let link = |n: usize| format!("  l{n}: \"{{{{ l{} | int }}}}\"\n", n + 1);
+    let chain: String = (0..8).map(link).collect();
+    let last = "{% for n in range(300) %}{{ 'x' * 2000 }}{% endfor %}{{ facts.a }}";
+    let manifest = format!(
+        "let:\n{chain}  l8: \"{{{{ template('last') | length }}}}\"\nresources: [{{ notice: 'n{{{{ l0 }}}}' }}]"
+    );
+    let repo = Repo::new(&manifest).file("modules/app/templates/last", last);
+    let (shared, no_facts) = (repo.snapshot().unwrap(), Facts::new());
+    assert!(compile(&shared, "web1", json!({"a": 1}).as_object().unwrap()).1.is_some());
+    let alone = compile(&repo.snapshot().unwrap(), "web2", &no_facts).0;
+    assert!(alone.as_str().unwrap().contains("`facts.a` is not defined"), "{alone}");
+    assert_eq!(compile(&shared, "web2", &no_facts).0, alone);
+}

@@ -189,3 +189,11 @@ fn a_secret_is_hidden_as_a_key_and_in_the_error_of_a_function() {
         assert!(!repo.fails(&["error"]).contains(CANARY), "{call}");
     }
 }
+
+#[test]
+fn secret_attributes_are_listed_in_written_order() {
+    let entry = " [{ file: /a, group: \"{{ 'g' | sensitive }}\", template: t, owner: \"{{ 'o' | sensitive }}\" }]";
+    let repo = Repo::of(entry).file("modules/app/templates/t", "{{ 'x' | sensitive }}");
+    let catalog = repo.try_compile().unwrap().catalog;
+    assert_eq!(catalog.resources[0].sensitive, ["group", "content", "owner"]);
+}

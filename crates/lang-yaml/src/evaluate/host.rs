@@ -57,6 +57,8 @@ impl Host for InScope {
 
     fn read_fact_member(&self, hash: FactId, key: &str, found: Option<&Value>) -> Option<FactId> {
         let Some(member) = self.evaluator.compilation.fact_log.member(hash, key) else {
+            // The whole hash is no true input, and would make other nodes count it as read.
+            self.evaluator.stop_recording();
             self.read_whole_fact(hash);
             return None;
         };

@@ -5,7 +5,7 @@
 //! import and any secret ends the recording.
 //!
 //! Invariant: reuse is exact. It gives the same result, reads the same facts, and counts the same
-//! work against the limits.
+//! steps, fuel and bytes. It only takes less time and memory.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -125,7 +125,13 @@ impl InScope {
     fn answer(&self, input: &Input) -> Result<Answer<'_>, Stop> {
         Ok(match input {
             Input::Variable(name) => {
-                let variable = self.variable(name)?.filter(|it| it.fact.is_none());
+                // After a failed search the evaluation comes to this variable, and adds its own
+                // position to the error. Evaluating the `let` again would double the work at each
+                // link of a chain of them.
+                let variable = self
+                    .variable(name)
+                    .inspect_err(|stop| self.scope.repeat_stop(name, stop.clone()));
+                let variable = variable?.filter(|it| it.fact.is_none());
                 variable.map(|it| Cow::Borrowed(it.value))
             }
             Input::IsHash(keys) => {

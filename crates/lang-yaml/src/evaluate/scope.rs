@@ -37,6 +37,8 @@ struct Slot {
     /// Stands in for `value` if that is made from other nodes, which each use must then count.
     foreign: OnceCell<Box<(Value, Origins)>>,
     is_being_evaluated: Cell<bool>,
+    /// The next use fails with this, and evaluates nothing.
+    next_stop: Cell<Option<Stop>>,
 }
 
 pub enum Variable<'a> {
@@ -95,6 +97,13 @@ impl Scope {
         self.0.slots[index].value.get().is_some()
     }
 
+    /// Makes the next use of a variable fail as the last one did, without its work being repeated.
+    pub fn repeat_stop(&self, name: &str, stop: Stop) {
+        if let Some((scope, Variable::Unevaluated(index))) = self.find(name) {
+            scope.0.slots[index].next_stop.set(Some(stop));
+        }
+    }
+
     /// A variable, and the scope that has it.
     pub fn find(&self, name: &str) -> Option<(&Self, Variable<'_>)> {
         self.outwards().find_map(|scope| {
@@ -138,6 +147,9 @@ impl Evaluator {
         if let Some((value, origins)) = slot.foreign.get().map(Box::as_ref) {
             self.compilation.read_from(origins.iter().cloned());
             return Ok(value);
+        }
+        if let Some(stop) = slot.next_stop.take() {
+            return Err(stop);
         }
         if slot.is_being_evaluated.replace(true) {
             let message = format!("`{}` is defined in terms of itself", binding.name);

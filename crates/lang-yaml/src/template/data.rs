@@ -241,7 +241,17 @@ impl Object for LazyHash {
         let (render, value) = self.source.get();
         match value(key.as_str()?) {
             Ok(found) => found.map(|found| render.hand_out(&found)),
-            Err(stop) => Some(raise(stop).into()),
+            Err(stop) => {
+                // Filters pass over a value that stands for an error, which must not make an entry
+                // miss its wait. And minijinja panics if it compares two such values.
+                let mut trace = render.trace();
+                if matches!(stop, Stop::Waits) || trace.has_failed_value {
+                    trace.stop.get_or_insert(stop);
+                    return Some(Jinja::UNDEFINED);
+                }
+                trace.has_failed_value = true;
+                Some(raise(stop).into())
+            }
         }
     }
 

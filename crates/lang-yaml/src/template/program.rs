@@ -208,6 +208,9 @@ impl Program {
         // The trace's namespaces can hold the render, so the render must let go of the trace.
         let mut trace = std::mem::take(&mut *render.trace());
         guard::empty_namespaces(&engine.environment, std::mem::take(&mut trace.namespaces));
+        if let Some(stop) = trace.stop.take() {
+            return Err(stop);
+        }
         match result {
             Ok((value, fuel)) => {
                 let value = trace.label(value);

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cm_compiler_core::meter;
+use cm_compiler_core::{Stop, meter};
 use cm_value::{Kind, Map, Value};
 use foldhash::HashSet;
 use indexmap::IndexSet;
@@ -27,6 +27,10 @@ pub struct Trace {
     /// The secret texts that the render read, and what filters made of them.
     pub secrets: IndexSet<Arc<str>>,
     pub namespaces: Vec<Jinja>,
+    /// The render ends with this, whatever a filter has made of the value that it stood for.
+    pub stop: Option<Stop>,
+    /// A lazy hash has handed out a value that stands for an error.
+    pub has_failed_value: bool,
     /// The program, as it was written.
     source: Option<Arc<str>>,
     /// The scalars that were read. They are kept only for an expression, whose result may be one of

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, FileName};
 
-use super::{Content, Entry, File, Found, PathKind, Mounts, path};
+use super::{Content, Entry, File, Found, Mounts, PathKind, path};
 use crate::access::Outside;
 use crate::limits::FILE_BYTES;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cm_diagnostic::{Diagnostic, FileName};
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Disk, Entry, File, PathKind, Mounts, Tree};
+use super::{Content, Disk, Entry, File, Mounts, PathKind, Tree};
 use crate::access::Access;
 
 /// `C` stands for a file's content, which the caller keeps elsewhere.

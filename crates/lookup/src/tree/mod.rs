@@ -105,7 +105,9 @@ impl Tree {
         let on_demand = self.on_demand.lock().unwrap_or_else(PoisonError::into_inner);
         let nodes = self.captured.as_ref().unwrap_or(&on_demand).values().flatten();
         let mut files: Vec<_> = nodes
-            .filter_map(|node| if let PathKind::File(file) = node { Some(file.clone()) } else { None })
+            .filter_map(
+                |node| if let PathKind::File(file) = node { Some(file.clone()) } else { None },
+            )
             .collect();
         files.sort_by_key(|file| file.name());
         files
