@@ -31,12 +31,12 @@ pub struct Catalog {
     pub edges: Vec<Edge>,
     #[serde(default, skip_serializing_if = "SecretTexts::is_empty")]
     pub secrets: SecretTexts,
-    /// The compile's warnings, for the report. They come just before the revision, so that the
-    /// server can leave both out when it compares what two catalogs do.
+    // The warnings and the revision stay the last two fields, so that `cm_api::CatalogText` can
+    // leave both out when it compares what two catalogs do.
+    /// The compile's warnings, for the report.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
-    /// The name of the repo content that the catalog was compiled from. It stays the last field,
-    /// for `cm_api::CatalogText`.
+    /// The name of the repo content that the catalog was compiled from.
     pub revision: String,
 }
 
@@ -60,8 +60,8 @@ impl std::fmt::Debug for SecretTexts {
 }
 
 /// Every resource of `to` depends on every resource of `from`. Both are ascending indexes into
-/// [`Catalog::resources`], and all of `from` come before all of `to`. As sets, an edge between two
-/// classes costs the sum of their sizes and not the product.
+/// the catalog's `resources`, and all of `from` come before all of `to`.
+// With sets, an edge between two classes costs the sum of their sizes and not the product.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Edge {
@@ -83,7 +83,8 @@ pub enum EdgeKind {
     Restart,
 }
 
-/// The version of the catalog's JSON form. A value of this type is the one that this build knows.
+/// The version of the catalog's JSON form.
+// A value of this type is the version that this build knows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

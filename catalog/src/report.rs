@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Report {
-    /// [`Report::FORMAT`], as the agent knew it. It grows only if a field changes its meaning.
+    /// The version of the report's JSON form. It grows only if a field changes its meaning.
     #[serde(deserialize_with = "known_format")]
     pub format: u32,
     /// A random id, so that a report which is sent twice is stored once.
@@ -100,7 +100,7 @@ pub struct Lap {
     pub ms: u64,
 }
 
-/// How a run ended. Under noop, `Changed` means that a real run would have changed something.
+/// How a run ended. Under noop, `changed` means that a real run would have changed something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -175,7 +175,7 @@ pub enum Outcome {
     Notice,
 }
 
-/// One part of a change. Displays as `mode 0644 -> 0600`, `restart (for File[/etc/x])` or `remove`.
+/// One part of a change, which `cm` shows as `mode 0644 -> 0600`, `restart (for File[/etc/x])` or `remove`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

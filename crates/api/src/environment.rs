@@ -138,6 +138,6 @@ pub struct SourceFile {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pin {
-    /// The environment to pin the node to. Without one, the pin is lifted.
+    /// The environment to pin the node to. Null lifts the pin.
     pub environment: Option<String>,
 }

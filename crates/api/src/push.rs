@@ -19,7 +19,6 @@ pub const ORDER_HEARTBEAT: Duration = Duration::from_secs(15);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schema", schemars(extend("required" = ["nodes"])))]
 pub struct PushRequest {
     /// The nodes, in the order in which they run.
     pub nodes: Vec<NodeName>,

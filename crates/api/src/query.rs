@@ -20,9 +20,10 @@ pub struct NodeFilter {
     pub facts: Vec<FactTest>,
     pub labels: Vec<(String, String)>,
     pub resources: Vec<Reference>,
-    /// Part of why its last real run failed.
+    /// A part of the reason why the node's last real run failed.
     pub failure: Option<String>,
-    /// Only those that may report, and have not for `stale_after`, whether or not they ever did.
+    /// Whether to list only the nodes that should report, and have not for `stale_after`. A node
+    /// that has never reported counts from its enrolment.
     pub silent: bool,
 }
 
@@ -201,9 +202,9 @@ pub struct NodeResource {
     pub node: NodeName,
     pub resource: String,
     pub class: Option<String>,
-    /// `file:line` of its declaration.
+    /// The `file:line` of the resource's declaration.
     pub position: String,
-    /// None if no run on this node has had to change it.
+    /// The resource's latest change. It is null if no run on this node has had to change it.
     pub last_change: Option<LastChange>,
 }
 
@@ -212,7 +213,7 @@ pub struct NodeResource {
 pub struct LastChange {
     /// When the run ended.
     pub time: Timestamp,
-    /// The `number` of its report, which may have been deleted since.
+    /// The `number` of the run's report, which may have been deleted since.
     pub report: i64,
     pub revision: Option<String>,
     /// What was done, in short.
@@ -223,7 +224,7 @@ pub struct LastChange {
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SignInLink {
-    /// With its query. It holds a secret, and works once on any of the servers.
+    /// The link's path and query. The link holds a secret, and works once on any of the servers.
     pub path: String,
     pub expires: Timestamp,
 }

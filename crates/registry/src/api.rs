@@ -28,7 +28,7 @@ pub struct About {
 pub struct Release {
     #[serde(flatten)]
     pub about: About,
-    /// The [checksum](crate::Package::checksum) of the module's files.
+    /// The checksum of the module's files.
     pub sha256: Digest,
     /// The size of the archive, in bytes.
     pub size: u64,
@@ -46,6 +46,7 @@ pub struct PublishRequest {
     pub archive: String,
 }
 
+/// The answer to `POST /v1/modules`.
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Published {

@@ -110,6 +110,29 @@ mod tests {
         assert_eq!(ids.len(), crate::http::routes::all().len());
     }
 
+    #[test]
+    fn a_field_that_is_left_out_is_not_nullable_unless_it_was_released_so() {
+        let schemas = &super::document()["components"]["schemas"];
+        assert_eq!(schemas["Problem"]["properties"]["hint"]["type"], "string");
+        assert!(schemas["EnrolRequest"]["properties"]["puppet"]["$ref"].is_string());
+        for (name, field) in [("CatalogRequest", "environment"), ("PushRequest", "batch")] {
+            assert_eq!(schemas[name]["properties"][field]["anyOf"][1]["type"], "null");
+        }
+    }
+
+    #[test]
+    fn a_required_field_has_no_default() {
+        let schema = &super::document()["components"]["schemas"]["PushRequest"];
+        assert_eq!(schema["required"], serde_json::json!(["nodes"]));
+        assert!(schema["properties"]["nodes"].get("default").is_none());
+    }
+
+    #[test]
+    fn no_description_has_a_rust_path_or_a_link() {
+        let text = super::document().to_string();
+        assert!(!text.contains("::") && !text.contains("]("));
+    }
+
     /// A tagged enum that is missing from `TAGGED` would have no words.
     #[test]
     fn every_enum_has_words() {

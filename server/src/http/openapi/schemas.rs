@@ -14,11 +14,25 @@ use crate::http::table::Describe;
 const TAGGED: [(&str, &str, &str); 2] =
     [("Wish", "to", "WishKind"), ("SlotAnswer", "ruling", "Ruling")];
 
+/// The fields that were released as required, although the server does without them.
+const REQUIRED: [(&str, &str); 3] =
+    [("Pin", "environment"), ("PushRequest", "nodes"), ("Step", "what")];
+
+/// The fields that were released as nullable, although cm leaves them out and never writes null.
+const NULLABLE: [(&str, &str); 4] = [
+    ("CatalogRequest", "cached_catalog"),
+    ("CatalogRequest", "environment"),
+    ("CatalogRequest", "fact_files"),
+    ("OperatorRequest", "scope"),
+];
+
 /// Requests and answers are described apart: a field with a default may be missing from a request,
 /// and is always in an answer.
 pub struct Schemas {
-    requests: SchemaGenerator,
-    answers: SchemaGenerator,
+    /// The types of requests, as they are read.
+    read: SchemaGenerator,
+    /// The types of both requests and answers, as they are written.
+    written: SchemaGenerator,
 }
 
 impl Schemas {
@@ -26,24 +40,31 @@ impl Schemas {
         let mut settings = SchemaSettings::draft2020_12();
         settings.definitions_path = "/components/schemas".into();
         Self {
-            requests: settings.clone().for_deserialize().into_generator(),
-            answers: settings.for_serialize().into_generator(),
+            read: settings.clone().for_deserialize().into_generator(),
+            written: settings.for_serialize().into_generator(),
         }
     }
 
     pub fn of_request(&mut self, describe: Describe) -> Value {
-        simplified(describe(&mut self.requests).to_value())
+        describe(&mut self.written);
+        simplified(describe(&mut self.read).to_value())
     }
 
     pub fn of_answer(&mut self, describe: Describe) -> Value {
-        simplified(describe(&mut self.answers).to_value())
+        simplified(describe(&mut self.written).to_value())
     }
 
     /// Gives every schema that was referred to, by name.
     pub fn into_components(mut self) -> Map<String, Value> {
-        // A type that goes both ways gets its schema as a request, which requires less.
-        let mut all = self.answers.take_definitions(false);
-        all.extend(self.requests.take_definitions(false));
+        let written = self.written.take_definitions(false);
+        // The type of a request is described as it is read, which requires less.
+        let mut all = written.clone();
+        all.extend(self.read.take_definitions(false));
+        for (name, field) in REQUIRED {
+            if let Some(schema) = all.get_mut(name) {
+                require(schema, field);
+            }
+        }
         for (name, tag, words_name) in TAGGED {
             if let Some(schema) = all.get_mut(name) {
                 let words = merge_variants(schema, tag, words_name);
@@ -51,7 +72,38 @@ impl Schemas {
             }
         }
         all.sort_keys();
-        all.into_iter().map(|(name, schema)| (name, simplified(schema))).collect()
+        for (name, schema) in &mut all {
+            *schema = simplified(schema.take());
+            let left_out = written.get(name).into_iter().flat_map(optional_fields);
+            for field in left_out.filter(|field| !NULLABLE.contains(&(name, field))) {
+                if let Some(field) = schema["properties"].get_mut(field) {
+                    forbid_null(field);
+                }
+            }
+        }
+        all
+    }
+}
+
+fn require(schema: &mut Value, field: &str) {
+    let required = items(&schema["required"]).cloned();
+    schema["required"] = Value::from_iter(required.chain([field.into()]));
+}
+
+/// In the schema of what is written, these are the fields that are left out when they are empty.
+fn optional_fields(schema: &Value) -> impl Iterator<Item = &str> {
+    let fields = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+    fields.map(String::as_str).filter(|field| items(&schema["required"]).all(|it| it != field))
+}
+
+/// Replaces a choice between a type and null with that type.
+fn forbid_null(field: &mut Value) {
+    if field["anyOf"][1]["type"] == "null"
+        && let Value::Object(not_null) = field["anyOf"][0].take()
+        && let Some(field) = field.as_object_mut()
+    {
+        field.shift_remove("anyOf");
+        field.extend(not_null);
     }
 }
 
@@ -61,7 +113,7 @@ fn merge_variants(schema: &mut Value, tag: &str, words_name: &str) -> Value {
     let variants = schema.as_object_mut().and_then(|it| it.shift_remove("oneOf"));
     schema["type"] = "object".into();
     schema["properties"][tag] = json!({"$ref": format!("#/components/schemas/{words_name}")});
-    schema["required"] = Value::from_iter(items(&schema["required"]).cloned().chain([tag.into()]));
+    require(schema, tag);
     let mut words = Vec::new();
     for variant in variants.iter().flat_map(items) {
         let word = &variant["properties"][tag]["const"];
@@ -92,6 +144,15 @@ fn simplify(schema: &mut Schema) {
     // A later version may add a field to any object, so no schema forbids one.
     if schema.get("additionalProperties").is_some_and(Value::is_boolean) {
         schema.shift_remove("additionalProperties");
+    }
+    // A required field is never missing, so its default would mislead.
+    let required = schema.get("required").cloned().unwrap_or_default();
+    for name in items(&required).filter_map(Value::as_str) {
+        if let Some(Value::Object(field)) =
+            schema.get_mut("properties").and_then(|fields| fields.get_mut(name))
+        {
+            field.shift_remove("default");
+        }
     }
     // A nullable field becomes a choice between its type and null.
     if let Some(Value::Array(types)) = schema.get("type").cloned() {
