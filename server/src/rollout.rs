@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cm_api::{
-    Alert, Code, Relapse, RolloutFailure, RolloutHalt, RolloutPause, RolloutStatus, SlotAction,
-    SlotAnswer, SlotRequest,
+    Alert, Code, PRODUCTION, Relapse, RolloutFailure, RolloutHalt, RolloutPause, RolloutStatus,
+    SlotAction, SlotAnswer, SlotRequest,
 };
-use cm_catalog::types::Members;
+use cm_catalog::types::{Members, is_group_name};
 use cm_catalog::{Catalog, Digest, NodeName};
 use jiff::Timestamp;
 
@@ -40,9 +40,16 @@ pub enum Control {
     Resume,
 }
 
+pub fn group_id(name: String, environment: Option<String>) -> Result<GroupId, ApiError> {
+    if !is_group_name(&name) {
+        return Err(ApiError::bad_request(format!("{name:?} cannot be a rollout group's name")));
+    }
+    Ok(GroupId { name, environment: environment.unwrap_or_else(|| PRODUCTION.into()) })
+}
+
 pub async fn answer(
     rollouts: &Rollouts,
-    id: &GroupId,
+    group: String,
     node: &NodeName,
     request: &SlotRequest,
 ) -> Result<SlotAnswer, ApiError> {
@@ -54,6 +61,7 @@ pub async fn answer(
             "`max_unavailable` must be at least 1, and a group has at most {most} members"
         )));
     }
+    let id = &group_id(group, Some(request.environment.clone()))?;
     let is_holder = matches!(request.wish, SlotAction::Renew { .. } | SlotAction::Release { .. });
     let deployment = if is_holder {
         rollouts.environments.serving(&id.environment)?

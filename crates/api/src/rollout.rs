@@ -58,7 +58,8 @@ pub struct Relapse {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "to", rename_all = "snake_case")]
+// Messages and the OpenAPI document call this `Wish`, as it was released.
+#[serde(tag = "to", rename_all = "snake_case", expecting = "internally tagged enum Wish")]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(rename = "Wish"))]
 pub enum SlotAction {
