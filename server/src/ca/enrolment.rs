@@ -1,16 +1,17 @@
 //! A node's first certificate. Each decision is made and recorded in one transaction, so two
 //! requests can never both take a token's last use or a name.
 
-use cm_api::{AuditEntry, Code, EnrolRequest, Issued, Labels, Role, Token};
+use cm_api::{AuditEntry, Code, EnrolRequest, Issued, Labels, Token};
 use cm_catalog::{Digest, NodeName};
 use jiff::Timestamp;
 use rcgen::{PublicKeyData, SubjectPublicKeyInfo};
 use x509_parser::certification_request::X509CertificationRequest;
 use x509_parser::prelude::FromDer;
 
+use super::claim::Claim;
 use super::{AgentCa, describe, puppet, requests};
 use crate::error::ApiError;
-use crate::store::{IssuedCertificate, StoredToken, Transaction};
+use crate::store::{IssuedCertificate, StoredToken};
 
 const NEW_TOKEN: &str = "`cm token create` makes a new one";
 
@@ -21,13 +22,6 @@ enum Proof {
     Puppet(Labels),
     /// An operator is to decide.
     None,
-}
-
-/// A key that asks for a name, and all that the name has been given before.
-pub(super) struct Claim {
-    pub name: NodeName,
-    pub key: Vec<u8>,
-    history: Vec<IssuedCertificate>,
 }
 
 pub async fn enrol(agent_ca: &AgentCa, request: EnrolRequest) -> Result<Issued, ApiError> {
@@ -82,62 +76,6 @@ pub async fn enrol(agent_ca: &AgentCa, request: EnrolRequest) -> Result<Issued, 
     transaction.audit(&actor, "node.enrol", claim.name.as_str(), &detail).await?;
     transaction.commit().await?;
     Ok(issued)
-}
-
-impl Claim {
-    pub async fn of(
-        transaction: &mut Transaction,
-        name: NodeName,
-        key: Vec<u8>,
-    ) -> Result<Self, ApiError> {
-        let history = transaction.certificates(Role::Node, name.as_str()).await?;
-        Ok(Self { name, key, history })
-    }
-
-    pub fn fingerprint(&self) -> Digest {
-        Digest::of(&self.key)
-    }
-
-    pub fn must_be_the_only_key(&self) -> Result<(), ApiError> {
-        let is_other = |it: &IssuedCertificate| it.certificate.public_key != self.key;
-        if !self.history.iter().any(|it| it.revoked.is_none() && is_other(it)) {
-            return Ok(());
-        }
-        let name = &self.name;
-        tracing::warn!("refused a second key for {name}");
-        Err(ApiError::new(Code::NameTaken, format!("{name} is already enrolled with another key"))
-            .hint(format!(
-                "if the host was rebuilt, run `cm ca revoke {name}`, then enrol it again"
-            )))
-    }
-
-    /// An agent that gets this refusal makes a new key.
-    pub fn must_not_be_revoked(&self) -> Result<(), ApiError> {
-        let mut revoked = self.history.iter().filter(|it| it.revoked.is_some());
-        let same = revoked.find(|it| it.certificate.public_key == self.key);
-        same.map_or(Ok(()), |issued| Err(ApiError::revoked(&issued.certificate)))
-    }
-
-    fn last_revoked(&self) -> Option<Timestamp> {
-        self.history.iter().filter_map(|issued| issued.revoked).max()
-    }
-
-    /// This is the only way in which a key gets a node's name.
-    pub async fn grant(
-        &self,
-        agent_ca: &AgentCa,
-        transaction: &mut Transaction,
-        labels: &Labels,
-    ) -> Result<Issued, ApiError> {
-        self.must_be_the_only_key()?;
-        self.must_not_be_revoked()?;
-        let key = SubjectPublicKeyInfo::from_der(&self.key)?;
-        let issued =
-            super::issue(agent_ca, transaction, Role::Node, self.name.as_str(), &key).await?;
-        transaction.record_node(&self.name, labels).await?;
-        transaction.drop_requests(&self.name, Some(self.fingerprint())).await?;
-        Ok(issued)
-    }
 }
 
 /// The key of a signing request, if the request proves that its sender holds it.

@@ -9,6 +9,7 @@
 mod admin;
 mod authorities;
 mod authority;
+mod claim;
 mod credentials;
 mod crl;
 mod enrolment;

@@ -5,7 +5,7 @@
 use cm_api::{Approval, Certificate, CleanRequest, Cleaned, Code, KeyState, NodeKey, Role};
 use cm_catalog::NodeName;
 
-use super::enrolment::Claim;
+use super::claim::Claim;
 use super::{AgentCa, describe};
 use crate::error::ApiError;
 use crate::operator::Operator;

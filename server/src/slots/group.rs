@@ -20,6 +20,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::down::{Down, summary};
+use super::is_within;
 use super::wave::{LONGEST_GAP, Wave};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -86,11 +87,6 @@ pub struct Waiting {
     pub reason: String,
     /// Whether there are members whose health the waiting one cannot probe for itself.
     pub needs_proof: bool,
-}
-
-/// `then` may be in the future, if it is from a clock that was set back or from another server.
-pub fn is_within(limit: std::time::Duration, then: Timestamp, now: Timestamp) -> bool {
-    now.duration_since(then).unsigned_abs() <= limit
 }
 
 impl Member {

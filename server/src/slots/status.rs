@@ -5,7 +5,8 @@ use cm_catalog::NodeName;
 use cm_catalog::types::Members;
 use jiff::Timestamp;
 
-use super::group::{Member, is_within};
+use super::group::Member;
+use super::is_within;
 use super::{Group, GroupId};
 
 impl Group {

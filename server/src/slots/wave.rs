@@ -7,6 +7,8 @@ use cm_catalog::NodeName;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::is_within;
+
 /// With no turn for this long, and nobody in line, a rollout has ended although members are missing.
 /// Otherwise one that is gone for good would have the others go back after any later crash.
 pub(super) const LONGEST_GAP: Duration = Duration::from_secs(3600);
@@ -82,6 +84,6 @@ impl Wave {
     }
 
     fn is_recent(&self, now: Timestamp) -> bool {
-        super::group::is_within(LONGEST_GAP, self.last_turn, now)
+        is_within(LONGEST_GAP, self.last_turn, now)
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use cm_diagnostic::Diagnostic;
 use semver::{Version, VersionReq};
 
-use super::solver::Candidate;
+use super::candidate::Candidate;
 use crate::api::Release;
 use crate::{Locked, Name};
 

@@ -1,5 +1,6 @@
 //! Turns modules.yaml into a lock that differs from the last one only where it must.
 
+mod candidate;
 mod conflict;
 mod solver;
 #[cfg(test)]
@@ -12,7 +13,8 @@ use cm_git::Reference;
 
 use crate::wanted::{GitSource, Source, Want};
 use crate::{Fetcher, Lock, Locked, Name, Project, Result, requires_of};
-use solver::{Candidate, Problem};
+use candidate::Candidate;
+use solver::Problem;
 
 /// The locked modules that may get a newer version although the locked one still fits.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use cm_diagnostic::Diagnostic;
 use semver::{Version, VersionReq};
 
+use super::candidate::Candidate;
 use super::conflict::{Conflict, Demand};
 use crate::api::Release;
 use crate::lock::fits;
@@ -15,15 +16,6 @@ use crate::{Locked, Name, Registry, Requires, Result};
 
 const MAX_STEPS: usize = 100_000;
 const MAX_MODULES: usize = 1000;
-
-/// One version of a module.
-#[derive(Debug, Clone)]
-pub(super) struct Candidate {
-    pub version: Option<Version>,
-    pub requires: Requires,
-    /// The entry for the lock, or `None` for one of the repo's own modules.
-    pub locked: Option<Locked>,
-}
 
 #[derive(Default)]
 pub(super) struct Problem {
@@ -42,13 +34,6 @@ struct Search<'a> {
     releases: BTreeMap<Name, Vec<Release>>,
     chosen: BTreeMap<Name, Candidate>,
     steps: usize,
-}
-
-impl From<Locked> for Candidate {
-    fn from(locked: Locked) -> Self {
-        let requires = locked.requires().cloned().unwrap_or_default();
-        Self { version: locked.version().cloned(), requires, locked: Some(locked) }
-    }
 }
 
 impl Problem {

@@ -4,7 +4,8 @@ use cm_catalog::Digest;
 use proptest::prelude::*;
 use semver::Version;
 
-use super::solver::{Candidate, Problem};
+use super::candidate::Candidate;
+use super::solver::Problem;
 use crate::api::{About, Release};
 use crate::{Locked, Name, Registry, Requires, Result};
 

@@ -14,16 +14,16 @@ mod staged;
 mod tests;
 mod walk;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::{Error, Result};
 
-pub use dir::Dir;
+pub use dir::{Dir, LateFlush};
 pub(crate) use flock::lock_within;
-pub use flush::LateFlush;
 pub use metadata::{Kind, Metadata, Permissions};
 pub use staged::{Placed, Staged};
 
@@ -112,4 +112,12 @@ fn split(path: &Path) -> Result<(&Path, &OsStr)> {
         (Some(parent), Some(name)) => Ok((parent, name)),
         _ => Err(Error::refused("use", path, "the path does not end in a name")),
     }
+}
+
+/// The name starts with a dot and ends in none of the target's extensions, so no glob picks it up.
+fn hidden_name(target: &OsStr, suffix: &str) -> OsString {
+    let mut name = vec![b'.'];
+    name.extend(target.as_bytes().iter().take(200));
+    name.extend(format!(".cm-{suffix}~").bytes());
+    OsString::from_vec(name)
 }

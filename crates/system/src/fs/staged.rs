@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 use nix::errno::Errno;
@@ -13,7 +12,7 @@ use nix::unistd::{UnlinkatFlags, linkat, unlinkat};
 
 use super::flush::flush_together;
 use super::metadata::copy_attributes;
-use super::{Dir, Kind, Metadata, Permissions};
+use super::{Dir, Kind, Metadata, Permissions, hidden_name};
 use crate::Result;
 
 /// How many writers may be at work on one path at once.
@@ -43,14 +42,6 @@ pub struct Staged {
     writer: Option<File>,
     permissions: Permissions,
     placed: bool,
-}
-
-/// The name starts with a dot and ends in none of the target's extensions, so no glob picks it up.
-pub(super) fn hidden_name(target: &OsStr, suffix: &str) -> OsString {
-    let mut name = vec![b'.'];
-    name.extend(target.as_bytes().iter().take(200));
-    name.extend(format!(".cm-{suffix}~").bytes());
-    OsString::from_vec(name)
 }
 
 impl Staged {

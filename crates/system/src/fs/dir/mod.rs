@@ -1,5 +1,7 @@
 //! An open directory. No method follows a link at the name that it is given.
 
+mod late_flush;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
@@ -9,14 +11,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use late_flush::LateFlush;
 use nix::errno::Errno;
 use nix::fcntl::{AtFlags, OFlag, openat, readlinkat, renameat};
 use nix::sys::stat::{Mode, fstat, fstatat, mkdirat};
 use nix::unistd::{Gid, Uid, UnlinkatFlags, fchownat, symlinkat, unlinkat};
 use rustix::fs::{StatVfsMountFlags, StatxAttributes, StatxFlags, statx};
 
-use super::staged::hidden_name;
-use super::{Kind, LateFlush, Metadata, Permissions, lock_within, split, walk};
+use super::{Kind, Metadata, Permissions, hidden_name, lock_within, split, walk};
 use crate::{Error, Result};
 
 const NO_FOLLOW: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_CLOEXEC);
@@ -303,7 +305,7 @@ impl Dir {
         }
     }
 
-    pub(super) fn flushed(&self, result: io::Result<()>) -> Result<()> {
+    fn flushed(&self, result: io::Result<()>) -> Result<()> {
         match result {
             // Some file systems have nothing to flush for a directory, and say so.
             Err(error) if error.kind() != io::ErrorKind::InvalidInput => {
