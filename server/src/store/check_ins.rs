@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cm_catalog::NodeName;
+use cm_catalog::{Facts, NodeName, Report};
+use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
 use super::nodes::FactsRow;
@@ -14,14 +15,14 @@ use super::pushes::OrderUpdate;
 use super::reports::ReportRow;
 use super::transaction::Transactions;
 use super::write_health::WriteHealth;
-use super::{CompileRecord, Error, Result};
+use super::{CompileRecord, Error, Result, Store};
 
 const MAX_BATCH: usize = 128;
 /// The limit for one batch, so that a connection to a database that has vanished does not hold up
 /// all later batches.
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
-pub(super) enum CheckIn {
+enum CheckIn {
     Facts(FactsRow, CompileRecord),
     Report(ReportRow),
     Order(Box<dyn OrderUpdate>),
@@ -31,6 +32,34 @@ struct Queued {
     node: NodeName,
     check_in: CheckIn,
     committed: oneshot::Sender<std::result::Result<(), Arc<Error>>>,
+}
+
+impl Store {
+    pub async fn record_compile(
+        &self,
+        node: &NodeName,
+        facts: &Facts,
+        record: CompileRecord,
+    ) -> Result<()> {
+        let row = FactsRow::new(facts)?;
+        self.check_ins.record(node, CheckIn::Facts(row, record)).await
+    }
+
+    /// Storing the same run again changes nothing, and neither a noop run nor one that ended
+    /// before the node's latest changes its status.
+    pub async fn record_report(
+        &self,
+        node: &NodeName,
+        report: &Report,
+        ended: Timestamp,
+    ) -> Result<()> {
+        let row = ReportRow::new(self, node, report, ended)?;
+        self.check_ins.record(node, CheckIn::Report(row)).await
+    }
+
+    pub async fn update_orders(&self, node: &NodeName, update: Box<dyn OrderUpdate>) -> Result<()> {
+        self.check_ins.record(node, CheckIn::Order(update)).await
+    }
 }
 
 pub(super) struct CheckInQueue(mpsc::Sender<Queued>);
@@ -58,7 +87,7 @@ impl CheckInQueue {
         Self(sender)
     }
 
-    pub async fn record(&self, node: &NodeName, check_in: CheckIn) -> Result<()> {
+    async fn record(&self, node: &NodeName, check_in: CheckIn) -> Result<()> {
         let (committed, result) = oneshot::channel();
         let closed = || Error::Database(sqlx::Error::PoolClosed);
         let queued = Queued { node: node.clone(), check_in, committed };
@@ -95,7 +124,7 @@ async fn commit(writer: &Transactions, batch: &[Queued]) -> Result<()> {
             CheckIn::Facts(facts, record) => {
                 transaction.write_facts(node, facts, record).await?;
                 if let Some(content) = &record.content {
-                    transaction.grant(node, content, record).await?;
+                    transaction.grant(node, content, record.noop, record.catalog_hash).await?;
                 }
                 if let Some(resources) = &record.resources {
                     transaction.write_resources(node, resources).await?;

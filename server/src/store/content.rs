@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use cm_catalog::{Digest, NodeName};
 
-use super::{CompileRecord, Result, Store, Transaction, damaged};
+use super::{Result, Store, Transaction, damaged};
 
 /// The digests that one catalog names.
 #[derive(PartialEq, Eq, Hash)]
@@ -57,7 +57,8 @@ impl Transaction {
         &mut self,
         node: &NodeName,
         set: &ContentSet,
-        record: &CompileRecord,
+        noop: bool,
+        catalog_hash: Option<Digest>,
     ) -> Result<()> {
         let known = sqlx::query("SELECT 1 FROM content_sets WHERE id = $1 LIMIT 1").bind(&set.id);
         if !set.members.is_empty() && known.fetch_optional(&mut *self.0).await?.is_none() {
@@ -66,14 +67,14 @@ impl Transaction {
                 insert.bind(&set.id).bind(digest).execute(&mut *self.0).await?;
             }
         }
-        let update = sqlx::query(if record.noop {
+        let update = sqlx::query(if noop {
             "UPDATE nodes SET noop_content_set = $1 WHERE name = $2"
         } else {
             "UPDATE nodes SET content_set = $1, noop_content_set = NULL, substance = $3 WHERE name = $2"
         });
         let mut update = update.bind(&set.id).bind(node.as_str());
-        if !record.noop {
-            update = update.bind(record.catalog_hash.map(|digest| digest.to_string()));
+        if !noop {
+            update = update.bind(catalog_hash.map(|digest| digest.to_string()));
         }
         update.execute(&mut *self.0).await?;
         Ok(())

@@ -50,6 +50,7 @@ pub use alerts::QueuedAlert;
 pub use authorities::StoredAuthority;
 pub use catalog_hash::CatalogHash;
 pub use certificates::IssuedCertificate;
+use cm_api::StoredReport;
 pub use content::ContentSet;
 pub use copy::{Contents, Database};
 pub use environments::EnvironmentRecord;
@@ -239,4 +240,13 @@ fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
 
 fn to_json(value: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(damaged)
+}
+
+fn stored_report((number, ended, body): (i64, i64, String)) -> Result<StoredReport> {
+    Ok(StoredReport { number, ended: time(ended)?, report: from_json(&body)? })
+}
+
+/// At most `limit` bytes of `text`.
+fn shortened(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
 }

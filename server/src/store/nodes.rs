@@ -6,10 +6,10 @@ use cm_api::Labels;
 use cm_catalog::{Digest, Facts, NodeName};
 use jiff::Timestamp;
 
-use super::check_ins::CheckIn;
 use super::queries::{ResourceList, ResourceListId, signature_of};
 use super::{
-    ContentSet, Result, Store, StoredPublication, Transaction, from_json, machines, scrub, to_json,
+    ContentSet, Result, Store, StoredPublication, Transaction, from_json, machines, scrub,
+    shortened, to_json,
 };
 
 /// What the store knows of an enrolled node before it answers it.
@@ -50,20 +50,16 @@ pub(super) struct FactsRow {
     signature: Vec<u8>,
 }
 
-impl Store {
-    pub async fn record_compile(
-        &self,
-        name: &NodeName,
-        facts: &Facts,
-        record: CompileRecord,
-    ) -> Result<()> {
+impl FactsRow {
+    pub fn new(facts: &Facts) -> Result<Self> {
         let body = scrub::to_json(facts)?;
         // Facts that were scrubbed get no signature, as it would not be that of the stored ones.
         let signature = if scrub::may_have_changed(&body) { vec![] } else { signature_of(facts) };
-        let facts = FactsRow { body, machine: machines::identity(facts), signature };
-        self.check_ins.record(name, CheckIn::Facts(facts, record)).await
+        Ok(Self { body, machine: machines::identity(facts), signature })
     }
+}
 
+impl Store {
     /// Gives `None` if the node is not enrolled.
     pub async fn enrolment(&self, name: &NodeName) -> Result<Option<Enrolment>> {
         type Row = (
@@ -127,7 +123,7 @@ impl Store {
 
     pub async fn set_disabled(&self, name: &NodeName, reason: Option<&str>) -> Result<()> {
         const LONGEST: usize = 500;
-        let reason = reason.map(|text| scrub::text(super::queries::shortened(text, LONGEST)));
+        let reason = reason.map(|text| scrub::text(shortened(text, LONGEST)));
         let update = sqlx::query("UPDATE nodes SET disabled = $1 WHERE name = $2").bind(reason);
         Ok(update.bind(name.as_str()).execute(&self.writer).await.map(drop)?)
     }

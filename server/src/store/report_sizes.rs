@@ -2,7 +2,7 @@
 
 use cm_catalog::{NodeName, Report};
 
-use super::{Result, Transaction};
+use super::{Result, Transaction, shortened};
 
 /// How many bytes of JSON a listing gives before it shortens large reports.
 pub(super) const LISTING_BYTES: usize = 24 << 20;
@@ -65,7 +65,7 @@ pub(super) fn shorten(report: &Report, number: i64) -> Result<Report> {
     fn cut(json: &mut serde_json::Value) {
         match json {
             serde_json::Value::String(text) if text.len() > KEPT_TEXT_BYTES => {
-                *text = format!("{}…", super::queries::shortened(text, KEPT_TEXT_BYTES));
+                *text = format!("{}…", shortened(text, KEPT_TEXT_BYTES));
             }
             serde_json::Value::Array(items) => {
                 items.truncate(KEPT_ITEMS);

@@ -6,10 +6,9 @@ use cm_catalog::report::{Report, Status, Trigger};
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 
-use super::check_ins::CheckIn;
-use super::queries::{Changes, failure_of, shortened};
+use super::queries::{Changes, failure_of};
 use super::report_sizes::{LISTING_BYTES, ReportLimits, SMALL_BYTES, shorten};
-use super::{Result, Store, Transaction, from_json, scrub, time};
+use super::{Result, Store, Transaction, scrub, shortened, stored_report};
 
 /// The limit for names that a node repeats from its catalog.
 const MAX_NAME_BYTES: usize = 255;
@@ -36,19 +35,12 @@ pub(super) struct ReportRow {
     changes: Changes,
 }
 
-impl Store {
-    /// Storing the same run again changes nothing, and neither a noop run nor one that ended
-    /// before the node's latest changes its status.
-    pub async fn record_report(
-        &self,
-        node: &NodeName,
-        report: &Report,
-        ended: Timestamp,
-    ) -> Result<()> {
+impl ReportRow {
+    pub fn new(store: &Store, node: &NodeName, report: &Report, ended: Timestamp) -> Result<Self> {
         let name = |text: &str| shortened(&scrub::text(text), MAX_NAME_BYTES).to_owned();
         let body = scrub::to_json(report)?;
-        let (limits, revision) = (self.report_limits, report.revision.as_deref());
-        let row = ReportRow {
+        let (limits, revision) = (store.report_limits, report.revision.as_deref());
+        Ok(Self {
             limits: if limits.are_due_for(body.len()) { Some(limits) } else { None },
             selection: report.selection.as_deref().map(name),
             is_trial: report.trial,
@@ -62,12 +54,13 @@ impl Store {
             environment: report.environment.as_deref().map(name),
             revision: revision.map(name),
             failure: failure_of(node, report),
-            raises_alert: self.raises_alerts && !report.noop,
+            raises_alert: store.raises_alerts && !report.noop,
             changes: Changes::of(report),
-        };
-        self.check_ins.record(node, CheckIn::Report(row)).await
+        })
     }
+}
 
+impl Store {
     /// Lists the node's reports, newest first, starting behind the report numbered `after`. Once
     /// the listing is large, the large reports that follow are shortened.
     pub async fn reports(
@@ -88,7 +81,7 @@ impl Store {
         .fetch(&self.readers);
         let (mut reports, mut bytes) = (Vec::new(), 0);
         while let Some(row) = rows.try_next().await? {
-            let (size, mut listed) = (row.2.len(), stored(row)?);
+            let (size, mut listed) = (row.2.len(), stored_report(row)?);
             bytes += size;
             if size > SMALL_BYTES && bytes > LISTING_BYTES && !reports.is_empty() {
                 listed.report = shorten(&listed.report, listed.number)?;
@@ -116,7 +109,7 @@ impl Store {
             .bind(number)
             .fetch_optional(&self.readers)
             .await?
-            .map(stored)
+            .map(stored_report)
             .transpose()
     }
 
@@ -189,8 +182,4 @@ impl Transaction {
         }
         self.write_changes(node, &row.run_id, row.revision.as_deref(), &row.changes).await
     }
-}
-
-pub(super) fn stored((number, ended, body): (i64, i64, String)) -> Result<StoredReport> {
-    Ok(StoredReport { number, ended: time(ended)?, report: from_json(&body)? })
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use sqlx::AnyPool;
 use tokio::sync::watch;
 
-use super::{Error, Result, Store, Transaction};
+use super::{Error, Result, Store};
 
 const POLL: Duration = Duration::from_millis(200);
 const POLL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,7 +28,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    fn name(self) -> String {
+    pub(super) fn name(self) -> String {
         format!("{self:?}")
     }
 }
@@ -40,7 +40,7 @@ pub(super) struct Topics {
 }
 
 impl Topics {
-    fn wake(&self, topic: Topic) {
+    pub fn wake(&self, topic: Topic) {
         if let Some(sender) = self.senders().get(&topic.name()) {
             sender.send_replace(());
         }
@@ -120,39 +120,5 @@ impl Store {
             // The sender lives as long as the store.
             let _ = changes.changed().await;
         }
-    }
-}
-
-impl Transaction {
-    /// Wakes the topic's watchers on every server, if this transaction commits.
-    pub async fn announce(&mut self, topic: Topic) -> Result<()> {
-        if self.1.topics.contains(&topic) {
-            return Ok(());
-        }
-        sqlx::query(
-            "INSERT INTO topics (name, announcements) VALUES ($1, 1)
-             ON CONFLICT (name) DO UPDATE SET announcements = topics.announcements + 1",
-        )
-        .bind(topic.name())
-        .execute(&mut *self.0)
-        .await?;
-        self.1.topics.push(topic);
-        Ok(())
-    }
-}
-
-/// What a transaction has announced, and whom to tell.
-pub(super) struct Announced {
-    topics: Vec<Topic>,
-    watchers: Arc<Topics>,
-}
-
-impl Announced {
-    pub fn new(watchers: Arc<Topics>) -> Self {
-        Self { topics: Vec::new(), watchers }
-    }
-
-    pub fn wake(self) {
-        self.topics.into_iter().for_each(|topic| self.watchers.wake(topic));
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sqlx::{Any, AnyPool, Executor};
 
 use super::location::Dialect;
-use super::topics::{Announced, Topics};
+use super::topics::{Topic, Topics};
 use super::{Error, Result};
 
 /// The number is "cm" and "stor" in ASCII. Such a lock is per database.
@@ -16,7 +16,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
 /// A transaction excludes all other transactions from its start, on every server, so what it reads
 /// stays true until it commits.
-pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, pub(super) Announced);
+pub struct Transaction(pub(super) sqlx::Transaction<'static, Any>, Announced);
 
 #[derive(Clone)]
 pub(super) struct Transactions {
@@ -57,9 +57,41 @@ impl Transactions {
 }
 
 impl Transaction {
+    /// Wakes the topic's watchers on every server, if this transaction commits.
+    pub async fn announce(&mut self, topic: Topic) -> Result<()> {
+        if self.1.topics.contains(&topic) {
+            return Ok(());
+        }
+        sqlx::query(
+            "INSERT INTO topics (name, announcements) VALUES ($1, 1)
+             ON CONFLICT (name) DO UPDATE SET announcements = topics.announcements + 1",
+        )
+        .bind(topic.name())
+        .execute(&mut *self.0)
+        .await?;
+        self.1.topics.push(topic);
+        Ok(())
+    }
+
     pub async fn commit(self) -> Result<()> {
         self.0.commit().await?;
         self.1.wake();
         Ok(())
+    }
+}
+
+/// What a transaction has announced, and whom to tell.
+struct Announced {
+    topics: Vec<Topic>,
+    watchers: Arc<Topics>,
+}
+
+impl Announced {
+    fn new(watchers: Arc<Topics>) -> Self {
+        Self { topics: Vec::new(), watchers }
+    }
+
+    fn wake(self) {
+        self.topics.into_iter().for_each(|topic| self.watchers.wake(topic));
     }
 }

@@ -9,7 +9,6 @@ use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
 use super::{now, status};
-use crate::store::check_ins::CheckIn;
 use crate::store::{Result, Store, Transaction, damaged, scrub};
 
 /// The nodes with an order that is offered or running.
@@ -99,10 +98,6 @@ impl Store {
             }
         }
         Ok(open)
-    }
-
-    pub async fn update_orders(&self, node: &NodeName, update: Box<dyn OrderUpdate>) -> Result<()> {
-        self.check_ins.record(node, CheckIn::Order(update)).await
     }
 
     pub async fn overdue_orders(&self, deadlines: &OrderDeadlines) -> Result<Vec<OverdueOrder>> {

@@ -3,8 +3,7 @@
 use cm_catalog::NodeName;
 use cm_catalog::report::{Outcome, Report, Status};
 
-use super::shortened;
-use crate::store::scrub;
+use crate::store::{scrub, shortened};
 
 const MAX_BYTES: usize = 200;
 

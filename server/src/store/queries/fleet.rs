@@ -9,8 +9,7 @@ use sqlx::Row;
 
 use super::nodes::{environment, status};
 use super::sql::Sql;
-use crate::store::reports::stored;
-use crate::store::{Result, Store, time};
+use crate::store::{Result, Store, stored_report, time};
 
 /// The nodes that share a status, an environment and a wholly applied revision.
 pub struct Cohort {
@@ -138,7 +137,7 @@ impl Store {
             query.bind(i64::from(limit)).fetch_all(&self.readers).await?;
         let runs = rows
             .into_iter()
-            .map(|(node, number, ended, body)| Ok((node, stored((number, ended, body))?)));
+            .map(|(node, number, ended, body)| Ok((node, stored_report((number, ended, body))?)));
         runs.collect()
     }
 }

@@ -19,8 +19,3 @@ pub use fleet::Cohort;
 pub use resource_lists::{ResourceList, ResourceListId};
 pub(super) use resources::Changes;
 pub(super) use signature::signature_of;
-
-/// At most `limit` bytes of `text`.
-pub(super) fn shortened(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}

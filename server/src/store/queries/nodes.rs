@@ -154,7 +154,8 @@ impl Store {
             .collect()
     }
 
-    /// The classes of the node's latest catalog that was not a noop, by name.
+    /// The classes that the node has published, by name. They are those of its latest catalog that
+    /// was for its own environment, and was not a noop.
     pub async fn classes_of(&self, name: &NodeName) -> Result<Vec<String>> {
         let query = "SELECT class FROM node_classes WHERE node = $1 ORDER BY class";
         Ok(sqlx::query_scalar(query).bind(name.as_str()).fetch_all(&self.readers).await?)

@@ -10,9 +10,8 @@ use cm_catalog::types::Kind;
 use cm_catalog::{Catalog, Digest, NodeName, Resource, without_credentials};
 use sqlx::Row;
 
-use super::shortened;
 use super::sql::{ROWS_PER_STATEMENT, Sql};
-use crate::store::{Result, Store, Transaction, scrub};
+use crate::store::{Result, Store, Transaction, scrub, shortened};
 
 /// Half of a digest, to save room in the many rows that have it.
 #[derive(Debug, Clone, PartialEq, Eq)]

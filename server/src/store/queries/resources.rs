@@ -10,9 +10,8 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::resource_lists::stored_reference;
-use super::shortened;
 use super::sql::{ROWS_PER_STATEMENT, Sql};
-use crate::store::{Result, Store, Transaction, damaged, scrub, time};
+use crate::store::{Result, Store, Transaction, damaged, scrub, shortened, time};
 
 const MAX_SUMMARY_BYTES: usize = 200;
 
