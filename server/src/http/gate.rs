@@ -10,8 +10,8 @@ use cm_api::{CA_HEADER, Code};
 
 use super::caller::{self, Verified};
 use super::rate::Peer;
-use super::table::Who;
-use super::{dashboard, repeats};
+use super::who::Who;
+use super::{repeats, viewer};
 use crate::ca;
 use crate::error::ApiError;
 use crate::http::Server;
@@ -45,7 +45,9 @@ pub async fn pass<F: Future<Output = Response>>(
     let mut response = match attempt {
         // The future is boxed, as every idle daemon would otherwise pay for the room that this
         // takes.
-        Some(attempt) => Box::pin(repeats::once(&server, attempt, handle(request))).await?,
+        Some(attempt) => {
+            Box::pin(repeats::once(&server.store, &server.turns, attempt, handle(request))).await?
+        }
         None => handle(request).await,
     };
     response.headers_mut().insert(CA_HEADER, authorities.header.clone());
@@ -68,7 +70,7 @@ async fn pass_anyone<F: Future<Output = Response>>(
     let peer = if is_known { None } else { request.extensions().get::<Peer>().copied() };
     let is_admitted = peer.is_none_or(|peer| server.anonymous_rate.admit(peer, Instant::now()));
     // Behind a balancer all callers have one address, and a stranger must not lock operators out.
-    if !is_admitted && !dashboard::is_signed_in(request.headers(), server).await {
+    if !is_admitted && !viewer::is_signed_in(request.headers(), server).await {
         let message = "this address has made too many calls without a certificate";
         let mut response = ApiError::new(Code::Unavailable, message).into_response();
         *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;

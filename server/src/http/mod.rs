@@ -14,13 +14,16 @@ mod memory;
 mod openapi;
 mod rate;
 mod repeats;
+mod router;
 mod routes;
 mod server;
 mod table;
+mod viewer;
+mod who;
 
 pub use listener::{bind, most_connections, serve};
 pub use memory::RequestMemory;
 pub use rate::AnonymousRate;
 pub use repeats::Turns;
+pub use router::router;
 pub use server::Server;
-pub use table::router;

@@ -10,8 +10,7 @@ use axum::response::{IntoResponse, Response};
 use cm_api::{Code, REQUEST_KEY_HEADER};
 
 use crate::error::ApiError;
-use crate::http::Server;
-use crate::store::{Attempt, Earlier};
+use crate::store::{Attempt, Earlier, Store};
 
 /// A key that is shorter could be guessed, and it seals the answer.
 const SHORTEST_KEY: usize = 16;
@@ -46,18 +45,19 @@ pub fn attempt(headers: &HeaderMap, scope: &str) -> Result<Option<Attempt>, ApiE
 }
 
 pub async fn once(
-    server: &Server,
+    store: &Store,
+    turns: &Turns,
     attempt: Attempt,
     handling: impl Future<Output = Response>,
 ) -> Result<Response, ApiError> {
-    let turn = server.turns.of(attempt.id());
+    let turn = turns.of(attempt.id());
     let _turn = turn.lock().await;
-    if let Some(first) = earlier_answer(server, &attempt).await? {
+    if let Some(first) = earlier_answer(store, &attempt).await? {
         return Ok(first);
     }
     let response = attempt.run(handling).await;
     // Another server may have been faster, in which case this try has failed or changed nothing.
-    if let Ok(Some(first)) = earlier_answer(server, &attempt).await {
+    if let Ok(Some(first)) = earlier_answer(store, &attempt).await {
         return Ok(first);
     }
     if !response.status().is_success() {
@@ -65,16 +65,16 @@ pub async fn once(
     }
     let (head, body) = response.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.map_err(ApiError::internal)?;
-    if let Err(error) = server.store.keep_answer(&attempt, &body).await {
+    if let Err(error) = store.keep_answer(&attempt, &body).await {
         tracing::warn!("an answer is not kept for a repeat of its request: {error}");
     }
     Ok(Response::from_parts(head, Body::from(body)))
 }
 
-async fn earlier_answer(server: &Server, attempt: &Attempt) -> Result<Option<Response>, ApiError> {
+async fn earlier_answer(store: &Store, attempt: &Attempt) -> Result<Option<Response>, ApiError> {
     let deadline = tokio::time::Instant::now() + LONGEST_WAIT;
     loop {
-        match server.store.earlier_than(attempt).await? {
+        match store.earlier_than(attempt).await? {
             Earlier::None => return Ok(None),
             Earlier::Answered(body) if body.is_empty() => {
                 return Ok(Some(StatusCode::NO_CONTENT.into_response()));

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use cm_api::NodeSummary;
+use cm_catalog::NodeName;
+
 use super::{AnonymousRate, RequestMemory, Turns};
 use crate::ca::AgentCa;
 use crate::check_in::CheckIns;
 use crate::environment::Environments;
+use crate::error::ApiError;
 use crate::monitoring::Monitor;
 use crate::named_ca::NamedCas;
 use crate::push::Pushes;
@@ -28,4 +32,12 @@ pub struct Server {
     pub request_memory: Arc<RequestMemory>,
     pub anonymous_rate: AnonymousRate,
     pub turns: Turns,
+}
+
+impl Server {
+    /// Gives the node that a path names, or the refusal for one that the store does not know.
+    pub(super) async fn known_node(&self, name: &NodeName) -> Result<NodeSummary, ApiError> {
+        let node = self.store.node(name, self.settings.stale_before()).await?;
+        node.ok_or_else(|| ApiError::no_such_node(name))
+    }
 }

@@ -5,51 +5,15 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{Request, State};
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
-use cm_api::{Code, Role};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::gate::{self, Repeat};
-use crate::error::ApiError;
+use super::who::Who;
 use crate::http::Server;
-
-#[derive(Clone, Copy)]
-pub enum Who {
-    Anyone,
-    /// Anyone may call, and with no limit on the rate: a load balancer must always get its answer.
-    Monitors,
-    /// No certificate is needed, and the handler succeeds only with a token or a secret.
-    Bearers,
-    /// No certificate is needed, and the handler asks for a dashboard session.
-    Browsers,
-    Holders(&'static [Role]),
-}
-
-pub const ANYONE: Who = Who::Anyone;
-pub const MONITORS: Who = Who::Monitors;
-pub const BEARERS: Who = Who::Bearers;
-pub const BROWSERS: Who = Who::Browsers;
-pub const NODES: Who = Who::Holders(&[Role::Node]);
-pub const ADMINS: Who = Who::Holders(&[Role::Admin]);
-pub const OPERATORS: Who = Who::Holders(&[Role::Admin, Role::Operator]);
-pub const READERS: Who = Who::Holders(&[Role::Admin, Role::Operator, Role::ReadOnly]);
-/// The handler must keep a provisioner within its scope.
-pub const PROVISIONERS: Who = Who::Holders(&[Role::Admin, Role::Operator, Role::Provisioner]);
-pub const PUBLISHERS: Who = Who::Holders(&[Role::Admin, Role::Publisher]);
-pub const MODULE_READERS: Who =
-    Who::Holders(&[Role::Admin, Role::Operator, Role::ReadOnly, Role::Publisher]);
-pub const CLIENTS: Who = Who::Holders(&[
-    Role::Node,
-    Role::Admin,
-    Role::Operator,
-    Role::ReadOnly,
-    Role::Publisher,
-    Role::Provisioner,
-]);
 
 /// Gives the schema of one type, or a reference to it.
 pub type Describe = fn(&mut SchemaGenerator) -> Schema;
@@ -115,6 +79,11 @@ impl Route {
         matches!(self.repeat, Repeat::ActsOnce)
     }
 
+    /// The handler, behind the gate.
+    pub fn into_service(self) -> MethodRouter<Arc<Server>> {
+        (self.service)(self.repeat)
+    }
+
     /// The names of the query's parameters.
     pub fn query(self, query: &'static [&'static str]) -> Self {
         Self { query, ..self }
@@ -146,24 +115,4 @@ fn guarded<T: 'static>(
             gate::pass(server, (who, repeat), request, |request| handler.call(request, state)).await
         })
     })
-}
-
-pub fn router(server: Arc<Server>) -> Router {
-    super::routes::all()
-        .into_iter()
-        .fold(Router::new(), |router, route| {
-            router.route(route.path, (route.service)(route.repeat))
-        })
-        .fallback(async |State(server): State<Arc<Server>>, request: Request| {
-            let missing = |request| super::dashboard::no_such_page.call(request, ());
-            gate::pass(server, (ANYONE, Repeat::Harmless), request, missing).await
-        })
-        .method_not_allowed_fallback(async || {
-            ApiError::new(Code::MethodNotAllowed, "this route takes another method")
-        })
-        .layer(axum::middleware::from_fn_with_state(
-            server.monitor.clone(),
-            crate::monitoring::metrics::observe,
-        ))
-        .with_state(server)
 }

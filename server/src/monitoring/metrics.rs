@@ -3,13 +3,10 @@
 //! Invariant: no label comes from a node or a request, so the number of series does not grow with
 //! the fleet. Counters are of this server, and what is read from the store is of the whole site.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use cm_api::Condition::{Healthy, Stopped, Unhealthy, Unknown};
 use cm_api::RolloutState::{Halted, Idle, Paused, Rolling};
@@ -55,6 +52,11 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    pub fn request(&self, route: String, code: u16, seconds: f64) {
+        self.durations.get_or_create(&[("route", route.clone())]).observe(seconds);
+        self.requests.get_or_create(&[("route", route), ("code", code.to_string())]).inc();
+    }
+
     pub fn catalog(&self, result: &'static str) {
         self.catalogs.get_or_create(&[("result", result.into())]).inc();
     }
@@ -70,24 +72,6 @@ impl Metrics {
     pub fn delivery(&self, result: &'static str) {
         self.deliveries.get_or_create(&[("result", result.into())]).inc();
     }
-}
-
-/// Counts, times and logs every request. The log has the route and not the URL, which may hold a
-/// sign-in code.
-pub async fn observe(
-    State(monitor): State<Arc<Monitor>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str);
-    let (route, method, started) = (route.to_owned(), request.method().clone(), Instant::now());
-    let response = next.run(request).await;
-    let (code, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
-    tracing::debug!(method = method.as_str(), route, code, seconds, "request");
-    let Metrics { requests, durations, .. } = &*monitor.metrics;
-    durations.get_or_create(&[("route", route.clone())]).observe(seconds);
-    requests.get_or_create(&[("route", route), ("code", code.to_string())]).inc();
-    response
 }
 
 pub async fn scrape(monitor: &Monitor) -> Result<Response, ApiError> {

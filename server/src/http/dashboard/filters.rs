@@ -23,7 +23,7 @@ pub fn add_to(environment: &mut Environment) {
     environment.add_filter("url", |text: &str| {
         form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>()
     });
-    environment.add_filter("term", super::search::term);
+    environment.add_filter("term", super::search_box::term);
 }
 
 fn time(text: &str) -> Result<Timestamp, Error> {

@@ -1,10 +1,11 @@
 //! The dashboard: pages that are rendered here, with no script and nothing from elsewhere.
 //!
-//! Invariants: it only reads. A page can be made only for a [`Viewer`](session::Viewer), and
+//! Invariants: it only reads. A page can be made only for a [`Viewer`](super::viewer::Viewer), and
 //! whatever a template prints is escaped.
 
 mod chart;
 mod filters;
+mod listing;
 mod modules;
 mod node;
 mod overview;
@@ -12,14 +13,15 @@ mod page;
 mod report;
 mod rollouts;
 mod search;
+mod search_box;
 mod session;
 
 use axum::http::{HeaderMap, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cm_api::{Code, SignInLink};
-pub(super) use session::is_signed_in;
 
-use super::table::{ANYONE, BROWSERS, READERS, Route, get, post};
+use super::table::{Route, get, post};
+use super::who::{ANYONE, BROWSERS, READERS};
 use crate::error::ApiError;
 use crate::http::Server;
 

@@ -6,11 +6,11 @@ use cm_registry::api::latest;
 use serde_json::json;
 
 use super::State;
+use super::listing::Search;
 use super::page::{Asked, Shown};
-use super::search::Search;
-use super::session::Viewer;
 use crate::error::ApiError;
 use crate::http::body::{Query, Segment};
+use crate::http::viewer::Viewer;
 
 pub async fn list(viewer: Viewer, server: State, search: Asked<Query<Search>>) -> Shown {
     let Query(Search { q, .. }) = search?;

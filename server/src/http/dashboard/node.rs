@@ -6,12 +6,11 @@ use cm_catalog::{Facts, NodeName};
 use serde_json::{Value, json};
 
 use super::State;
+use super::listing::{ROWS, Search, cut};
 use super::page::{Asked, Page, Shown};
-use super::search::{ROWS, Search, cut};
-use super::session::Viewer;
 use crate::http::Server;
 use crate::http::body::{Query, Segment};
-use crate::http::routes::known;
+use crate::http::viewer::Viewer;
 
 const RESOURCE_ROWS: u32 = 200;
 const FACT_ROWS: u32 = 2000;
@@ -76,7 +75,7 @@ pub fn summary(node: &NodeSummary) -> Value {
 
 /// Gives the data of the heading that all of a node's tabs share, and the node's facts.
 async fn heading(server: &Server, name: &NodeName) -> Result<(Value, Value), Page> {
-    let node = summary(&known(server, name).await?);
+    let node = summary(&server.known_node(name).await?);
     let facts = Value::from(server.store.facts(name).await?.unwrap_or_else(Facts::new));
     let text = |paths: &[&str]| {
         let found = paths.iter().filter_map(|path| fact_text(find_fact(&facts, path).ok()?));

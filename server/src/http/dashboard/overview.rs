@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::State;
 use super::chart::Chart;
 use super::page::Shown;
-use super::session::Viewer;
+use crate::http::viewer::Viewer;
 use crate::store::Cohort;
 
 /// How many lines a panel has.

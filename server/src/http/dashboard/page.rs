@@ -8,9 +8,9 @@ use cm_catalog::{Digest, is_unprintable, printable_lines};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, escape_formatter};
 use serde_json::json;
 
-use super::session::Viewer;
 use super::{ICON, STYLE, filters};
 use crate::error::ApiError;
+use crate::http::viewer::Viewer;
 use crate::store;
 
 /// With this policy, even markup that was not escaped could run nothing and fetch nothing.

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::State;
 use super::page::{Asked, Shown};
-use super::session::Viewer;
 use crate::error::ApiError;
 use crate::http::body::{Query, Segment};
+use crate::http::viewer::Viewer;
 
 const EVENTS: usize = 200;
 

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::State;
 use super::page::{Page, Shown};
-use super::session::Viewer;
 use crate::http::Server;
+use crate::http::viewer::Viewer;
 
 pub async fn show(viewer: Viewer, server: State) -> Shown {
     Ok(viewer.sees("rollouts", json!({"rollouts": by_urgency(&server).await?})))

@@ -1,7 +1,4 @@
 //! Signing in. An operator's certificate gets a link, and the link gets a browser a cookie.
-//!
-//! Invariant: a session is only as good as that certificate. Each request asks the store for both,
-//! so any server honours it, and none does once the operator is revoked.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,36 +10,25 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use cm_api::{Certificate, SignInLink};
+use cm_api::SignInLink;
 use cm_catalog::Digest;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::page::{Asked, Page};
 use super::{HOME, State};
 use crate::error::ApiError;
 use crate::http::Server;
 use crate::http::body::Query;
+use crate::http::viewer::{COOKIE, Viewer, cookie_value};
 use crate::operator::Operator;
 
 pub const SIGN_IN: &str = "/dashboard/sign-in";
 const LINK_LIFETIME: Duration = Duration::from_secs(5 * 60);
 const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
-/// With this prefix a browser takes the cookie only over TLS, and only from this very host.
-const COOKIE: &str = "__Host-cm-session";
-
 /// The cookie with the page that was asked for before signing in.
 const WANTED: &str = "__Host-cm-wanted";
 const WANTED_LIFETIME: Duration = Duration::from_secs(15 * 60);
-
-/// Who is signed in.
-#[derive(Serialize)]
-pub struct Viewer {
-    name: String,
-    role: &'static str,
-    #[serde(skip)]
-    session: Digest,
-}
 
 impl FromRequestParts<Arc<Server>> for Viewer {
     type Rejection = Page;
@@ -58,37 +44,6 @@ impl FromRequestParts<Arc<Server>> for Viewer {
         let viewer = Self::of(Digest::of(secret), server).await?;
         viewer.ok_or_else(|| sign_in(Some("Your session has ended.")))
     }
-}
-
-impl Viewer {
-    async fn of(session: Digest, server: &Server) -> Result<Option<Self>, ApiError> {
-        let Some(pem) = server.store.session_holder(session).await? else { return Ok(None) };
-        let certificate = Certificate::from_pem(&pem).map_err(ApiError::internal)?;
-        let is_valid = !certificate.is_expired(Timestamp::now())
-            && server.agent_ca.authorities.load().include_issuer_of(&certificate);
-        if !is_valid {
-            return Ok(None);
-        }
-        Ok(certificate.role.map(|role| Self {
-            name: certificate.name,
-            role: role.as_str(),
-            session,
-        }))
-    }
-}
-
-pub async fn is_signed_in(headers: &HeaderMap, server: &Server) -> bool {
-    let Some(secret) = cookie_value(headers, COOKIE) else { return false };
-    Viewer::of(Digest::of(secret), server).await.is_ok_and(|viewer| viewer.is_some())
-}
-
-fn cookie_value(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lists =
-        headers.get_all(header::COOKIE).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
-    lists.into_iter().find_map(|list| {
-        let value = list.split(';').find_map(|it| it.trim().strip_prefix(name)?.strip_prefix('='));
-        value.map(str::to_owned)
-    })
 }
 
 /// Whether a browser may be sent there, and a cookie can hold it.

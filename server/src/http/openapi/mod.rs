@@ -2,29 +2,21 @@
 
 mod schemas;
 
-use std::sync::LazyLock;
-
-use axum::http::header;
-use axum::response::IntoResponse;
 use cm_api::Problem;
 use schemars::SchemaGenerator;
 use schemas::Schemas;
 use serde_json::{Value, json};
 
-use super::table::{Content, Route, Who};
+use super::table::{Content, Route};
+use super::who::Who;
 
 /// The parameters of paths and queries that are integers. All others are text.
 const NUMBERS: [&str; 4] = ["age_ms", "id", "limit", "number"];
 
-pub async fn serve() -> impl IntoResponse {
-    static TEXT: LazyLock<String> = LazyLock::new(|| format!("{:#}\n", document()));
-    ([(header::CONTENT_TYPE, "application/json")], TEXT.as_str())
-}
-
-fn document() -> Value {
+pub fn document(routes: &[Route]) -> Value {
     let (mut paths, mut schemas) = (json!({}), Schemas::new());
-    for route in super::routes::all() {
-        paths[route.path][route.method.as_str().to_lowercase()] = operation(&route, &mut schemas);
+    for route in routes {
+        paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
     json!({
         "openapi": "3.1.0",
@@ -98,21 +90,27 @@ fn json_content(schema: Value) -> Value {
 mod tests {
     use std::collections::BTreeSet;
 
+    use crate::http::routes;
+
+    fn document() -> serde_json::Value {
+        super::document(&routes::all())
+    }
+
     #[test]
     fn every_schema_that_is_named_exists_and_every_route_is_told_apart() {
-        let document = super::document();
+        let document = document();
         let text = document.to_string();
         let after = |mark| text.split(mark).skip(1).map(|rest| rest.split('"').next().unwrap());
         for name in after("#/components/schemas/") {
             assert!(document["components"]["schemas"][name].is_object(), "no schema {name}");
         }
         let ids: BTreeSet<_> = after("\"operationId\":\"").collect();
-        assert_eq!(ids.len(), crate::http::routes::all().len());
+        assert_eq!(ids.len(), routes::all().len());
     }
 
     #[test]
     fn a_field_that_is_left_out_is_not_nullable_unless_it_was_released_so() {
-        let schemas = &super::document()["components"]["schemas"];
+        let schemas = &document()["components"]["schemas"];
         assert_eq!(schemas["Problem"]["properties"]["hint"]["type"], "string");
         assert!(schemas["EnrolRequest"]["properties"]["puppet"]["$ref"].is_string());
         for (name, field) in [("CatalogRequest", "environment"), ("PushRequest", "batch")] {
@@ -122,20 +120,20 @@ mod tests {
 
     #[test]
     fn a_required_field_has_no_default() {
-        let schema = &super::document()["components"]["schemas"]["PushRequest"];
+        let schema = &document()["components"]["schemas"]["PushRequest"];
         assert_eq!(schema["required"], serde_json::json!(["nodes"]));
         assert!(schema["properties"]["nodes"].get("default").is_none());
     }
 
     #[test]
     fn no_description_has_a_rust_path_or_a_link() {
-        let text = super::document().to_string();
+        let text = document().to_string();
         assert!(!text.contains("::") && !text.contains("]("));
     }
 
     /// A tagged enum that is missing from `TAGGED` would have no words.
     #[test]
     fn every_enum_has_words() {
-        assert!(!super::document().to_string().contains(r#""enum":[]"#));
+        assert!(!document().to_string().contains(r#""enum":[]"#));
     }
 }

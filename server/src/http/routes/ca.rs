@@ -9,7 +9,6 @@ use cm_api::{
 };
 use cm_catalog::NodeName;
 
-use super::queries::known;
 use super::{Answer, State};
 use crate::ca;
 use crate::error::ApiError;
@@ -48,7 +47,7 @@ pub async fn revoke(
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<Revoked> {
-    known(&server, &name).await?;
+    server.known_node(&name).await?;
     Ok(Json(Revoked { serials: ca::revoke_node(&server.agent_ca, &caller, &name).await? }))
 }
 

@@ -6,7 +6,6 @@ use cm_api::{Code, DeployRequest, Deployed, EnvironmentSummary, NodeSummary, Pin
 use cm_catalog::{Digest, NodeName};
 use serde::Deserialize;
 
-use super::queries::known;
 use super::{Answer, State, content};
 use crate::environment::{self, SourceContent};
 use crate::error::ApiError;
@@ -44,9 +43,9 @@ pub async fn pin(
     Segment(name): Segment<NodeName>,
     Body(pin): Body<Pin>,
 ) -> Answer<NodeSummary> {
-    known(&server, &name).await?;
+    server.known_node(&name).await?;
     environment::pin(&server.environments, &caller, &name, pin.environment.as_deref()).await?;
-    Ok(Json(super::queries::as_understood(&headers, known(&server, &name).await?)))
+    Ok(Json(super::queries::as_understood(&headers, server.known_node(&name).await?)))
 }
 
 pub async fn sources(server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {

@@ -14,16 +14,19 @@ mod queries;
 mod rollouts;
 mod webhook;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Json;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use cm_api as api;
 use cm_catalog::Report;
 use cm_registry::api::{PublishRequest, Published, Release, YankRequest};
-pub(super) use queries::known;
 use serde_json::{Map, Value};
 
-use super::table::*;
+use super::openapi;
+use super::table::{Route, get, post};
+use super::who::*;
 use crate::error::ApiError;
 use crate::http::Server;
 use crate::monitoring::{self, metrics};
@@ -37,7 +40,7 @@ const BYTES: &str = "application/octet-stream";
 pub(super) fn all() -> Vec<Route> {
     let mut routes = vec![
         get("/healthz", MONITORS, health, "Say whether the server is up").gives::<api::Health>(),
-        get("/v1/openapi.json", ANYONE, super::openapi::serve, "Describe these routes")
+        get("/v1/openapi.json", ANYONE, describe, "Describe these routes")
             .gives::<Map<String, Value>>(),
         get("/metrics", READERS, scrape, "Give metrics for Prometheus").gives_media(metrics::MEDIA_TYPE),
 
@@ -183,6 +186,11 @@ async fn health(server: State) -> Answer<api::Health> {
     monitoring::health(&server.monitor).await.map(Json)
 }
 
-async fn scrape(server: State) -> Result<axum::response::Response, ApiError> {
+async fn describe() -> impl IntoResponse {
+    static TEXT: LazyLock<String> = LazyLock::new(|| format!("{:#}\n", openapi::document(&all())));
+    ([(header::CONTENT_TYPE, "application/json")], TEXT.as_str())
+}
+
+async fn scrape(server: State) -> Result<Response, ApiError> {
     metrics::scrape(&server.monitor).await
 }

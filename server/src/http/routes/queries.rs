@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use super::{Answer, State};
 use crate::error::ApiError;
-use crate::http::Server;
 use crate::http::body::{Query, Segment};
 
 pub async fn nodes(
@@ -34,7 +33,7 @@ pub async fn node(
     headers: HeaderMap,
     Segment(name): Segment<NodeName>,
 ) -> Answer<NodeDetail> {
-    let summary = as_understood(&headers, known(&server, &name).await?);
+    let summary = as_understood(&headers, server.known_node(&name).await?);
     let (facts, is_incomplete) = server.store.latest_facts(&name).await?.unzip();
     Ok(Json(NodeDetail { summary, facts, facts_incomplete: is_incomplete == Some(true) }))
 }
@@ -55,7 +54,7 @@ pub async fn reports(
     Segment(name): Segment<NodeName>,
     Query(page): Query<Page<i64>>,
 ) -> Answer<Vec<StoredReport>> {
-    known(&server, &name).await?;
+    server.known_node(&name).await?;
     let limit = page.limit.unwrap_or(MAX_REPORTS_PER_PAGE).min(MAX_REPORTS_PER_PAGE);
     Ok(Json(server.store.reports(&name, page.after, limit).await?))
 }
@@ -79,7 +78,7 @@ pub async fn resources_of(
     Segment(name): Segment<NodeName>,
     Query(page): Query<Page<String>>,
 ) -> Answer<Vec<NodeResource>> {
-    known(&server, &name).await?;
+    server.known_node(&name).await?;
     let (after, limit) = bounds(&page);
     Ok(Json(server.store.resources_of(&name, "", after, limit).await?))
 }
@@ -87,9 +86,4 @@ pub async fn resources_of(
 pub fn bounds(page: &Page<String>) -> (&str, u32) {
     let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
     (page.after.as_deref().unwrap_or_default(), limit)
-}
-
-pub async fn known(server: &Server, name: &NodeName) -> Result<NodeSummary, ApiError> {
-    let node = server.store.node(name, server.settings.stale_before()).await?;
-    node.ok_or_else(|| ApiError::no_such_node(name))
 }
