@@ -8,17 +8,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use cm_api::{AuditEntry, DeployOutcome, DeployRequest, DeployResult, PRODUCTION, RefusedDeploy};
+use cm_api::{
+    AuditEntry, Code, DeployOutcome, DeployRequest, DeployResult, PRODUCTION, RefusedDeploy,
+};
 use cm_diagnostic::Diagnostic;
 use cm_git::{Commit, Mirror, Refs};
 use jiff::Timestamp;
-use tokio::sync::MutexGuard;
 
 use super::branches::Branches;
 use super::deployment::{Deployment, LoadError};
 use super::trial_compiles::compile_samples;
-use super::{Environment, Environments, Origin, blocking, images, peers};
+use super::{ChangeTurn, Environment, Environments, Origin, blocking, images, peers};
 use crate::context::Context;
+use crate::error::ApiError;
 use crate::store::EnvironmentRecord;
 
 const EARLIER_REVISIONS: usize = 20;
@@ -31,6 +33,16 @@ const ACTION: &str = "environment.deploy";
 
 /// Carries out an operator's deploy.
 pub async fn deploy(
+    environments: &Arc<Environments>,
+    request: DeployRequest,
+    operator: &str,
+) -> Result<Vec<DeployOutcome>, ApiError> {
+    carry_out(environments, request, operator).await.map_err(|error| {
+        ApiError::new(Code::DeployRefused, "nothing was deployed").because(vec![error])
+    })
+}
+
+async fn carry_out(
     environments: &Arc<Environments>,
     request: DeployRequest,
     operator: &str,
@@ -89,12 +101,12 @@ pub(super) async fn from_directory(
     dir: &Path,
     by: By<'_>,
 ) -> Result<DeployOutcome, Diagnostic> {
-    let _turn = peers::turn(environments).await?;
-    let loaded = Deployment::load(environments, PRODUCTION, dir.to_owned(), None).await;
+    let turn = peers::turn(environments).await?;
+    let loaded = Deployment::load(&turn, PRODUCTION, dir.to_owned(), None).await;
     let environment = environments.get(PRODUCTION).unwrap_or_default();
     let (deployment, stored) = (environment.deployment.clone(), environment.stored.clone());
     let moved = Environment { deployment, stored, deployed: Some(now()), ..Environment::default() };
-    Ok(conclude(environments, PRODUCTION, (environment, moved), None, loaded, by).await)
+    Ok(conclude(&turn, PRODUCTION, (environment, moved), None, loaded, by).await)
 }
 
 /// Gives the remote's refs, which are no older than any that an environment was moved to, and the
@@ -102,7 +114,7 @@ pub(super) async fn from_directory(
 async fn fetch<'a>(
     environments: &'a Arc<Environments>,
     mirror: &Mirror,
-) -> Result<(Refs, MutexGuard<'a, ()>), Diagnostic> {
+) -> Result<(Refs, ChangeTurn<'a>), Diagnostic> {
     let adopted = || environments.adopted.load(Ordering::Relaxed);
     for _ in 0..FETCH_ATTEMPTS {
         let before = adopted();
@@ -126,7 +138,7 @@ pub(super) async fn follow(
     only: Option<&str>,
     by: By<'_>,
 ) -> Outcomes {
-    let (refs, _turn) = fetch(environments, mirror).await?;
+    let (refs, turn) = fetch(environments, mirror).await?;
     let Branches { heads, skipped } = Branches::of(refs)?;
 
     let is_meant = |name: &str| only.is_none_or(|only| only == name);
@@ -141,12 +153,10 @@ pub(super) async fn follow(
         let mut environment = environments.get(name).unwrap_or_default();
         if matches!(by, By::Operator(_)) || environment.awaits(head) {
             environment.branch = Some(branch.clone());
-            outcomes.push(
-                switch(environments, mirror, name, environment, head, Move::Follow, by).await,
-            );
+            outcomes.push(switch(&turn, mirror, name, environment, head, Move::Follow, by).await);
         } else if environment.is_at(head) && environment.refused.take().is_some() {
             // The refused commit has been taken off the branch.
-            environments.put(name, Some(environment));
+            turn.put(name, Some(environment));
         }
     }
     for (name, environment) in environments.all.load_full().iter() {
@@ -162,7 +172,7 @@ pub(super) async fn follow(
             )
             .await?
             {
-                environments.put(name, None);
+                turn.put(name, None);
                 tracing::info!("{name} is removed, as its branch is gone");
                 outcomes.push(deploy_outcome);
             }
@@ -188,22 +198,14 @@ pub(super) async fn follow(
 /// Loads each revision that the store has as served, and that this server has not loaded. It needs
 /// no remote.
 pub(super) async fn restore(environments: &Arc<Environments>, mirror: &Mirror) {
-    let _turn = environments.turn().await;
+    let turn = environments.turn().await;
     for (name, environment) in environments.all.load_full().iter() {
         if environment.deployment.is_none()
             && !environment.is_behind()
             && let Some(commit) = &environment.commit
         {
-            switch(
-                environments,
-                mirror,
-                name,
-                environment.clone(),
-                commit,
-                Move::Restore,
-                By::Nobody,
-            )
-            .await;
+            switch(&turn, mirror, name, environment.clone(), commit, Move::Restore, By::Nobody)
+                .await;
         }
     }
 }
@@ -231,7 +233,7 @@ async fn hold(
         finding.find(&revision)?.ok_or_else(missing).map(Some)
     };
     let named = blocking(find).await?;
-    let _turn = peers::turn(environments).await?;
+    let turn = peers::turn(environments).await?;
     let environment = environments.get(name).ok_or_else(|| environments.unknown(name))?;
     let (commit, how) = match (named, environment.earlier.first()) {
         (Some(commit), _) => (commit, Move::Hold),
@@ -241,7 +243,7 @@ async fn hold(
                 .hint("name a commit with `--revision`"));
         }
     };
-    Ok(vec![switch(environments, mirror, name, environment, &commit, how, by).await])
+    Ok(vec![switch(&turn, mirror, name, environment, &commit, how, by).await])
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -255,7 +257,7 @@ enum Move {
 }
 
 async fn switch(
-    environments: &Arc<Environments>,
+    turn: &ChangeTurn<'_>,
     mirror: &Mirror,
     name: &str,
     environment: Environment,
@@ -270,35 +272,36 @@ async fn switch(
     let load = async {
         let (exporting, wanted) = (mirror.clone(), commit.clone());
         let dir = blocking(move || exporting.export(&wanted)).await?;
-        Deployment::load(environments, name, dir, Some(commit)).await
+        Deployment::load(turn, name, dir, Some(commit)).await
     };
-    conclude(environments, name, (environment, moved), Some(commit), load.await, by).await
+    conclude(turn, name, (environment, moved), Some(commit), load.await, by).await
 }
 
 type Loaded = Result<(Deployment, Vec<Diagnostic>), LoadError>;
 
 /// The environment becomes `moved` if its revision has loaded and the store takes it.
 async fn conclude(
-    environments: &Arc<Environments>,
+    turn: &ChangeTurn<'_>,
     name: &str,
     (environment, mut moved): (Environment, Environment),
     commit: Option<&Commit>,
     loaded: Loaded,
     by: By<'_>,
 ) -> DeployOutcome {
+    let environments = turn.environments;
     let Ok((deployment, warnings)) = &loaded else {
-        return settle(environments, name, environment, commit, loaded);
+        return settle(turn, name, environment, commit, loaded);
     };
     let deploy_outcome = environment.outcome_of(name, deployment);
     match record(environments, &mut moved, deployment, &deploy_outcome, by).await {
         Ok(true) => DeployOutcome {
             data_changed: deploy_outcome.data_changed,
-            ..settle(environments, name, moved, commit, loaded)
+            ..settle(turn, name, moved, commit, loaded)
         },
-        Err(error) => settle(environments, name, environment, commit, Err(error.into())),
+        Err(error) => settle(turn, name, environment, commit, Err(error.into())),
         Ok(false) => {
             // Servers that poll one remote often deploy the same commit at once.
-            let _ = peers::catch_up(environments).await;
+            let _ = peers::catch_up(turn).await;
             let theirs = environments.get(name).unwrap_or_default();
             let is_same =
                 theirs.revision() == Some(deployment.revision()) && theirs.held == moved.held;
@@ -389,7 +392,7 @@ fn now() -> Timestamp {
 
 /// Serves what was loaded, or notes why not.
 fn settle(
-    environments: &Environments,
+    turn: &ChangeTurn<'_>,
     name: &str,
     mut environment: Environment,
     commit: Option<&Commit>,
@@ -419,7 +422,7 @@ fn settle(
         }
     };
     let revision = environment.revision().map(str::to_owned);
-    environments.put(name, Some(environment));
+    turn.put(name, Some(environment));
     DeployOutcome { revision, previous, ..outcome(name, result, diagnostics) }
 }
 

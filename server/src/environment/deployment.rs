@@ -13,7 +13,7 @@ use cm_lookup::{Access, Tree};
 use cm_registry::Project;
 
 use super::catalogs::Catalogs;
-use super::{Environments, Refused, blocking, images};
+use super::{ChangeTurn, Environments, Refused, blocking, images};
 use crate::registry;
 use crate::store::FileId;
 
@@ -42,26 +42,28 @@ impl From<Diagnostic> for LoadError {
 impl Deployment {
     /// Gives the warnings too. `commit` is the one that `dir` holds, if any.
     pub(super) async fn load(
-        environments: &Arc<Environments>,
+        turn: &ChangeTurn<'_>,
         environment: &str,
         dir: PathBuf,
         commit: Option<&Commit>,
     ) -> Result<(Self, Vec<Diagnostic>), LoadError> {
+        let environments = turn.environments;
         let access = environments.settings.grants.of(environment).access(environment);
         let shared = environments.clone();
         let snapshot = blocking(move || Ok(Self::snapshot(&shared, &dir, &access))).await??;
-        Self::of(environments, environment, snapshot, commit).await
+        Self::of(turn, environment, snapshot, commit).await
     }
 
     /// Loads the files that another server has put in the store. `root` stands for the repo's
     /// directory.
     pub(super) async fn load_shared(
-        environments: &Arc<Environments>,
+        turn: &ChangeTurn<'_>,
         environment: &str,
         image: FileId,
         root: PathBuf,
         commit: Option<&Commit>,
     ) -> Result<Self, LoadError> {
+        let environments = turn.environments;
         let access = environments.settings.grants.of(environment).access(environment);
         let similar = [environment, PRODUCTION].map(|it| environments.get(it)?.deployment);
         let shared = environments.clone();
@@ -70,22 +72,23 @@ impl Deployment {
             Ok(Snapshot::of_tree(images::get(&shared, &image, at_hand, &root, &access)?, &root))
         });
         let snapshot = snapshot.await?.map_err(LoadError::Unavailable)?;
-        Ok(Self::of(environments, environment, snapshot, commit).await?.0)
+        Ok(Self::of(turn, environment, snapshot, commit).await?.0)
     }
 
     async fn of(
-        environments: &Arc<Environments>,
+        turn: &ChangeTurn<'_>,
         environment: &str,
         snapshot: Snapshot,
         commit: Option<&Commit>,
     ) -> Result<(Self, Vec<Diagnostic>), LoadError> {
+        let environments = turn.environments;
         let revision =
             commit.map_or_else(|| name_revision(environments, &snapshot), Commit::to_string);
         let served = Served { environment: environment.to_owned(), revision };
         let shared = environments.clone();
         let (deployment, warnings) =
             blocking(move || Ok(Self::prepare(&shared, snapshot, served))).await??;
-        environments.mark_used(&deployment.content);
+        turn.mark_used(&deployment.content);
         Ok((deployment, warnings))
     }
 

@@ -76,6 +76,12 @@ pub struct Environments {
     adopted: AtomicU64,
 }
 
+/// The held lock on changes. Only its holder can change what is served.
+struct ChangeTurn<'a> {
+    environments: &'a Arc<Environments>,
+    _guard: MutexGuard<'a, ()>,
+}
+
 enum Origin {
     Directory(PathBuf),
     Git(Mirror),
@@ -205,28 +211,31 @@ impl Environments {
     }
 
     /// Deploys run one at a time, each reading the repo in its turn, so the last one serves the newest.
-    async fn turn(&self) -> MutexGuard<'_, ()> {
-        self.changing.lock().await
-    }
-
-    /// Keeps the next sweep from removing this content. The caller must hold [`Self::turn`].
-    fn mark_used(&self, content: &HashSet<Digest>) {
-        self.unused.store(Arc::new(self.unused.load().difference(content).copied().collect()));
+    async fn turn(self: &Arc<Self>) -> ChangeTurn<'_> {
+        ChangeTurn { environments: self, _guard: self.changing.lock().await }
     }
 
     fn get(&self, name: &str) -> Option<Environment> {
         self.all.load().get(name).cloned()
     }
+}
 
-    /// Replaces or removes an environment. The caller must hold [`Self::turn`].
+impl ChangeTurn<'_> {
+    /// Keeps the next sweep from removing this content.
+    fn mark_used(&self, content: &HashSet<Digest>) {
+        let unused = &self.environments.unused;
+        unused.store(Arc::new(unused.load().difference(content).copied().collect()));
+    }
+
+    /// Replaces or removes an environment.
     fn put(&self, name: &str, environment: Option<Environment>) {
-        let mut all = BTreeMap::clone(&self.all.load());
+        let mut all = BTreeMap::clone(&self.environments.all.load());
         match environment {
             Some(environment) => all.insert(name.to_owned(), environment),
             None => all.remove(name),
         };
-        self.all.store(all.into());
-        self.changes.send_replace(());
+        self.environments.all.store(all.into());
+        self.environments.changes.send_replace(());
     }
 }
 

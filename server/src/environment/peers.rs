@@ -10,10 +10,9 @@ use std::time::Duration;
 use cm_api::{Code, PRODUCTION, RefusedDeploy};
 use cm_diagnostic::Diagnostic;
 use cm_git::Commit;
-use tokio::sync::MutexGuard;
 
 use super::deployment::LoadError;
-use super::{Deployment, Environment, Environments, Origin};
+use super::{ChangeTurn, Deployment, Environment, Environments, Origin};
 use crate::context::Context;
 use crate::error::ApiError;
 use crate::store::{EnvironmentRecord, Topic};
@@ -55,16 +54,15 @@ pub(super) async fn follow(environments: Arc<Environments>) {
 }
 
 /// Takes the lock on changes, and brings the environments up to date with the store.
-pub(super) async fn turn(
-    environments: &Arc<Environments>,
-) -> Result<MutexGuard<'_, ()>, Diagnostic> {
+pub(super) async fn turn(environments: &Arc<Environments>) -> Result<ChangeTurn<'_>, Diagnostic> {
     let turn = environments.turn().await;
-    catch_up(environments).await?;
+    catch_up(&turn).await?;
     Ok(turn)
 }
 
-/// Loads what other servers have deployed. The caller must hold [`Environments::turn`].
-pub(super) async fn catch_up(environments: &Arc<Environments>) -> Result<(), Diagnostic> {
+/// Loads what other servers have deployed.
+pub(super) async fn catch_up(turn: &ChangeTurn<'_>) -> Result<(), Diagnostic> {
+    let environments = turn.environments;
     if !environments.store.is_shared() {
         return Ok(());
     }
@@ -74,7 +72,7 @@ pub(super) async fn catch_up(environments: &Arc<Environments>) -> Result<(), Dia
         if environment.stored.is_some() && !records.contains_key(name) {
             environments.adopted.fetch_add(1, Ordering::Relaxed);
             let left = if name == PRODUCTION { Some(Environment::default()) } else { None };
-            environments.put(name, left);
+            turn.put(name, left);
             tracing::info!("{name} is removed, by another server");
         }
     }
@@ -85,18 +83,19 @@ pub(super) async fn catch_up(environments: &Arc<Environments>) -> Result<(), Dia
             environments.adopted.fetch_add(1, Ordering::Relaxed);
         }
         if is_new || old.is_behind() {
-            environments.put(&name, Some(adopt(environments, &name, old, record).await));
+            turn.put(&name, Some(adopt(turn, &name, old, record).await));
         }
     }
     Ok(())
 }
 
 async fn adopt(
-    environments: &Arc<Environments>,
+    turn: &ChangeTurn<'_>,
     name: &str,
     old: Environment,
     record: EnvironmentRecord,
 ) -> Environment {
+    let environments = turn.environments;
     let mut environment = Environment::recorded(record.clone());
     let Some(image) = record.image else { return environment };
     let is_same = old.commit == record.commit
@@ -109,7 +108,7 @@ async fn adopt(
         Origin::Directory(dir) => dir.clone(),
         Origin::Git(_) => environments.settings.state_dir.join("git"),
     };
-    match Deployment::load_shared(environments, name, image, root, record.commit.as_ref()).await {
+    match Deployment::load_shared(turn, name, image, root, record.commit.as_ref()).await {
         Ok(deployment) => {
             tracing::info!("{name} is now at {}", deployment.revision());
             environment.deployment = Some(deployment.into());

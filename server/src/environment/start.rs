@@ -71,12 +71,12 @@ async fn poll(environments: Arc<Environments>, mirror: Mirror, first_done: onesh
 }
 
 /// Shows a failed fetch as the refusal of no revision, where operators and nodes see it.
-async fn note_fetch(environments: &Environments, error: Option<&Diagnostic>) {
-    let _turn = environments.turn().await;
+async fn note_fetch(environments: &Arc<Environments>, error: Option<&Diagnostic>) {
+    let turn = environments.turn().await;
     let mut production = environments.get(PRODUCTION).unwrap_or_default();
     if production.refused.as_ref().is_none_or(|refused| refused.revision.is_none()) {
         production.refused =
             error.map(|error| RefusedDeploy::new(None, std::slice::from_ref(error)));
-        environments.put(PRODUCTION, Some(production));
+        turn.put(PRODUCTION, Some(production));
     }
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use cm_api::{Code, DeployRequest, Deployed, EnvironmentSummary, NodeSummary, Pin, Sources};
+use cm_api::{DeployRequest, Deployed, EnvironmentSummary, NodeSummary, Pin, Sources};
 use cm_catalog::{Digest, NodeName};
 use serde::Deserialize;
 
@@ -28,11 +28,7 @@ pub async fn deploy(
     server: State,
     Body(request): Body<DeployRequest>,
 ) -> Answer<Deployed> {
-    let environments =
-        environment::deploy(&server.environments, request, &caller.name).await.map_err(
-            |error| ApiError::new(Code::DeployRefused, "nothing was deployed").because(vec![error]),
-        )?;
-
+    let environments = environment::deploy(&server.environments, request, &caller.name).await?;
     Ok(Json(Deployed { environments }))
 }
 
