@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use cm_api::{FactTest, NameGlob, NodeFilter, NodeStatus, Reference};
+use cm_api::{FactTest, NameGlob, NodeFilter, NodeStatus, ResourceName};
 use cm_client::Paging;
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -26,7 +26,7 @@ pub struct Selection {
     labels: Vec<(String, String)>,
     /// Only nodes with this resource in their catalogs; may be repeated
     #[arg(long = "resource", value_name = "TYPE[TITLE]")]
-    resources: Vec<Reference>,
+    resources: Vec<ResourceName>,
     /// Only nodes whose last real run failed with this text in its cause
     #[arg(long, value_name = "TEXT")]
     failure: Option<String>,

@@ -9,13 +9,13 @@ use crate::error::ApiError;
 use crate::store::Store;
 
 /// A person or a program with any of the operators' roles.
-pub struct Operator {
+pub struct CallingOperator {
     pub name: String,
     pub role: Role,
     pub certificate: Arc<Certificate>,
 }
 
-impl Operator {
+impl CallingOperator {
     /// The bounds of a provisioner. Other roles have none.
     pub async fn scope(&self, store: &Store) -> Result<Option<Scope>, ApiError> {
         if self.role != Role::Provisioner {

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 use crate::environment::{Deployment, Environments, assign, compile_stored, current};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::settings::Settings;
 use crate::shutdown::Shutdown;
 use crate::slots::{Group, GroupId, Halt};
@@ -150,7 +150,7 @@ pub async fn control(
     rollouts: &Rollouts,
     id: GroupId,
     control: Control,
-    operator: &Operator,
+    operator: &CallingOperator,
 ) -> Result<RolloutStatus, ApiError> {
     rollouts.environments.must_exist(&id.environment)?;
     let mut transaction = rollouts.store.begin().await?;

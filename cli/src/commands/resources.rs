@@ -1,6 +1,6 @@
 //! `cm resources`: which nodes have a resource, and where and when it last changed.
 
-use cm_api::{NodeResource, Reference};
+use cm_api::{NodeResource, ResourceName};
 use cm_catalog::{NodeName, printable};
 
 use crate::failure::Outcome;
@@ -13,7 +13,7 @@ use crate::server::ServerArgs;
 pub struct Args {
     /// The resource, such as 'File[/etc/motd]'
     #[arg(value_name = "TYPE[TITLE]", required_unless_present = "node")]
-    resource: Option<Reference>,
+    resource: Option<ResourceName>,
     /// List the resources of this node instead
     #[arg(long, value_name = "NAME", conflicts_with = "resource")]
     node: Option<NodeName>,

@@ -48,7 +48,7 @@ pub struct TokenCreated {
 
 /// The query of a listing.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Page<Cursor> {
+pub struct PageQuery<Cursor> {
     /// The last item of the page before: a node's `name`, or a report's `number`.
     pub after: Option<Cursor>,
     pub limit: Option<u32>,

@@ -26,7 +26,7 @@ mod tests;
 mod token;
 
 pub use admin::{
-    AdminConfig, NodeDetail, NodeStatus, NodeSummary, NoopRun, Page, Revoked, StoredReport,
+    AdminConfig, NodeDetail, NodeStatus, NodeSummary, NoopRun, PageQuery, Revoked, StoredReport,
     TokenCreated, TokenRequest,
 };
 pub use alert::Alert;
@@ -53,7 +53,7 @@ pub use push::{
     LONGEST_HOLD, ORDER_HEARTBEAT, Order, OrderProgress, OutdatedNodes, Push, PushRequest,
     PushStatus, PushedNode, RunResult, Share,
 };
-pub use query::{LastChange, NodeFilter, NodeResource, Reference, SignInLink};
+pub use query::{LastChange, NodeFilter, NodeResource, ResourceName, SignInLink};
 pub use rollout::*;
 use serde::{Deserialize, Serialize};
 pub use service_certificate::{

@@ -19,7 +19,7 @@ pub struct NodeFilter {
     pub classes: Vec<String>,
     pub facts: Vec<FactTest>,
     pub labels: Vec<(String, String)>,
-    pub resources: Vec<Reference>,
+    pub resources: Vec<ResourceName>,
     /// A part of the reason why the node's last real run failed.
     pub failure: Option<String>,
     /// Whether to list only the nodes that should report, and have not for `stale_after`. A node
@@ -146,15 +146,15 @@ impl FromStr for NodeStatus {
 /// A resource's name, such as `File[/etc/motd]`, spelled as catalogs and reports spell it.
 #[derive(Debug, Clone, PartialEq, Eq, derive_more::Display, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Reference(String);
+pub struct ResourceName(String);
 
-impl Reference {
+impl ResourceName {
     pub fn as_str(&self) -> &str {
         &self.0
     }
 }
 
-impl FromStr for Reference {
+impl FromStr for ResourceName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -187,7 +187,7 @@ impl FromStr for Reference {
     }
 }
 
-impl TryFrom<String> for Reference {
+impl TryFrom<String> for ResourceName {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -241,12 +241,12 @@ mod tests {
             ("exec['a' 'b']", "Exec['a' 'b']"),
             ("S3::bucket[a[0]]", "S3::Bucket[a[0]]"),
         ] {
-            assert_eq!(written.parse::<Reference>().unwrap().as_str(), spelled);
+            assert_eq!(written.parse::<ResourceName>().unwrap().as_str(), spelled);
         }
         for (bad, says) in
             [("/etc/motd", "Type[title]"), ("File[]", "Type[title]"), ("Flie[/a]", "`file`")]
         {
-            assert!(bad.parse::<Reference>().unwrap_err().contains(says), "{bad}");
+            assert!(bad.parse::<ResourceName>().unwrap_err().contains(says), "{bad}");
         }
     }
 

@@ -9,7 +9,7 @@ use cm_lookup::{Access, Mounts, Tree};
 use semver::Version;
 
 use crate::lock::{self, Lock, Locked, fits};
-use crate::wanted::{self, Entry, Source, Wanted};
+use crate::wanted::{self, Entry, Source, WantedModules};
 use crate::{Name, Requires, Result, requires_of};
 
 /// A repo's modules.yaml and modules.lock, either of which may be missing.
@@ -17,7 +17,7 @@ pub struct Project {
     /// The repo's directory, with its links resolved.
     pub(crate) root: PathBuf,
     access: Access,
-    pub(crate) wanted: Wanted,
+    pub(crate) wanted: WantedModules,
     pub(crate) is_edited: bool,
     pub(crate) lock: Lock,
 }
@@ -40,13 +40,13 @@ impl Project {
         let tree = Tree::lazy(dir, access)?;
         let root = tree.root().to_owned();
         let wanted = match tree.file(wanted::FILE)? {
-            Some(file) => Wanted::parse(file.text()?.to_owned(), &root)?,
+            Some(file) => WantedModules::parse(file.text()?.to_owned(), &root)?,
             None if tree.file("modules.yml")?.is_some() => {
                 return Err(Diagnostic::error(
                     "modules.yml is not read: its name must end in .yaml",
                 ));
             }
-            None => Wanted::default(),
+            None => WantedModules::default(),
         };
         let lock = tree.file(lock::FILE)?.map(|file| Lock::parse(file.text()?)).transpose()?;
         let lock = lock.unwrap_or_default();

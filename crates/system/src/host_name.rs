@@ -20,7 +20,7 @@ fn full_name(name: &str, hosts: &str, resolv_conf: &str) -> String {
     let canonical = hosts.lines().find_map(|line| {
         let mut names = line.split('#').next()?.split_whitespace().skip(1).peekable();
         let first = *names.peek()?;
-        names.any(|each| each.eq_ignore_ascii_case(name)).then_some(first)
+        if names.any(|each| each.eq_ignore_ascii_case(name)) { Some(first) } else { None }
     });
     let setting = |keyword| {
         resolv_conf.lines().find_map(|line| {

@@ -5,7 +5,7 @@ use cm_catalog::NodeName;
 
 use super::AgentCa;
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::{Enrolment, Store};
 
 /// Refuses a node that has a certificate and no enrolment. Without its labels it would silently get
@@ -20,7 +20,7 @@ pub async fn enrolment_of(store: &Store, name: &NodeName) -> Result<Enrolment, A
 /// Whether the name has a certificate that is not revoked.
 pub async fn is_name_in_use(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &NodeName,
 ) -> Result<bool, ApiError> {
     caller.must_reach(&agent_ca.store, name).await?;
@@ -30,7 +30,7 @@ pub async fn is_name_in_use(
 /// Gives the serials that it revoked.
 pub async fn revoke_node(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &NodeName,
 ) -> Result<Vec<String>, ApiError> {
     let mut transaction = agent_ca.store.begin().await?;
@@ -44,7 +44,7 @@ pub async fn revoke_node(
 /// Revokes the node, and withdraws all that other nodes see of it.
 pub async fn retire_node(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &NodeName,
 ) -> Result<Retired, ApiError> {
     caller.must_reach(&agent_ca.store, name).await?;

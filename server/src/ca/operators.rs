@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use super::admin::ADMIN;
 use super::{AgentCa, new_key};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::IssuedCertificate;
 
 pub async fn create_operator(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     request: OperatorRequest,
 ) -> Result<OperatorCreated, ApiError> {
     let (name, role, scope) = (&request.name, request.role, request.scope.as_ref());
@@ -63,7 +63,7 @@ pub async fn create_operator(
 /// Gives the serials that it revoked.
 pub async fn revoke_operator(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &str,
 ) -> Result<Vec<String>, ApiError> {
     let operators = agent_ca.store.operators().await?;
@@ -75,7 +75,10 @@ pub async fn revoke_operator(
 }
 
 /// Revokes every copy of every server's admin.yaml. Each server then writes a new one.
-pub async fn replace_admin(agent_ca: &AgentCa, caller: &Operator) -> Result<Vec<String>, ApiError> {
+pub async fn replace_admin(
+    agent_ca: &AgentCa,
+    caller: &CallingOperator,
+) -> Result<Vec<String>, ApiError> {
     let serials = revoke(agent_ca, caller, Role::Admin, ADMIN).await?;
     super::refresh(agent_ca).await.map_err(|error| ApiError::internal(&error.message))?;
     Ok(serials)
@@ -83,7 +86,7 @@ pub async fn replace_admin(agent_ca: &AgentCa, caller: &Operator) -> Result<Vec<
 
 async fn revoke(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     role: Role,
     name: &str,
 ) -> Result<Vec<String>, ApiError> {

@@ -8,7 +8,7 @@ use cm_catalog::NodeName;
 use super::claim::Claim;
 use super::{AgentCa, describe};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::Transaction;
 
 const SEE_THE_LIST: &str = "`cm ca list` shows the requests";
@@ -47,7 +47,7 @@ pub(super) async fn queue(
 
 pub async fn sign(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: NodeName,
     approval: Approval,
 ) -> Result<NodeKey, ApiError> {
@@ -80,7 +80,7 @@ pub async fn sign(
 
 pub async fn clean(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &NodeName,
     CleanRequest { fingerprint }: CleanRequest,
 ) -> Result<Cleaned, ApiError> {

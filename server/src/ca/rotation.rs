@@ -10,11 +10,11 @@ use cm_api::{Certificate, Code, Expiring};
 
 use super::{AgentCa, Authorities, Authority};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 const NAMED_IN_A_REFUSAL: usize = 5;
 
-pub async fn start_rotation(agent_ca: &AgentCa, caller: &Operator) -> Result<(), ApiError> {
+pub async fn start_rotation(agent_ca: &AgentCa, caller: &CallingOperator) -> Result<(), ApiError> {
     let mut transaction = agent_ca.store.begin().await?;
     let authorities = super::authorities(agent_ca, &mut transaction).await?;
     if authorities.outgoing.is_some() {
@@ -32,7 +32,7 @@ pub async fn start_rotation(agent_ca: &AgentCa, caller: &Operator) -> Result<(),
 
 pub async fn finish_rotation(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     force: bool,
 ) -> Result<(), ApiError> {
     let mut transaction = agent_ca.store.begin().await?;

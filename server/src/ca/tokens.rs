@@ -7,12 +7,12 @@ use jiff::Timestamp;
 
 use super::{AgentCa, describe, random};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::StoredToken;
 
 pub async fn create_token(
     agent_ca: &AgentCa,
-    caller: &Operator,
+    caller: &CallingOperator,
     mut request: TokenRequest,
 ) -> Result<TokenCreated, ApiError> {
     if let Some(scope) = caller.scope(&agent_ca.store).await? {

@@ -5,7 +5,7 @@ use cm_catalog::NodeName;
 
 use super::{Environments, current};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::settings::Settings;
 
 /// An operator's pin comes first. Otherwise a node gets what it `asked` for, if that is open to it,
@@ -23,7 +23,7 @@ pub fn assign<'a>(
 /// Pins the node to an environment that is served. Without an `environment` it lifts the pin.
 pub async fn pin(
     environments: &Environments,
-    caller: &Operator,
+    caller: &CallingOperator,
     node: &NodeName,
     environment: Option<&str>,
 ) -> Result<(), ApiError> {

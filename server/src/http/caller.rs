@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use crate::ca::Authorities;
 use crate::error::ApiError;
 use crate::http::Server;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 /// The certificate that a connection showed. The listener puts it on each of its requests.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl<S: Sync> FromRequestParts<S> for CallingNode {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Operator {
+impl<S: Sync> FromRequestParts<S> for CallingOperator {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {

@@ -9,7 +9,7 @@ use cm_api::{CaImport, CaRotation, CaRotationStep, Code, NamedCa};
 use super::key::CaKey;
 use super::{NamedCas, certificate_of, describe, in_state};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::StoredCaKey;
 
 const NAMED_NODES: usize = 10;
@@ -18,7 +18,7 @@ const NAMED_NODES: usize = 10;
 /// a rotation.
 pub async fn import(
     named_cas: &NamedCas,
-    caller: &Operator,
+    caller: &CallingOperator,
     ca: &str,
     given: &CaImport,
 ) -> Result<NamedCa, ApiError> {
@@ -45,7 +45,7 @@ pub async fn import(
 
 pub async fn rotate(
     named_cas: &NamedCas,
-    caller: &Operator,
+    caller: &CallingOperator,
     ca: &str,
     CaRotation { step, force }: CaRotation,
 ) -> Result<NamedCa, ApiError> {

@@ -15,7 +15,7 @@ use super::{NamedCas, certificate_of, in_state, policy};
 use crate::ca::{enrolment_of, requested_key};
 use crate::environment::{Deployment, assign, compile_stored, current};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::StoredCaKey;
 
 pub async fn trust(named_cas: &NamedCas, ca: &str) -> Result<CaTrust, ApiError> {
@@ -42,7 +42,7 @@ pub async fn confirm(
 /// Takes a certificate off the list, so that no rotation and no warning waits for it.
 pub async fn forget(
     named_cas: &NamedCas,
-    caller: &Operator,
+    caller: &CallingOperator,
     node: &NodeName,
     path: &str,
 ) -> Result<(), ApiError> {

@@ -2,7 +2,7 @@
 
 use cm_api::{PushRequest, PushStatus};
 
-use crate::store::Tally;
+use crate::store::StatusCount;
 
 const CANARIES: i64 = 0;
 
@@ -23,19 +23,20 @@ pub enum Next {
 }
 
 /// What follows once a batch has ended.
-pub fn next(tallies: &[Tally], max_failures: i64) -> Next {
-    let Some(queued) = tallies.iter().find(|it| it.status == PushStatus::Queued) else {
+pub fn next(counts: &[StatusCount], max_failures: i64) -> Next {
+    let Some(queued) = counts.iter().find(|it| it.status == PushStatus::Queued) else {
         return Next::End;
     };
     // A pending canary has not yet shown that the change works.
-    let is_doubtful = |it: &&Tally| it.status.is_failure() || it.status == PushStatus::Pending;
-    if let Some(canary) = tallies.iter().filter(is_doubtful).find(|it| it.first_batch == CANARIES) {
+    let is_doubtful =
+        |it: &&StatusCount| it.status.is_failure() || it.status == PushStatus::Pending;
+    if let Some(canary) = counts.iter().filter(is_doubtful).find(|it| it.first_batch == CANARIES) {
         return Next::Stop(match canary.status {
             PushStatus::Failed => "a canary failed".into(),
             status => format!("a canary is {status}"),
         });
     }
-    match tallies.iter().filter(|it| it.status.is_failure()).map(|it| it.nodes).sum::<i64>() {
+    match counts.iter().filter(|it| it.status.is_failure()).map(|it| it.nodes).sum::<i64>() {
         failures if failures <= max_failures => Next::Offer(queued.first_batch),
         1 => Next::Stop("a node failed, and none may".into()),
         failures => Next::Stop(format!("{failures} nodes failed, and at most {max_failures} may")),

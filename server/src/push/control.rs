@@ -7,7 +7,7 @@ use cm_catalog::NodeName;
 
 use super::{BETWEEN_READS, Pushes, progress};
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::Topic;
 
 /// How many nodes a message or an audit entry names. The push itself has them all.
@@ -15,7 +15,7 @@ const MOST_NAMES: usize = 20;
 
 pub async fn start(
     pushes: &Pushes,
-    caller: &Operator,
+    caller: &CallingOperator,
     mut request: PushRequest,
 ) -> Result<Push, ApiError> {
     let mut seen = HashSet::new();
@@ -58,7 +58,7 @@ pub async fn show(pushes: &Pushes, id: i64, after: Option<i64>) -> Result<Push, 
     }
 }
 
-pub async fn stop(pushes: &Pushes, caller: &Operator, id: i64) -> Result<Push, ApiError> {
+pub async fn stop(pushes: &Pushes, caller: &CallingOperator, id: i64) -> Result<Push, ApiError> {
     known(pushes, id, i64::MAX).await?;
     let mut transaction = pushes.store.begin().await?;
     progress::stop(&mut transaction, id, &format!("{} stopped it", caller.name)).await?;

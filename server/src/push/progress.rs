@@ -31,8 +31,8 @@ pub async fn advance(transaction: &mut Transaction, id: i64) -> Result<()> {
     let has_ended = if transaction.has_open_orders(id).await? {
         false
     } else {
-        let tallies = transaction.push_tallies(id).await?;
-        match batches::next(&tallies, transaction.max_failures_of_push(id).await?) {
+        let counts = transaction.push_status_counts(id).await?;
+        match batches::next(&counts, transaction.max_failures_of_push(id).await?) {
             Next::End => true,
             Next::Stop(why) => skip_the_rest(transaction, id, &why).await?,
             Next::Offer(batch) => {

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use crate::context::Context;
 use crate::error::ApiError;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::store::{self, Store, Transaction};
 
 const MAX_REASON_BYTES: usize = 500;
@@ -19,7 +19,7 @@ const MAX_REASON_BYTES: usize = 500;
 /// Publishing the same files again succeeds, and changes nothing.
 pub async fn publish(
     store: &Store,
-    caller: &Operator,
+    caller: &CallingOperator,
     request: PublishRequest,
 ) -> Result<Published, ApiError> {
     // A package is unpacked in memory, so they take turns. The thread keeps the lock even if the
@@ -48,7 +48,7 @@ pub async fn publish(
 
 pub async fn yank(
     store: &Store,
-    caller: &Operator,
+    caller: &CallingOperator,
     name: &Name,
     version: &Version,
     request: YankRequest,

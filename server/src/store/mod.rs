@@ -59,7 +59,7 @@ pub use location::Location;
 pub use named_ca::StoredCaKey;
 pub use nodes::{CompileRecord, Enrolment};
 pub use published::{StoredPublication, parsed_size};
-pub use pushes::{OpenOrders, OrderDeadlines, OrderUpdate, StoredResult, Tally};
+pub use pushes::{OpenOrders, OrderDeadlines, OrderUpdate, StatusCount, StoredResult};
 pub use queries::{Cohort, ResourceList, ResourceListId};
 pub use repeats::{Attempt, Earlier};
 pub use report_sizes::ReportLimits;

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use cm_api::{MAX_NODES_PER_PAGE, NodeFilter, NodeResource, NodeSummary, Reference, SignInLink};
+use cm_api::{MAX_NODES_PER_PAGE, NodeFilter, NodeResource, NodeSummary, ResourceName, SignInLink};
 use cm_catalog::NodeName;
 use serde::de::DeserializeOwned;
 
@@ -30,7 +30,11 @@ impl Admin {
         self.listing("/v1/nodes", &filter.query(), paging, |it: &NodeSummary| it.name.as_str())
     }
 
-    pub fn nodes_with(&self, resource: &Reference, paging: &Paging) -> Result<Vec<NodeResource>> {
+    pub fn nodes_with(
+        &self,
+        resource: &ResourceName,
+        paging: &Paging,
+    ) -> Result<Vec<NodeResource>> {
         let query = format!("resource={}", percent_encoded(resource.as_str()));
         self.listing("/v1/resources", &query, paging, |it: &NodeResource| it.node.as_str())
     }

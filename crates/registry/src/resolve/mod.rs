@@ -14,7 +14,7 @@ use cm_git::Reference;
 use crate::wanted::{GitSource, Source, Want};
 use crate::{Fetcher, Lock, Locked, Name, Project, Result, requires_of};
 use candidate::Candidate;
-use solver::Problem;
+use solver::Constraints;
 
 /// The locked modules that may get a newer version although the locked one still fits.
 #[derive(Clone, Copy)]
@@ -48,32 +48,34 @@ impl Project {
             return Err(Diagnostic::error(format!("modules.lock has no module `{name}`"))
                 .maybe_hint(did_you_mean(name.as_str(), locked.keys().map(Name::as_str))));
         }
-        let mut problem = Problem::default();
+        let mut constraints = Constraints::default();
         for (name, local) in self.locals()?.modules {
             let candidate =
                 Candidate { version: local.version, requires: local.requires, locked: None };
-            problem.fixed.insert(name, candidate);
+            constraints.fixed.insert(name, candidate);
         }
         for (name, want) in &self.wanted.modules {
             match &want.source {
-                Source::Registry(range) => drop(problem.roots.insert(name.clone(), range.clone())),
+                Source::Registry(range) => {
+                    drop(constraints.roots.insert(name.clone(), range.clone()))
+                }
                 Source::Path(path) => {
-                    if let Some(candidate) = problem.fixed.get_mut(name) {
+                    if let Some(candidate) = constraints.fixed.get_mut(name) {
                         candidate.locked = Some(Locked::Path { path: path.clone() });
                     }
                 }
                 Source::Git(source) => {
                     let found = self.resolve_git(name, want, source, update, fetcher);
                     let found = found.map_err(|error| error.note(format!("resolving `{name}`")))?;
-                    problem.fixed.insert(name.clone(), found.into());
+                    constraints.fixed.insert(name.clone(), found.into());
                 }
             }
         }
         let from_registry = locked.iter().filter(|(_, it)| matches!(it, Locked::Registry { .. }));
         for (name, old) in from_registry.filter(|(name, _)| !update.includes(name)) {
-            problem.preferred.insert(name.clone(), old.clone().into());
+            constraints.preferred.insert(name.clone(), old.clone().into());
         }
-        let solved = problem.solve(fetcher.registry)?.into_iter();
+        let solved = constraints.solve(fetcher.registry)?.into_iter();
         let modules: BTreeMap<_, _> =
             solved.filter_map(|(name, it)| Some((name, it.locked?))).collect();
         for (name, new) in modules.iter().filter(|(name, _)| !update.names(name)) {

@@ -18,7 +18,7 @@ const MAX_STEPS: usize = 100_000;
 const MAX_MODULES: usize = 1000;
 
 #[derive(Default)]
-pub(super) struct Problem {
+pub(super) struct Constraints {
     /// The modules that are there in any case, and in no other version.
     pub fixed: BTreeMap<Name, Candidate>,
     /// What modules.yaml asks of the registry.
@@ -27,8 +27,8 @@ pub(super) struct Problem {
     pub preferred: BTreeMap<Name, Candidate>,
 }
 
-struct Search<'a> {
-    problem: &'a Problem,
+struct VersionSearch<'a> {
+    constraints: &'a Constraints,
     registry: &'a dyn Registry,
     /// What the registry has answered so far, newest first.
     releases: BTreeMap<Name, Vec<Release>>,
@@ -36,10 +36,10 @@ struct Search<'a> {
     steps: usize,
 }
 
-impl Problem {
+impl Constraints {
     pub fn solve(&self, registry: &dyn Registry) -> Result<BTreeMap<Name, Candidate>> {
         let (releases, chosen) = Default::default();
-        let mut search = Search { problem: self, registry, releases, chosen, steps: 0 };
+        let mut search = VersionSearch { constraints: self, registry, releases, chosen, steps: 0 };
         match search.descend()? {
             None => Ok(search.chosen),
             Some(conflict) => Err(conflict.explain(&self.fixed, &search.releases)),
@@ -47,7 +47,7 @@ impl Problem {
     }
 }
 
-impl Search<'_> {
+impl VersionSearch<'_> {
     /// Completes `chosen`, or leaves it as it was and says why it cannot be completed.
     fn descend(&mut self) -> Result<Option<Conflict>> {
         self.steps += 1;
@@ -58,8 +58,8 @@ impl Search<'_> {
         let Some(name) = self.next() else { return Ok(None) };
         let demands = self.demands_on(&name);
         let mut conflict = Conflict::default();
-        let fixed = self.problem.fixed.get(&name);
-        let first = fixed.or(self.problem.preferred.get(&name));
+        let fixed = self.constraints.fixed.get(&name);
+        let first = fixed.or(self.constraints.preferred.get(&name));
         if self.try_each(&name, first.cloned(), &demands, &mut conflict)? {
             return Ok(None);
         }
@@ -113,7 +113,7 @@ impl Search<'_> {
 
     /// Modules that are free to move come before locked ones, which must not hold them back.
     fn next(&self) -> Option<Name> {
-        let Problem { fixed, roots, preferred } = self.problem;
+        let Constraints { fixed, roots, preferred } = self.constraints;
         let required = self.chosen.values().flat_map(|candidate| candidate.requires.keys());
         let open = fixed.keys().chain(roots.keys()).chain(required);
         let open = open.filter(|name| !self.chosen.contains_key(name));
@@ -121,7 +121,7 @@ impl Search<'_> {
     }
 
     fn demands_on(&self, name: &Name) -> Vec<Demand> {
-        let root = self.problem.roots.get(name).map(|range| demand(None, name, range));
+        let root = self.constraints.roots.get(name).map(|range| demand(None, name, range));
         let required = self.chosen.iter().filter_map(|(by, candidate)| {
             Some(demand(Some((by, candidate)), name, candidate.requires.get(name)?))
         });

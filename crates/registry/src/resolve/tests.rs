@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use semver::Version;
 
 use super::candidate::Candidate;
-use super::solver::Problem;
+use super::solver::Constraints;
 use crate::api::{About, Release};
 use crate::{Locked, Name, Registry, Requires, Result};
 
@@ -53,9 +53,12 @@ fn solve(
             let About { name, version, requires, .. } = about;
             (name, Locked::Registry { version, sha256, requires }.into())
         });
-    let problem =
-        Problem { roots: requires(roots), preferred: preferred.collect(), ..Problem::default() };
-    problem.solve(&FakeRegistry(published.iter().map(|text| release(text.as_ref())).collect()))
+    let constraints = Constraints {
+        roots: requires(roots),
+        preferred: preferred.collect(),
+        ..Constraints::default()
+    };
+    constraints.solve(&FakeRegistry(published.iter().map(|text| release(text.as_ref())).collect()))
 }
 
 fn versions(solved: Result<BTreeMap<Name, Candidate>>) -> String {

@@ -6,13 +6,13 @@ use std::path::Path;
 use cm_diagnostic::{Diagnostic, FileName};
 use cm_value::yaml::read_manifest;
 
-use super::{FILE, Wanted};
+use super::{FILE, WantedModules};
 use crate::{Name, Result};
 
 /// The keys and values of a module's source, as in `[("git", url), ("tag", "v1")]`.
 pub type Entry<'a> = [(&'a str, &'a str)];
 
-impl Wanted {
+impl WantedModules {
     /// Returns a copy in which `name` is set to `entry`, or is removed if there is no entry.
     pub fn edited(&self, name: &Name, entry: Option<&Entry>, repo: &Path) -> Result<Self> {
         let line = entry.map(|entry| format!("{name}: {}", flow(entry)));
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
 
     fn edit(text: &str, name: &str, range: Option<&str>) -> Result<String> {
-        let wanted = Wanted::parse(text.to_owned(), Path::new("/"))?;
+        let wanted = WantedModules::parse(text.to_owned(), Path::new("/"))?;
         let entry = range.map(|range| [("version", range)]);
         let edited =
             wanted.edited(&name.parse().unwrap(), entry.as_ref().map(|it| &it[..]), Path::new("/"));

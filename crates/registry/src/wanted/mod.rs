@@ -19,7 +19,7 @@ pub(crate) const FILE: &str = "modules.yaml";
 const VERSION: &str = "1";
 
 #[derive(Default)]
-pub(crate) struct Wanted {
+pub(crate) struct WantedModules {
     pub text: String,
     pub modules: BTreeMap<Name, Want>,
 }
@@ -47,7 +47,7 @@ pub(crate) struct GitSource {
     pub path: Option<String>,
 }
 
-impl Wanted {
+impl WantedModules {
     /// If any line may hold a URL with a password, errors do not quote lines in full.
     pub fn parse(text: String, repo: &Path) -> Result<Self> {
         let has_credentials = text.lines().any(|line| line.contains("://") && line.contains('@'));

@@ -6,7 +6,7 @@ pub const ROWS: u32 = 50;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Search {
+pub struct ListingQuery {
     pub q: String,
     pub status: String,
     pub after: String,

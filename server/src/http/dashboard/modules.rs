@@ -6,14 +6,14 @@ use cm_registry::api::latest;
 use serde_json::json;
 
 use super::State;
-use super::listing::Search;
+use super::listing::ListingQuery;
 use super::page::{Asked, Shown};
 use crate::error::ApiError;
 use crate::http::body::{Query, Segment};
 use crate::http::viewer::Viewer;
 
-pub async fn list(viewer: Viewer, server: State, search: Asked<Query<Search>>) -> Shown {
-    let Query(Search { q, .. }) = search?;
+pub async fn list(viewer: Viewer, server: State, search: Asked<Query<ListingQuery>>) -> Shown {
+    let Query(ListingQuery { q, .. }) = search?;
     let modules = crate::registry::search(&server.store, &q).await?;
     Ok(viewer.sees("modules", json!({"q": q, "modules": modules})))
 }

@@ -1,12 +1,12 @@
 //! One node: its runs, its resources and its facts.
 
-use cm_api::{FactTest, NodeSummary, Page as Paging, StoredReport, fact_text, find_fact};
+use cm_api::{FactTest, NodeSummary, PageQuery, StoredReport, fact_text, find_fact};
 use cm_catalog::report::Outcome;
 use cm_catalog::{Facts, NodeName};
 use serde_json::{Value, json};
 
 use super::State;
-use super::listing::{ROWS, Search, cut};
+use super::listing::{ListingQuery, ROWS, cut};
 use super::page::{Asked, Page, Shown};
 use crate::http::Server;
 use crate::http::body::{Query, Segment};
@@ -19,7 +19,7 @@ pub async fn history(
     viewer: Viewer,
     server: State,
     name: Asked<Segment<NodeName>>,
-    paging: Asked<Query<Paging<i64>>>,
+    paging: Asked<Query<PageQuery<i64>>>,
 ) -> Shown {
     let (Segment(name), Query(paging)) = (name?, paging?);
     let (mut data, _) = heading(&server, &name).await?;
@@ -35,9 +35,9 @@ pub async fn resources(
     viewer: Viewer,
     server: State,
     name: Asked<Segment<NodeName>>,
-    search: Asked<Query<Search>>,
+    search: Asked<Query<ListingQuery>>,
 ) -> Shown {
-    let (Segment(name), Query(Search { q, after, .. })) = (name?, search?);
+    let (Segment(name), Query(ListingQuery { q, after, .. })) = (name?, search?);
     let (mut data, _) = heading(&server, &name).await?;
     let mut found = server.store.resources_of(&name, q.trim(), &after, RESOURCE_ROWS + 1).await?;
     data["has_more"] = cut(&mut found, RESOURCE_ROWS).into();
@@ -49,9 +49,9 @@ pub async fn facts(
     viewer: Viewer,
     server: State,
     name: Asked<Segment<NodeName>>,
-    search: Asked<Query<Search>>,
+    search: Asked<Query<ListingQuery>>,
 ) -> Shown {
-    let (Segment(name), Query(Search { q, .. })) = (name?, search?);
+    let (Segment(name), Query(ListingQuery { q, .. })) = (name?, search?);
     let (mut data, facts) = heading(&server, &name).await?;
     let (mut rows, wanted) = (Vec::new(), q.trim().to_lowercase());
     flatten("", &facts, &mut |path, value| {

@@ -1,6 +1,6 @@
 //! One run: what it changed, and where its time went.
 
-use cm_api::{Code, Page as Paging};
+use cm_api::{Code, PageQuery};
 use cm_catalog::NodeName;
 use cm_catalog::report::{Outcome, Report};
 use serde_json::json;
@@ -17,7 +17,7 @@ pub async fn show(
     viewer: Viewer,
     server: State,
     path: Asked<Segment<(NodeName, i64)>>,
-    paging: Asked<Query<Paging<usize>>>,
+    paging: Asked<Query<PageQuery<usize>>>,
 ) -> Shown {
     let (Segment((name, number)), Query(paging)) = (path?, paging?);
     let mut stored = server.store.report(&name, number).await?.ok_or_else(|| {

@@ -1,18 +1,18 @@
 //! Finding nodes: by what is typed into one box, or by a resource.
 
 use axum::http::StatusCode;
-use cm_api::Reference;
+use cm_api::ResourceName;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::listing::{ROWS, Search, cut};
+use super::listing::{ListingQuery, ROWS, cut};
 use super::page::{Asked, Shown};
 use super::{State, overview, search_box};
 use crate::http::body::Query;
 use crate::http::viewer::Viewer;
 
-pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<Search>>) -> Shown {
-    let Query(Search { q, status, after }) = search?;
+pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<ListingQuery>>) -> Shown {
+    let Query(ListingQuery { q, status, after }) = search?;
     let stale_before = server.settings.stale_before();
     let statuses = overview::statuses(&server.store.cohorts(stale_before).await?);
     let mut data = json!({"q": q, "status": status, "after": after, "statuses": statuses});
@@ -30,7 +30,7 @@ pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<Search>>) 
             data["may_need_quotes"] = (!filter.facts.is_empty() && !filter.names.is_empty()).into();
             let rows = nodes.iter().map(super::node::summary);
             data["nodes"] = rows.collect();
-            data["resources"] = filter.resources.iter().map(Reference::as_str).collect();
+            data["resources"] = filter.resources.iter().map(ResourceName::as_str).collect();
             Ok(viewer.sees("nodes", data))
         }
         Err(problem) => {
@@ -42,7 +42,7 @@ pub async fn nodes(viewer: Viewer, server: State, search: Asked<Query<Search>>) 
 
 #[derive(Deserialize)]
 pub struct Holders {
-    resource: Reference,
+    resource: ResourceName,
     #[serde(default)]
     after: String,
 }

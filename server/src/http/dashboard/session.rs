@@ -21,7 +21,7 @@ use crate::error::ApiError;
 use crate::http::Server;
 use crate::http::body::Query;
 use crate::http::viewer::{COOKIE, Viewer, cookie_value};
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 pub const SIGN_IN: &str = "/dashboard/sign-in";
 const LINK_LIFETIME: Duration = Duration::from_secs(5 * 60);
@@ -52,7 +52,10 @@ fn is_a_page(path: &str) -> bool {
     path.starts_with(HOME) && !path.starts_with("/dashboard/sign-") && path.bytes().all(fits)
 }
 
-pub async fn create_link(caller: Operator, server: State) -> Result<Json<SignInLink>, ApiError> {
+pub async fn create_link(
+    caller: CallingOperator,
+    server: State,
+) -> Result<Json<SignInLink>, ApiError> {
     let (secret, expires) = (new_secret()?, Timestamp::now() + LINK_LIFETIME);
     server.store.add_sign_in_link(Digest::of(&secret), &caller.certificate.serial, expires).await?;
     Ok(Json(SignInLink { path: format!("{SIGN_IN}?token={secret}"), expires }))

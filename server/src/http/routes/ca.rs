@@ -5,7 +5,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use cm_api::{
     Approval, CaStatus, CleanRequest, Cleaned, EnrolRequest, FinishRotation, Issued,
-    MAX_NODES_PER_PAGE, NameInUse, NodeKey, Page, Revoked, TokenCreated, TokenRequest,
+    MAX_NODES_PER_PAGE, NameInUse, NodeKey, PageQuery, Revoked, TokenCreated, TokenRequest,
 };
 use cm_catalog::NodeName;
 
@@ -14,12 +14,12 @@ use crate::ca;
 use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
 use crate::http::caller::Holder;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 pub const PEM: &str = "application/x-pem-file";
 
 pub async fn create_token(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<TokenRequest>,
 ) -> Answer<TokenCreated> {
@@ -27,7 +27,7 @@ pub async fn create_token(
 }
 
 pub async fn enrolment(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<NameInUse> {
@@ -43,7 +43,7 @@ pub async fn renew(Holder(certificate, role): Holder, server: State) -> Answer<I
 }
 
 pub async fn revoke(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<Revoked> {
@@ -57,7 +57,7 @@ pub async fn requests(server: State) -> Answer<Vec<NodeKey>> {
 
 pub async fn certificates(
     server: State,
-    Query(page): Query<Page<NodeName>>,
+    Query(page): Query<PageQuery<NodeName>>,
 ) -> Answer<Vec<NodeKey>> {
     let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
     let after = page.after.as_ref().map_or("", NodeName::as_str);
@@ -65,7 +65,7 @@ pub async fn certificates(
 }
 
 pub async fn sign(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<NodeName>,
     Body(approval): Body<Approval>,
@@ -74,7 +74,7 @@ pub async fn sign(
 }
 
 pub async fn clean(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<NodeName>,
     Body(request): Body<CleanRequest>,
@@ -86,13 +86,13 @@ pub async fn status(server: State) -> Answer<CaStatus> {
     Ok(Json(ca::status(&server.agent_ca).await?))
 }
 
-pub async fn start_rotation(caller: Operator, server: State) -> Answer<CaStatus> {
+pub async fn start_rotation(caller: CallingOperator, server: State) -> Answer<CaStatus> {
     ca::start_rotation(&server.agent_ca, &caller).await?;
     status(server).await
 }
 
 pub async fn finish_rotation(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<FinishRotation>,
 ) -> Answer<CaStatus> {

@@ -13,7 +13,7 @@ use crate::error::ApiError;
 use crate::http::body::{Body, Segment};
 use crate::http::caller::CallingNode;
 use crate::named_ca;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 pub async fn sign(
     node: CallingNode,
@@ -41,7 +41,7 @@ pub async fn list(server: State) -> Answer<Vec<ServiceCertificate>> {
 }
 
 pub async fn forget(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(HeldCertificate { node, path }): Body<HeldCertificate>,
 ) -> Result<StatusCode, ApiError> {
@@ -54,7 +54,7 @@ pub async fn authorities(server: State) -> Answer<Vec<NamedCa>> {
 }
 
 pub async fn import(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(ca): Segment<String>,
     Body(given): Body<CaImport>,
@@ -63,7 +63,7 @@ pub async fn import(
 }
 
 pub async fn rotate(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(ca): Segment<String>,
     Body(rotation): Body<CaRotation>,

@@ -10,11 +10,11 @@ use super::{Answer, State, content};
 use crate::environment::{self, SourceContent};
 use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 /// An environment's name may hold `/`, so it goes in the query and not in the path.
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct SourcesQuery {
     environment: String,
     digest: Option<Digest>,
 }
@@ -24,7 +24,7 @@ pub async fn list(server: State) -> Json<Vec<EnvironmentSummary>> {
 }
 
 pub async fn deploy(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<DeployRequest>,
 ) -> Answer<Deployed> {
@@ -33,7 +33,7 @@ pub async fn deploy(
 }
 
 pub async fn pin(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     headers: axum::http::HeaderMap,
     Segment(name): Segment<NodeName>,
@@ -44,16 +44,16 @@ pub async fn pin(
     Ok(Json(super::queries::as_understood(&headers, server.known_node(&name).await?)))
 }
 
-pub async fn sources(server: State, Query(wanted): Query<Wanted>) -> Answer<Sources> {
-    environment::sources(&server.environments, &wanted.environment).await.map(Json)
+pub async fn sources(server: State, Query(query): Query<SourcesQuery>) -> Answer<Sources> {
+    environment::sources(&server.environments, &query.environment).await.map(Json)
 }
 
 pub async fn source_file(
     server: State,
-    Query(wanted): Query<Wanted>,
+    Query(query): Query<SourcesQuery>,
 ) -> Result<Response, ApiError> {
-    let deployment = environment::current(&server.environments, &wanted.environment).await?;
-    let digest = wanted.digest.ok_or_else(|| ApiError::bad_request("`digest` is missing"))?;
+    let deployment = environment::current(&server.environments, &query.environment).await?;
+    let digest = query.digest.ok_or_else(|| ApiError::bad_request("`digest` is missing"))?;
     match environment::source_file(&server.environments, deployment, digest).await? {
         SourceContent::InContentStore => content::stream(&server, digest).await,
         SourceContent::Bytes(bytes) => Ok(bytes.into_response()),

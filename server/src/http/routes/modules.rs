@@ -11,19 +11,19 @@ use serde::Deserialize;
 use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::registry;
 
 /// Room for the largest archive in base64, and the JSON around it.
 const PUBLISH_KIB: usize = MAX_ARCHIVE_BYTES / 1024 * 4 / 3 + 2;
 
 #[derive(Deserialize)]
-pub struct Search {
+pub struct ModulesQuery {
     #[serde(default)]
     q: String,
 }
 
-pub async fn search(server: State, Query(search): Query<Search>) -> Answer<Vec<Release>> {
+pub async fn search(server: State, Query(search): Query<ModulesQuery>) -> Answer<Vec<Release>> {
     Ok(Json(registry::search(&server.store, &search.q).await?))
 }
 
@@ -40,7 +40,7 @@ pub async fn archive(
 }
 
 pub async fn publish(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<PublishRequest, PUBLISH_KIB>,
 ) -> Answer<Published> {
@@ -48,7 +48,7 @@ pub async fn publish(
 }
 
 pub async fn yank(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment((name, version)): Segment<(Name, Version)>,
     Body(request): Body<YankRequest>,

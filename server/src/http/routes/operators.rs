@@ -6,14 +6,14 @@ use cm_api::{self, AuditEntry, AuditQuery, OperatorCreated, OperatorRequest, Rev
 use super::{Answer, State};
 use crate::ca;
 use crate::http::body::{Body, Query, Segment};
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 pub async fn list(server: State) -> Answer<Vec<cm_api::Operator>> {
     Ok(Json(server.store.operators().await?))
 }
 
 pub async fn create(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<OperatorRequest>,
 ) -> Answer<OperatorCreated> {
@@ -21,14 +21,14 @@ pub async fn create(
 }
 
 pub async fn revoke(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<String>,
 ) -> Answer<Revoked> {
     Ok(Json(Revoked { serials: ca::revoke_operator(&server.agent_ca, &caller, &name).await? }))
 }
 
-pub async fn replace_admin(caller: Operator, server: State) -> Answer<Revoked> {
+pub async fn replace_admin(caller: CallingOperator, server: State) -> Answer<Revoked> {
     Ok(Json(Revoked { serials: ca::replace_admin(&server.agent_ca, &caller).await? }))
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Answer, State};
 use crate::ca;
 use crate::http::body::{Query, Segment};
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 
 #[derive(Deserialize)]
 pub struct NodesQuery {
@@ -32,7 +32,7 @@ pub async fn exports(server: State, Query(query): Query<ExportsQuery>) -> Answer
 }
 
 pub async fn retire(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<NodeName>,
 ) -> Answer<Retired> {

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use cm_api::{OrderProgress, OutdatedNodes, Page, Push, PushRequest};
+use cm_api::{OrderProgress, OutdatedNodes, PageQuery, Push, PushRequest};
 use serde::Deserialize;
 
 use super::queries::bounds;
@@ -11,7 +11,7 @@ use super::{Answer, State};
 use crate::error::ApiError;
 use crate::http::body::{Body, Query, Segment};
 use crate::http::caller::CallingNode;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::{environment, push};
 
 #[derive(Deserialize)]
@@ -27,14 +27,14 @@ pub struct Within {
 pub async fn outdated(
     server: State,
     Query(within): Query<Within>,
-    Query(page): Query<Page<String>>,
+    Query(page): Query<PageQuery<String>>,
 ) -> Answer<OutdatedNodes> {
     let (after, limit) = bounds(&page);
     environment::outdated(&server.environments, &within.environment, after, limit).await.map(Json)
 }
 
 pub async fn start(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Body(request): Body<PushRequest, { 8 * 1024 }>,
 ) -> Answer<Push> {
@@ -49,7 +49,11 @@ pub async fn show(
     push::show(&server.pushes, id, after).await.map(Json)
 }
 
-pub async fn stop(caller: Operator, server: State, Segment(id): Segment<i64>) -> Answer<Push> {
+pub async fn stop(
+    caller: CallingOperator,
+    server: State,
+    Segment(id): Segment<i64>,
+) -> Answer<Push> {
     push::stop(&server.pushes, &caller, id).await.map(Json)
 }
 

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderMap, header};
 use cm_api::{
     MAX_NODES_PER_PAGE, MAX_REPORTS_PER_PAGE, NodeDetail, NodeFilter, NodeResource, NodeStatus,
-    NodeSummary, Page, Reference, StoredReport,
+    NodeSummary, PageQuery, ResourceName, StoredReport,
 };
 use cm_catalog::NodeName;
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use crate::http::body::{Query, Segment};
 pub async fn nodes(
     server: State,
     headers: HeaderMap,
-    Query(page): Query<Page<String>>,
+    Query(page): Query<PageQuery<String>>,
     Query(pairs): Query<Vec<(String, String)>>,
 ) -> Answer<Vec<NodeSummary>> {
     let mut filter = NodeFilter::default();
@@ -52,7 +52,7 @@ pub fn as_understood(headers: &HeaderMap, node: NodeSummary) -> NodeSummary {
 pub async fn reports(
     server: State,
     Segment(name): Segment<NodeName>,
-    Query(page): Query<Page<i64>>,
+    Query(page): Query<PageQuery<i64>>,
 ) -> Answer<Vec<StoredReport>> {
     server.known_node(&name).await?;
     let limit = page.limit.unwrap_or(MAX_REPORTS_PER_PAGE).min(MAX_REPORTS_PER_PAGE);
@@ -60,30 +60,30 @@ pub async fn reports(
 }
 
 #[derive(Deserialize)]
-pub struct Wanted {
-    resource: Reference,
+pub struct ResourceQuery {
+    resource: ResourceName,
 }
 
 pub async fn nodes_with(
     server: State,
-    Query(page): Query<Page<String>>,
-    Query(wanted): Query<Wanted>,
+    Query(page): Query<PageQuery<String>>,
+    Query(query): Query<ResourceQuery>,
 ) -> Answer<Vec<NodeResource>> {
     let (after, limit) = bounds(&page);
-    Ok(Json(server.store.nodes_with(&wanted.resource, after, limit).await?))
+    Ok(Json(server.store.nodes_with(&query.resource, after, limit).await?))
 }
 
 pub async fn resources_of(
     server: State,
     Segment(name): Segment<NodeName>,
-    Query(page): Query<Page<String>>,
+    Query(page): Query<PageQuery<String>>,
 ) -> Answer<Vec<NodeResource>> {
     server.known_node(&name).await?;
     let (after, limit) = bounds(&page);
     Ok(Json(server.store.resources_of(&name, "", after, limit).await?))
 }
 
-pub fn bounds(page: &Page<String>) -> (&str, u32) {
+pub fn bounds(page: &PageQuery<String>) -> (&str, u32) {
     let limit = page.limit.unwrap_or(MAX_NODES_PER_PAGE).min(MAX_NODES_PER_PAGE);
     (page.after.as_deref().unwrap_or_default(), limit)
 }

@@ -6,7 +6,7 @@ use cm_api::{RolloutOrder, RolloutStatus, SlotAnswer, SlotRequest};
 use super::{Answer, State};
 use crate::http::body::{Body, Segment};
 use crate::http::caller::CallingNode;
-use crate::operator::Operator;
+use crate::operator::CallingOperator;
 use crate::rollout::{self, Control};
 
 pub async fn slot(
@@ -23,7 +23,7 @@ pub async fn list(server: State) -> Answer<Vec<RolloutStatus>> {
 }
 
 pub async fn pause(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<String>,
     Body(order): Body<RolloutOrder>,
@@ -33,7 +33,7 @@ pub async fn pause(
 }
 
 pub async fn resume(
-    caller: Operator,
+    caller: CallingOperator,
     server: State,
     Segment(name): Segment<String>,
     Body(order): Body<RolloutOrder>,

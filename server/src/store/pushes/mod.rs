@@ -13,7 +13,7 @@ pub use orders::{OpenOrders, OrderDeadlines, OrderUpdate, StoredResult};
 use super::{Result, Store, Topic, Transaction, damaged, from_json, scrub};
 
 /// The nodes of a push that have one status.
-pub struct Tally {
+pub struct StatusCount {
     pub status: PushStatus,
     pub first_batch: i64,
     pub nodes: i64,
@@ -127,15 +127,16 @@ impl Transaction {
         Ok(open.bind(id).fetch_optional(&mut *self.0).await?.is_some())
     }
 
-    pub async fn push_tallies(&mut self, id: i64) -> Result<Vec<Tally>> {
+    pub async fn push_status_counts(&mut self, id: i64) -> Result<Vec<StatusCount>> {
         let rows: Vec<(String, i64, i64)> = sqlx::query_as(
             "SELECT status, MIN(batch), COUNT(*) FROM push_nodes WHERE push = $1 GROUP BY status",
         )
         .bind(id)
         .fetch_all(&mut *self.0)
         .await?;
-        let tally =
-            |(word, first_batch, nodes)| Ok(Tally { status: status(word)?, first_batch, nodes });
+        let tally = |(word, first_batch, nodes)| {
+            Ok(StatusCount { status: status(word)?, first_batch, nodes })
+        };
         rows.into_iter().map(tally).collect()
     }
 

@@ -13,16 +13,16 @@ use crate::store::{Result, damaged};
 
 pub fn facts_for(tests: &[FactTest], json: &str) -> Result<Value> {
     let mut reader = serde_json::Deserializer::from_str(json);
-    reader.deserialize_map(Wanted(tests)).map(Value::Object).map_err(damaged)
+    reader.deserialize_map(TestedFacts(tests)).map(Value::Object).map_err(damaged)
 }
 
-struct Wanted<'a>(&'a [FactTest]);
+struct TestedFacts<'a>(&'a [FactTest]);
 
 /// A fact's name. A bare `Cow` would always be a copy.
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Wanted<'_> {
+impl<'de> Visitor<'de> for TestedFacts<'_> {
     type Value = Facts;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

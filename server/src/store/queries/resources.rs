@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cm_api::{LastChange, NodeResource, Reference};
+use cm_api::{LastChange, NodeResource, ResourceName};
 use cm_catalog::NodeName;
 use cm_catalog::report::{Outcome, Report};
 use jiff::Timestamp;
@@ -79,7 +79,7 @@ impl Store {
     /// Gives the resource once for each node that has it, in order of name.
     pub async fn nodes_with(
         &self,
-        resource: &Reference,
+        resource: &ResourceName,
         after: &str,
         limit: u32,
     ) -> Result<Vec<NodeResource>> {
@@ -92,7 +92,7 @@ impl Store {
     /// The nodes that changed the resource most recently, newest first.
     pub async fn latest_changes_of(
         &self,
-        resource: &Reference,
+        resource: &ResourceName,
         limit: u32,
     ) -> Result<Vec<NodeResource>> {
         // CROSS JOIN has SQLite start at the newest change, and stop when it has enough.

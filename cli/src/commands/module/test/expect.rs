@@ -81,11 +81,12 @@ fn unread(case: &Case, compiled: &Compiled) -> Vec<Diagnostic> {
     let read = || keys.iter().map(|read| read.key.as_str());
     let unread = case.keys.iter().filter(|(key, _)| read().all(|read| read != key));
     let error = |(key, position): &(String, _)| {
-        let is_misplaced = !key.contains("::") && Test::has_key(key);
-        let misplaced = is_misplaced.then(|| "it belongs under `test`".into());
-        Diagnostic::error(format!("nothing reads `{key}`"))
-            .at(Some(*position))
-            .maybe_hint(misplaced.or_else(|| did_you_mean(key, read())))
+        let hint = if !key.contains("::") && Test::has_key(key) {
+            Some("it belongs under `test`".into())
+        } else {
+            did_you_mean(key, read())
+        };
+        Diagnostic::error(format!("nothing reads `{key}`")).at(Some(*position)).maybe_hint(hint)
     };
     unread.map(error).collect()
 }
@@ -139,8 +140,11 @@ fn attributes(view: &View, name: &str, wanted: &Map<String, Value>) -> Vec<Strin
             }
             _ => is_same(given, wanted),
         };
+        if holds {
+            return None;
+        }
         let given = shown(&view.redacted[name][key]);
-        (!holds).then(|| format!("`{key}` of {name} is {given}, but must be {}", shown(wanted)))
+        Some(format!("`{key}` of {name} is {given}, but must be {}", shown(wanted)))
     };
     wanted.iter().filter_map(difference).collect()
 }

@@ -47,7 +47,7 @@ struct Faults {
 }
 
 #[derive(Default)]
-struct Tally {
+struct TestCounts {
     passed: usize,
     failed: usize,
     updated: usize,
@@ -55,7 +55,7 @@ struct Tally {
 
 pub fn run(args: Args) -> Outcome {
     let sandboxes = LocalModules::find(&args.repo.dir)?.sandboxes(&args.names)?;
-    let (mut tally, mut for_the_lab) = (Tally::default(), Vec::new());
+    let (mut counts, mut for_the_lab) = (TestCounts::default(), Vec::new());
     let names = sandboxes.iter().map(case::names).collect::<Outcome<Vec<_>>>()?;
     let all = names.concat();
     if let Some(unknown) = args.cases.iter().find(|wanted| !all.contains(wanted)) {
@@ -65,32 +65,32 @@ pub fn run(args: Args) -> Outcome {
     for (sandbox, mut names) in sandboxes.iter().zip(names) {
         names.retain(|name| args.cases.is_empty() || args.cases.contains(name));
         if sandbox.validated().is_none() {
-            tally.record(sandbox, "", &Faults::one("the module is not valid"))?;
+            counts.record(sandbox, "", &Faults::one("the module is not valid"))?;
             continue;
         }
         if names.is_empty() && args.cases.is_empty() {
             say!("{} has no cases in tests/", sandbox.name);
         }
         for name in names {
-            let case = compile(sandbox, &name, args.update, &mut tally)?;
+            let case = compile(sandbox, &name, args.update, &mut counts)?;
             for_the_lab.extend(case.filter(|it| it.test.lab.is_some()).map(|it| (sandbox, it)));
         }
     }
-    if tally.passed + tally.failed == 0 {
+    if counts.passed + counts.failed == 0 {
         let error = Diagnostic::error("there is no case to run");
         return Err(error.hint("a case is a file tests/CASE.yaml in the module").into());
     }
-    if args.lab && (tally.failed == 0 || !for_the_lab.is_empty()) {
+    if args.lab && (counts.failed == 0 || !for_the_lab.is_empty()) {
         let lab = lab::LabRunner::for_cases(for_the_lab.iter().map(|(_, case)| case))?;
         for (sandbox, case) in &for_the_lab {
-            tally.record(
+            counts.record(
                 sandbox,
                 &format!("{} (lab)", case.name),
                 &lab.run_case(sandbox, case)?,
             )?;
         }
     }
-    let Tally { passed, failed, updated } = tally;
+    let TestCounts { passed, failed, updated } = counts;
     let updated = if args.update { format!(", {updated} updated") } else { String::new() };
     say!("{passed} passed, {failed} failed{updated}");
     Ok(ExitCode::from(u8::from(failed > 0)))
@@ -101,15 +101,15 @@ fn compile(
     sandbox: &Sandbox,
     name: &str,
     update: bool,
-    tally: &mut Tally,
+    counts: &mut TestCounts,
 ) -> Outcome<Option<Case>> {
     let case = match Case::read(sandbox, name) {
         Ok(case) => case,
-        Err(error) => return tally.record(sandbox, name, &vec![error].into()).map(|()| None),
+        Err(error) => return counts.record(sandbox, name, &vec![error].into()).map(|()| None),
     };
     let Checked { faults, updated } = expect::check(sandbox, &case, update)?;
-    tally.updated += usize::from(updated);
-    tally.record(sandbox, name, &faults)?;
+    counts.updated += usize::from(updated);
+    counts.record(sandbox, name, &faults)?;
     Ok(if faults.is_empty() { Some(case) } else { None })
 }
 
@@ -129,7 +129,7 @@ impl From<Vec<Diagnostic>> for Faults {
     }
 }
 
-impl Tally {
+impl TestCounts {
     fn record(&mut self, sandbox: &Sandbox, case: &str, faults: &Faults) -> Outcome<()> {
         let (word, count) =
             if faults.is_empty() { ("ok  ", &mut self.passed) } else { ("FAIL", &mut self.failed) };
