@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use cm_diagnostic::Diagnostic;
-use semver::{Version, VersionReq};
+use semver::VersionReq;
 
 use super::candidate::Candidate;
 use super::conflict::{Conflict, Demand};
