@@ -66,7 +66,7 @@ fn look(
 ) -> cm_client::Result<Duration> {
     let GroupStatus { server, unit, is_waiting, watched_restarts } = group;
     // If systemd cannot say, the member counts as stopped, so that no other relies on its health.
-    let counts_as_running = || Bus::default().is_running(unit).unwrap_or(false);
+    let counts_as_running = || Bus::avoiding_system_bus().is_running(unit).unwrap_or(false);
     if *is_waiting {
         let answer = server.ask(counts_as_running(), |ailing| SlotAction::Queue { ailing })?;
         *is_waiting = !matches!(answer.ruling, Ruling::Ready | Ruling::Outdated);
@@ -88,7 +88,7 @@ fn look(
     Ok(if server.relies_on_reports() { POLL } else { QUEUE_POLL })
 }
 
-/// Whether it has failed, or systemd has restarted it more often than `restarts`.
+/// Whether the unit has failed, or systemd has restarted it more often than `restarts`.
 #[expect(clippy::disallowed_methods, reason = "`systemctl show` changes nothing")]
 fn has_crashed(unit: &str, restarts: u32) -> bool {
     let show = ["show", "--property=NRestarts,ActiveState,SubState", "--", unit];

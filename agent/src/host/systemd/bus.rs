@@ -37,7 +37,8 @@ pub(crate) struct Bus {
     /// Whether systemd has answered yet. Until it has there is nothing to wait for, so a failure is
     /// final at once.
     has_answered: Cell<bool>,
-    /// True once the system bus has failed to reach systemd, and so is passed over.
+    /// True if systemd's own socket is tried first. It is set once the system bus has failed to
+    /// reach systemd.
     avoids_system_bus: Cell<bool>,
 }
 
@@ -96,6 +97,12 @@ impl From<Fault> for Error {
 }
 
 impl Bus {
+    /// For a caller that a stuck system bus must not hold up. The system bus is used only if
+    /// systemd's own socket cannot be, as by a user other than root.
+    pub(crate) fn avoiding_system_bus() -> Self {
+        Self { avoids_system_bus: Cell::new(true), ..Self::default() }
+    }
+
     /// Runs `work` on the connection, which is dropped if it turns out to be broken.
     pub(super) fn with<T>(
         &self,
