@@ -2,15 +2,15 @@
 
 use cm_catalog::without_credentials;
 
-use super::Observer;
+use super::{Observer, writer};
 use crate::error::{Error, Result};
-use crate::host::{Reader, Writer};
+use crate::host::Reader;
 
 /// Waits for that command. An error means that it may still be running, so the run must not go on.
 pub(super) fn settle(host: &Reader, observer: &mut dyn Observer) -> Result<()> {
     let Some(abandoned) = host.abandoned_command()? else { return Ok(()) };
     let command = format!("the command of {}", without_credentials(&abandoned.resource));
-    let Some(mut writer) = Writer::new(host) else {
+    let Some(mut writer) = writer(host) else {
         if abandoned.survivor.is_some() {
             host.messages
                 .warn(format!("{command} is still running, and a real run would wait for it"));

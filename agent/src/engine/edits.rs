@@ -13,11 +13,11 @@ use cm_catalog::attribute::Source;
 use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
-use super::Run;
 use super::batch::BatchMember;
+use super::{Run, writer};
 use crate::change::{Applied, Verdict};
 use crate::error::guarded;
-use crate::host::{Location, SimulatedHost, WriteError, Writer};
+use crate::host::{Location, SimulatedHost, WriteError};
 use crate::types;
 
 /// How often edits are worked out again because something else keeps changing their file.
@@ -70,7 +70,7 @@ impl Run<'_> {
         }
         let (mut outcomes, mut again) = (Vec::new(), Vec::new());
         for (file, waiting) in by_file {
-            let Some(mut writer) = Writer::new(self.host) else { return };
+            let Some(mut writer) = writer(self.host) else { return };
             let indexes: Vec<usize> = waiting.iter().map(|one| one.index).collect();
             self.context.set_current(Some(indexes[0]));
             let written = recorded

@@ -27,7 +27,7 @@ pub(crate) use stopwatch::milliseconds;
 
 use crate::change::Sign;
 use crate::context::RunContext;
-use crate::host::{ContentSource, OwnRestart, Reader};
+use crate::host::{ContentSource, OwnRestart, Reader, Writer};
 use crate::options::Options;
 use crate::rollout::GroupStatus;
 use crate::state::StateDir;
@@ -89,4 +89,10 @@ pub fn apply(
     report.duration_ms = milliseconds(started.elapsed());
     report.conclude();
     Finished { report, own_restart, groups }
+}
+
+/// Gives `None` under noop.
+#[expect(clippy::disallowed_methods, reason = "the engine decides when the host may change")]
+fn writer<'a>(host: &'a Reader<'a>) -> Option<Writer<'a>> {
+    Writer::new(host)
 }

@@ -10,11 +10,10 @@ use cm_catalog::types::{Attributes, File, FileEnsure, Kind, Unit, UnitEnsure};
 use cm_catalog::{Resource, ResourceRef, without_credentials};
 use cm_system::fs::Kind as FileKind;
 
-use super::Run;
+use super::{Run, writer};
 use crate::change::Verdict;
 use crate::converge::{Change, Converge, Declared};
 use crate::error::Result;
-use crate::host::Writer;
 
 impl Run<'_> {
     pub(super) fn settle_orphans(&mut self, all_is_well: bool) {
@@ -88,7 +87,7 @@ impl Run<'_> {
                 return Ok(Verdict::InSync);
             };
             what = Some(change.describe());
-            match Writer::new(self.host) {
+            match writer(self.host) {
                 Some(mut writer) => absent.apply(&it, &change, &mut writer).map(Verdict::Applied),
                 None => Ok(Verdict::WouldChange),
             }

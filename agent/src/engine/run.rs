@@ -4,15 +4,15 @@ use cm_catalog::types::Kind;
 use cm_catalog::{Report, Resource, without_credentials};
 use cm_diagnostic::Diagnostic;
 
-use super::Observer;
 use super::edits::UnwrittenEdit;
 use super::reported_diffs::ReportedDiffs;
 use super::stopwatch::Stopwatch;
+use super::{Observer, writer};
 use crate::change::Verdict;
 use crate::context::{Messages, Remarks, RunContext};
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::host::{Reader, Writer};
+use crate::host::Reader;
 use crate::options::Options;
 use crate::redact::Redactor;
 use crate::rollout::{GroupStatus, RolloutGate};
@@ -86,7 +86,7 @@ impl<'a> Run<'a> {
         if let Err(error) = self.context.ledger().save_if_urgent() {
             self.messages.warn(format!("cannot note which attributes are secret: {error}"));
         }
-        if let Some(mut writer) = Writer::new(self.host)
+        if let Some(mut writer) = writer(self.host)
             && !self.context.is_stopping()
         {
             for error in types::recover(&mut writer) {
@@ -125,12 +125,12 @@ impl<'a> Run<'a> {
         if !self.report.interrupted {
             self.settle_orphans(self.settled.iter().all(|settled| *settled));
         }
-        if let Some(mut writer) = Writer::new(self.host) {
+        if let Some(mut writer) = writer(self.host) {
             for error in types::finish_run(&mut writer) {
                 self.messages.warn(format!("cannot note how the run has left the host: {error}"));
             }
         }
-        if let Some(mut writer) = Writer::new(self.host)
+        if let Some(mut writer) = writer(self.host)
             && let Err(error) = writer.finish()
         {
             let systemd = Resource::new("daemon-reload", cm_catalog::types::Unit::default());
@@ -145,7 +145,7 @@ impl<'a> Run<'a> {
     }
 
     fn flush_directories(&self) {
-        if let Some(Err(error)) = Writer::new(self.host).map(|mut it| it.flush_directories()) {
+        if let Some(Err(error)) = writer(self.host).map(|mut it| it.flush_directories()) {
             self.messages.warn(format!("a new directory may not outlast a power cut: {error}"));
         }
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use cm_catalog::report::{Outcome, Step};
 use cm_catalog::without_credentials;
 
-use super::Run;
 use super::edits::UnwrittenEdit;
+use super::{Run, writer};
 use crate::change::{Description, Sign, Verdict};
 use crate::context::Remarks;
 use crate::converge::{Change, Converge, Declared, Planned};
 use crate::error::{Error, Result, guarded};
 use crate::graph::Blocker;
-use crate::host::{SimulatedHost, Writer};
+use crate::host::SimulatedHost;
 use crate::rollout::GateDecision;
 use crate::types;
 use crate::types::{Select, Visitor};
@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
             }
             Err(error) => return self.conclude::<T>(first, Verdict::Failed(error), None),
         };
-        let writer = if resource.noop { None } else { Writer::new(self.host) };
+        let writer = if resource.noop { None } else { writer(self.host) };
         if let Some(edit) = planned.change.file_edit()
             && writer.is_some()
             && !self.gate.guards(first)
@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         let it = Declared { title: &resource.title, resource, refresh };
         self.context.set_current(Some(index));
         let change = guarded(|| {
-            if let Some(mut writer) = Writer::new(self.host) {
+            if let Some(mut writer) = writer(self.host) {
                 T::prepare(&mut writer)?;
             }
             attributes.diff(&it, attributes.observe(&it, self.host)?)

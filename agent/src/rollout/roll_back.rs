@@ -116,6 +116,7 @@ impl GroupMember<'_> {
 
     /// Puts the files back. Whatever else reads them is owed a refresh for that.
     pub fn restore(&mut self) -> Result<()> {
+        #[expect(clippy::disallowed_methods, reason = "a rollback happens only in a real run")]
         let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
             return Ok(());
         };
@@ -145,6 +146,7 @@ impl GroupMember<'_> {
 
     /// Restarts the other services that the failed change restarted, and then the member.
     fn restart(&mut self) -> Result<()> {
+        #[expect(clippy::disallowed_methods, reason = "a rollback happens only in a real run")]
         let (Some(attempt), Some(mut writer)) = (self.attempt(), Writer::new(self.host)) else {
             return Ok(());
         };

@@ -280,6 +280,7 @@ impl<'a> Unpacking<'a> {
             }
             _ => {
                 // /tmp is often in memory.
+                #[expect(clippy::disallowed_methods, reason = "noop may fetch a temporary copy")]
                 let file = NamedTempFile::new_in("/var/tmp").or_else(|_| NamedTempFile::new())?;
                 let copy = copy.insert(file);
                 host.content().stream_checked(&source, checksum, copy)?;

@@ -61,6 +61,7 @@ impl<'a> Repository<'a> {
         if let Some(commit) = self.commit_of(host, target.commit())? {
             return Ok(Some(TrialFetch { repository: self.clone(), commit, _objects: None }));
         }
+        #[expect(clippy::disallowed_methods, reason = "noop may fetch into a temporary place")]
         let objects =
             tempfile::Builder::new().prefix("cm-git-").permissions(private()).tempdir()?;
         let (parent, name) = Dir::holding(objects.path())?;
