@@ -11,11 +11,11 @@ use cm_catalog::types::Kind;
 
 use super::Reader;
 
-/// The paths are gathered on first use, since only a run that purges or prunes needs them.
+/// The paths are gathered on first use, since many runs never ask for them.
 #[derive(Default)]
 struct ClaimedPaths {
     paths: OnceCell<BTreeSet<PathBuf>>,
-    /// The paths of resources that are not declared absent.
+    /// The paths that keep a directory above them from being removed. See [`Claims::is_to_stay`].
     staying: OnceCell<BTreeSet<PathBuf>>,
     real_directories: RefCell<HashMap<PathBuf, PathBuf>>,
 }

@@ -9,6 +9,7 @@ use cm_diagnostic::Diagnostic;
 use cm_system::command::Command;
 
 use super::tell;
+use crate::host::systemd;
 use crate::session::{Result, ServerLink, Settings};
 use crate::state::StateDir;
 
@@ -26,10 +27,11 @@ pub fn run(settings: &Settings, start_service: bool, wait: Duration) -> Result<(
     if !start_service || !Path::new(PACKAGED_UNIT).exists() {
         return Ok(());
     }
+    let mut enable = Command::new("systemctl").args(["enable", UNIT]);
     // In an image that is being built, the service starts with the first boot.
-    let is_booted = sd_notify::booted().unwrap_or(false);
-    let enable =
-        Command::new("systemctl").args(["enable", UNIT]).args(is_booted.then_some("--now"));
+    if systemd::is_booted() {
+        enable = enable.arg("--now");
+    }
     enable.run_checked().map_err(|error| {
         Diagnostic::error(error.to_string()).hint(format!("`journalctl -u {UNIT}` may say why"))
     })?;

@@ -34,7 +34,8 @@ impl Record for Settled {
 }
 
 impl Settled {
-    /// Notes what a run has left as declared. Every run does this, the daemon's or not.
+    /// Notes what a real run has left as declared, if `repair_drift` is on. The run need not be the
+    /// daemon's.
     pub(super) fn note(
         settings: &Settings,
         catalog: &Catalog,

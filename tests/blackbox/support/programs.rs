@@ -39,8 +39,9 @@ fn build() -> PathBuf {
     // Naming this test gives the dependencies the features that they were just built with.
     cargo.args(["build", "--quiet", "--workspace", "--bins", "--test", "blackbox"]);
     cargo.arg("--target-dir").arg(dir.parent().unwrap()).current_dir(checkout());
-    if dir.ends_with("release") {
-        cargo.arg("--release");
+    // The directory has the name of its profile, except that `debug` is the default one's.
+    if !dir.ends_with("debug") {
+        cargo.arg("--profile").arg(dir.file_name().unwrap());
     }
     // Build scripts that watch the variables which cargo gave this test would run again.
     for (name, _) in std::env::vars_os() {

@@ -149,8 +149,8 @@ impl Repository<'_> {
         self.end_switch(host)
     }
 
-    /// Whether `commit` came from a remote, and is not just reachable from a local branch, tag or
-    /// kept ref.
+    /// Whether `commit` counts as fetched: it is known to be on a remote, or nothing local leads to
+    /// it (no branch, tag or kept ref, and not the commit that was checked out before).
     fn was_fetched(&self, host: &Reader, commit: &str) -> Result<bool> {
         let local = ["--branches", "--tags", &format!("--glob={KEPT}"), SWITCH_FROM];
         Ok(self.own_commit(host, &[commit], &[])?.is_none()
