@@ -7,8 +7,8 @@ use cm_catalog::report::Step;
 use cm_system::fs::{Kind, Permissions};
 use nix::unistd::{getegid, geteuid};
 
-use super::entry::Place;
 use super::inspect::NewContent;
+use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, FileState, ManagedFile, Shape};
 use crate::change::{Description, Sign};

@@ -5,7 +5,7 @@ use std::path::Path;
 use cm_catalog::Digest;
 use cm_system::fs::{Kind, Permissions};
 
-use super::entry::Place;
+use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, Files, ManagedFile, Shape, kernel};
 use crate::error::{Error, Result};

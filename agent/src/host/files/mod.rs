@@ -7,9 +7,9 @@
 
 mod batch;
 mod change;
-mod entry;
 mod inspect;
 mod kernel;
+mod lookup;
 mod obstacles;
 mod preview;
 pub mod shared;
@@ -24,8 +24,8 @@ use std::sync::Arc;
 pub use change::FileChange;
 use cm_catalog::Digest;
 use cm_catalog::attribute::{Account, CommandLine, Mode};
-pub use entry::Entry;
 pub use inspect::FileState;
+pub use lookup::Entry;
 pub(super) use stamp::Stamp;
 pub use text_file::TextFile;
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cm_system::fs::Permissions;
 
-use super::entry::Place;
 use super::inspect::NewContent;
+use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, FileChange, FileState, Files, ManagedFile, Shape};
 use crate::error::{Error, Result};

@@ -15,7 +15,7 @@ use cm_system::fs::{Dir, Kind, LateFlush, Metadata, Permissions, Placed, Staged}
 use jiff::Timestamp;
 
 use super::change::Action;
-use super::entry::Place;
+use super::lookup::Place;
 use super::{Backup, Entry, FileChange, Shape, kernel};
 use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};

@@ -10,9 +10,10 @@ use cm_system::command::Output;
 
 use super::inventory::{Instance, Inventory, State};
 use super::locks::{self, Holder};
-use super::manager::{Incoming, Manager, OneRepository, Plan, Transaction, Verb, ask, scratch_dir};
+use super::manager::{
+    Incoming, Manager, ManagerSession, OneRepository, Plan, Transaction, Verb, ask, scratch_dir,
+};
 use super::output::failure;
-use super::session::ManagerSession;
 use super::{dpkg, options, version};
 use crate::error::{Error, Result};
 use crate::host::files::Stamp;

@@ -11,9 +11,10 @@ use cm_system::command::{Output, Status};
 use super::dnf_output::{self, split_architecture};
 use super::inventory::{Instance, Inventory};
 use super::locks::{self, Holder};
-use super::manager::{Manager, OneRepository, Plan, Transaction, Verb, ask, program, scratch_dir};
+use super::manager::{
+    Manager, ManagerSession, OneRepository, Plan, Transaction, Verb, ask, program, scratch_dir,
+};
 use super::output::failure;
-use super::session::ManagerSession;
 use super::{options, rpm, version};
 use crate::error::{Error, Result};
 

@@ -12,7 +12,6 @@ mod manager;
 mod options;
 mod output;
 mod rpm;
-mod session;
 mod version;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -24,8 +23,9 @@ pub use apt_check::{AptCheck, check_apt_pin};
 use cm_catalog::types::PackageProvider;
 pub use held_back::HoldBack;
 pub use inventory::{Instance, Inventory, State};
-pub use manager::{Incoming, Manager, OneRepository, Plan, Target, Transaction, Verb};
-pub use session::ManagerSession;
+pub use manager::{
+    Incoming, Manager, ManagerSession, OneRepository, Plan, Target, Transaction, Verb,
+};
 
 use super::Reader;
 use super::files::Stamp;

@@ -22,7 +22,7 @@ pub use lines::{Edit, Index, Key, LineId, Lines, Position};
 use user::acting_as;
 pub use write::WriteError;
 
-use super::entry::Place;
+use super::lookup::Place;
 use super::{Entry, ManagedFile, Shape, Stamp};
 use crate::error::Result;
 use crate::host::{Body, Reader, holds_private_key};

@@ -1,5 +1,7 @@
 //! What cm needs of a package manager. Only the methods that take a [`ManagerSession`] change anything.
 
+mod session;
+
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -9,12 +11,12 @@ use std::path::Path;
 
 use cm_catalog::attribute::Line;
 use cm_system::command::{Command, Output};
+pub use session::ManagerSession;
 use tempfile::TempDir;
 
 use super::inventory::{Instance, Inventory};
 use super::locks::Holder;
 use super::output::failure;
-use super::session::ManagerSession;
 use crate::error::{Error, Result};
 use crate::host::files::Stamp;
 

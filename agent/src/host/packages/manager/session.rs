@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use cm_catalog::attribute::Seconds;
 use cm_system::command::{Command, DEFAULT_PATH, Output, Status};
 
-use super::held_back::{HoldBack, home};
-use super::manager::{Manager, Plan, Transaction, program};
-use super::output::{failure, summary};
+use super::{Manager, Plan, Transaction, program};
 use crate::error::{Error, Result};
+use crate::host::packages::held_back::{HoldBack, home};
+use crate::host::packages::output::{failure, summary};
 use crate::host::{Writer, systemd};
 
 const LOCK_WAIT: Seconds = Seconds(300);
@@ -107,11 +107,15 @@ impl<'s, 'a> ManagerSession<'s, 'a> {
         manager.read_plan(&self.run_unchecked(manager.program(), &manager.simulation(transaction))?)
     }
 
-    pub(super) fn run(&mut self, name: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+    pub(in crate::host::packages) fn run(
+        &mut self,
+        name: &str,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<Output> {
         succeeded(name, self.run_unchecked(name, arguments)?)
     }
 
-    pub(super) fn run_unchecked(
+    pub(in crate::host::packages) fn run_unchecked(
         &mut self,
         name: &str,
         arguments: &[impl AsRef<OsStr>],
@@ -121,7 +125,7 @@ impl<'s, 'a> ManagerSession<'s, 'a> {
 
     /// Runs a command that runs packages' scripts. `arguments` is given the PATH that they are to
     /// have. Whatever happens to the agent, the command goes on to its end.
-    pub(super) fn run_scripts<A: AsRef<OsStr>>(
+    pub(in crate::host::packages) fn run_scripts<A: AsRef<OsStr>>(
         &mut self,
         name: &str,
         arguments: impl Fn(&str) -> Vec<A>,
