@@ -1,19 +1,12 @@
 //! Applies a change, together with the neighbouring changes that may join it.
 
 use super::Run;
-use crate::change::{Applied, Description, Verdict};
+use super::batch_member::BatchMember;
+use crate::change::{Applied, Verdict};
 use crate::converge::{Change, Converge, Planned};
 use crate::error::{Error, Result, guarded};
 use crate::host::Writer;
-use crate::state::AddedRefresh;
 use crate::types::Select;
-
-/// A change that is made together with others, and the refreshes that it has noted as owed.
-pub(super) struct BatchMember {
-    pub index: usize,
-    pub what: Description,
-    pub refreshes: Vec<AddedRefresh>,
-}
 
 impl<'a> Run<'a> {
     pub(super) fn enforce<T: Converge>(

@@ -13,7 +13,7 @@ use cm_catalog::attribute::Source;
 use cm_catalog::types::Kind;
 use indexmap::IndexMap;
 
-use super::batch::BatchMember;
+use super::batch_member::UnwrittenEdit;
 use super::{Run, writer};
 use crate::change::{Applied, Verdict};
 use crate::error::guarded;
@@ -22,15 +22,6 @@ use crate::types;
 
 /// How often edits are worked out again because something else keeps changing their file.
 const RETRIES: u8 = 3;
-
-/// A resource whose outcome depends on a write that is yet to be made.
-pub(super) struct UnwrittenEdit {
-    pub index: usize,
-    pub file: Location,
-    /// The resource's edit. It is `None` if the resource made none, but is in sync with what others
-    /// have edited.
-    pub edit: Option<BatchMember>,
-}
 
 impl Run<'_> {
     /// Makes the edits so far visible to the resource at `index`, if it might read them. Gives the

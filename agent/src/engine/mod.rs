@@ -6,6 +6,7 @@
 
 mod abandoned;
 mod batch;
+mod batch_member;
 mod edits;
 mod orphans;
 mod outcome;

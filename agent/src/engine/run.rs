@@ -4,7 +4,7 @@ use cm_catalog::types::Kind;
 use cm_catalog::{Report, Resource, without_credentials};
 use cm_diagnostic::Diagnostic;
 
-use super::edits::UnwrittenEdit;
+use super::batch_member::UnwrittenEdit;
 use super::reported_diffs::ReportedDiffs;
 use super::stopwatch::Stopwatch;
 use super::{Observer, writer};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cm_catalog::report::{Outcome, Step};
 use cm_catalog::without_credentials;
 
-use super::edits::UnwrittenEdit;
+use super::batch_member::UnwrittenEdit;
 use super::{Run, writer};
 use crate::change::{Description, Sign, Verdict};
 use crate::context::Remarks;

@@ -1,14 +1,12 @@
-//! The bytes that a file should hold, wherever they come from. They are streamed, never loaded.
+//! Fetches a file's content, wherever it comes from. It is streamed, never loaded.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::Arc;
 
-use cm_catalog::attribute::{Blob, Checksum, Source};
+use cm_catalog::attribute::{Blob, Checksum};
 use cm_catalog::{Digest, Hasher};
 use cm_client::Client;
 
-use super::Reader;
+use super::{Body, Entry, Reader};
 use crate::error::{Error, Result};
 
 /// The source of the content that a catalog names by its hash: the server, or the repo.
@@ -28,41 +26,6 @@ pub struct NoContent;
 impl ContentSource for NoContent {
     fn fetch(&self, _: &Blob, _: &mut dyn Write) -> io::Result<()> {
         Err(io::Error::other("there is no server to fetch it from"))
-    }
-}
-
-/// A file's content, or where to get it. It is not `Debug`, as it may be secret.
-#[derive(Clone, PartialEq)]
-pub enum Body {
-    Text(Arc<str>),
-    Bytes(Arc<[u8]>),
-    Blob(Blob),
-    /// A file on this node.
-    Local(PathBuf),
-    Url(Arc<str>),
-}
-
-impl Body {
-    pub fn text(text: impl Into<Arc<str>>) -> Self {
-        Self::Text(text.into())
-    }
-
-    /// Fails for a source that is a module's directory.
-    pub fn of(source: &Source) -> Result<Self> {
-        match source {
-            Source::Blob(blob) => Ok(Self::Blob(*blob)),
-            Source::Local(path) => Ok(Self::Local(PathBuf::from(&**path))),
-            Source::Url(url) => Ok(Self::Url(url.clone().into())),
-            Source::Tree { .. } => Err(Error::new("its `source` is a directory, not a file")),
-        }
-    }
-
-    pub(super) fn in_memory(&self) -> Option<&[u8]> {
-        match self {
-            Self::Text(text) => Some(text.as_bytes()),
-            Self::Bytes(bytes) => Some(bytes),
-            _ => None,
-        }
     }
 }
 
@@ -122,7 +85,7 @@ impl Contents<'_> {
         }
     }
 
-    pub(super) fn digest_of(&self, entry: &super::Entry) -> Result<Digest> {
+    pub(super) fn digest_of(&self, entry: &Entry) -> Result<Digest> {
         let mut hasher = Hasher::default();
         self.host.files().copy_entry(entry, &mut hasher)?;
         Ok(hasher.finish())

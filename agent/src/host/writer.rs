@@ -6,8 +6,7 @@ use std::ops::Deref;
 use cm_catalog::report::Step;
 use cm_system::command::{Command, Output};
 
-use super::Reader;
-use super::reader::checked;
+use super::{Reader, checked};
 use crate::error::Result;
 use crate::state::RefreshKind;
 

@@ -7,7 +7,7 @@
 use cm_catalog::types::{Attributes, Service};
 
 use super::member::GroupMember;
-use super::{GroupStatus, health};
+use super::{GateDecision, GroupStatus, health};
 use crate::change::Verdict;
 use crate::error::Result;
 use crate::host::Reader;
@@ -21,13 +21,6 @@ pub(crate) struct RolloutGate<'a> {
     /// The resources that were held back.
     held: Vec<usize>,
     has_other_trouble: bool,
-}
-
-pub(crate) enum GateDecision {
-    Free,
-    /// The server had to be asked, which takes time: the change must be planned anew.
-    Granted,
-    Held(Verdict),
 }
 
 impl<'a> RolloutGate<'a> {

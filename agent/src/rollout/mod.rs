@@ -13,11 +13,21 @@ mod slot_client;
 mod soak;
 mod watchers;
 
-pub(crate) use gate::{GateDecision, RolloutGate};
+pub(crate) use gate::RolloutGate;
 use lease::Lease;
 use probe::{condition, probe};
 use slot_client::{POLL, SlotClient, WaitLimit};
 pub(crate) use watchers::Watchers;
+
+use crate::change::Verdict;
+
+/// Whether a change may be made now.
+pub(crate) enum GateDecision {
+    Free,
+    /// The server had to be asked, which takes time: the change must be planned anew.
+    Granted,
+    Held(Verdict),
+}
 
 /// Where a run left this node in one group.
 pub struct GroupStatus {

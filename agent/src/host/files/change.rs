@@ -8,12 +8,12 @@ use cm_system::fs::{Kind, Permissions};
 use nix::unistd::{getegid, geteuid};
 
 use super::inspect::NewContent;
-use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, FileState, ManagedFile, Shape};
 use crate::change::{Description, Sign};
 use crate::error::{Error, Result};
 use crate::host::SimulatedHost;
+use crate::host::entry::Place;
 
 const SET_IDS: u32 = 0o6000;
 

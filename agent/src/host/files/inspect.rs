@@ -5,10 +5,10 @@ use std::path::Path;
 use cm_catalog::Digest;
 use cm_system::fs::{Kind, Permissions};
 
-use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, Files, ManagedFile, Shape, kernel};
 use crate::error::{Error, Result};
+use crate::host::entry::Place;
 use crate::host::{Body, holds_private_key};
 use crate::state::Secrecy;
 

@@ -25,11 +25,10 @@ pub use change::FileChange;
 use cm_catalog::Digest;
 use cm_catalog::attribute::{Account, CommandLine, Mode};
 pub use inspect::FileState;
-pub use lookup::Entry;
 pub(super) use stamp::Stamp;
 pub use text_file::TextFile;
 
-use super::{Body, Reader};
+use super::{Body, Entry, Reader};
 
 /// Reads paths, and works out the changes to them.
 pub struct Files<'a> {

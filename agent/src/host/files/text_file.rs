@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use cm_system::fs::Permissions;
 
 use super::inspect::NewContent;
-use super::lookup::Place;
 use super::preview::Preview;
 use super::{Entry, FileChange, FileState, Files, ManagedFile, Shape};
 use crate::error::{Error, Result};
 use crate::host::Body;
+use crate::host::entry::Place;
 use crate::state::Secrecy;
 
 impl Files<'_> {

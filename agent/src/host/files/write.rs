@@ -15,9 +15,9 @@ use cm_system::fs::{Dir, Kind, LateFlush, Metadata, Permissions, Placed, Staged}
 use jiff::Timestamp;
 
 use super::change::Action;
-use super::lookup::Place;
 use super::{Backup, Entry, FileChange, Shape, kernel};
 use crate::error::{Error, Result};
+use crate::host::entry::Place;
 use crate::host::{Reader, Writer};
 use crate::state::{self, Secrecy};
 

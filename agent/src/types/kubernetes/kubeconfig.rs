@@ -6,10 +6,10 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jiff::Timestamp;
 use reqwest::Url;
 use serde_json::{Value, json};
 
+use super::credential::Credential;
 use super::plugin::Plugin;
 use super::{items, text};
 use crate::error::{Error, Result};
@@ -37,15 +37,6 @@ pub struct Access {
 pub enum Login {
     Fixed(Credential),
     Plugin(Plugin),
-}
-
-/// A token, a client certificate, or both.
-#[derive(Clone, PartialEq)]
-pub struct Credential {
-    pub token: Option<String>,
-    /// A certificate and its key, in PEM.
-    pub identity: Option<(Vec<u8>, Vec<u8>)>,
-    pub expires: Option<Timestamp>,
 }
 
 impl Access {

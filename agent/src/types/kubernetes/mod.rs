@@ -5,6 +5,7 @@
 
 mod cluster;
 mod conditions;
+mod credential;
 mod difference;
 mod kubeconfig;
 mod plugin;

@@ -9,7 +9,7 @@ use cm_system::command::{Command, Output};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::kubeconfig::Credential;
+use super::credential::Credential;
 use super::{items, text};
 use crate::error::{Error, Result};
 

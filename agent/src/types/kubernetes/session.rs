@@ -9,7 +9,8 @@ use reqwest::header::HOST;
 use reqwest::{ClientBuilder, Method, Proxy, RequestBuilder, Url};
 use rustls::pki_types::ServerName;
 
-use super::kubeconfig::{Access, Credential, Login};
+use super::credential::Credential;
+use super::kubeconfig::{Access, Login};
 use crate::error::{Error, Result};
 use crate::web;
 

@@ -22,9 +22,9 @@ pub use lines::{Edit, Index, Key, LineId, Lines, Position};
 use user::acting_as;
 pub use write::WriteError;
 
-use super::lookup::Place;
 use super::{Entry, ManagedFile, Shape, Stamp};
 use crate::error::Result;
+use crate::host::entry::Place;
 use crate::host::{Body, Reader, holds_private_key};
 
 /// Where the lines are kept.

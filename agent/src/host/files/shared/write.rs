@@ -8,7 +8,7 @@ use cm_system::fs::{Dir, Permissions, Staged};
 use super::user::acting_as;
 use super::{FileEdit, Location, NewFile, OpenFiles, Parsed, Unwritten};
 use crate::error::{Error, Result};
-use crate::host::files::lookup::Place;
+use crate::host::entry::Place;
 use crate::host::files::preview::Preview;
 use crate::host::{Body, FileChange, ManagedFile, Reader, Shape, SimulatedHost, TextFile, Writer};
 use crate::state::{self, Secrecy};

@@ -13,7 +13,7 @@ use cm_catalog::types;
 use cm_system::command::Command;
 use cm_system::fs::Kind;
 
-use super::state::setting;
+use super::defaults::setting;
 use crate::error::{Error, Result};
 use crate::host::{FileChange, ManagedFile, Reader, Shape, SimulatedHost, Writer};
 use crate::types::accounts::database::{AccountDatabase, Passwd};

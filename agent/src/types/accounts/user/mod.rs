@@ -2,6 +2,7 @@
 //! differs.
 
 mod change;
+mod defaults;
 mod home;
 mod processes;
 mod state;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use cm_catalog::attribute::Account;
 use cm_catalog::types::{Kind, ResourceType, User};
 
+use super::defaults::setting;
 use super::home::{Claim, HomeChange, warn_if_taken};
 use crate::error::{Error, Result};
 use crate::host::Reader;
@@ -138,15 +139,4 @@ fn check_may_be_renumbered(name: &str, user: &Passwd, host: &Reader) -> Result<(
 pub fn is_wanted_group(host: &Reader, name: &str) -> bool {
     let mut resources = host.context.catalog().resources.iter();
     resources.any(|it| it.kind() == Kind::Group && *it.title == *name && !it.attributes.is_absent())
-}
-
-/// A `NAME value` or `NAME=value` of the shadow tools. Some systems hide these files from users.
-pub fn setting(file: &str, name: &str) -> Result<Option<String>> {
-    let bytes = match cm_system::fs::read(file) {
-        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
-        read => read?,
-    };
-    let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-    let mut pairs = text.lines().filter_map(|line| line.trim().split_once([' ', '\t', '=']));
-    Ok(pairs.rfind(|(key, _)| *key == name).map(|(_, value)| value.trim().to_owned()))
 }
