@@ -21,7 +21,7 @@ use drift::Drift;
 use journal::Priority;
 use log::Log;
 use orders::PushJob;
-use schedule::{Schedule, Turn};
+use schedule::{Schedule, ScheduledRun};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use upgrade::Upgrade;
@@ -131,7 +131,7 @@ pub fn run(read_settings: &dyn Fn() -> Result<Settings>) -> Result<()> {
             (daemon.schedule.next(), daemon.drift.next(), Instant::now());
         let after = match daemon.job.take() {
             Some(job) => daemon.run_pushed(job),
-            None if daemon.run_now => daemon.turn(Turn::Regular),
+            None if daemon.run_now => daemon.turn(ScheduledRun::Regular),
             None if due <= now => daemon.turn(turn),
             None if repair.is_some_and(|repair| repair <= now) => daemon.repair(),
             None => {
@@ -174,11 +174,11 @@ impl Daemon<'_> {
         false
     }
 
-    fn turn(&mut self, turn: Turn) -> After {
+    fn turn(&mut self, turn: ScheduledRun) -> After {
         self.run_now = false;
         self.reload();
         notify(NotifyState::Status("running"));
-        let is_retry = turn == Turn::Retry;
+        let is_retry = turn == ScheduledRun::Retry;
         let run = |session: Session| Session { is_retry, ..session }.run(&mut Log::open());
         let outcome = self.supervise(self.settings.clone(), run);
         self.finish(outcome, true)

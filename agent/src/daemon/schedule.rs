@@ -16,7 +16,7 @@ pub struct Schedule {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Turn {
+pub enum ScheduledRun {
     Regular,
     /// An extra run between two regular ones, as the one before could not finish its job.
     Retry,
@@ -30,10 +30,10 @@ impl Schedule {
         Self { interval, regular, retry: if eager { Some(now) } else { None }, retries: 0 }
     }
 
-    pub fn next(&self) -> (Instant, Turn) {
+    pub fn next(&self) -> (Instant, ScheduledRun) {
         match self.retry {
-            Some(retry) if retry < self.regular => (retry, Turn::Retry),
-            _ => (self.regular, Turn::Regular),
+            Some(retry) if retry < self.regular => (retry, ScheduledRun::Retry),
+            _ => (self.regular, ScheduledRun::Regular),
         }
     }
 
@@ -80,7 +80,7 @@ mod tests {
         let start = Instant::now();
         let mut schedule = Schedule::new(start, INTERVAL, Duration::ZERO, false);
         schedule.ran(start + INTERVAL * 5 + MINUTE, false);
-        assert_eq!(schedule.next(), (start + INTERVAL * 6, Turn::Regular));
+        assert_eq!(schedule.next(), (start + INTERVAL * 6, ScheduledRun::Regular));
     }
 
     #[test]
@@ -91,14 +91,14 @@ mod tests {
         for most in [15, 30, 60, 120, 240, 480].map(Duration::from_secs) {
             schedule.ran(now, true);
             let (next, turn) = schedule.next();
-            assert!(turn == Turn::Retry && (most / 2..=most).contains(&(next - now)));
+            assert!(turn == ScheduledRun::Retry && (most / 2..=most).contains(&(next - now)));
             now = next;
         }
         for _ in 0..100 {
             schedule.ran(now, true);
             now = schedule.next().0;
         }
-        assert_eq!(schedule.next().1, Turn::Regular);
+        assert_eq!(schedule.next().1, ScheduledRun::Regular);
         assert_eq!((now - start).as_nanos() % INTERVAL.as_nanos(), 0);
 
         schedule.ran(now, false);

@@ -44,13 +44,13 @@ impl<'a> Run<'a> {
     }
 
     fn converge_any(&mut self, index: usize) {
-        struct Turn<'r, 'a>(&'r mut Run<'a>, usize);
-        impl Visitor for Turn<'_, '_> {
+        struct TurnVisitor<'r, 'a>(&'r mut Run<'a>, usize);
+        impl Visitor for TurnVisitor<'_, '_> {
             fn visit<T: Converge>(self, select: Select<T>) {
                 self.0.converge(self.1, select);
             }
         }
-        if !types::visit(self.resources[index].kind(), Turn(self, index)) {
+        if !types::visit(self.resources[index].kind(), TurnVisitor(self, index)) {
             self.fail(index, Error::new("the compiler should have expanded it"));
         }
     }

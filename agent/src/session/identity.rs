@@ -23,18 +23,18 @@ pub struct NodeIdentity {
     key_pem: String,
     ca_pem: String,
     cas: Bundle,
-    files: Files,
+    files: IdentityFiles,
 }
 
 #[derive(Clone)]
-struct Files {
+struct IdentityFiles {
     dir: PathBuf,
 }
 
 impl NodeIdentity {
     /// Gives `None` if the node is not enrolled.
     pub fn load(state_dir: &Path) -> Result<Option<Self>> {
-        let files = Files::of(state_dir);
+        let files = IdentityFiles::of(state_dir);
         let Some(certificate_pem) = files.read("cert.pem")? else { return Ok(None) };
         let needed = |name| files.read(name)?.ok_or_else(|| files.damaged(name, "is missing"));
         let (key_pem, ca_pem) = (needed("key.pem")?, needed("ca.pem")?);
@@ -57,7 +57,7 @@ impl NodeIdentity {
         admission: EnrolMethod,
         name: &NodeName,
     ) -> Result<Self> {
-        let files = Files::of(state_dir);
+        let files = IdentityFiles::of(state_dir);
         cm_system::fs::private_dir(&files.dir)?;
         let pinned = files.read("ca.pem")?.and_then(|pem| Bundle::from_pem(&pem).ok());
         if pinned.is_some_and(|cas| !cas.has(admission.ca())) {
@@ -118,7 +118,7 @@ impl NodeIdentity {
 
     /// The CAs are written first, so a node that shows a certificate also trusts its CA.
     fn keep(
-        files: Files,
+        files: IdentityFiles,
         client: &Client,
         issued: Issued,
         name: &NodeName,
@@ -175,7 +175,7 @@ impl NodeIdentity {
     }
 }
 
-impl Files {
+impl IdentityFiles {
     fn of(state_dir: &Path) -> Self {
         Self { dir: state_dir.join("ssl") }
     }

@@ -32,7 +32,7 @@ pub struct WatchedPath {
     pub tree: bool,
 }
 
-pub struct Files<'a> {
+pub struct FileWatcher<'a> {
     inotify: &'a Inotify,
     targets: BTreeMap<&'a Path, Vec<&'a WatchedPath>>,
     directories: HashMap<WatchDescriptor, BTreeSet<PathBuf>>,
@@ -40,7 +40,7 @@ pub struct Files<'a> {
     has_warned: bool,
 }
 
-impl Files<'_> {
+impl FileWatcher<'_> {
     pub async fn watch(
         paths: &[WatchedPath],
         suspect: &dyn Fn(Vec<String>),
@@ -50,7 +50,7 @@ impl Files<'_> {
         // The descriptor is no pipe, but only its readiness is used.
         let ready = pipe::Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
         let (targets, directories) = Default::default();
-        let mut files = Files { inotify, targets, directories, warn, has_warned: false };
+        let mut files = FileWatcher { inotify, targets, directories, warn, has_warned: false };
         paths.iter().for_each(|it| files.targets.entry(&it.path).or_default().push(it));
         let mut moved: Vec<&WatchedPath> = paths.iter().collect();
         let mut touched = Vec::new();
@@ -89,7 +89,7 @@ impl Files<'_> {
     }
 }
 
-impl<'a> Files<'a> {
+impl<'a> FileWatcher<'a> {
     fn concerned(&self, event: &InotifyEvent) -> Vec<&'a WatchedPath> {
         let mut concerned = Vec::new();
         let Some(name) = &event.name else { return concerned };

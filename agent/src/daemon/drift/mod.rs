@@ -18,14 +18,14 @@ use super::Wake;
 use crate::session::records::Record;
 use crate::session::{Failure, Result, Settings, Settled};
 use backoff::Backoff;
-use watch::{Targets, Watch};
+use watch::{DriftWatch, Targets};
 
 /// Lets an editor finish saving, and gathers the events of one change.
 const SETTLE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Drift {
-    watch: Option<Watch>,
+    watch: Option<DriftWatch>,
     settled: Option<Settled>,
     suspects: BTreeSet<String>,
     not_before: Option<Instant>,
@@ -45,7 +45,7 @@ impl Drift {
         }
         let targets = Targets::of(settled.as_ref(), &settings.state_dir);
         if self.watch.as_ref().is_none_or(|watch| *watch.targets != targets) {
-            let watch = Watch::start(targets, daemon.clone());
+            let watch = DriftWatch::start(targets, daemon.clone());
             self.watch = Some(watch.map_err(|e| Failure::new(format!("cannot watch files: {e}")))?);
         }
         self.settled = settled;

@@ -9,7 +9,7 @@ use cm_catalog::Resource;
 use cm_catalog::types::{Attributes, Service, ServiceEnsure};
 use tokio::sync::oneshot;
 
-use super::files::{Files, WatchedPath};
+use super::files::{FileWatcher, WatchedPath};
 use crate::daemon::Wake;
 use crate::daemon::journal::Priority;
 use crate::daemon::log::Log;
@@ -61,12 +61,12 @@ impl Targets {
 }
 
 /// The watching thread, which ends when this is dropped.
-pub struct Watch {
+pub struct DriftWatch {
     pub targets: Arc<Targets>,
     _alive: oneshot::Sender<()>,
 }
 
-impl Watch {
+impl DriftWatch {
     /// Starts the thread. At first it suspects every target, as one may have drifted before it was
     /// watched.
     pub(in crate::daemon) fn start(targets: Targets, daemon: Sender<Wake>) -> io::Result<Self> {
@@ -77,7 +77,7 @@ impl Watch {
             let suspect = |resources: Vec<String>| drop(daemon.send(Wake::Drift(resources)));
             let warn = |message: String| Log::open().say(Priority::Warning, &message);
             let files = async {
-                let Err(error) = Files::watch(&shared.paths, &suspect, &warn).await;
+                let Err(error) = FileWatcher::watch(&shared.paths, &suspect, &warn).await;
                 warn(format!("files are not watched for drift: {error}"));
             };
             let both = async { tokio::join!(files, watch_units(&shared.units, &suspect, &warn)) };

@@ -165,7 +165,7 @@ impl Packages<'_> {
     }
 
     /// Finds out what a transaction would do, without waiting for a turn as a [`ManagerSession`] does.
-    pub fn simulate(&self, provider: PackageProvider, work: &Transaction) -> Result<Plan> {
+    pub fn run_solver(&self, provider: PackageProvider, work: &Transaction) -> Result<Plan> {
         let manager = manager(provider);
         let command = manager::program(manager.program()).args(manager.simulation(work));
         manager.read_plan(&self.host.query(command)?)

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::host::{Reader, Writer};
 
 /// One `git fetch`.
-struct Attempt {
+struct FetchAttempt {
     /// `--depth` or `--unshallow`.
     history: Option<String>,
     refspecs: Vec<String>,
@@ -31,7 +31,7 @@ impl<'a> Repository<'a> {
             return Ok(commit);
         }
         let mut failure = None;
-        for Attempt { history, refspecs } in self.attempts(host, target)? {
+        for FetchAttempt { history, refspecs } in self.attempts(host, target)? {
             let arguments = self.fetch_arguments(history.as_deref(), remote, &refspecs);
             match self.run(host, &arguments) {
                 Err(error) => failure = Some(error),
@@ -77,7 +77,7 @@ impl<'a> Repository<'a> {
             .with_env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.git_path(host, "objects")?)
             .with_env("GIT_OBJECT_DIRECTORY", objects.path());
         let mut has_answered = false;
-        for Attempt { refspecs, .. } in self.attempts(host, target)? {
+        for FetchAttempt { refspecs, .. } in self.attempts(host, target)? {
             // A dry run downloads the objects, and writes no ref.
             let mut arguments = self.fetch_arguments(Some("--dry-run"), remote, &refspecs);
             arguments.splice(1..1, ["--no-auto-gc", "--no-write-commit-graph", "--no-tags"]);
@@ -103,8 +103,8 @@ impl<'a> Repository<'a> {
     }
 
     /// The ways to get the target, cheapest first.
-    fn attempts(&self, host: &Reader, target: &Target) -> Result<Vec<Attempt>> {
-        let attempt = |history, refspec| Attempt { history, refspecs: vec![refspec] };
+    fn attempts(&self, host: &Reader, target: &Target) -> Result<Vec<FetchAttempt>> {
+        let attempt = |history, refspec| FetchAttempt { history, refspecs: vec![refspec] };
         let id = match target {
             Target::Ref { name, .. } => {
                 return Ok(vec![attempt(self.depth(), format!("+{name}:{}", fetched_name(name)))]);
@@ -114,14 +114,14 @@ impl<'a> Repository<'a> {
         // Not every server gives out a commit by its id, and none by a part of it.
         let by_id = if is_full_id(id) { Some(attempt(self.depth(), id.clone())) } else { None };
         let is_shallow = self.is_shallow(host)?;
-        let everything = Attempt {
+        let everything = FetchAttempt {
             history: if is_shallow { Some("--unshallow".to_owned()) } else { None },
             refspecs: vec![
                 format!("+refs/heads/*:{TRACKING}*"),
                 format!("+refs/tags/*:{FETCHED}/tags/*"),
             ],
         };
-        let mut attempts: Vec<Attempt> = by_id.into_iter().chain([everything]).collect();
+        let mut attempts: Vec<FetchAttempt> = by_id.into_iter().chain([everything]).collect();
         if self.depth().is_none() && !is_shallow {
             attempts.reverse();
         }

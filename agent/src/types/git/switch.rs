@@ -15,7 +15,7 @@ use crate::host::{Reader, Writer};
 use crate::types::paths_in_words::{all_paths_in_words, paths_in_words};
 
 /// A move that has been fetched and checked.
-pub struct Switch<'a> {
+pub struct PreparedSwitch<'a> {
     target: &'a Target,
     head: Head,
     commit: String,
@@ -83,7 +83,7 @@ impl Repository<'_> {
         host: &mut Writer,
         remote: &str,
         target: &'t Target,
-    ) -> Result<Switch<'t>> {
+    ) -> Result<PreparedSwitch<'t>> {
         let head = self.head(host)?;
         self.check_worktrees(host, &head, target)?;
         self.ruled_out(host, target)?.iter().for_each(|it| host.also(deletion(it, target)));
@@ -101,11 +101,11 @@ impl Repository<'_> {
         let (dropped, removals): (_, Vec<Step>) =
             self.dropped_submodules(host, &differences)?.into_iter().unzip();
         lost_commit.into_iter().chain(lost_files).chain(removals).for_each(|step| host.also(step));
-        Ok(Switch { target, head, commit, leftovers, dropped })
+        Ok(PreparedSwitch { target, head, commit, leftovers, dropped })
     }
 
-    pub fn switch(&self, host: &mut Writer, switch: &Switch) -> Result<()> {
-        let Switch { target, head, commit, leftovers, dropped } = switch;
+    pub fn switch(&self, host: &mut Writer, switch: &PreparedSwitch) -> Result<()> {
+        let PreparedSwitch { target, head, commit, leftovers, dropped } = switch;
         self.clear_leftovers(host, leftovers)?;
         dropped.iter().try_for_each(|path| removal::remove(path, host))?;
         let mut checkout = vec!["checkout", "--quiet"];

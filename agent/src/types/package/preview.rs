@@ -63,7 +63,7 @@ pub fn side_effects(
     let is_certain = !has_other_sources && !skipped.installs.get();
     let bounds = Bounds::of(&work, found.provider, host)?;
     let objection = match bounds
-        .solve(&mut work, |work| host.packages().simulate(found.provider, work))
+        .solve(&mut work, |work| host.packages().run_solver(found.provider, work))
     {
         Ok(plan) if !installs && plan.removals.is_empty() => {
             Error::new("the package manager would not remove it: see whether it is excluded")
@@ -138,7 +138,7 @@ fn harmless(like: &Transaction, provider: PackageProvider, host: &Reader) -> Has
         }
     }
     let has_no_objection = all.targets.len() > 1
-        && host.packages().simulate(provider, &all).is_ok_and(|plan| {
+        && host.packages().run_solver(provider, &all).is_ok_and(|plan| {
             plan.removals.is_empty()
                 && Removals::of(&plan, &all, provider, host)
                     .is_ok_and(|it| it == Removals::default())

@@ -67,7 +67,7 @@ pub struct Done {
 /// The keys that any answer may have.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Remarks {
+pub struct ScriptRemarks {
     pub message: Option<String>,
     pub warnings: Vec<String>,
     error: Option<String>,
@@ -77,11 +77,11 @@ pub struct Remarks {
 const REMARK_KEYS: [&str; 4] = ["message", "warnings", "error", "missing"];
 
 /// Reads what the program answered to `call`. Its remarks hold even if it failed.
-pub fn read<T: DeserializeOwned>(call: &str, output: &Output) -> (Remarks, Result<T>) {
+pub fn read<T: DeserializeOwned>(call: &str, output: &Output) -> (ScriptRemarks, Result<T>) {
     let what = format!("its `{call}`");
     let (mut remarks, answer) = match split(output) {
         Ok((remarks, rest)) => (remarks, serde_json::from_value(rest).map_err(|e| e.to_string())),
-        Err(problem) => (Remarks::default(), Err(problem)),
+        Err(problem) => (ScriptRemarks::default(), Err(problem)),
     };
     let result = match (output.status, remarks.error.take(), remarks.missing.take()) {
         (Status::Exited(_), Some(error), _) => Err(Error::new(error)),
@@ -102,7 +102,7 @@ pub fn read<T: DeserializeOwned>(call: &str, output: &Output) -> (Remarks, Resul
 }
 
 /// Null counts as not given, and no output as an empty answer.
-fn split(output: &Output) -> Result<(Remarks, Value), String> {
+fn split(output: &Output) -> Result<(ScriptRemarks, Value), String> {
     if output.stdout_truncated {
         return Err("it is longer than the limit".into());
     }

@@ -17,7 +17,7 @@ use crate::types::units::{is_null_link, path_of, services_of};
 /// The directories of the runlevels that a boot passes or ends in.
 const RUNLEVELS: [&str; 5] = ["/etc/rcS.d", "/etc/rc2.d", "/etc/rc3.d", "/etc/rc4.d", "/etc/rc5.d"];
 
-pub enum Switch {
+pub enum BootChange {
     /// systemd makes the links, for this unit and for those that its `Also=` names.
     Enable,
     Disable(Vec<FileChange>),
@@ -27,7 +27,7 @@ pub enum Switch {
     },
 }
 
-impl Switch {
+impl BootChange {
     /// Gives `None` if there is nothing to switch, also if the unit cannot be enabled at all.
     pub fn needed(service: &str, unit: &str, on: bool, host: &Reader) -> Result<Option<Self>> {
         let install = Install::of(unit, None, host)?;
@@ -200,7 +200,7 @@ fn has_start_link(script: &str, host: &Reader) -> Result<bool> {
 pub fn caveat(
     unit: &str,
     on: bool,
-    switch: Option<&Switch>,
+    switch: Option<&BootChange>,
     host: &Reader,
 ) -> Result<Option<String>> {
     let install = Install::of(unit, None, host)?;
@@ -236,7 +236,7 @@ pub fn caveat(
     }
     // systemd still counts these links, but the next boot will not.
     let mut passing = install::links_to(unit, UNIT_DIRECTORIES[1], host)?;
-    if let Some(Switch::Disable(removals)) = switch {
+    if let Some(BootChange::Disable(removals)) = switch {
         passing.extend(removals.iter().map(|it| it.path().to_owned()));
     }
     let passing: Vec<&str> =
@@ -255,7 +255,7 @@ pub fn caveat(
 
 /// Checks that the switch has worked, since outside tools may succeed and do nothing.
 pub fn confirm(service: &str, unit: &str, on: bool, host: &Reader) -> Result<()> {
-    match Switch::needed(service, unit, on, host)? {
+    match BootChange::needed(service, unit, on, host)? {
         None => Ok(()),
         Some(_) => {
             Err(Error::new(format!("it is still {}d: see `systemctl cat {unit}`", verb(!on))))

@@ -3,7 +3,7 @@
 use cm_catalog::report::Step;
 use cm_catalog::types::{Service, ServiceEnsure};
 
-use super::boot::Switch;
+use super::boot::BootChange;
 use crate::change::{Description, Sign};
 use crate::converge::Change;
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ pub struct Found {
     /// True if the unit is not at rest, so that stopping it would do something.
     pub is_busy: bool,
     /// What it takes to make `enable` true.
-    pub switch: Option<Switch>,
+    pub switch: Option<BootChange>,
     pub can_reload: bool,
     /// The units that have to be stopped before its job.
     pub stop_first: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Found {
 pub struct ServiceChange {
     pub unit: String,
     pub unmask: bool,
-    pub switch: Option<Switch>,
+    pub switch: Option<BootChange>,
     pub stop_first: Vec<String>,
     pub job: Option<Job>,
     note: Option<String>,
@@ -58,7 +58,7 @@ impl Change for ServiceChange {
         if self.unmask {
             steps.push(Step::action("unmask"));
         }
-        steps.extend(self.switch.as_ref().map(Switch::step));
+        steps.extend(self.switch.as_ref().map(BootChange::step));
         steps.extend(self.stop_first.iter().map(|unit| Step::set("stop", unit)));
         let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
         steps.extend(self.job.map(job));

@@ -7,7 +7,7 @@ mod hindrances;
 use std::path::Path;
 use std::time::Duration;
 
-use boot::Switch;
+use boot::BootChange;
 use cm_catalog::types::{Attributes, Service, ServiceEnsure, Unit, UnitEnsure};
 use cm_system::command::Command;
 use decide::{Activity, Found, Presence, ServiceChange};
@@ -67,9 +67,9 @@ impl Converge for Service {
             check_can_be_unmasked(&found.unit, host)?;
         }
         if let Some(on) = self.enable {
-            found.switch = Switch::needed(it.title, &found.unit, on, host)?;
+            found.switch = BootChange::needed(it.title, &found.unit, on, host)?;
             if is_unseen && on && host.simulation().is_uncertain() {
-                found.switch = Some(Switch::Enable);
+                found.switch = Some(BootChange::Enable);
             }
             // Under noop, systemd may know nothing yet of what would pull the unit in.
             let is_known = is_real && found.presence == Presence::Loaded;

@@ -66,7 +66,7 @@ fn own_path(path: &Path, uid: u32) -> Option<PathBuf> {
 /// Does `work` with the user's access to files, or without a user just does it.
 pub(super) fn acting_as<T>(user: Option<&Identity>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let Some(user) = user else { return work() };
-    let _switch = Switch::to(user)
+    let _guard = IdentityGuard::switch_to(user)
         .map_err(|error| error.context(format!("cannot act as the user `{}`", user.name)))?;
     work()
 }
@@ -75,14 +75,14 @@ pub(super) fn acting_as<T>(user: Option<&Identity>, work: impl FnOnce() -> Resul
 ///
 /// The kernel keeps the ids for file access for each thread. The supplementary groups change for
 /// the whole process, whose other threads stay root and so do not depend on them.
-struct Switch {
+struct IdentityGuard {
     uid: Uid,
     gid: Gid,
     groups: Vec<Gid>,
 }
 
-impl Switch {
-    fn to(user: &Identity) -> Result<Self> {
+impl IdentityGuard {
+    fn switch_to(user: &Identity) -> Result<Self> {
         let (uid, gid) = (Uid::from_raw(user.uid), Gid::from_raw(user.gid));
         let groups = unistd::getgroups()?;
         unistd::setgroups(&user.groups.iter().copied().map(Gid::from_raw).collect::<Vec<_>>())?;
@@ -95,7 +95,7 @@ impl Switch {
     }
 }
 
-impl Drop for Switch {
+impl Drop for IdentityGuard {
     fn drop(&mut self) {
         unistd::setfsuid(self.uid);
         unistd::setfsgid(self.gid);

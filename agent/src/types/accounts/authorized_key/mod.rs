@@ -11,7 +11,7 @@ use std::rc::Rc;
 use cm_catalog::attribute::Account;
 use cm_catalog::types::{Attributes, ResourceType, SshAuthorizedKey};
 
-use self::plan::{Claims, Context};
+use self::plan::{Context, DeclaredKeys};
 use super::AccountDatabase;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
@@ -93,13 +93,13 @@ impl Converge for SshAuthorizedKey {
 }
 
 /// The keys that the catalog declares present in the same file as `key`.
-fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
+fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<DeclaredKeys> {
     // A path cannot be taken for a user's name, which never starts with a slash.
     fn file_of(key: &SshAuthorizedKey) -> &str {
         key.target.as_deref().or(key.user.as_deref()).unwrap_or_default()
     }
     let gather = || {
-        let mut by_file = HashMap::<String, Claims>::new();
+        let mut by_file = HashMap::<String, DeclaredKeys>::new();
         for resource in &host.context.catalog().resources {
             if let Attributes::SshAuthorizedKey(key) = &resource.attributes
                 && !key.is_absent()
@@ -109,7 +109,7 @@ fn claims(key: &SshAuthorizedKey, host: &Reader) -> Rc<Claims> {
         }
         by_file.into_iter().map(|(file, claims)| (file, Rc::new(claims))).collect()
     };
-    let by_file = host.kept::<OnceCell<HashMap<String, Rc<Claims>>>>();
+    let by_file = host.kept::<OnceCell<HashMap<String, Rc<DeclaredKeys>>>>();
     by_file.get_or_init(gather).get(file_of(key)).cloned().unwrap_or_default()
 }
 

@@ -20,7 +20,7 @@ type Found<'a> = Vec<(LineId, Entry<'a>)>;
 /// The keys that resources declare present in one file. Several may give one key, with different
 /// options, and none takes another's line.
 #[derive(Default)]
-pub struct Claims {
+pub struct DeclaredKeys {
     /// How many resources declare each pair of a key and a comment.
     lines: HashMap<Key, usize>,
     /// The title of the first resource that declares each key.
@@ -29,7 +29,7 @@ pub struct Claims {
     grants: HashSet<Key>,
 }
 
-impl Claims {
+impl DeclaredKeys {
     pub fn add(&mut self, declared: &SshAuthorizedKey, title: &str) {
         let options = options_of(declared).unwrap_or_default();
         let entry = new_entry(declared, title, &options);
@@ -45,7 +45,7 @@ impl Claims {
 
 /// What is known, beyond the file, about which resource a line belongs to.
 pub struct Context {
-    pub claims: Rc<Claims>,
+    pub claims: Rc<DeclaredKeys>,
     /// What [`own_keys`] gave in the last run.
     pub earlier: Earlier,
 }
@@ -297,7 +297,7 @@ mod tests {
     fn new_options_replace_the_old_ones_where_two_resources_share_a_key() {
         let from =
             |host: &str| declared(&format!(r#"{KEY}, comment: app, options: 'from="{host}"'"#));
-        let (tightened, other, mut claims) = (from("a"), from("b"), Claims::default());
+        let (tightened, other, mut claims) = (from("a"), from("b"), DeclaredKeys::default());
         claims.add(&tightened, "one");
         claims.add(&other, "two");
         let context = Context { claims: claims.into(), earlier: Earlier::Values(Vec::new()) };
