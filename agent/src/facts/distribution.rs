@@ -184,7 +184,8 @@ impl<'a> System<'a> {
         let named = self.field("VERSION_CODENAME");
         let in_version = self.field("VERSION").and_then(in_parentheses);
         match (&self.banner, self.lineage) {
-            (Some(banner), _) => in_parentheses(banner).or((self.id == "amzn").then_some("n/a")),
+            (Some(banner), _) if self.id == "amzn" => in_parentheses(banner).or(Some("n/a")),
+            (Some(banner), _) => in_parentheses(banner),
             (None, Lineage::Suse | Lineage::Arch | Lineage::Gentoo) => named.or(Some("n/a")),
             (None, _) => named.or(in_version),
         }

@@ -48,7 +48,7 @@ pub fn os(kernel: &Kernel) -> Value {
 pub fn identity() -> Value {
     let (uid, gid) = (geteuid(), getegid());
     // Root needs no lookup, which NSS might send to a directory server.
-    let root = |id: u32| (id == 0).then(|| "root".to_owned());
+    let root = |id: u32| if id == 0 { Some("root".to_owned()) } else { None };
     json!({
         "gid": gid.as_raw(),
         "group": root(gid.as_raw()).or_else(|| Some(Group::from_gid(gid).ok()??.name)),

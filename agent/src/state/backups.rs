@@ -153,8 +153,8 @@ pub fn restore(
         _ => staged.set_permissions(permissions)?,
     }
     // Whichever content a crash leaves in place, a secret in it must be known as one.
-    let secrets = [backup.secrecy, ledger.secrecy(to)];
-    ledger.set_secrecy(to, secrets.contains(&Some(Secrecy::Secret)).then_some(Secrecy::Secret));
+    let is_secret = [backup.secrecy, ledger.secrecy(to)].contains(&Some(Secrecy::Secret));
+    ledger.set_secrecy(to, if is_secret { Some(Secrecy::Secret) } else { None });
     ledger.save()?;
     staged.commit()?;
     ledger.set_secrecy(to, backup.secrecy);

@@ -266,9 +266,12 @@ impl SimulatedHost<'_> {
             entry.gid = permissions.gid.unwrap_or(entry.gid);
             entry.mode = permissions.mode.unwrap_or(entry.mode);
         }
-        let above = file.path.ancestors().skip(1).filter(|_| file.parents);
-        let missing: Vec<_> =
-            above.take_while(|path| matches!(self.files().exists(path), Ok(false))).collect();
+        let missing: Vec<_> = if file.parents {
+            let above = file.path.ancestors().skip(1);
+            above.take_while(|path| matches!(self.files().exists(path), Ok(false))).collect()
+        } else {
+            Vec::new()
+        };
         let secrecy = change.secrecy_after(self);
         self.context.ledger().set_secrecy(&file.path, secrecy);
         let entries = &mut self.simulated.borrow_mut().entries;

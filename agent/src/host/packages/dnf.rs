@@ -262,8 +262,8 @@ impl Manager for Dnf {
     }
 
     fn simulation(&self, transaction: &Transaction) -> Vec<OsString> {
-        let flags = transaction.ignore_holds.then(without_holds).into_iter();
-        let flags = flags.chain(without_system_lock()).map(OsString::from);
+        let flags = if transaction.ignore_holds { Some(without_holds()) } else { None };
+        let flags = flags.into_iter().chain(without_system_lock()).map(OsString::from);
         flags.chain(arguments(transaction, "--assumeno")).collect()
     }
 

@@ -110,7 +110,8 @@ impl Converge for Group {
     }
 
     fn simulate(&self, it: &Declared, change: &GroupChange, host: &mut SimulatedHost) {
-        let remains = !matches!(change, GroupChange::Remove);
-        simulate_group(host, it.title, remains.then_some(GroupEntry { gid: self.gid }));
+        let is_removed = matches!(change, GroupChange::Remove);
+        let entry = if is_removed { None } else { Some(GroupEntry { gid: self.gid }) };
+        simulate_group(host, it.title, entry);
     }
 }

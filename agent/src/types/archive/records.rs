@@ -286,7 +286,10 @@ pub fn is_still_there(record: &Unpacked, host: &Reader) -> bool {
     let mut witnesses: Vec<&Path> =
         all.clone().filter(|path| !host.claims().is_claimed(path)).collect();
     if witnesses.is_empty() {
-        witnesses = all.chain(record.sample.is_empty().then(|| Path::new(&record.into))).collect();
+        witnesses.extend(all);
+        if record.sample.is_empty() {
+            witnesses.push(Path::new(&record.into));
+        }
     }
     witnesses.into_iter().any(|path| is_there(path, host))
 }

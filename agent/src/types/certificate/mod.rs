@@ -43,10 +43,12 @@ impl Change for Plan {
     fn describe(&self) -> Description {
         let mut steps = self.issue.as_ref().map(|it| it.reasons.clone()).unwrap_or_default();
         // The files of a new certificate are not listed.
-        for change in self.files.iter().filter(|_| self.sign != Sign::Create) {
-            let name = change.path().file_name().unwrap_or_default().display();
-            let named = |step: Step| Step { what: format!("{name}: {}", step.what), ..step };
-            steps.extend(change.describe().steps.into_iter().map(named));
+        if self.sign != Sign::Create {
+            for change in &self.files {
+                let name = change.path().file_name().unwrap_or_default().display();
+                let named = |step: Step| Step { what: format!("{name}: {}", step.what), ..step };
+                steps.extend(change.describe().steps.into_iter().map(named));
+            }
         }
         Description::new(self.sign, steps)
     }

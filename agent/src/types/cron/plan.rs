@@ -34,7 +34,8 @@ struct Wanted<'a> {
 impl Wanted<'_> {
     /// The declared job, with the time fields that are not declared taken from `old`.
     fn job<'a>(&'a self, old: &CronJob<'a>) -> CronJob<'a> {
-        let kept = |at: usize| old.schedule.get(at).copied().filter(|_| old.schedule.len() == 5);
+        let kept =
+            |at: usize| if old.schedule.len() == 5 { old.schedule.get(at).copied() } else { None };
         let field = |(at, given): (usize, &'a Option<String>)| {
             given.as_deref().map(str::as_bytes).or(kept(at)).unwrap_or(b"*")
         };
@@ -142,7 +143,8 @@ pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
         }
         (None, Some(name)) => {
             // New settings go directly below the name, so the job can only follow kept ones.
-            let last = old.settings.last().filter(|_| settings.is_none()).unwrap_or(&name);
+            let last =
+                if settings.is_none() { old.settings.last().unwrap_or(&name) } else { &name };
             edit.insert(Position::After(*last), fresh.to_line());
             steps.extend(added);
         }

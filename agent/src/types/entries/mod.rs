@@ -60,7 +60,7 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     line.split(u8::is_ascii_whitespace).filter_map(move |word| {
         let range = start..start + word.len();
         start = range.end + 1;
-        (!word.is_empty()).then_some(range)
+        if word.is_empty() { None } else { Some(range) }
     })
 }
 

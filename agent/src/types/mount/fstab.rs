@@ -148,8 +148,11 @@ impl Listed {
             differing("fstype", &old.entry.fstype, &new.entry.fstype),
             // The old options are not shown: they may hold a password that the catalog no longer
             // has.
-            (old.entry.options != new.entry.options)
-                .then(|| Step::set("options", &new.entry.options)),
+            if old.entry.options == new.entry.options {
+                None
+            } else {
+                Some(Step::set("options", &new.entry.options))
+            },
             differing("dump", &old.dump, &new.dump),
             differing("pass", &old.pass, &new.pass),
             duplicates(self.mounts().count() > 1),

@@ -78,8 +78,10 @@ impl<'a> Bounds<'a> {
                 }
             };
             let name = bound.title.to_owned();
-            match bound.pin.filter(|_| matters) {
-                Some(pin) if work.verb == Verb::Install && bound.package.source.is_none() => {
+            match bound.pin {
+                Some(pin)
+                    if matters && work.verb == Verb::Install && bound.package.source.is_none() =>
+                {
                     narrowed.targets.push(Target {
                         name,
                         version: Some(pin.to_string()),

@@ -156,11 +156,11 @@ fn candidate(package: &Package, found: &Found, host: &Reader) -> Result<Option<S
     if !offers.candidates.borrow().contains_key(&key) {
         let answer = candidates(found.provider, &options, host).map_err(|error| {
             // The options may name a repository that the run would have added by now.
-            let Some(mut simulated) = SimulatedHost::new(host).filter(|_| has_other_sources) else {
-                return error;
-            };
-            simulated.anything();
-            Error::missing(error.to_string())
+            if has_other_sources && let Some(mut simulated) = SimulatedHost::new(host) {
+                simulated.anything();
+                return Error::missing(error.to_string());
+            }
+            error
         })?;
         offers.candidates.borrow_mut().insert(key.clone(), answer);
     }

@@ -48,11 +48,11 @@ pub fn apt_sources(it: &Repository, key: &str, codename: Option<&str>) -> Result
         ("Types", Some(types.into())),
         ("URIs", Some(location.to_string())),
         ("Suites", Some(suite.into())),
-        ("Components", Some(components).filter(|_| !suite.ends_with('/'))),
+        ("Components", if suite.ends_with('/') { None } else { Some(components) }),
         ("Architectures", words(it.architecture.as_ref())),
         ("Signed-By", key_path(it, key)),
-        ("Trusted", (it.allow_unsigned == Some(true)).then(|| "yes".into())),
-        ("Enabled", (it.enabled == Some(false)).then(|| "no".into())),
+        ("Trusted", if it.allow_unsigned == Some(true) { Some("yes".into()) } else { None }),
+        ("Enabled", if it.enabled == Some(false) { Some("no".into()) } else { None }),
     ];
     Ok(Some(format!("{HEADER}{}", fields(it, own, ": "))))
 }

@@ -70,11 +70,14 @@ pub fn renewal(
     if !expiry::has_expired(stored, now) {
         return None;
     }
-    let obstacle = match checksum.is_none().then(|| fetch(host, url, None)) {
-        Some(Ok(offered)) if !expiry::has_expired(&offered, now) => return Some(offered),
-        Some(Ok(_)) => "its address offers no newer one".into(),
-        Some(Err(error)) => format!("cannot be fetched again: {error}"),
-        None => "a newer one needs a new `key_checksum`".into(),
+    let obstacle = if checksum.is_some() {
+        "a newer one needs a new `key_checksum`".into()
+    } else {
+        match fetch(host, url, None) {
+            Ok(offered) if !expiry::has_expired(&offered, now) => return Some(offered),
+            Ok(_) => "its address offers no newer one".into(),
+            Err(error) => format!("cannot be fetched again: {error}"),
+        }
     };
     host.messages.warn_of_resource(format!("its key has expired, and {obstacle}"));
     None

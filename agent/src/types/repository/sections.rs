@@ -73,9 +73,9 @@ fn settings(file: &[u8], title: &str) -> Vec<Setting> {
             is_foreign |= text == INHERITED;
         } else if is_inside {
             // An indented line continues the value above it.
-            match all.last_mut().filter(|_| text.starts_with([' ', '\t'])) {
-                Some(above) => above.text.push_str(&text),
-                None => all.push(Setting { text, is_foreign }),
+            match all.last_mut() {
+                Some(above) if text.starts_with([' ', '\t']) => above.text.push_str(&text),
+                _ => all.push(Setting { text, is_foreign }),
             }
         }
         previous = line;
@@ -93,7 +93,7 @@ pub fn edit(file: &[u8], title: &str, entry: Option<&str>) -> Edit {
         return Edit::Unclear;
     }
 
-    let mut replacement = entry.or((!has_note).then_some(REMOVED));
+    let mut replacement = if entry.is_none() && !has_note { Some(REMOVED) } else { entry };
     let (mut edited, mut is_own) = (Vec::new(), false);
     // The comments after a section's last setting may be about the next section, so they stay.
     let mut comments: Vec<&[u8]> = Vec::new();

@@ -132,7 +132,8 @@ pub fn edit_paragraphs(file: &[u8], entry: Option<&str>, declared: &[Source]) ->
         return Edit::Unclear;
     }
 
-    let mut replacement = entry.or((!has(file, REMOVED)).then_some(REMOVED));
+    let mut replacement =
+        if entry.is_none() && !has(file, REMOVED) { Some(REMOVED) } else { entry };
     let mut edited = Vec::new();
     for piece in &pieces {
         if !is_own(piece) {

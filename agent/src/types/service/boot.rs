@@ -225,9 +225,11 @@ pub fn caveat(
     if on && is_temporary {
         return Ok(Some("it will not start at boot, as its file is in /run".into()));
     }
-    for other in install.also(unit).iter().filter(|_| on && !install.has_dependents()) {
-        if is_masked(other, host)? {
-            return Ok(Some(format!("it is enabled through {other}, which is masked")));
+    if on && !install.has_dependents() {
+        for other in &install.also(unit) {
+            if is_masked(other, host)? {
+                return Ok(Some(format!("it is enabled through {other}, which is masked")));
+            }
         }
     }
     let is_switchable = is_script || install != Install::default();

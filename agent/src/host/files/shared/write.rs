@@ -75,7 +75,8 @@ impl Writer<'_> {
         unwritten: &Unwritten,
     ) -> Result<(), WriteError> {
         let file = acting_as(unwritten.identity.as_deref(), || self.files().text_file(path))?;
-        if file.exists().then_some(file.bytes()) != old {
+        let found = if file.exists() { Some(file.bytes()) } else { None };
+        if found != old {
             return Err(WriteError::outdated(path.display()));
         }
         if let Some(identity) = &unwritten.identity {

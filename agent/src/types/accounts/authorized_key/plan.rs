@@ -129,7 +129,8 @@ pub fn plan(
     let best = found.iter().find(|(_, old)| *old == new);
     let best =
         best.or_else(|| found.iter().find(|(_, old)| is_same_grant(old) || old.key != new.key));
-    let Some(&(line, old)) = best.or(found.first().filter(|_| options.is_none())) else {
+    let best = if options.is_none() { best.or(found.first()) } else { best };
+    let Some(&(line, old)) = best else {
         edit.insert(Position::End, new.to_line());
         let mut step = Step::action("add");
         if By::Comment(new.comment).count(lines) > 0 {
@@ -150,12 +151,13 @@ pub fn plan(
     let surplus: Vec<_> =
         found.iter().filter(|(at, other)| *at != line && is_surplus(other)).collect();
     surplus.iter().for_each(|(line, _)| edit.remove(*line));
+    let has_old_key = surplus.iter().any(|(_, it)| it.key != new.key);
     let steps = [
         differing_bytes("type", old.kind, new.kind),
-        (old.key != new.key).then(|| Step::action("key")),
+        if old.key == new.key { None } else { Some(Step::action("key")) },
         differing_bytes("options", old.options, new.options),
         differing_bytes("comment", old.comment, new.comment),
-        surplus.iter().any(|(_, it)| it.key != new.key).then(|| Step::action("remove its old key")),
+        if has_old_key { Some(Step::action("remove its old key")) } else { None },
         duplicates(surplus.iter().any(|(_, it)| it.key == new.key)),
     ];
     Plan::new(Sign::Update, steps.into_iter().flatten(), edit)

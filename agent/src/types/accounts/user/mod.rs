@@ -89,7 +89,7 @@ impl Converge for User {
             home: home.clone(),
             ..Passwd::default()
         };
-        simulate_user(host, name, (!removed).then_some(user));
+        simulate_user(host, name, if removed { None } else { Some(user) });
         if removed && state.own_group_goes {
             simulate_group(host, name, None);
         }
