@@ -7,6 +7,7 @@ use std::path::Path;
 use cm_catalog::report::Step;
 use cm_catalog::types::Attributes;
 use cm_catalog::{Catalog, REDACTED, Resource, without_credentials};
+use cm_diagnostic::private_key::holds_key_marker;
 use serde_json::Value;
 
 use crate::host::Reader;
@@ -99,7 +100,7 @@ impl<'a> Redactor<'a> {
 
     /// Redacts text that may hold the secret of any resource.
     pub fn foreign(&self, text: &str) -> String {
-        if crate::host::holds_private_key(text.as_bytes()) {
+        if holds_key_marker(text.as_bytes()) {
             return REDACTED.into();
         }
         let Catalog { resources, secrets, .. } = self.catalog;

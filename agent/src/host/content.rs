@@ -110,9 +110,3 @@ impl Write for Measured<'_> {
         self.into.flush()
     }
 }
-
-/// Whether there is a PEM private key in `bytes`, which is a secret wherever it came from.
-pub(crate) fn holds_private_key(bytes: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(bytes);
-    text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----")
-}

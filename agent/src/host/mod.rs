@@ -18,7 +18,6 @@ pub mod systemd;
 mod unfinished;
 mod writer;
 
-pub(crate) use content::holds_private_key;
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -5,6 +5,7 @@
 
 mod excerpt;
 mod position;
+pub mod private_key;
 mod suggest;
 
 use std::fmt;

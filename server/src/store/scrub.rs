@@ -1,17 +1,16 @@
 //! Cleans what nodes send before it is stored: no private key, and no NUL, which not every
 //! database takes.
 
+use cm_diagnostic::private_key::{KEY_LABEL, holds_cut_key_marker};
 use serde_json::Value;
 
 use super::{Result, damaged};
 
-/// This text is in both the first and the last line of every kind of PEM private key.
-const KEY_MARKER: &str = "PRIVATE KEY";
 const REDACTED: &str = "[redacted: private key]";
 
 pub(super) fn to_json(document: &impl serde::Serialize) -> Result<String> {
     let json = super::to_json(document)?;
-    if !json.contains(KEY_MARKER) && !json.contains("\\u0000") {
+    if !json.contains(KEY_LABEL) && !json.contains("\\u0000") {
         return Ok(json);
     }
     super::to_json(&value(serde_json::to_value(document).map_err(damaged)?))
@@ -23,11 +22,7 @@ pub(super) fn may_have_changed(scrubbed: &str) -> bool {
 
 /// The whole text goes, because a key may be cut short, indented or part of a diff.
 pub(super) fn text(text: &str) -> String {
-    if has_key(text) { REDACTED.to_owned() } else { text.replace('\0', "\u{fffd}") }
-}
-
-fn has_key(text: &str) -> bool {
-    text.contains("PRIVATE KEY--") || text.contains("PRIVATE KEY BLOCK--")
+    if holds_cut_key_marker(text) { REDACTED.to_owned() } else { text.replace('\0', "\u{fffd}") }
 }
 
 fn value(original: Value) -> Value {
@@ -35,7 +30,7 @@ fn value(original: Value) -> Value {
         Value::String(string) => text(&string).into(),
         Value::Array(items) => {
             // A key may come as a list of its lines.
-            let holds_key = items.iter().filter_map(Value::as_str).any(has_key);
+            let holds_key = items.iter().filter_map(Value::as_str).any(holds_cut_key_marker);
             let clean = |item: Value| {
                 if holds_key && item.is_string() { REDACTED.into() } else { value(item) }
             };
@@ -56,8 +51,8 @@ mod tests {
 
     #[test]
     fn keys_go_in_every_shape_and_the_rest_stays() {
-        let begin = format!("-----BEGIN EC {KEY_MARKER}-----");
-        let end = format!("-----END EC {KEY_MARKER}-----");
+        let begin = format!("-----BEGIN EC {KEY_LABEL}-----");
+        let end = format!("-----END EC {KEY_LABEL}-----");
         let document = json!({
             "whole": format!("{begin}\nc2VjcmV0\n{end}\n"),
             "tail": {"diff": format!("+c2VjcmV0\n+{end}")},

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use cm_catalog::Digest;
+use cm_diagnostic::private_key::holds_key_marker;
 use cm_system::fs::{Kind, Permissions};
 
 use super::preview::Preview;
 use super::{Entry, Files, ManagedFile, Shape, kernel};
 use crate::error::{Error, Result};
+use crate::host::Body;
 use crate::host::entry::Place;
-use crate::host::{Body, holds_private_key};
 use crate::state::Secrecy;
 
 pub struct FileState {
@@ -192,7 +193,7 @@ impl Files<'_> {
     /// A copy of a private key, or of a file that only its owner may read, is as secret as that.
     fn is_private_source(&self, body: &Body) -> Result<bool> {
         let Body::Local(path) = body else {
-            return Ok(body.in_memory().is_some_and(holds_private_key));
+            return Ok(body.in_memory().is_some_and(holds_key_marker));
         };
         let (path, entry) = self.readable(path)?;
         Ok(entry.is_some_and(|entry| entry.is_private())

@@ -5,8 +5,10 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use cm_diagnostic::private_key::holds_key_marker;
+
 use super::{Entry, Files, ManagedFile};
-use crate::host::{Body, holds_private_key};
+use crate::host::Body;
 use crate::state::Secrecy;
 
 const MAX_BYTES: usize = 1024 * 1024;
@@ -29,7 +31,7 @@ impl Preview {
         if old.len().max(new.len()) > MAX_BYTES {
             return TOO_LARGE;
         }
-        if holds_private_key(old) || holds_private_key(new) {
+        if holds_key_marker(old) || holds_key_marker(new) {
             return SECRET;
         }
         let text = |bytes| std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));

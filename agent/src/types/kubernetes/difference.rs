@@ -3,6 +3,7 @@
 //! Both have the server's defaults and other managers' fields, so neither of those is drift.
 
 use cm_catalog::report::Step;
+use cm_diagnostic::private_key::holds_key_marker;
 use serde_json::Value;
 
 const NAMED_FIELDS: usize = 20;
@@ -80,7 +81,7 @@ pub fn text(old: &Value, new: &Value) -> Option<String> {
         value => serde_yaml::to_string(value).ok(),
     };
     let (old, new) = (yaml(old)?, yaml(new)?);
-    if [&old, &new].iter().any(|text| crate::host::holds_private_key(text.as_bytes())) {
+    if [&old, &new].iter().any(|text| holds_key_marker(text.as_bytes())) {
         return None;
     }
     let diff = similar::TextDiff::from_lines(&old, &new);

@@ -12,8 +12,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use cm_diagnostic::Position;
+use cm_diagnostic::private_key::holds_private_key;
 pub use map::Map;
-pub use text::{float_text, holds_private_key};
+pub use text::float_text;
 
 use crate::limits::NODE_WEIGHT;
 

@@ -131,14 +131,6 @@ pub fn float_text(number: f64) -> String {
     }
 }
 
-/// Whether `text` holds the first line of a PEM, OpenSSH or PGP private key.
-pub fn holds_private_key(text: &str) -> bool {
-    text.contains("PRIVATE KEY")
-        && text.split("-----BEGIN ").skip(1).any(|rest| {
-            rest.split_once("-----").is_some_and(|(label, _)| label.contains("PRIVATE KEY"))
-        })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,13 +141,5 @@ mod tests {
         let ruby =
             ["1.0", "1.1", "1000000000000000.0", "1.0e+16", "0.0001", "1.0e-05", "-1.5e+300"];
         assert_eq!(printed, ruby);
-    }
-
-    #[test]
-    fn only_private_keys_count_as_such() {
-        for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
-            assert!(holds_private_key(&format!("bundle\n-----BEGIN {label}-----\nAAAA")));
-        }
-        assert!(!holds_private_key("-----BEGIN CERTIFICATE-----\nnot a PRIVATE KEY-----"));
     }
 }

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use cm_catalog::attribute::Account;
+use cm_diagnostic::private_key::holds_key_marker;
 use cm_system::command::Identity;
 pub use lines::{Edit, Index, Key, LineId, Lines, Position};
 use user::acting_as;
@@ -25,7 +26,7 @@ pub use write::WriteError;
 use super::{Entry, ManagedFile, Shape, Stamp};
 use crate::error::Result;
 use crate::host::entry::Place;
-use crate::host::{Body, Reader, holds_private_key};
+use crate::host::{Body, Reader};
 
 /// Where the lines are kept.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -143,7 +144,7 @@ impl SharedFile {
 
     pub fn edit(self, edit: Edit) -> FileEdit {
         let diff = if self.shows_diff { Some(self.lines().diff(&edit)) } else { None };
-        let diff = diff.filter(|diff| !diff.contains('\0') && !holds_private_key(diff.as_bytes()));
+        let diff = diff.filter(|diff| !diff.contains('\0') && !holds_key_marker(diff.as_bytes()));
         FileEdit { file: self, edit, diff }
     }
 }
@@ -274,7 +275,7 @@ impl Parsed {
             Location::File(_) => Lines::parse(content),
             Location::Crontab(_) => Lines::parse_with_only_lf(content),
         };
-        let holds_private_key = holds_private_key(content);
+        let holds_private_key = holds_key_marker(content);
         Self { location, lines, bytes, version: None, holds_private_key, unwritten: None }
     }
 }
