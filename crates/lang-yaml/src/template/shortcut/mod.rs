@@ -1,6 +1,6 @@
 //! Most templates only put variables in place, with a plain `if` or `for`. Walking their tree by
 //! reference is several times faster than minijinja's machine, which copies every value it touches.
-//! It saves about half of a compile (docs/performance.md).
+//! It saves 40% of a compile (docs/performance.md).
 //!
 //! Invariant: a shortcut gives exactly what running the program would, or nothing. Every error, and
 //! any secret that is not simply printed, is left to the program.
