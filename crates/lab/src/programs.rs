@@ -88,7 +88,8 @@ pub(crate) fn wrap(name: &str, dir: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// With a hard link or a copy, the lab keeps this build, whatever later happens at `from`.
+/// Puts a program into the lab by a hard link, or else a copy, so that a later build at `from` does
+/// not replace it.
 fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).at(from)
 }

@@ -92,7 +92,8 @@ impl Authorities {
         self.outgoing.as_ref().unwrap_or(&self.current)
     }
 
-    /// Only the issuer's name is compared, so the certificate must have been verified.
+    /// Whether one of these CAs issued the certificate. Only the issuer's name is compared, so the
+    /// caller must have verified the certificate.
     pub fn include_issuer_of(&self, certificate: &Certificate) -> bool {
         self.all().any(|ca| ca.certificate.name == certificate.issuer)
     }

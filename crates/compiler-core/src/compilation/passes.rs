@@ -37,7 +37,8 @@ pub struct Evaluated {
 }
 
 impl Compilation {
-    /// For each pass, `start` makes the languages, and `classify` declares what the node is given.
+    /// Evaluates all of a node's classes, in as many passes as that needs. In each pass `start` makes
+    /// the languages, and `classify` declares the classes and resources that the node is given.
     pub fn evaluate(
         inputs: &Inputs,
         start: impl Fn(&Rc<Self>) -> Vec<Rc<dyn Language>>,

@@ -26,7 +26,8 @@ pub struct TypedResources {
     titles: SmallVec<[Title; 1]>,
     attributes: Attributes,
     sensitive: Vec<&'static str>,
-    /// `sensitive` is in written order, although the template is rendered last.
+    /// Where `content` goes in `sensitive`, which is in written order although the template is
+    /// rendered last.
     secrets_before_template: usize,
     /// About what the attributes take in a catalog.
     bytes: usize,

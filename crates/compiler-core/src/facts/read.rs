@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct FactsRead {
     pub(super) whole: BTreeSet<Vec<String>>,
-    /// Of these the compile saw only that they are hashes, as in `facts.os is defined`.
+    /// The facts of which the compile saw only that they are hashes, as in `facts.os is defined`.
     pub(super) hashes: BTreeSet<Vec<String>>,
 }
 

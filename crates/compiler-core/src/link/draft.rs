@@ -294,7 +294,8 @@ impl Draft {
         self.applied_in(members, &[])
     }
 
-    /// As [`Self::flatten`], with the resources that another class or instance declared first.
+    /// The applied resources that `members` are or contain, including duplicates that another class
+    /// or instance declared first.
     pub(super) fn flatten_with_duplicates(&self, members: &[Member]) -> Vec<usize> {
         self.applied_in(members, &[&self.shared])
     }

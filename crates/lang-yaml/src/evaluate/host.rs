@@ -33,7 +33,8 @@ impl Host for InScope {
         };
         let value = match variable {
             Variable::Known(value) if scope.depth() == 0 && name == "facts" => {
-                // The facts count member by member. A variable that hides them has a value instead.
+                // The node's facts are recorded one by one as they are read, so this variable is recorded
+                // without a value. A variable that shadows `facts` has one, which tells the two apart.
                 evaluator.record_variable(name, 0, None);
                 return Ok(Some(Reached { value, fact: Some(FactId::ALL_FACTS) }));
             }

@@ -5,7 +5,7 @@
 //! import and any secret ends the recording.
 //!
 //! Invariant: reuse is exact. It gives the same result, reads the same facts, and counts the same
-//! steps, fuel and bytes. It only takes less time and memory.
+//! steps, fuel and bytes. Processor time and memory are measured, so those can differ.
 
 use std::borrow::Cow;
 use std::rc::Rc;

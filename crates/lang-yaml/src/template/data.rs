@@ -43,20 +43,22 @@ impl Render {
         Jinja::from_object(LazyHash { keys, source: Fragile::new((self.clone(), value)) })
     }
 
-    /// As [`to_data`], for what leaves the render. Keys that may be made from a secret become secret.
+    /// Converts the result of an expression or a filter to cm's data. A hash's keys become secret if
+    /// they may have been made from a secret.
     pub(super) fn to_result(&self, value: &Jinja) -> Result<Value, Error> {
         let data = to_data(value)?;
         Ok(if is_shared(value) { data } else { self.trace().with_secret_keys(data) })
     }
 
-    /// As [`to_data`], for what leaves the render before it ends. A scalar has lost its own taint, so
-    /// it counts as secret if any secret has been read.
+    /// Converts an argument of a function, such as `template`, to cm's data. minijinja's scalars
+    /// carry no taint, so a scalar counts as secret if the render has read any secret.
     pub fn to_argument(&self, value: &Jinja) -> Result<Value, Error> {
         let result = self.to_result(value)?;
         Ok(result.secret_if(!is_shared(value) && self.trace().read_secret))
     }
 
-    /// As [`Self::to_argument`], for a name. A name that is spelled out, or was read as it is, is no secret.
+    /// Converts the name of a key, class, template or file. The name is not secret if the template
+    /// spells it out, or has read it unchanged from plain data.
     pub fn to_name(&self, value: &Jinja) -> Result<Value, Error> {
         match value.as_str() {
             Some(text) => Ok(Value::from(text).secret_if(self.trace().may_be_secret(text))),
@@ -64,7 +66,7 @@ impl Render {
         }
     }
 
-    /// As [`to_data`], for a filter that makes text of all that is in the value.
+    /// Converts a value that a filter such as `to_json` is about to print, and notes all of it as read.
     pub(super) fn read_whole(&self, value: &Jinja) -> Result<Value, Error> {
         let value = to_data(value)?;
         self.host().recorder().whole(&value);

@@ -174,7 +174,7 @@ impl Program {
         self.run_with(engine, host, Render::to_result)
     }
 
-    /// As [`Self::run`], with a result that says only whether the expression is true.
+    /// Runs an expression as a condition. Gives whether it is true, and what the run took.
     pub fn test(&self, engine: &Engine, host: Box<dyn Host>) -> Result<(Value, Usage), Stop> {
         self.run_with(engine, host, |_, result| Ok(result.is_true().into()))
     }
