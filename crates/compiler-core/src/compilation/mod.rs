@@ -82,7 +82,6 @@ pub struct Compilation {
 }
 
 /// A class or a define, with the language that evaluates it.
-#[derive(Clone)]
 struct Definition {
     language: Rc<dyn Language>,
     signature: Arc<Signature>,

@@ -55,7 +55,7 @@ impl Engine {
         environment.set_formatter(operators::print);
 
         environment.set_path_join_callback(|name, parent| {
-            qualify(name, parent.split_once(':').map_or("", |(module, _)| module))
+            qualify(name, render::module_of_template(parent))
         });
         let files = library.clone();
         environment.set_loader(move |name| {

@@ -64,7 +64,12 @@ impl Render {
 
 /// The module in which the running template was written.
 pub fn module<'a>(state: &'a State) -> &'a str {
-    state.name().split_once(':').map_or("", |(module, _)| module)
+    module_of_template(state.name())
+}
+
+/// The module in a template's full name, `module:file`.
+pub(super) fn module_of_template(name: &str) -> &str {
+    name.split_once(':').map_or("", |(module, _)| module)
 }
 
 struct Variables(Fragile<Render>);
