@@ -60,14 +60,14 @@ impl Hiera {
         let loaded = match module {
             None => self.0.environment.get_or_init(|| Config::load(tree, "")),
             Some(name) => match self.modules()?.get(name) {
-                Some(slot) => slot.get_or_init(|| Config::load(tree, &format!("modules/{name}"))),
+                Some(slot) => slot.get_or_init(|| Config::load(tree, &tree.module_dir(name))),
                 None => return Ok(None),
             },
         };
         loaded.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
-    /// The names in modules/, sorted.
+    /// The names of the modules, sorted.
     pub(crate) fn module_names(&self) -> Result<Vec<&str>, Diagnostic> {
         let mut names: Vec<_> = self.modules()?.keys().map(String::as_str).collect();
         names.sort_unstable();
@@ -76,12 +76,7 @@ impl Hiera {
 
     fn modules(&self) -> Result<&HashMap<String, Loaded>, Diagnostic> {
         let modules = self.0.modules.get_or_init(|| {
-            let entries = self.tree().entries("modules")?;
-            Ok(entries
-                .iter()
-                .filter(|entry| entry.is_dir)
-                .map(|entry| (entry.name.clone(), Loaded::new()))
-                .collect())
+            Ok(self.tree().modules()?.keys().map(|name| (name.clone(), Loaded::new())).collect())
         });
         modules.as_ref().map_err(Clone::clone)
     }

@@ -16,47 +16,39 @@ pub struct Scope {
     trusted: Value,
     facts: Value,
     server_facts: Value,
-    code: Rc<dyn CodeVariables>,
+    site: Rc<SiteVariables>,
 }
 
-/// The variables that the repo's code sets, such as those of site.yaml. A scope asks for each one
-/// when a lookup first needs it. The session is busy then, so an answer must not need a lookup.
+/// The variables that a manifest has set so far, which may differ from one lookup to the next. The
+/// session is busy when it asks, so an answer must not need a lookup.
 pub trait CodeVariables {
-    fn get(&self, name: &str) -> Variable;
-}
-
-pub enum Variable {
-    Set(Value),
-    /// The code sets it for other nodes, so no fact may stand in for it.
-    Reserved,
-    /// The code never sets it, so a fact of that name answers.
-    Unknown,
+    /// `name` is as it was written, with any `::` before it.
+    fn get(&self, name: &str) -> Option<Value>;
 }
 
 #[derive(Default)]
 struct SiteVariables {
     values: Map,
+    /// The names that the site sets for any node, for which no fact may stand in.
     reserved: HashSet<Box<str>>,
 }
 
-impl CodeVariables for SiteVariables {
-    fn get(&self, name: &str) -> Variable {
-        match self.values.get(name) {
-            Some(value) => Variable::Set(value.clone()),
-            None if self.reserved.contains(name) => Variable::Reserved,
-            None => Variable::Unknown,
-        }
-    }
-}
-
 /// Who has a say in a variable's value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Origin {
     /// The certificate or the server.
     Identity,
     Site,
     /// The node, whether or not it sent this fact.
     Fact,
+    /// A manifest, which may have made the value of facts.
+    Code,
+}
+
+impl Origin {
+    pub fn may_be_claim(self) -> bool {
+        matches!(self, Self::Fact | Self::Code)
+    }
 }
 
 impl Scope {
@@ -67,7 +59,7 @@ impl Scope {
             trusted: Value::NULL,
             facts: facts.into(),
             server_facts: Value::NULL,
-            code: Rc::new(SiteVariables::default()),
+            site: Rc::default(),
         };
         scope.labels(Map::new()).server_facts(Map::new())
     }
@@ -98,11 +90,7 @@ impl Scope {
     /// This node's variables from site.yaml, and the names of those that it sets for any node.
     pub fn site(self, variables: Map, reserved: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let reserved = reserved.into_iter().map(|name| name.as_ref().into()).collect();
-        self.asking(Rc::new(SiteVariables { values: variables, reserved }))
-    }
-
-    pub fn asking(self, code: Rc<dyn CodeVariables>) -> Self {
-        Self { code, ..self }
+        Self { site: Rc::new(SiteVariables { values: variables, reserved }), ..self }
     }
 
     pub fn trusted(&self) -> &Value {
@@ -111,6 +99,17 @@ impl Scope {
 
     pub fn facts(&self) -> &Value {
         &self.facts
+    }
+
+    /// The value of a variable that site.yaml sets for any node, which is null if not for this one.
+    pub fn site_variable(&self, name: &str) -> Option<Value> {
+        let unset = || if self.site.reserved.contains(name) { Some(Value::NULL) } else { None };
+        self.site.values.get(name).cloned().or_else(unset)
+    }
+
+    /// The variables that site.yaml sets for this node.
+    pub fn site_variables(&self) -> &Map {
+        &self.site.values
     }
 
     pub(crate) fn get(&self, name: &str) -> (Option<Value>, Origin) {
@@ -123,12 +122,11 @@ impl Scope {
             "servername" | "serverip" | "serverversion" => self.server_facts.get(name),
             "facts" => return (Some(self.facts.clone()), Origin::Fact),
             _ => {
-                return match self.code.get(name) {
-                    Variable::Set(value) => (Some(value), Origin::Site),
-                    Variable::Reserved => (None, Origin::Site),
+                return match self.site_variable(name) {
+                    Some(value) => (Some(value), Origin::Site),
                     // In Puppet a name with `::` is a class's variable, which no fact can set.
-                    Variable::Unknown if name.contains("::") => (None, Origin::Site),
-                    Variable::Unknown => (self.facts.get(name).cloned(), Origin::Fact),
+                    None if name.contains("::") => (None, Origin::Site),
+                    None => (self.facts.get(name).cloned(), Origin::Fact),
                 };
             }
         };

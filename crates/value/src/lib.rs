@@ -10,4 +10,4 @@ pub mod testing;
 mod value;
 pub mod yaml;
 
-pub use value::{Kind, Map, REDACTED, Secrets, Value, float_text};
+pub use value::{Kind, Map, REDACTED, Rich, Secrets, Value, float_text};

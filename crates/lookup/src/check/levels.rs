@@ -46,7 +46,7 @@ impl Checker<'_> {
             match hiera.config(module) {
                 Ok(Some(config)) => self.config(config, module, &mut files),
                 Ok(None) => {
-                    let home = module.map(|name| format!("modules/{name}")).unwrap_or_default();
+                    let home = module.map(|name| hiera.tree().module_dir(name)).unwrap_or_default();
                     self.found.extend(hierarchy::misnamed_config(hiera.tree(), &home));
                 }
                 Err(error) => self.fail(error),

@@ -29,6 +29,8 @@ pub struct Declared<'a> {
     pub site_variables: &'a [String],
     /// The keys that `Sensitive` parameters read.
     pub secret_keys: &'a [String],
+    /// The classes of Puppet code, whose variables data can name.
+    pub puppet_classes: &'a [&'a str],
 }
 
 pub struct DataCheck {
@@ -49,6 +51,7 @@ pub struct DataKey {
 
 struct Checker<'a> {
     hiera: &'a Hiera,
+    puppet_classes: &'a [&'a str],
     /// The scope of no node in particular. It only tells who sets a variable.
     scope: Scope,
     secrecy: Secrecy,
@@ -64,6 +67,7 @@ impl Hiera {
         let scope = Scope::new("", "", Map::new()).site(Map::new(), declared.site_variables);
         let mut checker = Checker {
             hiera: self,
+            puppet_classes: declared.puppet_classes,
             scope,
             secrecy: Secrecy::new(declared.secret_keys),
             key_names: BTreeSet::new(),

@@ -63,7 +63,11 @@ impl Checker<'_> {
             ("trusted", Some(Segment::Name(member))) if trusted.get(member).is_none() => {
                 did_you_mean(member, trusted.keys().filter_map(Value::as_str))
             }
-            (root, _) if root.contains("::") => {
+            (root, _)
+                if root
+                    .rsplit_once("::")
+                    .is_some_and(|it| !self.puppet_classes.contains(&it.0)) =>
+            {
                 Some(format!("a class's variables are not in scope: use `%{{lookup('{root}')}}`"))
             }
             _ => return None,

@@ -47,7 +47,9 @@ impl Level {
         }
         // With the repo itself as the datadir, `%{role}.yaml` would fit what is plainly not data.
         let is_data = |shape: &Shape, name: &str| {
-            let is_code = name.starts_with("modules/") || name.starts_with("templates/");
+            let is_code = name.starts_with("modules/")
+                || name.starts_with("templates/")
+                || self.home.is_empty() && tree.module_of(name).is_some();
             shape.dir() != self.home || !shape.0.contains(ANY) || !is_code && !OWN.contains(&name)
         };
         let files = shapes.iter().flat_map(|shape| {

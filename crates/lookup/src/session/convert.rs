@@ -39,7 +39,7 @@ impl<'a> Conversion<'a> {
     pub fn apply(&self, value: Value) -> Result<Value, Diagnostic> {
         self.check()?;
         let converted = match self.name {
-            "Sensitive" => return Ok(value.into_secret()),
+            "Sensitive" => return Ok(value.into_sensitive()),
             "Array" => to_list(&value, self.argument.and_then(Value::as_bool) == Some(true)),
             "Hash" => to_hash(&value),
             "String" => Some(to_string(&value)),

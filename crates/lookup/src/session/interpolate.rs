@@ -158,7 +158,7 @@ impl Session {
         self.note_variable(name, &value, origin);
         if value.is_null() {
             self.warn_empty(subject, Gap::UnsetVariable, name);
-        } else if value.as_str() == Some("") && origin != Origin::Site {
+        } else if value.as_str() == Some("") && !matches!(origin, Origin::Site | Origin::Code) {
             self.warn_empty(subject, Gap::EmptyVariable, name);
         }
         match origin {
@@ -166,7 +166,7 @@ impl Session {
                 Ok((self.expand_again(&format!("%{{{name}}}"), subject, value)?, false))
             }
             Origin::Site => Ok((value, false)),
-            Origin::Fact => Ok((value, true)),
+            Origin::Fact | Origin::Code => Ok((value, true)),
             // A label is not written in the repo either, but it is no node's choice.
             Origin::Identity => {
                 let has_marks = value.to_text(Secrets::Show).contains(TOKEN_MARKS);

@@ -1,7 +1,8 @@
 //! The lookups of one node.
 //!
 //! A key is sought in the environment's hierarchy, then in that of the module that its name starts
-//! with, and last in that module's `default_hierarchy`. Each is resolved to its files once.
+//! with, and last in that module's `default_hierarchy`. Each is resolved to its files once,
+//! and again whenever a manifest has changed a variable that was used.
 
 pub(crate) mod convert;
 mod explain;
@@ -11,6 +12,7 @@ pub(crate) mod options;
 mod reads;
 mod reuse;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use cm_diagnostic::Diagnostic;
@@ -29,7 +31,7 @@ use crate::hierarchy::{self, Backend, Level, Resolved, Source};
 use crate::key::{Key, NotDiggable};
 use crate::limits::LOOKUP_DEPTH;
 use crate::merge::Merge;
-use crate::scope::Scope;
+use crate::scope::{CodeVariables, Scope};
 use crate::variables::Variables;
 
 type Answer = Result<Option<Value>, Diagnostic>;
@@ -44,6 +46,8 @@ pub struct Session {
     /// The answers that interpolation asked for, which it may do many times over.
     referred: HashMap<Box<str>, Option<Value>>,
     log: reads::Log,
+    /// Where it looked before a variable changed the hierarchy.
+    consulted_earlier: Consulted,
     /// What interpolation put at each position. It is kept only on request.
     insertions: Option<Vec<(cm_diagnostic::Position, Value)>>,
     inserted_secrets: Vec<Value>,
@@ -92,6 +96,7 @@ impl Session {
             module_defaults: HashMap::default(),
             referred: HashMap::default(),
             log: reads::Log::default(),
+            consulted_earlier: Consulted::default(),
             insertions: None,
             inserted_secrets: Vec::new(),
             waiting: Vec::new(),
@@ -112,7 +117,19 @@ impl Session {
     /// Gives `None` if no level has the key; null is a value. Without `merge`, `lookup_options` decide.
     pub fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Answer {
         self.work = 0;
+        if self.variables.forget_if_changed() {
+            self.consulted_earlier = self.consulted();
+            self.environment = None;
+            self.modules.clear();
+            self.module_defaults.clear();
+            self.referred.clear();
+        }
         self.lookup_key(key, merge, false, None)
+    }
+
+    /// Lets the variables of a manifest drive the hierarchy and the data, from the next lookup on.
+    pub fn ask_for_variables(&mut self, code: Rc<dyn CodeVariables>) {
+        self.variables.ask(code);
     }
 
     /// Makes secret whatever is found for `root`, a key without dots.

@@ -30,7 +30,7 @@ pub struct KeyRead {
 }
 
 /// Where a session looked for data, whether or not it was there.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Consulted {
     pub paths: HashSet<String>,
     /// The modules whose hiera.yaml it asked for.
@@ -46,8 +46,8 @@ impl Session {
             .iter()
             .chain(self.modules.values().flatten())
             .chain(self.module_defaults.values());
-        let mut consulted =
-            Consulted { modules: self.modules.keys().cloned().collect(), ..Consulted::default() };
+        let mut consulted = self.consulted_earlier.clone();
+        consulted.modules.extend(self.modules.keys().cloned());
         for resolved in layers.flat_map(|layer| &layer.levels) {
             consulted.paths.extend(resolved.sources.iter().map(|source| source.path.clone()));
             consulted.has_globs |= matches!(resolved.level.locations, Locations::Globs(_));
@@ -72,7 +72,9 @@ impl Session {
 
     pub fn reads(&self) -> Reads {
         let mut reads = Reads { log: self.log.clone(), ..Reads::default() };
-        for (name, (_, origin)) in &self.variables.used {
+        let earlier = self.variables.used_earlier.iter().map(|(name, origin)| (name, origin));
+        let used = self.variables.used.iter().map(|(name, (_, origin))| (name, origin));
+        for (name, origin) in earlier.chain(used) {
             let Some(key) = Key::parse(name) else { continue };
             let root = Some(key.root.trim_start_matches("::")).filter(|root| *root != "facts");
             let rest = key.rest.iter().map(|segment| match segment {

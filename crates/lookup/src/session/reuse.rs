@@ -64,7 +64,7 @@ impl Session {
             Question::Variable(name) => {
                 let (value, origin) = self.variables.get(name, false).map_err(drop)?;
                 self.note_variable(name, &value, origin);
-                Ok::<_, ()>(Some(Cow::Owned(value.claimed_if(origin == Origin::Fact))))
+                Ok::<_, ()>(Some(Cow::Owned(value.claimed_if(origin.may_be_claim()))))
             }
             _ => Ok(answer(question, written, merge)),
         };
@@ -111,7 +111,7 @@ impl Session {
             _ => false,
         };
         recording.is_spoiled |= !is_plain;
-        recording.add(name, &value.clone().claimed_if(origin == Origin::Fact));
+        recording.add(name, &value.clone().claimed_if(origin.may_be_claim()));
     }
 
     /// Keeps the value that is being made from being kept.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use cm_diagnostic::{Diagnostic, FileName};
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,7 @@ impl<C> Image<C> {
             outside: access.outside.resolved(),
             mounts: Mounts::new(),
         };
-        Ok(Tree { disk, keys: access.keys.clone(), captured, on_demand: Mutex::default() })
+        Ok(Tree::new(disk, access.keys.clone(), captured))
     }
 }
 

@@ -7,17 +7,19 @@
 mod disk;
 mod file;
 mod image;
+mod layout;
 pub(crate) mod path;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cm_diagnostic::Diagnostic;
 use disk::Disk;
 pub use file::{Content, File, decode};
 use foldhash::HashMap;
 pub use image::Image;
+pub use layout::Layout;
 
 use crate::access::{Access, Keys, Outside};
 
@@ -47,19 +49,24 @@ pub struct Tree {
     /// All that there is of the repo, once captured. It takes no lock to read.
     captured: Option<HashMap<String, Found>>,
     on_demand: Mutex<HashMap<String, Found>>,
+    modules: OnceLock<Result<BTreeMap<String, String>, Diagnostic>>,
 }
 
 impl Tree {
+    fn new(disk: Disk, keys: Keys, captured: Option<HashMap<String, Found>>) -> Self {
+        Self { disk, keys, captured, on_demand: Mutex::default(), modules: OnceLock::new() }
+    }
+
     /// Reads each file when it is first asked for.
     pub fn lazy(root: &Path, access: &Access) -> Result<Self, Diagnostic> {
         let disk = Disk::new(root, &access.outside)?;
-        Ok(Self { disk, keys: access.keys.clone(), captured: None, on_demand: Mutex::default() })
+        Ok(Self::new(disk, access.keys.clone(), None))
     }
 
     /// The same repo with these modules in it, and nothing read yet.
     pub fn mounting(self, mounts: Mounts) -> Self {
         let disk = Disk { mounts, ..self.disk };
-        Self { disk, keys: self.keys, captured: None, on_demand: Mutex::default() }
+        Self::new(disk, self.keys, None)
     }
 
     /// Whether the walls let the repo read `real`, a path with its links followed.
@@ -95,8 +102,13 @@ impl Tree {
 
     /// The files at any depth, each directory in the order of its names.
     pub fn files_under(&self, dir: &str) -> Result<Vec<Arc<File>>, Diagnostic> {
+        self.files_ending(dir, "")
+    }
+
+    /// The file at `path`, or those at any depth below it whose names end in `suffix`.
+    pub fn files_ending(&self, path: &str, suffix: &str) -> Result<Vec<Arc<File>>, Diagnostic> {
         let mut files = Vec::new();
-        self.walk(dir, &|_| true, &mut |file| files.push(file));
+        self.walk(path, &|name| name.ends_with(suffix), &mut |file| files.push(file));
         files.into_iter().collect()
     }
 

@@ -39,6 +39,7 @@ pub struct Command {
     args: Vec<OsString>,
     env: BTreeMap<OsString, OsString>,
     inherit_env: bool,
+    names_account: bool,
     dir: Option<PathBuf>,
     identity: Option<Identity>,
     umask: u32,
@@ -58,6 +59,7 @@ impl Command {
             args: Vec::new(),
             env: BTreeMap::new(),
             inherit_env: false,
+            names_account: true,
             dir: None,
             identity: None,
             umask: 0o022,
@@ -86,6 +88,12 @@ impl Command {
     /// Adds to, or overrides, the defaults: `PATH`, `LANG=C.UTF-8`, `HOME`, `USER` and `LOGNAME`.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.as_ref().to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    /// Leaves `HOME`, `USER` and `LOGNAME` out of the defaults.
+    pub fn without_account_variables(mut self) -> Self {
+        self.names_account = false;
         self
     }
 
@@ -220,6 +228,8 @@ impl Command {
         command.args(&self.args);
         if !self.inherit_env {
             command.env_clear().current_dir("/").env("PATH", DEFAULT_PATH).env("LANG", "C.UTF-8");
+        }
+        if !self.inherit_env && self.names_account {
             let (name, home) = match &self.identity {
                 Some(identity) => (&identity.name, &identity.home),
                 None => child::own_account(),

@@ -39,7 +39,7 @@ impl Value {
             Kind::Float(number) if number.is_finite() => (*number).into(),
             Kind::Float(number) => float_text(*number).into(),
             Kind::Str(text) => (&**text).into(),
-            Kind::Binary(_) => self.to_text(secrets).into(),
+            Kind::Binary(_) | Kind::Rich(_) => self.to_text(secrets).into(),
             Kind::Array(items) => items.iter().map(|item| item.to_json(secrets)).collect(),
             Kind::Hash(map) => map
                 .iter()

@@ -30,6 +30,14 @@ impl Map {
         Self(IndexMap::with_capacity_and_hasher(capacity, RandomState::default()))
     }
 
+    pub(super) fn unshared(&self) -> Self {
+        let mut copy = self.clone();
+        for item in copy.0.values_mut().filter(|item| item.depth() > 0) {
+            *item = item.unshared();
+        }
+        copy
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -5,8 +5,10 @@
 
 mod json;
 mod map;
+mod rich;
 mod text;
 
+use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 use cm_diagnostic::Position;
 use cm_diagnostic::private_key::holds_private_key;
 pub use map::Map;
+pub use rich::Rich;
 pub use text::float_text;
 
 use crate::limits::NODE_WEIGHT;
@@ -41,6 +44,8 @@ pub enum Kind {
     Binary(Arc<[u8]>),
     Array(Arc<[Value]>),
     Hash(Arc<Map>),
+    /// A value that only one language knows. No file of data holds one.
+    Rich(Arc<dyn Rich>),
 }
 
 /// Equality ignores positions, taint and the order of a hash's keys. `1` and `1.0` differ.
@@ -50,24 +55,29 @@ pub struct Value {
     position: Option<Position>,
     weight: u32,
     depth: u8,
-    flags: u8,
+    flags: u16,
 }
 
-/// This value itself is secret. A container takes all flags from its members but this and `TYPED`.
-const SECRET: u8 = 1;
-const HAS_SECRET: u8 = 1 << 1;
+/// This value itself is secret. A container takes all flags from its members but `OWN_FLAGS`.
+const SECRET: u16 = 1;
+const HAS_SECRET: u16 = 1 << 1;
 /// The value holds a `%{` that interpolation may act on.
-const HAS_TOKEN: u8 = 1 << 2;
+const HAS_TOKEN: u16 = 1 << 2;
 /// The value holds `ENC[`.
-const HAS_CIPHERTEXT: u8 = 1 << 3;
+const HAS_CIPHERTEXT: u16 = 1 << 3;
 /// The value holds a hash with a key that is neither text nor a number.
-const HAS_ODD_KEY: u8 = 1 << 4;
+const HAS_ODD_KEY: u16 = 1 << 4;
 /// The value holds a hash with a key that is not text.
-const HAS_NON_TEXT_KEY: u8 = 1 << 5;
+const HAS_NON_TEXT_KEY: u16 = 1 << 5;
 /// The value holds text that was interpolated from a fact.
-const HAS_CLAIM: u8 = 1 << 6;
+const HAS_CLAIM: u16 = 1 << 6;
 /// This scalar prints as the characters that were typed for it, so it may be read as text too.
-const TYPED: u8 = 1 << 7;
+const TYPED: u16 = 1 << 7;
+/// Hiera has converted this value to `Sensitive`, which is a type of its own in Puppet's language.
+const SENSITIVE: u16 = 1 << 8;
+const HAS_SENSITIVE: u16 = 1 << 9;
+const HAS_RICH: u16 = 1 << 10;
+const OWN_FLAGS: u16 = SECRET | TYPED | SENSITIVE;
 
 impl Value {
     pub const NULL: Self =
@@ -84,7 +94,7 @@ impl Value {
             Kind::Binary(bytes) => {
                 weight = weight.saturating_add(u32::try_from(bytes.len()).unwrap_or(u32::MAX));
             }
-            Kind::Array(_) | Kind::Hash(_) => return Self::container(kind),
+            Kind::Array(_) | Kind::Hash(_) | Kind::Rich(_) => return Self::container(kind),
             Kind::Null | Kind::Bool(_) | Kind::Int(_) | Kind::Float(_) => {}
         }
         Self { kind, position: None, weight, depth: 0, flags }
@@ -94,6 +104,10 @@ impl Value {
         let mut value = Self { depth: 1, ..Self::NULL };
         match &kind {
             Kind::Array(items) => items.iter().for_each(|item| value.absorb(item)),
+            Kind::Rich(rich) => {
+                (value.depth, value.flags) = (0, HAS_RICH);
+                rich.members().iter().for_each(|member| value.absorb(member));
+            }
             Kind::Hash(map) => {
                 for (key, item) in map.iter() {
                     value.absorb(key);
@@ -114,7 +128,7 @@ impl Value {
     fn absorb(&mut self, member: &Self) {
         self.weight = self.weight.saturating_add(member.weight);
         self.depth = self.depth.max(member.depth.saturating_add(1));
-        self.flags |= member.flags & !(SECRET | TYPED);
+        self.flags |= member.flags & !OWN_FLAGS;
     }
 
     pub fn at(mut self, position: impl Into<Option<Position>>) -> Self {
@@ -136,6 +150,17 @@ impl Value {
     pub fn written_as(self, original: &Self) -> Self {
         let flags = self.flags & !TYPED | original.flags & TYPED;
         Self { position: original.position, flags, ..self }
+    }
+
+    /// A copy that shares no list or hash, with the original or within itself. Only code that goes by
+    /// address can tell, as YAML's aliases and Ruby's changes in place do.
+    pub fn unshared(&self) -> Self {
+        let kind = match &self.kind {
+            Kind::Array(items) => Kind::Array(items.iter().map(Self::unshared).collect()),
+            Kind::Hash(map) => Kind::Hash(Arc::new(map.unshared())),
+            other => other.clone(),
+        };
+        Self { kind, ..*self }
     }
 
     /// Whether nothing can tell the two apart. Unlike `==`, this compares positions, taint and the
@@ -200,6 +225,31 @@ impl Value {
         Self { kind, flags: self.flags | SECRET | HAS_SECRET, ..self }
     }
 
+    /// Makes this secret, and notes that it was asked for as `Sensitive`.
+    pub fn into_sensitive(self) -> Self {
+        let secret = self.into_secret();
+        Self { flags: secret.flags | SENSITIVE | HAS_SENSITIVE, ..secret }
+    }
+
+    /// Takes the mark of [`Self::into_sensitive`] off this value, which stays secret. Gives whether
+    /// it had the mark.
+    pub fn take_sensitive(&mut self) -> bool {
+        let had = self.flags & SENSITIVE != 0;
+        self.flags &= !(SENSITIVE | HAS_SENSITIVE);
+        if self.parts().any(Self::has_sensitive) {
+            self.flags |= HAS_SENSITIVE;
+        }
+        had
+    }
+
+    pub fn has_sensitive(&self) -> bool {
+        self.flags & HAS_SENSITIVE != 0
+    }
+
+    pub fn has_rich(&self) -> bool {
+        self.flags & HAS_RICH != 0
+    }
+
     #[inline]
     pub fn secret_if(self, secret: bool) -> Self {
         if secret { self.into_secret() } else { self }
@@ -227,7 +277,11 @@ impl Value {
             )),
             scalar => scalar.clone(),
         };
-        Self { kind, flags: self.flags & !(SECRET | HAS_SECRET), ..self }
+        Self {
+            kind,
+            flags: self.flags & !(SECRET | HAS_SECRET | SENSITIVE | HAS_SENSITIVE),
+            ..self
+        }
     }
 
     /// Marks a string that interpolation must not act on.
@@ -284,10 +338,19 @@ impl Value {
         if let Kind::Hash(map) = &self.kind { Some(map) } else { None }
     }
 
-    /// A list's items, or a hash's keys and values in turn.
+    pub fn as_rich<T: Rich>(&self) -> Option<&T> {
+        let Kind::Rich(rich) = &self.kind else { return None };
+        (&**rich as &dyn Any).downcast_ref()
+    }
+
+    /// A list's items, a hash's keys and values in turn, or the members of a rich value.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
         let entries = self.as_hash().into_iter().flatten().flat_map(|(key, item)| [key, item]);
-        entries.chain(self.as_array().unwrap_or_default())
+        entries.chain(match &self.kind {
+            Kind::Array(items) => items,
+            Kind::Rich(rich) => rich.members(),
+            _ => &[],
+        })
     }
 
     /// The first string, at any depth, that is `wanted`.
@@ -310,12 +373,12 @@ impl Value {
     }
 }
 
-fn text_flags(text: &str) -> u8 {
+fn text_flags(text: &str) -> u16 {
     // Most text has none of these bytes.
     if memchr::memchr3(b'%', b'[', b'K', text.as_bytes()).is_none() {
         return 0;
     }
-    let when = |found: bool, flags: u8| if found { flags } else { 0 };
+    let when = |found: bool, flags: u16| if found { flags } else { 0 };
     when(text.contains("%{"), HAS_TOKEN)
         | when(text.contains("ENC["), HAS_CIPHERTEXT)
         | when(holds_private_key(text), SECRET | HAS_SECRET)
@@ -332,6 +395,7 @@ impl PartialEq for Value {
             (Kind::Binary(a), Kind::Binary(b)) => a == b,
             (Kind::Array(a), Kind::Array(b)) => Arc::ptr_eq(a, b) || a == b,
             (Kind::Hash(a), Kind::Hash(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Kind::Rich(a), Kind::Rich(b)) => a.equals(&**b),
             _ => false,
         }
     }
@@ -351,6 +415,7 @@ impl Hash for Value {
             Kind::Binary(bytes) => bytes.hash(state),
             Kind::Array(items) => items.hash(state),
             Kind::Hash(map) => map.hash(state),
+            Kind::Rich(rich) => rich.write_hash(state),
         }
     }
 }
@@ -368,6 +433,7 @@ impl fmt::Debug for Value {
             Kind::Binary(bytes) => bytes.fmt(f),
             Kind::Array(items) => items.fmt(f),
             Kind::Hash(map) => map.fmt(f),
+            Kind::Rich(rich) => f.write_str(&rich.text(Secrets::Redact)),
         }
     }
 }

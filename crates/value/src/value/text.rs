@@ -18,7 +18,7 @@ impl Value {
             Kind::Bool(flag) => Some(flag.to_string().into()),
             Kind::Int(number) => Some(number.to_string().into()),
             Kind::Float(number) => Some(float_text(*number).into()),
-            Kind::Null | Kind::Binary(_) | Kind::Array(_) | Kind::Hash(_) => None,
+            Kind::Null | Kind::Binary(_) | Kind::Array(_) | Kind::Hash(_) | Kind::Rich(_) => None,
         }
     }
 
@@ -29,6 +29,7 @@ impl Value {
             _ if self.is_hidden(secrets) => REDACTED.into(),
             Kind::Array(_) | Kind::Hash(_) => self.inspect(secrets).into(),
             Kind::Binary(bytes) => BASE64_STANDARD.encode(bytes).into(),
+            Kind::Rich(rich) => rich.text(secrets).into(),
             _ => self.scalar_text().unwrap_or_default(),
         }
     }
@@ -58,7 +59,7 @@ impl Value {
 
     /// `null`, `boolean`, `integer`, `float`, `string`, `list` or `hash`.
     pub fn type_name(&self) -> &'static str {
-        match self.kind {
+        match &self.kind {
             Kind::Null => "null",
             Kind::Bool(_) => "boolean",
             Kind::Int(_) => "integer",
@@ -67,6 +68,7 @@ impl Value {
             Kind::Binary(_) => "binary value",
             Kind::Array(_) => "list",
             Kind::Hash(_) => "hash",
+            Kind::Rich(rich) => rich.type_name(),
         }
     }
 
@@ -121,13 +123,32 @@ pub fn float_text(number: f64) -> String {
     if number.is_infinite() {
         return if number > 0.0 { "Infinity" } else { "-Infinity" }.to_owned();
     }
-    // Rust changes to an exponent at the same magnitudes, but writes `1e16` for `1.0e+16`.
-    let shortest = format!("{number:?}");
+    // Rust changes to an exponent at the same magnitudes, except for whole numbers of 16 digits,
+    // and writes `1e16` for `1.0e+16`.
+    let is_long_and_whole = (1e15..1e16).contains(&number.abs()) && number.fract() == 0.0;
+    let mut shortest =
+        if is_long_and_whole { format!("{number:e}") } else { format!("{number:?}") };
+    round_tie_to_even(number, &mut shortest);
     let Some((digits, exponent)) = shortest.split_once('e') else { return shortest };
     let fraction = if digits.contains('.') { "" } else { ".0" };
     match exponent.strip_prefix('-') {
         Some(exponent) => format!("{digits}{fraction}e-{exponent:0>2}"),
         None => format!("{digits}{fraction}e+{exponent:0>2}"),
+    }
+}
+
+/// If two last digits are equally near to a number, Rust takes the higher, and Ruby the even one.
+fn round_tie_to_even(number: f64, text: &mut String) {
+    let digits = text.split('e').next().unwrap_or_default();
+    let Some((_, fraction)) = digits.split_once('.').filter(|_| digits.len() >= 16) else { return };
+    let places = fraction.len();
+    let even = if digits.len() < text.len() {
+        format!("{number:.places$e}")
+    } else {
+        format!("{number:.places$}")
+    };
+    if even.parse() == Ok(number) {
+        *text = even;
     }
 }
 
@@ -138,8 +159,8 @@ mod tests {
     #[test]
     fn floats_print_as_in_ruby() {
         let printed = [1.0, 1.1, 1e15, 1e16, 0.0001, 0.00001, -1.5e300].map(float_text);
-        let ruby =
-            ["1.0", "1.1", "1000000000000000.0", "1.0e+16", "0.0001", "1.0e-05", "-1.5e+300"];
+        let ruby = ["1.0", "1.1", "1.0e+15", "1.0e+16", "0.0001", "1.0e-05", "-1.5e+300"];
         assert_eq!(printed, ruby);
+        assert_eq!(float_text(2_654_982_375_017_881.0 / 4.0), "663745593754470.2");
     }
 }

@@ -94,6 +94,7 @@ impl Writer {
             Kind::Str(text) if fits_plain(text) => text.to_string(),
             Kind::Str(text) => quoted(text),
             Kind::Binary(_) => format!("!!binary {}", value.to_text(self.secrets)),
+            Kind::Rich(rich) => quoted(&rich.text(self.secrets)),
             Kind::Array(_) => "[]".to_owned(),
             Kind::Hash(_) => "{}".to_owned(),
         }
