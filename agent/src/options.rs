@@ -20,6 +20,7 @@ pub struct Options {
     /// If any tags are given, only the resources with one of them are applied.
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
+    pub ignore_schedules: bool,
     /// The resources to replace, as references such as `Service[etcd]`.
     pub replace: Vec<String>,
     /// Remove the files and units that cm created, once they have left the catalog.
@@ -52,6 +53,9 @@ pub struct RunArgs {
     /// Leave out the resources that have one of these tags, classes or types
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub skip_tags: Vec<String>,
+    /// Apply resources also outside their schedules
+    #[arg(long)]
+    pub ignore_schedules: bool,
     /// Restart this service, reissue this certificate, or delete and create this Kubernetes object
     #[arg(long, value_name = "TYPE[TITLE]")]
     pub replace: Vec<String>,
@@ -69,6 +73,7 @@ impl RunArgs {
             report_diffs,
             tags,
             skip_tags,
+            ignore_schedules: self.ignore_schedules,
             replace,
             prune,
             stop,

@@ -12,6 +12,7 @@ pub mod report;
 mod resource;
 mod resource_ref;
 mod rollout;
+mod schedule;
 pub mod types;
 
 pub use catalog::{Catalog, CatalogFormat, Edge, EdgeKind, REDACTED, SecretTexts};
@@ -21,5 +22,6 @@ pub use node::{Facts, InvalidNodeName, NodeName};
 pub use printable::{is_unprintable, printable, printable_lines};
 pub use report::Report;
 pub use resource::Resource;
-pub use resource_ref::ResourceRef;
+pub use resource_ref::{ResourceRef, capitalised};
 pub use rollout::Membership;
+pub use schedule::{CalendarUnit, Schedule, TimeRange};

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::attribute::{Input, SetError};
+use crate::attribute::{Input, SetError, parse_field};
 use crate::types::{Attributes, Kind, Program, SCRIPT_PROTOCOL, Script};
-use crate::{NodeName, ResourceRef};
+use crate::{NodeName, ResourceRef, Schedule};
 
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Received")]
@@ -29,6 +29,7 @@ pub struct Resource {
     pub origins: Vec<NodeName>,
     /// True if the resource is only observed, also in a real run.
     pub noop: bool,
+    pub schedule: Option<Arc<Schedule>>,
     /// The `file:line` of the resource's declaration.
     pub position: Arc<str>,
 }
@@ -44,6 +45,7 @@ impl Resource {
             tags: Vec::new(),
             origins: Vec::new(),
             noop: false,
+            schedule: None,
             position: Arc::default(),
         }
     }
@@ -145,7 +147,7 @@ struct Sent<'a> {
     r#type: &'static str,
     title: &'a str,
     #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, Json>"))]
-    attributes: &'a Attributes,
+    attributes: SentAttributes<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<serde_json::Map<String, Json>>"))]
     script: Option<&'a Program>,
@@ -164,12 +166,29 @@ struct Sent<'a> {
     position: &'a str,
 }
 
+/// A schedule travels as an attribute. An agent refuses an attribute that it does not know, but it
+/// would pass over a field, and so apply the resource at any time.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum SentAttributes<'a> {
+    Alone(&'a Attributes),
+    Scheduled {
+        #[serde(flatten)]
+        attributes: &'a Attributes,
+        schedule: &'a Schedule,
+    },
+}
+
 impl Serialize for Resource {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let attributes = &self.attributes;
         Sent {
             r#type: self.kind().name(),
             title: &self.title,
-            attributes: &self.attributes,
+            attributes: match &self.schedule {
+                Some(schedule) => SentAttributes::Scheduled { attributes, schedule },
+                None => SentAttributes::Alone(attributes),
+            },
             script: self.attributes.program(),
             sensitive: &self.sensitive,
             class: self.class.as_deref(),
@@ -213,6 +232,18 @@ impl TryFrom<Received> for Resource {
         let Input::Map(given) = received.attributes else {
             return Err(format!("the attributes of {title:?} are not a hash"));
         };
+        let complete = |title, attributes, sensitive, schedule| Self {
+            title,
+            attributes,
+            sensitive,
+            class,
+            instance,
+            tags,
+            origins,
+            noop,
+            schedule,
+            position,
+        };
         if let Some(program) = received.script {
             if program.protocol != SCRIPT_PROTOCOL {
                 let protocol = program.protocol;
@@ -222,24 +253,18 @@ impl TryFrom<Received> for Resource {
             let attributes = Attributes::Script(Box::new(script));
             let sensitive =
                 received.sensitive.iter().map(|it| Script::attribute_name(it)).collect();
-            return Ok(Self {
-                title,
-                attributes,
-                sensitive,
-                class,
-                instance,
-                tags,
-                origins,
-                noop,
-                position,
-            });
+            return Ok(complete(title, attributes, sensitive, None));
         }
         let kind = Kind::named(&r#type)
             .filter(|kind| !kind.is_expanded())
             .ok_or_else(|| format!("the resource {title:?} has the type `{type}`, {UPGRADE}"))?;
-        let mut attributes = kind.no_attributes();
+        let (mut attributes, mut schedule) = (kind.no_attributes(), None);
         for (name, value) in &given {
-            attributes.set(name, value).map_err(|error| match error {
+            let set = match &**name {
+                "schedule" => parse_field(value).map(|it| schedule = Some(Arc::new(it))),
+                _ => attributes.set(name, value),
+            };
+            set.map_err(|error| match error {
                 SetError::Unknown => {
                     format!("{kind}[{title}] has the attribute `{name}`, {UPGRADE}")
                 }
@@ -253,6 +278,6 @@ impl TryFrom<Received> for Resource {
         attributes.check(&title).map_err(invalid)?;
         let names = kind.specs().iter().map(|spec| spec.name);
         let sensitive = names.filter(|name| received.sensitive.iter().any(|s| s == name)).collect();
-        Ok(Self { title, attributes, sensitive, class, instance, tags, origins, noop, position })
+        Ok(complete(title, attributes, sensitive, schedule))
     }
 }

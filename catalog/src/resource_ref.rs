@@ -39,6 +39,11 @@ impl<'a> ResourceRef<'a> {
     }
 }
 
+/// `Apache::Vhost` for `apache::vhost`.
+pub fn capitalised(name: &str) -> String {
+    fmt::from_fn(|f| write_capitalised(name, f)).to_string()
+}
+
 impl PartialEq for ResourceRef<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.title == other.title && self.type_name.eq_ignore_ascii_case(other.type_name)

@@ -18,7 +18,7 @@ pub(crate) use messages::Remarks;
 
 use crate::error::Result;
 use crate::options::Options;
-use crate::state::{Ledger, Owed, RefreshKind, StateDir};
+use crate::state::{Ledger, Owed, RefreshKind, StateDir, Turns};
 
 /// How often a wait checks whether the run has been told to stop.
 pub(crate) const STOP_CHECK: Duration = Duration::from_millis(100);
@@ -33,6 +33,7 @@ pub struct RunContext<'a> {
     current: Cell<Option<usize>>,
     owed: RefCell<Owed>,
     ledger: RefCell<Ledger>,
+    turns: RefCell<Turns>,
     /// The paths in `ledger` that a resource of this run has looked at.
     inspected: RefCell<BTreeSet<PathBuf>>,
     /// The indexes of the services that came to be owed a refresh without an edge.
@@ -55,6 +56,7 @@ impl<'a> RunContext<'a> {
             current: Cell::default(),
             owed: Owed::load(state, options.noop, &mut warnings)?.into(),
             ledger: Ledger::load(state, options.noop, &mut warnings)?.into(),
+            turns: Turns::load(state, catalog, options.noop, &mut warnings)?.into(),
             inspected: RefCell::default(),
             restarted: RefCell::default(),
             messages: Messages::new(warnings),
@@ -89,7 +91,12 @@ impl<'a> RunContext<'a> {
 
     /// Whether a real run with these options may change `resource`.
     pub fn enforces(&self, resource: &Resource) -> bool {
-        !resource.noop && self.options.selects(self.catalog(), resource)
+        !resource.noop && self.options.selects(self.catalog(), resource) && self.is_due(resource)
+    }
+
+    /// Whether its schedule, if it has one, lets `resource` have a turn in this run.
+    pub(crate) fn is_due(&self, resource: &Resource) -> bool {
+        self.options.ignore_schedules || self.turns.borrow().is_due(resource)
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -151,6 +158,10 @@ impl<'a> RunContext<'a> {
 
     pub(crate) fn ledger(&self) -> RefMut<'_, Ledger> {
         self.ledger.borrow_mut()
+    }
+
+    pub(crate) fn turns(&self) -> RefMut<'_, Turns> {
+        self.turns.borrow_mut()
     }
 
     pub(crate) fn note_inspected(&self, path: &Path) {

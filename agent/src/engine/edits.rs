@@ -9,8 +9,7 @@
 
 use std::path::Path;
 
-use cm_catalog::attribute::Source;
-use cm_catalog::types::Kind;
+use cm_catalog::types::{Attributes, Kind};
 use indexmap::IndexMap;
 
 use super::batch_member::UnwrittenEdit;
@@ -32,7 +31,7 @@ impl Run<'_> {
         if let Some(mut simulated) = SimulatedHost::new(self.host) {
             let may_read_them = match resource.kind() {
                 Kind::File => {
-                    matches!(resource.attributes.source(), Some(Source::Local(_)))
+                    matches!(&resource.attributes, Attributes::File(file) if file.reads_files())
                         || self.host.shared_files().edits_affect(Path::new(&*resource.title))
                 }
                 Kind::Group | Kind::Notice | Kind::User => false,

@@ -36,6 +36,12 @@ impl Run<'_> {
             }
             _ => self.settled[index] = true,
         }
+        if !matches!(verdict, Verdict::Applied(Applied::Pending(_))) {
+            self.context.turns().note(resource);
+        }
+        if !matches!(verdict, Verdict::InSync) {
+            self.save_turns();
+        }
         if matches!(verdict, Verdict::InSync | Verdict::Applied(Applied::Done))
             && !self.options.noop
         {
@@ -57,6 +63,12 @@ impl Run<'_> {
                 .unwrap_or_else(|error| self.messages.warn(error.to_string()));
         }
         self.record(resource, verdict, what, remarks);
+    }
+
+    pub(super) fn save_turns(&self) {
+        if let Err(error) = self.context.turns().save() {
+            self.messages.warn(format!("a scheduled resource may be applied again early: {error}"));
+        }
     }
 
     pub(super) fn record(

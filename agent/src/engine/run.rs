@@ -122,8 +122,11 @@ impl<'a> Run<'a> {
         }
         let closed = self.gate.close(&self.settled);
         self.record_services(closed);
+        self.save_turns();
         if !self.report.interrupted {
-            self.settle_orphans(self.settled.iter().all(|settled| *settled));
+            let is_well = |(it, settled): (_, &bool)| *settled || !self.context.is_due(it);
+            let all_is_well = self.resources.iter().zip(&self.settled).all(is_well);
+            self.settle_orphans(all_is_well);
         }
         if let Some(mut writer) = writer(self.host) {
             for error in types::finish_run(&mut writer) {

@@ -67,7 +67,9 @@ impl<'a> Run<'a> {
                     .refresh(&name)
                     .is_some_and(|it| it.causes.into_iter().any(has_changed))
         };
-        self.has_wanted_tags[index] && self.options.only.as_ref().is_none_or(is_wanted)
+        self.has_wanted_tags[index]
+            && (self.context.is_due(&self.resources[index]) || self.replaced.contains(&index))
+            && self.options.only.as_ref().is_none_or(is_wanted)
     }
 
     pub(super) fn count(&mut self, index: usize) {

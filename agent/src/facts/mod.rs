@@ -10,6 +10,7 @@ mod legacy;
 mod mounts;
 mod network;
 mod os;
+mod puppet;
 mod remote;
 mod settings;
 mod ssh;
@@ -66,6 +67,7 @@ fn structured() -> Facts {
     let dmi = hardware::dmi();
     let platform = virtualization::platform(&dmi);
     let mut facts = json!({
+        "cm_puppet": puppet::facts(),
         "cm_version": env!("CARGO_PKG_VERSION"),
         "dmi": dmi,
         "identity": os::identity(),

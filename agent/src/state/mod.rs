@@ -1,13 +1,15 @@
 //! The agent's private directory, and the lock that makes runs take turns.
 //!
 //! Invariant: nothing here says what exists on the host. It holds only what the host cannot tell:
-//! what is owed, what cm created, what files held before, and how far a rollout got.
+//! what is owed, what cm created, what files held before, when a schedule was last due, and how far
+//! a rollout got.
 
 pub(crate) mod archives;
 pub mod backups;
 pub(crate) mod journal;
 mod ledger;
 mod owed;
+mod turns;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,6 +21,7 @@ pub(crate) use owed::{AddedRefresh, Owed};
 pub use owed::{Refresh, RefreshKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+pub(crate) use turns::Turns;
 
 pub const DEFAULT_DIR: &str = "/var/lib/cm";
 const LOCK: &str = "run.lock";

@@ -40,3 +40,11 @@ impl Attribute for CommandLine {
         }
     }
 }
+
+/// The first word of a command, which may be in quotes.
+pub fn program_of(command: &str) -> &str {
+    let quoted = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| Some(command.strip_prefix(quote)?.split_once(quote)?.0));
+    quoted.unwrap_or_else(|| command.split_whitespace().next().unwrap_or_default())
+}

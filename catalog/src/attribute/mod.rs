@@ -13,7 +13,7 @@ mod source;
 
 pub(crate) use checked::checked_text;
 pub use checksum::{Checksum, Measuring};
-pub use command::CommandLine;
+pub use command::{CommandLine, program_of};
 pub use input::Input;
 pub use mode::Mode;
 pub use scalars::{AbsolutePath, Account, Line, List, Seconds, Text, Version};
@@ -171,6 +171,29 @@ pub(crate) const fn field_name(identifier: &'static str) -> &'static str {
 
 pub(crate) fn parse_field<T: Attribute>(input: &Input) -> Result<T, SetError> {
     T::parse(input).map_err(|Rejected { hint }| SetError::Invalid { expected: T::expected(), hint })
+}
+
+/// Reads an attribute that is a hash with keys of its own.
+pub(crate) fn parse_hash<T: AttributeSet>(input: &Input) -> Result<T, Rejected> {
+    let Input::Map(entries) = input else { return Err(Rejected::default()) };
+    let mut parsed = T::default();
+    for (key, value) in entries.iter().filter(|(_, value)| *value != Input::Null) {
+        parsed.set(key, value).map_err(|error| {
+            let keys = || T::SPECS.iter().map(|spec| spec.name);
+            Rejected::hint(match error {
+                SetError::Unknown => {
+                    cm_diagnostic::did_you_mean(key, keys()).unwrap_or_else(|| {
+                        format!("its keys are {}", keys().collect::<Vec<_>>().join(", "))
+                    })
+                }
+                SetError::Invalid { expected, hint: None } => format!("`{key}` must be {expected}"),
+                SetError::Invalid { expected, hint: Some(hint) } => {
+                    format!("`{key}` must be {expected}: {hint}")
+                }
+            })
+        })?;
+    }
+    Ok(parsed)
 }
 
 pub(crate) fn one_of(words: &[&str]) -> String {

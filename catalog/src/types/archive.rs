@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{File, Implied, Kind, Presence, ResourceType};
-use crate::attribute::{AbsolutePath, Account, Checksum, Source, attributes};
+use crate::attribute::{AbsolutePath, Account, Checksum, CommandLine, Line, Source, attributes};
 
 attributes! {
     /// A file that is fetched once, and perhaps unpacked. The title is the absolute path that it
@@ -32,17 +32,40 @@ attributes! {
         user: Account,
         /// The group that owns the saved file and what is unpacked.
         group: Account,
+        /// Keep no record of it, so a new `source` alone changes nothing. It is fetched if neither
+        /// the saved file nor `creates` exists, or if the saved file has another checksum. Only
+        /// `extract_command` unpacks it, and only `cleanup: true` removes it.
+        once: bool,
+        /// With `once`, the command that unpacks it, after a fetch or while `creates` is missing.
+        /// It runs in `extract_path`, as `user` and `group`.
+        extract_command: CommandLine,
+        /// With `once`, the URL of a text whose first checksum is the archive's.
+        checksum_url: Line,
     }
 }
 
 impl Archive {
-    /// Where the archive is unpacked, if it is.
+    /// Where cm itself unpacks the archive, if it does.
     pub fn destination(&self) -> Option<&AbsolutePath> {
-        if self.extract != Some(false) { self.extract_path.as_ref() } else { None }
+        let unpacks = self.extract != Some(false) && self.once != Some(true);
+        if unpacks { self.extract_path.as_ref() } else { None }
     }
 
     pub fn cleans_up(&self) -> bool {
         self.destination().is_some() && self.creates.is_some() && self.cleanup != Some(false)
+    }
+
+    fn check_once(&self) -> Result<(), String> {
+        let problem = if self.extract.is_some() || self.strip_components.is_some() {
+            "with `once`, only `extract_command` says how it is unpacked"
+        } else if self.extract_command.is_some() != self.extract_path.is_some() {
+            "with `once`, give both `extract_command` and `extract_path`, or neither"
+        } else if self.cleanup == Some(true) && self.extract_command.is_none() {
+            "`cleanup` is for an archive that is unpacked"
+        } else {
+            return Ok(());
+        };
+        Err(problem.into())
     }
 
     fn is_zip(title: &str) -> bool {
@@ -62,6 +85,10 @@ impl ResourceType for Archive {
             _ if self.is_absent() => return Ok(()),
             None => "it needs a `source`",
             Some(Source::Tree { .. }) => "its `source` is a directory: name a file",
+            _ if self.once == Some(true) => return self.check_once(),
+            _ if self.extract_command.is_some() || self.checksum_url.is_some() => {
+                "`extract_command` and `checksum_url` need `once: true`"
+            }
             Some(Source::Local(path)) if **path == *title && self.cleans_up() => {
                 "cleaning up would remove its own `source`: give `cleanup: false`"
             }
@@ -84,7 +111,8 @@ impl ResourceType for Archive {
 
     fn implied(&self, title: &Arc<str>, edges: &mut Vec<Implied>) {
         edges.push(Implied::Parent(title.clone()));
-        if let Some(path) = self.destination() {
+        let by_command = self.extract_command.as_ref().and(self.extract_path.as_ref());
+        if let Some(path) = self.destination().or(by_command) {
             edges.push(Implied::Resource(Kind::File, path.clone().into()));
             edges.push(Implied::Parent(path.clone().into()));
         }

@@ -34,6 +34,9 @@ attributes! {
         special: CronSpecial,
         /// Settings that are written above the job. Cron keeps them for the jobs below it too.
         environment: List<CronSetting>,
+        /// `puppet` writes the line above the job as `# Puppet Name: TITLE`, so that Puppet knows the
+        /// job too. Defaults to `cm`.
+        marker: CronMarker,
     }
 }
 
@@ -45,6 +48,13 @@ keywords! {
         Weekly = "weekly",
         Monthly = "monthly",
         Yearly = "yearly" | "annually",
+    }
+}
+
+keywords! {
+    pub enum CronMarker {
+        Cm = "cm",
+        Puppet = "puppet",
     }
 }
 

@@ -21,8 +21,18 @@ attributes! {
         unless: CommandLine,
         /// Run it only if this command succeeds.
         onlyif: CommandLine,
+        /// Do not run it if any of these commands succeeds. They are asked in order.
+        unless_any: List<CommandLine>,
+        /// Run it only if all of these commands succeed. They are asked in order.
+        onlyif_all: List<CommandLine>,
         /// Run it only when another resource refreshes it.
         refreshonly: bool,
+        /// Without `refreshonly`, whether a refresh runs it a second time, if its guards still allow
+        /// that after the first. Defaults to `false`, or to `true` if `refresh` is given.
+        rerun: bool,
+        /// What a refresh runs in place of `command`. It is tried once, and its failure is only a
+        /// warning.
+        refresh: CommandLine,
         /// How long it, and each guard, may take. Defaults to 5 minutes; 0 is no limit.
         timeout: Seconds,
         /// The user to run it and its guards as.
@@ -36,6 +46,13 @@ attributes! {
         path: List<Line>,
         /// Variables for it and its guards, besides `PATH`, `LANG`, `HOME`, `USER` and `LOGNAME`.
         environment: Environment,
+        /// Whether it and its guards get the agent's own variables, such as `http_proxy`, but not
+        /// `HOME`, `USER`, `LOGNAME` or any `CM_*`. `PATH` stays fixed, and `DEBIAN_FRONTEND` is
+        /// `noninteractive`. Defaults to `false`.
+        inherit_environment: bool,
+        /// Whether it fails if its command or a guard starts with a program that is missing, also where
+        /// the rest of the line would hide that, as `| grep` does. Defaults to `false`.
+        check_programs: bool,
         /// The umask for it and its guards. Defaults to `022`.
         umask: Mode,
         /// The exit statuses that mean success. Defaults to 0.
@@ -90,6 +107,18 @@ impl Attribute for Environment {
     }
 }
 
+impl Exec {
+    /// The commands of `unless` and `unless_any`.
+    pub fn unless(&self) -> impl Iterator<Item = &CommandLine> {
+        self.unless.iter().chain(self.unless_any.as_deref().unwrap_or_default())
+    }
+
+    /// The commands of `onlyif` and `onlyif_all`.
+    pub fn onlyif(&self) -> impl Iterator<Item = &CommandLine> {
+        self.onlyif.iter().chain(self.onlyif_all.as_deref().unwrap_or_default())
+    }
+}
+
 impl ResourceType for Exec {
     fn check(&self, _title: &str) -> Result<(), String> {
         match (&self.umask, self.tries) {
@@ -103,7 +132,7 @@ impl ResourceType for Exec {
         edges.extend(Implied::accounts(self.user.as_ref(), self.group.as_ref()));
         // As in Puppet, the command comes after its directory, and after the programs that it names
         // by their path.
-        let lines = [&self.command, &self.unless, &self.onlyif].into_iter().flatten();
+        let lines = self.command.iter().chain(self.unless()).chain(self.onlyif());
         let programs = lines.filter_map(|line| match line {
             CommandLine::Shell(script) => script.split_whitespace().next(),
             CommandLine::Arguments(words) => words.first().map(|word| &**word),

@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 use serde::{Serialize, Serializer};
 
 use super::{Implied, Kind, Presence, ResourceType};
-use crate::attribute::{AbsolutePath, Attribute, Input, Line, Rejected, attributes};
+use crate::attribute::{AbsolutePath, Attribute, Input, Line, Rejected, attributes, keywords};
 
 attributes! {
     /// One line of a file whose other lines are not managed. The title is any name. The file must
@@ -32,6 +32,17 @@ attributes! {
         replace: bool,
         /// `false` adds nothing when `match` matches no line.
         append_on_no_match: bool,
+        /// When the lines that `match` matches are replaced: only `if_line_missing` from the file,
+        /// or `always`. With either, a comment counts like any line, patterns see the line break,
+        /// and with `match` the line is added after only the first that `after` matches.
+        replace_matches: ReplaceMatches,
+    }
+}
+
+keywords! {
+    pub enum ReplaceMatches {
+        IfLineMissing = "if_line_missing",
+        Always = "always",
     }
 }
 

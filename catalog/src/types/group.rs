@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
 use super::user::account_title;
-use super::{AccountName, Presence, ResourceType};
-use crate::attribute::attributes;
+use super::{AccountName, Membership, Presence, ResourceType};
+use crate::attribute::{List, attributes};
 
 attributes! {
-    /// A local group. The title is its name. Users name their groups, so it has no list of members.
+    /// A local group. The title is its name.
     pub struct Group {
         /// Whether the group exists. Defaults to `present`.
         ensure: Presence,
@@ -13,6 +13,12 @@ attributes! {
         name: AccountName,
         /// The group's numeric id. When it changes, files keep the old one.
         gid: u32,
+        /// The users that it lists, which must exist by then. A user's `groups` does the same, and
+        /// needs no edge.
+        members: List<AccountName>,
+        /// `inclusive` takes out every user that `members` does not list. Defaults to `minimum`,
+        /// which leaves those.
+        membership: Membership,
         /// Whether a new group gets an id from the range for services.
         system: bool,
         /// Whether it may have the `gid` of another group. Defaults to `false`.

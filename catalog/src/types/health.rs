@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use cm_diagnostic::did_you_mean;
 use serde::{Deserialize, Serialize};
 
 use crate::NodeName;
 use crate::attribute::{
-    AbsolutePath, Attribute, AttributeSet, CommandLine, Input, List, Rejected, Seconds, SetError,
-    attributes, checked_text,
+    AbsolutePath, Attribute, CommandLine, Input, List, Rejected, Seconds, attributes, checked_text,
+    parse_hash,
 };
 
 attributes! {
@@ -240,26 +239,6 @@ impl Attribute for MemberProbe {
         let rest = entries.iter().filter(|(key, _)| &**key != "member").cloned().collect();
         Ok(Self { member: NodeName::parse(member)?, health: Health::parse(&Input::Map(rest))? })
     }
-}
-
-fn parse_hash<T: AttributeSet>(input: &Input) -> Result<T, Rejected> {
-    let Input::Map(entries) = input else { return Err(Rejected::default()) };
-    let mut parsed = T::default();
-    for (key, value) in entries.iter().filter(|(_, value)| *value != Input::Null) {
-        parsed.set(key, value).map_err(|error| {
-            let keys = || T::SPECS.iter().map(|spec| spec.name);
-            Rejected::hint(match error {
-                SetError::Unknown => did_you_mean(key, keys()).unwrap_or_else(|| {
-                    format!("its keys are {}", keys().collect::<Vec<_>>().join(", "))
-                }),
-                SetError::Invalid { expected, hint: None } => format!("`{key}` must be {expected}"),
-                SetError::Invalid { expected, hint: Some(hint) } => {
-                    format!("`{key}` must be {expected}: {hint}")
-                }
-            })
-        })?;
-    }
-    Ok(parsed)
 }
 
 #[cfg(test)]

@@ -25,6 +25,12 @@ attributes! {
         comment: Line,
         /// The file. Defaults to /etc/hosts.
         target: AbsolutePath,
+        /// Whether the resource is the last line that starts with its name, of either IP version. That
+        /// line then changes as a whole, and no other is touched; `absent` removes every such line.
+        /// An existing line needs no `ip`. Defaults to `false`.
+        whole_line: bool,
+        /// With `whole_line`, the name as the line spells it, if that is not in lower case.
+        spelling: HostName,
     }
 }
 
@@ -85,8 +91,19 @@ impl ResourceType for Host {
         Ok(format!("{}{}", name.to_ascii_lowercase(), &written[name.len()..]).into())
     }
 
-    fn check(&self, _title: &str) -> Result<(), String> {
-        if self.ip.is_none() && !self.is_absent() { Err("it needs an `ip`".into()) } else { Ok(()) }
+    fn check(&self, title: &str) -> Result<(), String> {
+        let is_whole_line = self.whole_line == Some(true);
+        let fits =
+            |spelling: &str| is_whole_line && spelling.eq_ignore_ascii_case(Self::name_in(title));
+        if !self.spelling.as_deref().is_none_or(fits) {
+            return Err(
+                "`spelling` needs `whole_line`, and differs from the name only in case".into()
+            );
+        }
+        if self.ip.is_none() && !self.is_absent() && !is_whole_line {
+            return Err("it needs an `ip`".into());
+        }
+        Ok(())
     }
 
     fn implied(&self, _title: &Arc<str>, edges: &mut Vec<Implied>) {

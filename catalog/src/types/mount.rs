@@ -29,6 +29,12 @@ attributes! {
         /// `false` has a change of options unmount and mount it, instead of remounting in place. Some
         /// options need that, such as the `mode` of a tmpfs and the `vers` of NFS.
         remounts: bool,
+        /// With `present`, whether a change of its line or a refresh remounts it, if it is mounted.
+        /// Defaults to `false`.
+        remount_on_change: bool,
+        /// With `present`, whether it is left alone if it has no line and is not mounted. Defaults to
+        /// `false`.
+        only_existing: bool,
         /// The fifth field of the line. A new line has 0.
         dump: u8,
         /// The file system's place in the order of checks at boot. A new line has 0, for none.

@@ -6,6 +6,8 @@ attributes! {
     pub struct Notice {
         /// What to print. Defaults to the title.
         message: Text,
+        /// Report it as a change in every run, which refreshes what subscribes to it.
+        counts_as_change: bool,
     }
 }
 

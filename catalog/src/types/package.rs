@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use derive_more::Display;
@@ -5,8 +6,8 @@ use serde::{Serialize, Serializer};
 
 use super::{Implied, Kind, ResourceType};
 use crate::attribute::{
-    Attribute, Checksum, Input, Line, List, Rejected, Seconds, Source, Version, attributes,
-    keywords,
+    AbsolutePath, Attribute, Checksum, Input, Line, List, Rejected, Seconds, Source, Version,
+    attributes, checked_text, keywords,
 };
 
 attributes! {
@@ -18,7 +19,8 @@ attributes! {
     pub struct Package {
         /// `present`, the default, never upgrades. `latest` is the newest version in the package
         /// lists that the node has. A version is installed exactly, also if that is a downgrade;
-        /// `1.28.*` is any version that starts so. `purged` is `absent` with the package's
+        /// `1.28.*` is any version that starts so. A range such as `>=1.2 <2` keeps a version that
+        /// is in it, and otherwise takes the newest such. `purged` is `absent` with the package's
         /// configuration files removed too.
         ensure: PackageEnsure,
         /// The package's name, when the title is only a name for edges.
@@ -40,6 +42,18 @@ attributes! {
         /// Whether an installed package that provides this name counts as `present`. Defaults to
         /// `true`.
         allow_virtual: bool,
+        /// Whether a package that provides this name counts only while none of that very name is on
+        /// offer. Defaults to `false`.
+        prefer_real: bool,
+        /// Whether a package that came as another's dependency is marked as installed by hand, so
+        /// that `autoremove` leaves it. Defaults to `true`.
+        mark_manual: bool,
+        /// What apt does with a changed configuration file when the package brings a new one.
+        /// Defaults to `keep`.
+        configfiles: ConfigFiles,
+        /// A file of answers for `debconf-set-selections`. If it exists, apt's debconf is given them
+        /// before the package changes.
+        responsefile: AbsolutePath,
         /// More arguments for `apt-get install` or `dnf install`, such as `--no-install-recommends`.
         /// Those that choose repositories, such as `-t` and `--enablerepo`, also decide what is
         /// `latest`.
@@ -69,6 +83,36 @@ keywords! {
     }
 }
 
+keywords! {
+    pub enum ConfigFiles {
+        Keep = "keep",
+        Replace = "replace",
+    }
+}
+
+checked_text! {
+    VersionRange: "bounds such as `>=1.2 <2`", |text| {
+        let is_version = |text: &str| !text.ends_with('*') && Version::parse(&text.into()).is_ok();
+        text.split_whitespace().all(|it| bound(it).is_some_and(|(_, version)| is_version(version)))
+    };
+}
+
+/// How a version may compare with that of a bound such as `>=1.2`, and that version.
+fn bound(text: &str) -> Option<(&'static [Ordering], &str)> {
+    use Ordering::{Equal, Greater, Less};
+    const OPERATORS: [(&str, &[Ordering]); 4] =
+        [(">=", &[Greater, Equal]), ("<=", &[Less, Equal]), (">", &[Greater]), ("<", &[Less])];
+    OPERATORS.into_iter().find_map(|(sign, allowed)| Some((allowed, text.strip_prefix(sign)?)))
+}
+
+impl VersionRange {
+    /// `compare` is the package manager's order of versions.
+    pub fn includes(&self, version: &str, compare: impl Fn(&str, &str) -> Ordering) -> bool {
+        let mut bounds = self.split_whitespace().filter_map(bound);
+        bounds.all(|(allowed, limit)| allowed.contains(&compare(version, limit)))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Display)]
 pub enum PackageEnsure {
     #[display("present")]
@@ -80,6 +124,7 @@ pub enum PackageEnsure {
     #[display("purged")]
     Purged,
     Version(Version),
+    Range(VersionRange),
 }
 
 impl Serialize for PackageEnsure {
@@ -90,7 +135,7 @@ impl Serialize for PackageEnsure {
 
 impl Attribute for PackageEnsure {
     fn expected() -> String {
-        "`present`, `latest`, `absent`, `purged` or a version".into()
+        "`present`, `latest`, `absent`, `purged`, a version or a range".into()
     }
 
     fn parse(input: &Input) -> Result<Self, Rejected> {
@@ -99,6 +144,9 @@ impl Attribute for PackageEnsure {
             Some("latest") => Ok(Self::Latest),
             Some("absent") => Ok(Self::Absent),
             Some("purged") => Ok(Self::Purged),
+            Some(range) if range.starts_with(['<', '>']) => {
+                VersionRange::parse(input).map(Self::Range)
+            }
             _ => Version::parse(input).map(Self::Version),
         }
     }
@@ -137,6 +185,9 @@ impl ResourceType for Package {
             Some(Source::Blob(_) | Source::Url(_)) if is_latest => {
                 "`latest` would fetch the `source` on every run: give the version that it holds"
             }
+            Some(_) if matches!(self.ensure, Some(PackageEnsure::Range(_))) => {
+                "a `source` holds one version: give that, and not a range"
+            }
             None if self.checksum.is_some() => "a `checksum` needs a `source`",
             _ if self.is_absent() && self.mark == Some(PackageMark::Hold) => {
                 "a package that is absent cannot be held"
@@ -148,6 +199,7 @@ impl ResourceType for Package {
 
     fn implied(&self, _title: &Arc<str>, edges: &mut Vec<Implied>) {
         edges.push(Implied::All(Kind::Repository));
+        edges.extend(self.responsefile.clone().map(|it| Implied::Resource(Kind::File, it.into())));
         if let Some(Source::Local(path)) = &self.source {
             edges.push(Implied::Resource(Kind::File, path.clone().into()));
             edges.push(Implied::Resource(Kind::Archive, path.clone().into()));

@@ -16,18 +16,34 @@ attributes! {
         /// Whether the service starts at boot. See [starting at
         /// boot](../concepts/applying-a-catalog.md#starting-at-boot).
         enable: bool,
+        /// Whether the unit is masked, so that nothing can start it. That does not stop it. Defaults
+        /// to `false`, which lifts a mask only if the service is to run or to be enabled.
+        mask: bool,
+        /// Whether the unit is treated as `systemctl` treats it. Only an active unit then counts as
+        /// running: a finished oneshot is started in every run, and a refresh starts no failed unit.
+        /// `enable` leaves a unit alone that has only `Also=`, and `start_wait` defaults to an hour
+        /// unless there is a `rollout`. Defaults to `false`.
+        as_systemctl: bool,
         /// How long a run waits for it to start before reporting it as pending. Defaults to 15
         /// seconds.
         start_wait: Seconds,
         /// A command that restarts it while it runs, in place of systemd's restart.
         restart: CommandLine,
+        /// A command that starts it, in place of systemd's start.
+        start: CommandLine,
+        /// A command that stops it, in place of systemd's stop.
+        stop: CommandLine,
+        /// A command that succeeds if it is running, in place of asking systemd. It also runs under
+        /// noop.
+        status: CommandLine,
         /// A probe that must pass after it starts, restarts or reloads. See
         /// [rollouts](../guides/rollouts.md#health).
         health: Health,
         /// The nodes with which it takes turns to change and restart. It needs `health`. See
         /// [rollouts](../guides/rollouts.md#groups).
         rollout: Rollout,
-        /// Accepted as in Puppet.
+        /// `commands` leaves systemd out, and needs `status`. Without a `restart`, a refresh is then
+        /// `stop` and `start`. Defaults to `systemd`.
         provider: ServiceProvider,
     }
 }
@@ -35,6 +51,7 @@ attributes! {
 keywords! {
     pub enum ServiceProvider {
         Systemd = "systemd",
+        Commands = "commands",
     }
 }
 
@@ -101,6 +118,17 @@ impl ResourceType for Service {
     }
 
     fn check(&self, title: &str) -> Result<(), String> {
+        if self.mask == Some(true) && self.is_wanted() {
+            return Err("a masked service can neither run nor be enabled".into());
+        }
+        if self.provider == Some(ServiceProvider::Commands) {
+            if self.status.is_none() {
+                return Err("`provider: commands` needs a `status`".into());
+            }
+            if self.enable.is_some() || self.mask.is_some() || self.health.is_some() {
+                return Err("`enable`, `mask` and `health` need systemd as the `provider`".into());
+            }
+        }
         if self.rollout.is_some() && self.health.is_none() {
             return Err("`rollout` needs `health`, to tell when the next member may go".into());
         }

@@ -25,6 +25,12 @@ attributes! {
         /// `.ssh` are made, private to the user. cm works as the user in a home that is closed to root,
         /// and behind the user's links, which must lead to something of the user's own.
         target: AbsolutePath,
+        /// Whether the managed line is the last one with this comment, whatever its key, and no other.
+        /// Defaults to `false`.
+        by_comment: bool,
+        /// With `ensure: absent`, whether every key goes that the catalog does not declare: neither
+        /// its comment for any user, nor the key for this file. Defaults to `false`.
+        purge: bool,
     }
 }
 
@@ -85,6 +91,8 @@ impl ResourceType for SshAuthorizedKey {
             "it needs a `user`"
         } else if !self.is_absent() && (self.key.is_none() || self.r#type.is_none()) {
             "it needs a `type` and a `key`"
+        } else if self.purge == Some(true) && (!self.is_absent() || self.key.is_some()) {
+            "`purge` needs `ensure: absent`, and no `key`"
         } else if comment.is_empty() || comment.contains(char::is_control) {
             "its comment must be one line of text"
         } else {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Implied, Kind, Presence, ResourceType};
+use super::{Implied, Kind, Presence, ResourceType, at_most_one};
 use crate::attribute::{AbsolutePath, Account, List, attributes, checked_text, keywords};
 
 attributes! {
@@ -26,6 +26,9 @@ attributes! {
         /// it. Only [a home that is its own](../concepts/applying-a-catalog.md#users-and-groups) is moved or deleted.
         /// Defaults to `false`.
         managehome: bool,
+        /// `false` keeps `managehome` from making or moving the home of a user that exists. Defaults
+        /// to `true`.
+        update_home: bool,
         /// The user's login shell.
         shell: AbsolutePath,
         /// The user's full name, or a description.
@@ -33,12 +36,24 @@ attributes! {
         /// The hash of the user's password, as `openssl passwd -6` prints one, or `!` for none. A
         /// run never shows it.
         password: PasswordHash,
+        /// In place of `password`, any text for that field of /etc/shadow. An empty one lets the user
+        /// log in without a password.
+        raw_password: RawPassword,
+        /// The days that must pass between changes of the password. -1 is no limit.
+        password_min_age: i64,
+        /// The days after which the password must be changed. -1 is no limit.
+        password_max_age: i64,
+        /// For how many days before that the user is warned. -1 is no warning.
+        password_warn_days: i64,
         /// The day from which it cannot log in.
         expiry: Expiry,
         /// Whether a new user gets an id from the range for services.
         system: bool,
         /// Whether it may have the `uid` of another user. Defaults to `false`.
         allowdupe: bool,
+        /// Look only at /etc/passwd, and so make the user there even if a directory service has one of
+        /// this name.
+        forcelocal: bool,
     }
 }
 
@@ -52,10 +67,23 @@ keywords! {
 checked_text! {
     AccountName: "the name of a user or group", is_account_name;
     Comment: "one line of text without `:`", |text| !text.contains(':');
+    RawPassword: "one line of text without `:`", |text| !text.contains(':');
     PasswordHash: "a hash that starts with `$`, or `!` or `*` for no password",
         |text| text.starts_with(['$', '!', '*']) && !text.contains([':', ' ', '\t']);
     Expiry: "a date after 1970-01-01, such as `2030-12-31`, or `absent`",
         |text| text == "absent" || days_since_1970(text).is_some_and(|days| days > 0);
+}
+
+impl User {
+    /// What the user's password is in /etc/shadow.
+    pub fn password(&self) -> Option<&str> {
+        self.password.as_deref().or(self.raw_password.as_deref())
+    }
+
+    /// The limits of the password's age, in the order of /etc/shadow.
+    pub fn password_ages(&self) -> [Option<i64>; 3] {
+        [self.password_min_age, self.password_max_age, self.password_warn_days]
+    }
 }
 
 impl Expiry {
@@ -99,6 +127,13 @@ impl ResourceType for User {
     fn check(&self, _title: &str) -> Result<(), String> {
         if [&self.home, &self.shell].into_iter().flatten().any(|path| path.contains(':')) {
             return Err("`home` and `shell` may not hold a `:`".into());
+        }
+        at_most_one(&[
+            ("password", self.password.is_some()),
+            ("raw_password", self.raw_password.is_some()),
+        ])?;
+        if self.password_ages().into_iter().flatten().any(|days| days < -1) {
+            return Err("a password's age is a number of days, or -1 for no limit".into());
         }
         if self.membership == Some(Membership::Inclusive) && self.groups.is_none() {
             return Err("`membership: inclusive` needs `groups`, which may be `[]`".into());

@@ -42,15 +42,18 @@ impl Targets {
     fn add(&mut self, it: &Resource) {
         let (content, tree) = match &it.attributes {
             Attributes::Service(service) => {
+                // With its own `status`, the unit's state does not say whether the service runs.
+                let ensure = service.ensure.filter(|_| service.status.is_none());
                 return self.units.push(WatchedUnit {
                     resource: it.to_string(),
                     name: Service::unit_name(&it.title),
-                    running: service.ensure.map(|ensure| ensure == ServiceEnsure::Running),
+                    running: ensure.map(|ensure| ensure == ServiceEnsure::Running),
                     has_enable: service.enable.is_some(),
                 });
             }
             Attributes::File(file) => {
-                let has_content = file.bytes().is_some() || file.source.is_some();
+                let has_content =
+                    file.bytes().is_some() || file.source.is_some() || file.reads_files();
                 (has_content && file.replace != Some(false), file.recurses())
             }
             _ => (true, false),

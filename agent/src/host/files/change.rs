@@ -81,6 +81,11 @@ impl FileState {
         self.action().is_ok_and(|action| action.is_none_or(|action| self.steps(action).is_empty()))
     }
 
+    /// Whether an entry is there, and stays with its kind and content.
+    pub fn keeps_entry(&self) -> bool {
+        self.found.is_some() && matches!(self.action(), Ok(None | Some(Action::SetPermissions)))
+    }
+
     fn steps(&self, action: Action) -> Vec<Step> {
         let mut steps = Vec::from_iter(self.main_step(action));
         if action != Action::Remove {
@@ -127,7 +132,9 @@ impl FileState {
             (Kind::Directory, _) if self.occupied => ("a directory that is not empty", ""),
             (Kind::Special, shape) if *shape != Shape::Absent => ("a device, socket or pipe", ""),
             // Such a link usually leads to the data, moved to another disk.
-            (Kind::Link, Shape::Directory) => ("a link", ", or `links: follow` to go through it"),
+            (Kind::Link, Shape::Directory) if !self.file.replace_link => {
+                ("a link", ", or `links: follow` to go through it")
+            }
             _ => return Ok(()),
         };
         let path = self.file.path.display();

@@ -41,6 +41,10 @@ impl FileState {
     pub fn found(&self) -> Option<&Entry> {
         self.found.as_ref()
     }
+
+    pub fn managed(&self) -> &ManagedFile {
+        &self.file
+    }
 }
 
 impl Files<'_> {
@@ -195,6 +199,11 @@ impl Files<'_> {
         let Body::Local(path) = body else {
             return Ok(body.in_memory().is_some_and(holds_key_marker));
         };
+        self.is_secret(path)
+    }
+
+    /// Whether only its owner may read the file that `path` leads to, or cm wrote a secret into it.
+    pub fn is_secret(&self, path: &Path) -> Result<bool> {
         let (path, entry) = self.readable(path)?;
         Ok(entry.is_some_and(|entry| entry.is_private())
             || self.host.context.ledger().secrecy(&path) == Some(Secrecy::Secret))

@@ -56,10 +56,14 @@ pub struct ManagedFile {
     /// A command that must accept the new content, at the path that stands for `%`, before it is
     /// put in place.
     pub validate: Option<CommandLine>,
+    /// The text that stands for that path in place of `%`, also inside quotes.
+    pub validate_replacement: Option<Arc<str>>,
     /// What the content must hash to.
     pub checksum: Option<Digest>,
     /// Remove even a directory that is not empty, if it is in the way.
     pub force: bool,
+    /// Remove a link that is in the way of a directory.
+    pub replace_link: bool,
     /// If false, whatever is there keeps its content.
     pub replace: bool,
     /// Make the missing directories above it, with mode 0755.
@@ -100,8 +104,10 @@ impl ManagedFile {
             show_diff: None,
             backup: Backup::Kept,
             validate: None,
+            validate_replacement: None,
             checksum: None,
             force: false,
+            replace_link: false,
             replace: true,
             parents: false,
         }

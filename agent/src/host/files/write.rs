@@ -224,7 +224,9 @@ impl Writer<'_> {
             None => staged.set_permissions(change.permissions)?,
         }
         if let Some(validate) = &file.validate {
-            self.query_checked("`validate_cmd`", validation(validate, &staged.complete()?))
+            let command =
+                validation(validate, file.validate_replacement.as_deref(), &staged.complete()?);
+            self.query_checked("`validate_cmd`", command)
                 .map_err(|error| error.context("the new content was refused"))?;
         }
         Ok(staged)
@@ -320,15 +322,25 @@ impl Writer<'_> {
 }
 
 /// The shell gets the path as a parameter, so nothing in it can be taken for syntax.
-fn validation(command: &CommandLine, staged: &Path) -> Command {
+/// Only a path that has nothing of the kind is written into the script, for `replacement`.
+fn validation(command: &CommandLine, replacement: Option<&str>, staged: &Path) -> Command {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"@+=:,./-_~".contains(&byte);
+    let plain = staged.to_str().filter(|path| replacement.is_some() && path.bytes().all(is_plain));
+    let mark = replacement.unwrap_or("%");
     match command {
         CommandLine::Shell(script) => {
-            let script = script.replace("'%'", "%").replace("\"%\"", "%").replace('%', "\"$1\"");
+            let script = match plain {
+                Some(path) => script.replace(mark, path),
+                None => script
+                    .replace(&format!("'{mark}'"), mark)
+                    .replace(&format!("\"{mark}\""), mark)
+                    .replace(mark, "\"$1\""),
+            };
             Command::shell(script).arg("sh").arg(staged)
         }
         CommandLine::Arguments(words) => {
             let mut words = words.iter().map(|word| {
-                let parts: Vec<&OsStr> = word.split('%').map(OsStr::new).collect();
+                let parts: Vec<&OsStr> = word.split(mark).map(OsStr::new).collect();
                 parts.join(staged.as_os_str())
             });
             Command::new(words.next().unwrap_or_default()).args(words)

@@ -269,10 +269,14 @@ impl Manager for Apt {
             // apt would also purge the packages that go along, whose configuration has to stay.
             self.commit(session, &Transaction { verb: Verb::Remove, ..work.clone() }, plan)?;
         }
-        let keep = KEEP_CONFIGURATION.map(|flag| format!("-oDPkg::Options::={flag}"));
+        let choice: &[&str] =
+            if work.replaces_configuration { &["--force-confnew"] } else { &KEEP_CONFIGURATION };
+        let choice: Vec<_> =
+            choice.iter().map(|flag| format!("-oDPkg::Options::={flag}")).collect();
         session.run_scripts("apt-get", |path| {
             let path = format!("-oDPkg::Path={path}");
-            let mut flags = vec!["-oDPkg::Use-Pty=0", &path, &keep[0], &keep[1]];
+            let mut flags = vec!["-oDPkg::Use-Pty=0", &path];
+            flags.extend(choice.iter().map(String::as_str));
             // Another program may have changed what is installed since the plan was made.
             if plan.removals.is_empty() {
                 flags.push("--no-remove");
@@ -315,6 +319,10 @@ impl Manager for Apt {
 
     fn mark_manual(&self, session: &mut ManagerSession, names: &[String]) -> Result<()> {
         session.run("apt-mark", &[&["manual".to_owned()], names].concat()).map(drop)
+    }
+
+    fn preseed(&self, session: &mut ManagerSession, answers: &Path) -> Result<()> {
+        session.run("debconf-set-selections", &[answers]).map(drop)
     }
 
     fn repair(&self, session: &mut ManagerSession) -> Result<()> {

@@ -132,6 +132,15 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Fails if the unit's own file is where the mask would go.
+    pub fn mask_unit(&mut self, unit: &str) -> Result<()> {
+        self.owe_systemd_reload()?;
+        let body = (&[unit][..], false, false);
+        self.systemd().bus()?.manager::<LinkChanges>("MaskUnitFiles", &body)?;
+        self.touched();
+        Ok(())
+    }
+
     pub fn unmask_unit(&mut self, unit: &str) -> Result<()> {
         self.owe_systemd_reload()?;
         for until_reboot in [false, true] {

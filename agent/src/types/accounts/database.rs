@@ -91,6 +91,22 @@ impl<'a> AccountDatabase<'a> {
         }))
     }
 
+    /// The user as /etc/passwd has it, whatever a directory service says.
+    pub fn local_user(&self, name: &str) -> Result<Option<Passwd>> {
+        if let Some(simulated) = self.simulated.users.borrow().get(name) {
+            return Ok(simulated.clone());
+        }
+        let users = self.local_users()?;
+        let field = |column| users.0.field(name, column).unwrap_or_default();
+        Ok(users.0.field(name, 0).map(|_| Passwd {
+            uid: field(2).parse().ok(),
+            gid: field(3).parse().ok(),
+            comment: field(4),
+            home: field(5).into(),
+            shell: field(6).into(),
+        }))
+    }
+
     pub fn group(&self, name: &str, only_local: bool) -> Result<Option<GroupEntry>> {
         if let Some(simulated) = self.simulated.groups.borrow().get(name) {
             return Ok(*simulated);
@@ -183,6 +199,13 @@ impl<'a> AccountDatabase<'a> {
         let shadow = self.host.cached(|| Table::read("/etc/shadow").map(Shadow))?;
         let expiry = shadow.0.field(user, 7).and_then(|days| days.parse().ok());
         Ok((shadow.0.field(user, 1).unwrap_or_default(), expiry.filter(|days| *days >= 0)))
+    }
+
+    /// The password's least and greatest age, and its days of warning. An empty field is -1.
+    pub fn password_ages(&self, user: &str) -> Result<[i64; 3]> {
+        let shadow = self.host.cached(|| Table::read("/etc/shadow").map(Shadow))?;
+        let days = |column| shadow.0.field(user, column).and_then(|days| days.parse().ok());
+        Ok([3, 4, 5].map(|column| days(column).unwrap_or(-1)))
     }
 
     fn local_users(&self) -> Result<Rc<LocalUsers>> {

@@ -1,7 +1,9 @@
-//! `group`: a local group, changed through groupadd, groupmod and groupdel.
+//! `group`: a local group, changed through groupadd, groupmod, groupdel and gpasswd.
+
+use std::collections::BTreeSet;
 
 use cm_catalog::report::Step;
-use cm_catalog::types::{Group, ResourceType};
+use cm_catalog::types::{Group, Membership, ResourceType};
 
 use super::database::{AccountDatabase, GroupEntry, simulate_group};
 use super::{option, run_tool, switch};
@@ -17,27 +19,44 @@ pub struct State {
     holder: Option<String>,
     /// The users that have this as their primary group, if it is to be removed.
     users: Vec<String>,
+    /// The users that it lists, if `members` is declared.
+    members: Vec<String>,
 }
 
-pub enum GroupChange {
+#[derive(Clone, Copy)]
+enum Action {
     Create { gid: Option<u32> },
     Renumber { from: Option<u32>, to: u32 },
     Remove,
 }
 
+pub struct GroupChange {
+    /// `None` if only its members change.
+    action: Option<Action>,
+    join: Vec<String>,
+    leave: Vec<String>,
+}
+
 impl Change for GroupChange {
     fn describe(&self) -> Description {
-        match *self {
-            Self::Create { gid } => {
+        let (sign, mut steps) = match self.action {
+            Some(Action::Create { gid }) => {
                 let steps = [Some(Step::action("create")), gid.map(|gid| Step::set("gid", gid))];
-                Description::new(Sign::Create, steps.into_iter().flatten())
+                (Sign::Create, steps.into_iter().flatten().collect())
             }
-            Self::Renumber { from, to } => {
+            Some(Action::Renumber { from, to }) => {
                 let step = from.map_or(Step::set("gid", to), |from| Step::update("gid", from, to));
-                Description::new(Sign::Update, [step.note("its files keep the old one")])
+                (Sign::Update, vec![step.note("its files keep the old one")])
             }
-            Self::Remove => Description::new(Sign::Remove, [Step::action("remove")]),
+            Some(Action::Remove) => (Sign::Remove, vec![Step::action("remove")]),
+            None => (Sign::Update, Vec::new()),
+        };
+        let joined = self.join.iter().map(|user| format!("+{user}"));
+        let moves: Vec<_> = joined.chain(self.leave.iter().map(|it| format!("-{it}"))).collect();
+        if !moves.is_empty() {
+            steps.push(Step::set("members", moves.join(" ")));
         }
+        Description::new(sign, steps)
     }
 }
 
@@ -57,19 +76,24 @@ impl Converge for Group {
             is_local: accounts.is_local_group(it.title)?,
             holder: holder.filter(|name| name != it.title),
             users: users.transpose()?.unwrap_or_default(),
+            members: if self.members.is_some() { accounts.members(it.title)? } else { Vec::new() },
         })
     }
 
     fn diff(&self, _: &Declared, state: State) -> Result<Option<GroupChange>> {
-        let change = match (state.found, self.is_absent(), self.gid) {
-            (None, true, _) => return Ok(None),
-            (Some(_), true, _) => GroupChange::Remove,
-            (None, false, gid) => GroupChange::Create { gid },
+        let action = match (state.found, self.is_absent(), self.gid) {
+            (Some(_), true, _) => Some(Action::Remove),
+            (None, false, gid) => Some(Action::Create { gid }),
             (Some(found), false, Some(to)) if found.gid != Some(to) => {
-                GroupChange::Renumber { from: found.gid, to }
+                Some(Action::Renumber { from: found.gid, to })
             }
-            (Some(_), false, _) => return Ok(None),
+            (None, true, _) | (Some(_), false, _) => None,
         };
+        let (join, leave) = membership_changes(self, &state.members);
+        if action.is_none() && join.is_empty() && leave.is_empty() {
+            return Ok(None);
+        }
+        let change = GroupChange { action, join, leave };
         Err(Error::new(match (&state.users[..], state.holder) {
             _ if state.found.is_some() && !state.is_local => {
                 "it comes from a directory service: change it there, or give `forcelocal: true`"
@@ -91,27 +115,51 @@ impl Converge for Group {
     }
 
     fn apply(&self, it: &Declared, change: &GroupChange, host: &mut Writer) -> Result<Applied> {
-        let shared = switch("non-unique", self.allowdupe == Some(true) && self.gid.is_some());
-        let (tool, flags) = match change {
-            GroupChange::Create { gid } => (
-                "groupadd",
-                vec![option("gid", *gid), shared, switch("system", self.system == Some(true))],
-            ),
-            GroupChange::Renumber { to, .. } => ("groupmod", vec![option("gid", Some(to)), shared]),
-            GroupChange::Remove => ("groupdel", Vec::new()),
-        };
-        let mut arguments: Vec<String> = flags.into_iter().flatten().collect();
-        if self.forcelocal == Some(true) {
-            // With a prefix the tools read files instead of asking NSS; they ignore a plain `/`.
-            arguments.extend(["--prefix", "/."].map(String::from));
+        if let Some(action) = change.action {
+            carry_out(action, self, it.title, host)?;
         }
-        arguments.push(it.title.into());
-        run_tool(host, tool, &arguments, &[]).map(|()| Applied::Done)
+        let joined = change.join.iter().map(|user| ("--add", user));
+        for (flag, user) in joined.chain(change.leave.iter().map(|user| ("--delete", user))) {
+            run_tool(host, "gpasswd", &[flag, user, it.title], &[])?;
+        }
+        Ok(Applied::Done)
     }
 
     fn simulate(&self, it: &Declared, change: &GroupChange, host: &mut SimulatedHost) {
-        let is_removed = matches!(change, GroupChange::Remove);
+        let Some(action) = change.action else { return };
+        let is_removed = matches!(action, Action::Remove);
         let entry = if is_removed { None } else { Some(GroupEntry { gid: self.gid }) };
         simulate_group(host, it.title, entry);
     }
+}
+
+/// The users that are to join the group, and those that are to leave it.
+fn membership_changes(group: &Group, listed: &[String]) -> (Vec<String>, Vec<String>) {
+    let Some(members) = group.members.as_ref().filter(|_| !group.is_absent()) else {
+        return Default::default();
+    };
+    let wanted: BTreeSet<String> = members.iter().map(ToString::to_string).collect();
+    let listed: BTreeSet<String> = listed.iter().cloned().collect();
+    let is_inclusive = group.membership == Some(Membership::Inclusive);
+    let leave = listed.difference(&wanted).filter(|_| is_inclusive);
+    (wanted.difference(&listed).cloned().collect(), leave.cloned().collect())
+}
+
+fn carry_out(action: Action, group: &Group, name: &str, host: &mut Writer) -> Result<()> {
+    let shared = switch("non-unique", group.allowdupe == Some(true) && group.gid.is_some());
+    let (tool, flags) = match action {
+        Action::Create { gid } => (
+            "groupadd",
+            vec![option("gid", gid), shared, switch("system", group.system == Some(true))],
+        ),
+        Action::Renumber { to, .. } => ("groupmod", vec![option("gid", Some(to)), shared]),
+        Action::Remove => ("groupdel", Vec::new()),
+    };
+    let mut arguments: Vec<String> = flags.into_iter().flatten().collect();
+    if group.forcelocal == Some(true) {
+        // With a prefix the tools read files instead of asking NSS; they ignore a plain `/`.
+        arguments.extend(["--prefix", "/."].map(String::from));
+    }
+    arguments.push(name.into());
+    run_tool(host, tool, &arguments, &[])
 }

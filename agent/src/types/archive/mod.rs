@@ -1,6 +1,7 @@
 //! `archive`: a file that is fetched once, checked, and perhaps unpacked.
 
 mod members;
+mod once;
 mod packed;
 mod records;
 mod saved;
@@ -28,6 +29,7 @@ pub enum ArchiveChange {
     /// The archive is unpacked, and only the saved file is still to go.
     CleanUp,
     Remove,
+    Once(once::Steps),
 }
 
 pub struct Unpack {
@@ -45,6 +47,7 @@ impl Change for ArchiveChange {
     fn describe(&self) -> Description {
         let (saved, unpack) = match self {
             Self::Remove => return Description::new(Sign::Remove, [Step::action("remove")]),
+            Self::Once(steps) => return steps.describe(),
             Self::CleanUp => {
                 return Description::new(Sign::Remove, [Step::action("remove").note("cleanup")]);
             }
@@ -82,6 +85,9 @@ impl Converge for Archive {
     fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<ArchiveChange>> {
         if self.is_absent() {
             return Ok(saved::entry(it.title, host)?.map(|_| ArchiveChange::Remove));
+        }
+        if self.once == Some(true) {
+            return Ok(once::observe(self, it, host)?.map(ArchiveChange::Once));
         }
         let records = Records::of(host)?;
         let unpacking = Unpacking::of(self, it, host)?;
@@ -125,6 +131,9 @@ impl Converge for Archive {
     }
 
     fn apply(&self, it: &Declared, change: &ArchiveChange, host: &mut Writer) -> Result<Applied> {
+        if let ArchiveChange::Once(steps) = change {
+            return once::apply(self, it, steps, host).map(|()| Applied::Done);
+        }
         let mut removes = true;
         if let ArchiveChange::Install { saved, unpack } = change {
             install(self, it, *saved, unpack.as_ref(), host)?;

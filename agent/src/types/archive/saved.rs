@@ -125,7 +125,7 @@ pub fn sha256(path: &Path, host: &Reader) -> Result<Digest> {
     Ok(host.content().measure(&Body::Local(path.to_owned()))?.sha256)
 }
 
-fn has_checksum(path: &Path, checksum: &Checksum, host: &Reader) -> Result<bool> {
+pub fn has_checksum(path: &Path, checksum: &Checksum, host: &Reader) -> Result<bool> {
     let mut measuring = checksum.measure(io::sink());
     host.content().stream(&Body::Local(path.to_owned()), &mut measuring)?;
     Ok(measuring.finish() == *checksum)

@@ -8,7 +8,7 @@ use crate::host::shared::{Index, Key, LineId, Lines};
 use crate::types::entries::{shown, words};
 
 pub const MARK: &str = "# cm: ";
-const PUPPETS_MARK: &str = "# Puppet Name: ";
+pub const PUPPETS_MARK: &str = "# Puppet Name: ";
 /// Other programs name their jobs with these, so a job below one is not the job of a name above.
 const FOREIGN_MARKS: [&str; 3] = ["#Ansible: ", "# Chef Name: ", "# SALT_CRON_IDENTIFIER:"];
 

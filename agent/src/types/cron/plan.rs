@@ -1,9 +1,9 @@
 //! Decides how a crontab has to change for one job. Nothing here touches the host.
 
 use cm_catalog::report::Step;
-use cm_catalog::types::{Cron, ResourceType};
+use cm_catalog::types::{Cron, CronMarker, ResourceType};
 
-use super::crontab::{self, Block, CronJob, Gap, MARK};
+use super::crontab::{self, Block, CronJob, Gap, MARK, PUPPETS_MARK};
 use crate::change::Sign;
 use crate::error::{Error, Result};
 use crate::host::shared::{Edit, LineId, Lines, Position};
@@ -103,7 +103,8 @@ pub fn plan(cron: &Cron, name: &str, lines: &Lines) -> Result<Option<Plan>> {
         found.iter().for_each(|copy| copy.remove(&mut edit));
         return Ok(Plan::new(Sign::Remove, [Step::action("remove")], edit));
     }
-    let mark = format!("{MARK}{name}");
+    let marker = if cron.marker == Some(CronMarker::Puppet) { PUPPETS_MARK } else { MARK };
+    let mark = format!("{marker}{name}");
     let settings: Option<Vec<Vec<u8>>> =
         cron.environment.as_ref().map(|all| all.iter().map(|it| setting(it.as_bytes())).collect());
     let added = [

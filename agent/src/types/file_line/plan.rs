@@ -1,9 +1,9 @@
 //! Decides how a file has to change for one line. Nothing here touches the host.
 
 use cm_catalog::report::Step;
-use cm_catalog::types::{FileLine, Presence};
+use cm_catalog::types::{FileLine, LinePattern, Presence, ReplaceMatches};
 
-use super::search::{equal_to, matching};
+use super::search::{self, equal_to};
 use crate::change::Sign;
 use crate::error::{Error, Result};
 use crate::host::shared::{Edit, LineId, Lines, Position};
@@ -26,7 +26,7 @@ pub fn plan(declared: &FileLine, lines: &Lines) -> Result<Option<Plan>> {
 
     if declared.ensure == Some(Presence::Absent) {
         let unwanted = match declared.unwanted() {
-            Some(pattern) => at_most_one("match", matching(lines, pattern))?,
+            Some(pattern) => at_most_one("match", matching(declared, lines, pattern))?,
             None => equal_to(lines, wanted),
         };
         unwanted.into_iter().for_each(|line| edit.remove(line));
@@ -34,12 +34,23 @@ pub fn plan(declared: &FileLine, lines: &Lines) -> Result<Option<Plan>> {
     }
 
     let is_there = !equal_to(lines, wanted).is_empty();
-    let mut matched = declared.r#match.as_ref().map_or(Vec::new(), |it| matching(lines, it));
+    let mut matched =
+        declared.r#match.as_ref().map_or(Vec::new(), |it| matching(declared, lines, it));
+    let differs = |line: &LineId| lines.text(*line) != wanted;
+    match declared.replace_matches {
+        Some(ReplaceMatches::IfLineMissing) if is_there => return Ok(None),
+        Some(ReplaceMatches::Always) => matched.retain(differs),
+        _ => {}
+    }
     if matched.is_empty() {
         if is_there || declared.append_on_no_match == Some(false) {
             return Ok(None);
         }
-        let after = declared.after.as_ref().map_or(Vec::new(), |it| matching(lines, it));
+        let mut after =
+            declared.after.as_ref().map_or(Vec::new(), |it| matching(declared, lines, it));
+        if declared.replace_matches.is_some() && declared.r#match.is_some() {
+            after.truncate(1);
+        }
         for line in at_most_one("after", after)? {
             edit.insert(Position::After(line), wanted);
         }
@@ -51,10 +62,13 @@ pub fn plan(declared: &FileLine, lines: &Lines) -> Result<Option<Plan>> {
 
     // A pattern such as `^#?Port` takes a commented default only for want of a line in force.
     let is_in_force = |line: &LineId| !is_comment(lines.text(*line));
-    if !may_be_several && !is_comment(wanted) && (is_there || matched.iter().any(is_in_force)) {
+    let prefers_lines_in_force = !may_be_several && declared.replace_matches.is_none();
+    if prefers_lines_in_force
+        && !is_comment(wanted)
+        && (is_there || matched.iter().any(is_in_force))
+    {
         matched.retain(is_in_force);
     }
-    let differs = |line: &LineId| lines.text(*line) != wanted;
     if declared.replace == Some(false) || !matched.iter().any(differs) {
         return Ok(None);
     }
@@ -71,7 +85,16 @@ pub fn is_only_above_its_place(declared: &FileLine, lines: &Lines) -> bool {
     declared.ensure != Some(Presence::Absent)
         && declared.r#match.is_none()
         && !copies.is_empty()
-        && matching(lines, after).iter().any(|at| copies.iter().all(|it| lines.is_above(*it, *at)))
+        && matching(declared, lines, after)
+            .iter()
+            .any(|at| copies.iter().all(|it| lines.is_above(*it, *at)))
+}
+
+fn matching(declared: &FileLine, lines: &Lines, pattern: &LinePattern) -> Vec<LineId> {
+    match declared.replace_matches {
+        Some(_) => search::matching_with_break(lines, pattern),
+        None => search::matching(lines, pattern),
+    }
 }
 
 fn is_comment(line: &[u8]) -> bool {

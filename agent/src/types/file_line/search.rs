@@ -55,6 +55,11 @@ pub fn matching(lines: &Lines, pattern: &LinePattern) -> Vec<LineId> {
     found
 }
 
+/// The lines that match with a line break at their end, in file order.
+pub fn matching_with_break(lines: &Lines, pattern: &LinePattern) -> Vec<LineId> {
+    lines.all().filter(|line| is_match(pattern, &[lines.text(*line), b"\n"].concat())).collect()
+}
+
 /// `.` and `\S` take no byte that is not UTF-8, so such a line is also tried with a stand-in for each.
 fn is_match(pattern: &LinePattern, line: &[u8]) -> bool {
     pattern.0.is_match(line)

@@ -2,6 +2,7 @@
 
 mod entry;
 mod plan;
+mod whole_line;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -32,6 +33,9 @@ impl Converge for Host {
             declared_aliases: declared_aliases(host),
             earlier_aliases: host.context.declared_earlier(it.resource).values().to_vec(),
         };
+        if self.whole_line == Some(true) {
+            return Ok((file, context));
+        }
         if let Some(aliases) = &self.host_aliases {
             let digests = aliases.iter().map(|alias| plan::digest(alias.as_bytes()));
             host.context.remember_declared(it.resource, digests.collect());
@@ -43,7 +47,12 @@ impl Converge for Host {
     }
 
     fn diff(&self, it: &Declared, (file, context): Self::State) -> Result<Option<EntryChange>> {
-        let plan = plan::plan(self, Host::name_in(it.title), &file.lines(), &context);
+        let name = Host::name_in(it.title);
+        let plan = if self.whole_line == Some(true) {
+            whole_line::plan(self, name, &file.lines())?
+        } else {
+            plan::plan(self, name, &file.lines(), &context)
+        };
         Ok(plan.map(|plan| plan.for_file(file)))
     }
 

@@ -33,12 +33,13 @@ const FSTAB: &str = "/etc/fstab";
 struct Unmounted(RefCell<HashSet<PathBuf>>);
 
 impl Converge for Mount {
-    type State = State;
+    /// The state is `None` if the resource is to be left alone.
+    type State = Option<State>;
     type Change = MountChange;
 
     const REFRESHES: bool = true;
 
-    fn observe(&self, it: &Declared, host: &Reader) -> Result<State> {
+    fn observe(&self, it: &Declared, host: &Reader) -> Result<Option<State>> {
         let unmounted = host.kept::<Unmounted>();
         let mounts = host.cached(|| Ok(Mounts::read()?))?;
         let mounts = mounts.without(|mount| unmounted.0.borrow().contains(&mount.path));
@@ -52,14 +53,24 @@ impl Converge for Mount {
 
         let fstab = host.shared_files().open(FSTAB)?;
         let listed = Listed::find(&fstab.lines(), title, &path, |other| real_path(other, &mounts));
+        let is_only_a_line = ensure == MountEnsure::Present;
+        if is_only_a_line
+            && self.only_existing == Some(true)
+            && listed.row().is_none()
+            && !mounts.lists(&path)
+        {
+            return Ok(None);
+        }
+        let may_remount = ensure == MountEnsure::Mounted
+            || is_only_a_line && self.remount_on_change == Some(true);
         let declared = Row::declared(self, it.title, listed.row());
         let wanted = if self.is_absent() { None } else { Some(declared.clone()?) };
         let (old, new) = (listed.row().map(|row| &row.entry), declared.ok().map(|row| row.entry));
-        let stack = if ensure == MountEnsure::Present { Vec::new() } else { mounts.at(&path) };
+        let stack = if is_only_a_line && !may_remount { Vec::new() } else { mounts.at(&path) };
         let live = stack.last().map(|&mount| {
             let compare = |line: &Entry| source::compare(line, mount, &mounts, host);
             // Without a `device`, a resource that unmounts means whatever is there.
-            let is_named = self.device.is_some() || ensure == MountEnsure::Mounted;
+            let is_named = self.device.is_some() || may_remount;
             let to_declared = if is_named { new.as_ref().map(compare) } else { None };
             Live {
                 to_declared,
@@ -79,7 +90,10 @@ impl Converge for Mount {
             let is_same = live.as_ref().is_some_and(|it| it.to_declared == Some(SourceMatch::Same));
             if ensure != MountEnsure::Mounted {
                 warn_of_missing_device(old, new, host);
-            } else if !is_same || self.remounts == Some(false) {
+            }
+            if ensure == MountEnsure::Mounted && !is_same
+                || may_remount && self.remounts == Some(false)
+            {
                 point = source::check(new, host)
                     .and_then(|kind| apply::mount_point(&path, kind, host).map(|_| kind));
             }
@@ -92,10 +106,11 @@ impl Converge for Mount {
         let is_covered = live.is_none() && mounts.lists(&path);
         let cover = mounts.holding(&path).filter(|cover| is_covered && cover.path != path);
         let (covered_by, below) = (cover.map(|it| it.path.clone()), mounts.below(&path));
-        Ok(State { fstab, listed, wanted, path, live, covered_by, below, point })
+        Ok(Some(State { fstab, listed, wanted, path, live, covered_by, below, point }))
     }
 
-    fn diff(&self, it: &Declared, state: State) -> Result<Option<MountChange>> {
+    fn diff(&self, it: &Declared, state: Option<State>) -> Result<Option<MountChange>> {
+        let Some(state) = state else { return Ok(None) };
         MountChange::between(state, self, it.refresh.is_some())
     }
 

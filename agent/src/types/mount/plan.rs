@@ -81,6 +81,9 @@ impl MountChange {
         let action = match (mount.ensure, &state.wanted) {
             (Some(MountEnsure::Absent | MountEnsure::Unmounted), _) => state.unmount()?,
             (Some(MountEnsure::Mounted), Some(new)) => state.mount(mount, &new.entry, refreshed)?,
+            (_, Some(new)) if state.has_news_for_its_mount(&new.entry, refreshed) => {
+                state.mount(mount, &new.entry, refreshed)?
+            }
             _ => None,
         };
         let plan = state.listed.plan(&state.fstab.lines(), state.wanted.as_ref());
@@ -114,6 +117,18 @@ impl MountChange {
 }
 
 impl State {
+    /// Whether a resource that is only a line has to remount. Its mount is only looked at if it has
+    /// `remount_on_change`, and another file system that is there is left alone.
+    fn has_news_for_its_mount(&self, new: &Entry, refreshed: bool) -> bool {
+        let old = self.listed.row().map(|old| &old.entry);
+        let is_own = match self.live.as_ref().and_then(|live| live.to_declared) {
+            Some(SourceMatch::Same) => true,
+            Some(SourceMatch::Unknown) => old.is_none_or(|old| old.device == new.device),
+            _ => false,
+        };
+        is_own && (refreshed || old != Some(new))
+    }
+
     fn unmount(&self) -> Result<Option<Action>> {
         self.check_uncovered()?;
         let Some(live) = &self.live else { return Ok(None) };

@@ -21,7 +21,8 @@ pub struct Found {
     /// True if the package came as another's dependency, so `autoremove` takes it when that one
     /// goes.
     pub is_automatic: bool,
-    /// The version that an upgrade would take. It is only looked up for `latest`.
+    /// The version that an upgrade would take. It is only looked up for `latest`, and for a
+    /// range that no installed version is in.
     pub candidate: Option<String>,
     /// What the change would do to other packages. It is only looked up under noop.
     pub side_effects: Vec<Step>,
@@ -125,6 +126,7 @@ fn action(ensure: &PackageEnsure, found: &Found) -> Option<Action> {
             return known.map(|it| Action::Purge { version: it.version.clone() });
         }
         PackageEnsure::Version(pin) => Some(pin.to_string()),
+        PackageEnsure::Range(_) => found.candidate.clone(),
         PackageEnsure::Present | PackageEnsure::Latest => None,
     };
     if let Some(broken) = present().find(|it| it.is_broken()) {

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use cm_catalog::Resource;
 use cm_catalog::attribute::{Line, Source};
-use cm_catalog::types::{Attributes, Package, PackageEnsure, PackageProvider, ResourceType};
+use cm_catalog::types::{
+    Attributes, Package, PackageEnsure, PackageProvider, ResourceType, VersionRange,
+};
 
 use super::diff::Found;
 use crate::error::{Error, Result};
@@ -41,18 +43,35 @@ pub fn observe(package: &Package, title: &str, host: &Reader) -> Result<Found> {
         return Ok(found);
     }
     // With this option the catalog itself asks for the mark that would be taken off.
-    if !install_options(package).iter().any(|option| &**option == "--mark-auto") {
+    let asks_for_mark = install_options(package).iter().any(|option| &**option == "--mark-auto");
+    if package.mark_manual != Some(false) && !asks_for_mark {
         for instance in found.instances.iter().filter(|it| it.has_files()) {
             found.is_automatic |= host.packages().is_automatic(found.provider, instance)?;
         }
     }
-    if wants_candidate(package, &found) {
+    if let Some(PackageEnsure::Range(range)) = &package.ensure {
+        found.candidate = version_for(range, package, &found)?;
+    } else if wants_candidate(package, &found) {
         found.candidate = match &package.source {
             Some(Source::Local(file)) => Some(in_local_file(&found, file)?.version),
             _ => candidate(package, &found, host)?,
         };
     }
     Ok(found)
+}
+
+/// The newest version on offer that is in the range, unless an installed one is in it.
+fn version_for(range: &VersionRange, package: &Package, found: &Found) -> Result<Option<String>> {
+    let manager = manager(found.provider);
+    let fits = |version: &str| range.includes(version, |one, other| manager.compare(one, other));
+    if found.instances.iter().any(|it| it.has_files() && fits(&it.version)) {
+        return Ok(None);
+    }
+    let offered =
+        manager.versions(&found.name, &manager.source_options(install_options(package)))?;
+    let newest = offered.into_iter().filter(|it| fits(it)).max_by(|a, b| manager.compare(a, b));
+    let none = || Error::missing(format!("the package lists have no version that is {range}"));
+    newest.map(Some).ok_or_else(none)
 }
 
 fn is_declared(provider: &Found, host: &Reader) -> bool {
@@ -86,7 +105,11 @@ pub fn installed(package: &Package, title: &str, host: &Reader) -> Result<Found>
     if found.has_files() || package.is_absent() || package.allow_virtual == Some(false) {
         return Ok(found);
     }
+    let is_real = || -> Result<bool> {
+        Ok(!manager.versions(title, &manager.source_options(install_options(package)))?.is_empty())
+    };
     Ok(match stand_in(package, title, provider, host)? {
+        Some(_) if package.prefer_real == Some(true) && is_real()? => found,
         Some(it) => {
             Found { is_provided: true, ..Found::new(provider, &manager.full_name(&it), vec![it]) }
         }
@@ -121,7 +144,7 @@ fn stand_in(
             manager.select(&inventory, &own_title).contains(instance)
         };
         let has_version = match (&package.ensure, &provided.version) {
-            (Some(PackageEnsure::Version(_)), None) => false,
+            (Some(PackageEnsure::Version(_)), None) | (Some(PackageEnsure::Range(_)), _) => false,
             (Some(PackageEnsure::Version(pin)), Some(version)) => {
                 manager.matches_version(pin, version)
             }

@@ -106,6 +106,7 @@ fn alone<'a>(package: &'a Package, found: &Found, action: &Action) -> Transactio
         kept_out: Vec::new(),
         reinstall: false,
         ignore_holds: found.is_held(),
+        replaces_configuration: false,
     }
 }
 

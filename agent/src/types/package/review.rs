@@ -129,7 +129,8 @@ fn will_be_provided(
     manager: &dyn Manager,
 ) -> Result<bool> {
     if package.allow_virtual == Some(false)
-        || matches!(package.ensure, Some(PackageEnsure::Version(_)))
+        || package.prefer_real == Some(true)
+        || matches!(package.ensure, Some(PackageEnsure::Version(_) | PackageEnsure::Range(_)))
     {
         return Ok(false);
     }

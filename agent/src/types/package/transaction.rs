@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use cm_catalog::attribute::Line;
 use cm_catalog::report::Step;
-use cm_catalog::types::{Kind, Package, PackageEnsure, PackageMark, PackageProvider, ResourceType};
+use cm_catalog::types::{
+    ConfigFiles, Kind, Package, PackageEnsure, PackageMark, PackageProvider, ResourceType,
+};
 
 use super::bounds::Bounds;
 use super::diff::{self, Action, PackageChange};
@@ -47,7 +49,9 @@ pub fn options(package: &Package) -> &[Line] {
 impl PackageRequest<'_> {
     pub fn can_share_with(&self, other: &Self) -> bool {
         let terms = |it: &Self| (it.change.found.provider, it.verb(), it.package.allow_removals);
-        terms(self) == terms(other) && options(self.package) == options(other.package)
+        terms(self) == terms(other)
+            && self.package.configfiles == other.package.configfiles
+            && options(self.package) == options(other.package)
     }
 
     fn verb(&self) -> Verb {
@@ -190,6 +194,7 @@ fn install_missing_dependencies(
         kept_out: Vec::new(),
         reinstall: false,
         ignore_holds: false,
+        replaces_configuration: false,
     };
     let helps = |plan: &Plan| plan.removals.is_empty() && !plan.installs.is_empty();
     let Some(plan) = session.plan(&work).ok().filter(helps) else { return Ok(()) };
@@ -215,6 +220,11 @@ fn start<'a>(session: &mut ManagerSession, member: PackageRequest<'a>) -> Packag
             let name = format!("{}.{}", member.it.title, session.manager.extension());
             let file = job.file.insert(session.home()?.join(name.replace(':', "_")));
             fetch(session, &member, &Body::of(source)?, file)?;
+        }
+        if let Some(answers) = &member.package.responsefile
+            && session.host.files().exists(answers)?
+        {
+            session.manager.preseed(session, answers.as_ref())?;
         }
         if found.is_held() {
             // The hold is lifted for this package alone: a flag would let the transaction change
@@ -286,6 +296,7 @@ fn transact(session: &mut ManagerSession, jobs: &[&PackageJob]) -> Result<(), Fa
         kept_out: Vec::new(),
         reinstall: false,
         ignore_holds: false,
+        replaces_configuration: first.package.configfiles == Some(ConfigFiles::Replace),
     };
     for PackageJob { member, file, .. } in jobs {
         let Some(PackageChange { action: Some(action), found, .. }) =

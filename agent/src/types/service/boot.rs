@@ -122,7 +122,7 @@ fn followers(
     others
 }
 
-fn is_masked(unit: &str, host: &Reader) -> Result<bool> {
+pub fn is_masked(unit: &str, host: &Reader) -> Result<bool> {
     Ok(host.files().entry(path_of(unit))?.as_ref().is_some_and(is_null_link))
 }
 

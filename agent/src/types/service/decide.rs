@@ -49,6 +49,7 @@ pub struct ServiceChange {
     pub switch: Option<BootChange>,
     pub stop_first: Vec<String>,
     pub job: Option<Job>,
+    pub mask: bool,
     note: Option<String>,
 }
 
@@ -62,6 +63,9 @@ impl Change for ServiceChange {
         steps.extend(self.stop_first.iter().map(|unit| Step::set("stop", unit)));
         let job = |job: Job| Step { note: self.note.clone(), ..Step::action(job.to_string()) };
         steps.extend(self.job.map(job));
+        if self.mask {
+            steps.push(Step::action("mask"));
+        }
         Description::new(Sign::Update, steps)
     }
 }
@@ -79,13 +83,14 @@ pub fn decide(
         )));
     }
     let unmask = is_wanted && found.presence == Presence::Masked;
+    let mask = service.mask == Some(true) && found.presence != Presence::Masked;
     let is_usable = unmask || found.presence == Presence::Loaded;
     let refresh = if is_usable { refresh } else { None };
     let (job, note) = job(service.ensure, refresh, &found).unzip();
     let Found { unit, switch, stop_first, .. } = found;
-    let is_needed = unmask || switch.is_some() || job.is_some();
+    let is_needed = unmask || mask || switch.is_some() || job.is_some();
     Ok(if is_needed {
-        Some(ServiceChange { unit, unmask, switch, stop_first, job, note: note.flatten() })
+        Some(ServiceChange { unit, unmask, switch, stop_first, job, mask, note: note.flatten() })
     } else {
         None
     })

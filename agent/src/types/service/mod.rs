@@ -1,6 +1,7 @@
 //! `service`: whether a unit runs and starts at boot. It gets at most one job in a run.
 
 mod boot;
+mod commands;
 mod decide;
 mod hindrances;
 
@@ -8,8 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use boot::BootChange;
-use cm_catalog::types::{Attributes, Service, ServiceEnsure, Unit, UnitEnsure};
-use cm_system::command::Command;
+use cm_catalog::types::{Attributes, Service, ServiceEnsure, ServiceProvider, Unit, UnitEnsure};
 use decide::{Activity, Found, Presence, ServiceChange};
 
 use super::units::install::Install;
@@ -22,6 +22,8 @@ use crate::host::{Reader, SimulatedHost, Writer};
 use crate::state::RefreshKind;
 
 pub(crate) const DEFAULT_START_WAIT: Duration = Duration::from_secs(15);
+/// `systemctl` waits for as long as the job takes.
+const SYSTEMCTL_WAIT: Duration = Duration::from_secs(3600);
 
 impl Converge for Service {
     type State = Found;
@@ -47,6 +49,9 @@ impl Converge for Service {
             can_reload: false,
             stop_first: Vec::new(),
         };
+        if self.provider == Some(ServiceProvider::Commands) {
+            return commands::observe(self, &mut found, host).map(|()| found);
+        }
         if !is_template(&found.unit) {
             let status = units::status(&found.unit, host)?;
             observe_running(self, it, &status, &mut found, host)?;
@@ -63,16 +68,27 @@ impl Converge for Service {
         {
             found.presence = Presence::Loaded;
         }
+        let needs_no_unit =
+            (self.start.is_some() || self.status.is_some()) && self.enable != Some(true);
+        if found.presence == Presence::Missing && needs_no_unit {
+            found.presence = Presence::Loaded;
+        }
+        // systemd says nothing of a template's mask.
+        if self.mask == Some(true) && boot::is_masked(&Service::unit_name(it.title), host)? {
+            found.presence = Presence::Masked;
+        }
         if found.presence == Presence::Masked && self.is_wanted() {
             check_can_be_unmasked(&found.unit, host)?;
         }
-        if let Some(on) = self.enable {
+        if let Some(on) = self.enable
+            && !is_left_as_it_boots(self, &found, host)?
+        {
             found.switch = BootChange::needed(it.title, &found.unit, on, host)?;
             if is_unseen && on && host.simulation().is_uncertain() {
                 found.switch = Some(BootChange::Enable);
             }
             // Under noop, systemd may know nothing yet of what would pull the unit in.
-            let is_known = is_real && found.presence == Presence::Loaded;
+            let is_known = is_real && found.presence == Presence::Loaded && self.mask != Some(true);
             if is_known
                 && let Some(caveat) = boot::caveat(&found.unit, on, found.switch.as_ref(), host)?
             {
@@ -96,19 +112,12 @@ impl Converge for Service {
             boot::confirm(it.title, unit, on, host)?;
         }
         units::stop_all(&change.stop_first, host)?;
-        match (change.job, &self.restart) {
-            (None, _) => Ok(Applied::Done),
-            (Some(Job::Restart), Some(line)) if own_unit().as_deref() != Some(unit) => {
-                host.reload_systemd_if_owed()?;
-                let mut words = line.argv().into_iter();
-                let command = Command::new(words.next().unwrap_or_default()).args(words);
-                host.run_checked("its `restart` command", command)?;
-                host.confirm(Job::Reload, unit).map(|()| Applied::Done)
-            }
-            (Some(job), _) => {
-                host.run_job(job, unit, self.start_wait.map_or(DEFAULT_START_WAIT, Duration::from))
-            }
+        let applied = change.job.map_or(Ok(Applied::Done), |job| run_job(self, job, unit, host))?;
+        // A masked unit has no `ExecStop`, so the mask has to wait for the stop.
+        if change.mask && matches!(applied, Applied::Done) {
+            host.mask_unit(&Service::unit_name(it.title))?;
         }
+        Ok(applied)
     }
 
     fn simulate(&self, _: &Declared, change: &ServiceChange, host: &mut SimulatedHost) {
@@ -122,6 +131,41 @@ impl Converge for Service {
             units::simulate_stop(std::slice::from_ref(&change.unit), host);
         }
     }
+}
+
+fn run_job(service: &Service, job: Job, unit: &str, host: &mut Writer) -> Result<Applied> {
+    let has_command = commands::for_job(service, job).is_some();
+    if service.provider == Some(ServiceProvider::Commands)
+        || has_command && own_unit().as_deref() != Some(unit)
+    {
+        host.reload_systemd_if_owed()?;
+        commands::run(service, job, host)?;
+        // With its own `status`, the service need not be active for systemd.
+        if job == Job::Restart && service.status.is_none() {
+            host.confirm(Job::Reload, unit)?;
+        }
+        return Ok(Applied::Done);
+    }
+    // The members of a rollout may have to start together.
+    let waits = service.as_systemctl == Some(true) && service.rollout.is_none();
+    let default_wait = if waits { SYSTEMCTL_WAIT } else { DEFAULT_START_WAIT };
+    host.run_job(job, unit, service.start_wait.map_or(default_wait, Duration::from))
+}
+
+/// Whether `systemctl is-enabled` gives an answer that `enable` has no reason to change.
+fn is_left_as_it_boots(service: &Service, found: &Found, host: &Reader) -> Result<bool> {
+    if service.as_systemctl != Some(true) {
+        return Ok(false);
+    }
+    if found.presence == Presence::Masked {
+        return Ok(!service.is_wanted());
+    }
+    let is_indirect = |install: Install| {
+        !install.has_dependents()
+            && install.alias_links(&found.unit).is_empty()
+            && !install.also(&found.unit).is_empty()
+    };
+    Ok(Install::of(&found.unit, None, host)?.is_some_and(is_indirect))
 }
 
 /// Asks systemd only for what the decision can depend on.
@@ -153,6 +197,12 @@ fn observe_running(
         _ if should_run && host.systemd().has_finished(status)? => Activity::Finished,
         _ => Activity::Stopped,
     };
+    if service.as_systemctl == Some(true)
+        && matches!(found.activity, Activity::Crashed | Activity::Finished)
+    {
+        found.activity = Activity::Stopped;
+    }
+    commands::observe(service, found, host)?;
     if it.refresh.as_ref().is_some_and(|refresh| refresh.kind == RefreshKind::Reload) {
         found.can_reload = host.systemd().can_reload(status)?;
     }
@@ -160,12 +210,11 @@ fn observe_running(
         found.stop_first = units::triggers_to_stop(status, host)?;
     }
     match decide::job(service.ensure, it.refresh.as_ref(), found) {
-        None if should_run && status.sub == "exited" => {
+        None if should_run && status.sub == "exited" && service.status.is_none() => {
             hindrances::warn_of_dead_daemon(status, host)?
         }
         Some((job @ (Job::Start | Job::Restart), _))
-            if status.id.ends_with(".socket")
-                && (job == Job::Start || service.restart.is_none()) =>
+            if status.id.ends_with(".socket") && commands::for_job(service, job).is_none() =>
         {
             found.stop_first = hindrances::in_the_way_of_socket(status, job, host)?;
         }

@@ -115,6 +115,11 @@ pub trait Manager {
     /// Records that these packages are wanted for their own sake, so that `autoremove` leaves them.
     fn mark_manual(&self, session: &mut ManagerSession, names: &[String]) -> Result<()>;
 
+    /// Stores the answers to the questions that packages ask, if they ask any.
+    fn preseed(&self, _session: &mut ManagerSession, _answers: &Path) -> Result<()> {
+        Ok(())
+    }
+
     /// Finishes the work that an earlier transaction left half done.
     fn repair(&self, _session: &mut ManagerSession) -> Result<()> {
         Ok(())
@@ -148,6 +153,8 @@ pub struct Transaction<'a> {
     pub reinstall: bool,
     /// True if a target is held. This is only for noop, which cannot lift the hold as a run does.
     pub ignore_holds: bool,
+    /// True if a package's configuration file takes the place of one that was changed.
+    pub replaces_configuration: bool,
 }
 
 #[derive(Clone)]

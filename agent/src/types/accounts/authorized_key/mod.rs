@@ -2,6 +2,7 @@
 
 mod entry;
 mod plan;
+mod purge;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use cm_catalog::attribute::Account;
 use cm_catalog::types::{Attributes, ResourceType, SshAuthorizedKey};
 
 use self::plan::{Context, DeclaredKeys};
+use self::purge::Comments;
 use super::AccountDatabase;
 use crate::change::Applied;
 use crate::converge::{Converge, Declared};
@@ -22,9 +24,16 @@ use crate::types::entries::EntryChange;
 
 const DEFAULT_FILE: &str = ".ssh/authorized_keys";
 
+pub struct State {
+    file: SharedFile,
+    context: Context,
+    /// The comments whose keys stay, if the resource purges the file.
+    spared: Option<Rc<Comments>>,
+}
+
 impl Converge for SshAuthorizedKey {
     /// The state is `None` if there can be no key to remove.
-    type State = Option<(SharedFile, Context)>;
+    type State = Option<State>;
     type Change = EntryChange;
 
     const EDITS_SHARED_FILE: bool = true;
@@ -68,12 +77,17 @@ impl Converge for SshAuthorizedKey {
                 warn_if_sshd_ignores(&path, uid, host);
             }
         }
-        Ok(Some((file, context)))
+        let spared =
+            if self.purge == Some(true) { Some(purge::declared_comments(host)) } else { None };
+        Ok(Some(State { file, context, spared }))
     }
 
     fn diff(&self, it: &Declared, state: Self::State) -> Result<Option<EntryChange>> {
-        let Some((file, context)) = state else { return Ok(None) };
-        let plan = plan::plan(self, it.title, &file.lines(), &context);
+        let Some(State { file, context, spared }) = state else { return Ok(None) };
+        let plan = match spared {
+            Some(comments) => purge::plan(&file.lines(), &comments, &context.claims),
+            None => plan::plan(self, it.title, &file.lines(), &context),
+        };
         Ok(plan.map(|plan| plan.for_file(file)))
     }
 

@@ -1,7 +1,8 @@
 //! Decides how an `authorized_keys` file has to change for one key. Nothing here touches the host.
 //!
 //! Invariant: a comment alone never makes a line the resource's own, unless the resource is to
-//! remove keys and names none. Another key is replaced only if the resource itself declared it.
+//! remove keys and names none, or has `by_comment`. Without that, another key is replaced only if the
+//! resource itself declared it.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -36,6 +37,10 @@ impl DeclaredKeys {
         self.grants.insert(Key::of((entry.key, entry.comment, entry.options)));
         *self.lines.entry(Key::of((entry.key, entry.comment))).or_default() += 1;
         self.first.entry(Key::of(entry.key)).or_insert_with(|| title.to_owned());
+    }
+
+    pub fn has_key(&self, key: &[u8]) -> bool {
+        self.first.contains_key(&Key::of(key))
     }
 
     fn count(&self, entry: &Entry) -> usize {
@@ -118,7 +123,11 @@ pub fn plan(
     }
     let options = options_of(declared);
     let new = new_entry(declared, title, options.as_deref().unwrap_or_default());
-    let found = candidates(&new, title, lines, context);
+    let found = if declared.by_comment == Some(true) {
+        Vec::from_iter(By::Comment(new.comment).find(lines).into_iter().max_by_key(|(at, _)| *at))
+    } else {
+        candidates(&new, title, lines, context)
+    };
     let mut edit = Edit::default();
 
     // A grant for other logins is only taken over where the options are not declared.

@@ -28,6 +28,8 @@ pub struct UserChange {
     pub join: Vec<String>,
     pub leave: Vec<OsString>,
     pub sets_password: bool,
+    /// The flags for chage.
+    pub ages: Vec<String>,
     pub state: State,
     steps: Vec<Step>,
 }
@@ -57,8 +59,9 @@ impl UserChange {
                  `usermod --login`, or give `allowdupe: true`"
             )));
         }
-        let (flags, join, leave, steps) = Default::default();
-        let mut change = Self { action, flags, join, leave, sets_password: false, state, steps };
+        let (flags, join, leave, ages, steps) = Default::default();
+        let mut change =
+            Self { action, flags, join, leave, sets_password: false, ages, state, steps };
         if action == Action::Remove {
             change.steps.push(Step::action("remove"));
             if change.state.own_group_goes {
@@ -69,11 +72,14 @@ impl UserChange {
                 change.create(user, name);
             }
             change.set_fields(user);
+            change.set_password_ages(user);
             change.set_groups(user);
         }
         change.steps.extend(change.state.home.steps());
-        let edits_account =
-            action == Action::Remove || !change.flags.is_empty() || change.sets_password;
+        let edits_account = action == Action::Remove
+            || !change.flags.is_empty()
+            || change.sets_password
+            || !change.ages.is_empty();
         if action != Action::Create && edits_account && !change.state.is_local {
             let steps: Vec<&str> = change.steps.iter().map(|step| step.what.as_str()).collect();
             return Err(Error::new(format!(
@@ -96,6 +102,10 @@ impl UserChange {
         let home = if user.managehome == Some(true) { "--create-home" } else { "--no-create-home" };
         self.flags.push(home.into());
         self.flags.extend(switch("system", user.system == Some(true)));
+        if self.state.has_namesake {
+            // With a prefix the tools read files instead of asking NSS; they ignore a plain `/`.
+            self.flags.extend(option("prefix", Some("/.")));
+        }
         // useradd refuses to make the user's own group if it is there already.
         if self.state.own_group.is_some() && user.gid.is_none() {
             self.flags.extend(option("gid", Some(name)));
@@ -135,9 +145,24 @@ impl UserChange {
             let days = || user.expiry.as_ref().and_then(|it| it.days()).unwrap_or(-1).to_string();
             self.flags.extend(option(flag, Some(if what == "expiry" { days() } else { to })));
         }
-        self.sets_password = user.password.as_deref().is_some_and(|it| it != self.state.password);
+        self.sets_password =
+            user.password().is_some_and(|it| old.is_none() || it != self.state.password);
         if self.sets_password {
             self.steps.push(Step::action("password"));
+        }
+    }
+
+    fn set_password_ages(&mut self, user: &User) {
+        let names = [
+            ("password_min_age", "mindays"),
+            ("password_max_age", "maxdays"),
+            ("password_warn_days", "warndays"),
+        ];
+        let old = self.state.password_ages.map_or([None; 3], |ages| ages.map(Some));
+        for (((what, flag), from), to) in names.into_iter().zip(old).zip(user.password_ages()) {
+            let Some(to) = to.filter(|to| Some(*to) != from) else { continue };
+            self.steps.push(from.map_or(Step::set(what, to), |from| Step::update(what, from, to)));
+            self.ages.extend(option(flag, Some(to)));
         }
     }
 

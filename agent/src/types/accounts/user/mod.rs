@@ -61,12 +61,15 @@ impl Converge for User {
         for (flag, group) in joined.chain(change.leave.iter().map(|it| ("--delete", &**it))) {
             run_tool(host, "gpasswd", &[flag.as_ref(), name.as_ref(), group], &[])?;
         }
-        if let Some(hash) = self.password.as_ref()
+        if let Some(hash) = self.password()
             && change.sets_password
         {
             // The hash goes on standard input, since every user can read a command line.
             let command = Command::new("chpasswd").arg("--encrypted");
             host.run_checked("chpasswd", command.stdin(format!("{name}:{hash}\n")))?;
+        }
+        if !change.ages.is_empty() {
+            run_tool(host, "chage", &[&change.ages[..], &[name.into()]].concat(), &[])?;
         }
         if change.action == Action::Remove && is_wanted_group(host, name) {
             restore_own_group(host, name, change)?;

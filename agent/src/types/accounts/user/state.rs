@@ -31,6 +31,9 @@ pub struct State {
     /// The declared groups that do not list the user.
     pub missing_groups: Vec<String>,
     pub password: String,
+    pub password_ages: Option<[i64; 3]>,
+    /// Whether a directory service has the name of the local user that is to be made.
+    pub has_namesake: bool,
     pub expiry: Option<i32>,
     /// Where useradd puts a home by default.
     pub default_homes: PathBuf,
@@ -40,7 +43,8 @@ pub struct State {
 impl State {
     pub fn observe(user: &User, name: &str, host: &Reader) -> Result<Self> {
         let accounts = AccountDatabase::of(host);
-        let found = accounts.user(name)?;
+        let only_local = user.forcelocal == Some(true);
+        let found = if only_local { accounts.local_user(name)? } else { accounts.user(name)? };
         let (uid, gid) = found.as_ref().map_or((None, None), |it| (it.uid, it.gid));
         let mut state = Self { is_local: accounts.is_local_user(name)?, ..Self::default() };
         let local = if state.is_local { found.as_ref() } else { None };
@@ -67,7 +71,7 @@ impl State {
 
         if let Some(wanted) = user.uid.filter(|it| Some(*it) != uid && user.allowdupe != Some(true))
         {
-            state.holder = accounts.user_with(wanted)?;
+            state.holder = accounts.user_with(wanted)?.filter(|it| !only_local || it != name);
         }
         if let Some(group) = &user.gid {
             let wanted = host.accounts().group_id(group)?;
@@ -100,7 +104,7 @@ impl State {
         }
         if let Some(old) = local {
             let home = user.home.as_deref().map_or(&*old.home, Path::new);
-            if manages_home {
+            if manages_home && user.update_home != Some(false) {
                 state.home = HomeChange::on_update(name, old, home, host)?;
                 if home != old.home {
                     warn_if_taken(home, uid, host);
@@ -112,13 +116,18 @@ impl State {
             }
         }
         if found.is_none() {
+            state.has_namesake = only_local && accounts.user(name)?.is_some();
             state.default_homes =
                 setting("/etc/default/useradd", "HOME")?.unwrap_or("/home".into()).into();
             if manages_home {
                 let home = user.home.as_deref().map_or(state.default_homes.join(name), Into::into);
                 warn_if_taken(&home, user.uid, host);
             }
-        } else if user.password.is_some() || user.expiry.is_some() {
+        } else if user.password().is_some()
+            || user.expiry.is_some()
+            || user.password_ages().iter().any(Option::is_some)
+        {
+            state.password_ages = Some(accounts.password_ages(name)?);
             (state.password, state.expiry) = accounts.shadow(name)?;
         }
         Ok(Self { found, ..state })
