@@ -48,7 +48,7 @@ pub use node::{
 };
 pub use operator::{Operator, OperatorCreated, OperatorRequest, Scope};
 pub use period::Period;
-pub use published::{Export, Neighbour, Retired};
+pub use published::{Export, Neighbour, NodeClass, Retired};
 pub use push::{
     LONGEST_HOLD, ORDER_HEARTBEAT, Order, OrderProgress, OutdatedNodes, Push, PushRequest,
     PushStatus, PushedNode, RunResult, Share,

@@ -15,11 +15,21 @@ pub struct Neighbour {
     pub facts: Facts,
 }
 
-/// An instance of a define, declared with `export: true`. It holds no secret.
+/// One class of one node.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct NodeClass {
+    pub node: NodeName,
+    pub class: String,
+}
+
+/// An instance of a define, declared with `export: true`, or an exported resource of Puppet code.
+/// It holds no secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Export {
     pub node: NodeName,
+    /// The name of the define or of the resource type, in lower case.
     pub define: String,
     pub title: String,
     #[serde(default)]

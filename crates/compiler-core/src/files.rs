@@ -101,7 +101,7 @@ impl ServedFile {
         ]
     }
 
-    pub(crate) fn is_executable(&self) -> bool {
+    pub fn is_executable(&self) -> bool {
         self.file.is_executable()
     }
 }
@@ -131,7 +131,10 @@ impl Files {
             file.note_use(recorder);
             return Ok(Found::File(file));
         }
-        let within = self.under(&format!("{}/", full.trim_end_matches('/')));
+        // `puppet:///modules/ntp/` is all that the module serves.
+        let is_whole_module = name.starts_with("puppet:") && full.ends_with(':');
+        let slash = if is_whole_module { "" } else { "/" };
+        let within = self.under(&format!("{}{slash}", full.trim_end_matches('/')));
         if !within.is_empty() {
             within.iter().for_each(|(_, file)| file.note_use(recorder));
             return Ok(Found::Directory(within));

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use cm_api::Export;
 use cm_diagnostic::Diagnostic;
 use cm_value::Value;
 
@@ -21,6 +22,15 @@ pub struct Call<'a> {
     pub instance: Option<(&'a Arc<str>, Placement<'a>)>,
     /// The class or instance itself, which contains all that its body declares.
     pub within: &'a Within,
+}
+
+/// An instance of a define in a language's own catalog.
+pub struct HeldInstance {
+    pub title: Arc<str>,
+    pub tags: Vec<Arc<str>>,
+    pub arguments: Vec<Argument>,
+    /// Another node has exported it, so it is none of this node's own.
+    pub is_collected: bool,
 }
 
 /// A language's part in one compile. Languages reach each other only through the compilation.
@@ -50,6 +60,27 @@ pub trait Language {
         given: Given,
     ) -> Result<Vec<Value>, Stop>;
 
+    /// Completes and checks the parameters of an instance for `collect`, in a language that leaves
+    /// an export's defaults to the node that collects it.
+    fn collected_values(
+        self: Rc<Self>,
+        _signature: &Signature,
+        _title: &Arc<str>,
+        values: Vec<Value>,
+    ) -> Result<Vec<Value>, Diagnostic> {
+        Ok(values)
+    }
+
+    /// The instances of a define that the language has in a catalog of its own.
+    fn held_instances(&self, _define: &str) -> Result<Vec<HeldInstance>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
+    /// What the language publishes from a catalog of its own. It reports its errors itself.
+    fn held_exports(&self) -> Vec<Export> {
+        Vec::new()
+    }
+
     /// The parameters and other variables of a class whose evaluation has begun.
     fn class_variable_names(&self, class: &str) -> Vec<Arc<str>>;
 
@@ -57,4 +88,11 @@ pub trait Language {
 
     /// Renders the template that the argument names in `module`, with the node's variables.
     fn render(self: Rc<Self>, template: &Argument, module: &str) -> Result<Value, Stop>;
+
+    /// Evaluates what the language has put off until the node is classified. It is called before
+    /// the compilation's queue runs, and again after it.
+    fn catch_up(self: Rc<Self>) {}
+
+    /// Hands over the declarations that it has held open. Nothing is evaluated after this.
+    fn hand_over(self: Rc<Self>) {}
 }

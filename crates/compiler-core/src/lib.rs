@@ -24,10 +24,10 @@ pub mod types;
 
 pub use compilation::{
     Budget, Collection, Compilation, Compiled, Evaluated, Inputs, Origins, Selection,
-    TypedResources, Work,
+    TypedResources, Work, secret_in_export,
 };
-pub use language::{Call, Given, Language};
-pub use link::{Member, Members, Meta, Names, Noop};
+pub use language::{Call, Given, HeldInstance, Language};
+pub use link::{Member, Members, Meta, Names, Noop, Place, Reference, Relation};
 pub use node::Node;
 pub use other_nodes::{OtherNodes, Publication};
 pub use stop::Stop;

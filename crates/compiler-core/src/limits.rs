@@ -42,6 +42,9 @@ pub const STEPS: u64 = 1_000_000;
 /// How deep classes, instances, `let`s and `template()` calls may wait for one another.
 pub const DEPTH: u32 = 100;
 
+/// How deep the classes, functions, lambdas and templates of Puppet's language may call one another.
+pub const CALL_DEPTH: u32 = 1000;
+
 /// Work for one template or expression: about an instruction, or 64 bytes, each.
 pub const RENDER_FUEL: u64 = 4_000_000;
 
@@ -70,4 +73,9 @@ pub const STACK_BYTES: usize = 272 << 20;
 /// overflow would end the whole server. Only the pages that are touched cost memory.
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 20, 512 << 20, work)
+}
+
+/// Whether the stack has room for one more call, with the deepest expression that it may hold.
+pub fn has_stack_for_a_call() -> bool {
+    stacker::remaining_stack().is_none_or(|left| left > 64 << 20)
 }

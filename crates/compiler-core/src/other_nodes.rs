@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
+use cm_catalog::NodeName;
 
 /// An answer may include the node that is being compiled, which the compile then leaves out. An
 /// error says why there is no answer, and fails the compile.
@@ -10,8 +11,16 @@ pub trait OtherNodes: Send + Sync {
     /// All the nodes of the environment, or those that have `class`.
     fn nodes(&self, environment: &str, class: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String>;
 
-    /// The instances of `define` that the environment's nodes of `class` export.
-    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String>;
+    /// All the classes of the environment's nodes, or only `class`.
+    fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String>;
+
+    /// The instances of `define` that the environment's nodes export: all nodes, or those of `class`.
+    fn exports(
+        &self,
+        environment: &str,
+        define: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<Export>, String>;
 }
 
 /// What a compile gives other nodes to see.
@@ -26,13 +35,25 @@ impl Publication {
         self.classes.iter().any(|own| &**own == class)
     }
 
+    /// The part of [`OtherNodes::classes`] of the node that published this.
+    pub fn classes_of(
+        &self,
+        node: &NodeName,
+        class: Option<&str>,
+    ) -> impl Iterator<Item = NodeClass> {
+        let wanted =
+            self.classes.iter().filter(move |own| class.is_none_or(|class| ***own == *class));
+        wanted.map(|class| NodeClass { node: node.clone(), class: class.to_string() })
+    }
+
     /// This node's part of [`OtherNodes::exports`].
     pub fn exports_of<'a>(
         &'a self,
         define: &'a str,
-        class: &str,
+        class: Option<&str>,
     ) -> impl Iterator<Item = Export> + use<'a> {
-        let exports = if self.has_class(class) { self.exports.as_slice() } else { &[] };
+        let counts = class.is_none_or(|class| self.has_class(class));
+        let exports = if counts { self.exports.as_slice() } else { &[] };
         exports.iter().filter(move |export| export.define == define).cloned()
     }
 }
@@ -44,7 +65,11 @@ impl OtherNodes for Vec<(Arc<Neighbour>, Publication)> {
         Ok(found.map(|(node, _)| node.clone()).collect())
     }
 
-    fn exports(&self, _: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+    fn classes(&self, _: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String> {
+        Ok(self.iter().flat_map(|(node, it)| it.classes_of(&node.name, class)).collect())
+    }
+
+    fn exports(&self, _: &str, define: &str, class: Option<&str>) -> Result<Vec<Export>, String> {
         Ok(self.iter().flat_map(|(_, it)| it.exports_of(define, class)).collect())
     }
 }

@@ -21,8 +21,11 @@ struct DataEntry {
     position: Position,
 }
 
-pub fn classify(compilation: &Compilation, site: &Site) {
+pub fn by_site(compilation: &Compilation, site: &Site) {
     site.classes(&compilation.node).for_each(|name| include(compilation, name));
+}
+
+pub fn by_data(compilation: &Compilation) {
     let classes = look_up(compilation, "classes", &Merge::Unique);
     classes.as_array().unwrap_or_default().iter().for_each(|name| include(compilation, name));
     let resources = look_up(compilation, "resources", &Merge::Deep(Deep::default()));

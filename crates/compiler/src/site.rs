@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cm_catalog::NodeName;
 use cm_compiler_core::Node;
+use cm_compiler_core::declaration::flag;
 use cm_compiler_core::keywords::check_variable;
 use cm_compiler_core::pattern::Pattern;
 use cm_diagnostic::Diagnostic;
+use cm_lang_puppet::Settings;
 use cm_lookup::{Scope, Tree};
 use cm_value::yaml::{Fields, Node as Yaml, read_manifest, text};
 use cm_value::{Map, Value};
@@ -20,6 +22,8 @@ pub struct Site {
     /// Every variable that is set for any node.
     variables: BTreeSet<String>,
     pub(crate) signing_policies: BTreeMap<String, SigningPolicy>,
+    /// The key `puppet`, which asks for Puppet's main manifest to be evaluated.
+    pub(crate) puppet: Option<Settings>,
 }
 
 #[derive(Default)]
@@ -48,6 +52,7 @@ impl Site {
             "classes",
             "nodes",
             "certificate_authorities",
+            "puppet",
         ])?;
         let nodes = fields.get("nodes").map_or(Ok(&[][..]), |nodes| {
             let error = || Diagnostic::error("`nodes` must be a list").at(nodes.position);
@@ -58,6 +63,11 @@ impl Site {
         if let Some(authorities) = fields.get("certificate_authorities") {
             site.signing_policies = SigningPolicy::read_all(authorities)?;
         }
+        site.puppet = fields
+            .iter()
+            .find(|field| &*field.key == "puppet")
+            .map(|it| puppet_settings(&it.value))
+            .transpose()?;
         let names = site.assignments().flat_map(|it| it.variables.keys()).filter_map(Value::as_str);
         site.variables = names.map(str::to_owned).collect();
         Ok(site)
@@ -72,7 +82,7 @@ impl Site {
             .site(self.variables(node.name), &self.variables)
     }
 
-    pub(crate) fn variables(&self, name: &NodeName) -> Map {
+    fn variables(&self, name: &NodeName) -> Map {
         let all = self.applying_to(name).flat_map(|assignment| &assignment.variables);
         all.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
@@ -97,6 +107,13 @@ impl Site {
         let first = self.nodes.iter().find(|(pattern, _)| pattern.is_match(name.as_str()));
         [&self.all].into_iter().chain(first.map(|(_, assignment)| assignment))
     }
+}
+
+fn puppet_settings(node: &Yaml) -> Result<Settings, Diagnostic> {
+    let strict = Fields::of(node, "`puppet`")?.only(&["strict"])?.get("strict").map(|strict| {
+        flag(&strict.to_value(), "strict").map_err(|error| error.at(strict.position))
+    });
+    Ok(Settings { strict: strict.transpose()?.flatten() == Some(true) })
 }
 
 fn rule(node: &Yaml) -> Result<(Pattern, Assignment), Diagnostic> {

@@ -47,6 +47,15 @@ impl Yaml {
         Rc::new(Evaluator::new(compilation, &self.0))
     }
 
+    pub fn has_definition(&self, name: &str) -> bool {
+        self.0.manifests.has(name.trim_start_matches("::"))
+    }
+
+    /// The modules that have a manifest or a script type in YAML, with repeats.
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        self.0.manifests.names().map(|name| cm_compiler_core::signature::module_of(name))
+    }
+
     /// Errors in the manifest have their own positions; an error about the name has none.
     pub fn signature(
         &self,

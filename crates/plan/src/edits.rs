@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use cm_compiler::{Footprint, Snapshot};
 use cm_diagnostic::FileName;
-use cm_lookup::{Content, File};
+use cm_lookup::{Content, File, Layout};
 use cm_value::{Secrets, yaml};
 use similar::{DiffTag, TextDiff};
 
@@ -73,7 +73,12 @@ impl Edits {
         let edited = edited.map(|(name, sides)| {
             (
                 name,
-                EditedFile { name, reach: Reach::of(name, &sides), sides, lines: OnceLock::new() },
+                EditedFile {
+                    name,
+                    reach: Reach::of(name, &sides, snapshots),
+                    sides,
+                    lines: OnceLock::new(),
+                },
             )
         });
         Self {
@@ -100,18 +105,27 @@ impl Edits {
 }
 
 impl Reach {
-    fn of(name: FileName, sides: &Sides<Option<Arc<File>>>) -> Self {
-        let mut parts = name.as_str().split('/');
-        let [top, module, folder] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    fn of(name: FileName, sides: &Sides<Option<Arc<File>>>, snapshots: Sides<&Snapshot>) -> Self {
+        let name = name.as_str();
+        let Some((module, path)) = snapshots.iter().find_map(|it| it.tree().module_of(name)) else {
+            let is_code = [".pp", ".rb"].iter().any(|suffix| name.ends_with(suffix));
+            return match name.strip_prefix("templates/").and_then(|rest| rest.split('/').next()) {
+                Some(module) => Self::Module(module),
+                None if is_code || ["site.yaml", "hiera.yaml", Layout::FILE].contains(&name) => {
+                    Self::All
+                }
+                None => Self::Data,
+            };
+        };
         // Any module may use another's type aliases without using the module.
         let has_aliases =
             || sides.iter().flatten().any(|it| it.text().is_ok_and(|text| text.contains("types")));
-        match (top, folder) {
-            ("site.yaml" | "hiera.yaml", _) => Self::All,
-            ("modules", "manifests" | "types") if has_aliases() => Self::All,
-            ("modules", "tests" | "README.md") => Self::Data,
-            ("modules" | "templates", _) => Self::Module(module),
-            _ => Self::Data,
+        match path.split('/').next().unwrap_or(path) {
+            "manifests" | "types" if !path.ends_with(".pp") && has_aliases() => Self::All,
+            // Ruby's functions and types, and Puppet's aliases once resolved, are used without their module's name.
+            "types" if path.ends_with(".pp") => Self::All,
+            "lib" | "metadata.json" => Self::All,
+            _ => Self::Module(module),
         }
     }
 }
@@ -142,7 +156,7 @@ impl EditedFile {
             let name = self.name.as_str();
             let is_data = match self.reach {
                 Reach::Data => true,
-                Reach::Module(_) => name.split('/').nth(2) == Some("data"),
+                Reach::Module(_) => name.contains("/data/"),
                 Reach::All => false,
             };
             Lines {

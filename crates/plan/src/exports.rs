@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
 use cm_catalog::NodeName;
 use cm_compiler::{Node, OtherNodes, Publication, Snapshot};
 
@@ -83,7 +83,16 @@ impl<F: Fleet> OtherNodes for PredictedNodes<F> {
         self.settled()?.nodes(environment, class)
     }
 
-    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+    fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String> {
+        self.settled()?.classes(environment, class)
+    }
+
+    fn exports(
+        &self,
+        environment: &str,
+        define: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<Export>, String> {
         self.settled()?.exports(environment, define, class)
     }
 }
@@ -109,7 +118,17 @@ impl<F: Fleet> OtherNodes for Round<F> {
         Ok(found)
     }
 
-    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+    fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String> {
+        let results = self.results.iter().filter(|(_, result)| result.environment == environment);
+        Ok(results.flat_map(|(name, result)| result.publication.classes_of(name, class)).collect())
+    }
+
+    fn exports(
+        &self,
+        environment: &str,
+        define: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<Export>, String> {
         let results = self.results.values().filter(|result| result.environment == environment);
         Ok(results.flat_map(|result| result.publication.exports_of(define, class)).collect())
     }

@@ -90,7 +90,7 @@ impl<'a> Planner<'a> {
             }
         };
         self.note_warnings(&after);
-        if self.edits.cannot_affect(&after_used) && !after.asked_about_others {
+        if self.edits.cannot_affect(&after_used) && !after.is_volatile {
             return Verdict::Untouched;
         }
         let Ok((before, before_used)) =

@@ -1,8 +1,8 @@
 //! The routes of single nodes, and of what nodes publish for each other.
 
 use cm_api::{
-    Export, MAX_REPORTS_PER_PAGE, Neighbour, NodeDetail, NodeSummary, Pin, Retired, Revoked,
-    StoredReport,
+    Export, MAX_REPORTS_PER_PAGE, Neighbour, NodeClass, NodeDetail, NodeSummary, Pin, Retired,
+    Revoked, StoredReport,
 };
 use cm_catalog::NodeName;
 
@@ -45,15 +45,31 @@ impl Admin {
         self.client.get(&format!("/v1/published/nodes?environment={environment}&class={class}"))
     }
 
+    /// Returns the classes that the environment's nodes have published, or only `class`.
+    pub fn published_classes(
+        &self,
+        environment: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<NodeClass>> {
+        let (environment, class) = (percent_encoded(environment), class_parameter(class));
+        self.client.get(&format!("/v1/published/classes?environment={environment}{class}"))
+    }
+
     /// Returns what `collect()` finds in a compile on the server.
     pub fn published_exports(
         &self,
         environment: &str,
         define: &str,
-        class: &str,
+        class: Option<&str>,
     ) -> Result<Vec<Export>> {
-        let [environment, define, class] = [environment, define, class].map(percent_encoded);
-        let query = format!("environment={environment}&define={define}&class={class}");
+        let [environment, define] = [environment, define].map(percent_encoded);
+        let query = format!("environment={environment}&define={define}{}", class_parameter(class));
         self.client.get(&format!("/v1/published/exports?{query}"))
     }
+}
+
+/// The parameter is left out rather than empty, as an older server refuses that and does not answer
+/// with nothing.
+fn class_parameter(class: Option<&str>) -> String {
+    class.map(|class| format!("&class={}", percent_encoded(class))).unwrap_or_default()
 }

@@ -73,6 +73,11 @@ impl Budget {
     /// Counts a resource with `bytes` of attributes, which has brought their number to `resources`.
     pub(super) fn count_resource(&self, resources: usize, bytes: usize) -> Result<(), Diagnostic> {
         self.declared.update(|declared| declared.saturating_add(bytes));
+        self.count_declared(resources)
+    }
+
+    /// Fails if there are too many `resources`, which a language may count before it hands them over.
+    pub fn count_declared(&self, resources: usize) -> Result<(), Diagnostic> {
         self.spend(&Cell::new(0), resources as u64, RESOURCES as u64, "resources")
     }
 

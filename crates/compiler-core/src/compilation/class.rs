@@ -7,7 +7,7 @@ use cm_value::Value;
 
 use super::{Compilation, Definition};
 use crate::declaration::{Argument, Placement, Within};
-use crate::link::{Member, container_name};
+use crate::link::Member;
 use crate::signature::DefinitionKind;
 use crate::{Call, Stop};
 
@@ -33,19 +33,14 @@ impl Compilation {
         let (name, outer) = (&definition.signature.name, self.container.get());
         let known = self.classes.borrow().get(name).cloned();
         if let Some(class) = known {
-            self.draft.borrow_mut().include(outer, class.container);
+            self.note_inclusion(outer, class.container);
             if let Some(failure) = class.failure {
                 return Err(failure);
             }
             self.check_late_arguments(&definition, class.first_mention, arguments)?;
             return Ok(Member::Container(class.container));
         }
-        self.recorder.class(name);
-        let container =
-            self.draft.borrow_mut().open_container(container_name("class", name), outer);
-        self.draft.borrow_mut().include(outer, container);
-        let class = Class { container, first_mention: position, failure: None };
-        self.classes.borrow_mut().insert(name.clone(), class);
+        let container = self.open_class(name, position, outer);
         let within = Within {
             module: definition.signature.module.clone(),
             class: Some(name.clone()),
@@ -63,6 +58,12 @@ impl Compilation {
             return Err(stop);
         }
         Ok(Member::Container(container))
+    }
+
+    pub(super) fn add_class(&self, name: Arc<str>, container: usize, at: Option<Position>) {
+        self.classes
+            .borrow_mut()
+            .insert(name, Class { container, first_mention: at, failure: None });
     }
 
     /// The names of the variables of a class that has been included.

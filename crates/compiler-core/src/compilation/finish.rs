@@ -24,8 +24,9 @@ pub struct Compiled {
     pub reads: Reads,
     pub facts_read: FactsRead,
     pub publication: Publication,
-    /// The catalog may differ although the snapshot and the node do not.
-    pub asked_about_others: bool,
+    /// The catalog may differ although the snapshot and the node do not, as the compile asked about
+    /// other nodes, or for the time or a random number.
+    pub is_volatile: bool,
 }
 
 impl Compilation {
@@ -41,11 +42,7 @@ impl Compilation {
         if node.facts_incomplete {
             missing::check(&reads, node.facts).map_err(|error| vec![error])?;
         }
-        let (errors, mut warnings): (Vec<_>, Vec<_>) =
-            self.findings.take().into_iter().partition(Diagnostic::is_error);
-        if !errors.is_empty() {
-            return Err(errors);
-        }
+        let mut warnings = self.take_findings()?;
         let class_tags = self.class_tags();
         let linked = link::link(self.draft.take()).map_err(|mut errors| {
             let mut seen = foldhash::HashSet::default();
@@ -77,8 +74,16 @@ impl Compilation {
         meter::check().map_err(|error| vec![error])?;
 
         self.fact_log.add_lookups(&reads.facts);
-        let (facts_read, asked_about_others) = (self.fact_log.finish(), self.others.was_asked());
-        Ok(Compiled { catalog, warnings, facts_read, reads, publication, asked_about_others })
+        let facts_read = self.fact_log.finish();
+        let is_volatile = self.others.was_asked() || self.is_volatile.get();
+        Ok(Compiled { catalog, warnings, facts_read, reads, publication, is_volatile })
+    }
+
+    /// Gives the errors if there are any, and else the warnings.
+    pub(super) fn take_findings(&self) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            self.findings.take().into_iter().partition(Diagnostic::is_error);
+        if errors.is_empty() { Ok(warnings) } else { Err(errors) }
     }
 
     /// As in Puppet, a class has the names and tags of the one that first included it.

@@ -107,11 +107,20 @@ impl Compilation {
         &self,
         instance: &Instance,
     ) -> Result<Vec<(Arc<str>, Value)>, Diagnostic> {
-        let Definition { language, signature } =
-            self.definition(&instance.define, DefinitionKind::Define)?;
+        self.parameters_for(&instance.define, &instance.title, &instance.arguments)
+    }
+
+    /// The parameters that an instance with these arguments would have.
+    pub fn parameters_for(
+        &self,
+        define: &str,
+        title: &Arc<str>,
+        arguments: &[Argument],
+    ) -> Result<Vec<(Arc<str>, Value)>, Diagnostic> {
+        let Definition { language, signature } = self.definition(define, DefinitionKind::Define)?;
         let values = self.budget.nest(|| {
-            let given = self.given(&signature, &instance.arguments)?;
-            language.parameter_values(&signature, &instance.title, given)
+            let given = self.given(&signature, arguments)?;
+            language.parameter_values(&signature, title, given)
         });
         let names = signature.parameters.iter().map(|parameter| parameter.name.clone());
         Ok(names.zip(values.map_err(Stop::into_error)?).collect())

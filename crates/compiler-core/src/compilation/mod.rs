@@ -6,6 +6,7 @@
 mod budget;
 mod class;
 mod finish;
+mod held;
 mod instance;
 mod others;
 mod parameters;
@@ -22,14 +23,14 @@ pub use budget::{Budget, Work};
 use class::Class;
 use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
-use cm_lookup::{Hiera, Merge, Session};
-use cm_value::{Map, Value};
+use cm_lookup::{CodeVariables, Hiera, Merge, Session};
+use cm_value::Value;
 pub use finish::Compiled;
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
 use instance::{Instance, InstanceName};
 use others::Others;
-pub use others::{Collection, Origins, Selection};
+pub use others::{Collection, Origins, Selection, secret_in_export};
 pub use passes::Evaluated;
 use passes::LateFindings;
 use queue::Queue;
@@ -49,8 +50,6 @@ pub struct Inputs<'a> {
     pub hiera: &'a Hiera,
     /// The variables that Hiera sees.
     pub scope: cm_lookup::Scope,
-    /// The variables that site.yaml sets for the node.
-    pub site_variables: Map,
     pub files: &'a Arc<Files>,
     pub recorder: &'a Rc<Recorder>,
 }
@@ -62,6 +61,8 @@ pub struct Compilation {
     pub fact_log: Rc<FactLog>,
     /// The other variables that all code sees: `trusted`, those of site.yaml, and so on.
     pub globals: Vec<(Arc<str>, Value)>,
+    /// The variables that Hiera sees before any manifest has set one.
+    pub scope: cm_lookup::Scope,
     pub files: Arc<Files>,
     pub budget: Budget,
     pub recorder: Rc<Recorder>,
@@ -79,6 +80,7 @@ pub struct Compilation {
     secrets: RefCell<HashSet<Arc<str>>>,
     /// The class or instance that is being evaluated.
     container: Cell<Option<usize>>,
+    is_volatile: Cell<bool>,
 }
 
 /// A class or a define, with the language that evaluates it.
@@ -89,14 +91,16 @@ struct Definition {
 
 impl Compilation {
     fn new(inputs: &Inputs, fact_log: Rc<FactLog>, late_findings: LateFindings) -> Self {
-        let Inputs { node, hiera, scope, site_variables, files, recorder } = inputs;
+        let Inputs { node, hiera, scope, files, recorder } = inputs;
         let own = [
             ("trusted", scope.trusted().clone()),
             ("environment", node.environment.into()),
             ("server_facts", node.server_facts().into()),
         ];
-        let site =
-            site_variables.iter().filter_map(|(name, it)| Some((name.as_str()?, it.clone())));
+        let site = scope
+            .site_variables()
+            .iter()
+            .filter_map(|(name, it)| Some((name.as_str()?, it.clone())));
         let mut session = hiera.session(scope).stopped_by(meter::check);
         if recorder.is_tracing() {
             session.keep_insertions();
@@ -106,6 +110,7 @@ impl Compilation {
             facts: scope.facts().clone(),
             fact_log,
             globals: own.into_iter().chain(site).map(|(name, it)| (name.into(), it)).collect(),
+            scope: scope.clone(),
             files: Arc::clone(files),
             budget: Budget::default(),
             recorder: Rc::clone(recorder),
@@ -120,12 +125,23 @@ impl Compilation {
             findings: RefCell::default(),
             secrets: RefCell::default(),
             container: Cell::default(),
+            is_volatile: Cell::default(),
         }
     }
 
     /// Gives `None` if no level has the key. Without `merge`, `lookup_options` decide.
     pub fn lookup(&self, key: &str, merge: Option<&Merge>) -> Result<Option<Value>, Diagnostic> {
         self.session.borrow_mut().lookup(key, merge)
+    }
+
+    /// Lets the variables of a manifest drive all later lookups.
+    pub fn share_variables(&self, code: Rc<dyn CodeVariables>) {
+        self.session.borrow_mut().ask_for_variables(code);
+    }
+
+    /// Notes that code has asked for the time or a random number, so that the catalog is not reused.
+    pub fn note_volatile(&self) {
+        self.is_volatile.set(true);
     }
 
     /// Declares resources or instances, and adds them to `members`. The declaration is final.
@@ -202,6 +218,10 @@ impl Compilation {
         }
     }
 
+    pub fn has_errors(&self) -> bool {
+        self.budget.is_halted() || self.findings.borrow().iter().any(Diagnostic::is_error)
+    }
+
     /// Reports all of `errors` but the last, for a caller that can return only one.
     pub fn last_of(&self, mut errors: Vec<Diagnostic>) -> Diagnostic {
         let last = errors.pop().unwrap_or_else(|| Diagnostic::error("the compile failed"));
@@ -222,8 +242,11 @@ impl Compilation {
         &self,
         has: impl Fn(&dyn Language) -> bool,
     ) -> Result<Rc<dyn Language>, Diagnostic> {
-        let all = || self.languages.get().into_iter().flatten().filter_map(Weak::upgrade);
-        let found = all().find(|language| has(&**language)).or_else(|| all().next());
+        let found = self.languages().find(|it| has(&**it)).or_else(|| self.languages().next());
         found.ok_or_else(|| Diagnostic::error("the compile has no module language"))
+    }
+
+    fn languages(&self) -> impl Iterator<Item = Rc<dyn Language>> {
+        self.languages.get().into_iter().flatten().filter_map(Weak::upgrade)
     }
 }

@@ -50,7 +50,10 @@ impl Compilation {
             let languages = start(&compilation);
             compilation.languages.get_or_init(|| languages.iter().map(Rc::downgrade).collect());
             classify(&compilation);
+            languages.iter().cloned().for_each(Language::catch_up);
             compilation.run_queue();
+            languages.iter().cloned().for_each(Language::catch_up);
+            languages.iter().cloned().for_each(Language::hand_over);
             let publication = compilation.publication();
             compilation.recorder.lookups(&compilation.session.borrow());
 
@@ -73,6 +76,11 @@ impl Compilation {
 impl Evaluated {
     pub fn asked_about_others(&self) -> bool {
         self.compilation.others.was_asked()
+    }
+
+    /// The errors of the evaluation, or else its warnings.
+    pub fn findings(&self) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+        self.compilation.take_findings()
     }
 
     /// Links what was declared into a catalog, unless the evaluation found errors.

@@ -45,7 +45,7 @@ impl Compilation {
         let mut declared = HashMap::default();
         while let Some((placeholder, job)) = next() {
             if !self.budget.is_halted() {
-                self.draft.borrow_mut().resume_at(placeholder);
+                self.draft.borrow_mut().resume_at(Some(placeholder.place));
                 self.with_own_origins(|| {
                     job(self, declared.entry(placeholder.member).or_default())
                 });

@@ -3,16 +3,16 @@
 
 use std::sync::Arc;
 
-use cm_catalog::Resource;
 use cm_catalog::attribute::Input;
 use cm_catalog::types::{Attributes, Kind};
+use cm_catalog::{Resource, Schedule};
 use cm_diagnostic::{Diagnostic, Position};
 use cm_value::Value;
 use smallvec::SmallVec;
 
 use super::Compilation;
 use crate::declaration::{
-    Argument, Declaration, Placement, no_secrets, set_attribute, several_commands, to_input,
+    Argument, Declaration, Placement, Within, no_secrets, set_attribute, several_commands, to_input,
 };
 use crate::link::{Member, Members};
 use crate::provenance::AttributeReads;
@@ -25,6 +25,8 @@ const CONTENT_KEYS: [&str; 3] = ["content", "template", "source"];
 pub struct TypedResources {
     titles: SmallVec<[Title; 1]>,
     attributes: Attributes,
+    pub tags: Vec<Arc<str>>,
+    pub schedule: Option<Arc<Schedule>>,
     sensitive: Vec<&'static str>,
     /// Where `content` goes in `sensitive`, which is in written order although the template is
     /// rendered last.
@@ -67,6 +69,8 @@ impl Compilation {
         let mut typed = TypedResources {
             titles: SmallVec::new(),
             attributes: kind.no_attributes(),
+            tags: Vec::new(),
+            schedule: None,
             sensitive: Vec::new(),
             secrets_before_template: 0,
             bytes: 0,
@@ -135,15 +139,40 @@ impl Compilation {
         Ok(())
     }
 
+    /// Lets an earlier declaration that goes by the written title of one of these merge with it,
+    /// although an attribute names the resource.
+    pub fn adopt_by_alias(&self, typed: &TypedResources) -> Result<(), Diagnostic> {
+        let kind = typed.attributes.kind();
+        typed.titles.iter().try_for_each(|Title { title, alias }| {
+            let Some(Ok(alias)) = alias.as_ref().map(|alias| kind.title(alias)) else {
+                return Ok(());
+            };
+            self.draft.borrow_mut().retitle(kind, &alias, title.clone())
+        })
+    }
+
+    pub fn resource_count(&self) -> usize {
+        self.draft.borrow().len()
+    }
+
+    /// Makes `within` the owner of a resource that another language has declared before.
+    pub fn take_over(&self, index: usize, within: &Within, tags: Vec<Arc<str>>) {
+        let mut draft = self.draft.borrow_mut();
+        let resource = draft.take_over(index, within.container, tags);
+        (resource.class, resource.instance) = (within.class.clone(), within.instance.clone());
+    }
+
     pub fn add_resources(
         &self,
-        TypedResources { titles, attributes, sensitive, bytes, reads, .. }: TypedResources,
+        TypedResources { titles, attributes, tags, schedule, sensitive, bytes, reads, .. }: TypedResources,
         placement: Placement,
         members: &mut Members,
     ) -> Result<(), Diagnostic> {
-        let copies = std::iter::repeat_n(attributes, titles.len());
-        for (Title { title, alias }, attributes) in titles.into_iter().zip(copies) {
+        let copies = std::iter::repeat_n((attributes, tags), titles.len());
+        for (Title { title, alias }, (attributes, tags)) in titles.into_iter().zip(copies) {
             let mut resource = self.new_resource(title, attributes, sensitive.clone(), placement);
+            resource.tags = tags;
+            resource.schedule.clone_from(&schedule);
             if let Some(title) = self.draft.borrow().title_beside_namesake(&resource) {
                 resource.title = title;
             }
@@ -173,6 +202,7 @@ impl Compilation {
             tags: Vec::new(),
             origins: self.origins(),
             noop: false,
+            schedule: None,
             position: placement.position_text.clone(),
         }
     }
@@ -255,7 +285,9 @@ fn exposure(kind: Kind, attribute: &str) -> Option<Diagnostic> {
             "this unit holds a secret, and systemd shows a unit's settings to every user",
             "put it in a file of mode 0600, for `EnvironmentFile=` or `LoadCredential=`",
         ),
-        (_, "command" | "unless" | "onlyif" | "validate_cmd") => (
+        (_, "command" | "unless" | "onlyif" | "validate_cmd")
+        | (Kind::Exec, "unless_any" | "onlyif_all" | "refresh")
+        | (Kind::Service, "start" | "status" | "stop") => (
             "this command holds a secret, and every user can see the arguments of a process",
             "pass it by `stdin`, by `environment` or in a file of mode 0600",
         ),

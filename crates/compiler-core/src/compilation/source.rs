@@ -1,6 +1,6 @@
 //! Makes an attribute's value of an argument, which may name a module's file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
@@ -13,6 +13,7 @@ use super::Compilation;
 use crate::declaration::{Argument, to_document, to_input};
 use crate::files::{Found, ServedFile};
 use crate::keywords::no_such_attribute;
+use crate::meter;
 
 pub(super) struct Resolved {
     /// The attribute to set. A small `source` becomes a `content`.
@@ -66,8 +67,14 @@ impl Compilation {
             Ok(Resolved { attribute, input, is_secret, is_from_file: true })
         };
         let content = |text: &Value| resolved("content", to_input(text), text.is_secret());
-        let found =
-            argument.file_name().and_then(|name| self.files.find(name, module, &self.recorder));
+        let found = match argument.value.as_array() {
+            Some(names @ [_, ..]) if kind == Kind::File && !argument.value.has_secret() => {
+                self.merged_directories(names, module)
+            }
+            _ => {
+                argument.file_name().and_then(|name| self.files.find(name, module, &self.recorder))
+            }
+        };
         let takes_content = spec.name == "source" && kind.spec("content").is_some();
         match found.map_err(|error| argument.refuse(error))? {
             Found::Directory(files) => {
@@ -83,6 +90,22 @@ impl Compilation {
                 _ => resolved(spec.name, Input::Map(file.blob_fields()), false),
             },
         }
+    }
+
+    fn merged_directories(&self, names: &[Value], module: &str) -> Result<Found<'_>, Diagnostic> {
+        let mut merged = BTreeMap::new();
+        for name in names.iter().rev() {
+            meter::check()?;
+            match name.as_str().map(|name| self.files.find(name, module, &self.recorder)) {
+                Some(Ok(Found::Directory(files))) => merged.extend(files),
+                Some(Err(error)) => return Err(error),
+                _ => {
+                    let message = "a list as `source` may name only modules' directories";
+                    return Err(Diagnostic::error(message));
+                }
+            }
+        }
+        Ok(Found::Directory(merged.into_iter().collect()))
     }
 }
 

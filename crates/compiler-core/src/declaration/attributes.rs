@@ -23,8 +23,8 @@ pub fn to_document(value: &Value) -> Input {
 fn convert(value: &Value, typed_text: fn(&Value) -> Option<Arc<str>>) -> Input {
     let to_input = |item| convert(item, typed_text);
     match value.kind() {
-        // No attribute takes binary data in this form.
-        ValueKind::Null | ValueKind::Binary(_) => Input::Null,
+        // No attribute takes binary data in this form, or a rich value.
+        ValueKind::Null | ValueKind::Binary(_) | ValueKind::Rich(_) => Input::Null,
         ValueKind::Str(text) => Input::Text(text.clone()),
         ValueKind::Array(items) => Input::List(items.iter().map(to_input).collect()),
         ValueKind::Hash(map) => {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::FactsRead;
 
-/// A hash of which more keys are asked for counts as read whole.
+/// A hash below the top of which more keys are asked for counts as read whole.
 const KEYS: usize = 64;
 
 /// The memory of all paths. A node can choose keys, and the server remembers each node's paths.
@@ -20,6 +20,19 @@ pub struct FactId(usize);
 
 impl FactId {
     pub const ALL_FACTS: Self = Self(0);
+}
+
+/// The log's size is limited, so its indexes are small.
+impl From<FactId> for u32 {
+    fn from(fact: FactId) -> Self {
+        fact.0 as Self
+    }
+}
+
+impl From<u32> for FactId {
+    fn from(index: u32) -> Self {
+        Self(index as usize)
+    }
 }
 
 pub struct FactLog {
@@ -60,7 +73,9 @@ impl FactLog {
             + keys.clone().map(|key| size_of::<String>() + key.len()).sum::<usize>();
         // A loop over a hash has read it whole, and its keys would only fill the log.
         let is_covered = hash.is_read_whole && parent != FactId::ALL_FACTS;
-        if is_covered || hash.members.len() == KEYS || bytes > BYTES {
+        // In Puppet's language, any name that is set or missed in the top scope asks for a fact.
+        let is_full = hash.members.len() == KEYS && parent != FactId::ALL_FACTS;
+        if is_covered || is_full || bytes > BYTES {
             return None;
         }
         self.bytes.set(bytes);

@@ -1,19 +1,27 @@
 //! Resolves the written edges into sets of resources.
 
-use cm_catalog::Edge;
+use cm_catalog::{Edge, EdgeKind};
 use cm_diagnostic::Diagnostic;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::draft::Role;
+use super::ends::Ends;
 use super::reference::Target;
 use super::{Draft, Member, Reference, Relation, stand_ins};
-use crate::limits::{EDGE_ENDS, ERRORS};
+use crate::limits::ERRORS;
 use crate::meter;
 
 pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
-    let mut resolver =
-        Resolver { draft, edges: Vec::new(), ends: Ends::default(), stand_ins: HashMap::default() };
+    let is_empty = |id: &usize| draft.flatten(&[Member::Container(*id)]).is_empty();
+    let empty_passages = draft.passages.keys().copied().filter(is_empty).collect();
+    let mut resolver = Resolver {
+        draft,
+        empty_passages,
+        edges: Vec::new(),
+        ends: Ends::default(),
+        stand_ins: HashMap::default(),
+    };
     // All the resources that require one class become one edge, so its resources are listed once.
     let mut by_target: IndexMap<(Relation, Member), Vec<Member>> = IndexMap::new();
     let mut errors = Vec::new();
@@ -28,6 +36,7 @@ pub fn resolve(draft: &Draft) -> Result<Vec<Edge>, Vec<Diagnostic>> {
                     draft.find_resource(*kind, title).map(Member::Resource)
                 }
                 Target::Container(name) => draft.find_container(name),
+                Target::Member(member) => Ok(*member),
                 Target::Tag(tag) => {
                     resolver.add(*relation, members, &draft.tagged(tag), true)?;
                     continue;
@@ -62,6 +71,8 @@ struct Resolver<'a> {
     ends: Ends,
     /// An index beyond the resources for each empty container, so that order passes through it.
     stand_ins: HashMap<usize, usize>,
+    /// The empty containers that have a stand-in in the edges of those around them too.
+    empty_passages: HashSet<usize>,
 }
 
 impl Resolver<'_> {
@@ -89,8 +100,16 @@ impl Resolver<'_> {
         for member in members.iter().take_while(|_| !meter::has_run_out()) {
             let contained = self.draft.flatten(&[*member]);
             if let (Member::Container(id), true) = (member, contained.is_empty()) {
-                let next = self.draft.resources.len() + self.stand_ins.len();
-                side.push(*self.stand_ins.entry(*id).or_insert(next));
+                side.push(self.stand_in(*id));
+            }
+            if !self.empty_passages.is_empty() {
+                let draft = self.draft;
+                draft.walk(&[*member], &[], |inner| match inner {
+                    Member::Container(id) if self.empty_passages.contains(&id) => {
+                        side.push(self.stand_in(id));
+                    }
+                    _ => {}
+                });
             }
             side.extend(contained.into_iter().chain(self.file_of(*member)));
         }
@@ -99,29 +118,24 @@ impl Resolver<'_> {
         side
     }
 
+    fn stand_in(&mut self, container: usize) -> usize {
+        let next = self.draft.resources.len() + self.stand_ins.len();
+        *self.stand_ins.entry(container).or_insert(next)
+    }
+
     fn file_of(&self, member: Member) -> Option<usize> {
         let Member::Resource(index) = member else { return None };
         if let Role::PartOf(file) = self.draft.resources[index].role { Some(file) } else { None }
     }
 
     fn finish(mut self) -> Result<Vec<Edge>, Diagnostic> {
-        let (first, count) = (self.draft.resources.len(), self.stand_ins.len());
-        stand_ins::remove(self.edges, first, count, &mut self.ends)
-    }
-}
-
-/// Counts the resources on both sides of all edges.
-#[derive(Default)]
-pub struct Ends(usize);
-
-impl Ends {
-    pub fn add(&mut self, ends: usize) -> Result<(), Diagnostic> {
-        self.0 += ends;
-        if self.0 > EDGE_ENDS {
-            let message =
-                format!("the catalog's edges reach more than {EDGE_ENDS} resources in all");
-            return Err(Diagnostic::error(message));
+        let first = self.draft.resources.len();
+        let mut passed = vec![EdgeKind::Restart; self.stand_ins.len()];
+        for (container, index) in &self.stand_ins {
+            if let Some(kind) = self.draft.passages.get(container) {
+                passed[index - first] = *kind;
+            }
         }
-        meter::check()
+        stand_ins::remove(self.edges, first, &passed, &mut self.ends)
     }
 }

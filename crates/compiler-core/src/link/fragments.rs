@@ -6,17 +6,19 @@
 use cm_diagnostic::Diagnostic;
 use foldhash::HashSet;
 
-use super::draft::Role;
+use super::draft::{Declared, Role};
 use super::implied::{Pair, Pairs};
 use super::reference::Target;
 use super::{Draft, Member, Reference};
 use crate::meter;
 
 pub fn add_edges(draft: &Draft, pairs: &mut Pairs) -> Result<(), Diagnostic> {
-    let is_wrapped = |it: &super::draft::Declared| {
-        matches!(it.role, Role::PartOf(_)) && it.resource.instance.is_some()
+    let is_wrapped = |(index, it): (usize, &Declared)| {
+        matches!(it.role, Role::PartOf(_))
+            && it.resource.instance.is_some()
+            && !draft.detached_fragments.contains(&index)
     };
-    if !draft.resources.iter().any(is_wrapped) {
+    if !draft.resources.iter().enumerate().any(is_wrapped) {
         return Ok(());
     }
     let names = draft.by_container_name.iter();
@@ -27,8 +29,11 @@ pub fn add_edges(draft: &Draft, pairs: &mut Pairs) -> Result<(), Diagnostic> {
         meter::check()?;
         let own_files = files(draft, &classes, members);
         for Reference { relation, target, .. } in &meta.references {
-            let is_instance =
-                matches!(target, Target::Container(name) if !name.starts_with("Class["));
+            let is_instance = match target {
+                Target::Container(name) => !name.starts_with("Class["),
+                Target::Member(Member::Container(id)) => !classes.contains(id),
+                _ => false,
+            };
             if own_files.is_empty() && !is_instance {
                 continue;
             }
@@ -64,6 +69,7 @@ fn files(draft: &Draft, classes: &HashSet<usize>, members: &[Member]) -> Vec<usi
         match member {
             Member::Container(id) if classes.contains(&id) || !seen.insert(id) => {}
             Member::Container(id) => pending.extend(&draft.containers[id]),
+            Member::Resource(index) if draft.detached_fragments.contains(&index) => {}
             Member::Resource(index) => {
                 if let Role::PartOf(file) = draft.resources[index].role {
                     files.push(file);

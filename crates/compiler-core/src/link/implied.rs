@@ -125,8 +125,21 @@ pub fn find(draft: &Draft, written: &[Edge]) -> Result<Pairs, Diagnostic> {
             }
         }
     }
-    pairs.extend(weak);
-    Ok(Pairs(pairs))
+    let mut pairs = Pairs(pairs);
+    add_those_of_languages(draft, &mut pairs)?;
+    pairs.0.extend(weak);
+    Ok(pairs)
+}
+
+fn add_those_of_languages(draft: &Draft, pairs: &mut Pairs) -> Result<(), Diagnostic> {
+    for (first, then) in &draft.implied {
+        meter::check()?;
+        let later = draft.flatten(&[*then]);
+        for from in draft.flatten(&[*first]) {
+            later.iter().try_for_each(|&to| pairs.add(Pair { kind: EdgeKind::Order, from, to }))?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether a resource has to go before what it depends on, because that is taken away.

@@ -3,6 +3,7 @@
 mod draft;
 mod duplicates;
 mod edges;
+mod ends;
 mod expand;
 mod fragments;
 mod implied;
@@ -16,7 +17,7 @@ use std::collections::BTreeSet;
 use cm_catalog::{Edge, Resource};
 use cm_diagnostic::Diagnostic;
 use draft::Declared;
-pub use draft::{Draft, Member, Members, Meta, Names, Placeholder, ROOM};
+pub use draft::{Draft, Member, Members, Meta, Names, Place, Placeholder, ROOM};
 pub use noop::Noop;
 pub use reference::{Reference, Relation, container_name};
 

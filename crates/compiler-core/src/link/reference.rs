@@ -43,6 +43,8 @@ pub(super) enum Target {
     Resource(Kind, Arc<str>),
     Container(Arc<str>),
     Tag(Arc<str>),
+    /// A language has found the target itself.
+    Member(Member),
 }
 
 /// `Class[base]` or `Lb::Pool[web]`, from `class` or `lb::pool`.
@@ -51,6 +53,10 @@ pub fn container_name(r#type: &str, title: &str) -> Arc<str> {
 }
 
 impl Reference {
+    pub fn to(member: Member, relation: Relation, position: Position) -> Self {
+        Self { relation, target: Target::Member(member), position }
+    }
+
     /// Adds the references in the value of an edge's key, which was written at `position`.
     pub fn read(
         relation: Relation,
@@ -96,8 +102,10 @@ impl Reference {
 
 impl Target {
     pub fn name(&self) -> &str {
-        let (Self::Resource(_, name) | Self::Container(name) | Self::Tag(name)) = self;
-        name
+        match self {
+            Self::Resource(_, name) | Self::Container(name) | Self::Tag(name) => name,
+            Self::Member(_) => "",
+        }
     }
 
     fn new(r#type: &str, title: &str) -> Result<Self, Diagnostic> {
@@ -124,6 +132,7 @@ impl Draft {
             }
             Target::Container(name) => self.find_container(name).into_iter().collect(),
             Target::Tag(tag) => self.tagged(tag),
+            Target::Member(member) => vec![*member],
         }
     }
 

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use cm_catalog::{Edge, EdgeKind};
 use cm_diagnostic::Diagnostic;
 
-use super::edges::Ends;
+use super::ends::Ends;
 
 /// Joins what comes before each stand-in to what comes after it, and takes it out. The stand-ins are
-/// the `count` indexes from `first` on.
+/// the indexes from `first` on, and `passed` has the most that each passes on.
 pub fn remove(
     mut edges: Vec<Edge>,
     first: usize,
-    count: usize,
+    passed: &[EdgeKind],
     ends: &mut Ends,
 ) -> Result<Vec<Edge>, Diagnostic> {
     // The last stand-in is removed first: being the largest index, it ends each side that holds it.
     let last_of = |edge: &Edge| edge.from.last().max(edge.to.last())?.checked_sub(first);
+    let count = passed.len();
     let mut waiting = vec![Vec::new(); count];
     let mut touched: Vec<usize> = (0..if count > 0 { edges.len() } else { 0 }).collect();
     for number in (0..count).rev() {
@@ -40,7 +41,8 @@ pub fn remove(
         {
             ends.add(from.len() + to.len())?;
             touched.push(edges.len());
-            edges.push(Edge { kind: *one.min(other), from: from.clone(), to: to.clone() });
+            let kind = passed[number].min(*one).min(*other);
+            edges.push(Edge { kind, from: from.clone(), to: to.clone() });
         }
     }
     edges.retain(|edge| !edge.from.is_empty() && !edge.to.is_empty());

@@ -12,7 +12,7 @@ use cm_diagnostic::Position;
 use cm_lookup::Consulted;
 use cm_value::Value;
 use foldhash::{HashMap, HashSet};
-pub use record::{AttributeReads, Detail, Frame, Recorder};
+pub use record::{AttributeReads, Context, Detail, Frame, Recorder};
 
 /// The parts of a repo that one compile depended on, besides site.yaml and hiera.yaml.
 #[derive(Default)]

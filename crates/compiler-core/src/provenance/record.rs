@@ -46,6 +46,10 @@ struct Record {
 #[derive(Default, Clone)]
 pub struct AttributeReads(Vec<(&'static str, ReadList)>);
 
+/// See [`Recorder::context`].
+#[derive(Default, Clone)]
+pub struct Context(ReadList);
+
 /// What is read while a frame lives leaves the stack when it is dropped.
 pub struct Frame<'a>(Option<(&'a Recorder, usize)>);
 
@@ -101,6 +105,25 @@ impl Recorder {
     #[inline]
     pub fn frame(&self) -> Frame<'_> {
         Frame(if self.is_tracing() { Some((self, self.write(|it| it.stack.len()))) } else { None })
+    }
+
+    /// The reads that have led to the present place, for work that goes on from it later.
+    #[inline]
+    pub fn context(&self) -> Context {
+        Context(if self.is_tracing() { self.write(|it| it.stack.clone()) } else { ReadList::new() })
+    }
+
+    /// Makes `context` the reason for all that is declared while the frame lives.
+    #[inline]
+    pub fn resume(&self, context: &Context) -> Frame<'_> {
+        let frame = self.frame();
+        self.read_again(context);
+        frame
+    }
+
+    #[inline]
+    pub fn read_again(&self, context: &Context) {
+        self.trace(|record| record.stack.extend(&context.0));
     }
 
     /// Makes the result stand for all that `compute` reads.
@@ -203,6 +226,11 @@ impl AttributeReads {
 }
 
 impl Frame<'_> {
+    /// Leaves its reads on the stack, to end with the frame around it.
+    pub fn keep(mut self) {
+        self.0 = None;
+    }
+
     fn take(self) -> ReadList {
         let Some((recorder, start)) = self.0 else { return ReadList::new() };
         recorder.write(|record| record.stack.split_off(start))

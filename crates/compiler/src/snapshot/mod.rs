@@ -3,6 +3,7 @@
 //! Invariant: a snapshot never changes. What it works out on first use, such as a parsed manifest,
 //! depends on its files alone.
 
+pub(crate) mod main_manifest;
 mod module;
 
 use std::collections::BTreeMap;
@@ -13,8 +14,10 @@ use cm_api::FactFile;
 use cm_catalog::{Digest, Hasher};
 use cm_compiler_core::files::{Files, ServedFile};
 use cm_diagnostic::{Diagnostic, FileName};
+use cm_lang_puppet::Puppet;
 use cm_lang_yaml::{Sources, Yaml};
 use cm_lookup::{Access, File, Hiera, Mounts, Tree};
+use main_manifest::MainManifest;
 pub use module::{Metadata, Module, Requirement, version_range};
 
 use crate::signing_policy::SigningPolicy;
@@ -31,6 +34,9 @@ pub(crate) struct Repo {
     pub modules: BTreeMap<String, Module>,
     pub files: Arc<Files>,
     pub yaml: Yaml,
+    pub puppet: Puppet,
+    /// A warning for a main manifest that is not evaluated.
+    pub ignored_main_manifest: Option<Diagnostic>,
     /// Files in `templates/` that replace no template of their module.
     pub idle_overrides: Vec<FileName>,
     fact_files: Vec<FactFile>,
@@ -46,7 +52,9 @@ impl Snapshot {
     pub fn load_with(dir: &Path, access: &Access, mounts: Mounts) -> Result<Self, Vec<Diagnostic>> {
         let paths = [Site::FILE, "site.yml", "hiera.yml", "modules", "templates"];
         let tree = Tree::lazy(dir, access).map_err(|error| vec![error])?;
-        Self::of_tree(tree.mounting(mounts).captured(&paths), dir)
+        let tree = tree.mounting(mounts);
+        main_manifest::capture(&tree);
+        Self::of_tree(tree.captured(&paths), dir)
     }
 
     /// `tree` is what a snapshot of `dir` has captured.
@@ -60,16 +68,18 @@ impl Snapshot {
     pub fn forget_parsed(&mut self) {
         if let Some(repo) = Arc::get_mut(&mut self.0) {
             repo.yaml.forget_parsed();
+            repo.puppet.forget_parsed();
         }
     }
 
     /// Whether any of its data, manifests or templates names the labels of a node.
     pub fn mentions_labels(&self) -> bool {
+        const LABELS: [&str; 3] = ["trusted.extensions", "['extensions']", "[\"extensions\"]"];
         let is_source = |file: &Arc<File>| !file.name().as_str().ends_with(".md");
         let files = self.tree().files().into_iter().filter(is_source);
         files
             .into_iter()
-            .any(|file| file.text().is_ok_and(|text| text.contains("trusted.extensions")))
+            .any(|file| file.text().is_ok_and(|text| LABELS.iter().any(|it| text.contains(it))))
     }
 
     /// A digest of all the content, secrets included: key it before it is stored.
@@ -99,7 +109,10 @@ impl Snapshot {
 
 impl Repo {
     fn load(tree: Arc<Tree>, dir: &Path) -> Result<Self, Diagnostic> {
-        if tree.file("hiera.yaml")?.is_none() && tree.file(Site::FILE)?.is_none() {
+        let is_bare = tree.file("hiera.yaml")?.is_none() && tree.file(Site::FILE)?.is_none();
+        if is_bare
+            && !matches!(MainManifest::find(&tree, &Site::default())?, MainManifest::Evaluated(_))
+        {
             let hint = match tree.file("hiera.yml")?.or(tree.file("site.yml")?) {
                 Some(misnamed) => {
                     format!("{} is not read: its name must end in .yaml", misnamed.name())
@@ -109,6 +122,12 @@ impl Repo {
             let message = format!("{} has neither hiera.yaml nor site.yaml", dir.display());
             return Err(Diagnostic::error(message).hint(hint));
         }
+        let site = Site::read(&tree)?;
+        let (main, ignored_main_manifest) = match MainManifest::find(&tree, &site)? {
+            MainManifest::Missing => (None, None),
+            MainManifest::Evaluated(files) => (Some(files), None),
+            MainManifest::Ignored(warning) => (None, Some(warning)),
+        };
         let (mut sources, mut files) = (Sources::default(), Files::default());
         let (mut fact_files, mut served_facts, mut overrides) =
             (Vec::new(), Vec::new(), Vec::new());
@@ -121,22 +140,30 @@ impl Repo {
             for part in [name.as_bytes(), &[0, executable], &served.blob.sha256.0] {
                 revision.update(part);
             }
-            let mut parts = name.splitn(4, '/');
-            let [top, module, folder, path] = [(); 4].map(|()| parts.next().unwrap_or_default());
-            if top == "modules" && !folder.is_empty() && !modules.contains_key(module) {
+            let Some((module, path)) = tree.module_of(name) else {
+                if name.starts_with("templates/") && name.matches('/').count() > 1 {
+                    overrides.push(file);
+                }
+                continue;
+            };
+            let (folder, path) = path.split_once('/').unwrap_or((path, ""));
+            if !modules.contains_key(module) {
                 modules.insert(module.to_owned(), Module::read(&tree, module));
             }
-            match (top, folder) {
-                ("modules", "manifests") => sources.add_manifest(module, path, file),
-                ("modules", "templates") => drop(sources.add_template(module, path, file)),
-                ("modules", "files") => files.add(module, path, served),
-                ("modules", "types") => sources.add_type_file(module, path, file, served),
-                ("modules", "facts.d") if !path.contains('/') => {
+            // Scripts run on every node, so those of a module path count only in a repo that is Puppet's.
+            let gives_facts =
+                !path.contains('/') && (main.is_some() || name.starts_with("modules/"));
+            match folder {
+                "manifests" if tree.is_stray(&tree.module_dir(module), &file) => {}
+                "manifests" => sources.add_manifest(module, path, file),
+                "templates" => drop(sources.add_template(module, path, file)),
+                "files" => files.add(module, path, served),
+                "types" => sources.add_type_file(module, path, file, served),
+                "facts.d" if gives_facts => {
                     let (module, name, digest) = (module.into(), path.into(), served.blob.sha256);
                     fact_files.push(FactFile { module, name, executable: executable == 1, digest });
                     served_facts.push(served);
                 }
-                ("templates", _) if !folder.is_empty() => overrides.push(file),
                 _ => {}
             }
         }
@@ -150,7 +177,9 @@ impl Repo {
             .filter_map(|(name, it)| Some((name.clone(), it.0.as_ref().err()?.clone())));
         Ok(Self {
             revision: short(revision.finish()),
-            site: Site::read(&tree)?,
+            puppet: Puppet::new(tree.clone(), main, site.puppet.unwrap_or_default()),
+            ignored_main_manifest,
+            site,
             hiera: Hiera::new(tree),
             yaml: Yaml::new(sources, broken.collect()),
             modules,

@@ -34,9 +34,9 @@ impl Module {
 }
 
 impl Metadata {
-    /// Reads the metadata of `modules/NAME`, if it has a module.yaml.
+    /// Reads the metadata of a module, if it has a module.yaml.
     pub fn read(tree: &Tree, name: &str) -> Result<Option<Self>, Diagnostic> {
-        let file = tree.file(&format!("modules/{name}/module.yaml"))?;
+        let file = tree.file(&format!("{}/module.yaml", tree.module_dir(name)))?;
         file.map(|file| Self::parse(file.text()?, file.name(), Some(name))).transpose()
     }
 

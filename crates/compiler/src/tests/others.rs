@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -47,7 +47,7 @@ fn a_collector_sees_its_own_in_their_present_form_and_only_the_trusted_class() {
     let repo = among(others, &listing("\n  - { app::member: own, port: 2, export: true }"));
     assert_eq!(repo.attributes()[0]["content"], "a:80@w3 own:2@web1.example.com z:81@w2 ");
     let compiled = repo.try_compile().unwrap();
-    assert!(compiled.asked_about_others);
+    assert!(compiled.is_volatile);
     assert_eq!(json!(compiled.publication.exports[0].parameters), json!({"port": 2, "note": null}));
 }
 
@@ -57,7 +57,7 @@ fn without_from_class_no_other_node_is_asked() {
     let repo = among(vec![node("w2", "web", &[("z", json!({}))])], &manifest);
     assert_eq!(repo.attributes()[0]["content"], "own:80@web1.example.com ");
     let compiled = repo.try_compile().unwrap();
-    assert!(!compiled.asked_about_others && compiled.publication.exports.is_empty());
+    assert!(!compiled.is_volatile && compiled.publication.exports.is_empty());
 }
 
 #[test]
@@ -103,7 +103,10 @@ fn a_failing_store_or_too_few_is_an_error() {
         fn nodes(&self, _: &str, _: Option<&str>) -> Result<Vec<Arc<Neighbour>>, String> {
             Err("it is down".into())
         }
-        fn exports(&self, _: &str, _: &str, _: &str) -> Result<Vec<Export>, String> {
+        fn classes(&self, _: &str, _: Option<&str>) -> Result<Vec<NodeClass>, String> {
+            Err("it is down".into())
+        }
+        fn exports(&self, _: &str, _: &str, _: Option<&str>) -> Result<Vec<Export>, String> {
             Err("it is down".into())
         }
     }

@@ -4,15 +4,20 @@ use cm_compiler_core::signature::DefinitionKind;
 use cm_diagnostic::Diagnostic;
 use cm_value::Secrets;
 
-use crate::snapshot::Repo;
+use super::Languages;
 
-pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
+pub fn check(languages: &Languages, findings: &mut Vec<Diagnostic>) {
+    let repo = languages.repo;
     for (name, module) in &repo.modules {
         match &module.0 {
             Err(error) => findings.push(error.clone()),
+            Ok(None) if languages.is_puppet_module(name) => {}
             Ok(None) => findings.push(
-                Diagnostic::warning(format!("modules/{name} has no module.yaml"))
-                    .hint("give it one with `name`, `version` and `summary`"),
+                Diagnostic::warning(format!(
+                    "{} has no module.yaml",
+                    repo.hiera.tree().module_dir(name)
+                ))
+                .hint("give it one with `name`, `version` and `summary`"),
             ),
             Ok(Some(metadata)) => findings.extend(metadata.requires.iter().filter_map(|wanted| {
                 let problem = match repo.modules.get(&wanted.module).map(|module| &module.0) {
@@ -34,7 +39,7 @@ pub fn check(repo: &Repo, findings: &mut Vec<Diagnostic>) {
     }
     for class in repo.site.all_classes() {
         let errors =
-            repo.yaml.signature(&class.to_text(Secrets::Redact), DefinitionKind::Class).err();
-        findings.extend(errors.into_iter().flatten().map(|error| error.at(class.position())));
+            languages.errors_of_use(&class.to_text(Secrets::Redact), DefinitionKind::Class);
+        findings.extend(errors.into_iter().map(|error| error.at(class.position())));
     }
 }

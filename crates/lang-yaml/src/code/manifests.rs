@@ -48,7 +48,7 @@ impl Manifests {
         };
         if extension == "yaml" {
             self.insert(name, file);
-        } else if ["yml", "pp"].contains(&extension) {
+        } else if extension == "yml" {
             self.misnamed.push((name, file.name()));
         }
     }

@@ -33,6 +33,7 @@ impl Render {
             Kind::Float(number) => Jinja::from(*number),
             Kind::Str(text) => Jinja::from(text),
             Kind::Binary(bytes) => Jinja::from_bytes(bytes.to_vec()),
+            Kind::Rich(rich) => Jinja::from(rich.text(cm_value::Secrets::Redact)),
         };
         self.trace().read_scalar(value);
         scalar

@@ -13,7 +13,7 @@ use cm_compiler_core::signature::{DefinitionKind, Parameter};
 use cm_compiler_core::{Names, meter};
 use cm_diagnostic::{Diagnostic, did_you_mean};
 
-use super::{Surroundings, unknown_filters};
+use super::{FindSignature, Surroundings, unknown_filters};
 use crate::code::Code;
 use crate::evaluate::script_timeout;
 use crate::manifest::{Action, Binding, Entry, Loop, ScriptType, Term, TermKind};
@@ -22,7 +22,7 @@ use crate::template::{Program, Use, UseKind};
 const GLOBALS: [&str; 4] = ["facts", "trusted", "environment", "server_facts"];
 
 pub fn check_all(code: &Code, surroundings: &Surroundings, findings: &mut Vec<Diagnostic>) {
-    let Surroundings { files, site_variables, time } = *surroundings;
+    let Surroundings { files, other_signature, site_variables, time } = *surroundings;
     for manifest in code.manifests.names().filter_map(|name| code.manifests.get(name)) {
         let manifest = match manifest {
             Ok(manifest) => manifest,
@@ -36,7 +36,14 @@ pub fn check_all(code: &Code, surroundings: &Surroundings, findings: &mut Vec<Di
         if signature.kind == DefinitionKind::Define {
             variables.push("title");
         }
-        let mut checker = Checker { code, files, module: &signature.module, variables, findings };
+        let mut checker = Checker {
+            code,
+            files,
+            other_signature,
+            module: &signature.module,
+            variables,
+            findings,
+        };
         // A manifest may take as long to check as to compile.
         let limit = meter::measure(time, || {
             checker.bindings(&manifest.bindings, &signature.parameters);
@@ -52,6 +59,7 @@ pub fn check_all(code: &Code, surroundings: &Surroundings, findings: &mut Vec<Di
 struct Checker<'a> {
     code: &'a Code,
     files: &'a Files,
+    other_signature: FindSignature<'a>,
     module: &'a str,
     /// The variables that are in scope.
     variables: Vec<&'a str>,
@@ -182,8 +190,15 @@ impl<'a> Checker<'a> {
         entry: &Entry,
         literals: &[Argument],
     ) {
-        let signature = match self.code.manifest(name.trim_start_matches("::"), kind) {
-            Ok(manifest) => &manifest.signature,
+        let name = name.trim_start_matches("::");
+        let other =
+            if self.code.manifests.has(name) { None } else { (self.other_signature)(name, kind) };
+        let found = match &other {
+            Some(other) => other.as_ref().map_err(|error| vec![error.clone()]),
+            None => self.code.manifest(name, kind).map(|manifest| &manifest.signature),
+        };
+        let signature = match found {
+            Ok(signature) => signature,
             Err(errors) => {
                 return self.findings.extend(errors.into_iter().map(|e| e.at(entry.position)));
             }

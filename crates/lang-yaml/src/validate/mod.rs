@@ -2,18 +2,25 @@
 
 mod manifest;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cm_compiler_core::files::Files;
+use cm_compiler_core::signature::{DefinitionKind, Signature};
 use cm_diagnostic::Diagnostic;
 
 use crate::Yaml;
 use crate::code::Code;
 use crate::template::{Program, Use, UseKind};
 
+/// Finds a class or a define of another language. An error about the name has no position.
+pub type FindSignature<'a> =
+    &'a dyn Fn(&str, DefinitionKind) -> Option<Result<Arc<Signature>, Diagnostic>>;
+
 /// What the checks need to know of the rest of the repo.
 pub struct Surroundings<'a> {
     pub files: &'a Files,
+    pub other_signature: FindSignature<'a>,
     /// The variables that site.yaml sets for any node.
     pub site_variables: &'a [&'a str],
     /// The processor time that checking one manifest may take.

@@ -43,7 +43,7 @@ impl<'a> Contents<'a> {
         let detail = |attribute: String| {
             let values = [&mut old, &mut new]
                 .map(|side| side.get_mut(&attribute).map(Value::take).unwrap_or_default());
-            let is_content = attribute == "content" || attribute.starts_with("source");
+            let is_content = attribute.starts_with("content") || attribute.starts_with("source");
             if values[0] == values[1] {
                 return None;
             }

@@ -118,6 +118,7 @@ fn metadata_changes(old: &Resource, new: &Resource) -> Vec<Detail> {
         }
     };
     compare("noop", old.noop != new.noop, |it| json!(it.noop));
+    compare("schedule", old.schedule != new.schedule, |it| json!(it.schedule));
     compare("tag", old.tags != new.tags, |it| json!(it.tags));
     compare("class", old.class != new.class, |it| json!(it.class));
     compare("instance", old.instance != new.instance, |it| json!(it.instance));

@@ -7,10 +7,12 @@ use cm_api::Export;
 use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
 use cm_value::{Map, Value};
+use foldhash::HashSet;
 
-use super::Compilation;
+use super::{Compilation, NODES_AND_COLLECT};
+use crate::compilation::Definition;
 use crate::link::container_name;
-use crate::signature::{DefaultValue, DefinitionKind, Signature};
+use crate::signature::{DefaultValue, DefinitionKind};
 use crate::{Stop, meter};
 
 pub struct Collection {
@@ -44,9 +46,10 @@ impl Compilation {
 
     fn collect_now(&self, wanted: &Collection) -> Result<Value, Diagnostic> {
         let Collection { define, tag, from_class, at_least } = wanted;
-        let signature = &self.definition(define, DefinitionKind::Define)?.signature;
+        let definition = self.definition(define, DefinitionKind::Define)?;
+        let signature = &definition.signature;
         let class = from_class.as_deref().map(|name| self.class_named(name)).transpose()?;
-        let items = self.items(signature, class)?;
+        let items = self.items(&definition, class)?;
         self.budget.burn(items.len() as u64)?;
         let found: Vec<&Item> =
             items.iter().filter(|item| tag.iter().all(|tag| item.tags.contains(tag))).collect();
@@ -89,7 +92,8 @@ impl Compilation {
         }
     }
 
-    fn items(&self, signature: &Signature, class: Option<Arc<str>>) -> Result<Items, Diagnostic> {
+    fn items(&self, definition: &Definition, class: Option<Arc<str>>) -> Result<Items, Diagnostic> {
+        let signature = &*definition.signature;
         let key = (signature.name.clone(), class);
         if let Some(known) = self.others.collected.borrow().get(&key) {
             return Ok(known.clone());
@@ -102,27 +106,48 @@ impl Compilation {
                 .at(parameter.position)
                 .hint("rename it: `collect` adds `title` and `node` to each instance"));
         }
-        let mut tags = self.draft.borrow().container_tags();
-        let mut items = Vec::new();
-        for own in self.instances_where(|it| it.define == signature.name && !it.is_late) {
-            meter::check()?;
-            let tags = tags.remove(&own.container).unwrap_or_default();
-            let parameters = Ok(self.parameters_of(&own)?);
-            items.push(Item::new(own.title, self.node.clone(), tags, parameters));
-        }
+        let mut items = self.own_items(definition)?;
         if let Some(class) = &key.1 {
             let exports = meter::for_free(|| {
-                self.ask(|source, within| source.exports(within, &signature.name, class))
+                self.ask(NODES_AND_COLLECT, |source, within| {
+                    source.exports(within, &signature.name, Some(class))
+                })
             })?;
             items.extend(exports.into_iter().filter(|it| it.node != self.node).map(|export| {
-                let parameters = checked(signature, &export);
-                let tags = export.tags.into_iter().map(Arc::from).collect();
+                let (parameters, tags) = (checked(definition, &export), tags_of(&export));
                 Item::new(export.title.into(), export.node, tags, parameters)
             }));
         }
         items.sort_by(|a, b| (&a.title, &a.node).cmp(&(&b.title, &b.node)));
         let items: Items = items.into();
         self.others.collected.borrow_mut().insert(key, items.clone());
+        Ok(items)
+    }
+
+    fn own_items(&self, definition: &Definition) -> Result<Vec<Item>, Diagnostic> {
+        let define = &definition.signature.name;
+        let (mut items, mut held) = (Vec::new(), HashSet::default());
+        let mut add = |title: Arc<str>, tags, parameters| {
+            let parameters = Ok(completed(definition, &title, parameters)?);
+            items.push(Item::new(title, self.node.clone(), tags, parameters));
+            meter::check()
+        };
+        for language in self.languages() {
+            for own in language.held_instances(define)? {
+                held.insert(own.title.clone());
+                if !own.is_collected {
+                    let parameters = self.parameters_for(define, &own.title, &own.arguments)?;
+                    add(own.title, own.tags, parameters)?;
+                }
+            }
+        }
+        let mut tags = self.draft.borrow().container_tags();
+        for own in self
+            .instances_where(|it| it.define == *define && !it.is_late && !held.contains(&it.title))
+        {
+            let parameters = self.parameters_of(&own)?;
+            add(own.title, tags.remove(&own.container).unwrap_or_default(), parameters)?;
+        }
         Ok(items)
     }
 }
@@ -141,8 +166,8 @@ impl Item {
 }
 
 /// An export may be from an earlier revision, in which the define had other parameters.
-fn checked(signature: &Signature, export: &Export) -> Result<Parameters, Diagnostic> {
-    let parameters = signature.parameters.iter().map(|parameter| {
+fn checked(definition: &Definition, export: &Export) -> Result<Parameters, Diagnostic> {
+    let parameters = definition.signature.parameters.iter().map(|parameter| {
         let given = export.parameters.get(&*parameter.name).map(Value::from);
         let default = || match &parameter.default {
             Some(DefaultValue::Literal(value)) => value.clone(),
@@ -151,10 +176,32 @@ fn checked(signature: &Signature, export: &Export) -> Result<Parameters, Diagnos
         let value = parameter.conform(given.unwrap_or_else(default));
         Ok((parameter.name.clone(), value?))
     });
-    parameters.collect::<Result<_, Diagnostic>>().map_err(|error| {
-        let Export { node, define, title, .. } = export;
-        error
-            .note(format!("{} is exported by {node}", container_name(define, title)))
-            .hint(format!("if the define has changed, run {node} first, or retire it"))
-    })
+    let parameters = parameters.collect::<Result<_, Diagnostic>>();
+    parameters.and_then(|all| completed(definition, &export.title.as_str().into(), all)).map_err(
+        |error| {
+            let Export { node, define, title, .. } = export;
+            error
+                .note(format!("{} is exported by {node}", container_name(define, title)))
+                .hint(format!("if the define has changed, run {node} first, or retire it"))
+        },
+    )
+}
+
+fn completed(
+    Definition { language, signature }: &Definition,
+    title: &Arc<str>,
+    parameters: Parameters,
+) -> Result<Parameters, Diagnostic> {
+    let (names, values): (Vec<_>, _) = parameters.into_iter().unzip();
+    let values = language.clone().collected_values(signature, title, values)?;
+    Ok(names.into_iter().zip(values).collect())
+}
+
+/// Puppet code publishes its tags in lower case, and as they were written only in a parameter.
+fn tags_of(export: &Export) -> Vec<Arc<str>> {
+    let written = export.parameters.get("tag").into_iter();
+    let written =
+        written.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    let tags = export.tags.iter().map(String::as_str);
+    tags.chain(written.filter_map(|it| it.as_str())).map(Arc::from).collect()
 }

@@ -7,7 +7,7 @@ use cm_catalog::NodeName;
 use cm_diagnostic::Diagnostic;
 use cm_value::{Map, Value};
 
-use super::Compilation;
+use super::{Compilation, NODES_AND_COLLECT};
 use crate::facts::FactId;
 use crate::meter;
 
@@ -82,7 +82,9 @@ impl Compilation {
         if let Some(known) = self.others.listed.borrow().get(&class) {
             return Ok(known.clone());
         }
-        let nodes = self.ask(|source, environment| source.nodes(environment, class.as_deref()))?;
+        let nodes = self.ask(NODES_AND_COLLECT, |source, environment| {
+            source.nodes(environment, class.as_deref())
+        })?;
         let others = nodes.iter().filter(|node| node.name != self.node).map(|node| {
             let labels = node.labels.iter().map(|(key, text)| (key.as_str(), text.as_str().into()));
             described(&node.name, labels.collect::<Map>().into(), Map::from(&node.facts).into())

@@ -10,7 +10,8 @@ use super::Compilation;
 pub type Origins = BTreeSet<NodeName>;
 
 impl Compilation {
-    pub(in crate::compilation) fn origins(&self) -> Vec<NodeName> {
+    /// The other nodes that the current declaration has read of.
+    pub fn origins(&self) -> Vec<NodeName> {
         let origins = self.others.origins.borrow();
         if origins.is_empty() { Vec::new() } else { origins.iter().cloned().collect() }
     }

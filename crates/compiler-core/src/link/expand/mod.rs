@@ -1,6 +1,7 @@
 //! Replaces the types that only the compiler knows with simpler ones.
 
 mod concat;
+mod merge;
 mod timer;
 
 use std::sync::Arc;

@@ -93,6 +93,7 @@ fn toml_value(value: &Value) -> Result<toml::Value, Error> {
         Kind::Int(number) => (*number).into(),
         Kind::Float(number) => (*number).into(),
         Kind::Str(text) => text.to_string().into(),
+        Kind::Rich(_) => return Err(refuse("TOML has no such value")),
         Kind::Binary(_) => return Err(refuse("TOML has no bytes: write them with `base64`")),
         Kind::Array(items) => items.iter().map(toml_value).collect::<Result<Vec<_>, _>>()?.into(),
         Kind::Hash(map) => {

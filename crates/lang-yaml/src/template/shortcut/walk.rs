@@ -207,7 +207,7 @@ fn is_true(value: &Value) -> Walked<bool> {
         Kind::Null => false,
         Kind::Bool(flag) => *flag,
         Kind::Int(number) => *number != 0,
-        Kind::Float(_) | Kind::Binary(_) => return Err(None),
+        Kind::Float(_) | Kind::Binary(_) | Kind::Rich(_) => return Err(None),
         Kind::Str(text) => !text.is_empty(),
         Kind::Array(items) => !items.is_empty(),
         Kind::Hash(map) => !map.is_empty(),

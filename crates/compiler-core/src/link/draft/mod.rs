@@ -1,10 +1,12 @@
 //! What a compile has declared so far, in written order.
 
+mod merge;
+
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use cm_catalog::Resource;
-use cm_catalog::types::{Attributes, Kind};
+use cm_catalog::types::Kind;
+use cm_catalog::{EdgeKind, Resource};
 use cm_diagnostic::{Diagnostic, Position};
 use foldhash::{HashMap, HashMapExt, HashSet};
 use smallvec::SmallVec;
@@ -45,6 +47,13 @@ pub struct Draft {
     pub(super) by_container_name: HashMap<Arc<str>, usize>,
     /// The edges, tags and `noop` of entries. Inner entries come before those around them.
     pub(super) annotations: Vec<(Vec<Member>, Meta)>,
+    /// The containers that stand for themselves in the edges of those around them, if they are empty.
+    /// The value is the strongest kind of edge that passes through.
+    pub(super) passages: HashMap<usize, EdgeKind>,
+    /// The fragments whose files do not take the edges of the instances around them.
+    pub(super) detached_fragments: HashSet<usize>,
+    /// The pairs that a language has ordered, unless that would close a cycle.
+    pub(super) implied: Vec<(Member, Member)>,
     /// The place in the written order of the deferred work that is running.
     resumed_at: Option<usize>,
 }
@@ -53,8 +62,12 @@ pub struct Draft {
 #[derive(Clone, Copy)]
 pub struct Placeholder {
     pub member: Member,
-    place: usize,
+    pub place: Place,
 }
+
+/// A rank in the written order, between those of the resources that were added before and after.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Place(usize);
 
 pub(super) struct Declared {
     pub resource: Resource,
@@ -63,6 +76,8 @@ pub(super) struct Declared {
     /// The resource's rank in the written order, which the parts of an expanded resource share. The even ranks
     /// are for entries that were deferred.
     pub place: usize,
+    /// The class or instance that the resource belongs to.
+    container: Option<usize>,
     pub role: Role,
 }
 
@@ -154,23 +169,16 @@ impl Draft {
             }
             Entry::Vacant(vacant) => vacant.insert(index),
         };
-        self.resources.push(Declared { resource, position, noop, place, role: Role::Applied });
+        self.resources.push(Declared {
+            resource,
+            position,
+            noop,
+            place,
+            container,
+            role: Role::Applied,
+        });
         self.contain(container, Member::Resource(index));
         Ok(index)
-    }
-
-    /// Another title for a `host` whose name is declared already: one name may have a line for each
-    /// IP version, and in each file.
-    pub fn title_beside_namesake(&self, resource: &Resource) -> Option<Arc<str>> {
-        let Attributes::Host(host) = &resource.attributes else { return None };
-        let first = &self.resources[self.titled(Kind::Host, &resource.title)?].resource;
-        let Attributes::Host(first) = &first.attributes else { return None };
-        // A title is never secret, and this one would show the file.
-        if resource.is_sensitive("target") {
-            None
-        } else {
-            host.title_beside(first, &resource.title)
-        }
     }
 
     pub fn alias(&mut self, alias: Arc<str>, index: usize) -> Result<(), Diagnostic> {
@@ -212,12 +220,46 @@ impl Draft {
         self.declarers.push(None);
         self.containers.push(Members::new());
         let member = Member::Container(self.containers.len() - 1);
-        Placeholder { member, place: self.resumed_at.unwrap_or(2 * self.resources.len()) }
+        Placeholder { member, place: self.place() }
     }
 
-    /// Gives all that is declared from now on the placeholder's place.
-    pub fn resume_at(&mut self, placeholder: Placeholder) {
-        self.resumed_at = Some(placeholder.place);
+    pub fn place(&self) -> Place {
+        Place(self.resumed_at.unwrap_or(2 * self.resources.len()))
+    }
+
+    /// Gives all that is declared from now on this place, or again the last one.
+    pub fn resume_at(&mut self, place: Option<Place>) {
+        self.resumed_at = place.map(|place| place.0);
+    }
+
+    pub fn pass_order_through(&mut self, container: usize) {
+        self.passages.entry(container).or_insert(EdgeKind::Order);
+    }
+
+    pub fn pass_refreshes_through(&mut self, container: usize) {
+        self.passages.insert(container, EdgeKind::Restart);
+    }
+
+    pub fn detach_fragment(&mut self, index: usize) {
+        self.detached_fragments.insert(index);
+    }
+
+    pub fn imply_order(&mut self, first: Member, then: Member) {
+        self.implied.push((first, then));
+    }
+
+    pub fn container_named(&self, name: &str) -> Option<usize> {
+        self.by_container_name.get(name).copied()
+    }
+
+    /// The resource that has this title in any spelling, or as its alias.
+    pub fn named(&self, kind: Kind, written: &Arc<str>) -> Option<usize> {
+        let titled = kind.title(written).ok().and_then(|title| self.titled(kind, &title));
+        titled.or_else(|| self.by_alias.get(&(kind, written.clone())).copied())
+    }
+
+    pub fn declared(&self) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().map(|declared| &declared.resource)
     }
 
     /// Replaces each placeholder with what its work declared.
@@ -325,7 +367,12 @@ impl Draft {
     }
 
     /// Visits `members`, what they contain, and what they have in the tables `also`.
-    fn walk(&self, members: &[Member], also: &[&MembersBy], mut visit: impl FnMut(Member)) {
+    pub(super) fn walk(
+        &self,
+        members: &[Member],
+        also: &[&MembersBy],
+        mut visit: impl FnMut(Member),
+    ) {
         let (mut seen, mut pending) = (HashSet::default(), members.to_vec());
         while let Some(member) = pending.pop() {
             visit(member);
@@ -357,31 +404,6 @@ impl Draft {
             meter::check()?;
         }
         self.annotations = annotations;
-        Ok(())
-    }
-}
-
-impl Declared {
-    fn merge(&mut self, other: Resource, noop: Option<bool>) -> Result<(), Diagnostic> {
-        let merged = match self.noop.zip(noop) {
-            Some((ours, theirs)) if ours != theirs => Err("noop"),
-            _ => self.resource.attributes.merge(other.attributes),
-        };
-        if let Err(attribute) = merged {
-            let message =
-                format!("{} is declared twice, with a different `{attribute}`", self.resource);
-            let within = self.resource.instance.iter().map(|instance| format!(", in {instance}"));
-            return Err(Diagnostic::error(message)
-                .note(format!(
-                    "it is first declared at {}{}",
-                    self.position,
-                    String::from_iter(within)
-                ))
-                .hint("declare it once, or give both the same value"));
-        }
-        self.noop = self.noop.or(noop);
-        add_new(&mut self.resource.sensitive, other.sensitive);
-        self.resource.add_origins(other.origins);
         Ok(())
     }
 }

@@ -1,0 +1,4 @@
+//! What each of Puppet's types becomes.
+
+mod files;
+mod system;
