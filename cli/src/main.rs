@@ -9,6 +9,7 @@ mod failure;
 mod help;
 mod listing;
 mod modules;
+mod puppet_repo;
 mod pushing;
 mod remote_nodes;
 mod selection;

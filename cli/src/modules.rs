@@ -90,6 +90,13 @@ pub fn fact_dirs(repo: &Path) -> Outcome<Vec<PathBuf>> {
         installed(repo)?.into_iter().map(|(name, dir)| (name, dir.join("facts.d"))).collect();
     let named = |dir: PathBuf| Some((dir.parent()?.file_name()?.to_str()?.to_owned(), dir));
     dirs.extend(cm_agent::facts::module_dirs(repo).into_iter().filter_map(named));
+    // As on a server, the whole module path counts only in a repo that is Puppet's.
+    if let Some(tree) = crate::puppet_repo::open(repo) {
+        let homes = tree.modules()?.iter();
+        dirs.extend(
+            homes.map(|(name, home)| (name.clone(), tree.root().join(home).join("facts.d"))),
+        );
+    }
     Ok(dirs.into_values().filter(|dir| dir.is_dir()).collect())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
 use cm_client::Admin;
 use cm_compiler::OtherNodes;
 
@@ -31,7 +31,16 @@ impl OtherNodes for RemoteNodes {
         Ok(nodes.map_err(|error| error.to_string())?.into_iter().map(Arc::new).collect())
     }
 
-    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+    fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String> {
+        self.admin()?.published_classes(environment, class).map_err(|error| error.to_string())
+    }
+
+    fn exports(
+        &self,
+        environment: &str,
+        define: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<Export>, String> {
         let exports = self.admin()?.published_exports(environment, define, class);
         exports.map_err(|error| error.to_string())
     }

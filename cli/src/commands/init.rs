@@ -8,6 +8,7 @@ use cm_diagnostic::Diagnostic;
 
 use crate::embedded::{Embedded, STARTER};
 use crate::failure::{Failure, Outcome};
+use crate::puppet_repo;
 
 /// Write a starter control repo, with the bundled modules and a lab for etcd
 #[derive(clap::Args)]
@@ -33,10 +34,19 @@ const OWN: [Embedded; 2] = [
 
 pub fn run(Args { dir }: Args) -> Outcome {
     let (mut missing, mut in_the_way) = (Vec::new(), Vec::new());
+    let puppet = puppet_repo::open(&dir);
     for file @ &Embedded { name, text, .. } in OWN.iter().chain(STARTER) {
+        let module = name.strip_prefix("modules/").and_then(|it| it.strip_suffix("/module.yaml"));
+        if let Some((repo, module)) = puppet.as_ref().zip(module) {
+            puppet_repo::refuse_to_hide(repo, module)?;
+        }
+        let text = match name {
+            "site.yaml" if puppet.is_some() => format!("{text}\n{}", puppet_repo::KEY),
+            _ => text.to_owned(),
+        };
         let path = dir.join(name);
         match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, file)),
+            Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, file, text)),
             Err(error) => {
                 return Err(Failure::new(format!("cannot use {}: {error}", path.display())));
             }
@@ -55,8 +65,8 @@ pub fn run(Args { dir }: Args) -> Outcome {
             .hint("nothing was written: give a new directory")
             .into());
     }
-    for (path, file) in &missing {
-        file.create(path, file.text)?;
+    for (path, file, text) in &missing {
+        file.create(path, text)?;
     }
     say!(
         "Wrote {} files to {}. Its README.md says what to try next.",

@@ -85,7 +85,7 @@ impl Catalogs {
         request: &CatalogRequest,
         listed: Option<&ResourceListId>,
     ) -> Result<CompiledCatalog, Vec<Diagnostic>> {
-        let Compiled { mut catalog, warnings, facts_read, publication, asked_about_others, .. } =
+        let Compiled { mut catalog, warnings, facts_read, publication, is_volatile, .. } =
             self.snapshot.compile(node)?;
         catalog.warnings = warnings;
         catalog.revision.clone_from(&self.revision);
@@ -112,7 +112,7 @@ impl Catalogs {
             content: content.clone(),
             published: published.clone(),
         };
-        if asked_about_others {
+        if is_volatile {
             memory.nodes.remove(node.name);
         } else {
             memory.nodes.insert(node.name.clone(), remembered);

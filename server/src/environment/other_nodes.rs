@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
 use cm_compiler::OtherNodes;
 use tokio::runtime::Handle;
 
@@ -45,7 +45,16 @@ impl OtherNodes for StoredNodes {
         Ok(nodes.into_iter().map(Arc::new).collect())
     }
 
-    fn exports(&self, environment: &str, define: &str, class: &str) -> Result<Vec<Export>, String> {
+    fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>, String> {
+        self.wait(self.environments.store.classes(environment, class))
+    }
+
+    fn exports(
+        &self,
+        environment: &str,
+        define: &str,
+        class: Option<&str>,
+    ) -> Result<Vec<Export>, String> {
         self.wait(self.environments.store.exports(environment, define, class))
     }
 }

@@ -17,7 +17,10 @@ impl Store {
         detail: &str,
     ) -> Result<()> {
         let mut transaction = self.begin().await?;
-        transaction.add_entry(actor, action, subject, detail).await?;
+        // A try that has lost to another gets that one's answer, so its request was not refused.
+        if !transaction.is_repeat().await? {
+            transaction.add_entry(actor, action, subject, detail).await?;
+        }
         transaction.commit().await
     }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cm_api::{Export, Neighbour};
+use cm_api::{Export, Neighbour, NodeClass};
 use cm_catalog::{Digest, NodeName};
 use cm_compiler::Publication;
 use futures_util::{Stream, TryStreamExt};
@@ -62,18 +62,48 @@ impl Store {
         rows.into_iter().map(read).collect()
     }
 
-    /// Gives the exports of the define from nodes that have the class, by node.
+    /// Gives all the classes of the environment's nodes, or only `class`, by node.
+    pub async fn classes(&self, environment: &str, class: Option<&str>) -> Result<Vec<NodeClass>> {
+        let query = match class {
+            Some(class) => sqlx::query_as(
+                "SELECT name, class FROM node_classes JOIN nodes ON name = node
+                 WHERE class = $1 AND served_environment = $2 ORDER BY name",
+            )
+            .bind(class),
+            None => sqlx::query_as(
+                "SELECT name, class FROM node_classes JOIN nodes ON name = node
+                 WHERE served_environment = $1 ORDER BY name, class",
+            ),
+        };
+        let size = |(name, class): &(String, String)| 128 + name.len() + class.len();
+        let rows =
+            within_limit(query.bind(environment).fetch(&self.readers), size, "classes").await?;
+        let read = |(name, class): (String, String)| {
+            Ok(NodeClass { node: name.parse().map_err(damaged)?, class })
+        };
+        rows.into_iter().map(read).collect()
+    }
+
+    /// Gives the exports of the define from all nodes, or from those that have the class, by node.
     pub async fn exports(
         &self,
         environment: &str,
         define: &str,
-        class: &str,
+        class: Option<&str>,
     ) -> Result<Vec<Export>> {
-        let query = sqlx::query_scalar(
-            "SELECT body FROM node_classes c JOIN exports e ON e.node = c.node AND type = $1
-             JOIN nodes ON name = c.node WHERE class = $2 AND served_environment = $3 ORDER BY name",
-        );
-        let query = query.bind(define).bind(class).bind(environment);
+        let query = match class {
+            Some(class) => sqlx::query_scalar(
+                "SELECT body FROM node_classes c JOIN exports e ON e.node = c.node AND type = $2
+                 JOIN nodes ON name = c.node WHERE class = $1 AND served_environment = $3
+                 ORDER BY name",
+            )
+            .bind(class),
+            None => sqlx::query_scalar(
+                "SELECT body FROM nodes JOIN exports ON node = name AND type = $1
+                 WHERE served_environment = $2 ORDER BY name",
+            ),
+        };
+        let query = query.bind(define).bind(environment);
         let bodies =
             within_limit(query.fetch(&self.readers), |it: &String| size_of_json(it), "exports")
                 .await?;

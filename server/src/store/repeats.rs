@@ -59,6 +59,15 @@ impl Transaction {
         let first: String = insert.fetch_one(&mut *self.0).await?;
         if first == number { Ok(()) } else { Err(Error::Repeated) }
     }
+
+    /// Whether another try has carried out the present request.
+    pub(super) async fn is_repeat(&mut self) -> Result<bool> {
+        let Ok(Attempt { id, number, .. }) = ATTEMPT.try_with(Clone::clone) else {
+            return Ok(false);
+        };
+        let query = sqlx::query("SELECT 1 FROM acted_requests WHERE id = $1 AND attempt <> $2");
+        Ok(query.bind(id).bind(number).fetch_optional(&mut *self.0).await?.is_some())
+    }
 }
 
 impl Store {

@@ -30,8 +30,8 @@ pub fn draw(explanation: &Explanation, reads: &Reads, secrets: Secrets) -> Strin
 }
 
 fn step(Step { home, level, path, finding }: &Step) -> [String; 3] {
-    let level = match home.strip_prefix("modules/") {
-        Some(module) => format!("{level} (module {module})"),
+    let level = match home.rsplit_once('/') {
+        Some((_, module)) => format!("{level} (module {module})"),
         None => level.clone(),
     };
     let result = match finding {

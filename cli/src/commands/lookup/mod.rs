@@ -1,8 +1,10 @@
-//! `cm lookup`: one key, as a node would get it. Of the data, it reads only that node's hierarchy.
+//! `cm lookup`: one key, as a node would get it. Of the data, it reads only that node's hierarchy,
+//! unless Puppet's main manifest must be evaluated for its variables.
 
 mod explain;
 
 use std::io::IsTerminal;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use cm_catalog::{NodeName, printable_lines};
@@ -88,6 +90,11 @@ fn look_up(args: &Args) -> Outcome {
     let target = args.node.target(args.name.clone(), &args.repo, Some(&args.server))?;
     let scope = Site::read(&tree)?.scope(&target.node());
     let mut session = Hiera::new(tree.clone()).session(&scope);
+    if cm_compiler::has_main_manifest(&tree) {
+        let (variables, warnings) = args.repo.load()?.main_variables(&target.node());
+        snippet::print(&warnings, Some(repo));
+        session.ask_for_variables(Rc::new(variables));
+    }
     let root = args.key.split('.').next().unwrap_or_default();
     if cm_compiler::is_for_secret_parameter(&tree, root) {
         session.keep_secret(root);

@@ -6,6 +6,7 @@ use cm_registry::{Lock, Project, Update};
 
 use crate::failure::{Failure, Outcome};
 use crate::modules::{self, ModuleSources, in_repo};
+use crate::puppet_repo;
 use crate::server::ServerArgs;
 use crate::target::RepoArgs;
 
@@ -48,6 +49,7 @@ impl ProjectArgs {
         if !["hiera.yaml", "site.yaml", "modules.yaml", "module.yaml"]
             .iter()
             .any(|it| dir.join(it).exists())
+            && puppet_repo::open(dir).is_none()
         {
             return Err(Failure::new(format!("{} is not a control repo", dir.display()))
                 .hint("give the directory with `--repo`, or start one with `cm init`"));
@@ -67,6 +69,9 @@ impl ProjectArgs {
     /// Installs `lock`, and prints what changed.
     pub fn install(&self, mut project: Project, lock: Lock, sources: &ModuleSources) -> Outcome {
         let old = project.lock().clone();
+        if !lock.modules().is_empty() {
+            puppet_repo::keep_main_manifest(&self.repo.dir)?;
+        }
         let placed = project.install(lock, &sources.fetcher()?).map_err(in_repo(&self.repo.dir))?;
         let new = project.lock();
         for (name, locked) in new.modules() {

@@ -7,6 +7,7 @@ use cm_diagnostic::Diagnostic;
 use super::local::module_name;
 use crate::embedded::SKELETON;
 use crate::failure::Outcome;
+use crate::puppet_repo;
 use crate::target::RepoArgs;
 
 const PLACEHOLDER: &str = "__name__";
@@ -37,6 +38,10 @@ pub fn run(Args { name, repo }: Args) -> Outcome {
             .hint("nothing was written: choose another name")
             .into());
     }
+    puppet_repo::open(&repo.dir)
+        .iter()
+        .try_for_each(|it| puppet_repo::refuse_to_hide(it, &name))?;
+    puppet_repo::keep_main_manifest(&repo.dir)?;
     for file in SKELETON {
         file.create(&dir.join(file.name), &file.text.replace(PLACEHOLDER, &name))?;
     }

@@ -65,7 +65,8 @@ fn validate(package: &Package, about: &About, server: &ServerArgs) -> Outcome<()
     };
     let mounts = project.with_lock(lock).fetched(&fetcher)?;
     let snapshot = Snapshot::load_with(repo, &Access::local(), mounts);
-    let findings = snapshot.map_or_else(|errors| errors, |snapshot| snapshot.validate());
+    let findings = snapshot
+        .map_or_else(|errors| errors, |snapshot| snapshot.validate_module(about.name.as_str()));
     snippet::print(&findings, Some(repo));
     if findings.iter().any(Diagnostic::is_error) {
         let About { name, version, .. } = about;

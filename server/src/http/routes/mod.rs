@@ -70,6 +70,8 @@ pub(super) fn all() -> Vec<Route> {
         // What nodes see of each other
         get("/v1/published/nodes", READERS, published::nodes, "List the nodes that `nodes()` finds")
             .query(&["environment", "class"]).gives::<Vec<api::Neighbour>>(),
+        get("/v1/published/classes", READERS, published::classes, "List the classes that nodes have published")
+            .query(&["environment", "class"]).gives::<Vec<api::NodeClass>>(),
         get("/v1/published/exports", READERS, published::exports, "List what `collect()` finds")
             .query(&["environment", "define", "class"]).gives::<Vec<api::Export>>(),
         post("/v1/nodes/{name}/retire", PROVISIONERS, published::retire, "Take a node out of the fleet")

@@ -1,7 +1,7 @@
 //! What nodes see of each other, and taking a node out of it.
 
 use axum::Json;
-use cm_api::{Export, Neighbour, Retired};
+use cm_api::{Export, Neighbour, NodeClass, Retired};
 use cm_catalog::NodeName;
 use serde::Deserialize;
 
@@ -20,15 +20,19 @@ pub struct NodesQuery {
 pub struct ExportsQuery {
     environment: String,
     define: String,
-    class: String,
+    class: Option<String>,
 }
 
 pub async fn nodes(server: State, Query(query): Query<NodesQuery>) -> Answer<Vec<Neighbour>> {
     Ok(Json(server.store.neighbours(&query.environment, query.class.as_deref()).await?))
 }
 
+pub async fn classes(server: State, Query(query): Query<NodesQuery>) -> Answer<Vec<NodeClass>> {
+    Ok(Json(server.store.classes(&query.environment, query.class.as_deref()).await?))
+}
+
 pub async fn exports(server: State, Query(query): Query<ExportsQuery>) -> Answer<Vec<Export>> {
-    Ok(Json(server.store.exports(&query.environment, &query.define, &query.class).await?))
+    Ok(Json(server.store.exports(&query.environment, &query.define, query.class.as_deref()).await?))
 }
 
 pub async fn retire(

@@ -229,6 +229,8 @@ fn default_facts(node: &NodeName) -> Outcome<Facts> {
     let (hostname, domain) = node.as_str().split_once('.').unwrap_or((node.as_str(), ""));
     let names = json!({"fqdn": node.as_str(), "hostname": hostname, "domain": domain});
     overlay(&mut facts, &Facts::from_iter([("networking".into(), names)]));
+    // With this fact, Puppet code also finds those that it would on a real agent.
+    facts.insert("cm_version".into(), env!("CARGO_PKG_VERSION").into());
     Ok(facts)
 }
 

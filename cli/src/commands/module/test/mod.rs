@@ -54,7 +54,13 @@ struct TestCounts {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let sandboxes = LocalModules::find(&args.repo.dir)?.sandboxes(&args.names)?;
+    let modules = LocalModules::find(&args.repo.dir)?;
+    let wanted = if args.names.is_empty() { modules.with_cases() } else { args.names.clone() };
+    let sandboxes = if wanted.is_empty() && !modules.is_empty() {
+        Vec::new()
+    } else {
+        modules.sandboxes(&wanted)?
+    };
     let (mut counts, mut for_the_lab) = (TestCounts::default(), Vec::new());
     let names = sandboxes.iter().map(case::names).collect::<Outcome<Vec<_>>>()?;
     let all = names.concat();
