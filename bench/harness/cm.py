@@ -9,23 +9,29 @@ from .site import NODE, Crowd, Fleet, Load
 
 ADDRESS = "127.0.0.1:8141"
 URL = f"https://{ADDRESS}"
+PUPPET_CODE_ADDRESS = "127.0.0.1:8142"
 AT_ONCE = 128
 
 
 class Server:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, of_puppet_code: bool = False) -> None:
+        """A server of the fleet's YAML, or of the very files that Puppet Server compiles."""
         self.fleet, self.programs = fleet, fleet.options.programs
-        self.state = fleet.dir / "server"
-        identities = fleet.dir / "cm-identities"
-        identities.mkdir()
-        self.crowd = Crowd(fleet, URL, self.state / "ca/cert.pem", identities, fleet.nodes)
+        self.repo = fleet.dir / "puppet/production" if of_puppet_code else fleet.repo
+        self.address = PUPPET_CODE_ADDRESS if of_puppet_code else ADDRESS
+        self.url = f"https://{self.address}"
+        self.dir = fleet.dir / "cm-on-puppet-code" if of_puppet_code else fleet.dir
+        self.state = self.dir / "server"
+        identities = self.dir / "cm-identities"
+        identities.mkdir(parents=True)
+        self.crowd = Crowd(fleet, self.url, self.state / "ca/cert.pem", identities, fleet.nodes)
         self.process = self._start()
         self.crowd.command("enrol", "--token", self._token(fleet.nodes))
 
     def _start(self) -> Process:
-        flags: list[Word] = ["--repo", self.fleet.repo, "--state-dir", self.state]
-        log = self.fleet.dir / "server.log"
-        process = Process(log, self.programs / "cm-server", *flags, "--listen", ADDRESS)
+        flags: list[Word] = ["--repo", self.repo, "--state-dir", self.state]
+        log = self.dir / "server.log"
+        process = Process(log, self.programs / "cm-server", *flags, "--listen", self.address)
         process.wait_until("cm-server listens", lambda: "listening on" in log.read_text())
         return process
 
@@ -37,7 +43,7 @@ class Server:
 
     def deploy_a_change(self) -> None:
         """Give the server a new revision, of which it has parsed and kept nothing for any node."""
-        with (self.fleet.repo / "hieradata/common.yaml").open("a") as common:
+        with (self.repo / "hieradata/common.yaml").open("a") as common:
             common.write("# Another revision.\n")
         self.cm("deploy")
 
@@ -46,10 +52,10 @@ class Server:
 
     def agent(self) -> list[Word]:
         """The command line of a real agent, which takes the place of the first node."""
-        state = self.fleet.dir / "agent"
+        state = self.dir / "agent"
         agent: list[Word] = [self.programs / "cm-agent", "--state-dir", state]
         self.cm("ca", "revoke", NODE)
-        run(*agent, "enrol", "--server", URL, "--certname", NODE, "--token", self._token(1))
+        run(*agent, "enrol", "--server", self.url, "--certname", NODE, "--token", self._token(1))
         return [*agent, "--detailed-exitcodes"]
 
     def visit(self, kind: str, visits: int, at_once: int = AT_ONCE) -> Load:

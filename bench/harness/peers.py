@@ -29,18 +29,21 @@ class Round:
     puppet: Load
     first_catalogs: Load
     catalogs: Load
+    of_puppet_code: Load
     check_ins: Load
 
 
-def take_turns(ours: cm.Server, theirs: puppet.Server) -> Round:
+def take_turns(ours: cm.Server, on_puppet_code: cm.Server, theirs: puppet.Server) -> Round:
     """Alternate between the servers, as a shared machine's speed drifts within minutes."""
     their_catalogs = theirs.visit(32)
     with theirs.process.frozen():
         ours.deploy_a_change()
         first_catalogs = ours.visit("compile", ours.fleet.nodes)
         catalogs = ours.visit("compile", 3000)
+        of_puppet_code = on_puppet_code.visit("compile", 2000)
         ours.visit("first-check-in", ours.fleet.nodes)
-        return Round(their_catalogs, first_catalogs, catalogs, ours.visit("check-in", 8000))
+        check_ins = ours.visit("check-in", 8000)
+        return Round(their_catalogs, first_catalogs, catalogs, of_puppet_code, check_ins)
 
 
 def rate(work: str, pairs: list[tuple[Load, Load]]) -> list[str]:
@@ -95,12 +98,15 @@ def measure_servers(options: Options) -> None:
     ours = cm.Server(fleet)
     start = time_start(ours)
     ours.visit("compile", fleet.nodes)
+    on_puppet_code = cm.Server(fleet, of_puppet_code=True)
+    on_puppet_code.visit("compile", fleet.nodes)
     theirs = warm_puppet(fleet)
     say("the servers, in turns")
-    rounds = [take_turns(ours, theirs) for _ in range(ROUNDS)]
+    rounds = [take_turns(ours, on_puppet_code, theirs) for _ in range(ROUNDS)]
     their_memory = theirs.process.peak_mib()
     theirs.process.stop()
     ours.process.stop()
+    on_puppet_code.process.stop()
 
     say("lookups")
     node: list[Word] = ["--repo", fleet.repo, "--node", NODE, "--facts", fleet.node_facts]
@@ -115,6 +121,10 @@ def measure_servers(options: Options) -> None:
         rate(
             "Catalogs a second, each node's first after a deploy",
             [(it.first_catalogs, it.puppet) for it in rounds],
+        ),
+        rate(
+            "Catalogs a second, from Puppet's own code",
+            [(it.of_puppet_code, it.puppet) for it in rounds],
         ),
         rate("Check-ins a second, unchanged", [(it.check_ins, it.puppet) for it in rounds]),
         faster("One lookup", lookups[0], "puppet lookup", lookups[1]),
@@ -139,6 +149,10 @@ def measure_agents(options: Options) -> None:
     runs = time_agent(fleet, ours.agent(), runs=41)
     floor = seconds(options.programs / "cm-load", "floor", fleet.root, runs=41)
     ours.process.stop()
+    say("cm's agent, on Puppet's own code")
+    on_puppet_code = cm.Server(fleet, of_puppet_code=True)
+    puppet_code_runs = time_agent(fleet, on_puppet_code.agent(), runs=41)
+    on_puppet_code.process.stop()
 
     over_floor = f"{times(runs.unchanged / floor)} the floor"
     memory = [mib(runs.peak_mib), f"puppet agent: {mib(their_runs.peak_mib)}"]
@@ -146,6 +160,12 @@ def measure_agents(options: Options) -> None:
         faster("No-change run", runs.unchanged, "puppet agent", their_runs.unchanged),
         faster("", runs.unchanged, "cf-agent", cf_runs.unchanged),
         ["", duration(runs.unchanged), f"Only reading the files: {duration(floor)}", over_floor],
+        faster(
+            "No-change run, from Puppet's own code",
+            puppet_code_runs.unchanged,
+            "puppet agent",
+            their_runs.unchanged,
+        ),
         faster("First run, making 880 files", runs.first, "puppet agent", their_runs.first),
         ["Peak memory of a no-change run", *memory, times(their_runs.peak_mib / runs.peak_mib)],
     ]
