@@ -59,7 +59,7 @@ fn facts_are_equal_to_facters_on_the_same_node() {
     host.write("/etc/facter/facts.d/site.txt", "Rack=r 1\n");
     host.write("/etc/facter/facts.d/script", "#!/bin/sh\necho 'disk_plan: {count: 2}'\n");
     let mut ours = host.sh("cm facts --json").succeeds().json();
-    for only_ours in ["cm_version", "machine_id"] {
+    for only_ours in ["cm_puppet", "cm_version", "machine_id"] {
         assert!(ours.as_object_mut().unwrap().remove(only_ours).is_some());
     }
     let theirs = facter(&host, &ours);

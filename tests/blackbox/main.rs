@@ -33,6 +33,7 @@ mod other_nodes;
 mod outside;
 mod packages;
 mod plan;
+mod puppet;
 mod push;
 mod released;
 mod rollouts;

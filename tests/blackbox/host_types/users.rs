@@ -120,6 +120,18 @@ fn names_are_resolved_late_and_through_nss_and_an_error_is_not_absence() {
 }
 
 #[test]
+fn forcelocal_makes_a_user_whose_name_a_directory_service_has_too() {
+    let Some(host) = lab::fresh() else { return };
+    host.install("libnss-extrausers");
+    host.ok(DIRECTORY);
+    host.converges(
+        "- { user: remote, forcelocal: true, uid: 7001, gid: adm, shell: /bin/bash, password_max_age: 9 }",
+    );
+    assert_eq!(host.ok("grep remote /etc/passwd"), "remote:x:7001:4::/home/remote:/bin/bash");
+    assert_eq!(host.ok("grep remote /etc/shadow | cut -d: -f5"), "9");
+}
+
+#[test]
 fn a_busy_user_is_told_only_what_differs_and_loses_no_process() {
     let Some(host) = node() else { return };
     host.ok("useradd -u 2301 -d /srv/u3 u3; systemd-run -q --service-type=exec --unit u3 --uid u3 sleep infinity");

@@ -74,6 +74,7 @@ fn the_site_of_every_version_goes_on_where_it_stopped() {
         site.credentials_work();
         site.rollouts_go_on();
         site.node_goes_on();
+        site.schedule_is_remembered();
         site.modules_install();
         site.alerts_are_sent();
     }
@@ -120,6 +121,11 @@ impl Revived {
         assert_eq!(self.0.read("/srv/site/host/changing.conf"), "sick");
         self.run("changing", "--cached-catalog server_away").says("its files are put back");
         assert_eq!(self.0.read("/srv/site/host/changing.conf"), "good");
+    }
+
+    /// The site of format 1 has no schedule.
+    fn schedule_is_remembered(&self) {
+        self.ok("test ! -e repo/modules/monthly || test $(wc -l <host/monthly) = 1");
     }
 
     fn credentials_work(&self) {

@@ -3,6 +3,7 @@
 mod causes;
 mod fleet;
 mod output;
+mod puppet;
 mod revisions;
 
 use std::fs;

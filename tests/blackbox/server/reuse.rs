@@ -28,6 +28,25 @@ const TEMPLATES: [&str; 16] = [
     "{{ lookup('by_level') }} {{ lookup('interpolated') }}",
     "{{ params('site').lazy }}",
 ];
+/// Each expression reads a fact in a different way.
+const PUPPET_EXPRESSIONS: [&str; 16] = [
+    "$facts['a']",
+    "[$a, $::b]",
+    "if $facts['h'] =~ Hash { $facts['h']['x'] }",
+    "if $h =~ Hash { $facts.dig('h', 'deep', 'x') }",
+    "if $h =~ Hash { $h.keys }",
+    "$facts[String($facts['key'])]",
+    "$facts.get('h.x', '-') |$error| { 'none' }",
+    "getvar('facts.h.deep.x') |$error| { 'none' }",
+    "getvar('b')",
+    "defined('$a')",
+    "'a' in $facts",
+    "with($facts) |$all| { $all['b'] }",
+    "$facts.filter |$name, $value| { $value == 'x' }",
+    "inline_epp('<%= $b %>')",
+    "[lookup('by_level'), lookup('interpolated')]",
+    "case $a { 'x': { $b } default: { $chosen } }",
+];
 const INNER: &str = "{% macro b() %}{{ facts.b | default('-') | to_json }}{% endmacro %}{{ b() }}";
 const MANIFEST: &str = "
 let: { lazy: \"{{ facts.h.y | default('-') | to_json }}\" }
@@ -77,17 +96,40 @@ fn every_served_catalog_is_what_a_fresh_compile_gives() {
         .write("modules/site/templates/inner", INNER)
         .write("modules/site/templates/other", "other")
         .write("modules/site/manifests/init.yaml", MANIFEST);
-    let server = Server::start(&repo);
+    let (reused, sent) =
+        compare_with_fresh_compiles(&repo, "modules/site/templates/outer", &TEMPLATES);
+    assert!(reused > 300 && sent > 70, "{reused} reused, {sent} sent");
+}
+
+#[test]
+fn every_served_catalog_of_puppet_code_is_what_a_fresh_compile_gives() {
+    let repo = Repo::empty();
+    repo.write("hiera.yaml", HIERA).write("data/x.yaml", "by_level: x").write(
+        "manifests/site.pp",
+        "$chosen = $facts['flag']\nfile { '/a': ensure => file, content => epp('site/outer') }",
+    );
+    let file = "modules/site/templates/outer.epp";
+    repo.write(file, "");
+    let templates = PUPPET_EXPRESSIONS.map(|code| format!("<%= {code} %>"));
+    let (reused, sent) =
+        compare_with_fresh_compiles(&repo, file, &templates.each_ref().map(String::as_str));
+    assert!(reused > 300 && sent > 70, "{reused} reused, {sent} sent");
+}
+
+/// Makes `file` each of the templates in turn, while the facts keep changing. Gives how many catalogs
+/// were reused, and how many were sent.
+fn compare_with_fresh_compiles(repo: &Repo, file: &str, templates: &[&str]) -> (usize, usize) {
+    let server = Server::start(repo);
     let mut node = Connection::of(&server.agent("web1"), &server);
     let (mut dice, mut facts, mut cached) =
         (Dice(1), json!({}), CatalogText::from_bytes(Vec::new()));
     let (mut reused, mut sent) = (0, 0);
-    for (round, template) in TEMPLATES.iter().enumerate() {
+    for (round, template) in templates.iter().enumerate() {
         let data = format!(
             "{{classes: [site], by_level: common{}, interpolated: '<%{{facts.a}}>'}}",
             round / 2
         );
-        repo.write("modules/site/templates/outer", template).write("data/common.yaml", data);
+        repo.write(file, template).write("data/common.yaml", data);
         server.deploy();
         for _ in 0..50 {
             let request = json!({"facts": facts, "cached_catalog": cached.digest()});
@@ -114,7 +156,7 @@ fn every_served_catalog_is_what_a_fresh_compile_gives() {
             dice.change(&mut facts);
         }
     }
-    assert!(reused > 300 && sent > 70, "{reused} reused, {sent} sent");
+    (reused, sent)
 }
 
 #[test]
