@@ -34,6 +34,18 @@ impl<'a> ResourceRef<'a> {
         Kind::named(&self.type_name.to_ascii_lowercase())
     }
 
+    /// As `to_string`, with one allocation. A compile needs this of every instance of a define.
+    pub fn text(self) -> String {
+        let mut text = String::with_capacity(self.type_name.len() + self.title.len() + 2);
+        let _ = self.write(&mut text);
+        text
+    }
+
+    fn write(self, out: &mut impl fmt::Write) -> fmt::Result {
+        write_capitalised(self.type_name, out)?;
+        ["[", self.title, "]"].into_iter().try_for_each(|part| out.write_str(part))
+    }
+
     pub fn is(self, kind: Kind) -> bool {
         self.type_name.eq_ignore_ascii_case(kind.name())
     }
@@ -54,8 +66,7 @@ impl Eq for ResourceRef<'_> {}
 
 impl fmt::Display for ResourceRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_capitalised(self.type_name, f)?;
-        write!(f, "[{}]", self.title)
+        self.write(f)
     }
 }
 

@@ -300,8 +300,8 @@ impl fmt::Display for Kind {
 }
 
 /// Writes a type's name as a reference spells it: `s3::bucket` becomes `S3::Bucket`.
-pub(crate) fn write_capitalised(type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    for part in type_name.split_inclusive("::") {
+pub(crate) fn write_capitalised(type_name: &str, f: &mut impl Write) -> fmt::Result {
+    for part in type_name.split_inclusive(':') {
         let mut letters = part.chars();
         if let Some(first) = letters.next() {
             f.write_char(first.to_ascii_uppercase())?;

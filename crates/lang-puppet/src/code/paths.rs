@@ -31,7 +31,9 @@ impl Code {
             Folder::Files => "files",
             Folder::Templates => "templates",
         };
-        self.walled(&format!("{dir}/{folder}/{rest}")).map(Some)
+        let path = [dir, "/", folder, "/", rest].concat();
+        let is_plain = rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        if is_plain { Ok(Some(path)) } else { self.walled(&path).map(Some) }
     }
 
     /// Resolves `..`, and refuses a path that is in no module: the repo's data and keys are not for

@@ -21,6 +21,8 @@ struct Lambda<'a> {
     evaluator: &'a Evaluator,
     callable: &'a Callable,
     scope: ScopeId,
+    /// The function drops what the lambda gives, so the references to its last resources need not be made.
+    is_result_unused: bool,
 }
 
 impl Evaluator {
@@ -32,19 +34,22 @@ impl Evaluator {
         {
             return Ok(value);
         }
-        let lambda =
-            call.lambda.as_ref().map(|callable| Lambda { evaluator: self, callable, scope });
+        let core = call.core.filter(|_| !self.code.is_main_function(&call.name));
+        let lambda = call.lambda.as_ref().map(|callable| {
+            let is_result_unused =
+                core.is_some() && &*call.name == "each" && callable.return_type.is_none();
+            Lambda { evaluator: self, callable, scope, is_result_unused }
+        });
         let block = lambda.as_ref().map(|lambda| lambda as &dyn Block);
         let caller = Caller { evaluator: self, scope, position };
-        let outcome =
-            self.nested(|| match call.core.filter(|_| !self.code.is_main_function(&call.name)) {
-                Some(function) => function.call(cm_puppet_functions::Call {
-                    context: &caller,
-                    arguments: &arguments,
-                    block,
-                }),
-                None => caller.call_named(&call.name, &arguments, block),
-            });
+        let outcome = self.nested(|| match core {
+            Some(function) => function.call(cm_puppet_functions::Call {
+                context: &caller,
+                arguments: &arguments,
+                block,
+            }),
+            None => caller.call_named(&call.name, &arguments, block),
+        });
         match outcome {
             Ok(value) => Ok(refuse_unknown_field(&value).and_then(|()| bounded(value))?),
             Err(Interrupt::Error(error)) => Err(called_at(error, &call.name, position).into()),
@@ -121,14 +126,21 @@ fn keeps_values_apart(function: &str) -> bool {
 impl Block for Lambda<'_> {
     fn call(&self, arguments: &[Value]) -> Outcome {
         const NAME: &str = "the lambda";
-        let Self { evaluator, callable, scope } = *self;
+        let Self { evaluator, callable, scope, is_result_unused } = *self;
         evaluator.compilation.budget.burn(1)?;
         let _reads = evaluator.statement_frame();
         evaluator.in_frame(scope, Sight::Enclosing, || {
             // As in Puppet, a lambda drops the arguments for which it has no parameter.
             let arguments = &arguments[..arguments.len().min(*self.arity().end())];
             evaluator.bind_by_position(callable, NAME, arguments, scope)?;
-            let run = || match evaluator.block(&callable.body, scope) {
+            let body = || {
+                if is_result_unused {
+                    evaluator.run(&callable.body, scope).map(|()| Value::NULL)
+                } else {
+                    evaluator.block(&callable.body, scope)
+                }
+            };
+            let run = || match body() {
                 Ok(value) | Err(Interrupt::Next(value)) => {
                     evaluator.returned(callable, NAME, value, scope)
                 }

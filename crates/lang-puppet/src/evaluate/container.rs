@@ -6,9 +6,7 @@ use std::sync::Arc;
 use cm_compiler_core::Member;
 use cm_compiler_core::declaration::Within;
 use cm_diagnostic::Diagnostic;
-use cm_puppet_catalog::{
-    Name, Reference, ResourceId, ScopeId, State, TypeKind, from_data, is_metaparameter,
-};
+use cm_puppet_catalog::{Name, Reference, ResourceId, ScopeId, State, TypeKind, is_metaparameter};
 use cm_puppet_functions::Interrupt;
 use cm_puppet_value::{Object, Type};
 use cm_value::{Kind, Map, Secrets, Value};
@@ -164,8 +162,9 @@ impl Evaluator {
     ) -> Result<(), Interrupt> {
         let callable = &definition.callable;
         self.bind_module_names(definition, parent, scope);
+        let mut looked_up = Vec::new();
         if definition.kind == DefinitionKind::Class {
-            self.look_up_parameters(id, definition, scope)?;
+            looked_up = self.look_up_parameters(id, definition, scope)?;
             self.scopes.borrow_mut().of_classes.insert(definition.name.clone(), scope);
         }
         self.bind_title_and_name(id, definition, scope);
@@ -184,12 +183,10 @@ impl Evaluator {
             for parameter in &callable.parameters {
                 // Undef stands for the default, where there is one.
                 let given = catalog[id].attribute(&parameter.name).map(|it| &it.value);
-                own.bind(
-                    parameter.name.clone(),
-                    given
-                        .filter(|it| !it.is_null() || parameter.default.is_none())
-                        .map(as_parameter),
-                );
+                let given = given.filter(|it| !it.is_null() || parameter.default.is_none());
+                let is_a_copy = looked_up.contains(&&parameter.name);
+                let value = if is_a_copy { given.cloned() } else { given.map(as_parameter) };
+                own.bind(parameter.name.clone(), value);
             }
             first
         };
@@ -232,14 +229,14 @@ impl Evaluator {
         own.bind(NAME, Some(name));
     }
 
-    /// Asks Hiera for each parameter of a class that is not given.
-    fn look_up_parameters(
+    /// Asks Hiera for each parameter of a class that is not given, and names those that it has set.
+    fn look_up_parameters<'a>(
         &self,
         id: ResourceId,
-        class: &Definition,
+        class: &'a Definition,
         scope: ScopeId,
-    ) -> Result<(), Diagnostic> {
-        let mut key = format!("{}::", class.name);
+    ) -> Result<Vec<&'a Name>, Diagnostic> {
+        let (mut key, mut found) = (format!("{}::", class.name), Vec::new());
         for parameter in &class.callable.parameters {
             if self.catalog.borrow()[id].value(&parameter.name).is_some() {
                 continue;
@@ -250,16 +247,13 @@ impl Evaluator {
                 continue;
             };
             if !value.is_null() || parameter.default.is_none() {
-                let attribute = self.new_attribute(
-                    parameter.name.clone(),
-                    from_data(value),
-                    parameter.position,
-                    scope,
-                );
+                let (name, value) = (&parameter.name, self.hiera_copies.borrow_mut().own(value));
+                let attribute = self.new_attribute(name.clone(), value, parameter.position, scope);
                 self.catalog.borrow_mut()[id].set(attribute)?;
+                found.push(name);
             }
         }
-        Ok(())
+        Ok(found)
     }
 
     fn refuse_unknown_arguments(

@@ -16,6 +16,7 @@ mod exports;
 mod expression;
 mod facts;
 mod functions;
+mod hiera_copies;
 mod language;
 mod node;
 mod relate;
@@ -43,6 +44,7 @@ use cm_puppet_value::Alias;
 use collect::Collections;
 use foldhash::HashMap;
 pub use functions::is_built_in_function;
+use hiera_copies::HieraCopies;
 use scope::Scopes;
 use text::Text;
 pub use top_variables::Variables;
@@ -86,6 +88,8 @@ pub struct Evaluator {
     /// The templates that this compile has used, by the names that it gave them.
     epp_templates: RefCell<HashMap<Box<str>, UsedEpp>>,
     erb_templates: RefCell<HashMap<Box<str>, Rc<UsedErb>>>,
+    /// The emptied heap of an ERB template, which saves the next from allocating its own.
+    spare_heap: Cell<Option<Box<cm_ruby::Heap>>>,
     /// What the innermost EPP template has printed so far.
     output: RefCell<Option<Text>>,
     /// The scope whose variables Hiera sees, and in which other languages declare classes.
@@ -94,6 +98,7 @@ pub struct Evaluator {
     lookup_overrides: RefCell<Option<cm_value::Value>>,
     /// Hiera has failed to answer, which Ruby must not take for a key that is missing.
     has_hiera_failed: Cell<bool>,
+    hiera_copies: RefCell<HieraCopies>,
     depth: Cell<u32>,
     /// The last [`cm_puppet_catalog::Attribute::serial`].
     serial: Cell<u32>,
@@ -124,10 +129,12 @@ impl Evaluator {
             resolving: RefCell::default(),
             epp_templates: RefCell::default(),
             erb_templates: RefCell::default(),
+            spare_heap: Cell::default(),
             output: RefCell::default(),
             calling_scope: Cell::new(TOP),
             lookup_overrides: RefCell::default(),
             has_hiera_failed: Cell::default(),
+            hiera_copies: RefCell::default(),
             depth: Cell::default(),
             serial: Cell::default(),
             last_jump: Cell::default(),

@@ -103,7 +103,7 @@ impl Catalog {
     pub fn shown(&self, id: ResourceId) -> String {
         let resource = &self[id];
         let title = if resource.has_secret_title { REDACTED } else { &resource.title };
-        ResourceRef { type_name: &self.type_of(id).name, title }.to_string()
+        ResourceRef { type_name: &self.type_of(id).name, title }.text()
     }
 }
 

@@ -63,6 +63,13 @@ pub struct Frames {
 }
 
 impl Frames {
+    pub fn reset(&mut self) {
+        let Self { frames, slots, current, kept } = self;
+        frames.clear();
+        slots.clear();
+        (*current, *kept) = Default::default();
+    }
+
     pub fn get(&self, id: FrameId) -> &Frame {
         self.frames.get(id.0).unwrap_or(&OUTSIDE)
     }

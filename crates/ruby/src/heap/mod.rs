@@ -12,6 +12,8 @@ mod sweep;
 mod table;
 mod text;
 
+use std::mem::take;
+
 use cm_diagnostic::FileName;
 use cm_value::{Kind, Value};
 pub use frames::{Frame, FrameId};
@@ -68,6 +70,15 @@ impl Heap {
         Self::default()
     }
 
+    /// Makes this a new heap, which keeps a little of its memory for the next template.
+    pub fn reset(&mut self) {
+        let (mut cells, mut frames) = (take(&mut self.cells), take(&mut self.frames));
+        cells.clear();
+        cells.shrink_to(FIRST_CELLS * 8);
+        frames.reset();
+        *self = Self { cells, frames, ..Self::default() };
+    }
+
     /// Starts to note the host's values that are read: each scalar that code reaches, and each
     /// array or hash that it uses as a whole.
     pub fn note_reads(&mut self) {
@@ -76,7 +87,7 @@ impl Heap {
 
     /// The values that were read since the last call. One may be there several times.
     pub fn take_reads(&mut self) -> Vec<Value> {
-        self.reads.as_mut().map(std::mem::take).unwrap_or_default()
+        self.reads.as_mut().map(take).unwrap_or_default()
     }
 
     /// Whether code has changed any value of the host's. [`Ruby::mutated`](crate::Ruby::mutated)

@@ -212,8 +212,11 @@ fn yaml_has_aliases_only_for_what_is_one_list_in_puppet() {
         ("[1].with |$list| { [$list, $list] }", "---\n- &1\n  - 1\n- *1\n"),
         ("[a, b].map |$name| { {$name => []} }", "---\n- a: []\n- b: []\n"),
         ("lookup(repeated)", "---\n- - 1\n- - 1\n"),
+        ("[lookup(one), lookup(one), lookup(other)]", "---\n- - 1\n- - 1\n- - 1\n"),
+        ("[lookup('holder.k'), lookup(holder)]", "---\n- - 2\n- k:\n  - 2\n"),
     ] {
-        let repo = showing(&format!("to_yaml({data})")).data("repeated: [&list [1], *list]");
+        let hiera = "repeated: [&list [1], *list]\none: *list\nother: *list\nholder: {k: [2]}";
+        let repo = showing(&format!("to_yaml({data})")).data(hiera);
         assert_eq!(shown(&repo.stdlib("8.5.0", "+to_yaml")), expected, "{data}");
     }
 }

@@ -136,7 +136,10 @@ impl Evaluator {
         let recorder = &self.compilation.recorder;
         recorder.module(name.split('/').next().unwrap_or(name));
         let Some(path) = self.code.path_of(name, folder)? else { return Ok(None) };
-        self.code.tree.module_of(&path).into_iter().for_each(|(module, _)| recorder.module(module));
+        let may_be_in_another_module = name.starts_with('/') || name.contains("..");
+        if may_be_in_another_module && let Some((module, _)) = self.code.tree.module_of(&path) {
+            recorder.module(module);
+        }
         self.code.tree.file(&path)
     }
 

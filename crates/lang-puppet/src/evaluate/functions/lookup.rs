@@ -2,7 +2,6 @@
 
 use cm_diagnostic::{Diagnostic, did_you_mean};
 use cm_lookup::Merge;
-use cm_puppet_catalog::from_data;
 use cm_puppet_functions::{Block, Outcome};
 use cm_puppet_value::Type;
 use cm_value::{Map, Secrets, Value};
@@ -144,7 +143,7 @@ impl Caller<'_> {
             evaluator.lookup_overrides.take();
             evaluator.has_hiera_failed.update(|failed| failed || found.is_err());
             if let Some(value) = found? {
-                return Ok(Some(from_data(value.unshared())));
+                return Ok(Some(evaluator.hiera_copies.borrow_mut().own(value)));
             }
         }
         Ok(keys.iter().find_map(|key| question.defaults?.get(key)).cloned())

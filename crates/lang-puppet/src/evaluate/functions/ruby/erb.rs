@@ -58,11 +58,14 @@ fn joined(arguments: Arguments, render: impl Fn(usize) -> Outcome) -> Outcome {
 }
 
 fn render(caller: &Caller, template: &Template) -> Outcome {
-    let (mut bridge, mut heap) = (Bridge::new(caller, None), Heap::new());
+    let spare_heap = &caller.evaluator.spare_heap;
+    let (mut bridge, mut heap) = (Bridge::new(caller, None), spare_heap.take().unwrap_or_default());
     let this = heap.host_object(TEMPLATE);
     bridge.template = Some(this);
     let text = bridge.run(&mut heap, |ruby| ruby.render(template, this))?;
     bridge.keep_changes(&mut heap)?;
+    heap.reset();
+    spare_heap.set(Some(heap));
     caller.evaluator.compilation.budget.render(text.as_str().map_or(0, str::len))?;
     Ok(text)
 }
