@@ -5,7 +5,7 @@ mod earlier_runs;
 mod messages;
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -35,7 +35,7 @@ pub struct RunContext<'a> {
     ledger: RefCell<Ledger>,
     turns: RefCell<Turns>,
     /// The paths in `ledger` that a resource of this run has looked at.
-    inspected: RefCell<BTreeSet<PathBuf>>,
+    inspected: RefCell<HashSet<PathBuf>>,
     /// The indexes of the services that came to be owed a refresh without an edge.
     restarted: RefCell<BTreeSet<usize>>,
 }

@@ -1,5 +1,7 @@
 //! Reads dpkg's database without starting dpkg, so that a run with nothing to do stays cheap.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use cm_system::{Error, Result};
@@ -10,17 +12,41 @@ use crate::host::files::Stamp;
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what dpkg has done since it last wrote the status file.
 const JOURNAL: &str = "/var/lib/dpkg/updates";
+/// The first letters of the fields that are read.
+const FIELD_INITIALS: [char; 4] = ['P', 'S', 'A', 'V'];
 
 pub(super) fn read() -> Result<Inventory> {
     // The journal goes first: dpkg writes the status file before it empties the journal.
     let journal: Vec<_> = journal()?.iter().map(cm_system::fs::read).collect::<Result<_>>()?;
-    let status = std::fs::read(STATUS).map_err(|error| Error::new("read", STATUS, error))?;
     let mut inventory = Inventory::default();
     inventory.interrupted = !journal.is_empty();
-    for text in std::iter::once(&status).chain(journal.iter().flatten()) {
+    let mut add = |text: &[u8]| {
         records(&String::from_utf8_lossy(text)).for_each(|record| inventory.update(record));
-    }
+    };
+    File::open(STATUS)
+        .and_then(|status| each_paragraph(BufReader::with_capacity(64 << 10, status), &mut add))
+        .map_err(|error| Error::new("read", STATUS, error))?;
+    journal.iter().flatten().for_each(|text| add(text));
     Ok(inventory)
+}
+
+/// Gives `take` the lines of each paragraph that [`record`] may need. The whole status file would be
+/// the largest thing in an agent's memory, and is mostly descriptions.
+fn each_paragraph(mut file: impl BufRead, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut paragraph = Vec::new();
+    while let Some(&first) = file.fill_buf()?.first() {
+        if FIELD_INITIALS.contains(&char::from(first)) {
+            file.read_until(b'\n', &mut paragraph)?;
+            continue;
+        }
+        file.skip_until(b'\n')?;
+        if first == b'\n' {
+            take(&paragraph);
+            paragraph.clear();
+        }
+    }
+    take(&paragraph);
+    Ok(())
 }
 
 /// dpkg puts a new status file in place of the old one, and until then has a journal.
@@ -51,7 +77,7 @@ pub(super) fn records(text: &str) -> impl Iterator<Item = Instance> {
 
 fn record(paragraph: &str) -> Option<Instance> {
     let [mut name, mut status, mut architecture, mut version, mut provides] = [""; 5];
-    for line in paragraph.lines().filter(|line| line.starts_with(['P', 'S', 'A', 'V'])) {
+    for line in paragraph.lines().filter(|line| line.starts_with(FIELD_INITIALS)) {
         match line.split_once(':').map(|(field, value)| (field, value.trim_start())) {
             Some(("Package", value)) => name = value,
             Some(("Status", value)) => status = value,
@@ -95,6 +121,20 @@ fn provided(item: &str) -> Option<Provided> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_status_file_gives_the_same_packages_in_pieces_of_any_size() {
+        let text = "Package: a\nStatus: install ok installed\nDescription: \u{e9}\n Version: 9\n .\n\
+                    Version: 1\n\n\nPackage: b\nProvides: c\n\nPackage: d\nVersion: 2";
+        let whole: Vec<_> = records(text).collect();
+        assert_eq!(whole.len(), 3);
+        for size in 1..=text.len() {
+            let mut found = Vec::new();
+            let take = |it: &[u8]| found.extend(records(std::str::from_utf8(it).unwrap()));
+            each_paragraph(BufReader::with_capacity(size, text.as_bytes()), take).unwrap();
+            assert_eq!(found, whole, "{size}");
+        }
+    }
 
     #[test]
     fn the_third_status_word_decides() {

@@ -61,7 +61,9 @@ impl Inventory {
         for provided in instance.provides.iter().filter(|it| it.name != instance.name) {
             self.providers.entry(provided.name.clone()).or_default().insert(instance.name.clone());
         }
-        self.by_name.entry(instance.name.clone()).or_default().push(instance);
+        // Nearly every name has one instance, and a list that grows by itself has room for four.
+        let instances = self.by_name.entry(instance.name.clone());
+        instances.or_insert_with(|| Vec::with_capacity(1)).push(instance);
     }
 
     /// Adds `instance` in place of an older record of it.
