@@ -87,6 +87,14 @@ fn failures_and_messages_keep_the_secret() {
 }
 
 #[test]
+fn a_validator_does_not_show_the_copy_of_a_private_file() {
+    let repo =
+        Repo::with(r#"- { file: $ROOT/copy, source: $ROOT/key, validate_cmd: "cat %; false" }"#);
+    repo.sh(&format!("echo {CANARY} >key; chmod 600 key"));
+    repo.apply("").says("the new content was refused").never_says(CANARY);
+}
+
+#[test]
 fn secret_files_and_the_agents_state_are_private() {
     let repo = Repo::with("- notice: none");
     with_secret(

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::BufWriter;
 use std::path::Path;
 
+use cm_catalog::REDACTED;
 use cm_catalog::attribute::CommandLine;
 use cm_catalog::report::Step;
 use cm_system::command::Command;
@@ -18,7 +19,7 @@ use super::change::Action;
 use super::{Backup, Entry, FileChange, Shape, kernel};
 use crate::error::{Error, Result};
 use crate::host::entry::Place;
-use crate::host::{Reader, Writer};
+use crate::host::{Reader, Writer, checked};
 use crate::state::{self, Secrecy};
 
 const BUFFER_BYTES: usize = 128 * 1024;
@@ -226,7 +227,12 @@ impl Writer<'_> {
         if let Some(validate) = &file.validate {
             let command =
                 validation(validate, file.validate_replacement.as_deref(), &staged.complete()?);
-            self.query_checked("`validate_cmd`", command)
+            let mut output = self.query(command)?;
+            // The redactor knows only the secrets of the catalog, and not those of a file on the node.
+            if file.secret && !self.files().is_secret_now() {
+                (output.stdout, output.stderr) = (Vec::new(), REDACTED.into());
+            }
+            checked("`validate_cmd`", output)
                 .map_err(|error| error.context("the new content was refused"))?;
         }
         Ok(staged)
