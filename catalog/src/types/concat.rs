@@ -53,6 +53,8 @@ attributes! {
         show_diff: bool,
         /// As for `file`.
         replace: bool,
+        /// With `ensure: absent`, leave a directory that is at the path.
+        keep_other_kinds: bool,
     }
 }
 
@@ -117,7 +119,8 @@ impl Concat {
         let kept = File { backup: own.backup, show_diff: own.show_diff, ..File::default() };
         let is_unwanted = own.create_empty_file == Some(false) && content.as_deref() == Some("");
         if own.ensure == Some(Presence::Absent) || is_unwanted {
-            return File { ensure: Some(FileEnsure::Absent), ..kept };
+            let keep_other_kinds = own.keep_other_kinds;
+            return File { ensure: Some(FileEnsure::Absent), keep_other_kinds, ..kept };
         }
         File {
             ensure: Some(FileEnsure::File),

@@ -50,7 +50,7 @@ attributes! {
         /// `HOME`, `USER`, `LOGNAME` or any `CM_*`. `PATH` stays fixed, and `DEBIAN_FRONTEND` is
         /// `noninteractive`. Defaults to `false`.
         inherit_environment: bool,
-        /// Whether it fails if its command or a guard starts with a program that is missing, also where
+        /// Whether it fails if its command or a guard starts with a program that cannot be run, also where
         /// the rest of the line would hide that, as `| grep` does. Defaults to `false`.
         check_programs: bool,
         /// The umask for it and its guards. Defaults to `022`.

@@ -72,10 +72,17 @@ impl Host {
             Some(if Address::of(host.ip.as_deref()?)?.is_ipv4() { "IPv4" } else { "IPv6" })
         };
         let (own, other) = (version(self)?, version(first)?);
-        if self.file() != first.file() {
+        let has_whole_line = [self, first].iter().any(|it| it.whole_line == Some(true));
+        // A declaration that only repeats the address adds to the other, whatever file that names.
+        let is_addition = self.ip == first.ip
+            && (self.target.is_none() || first.target.is_none())
+            && !has_whole_line;
+        if self.file() != first.file() && !is_addition {
             Some(format!("{title} ({own} in {})", self.file()).into())
+        } else if own != other && !has_whole_line {
+            Some(format!("{title} ({own})").into())
         } else {
-            if own != other { Some(format!("{title} ({own})").into()) } else { None }
+            None
         }
     }
 }

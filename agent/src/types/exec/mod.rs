@@ -121,8 +121,8 @@ fn run_for_refresh(exec: &Exec, it: &Declared, host: &mut Writer) -> Result<()> 
     let error = Error::command("its `refresh` command", &output);
     match output.status {
         _ if has_succeeded(exec, &output) => {}
-        // The shell has not found the program, so nothing has been refreshed.
-        Status::Exited(127) | Status::TimedOut(_) => return Err(error),
+        // The shell could not start the program, so nothing has been refreshed.
+        Status::Exited(126 | 127) | Status::TimedOut(_) => return Err(error),
         _ => host.messages.warn_of_resource(error.to_string()),
     }
     Ok(())
@@ -183,6 +183,7 @@ fn check_startable(exec: &Exec, host: &Reader) -> Result<()> {
     }
     if let Some(CommandLine::Arguments(words)) = &exec.command
         && let Some(program) = words.first().filter(|word| word.starts_with('/'))
+        && !host.simulation().may_have_any_path()
         && !host.files().exists(&**program)?
     {
         return Err(Error::missing(format!("there is no program {}", &**program)));

@@ -19,7 +19,12 @@ const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 86_400);
 const NOT_INHERITED: [&str; 5] = ["HOME", "LOGNAME", "PATH", "USER", "NOTIFY_SOCKET"];
 
 /// The shell looks for the program itself, as only it has the command's user, directory and `PATH`.
-const PROGRAM_CHECK: &str = r#"command -v "$CM_PROGRAM" >/dev/null || { echo "$CM_PROGRAM: not found" >&2; exit 127; }; unset CM_PROGRAM; "#;
+/// Given a path, dash's `command -v` accepts anything that exists.
+const PROGRAM_CHECK: &str = concat!(
+    r#"command -v "$CM_PROGRAM" >/dev/null || { echo "$CM_PROGRAM: not found" >&2; exit 127; }; "#,
+    r#"case $CM_PROGRAM in */*) [ -f "$CM_PROGRAM" ] && [ -x "$CM_PROGRAM" ] || "#,
+    r#"{ echo "$CM_PROGRAM: Permission denied" >&2; exit 126; };; esac; unset CM_PROGRAM; "#,
+);
 
 pub fn command(exec: &Exec, line: &CommandLine, host: &Reader) -> Result<Command> {
     let checked = match line {

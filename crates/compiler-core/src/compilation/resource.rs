@@ -139,15 +139,17 @@ impl Compilation {
         Ok(())
     }
 
-    /// Lets an earlier declaration that goes by the written title of one of these merge with it,
-    /// although an attribute names the resource.
-    pub fn adopt_by_alias(&self, typed: &TypedResources) -> Result<(), Diagnostic> {
+    /// Lets one of the first `among` resources that goes by the written title of one of these merge
+    /// with it, although an attribute names the resource.
+    pub fn adopt_by_alias(&self, typed: &TypedResources, among: usize) -> Result<(), Diagnostic> {
         let kind = typed.attributes.kind();
         typed.titles.iter().try_for_each(|Title { title, alias }| {
             let Some(Ok(alias)) = alias.as_ref().map(|alias| kind.title(alias)) else {
                 return Ok(());
             };
-            self.draft.borrow_mut().retitle(kind, &alias, title.clone())
+            let mut draft = self.draft.borrow_mut();
+            let index = draft.written_with_title(kind, &alias).filter(|index| *index < among);
+            index.map_or(Ok(()), |index| draft.retitle(index, title.clone()))
         })
     }
 

@@ -5,4 +5,4 @@ pub(crate) mod missing;
 mod read;
 
 pub use log::{FactId, FactLog};
-pub use read::FactsRead;
+pub use read::{FactsRead, is_odd_in_a_name};

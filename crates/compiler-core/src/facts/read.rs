@@ -20,6 +20,9 @@ impl FactsRead {
     /// All that a compile with these paths could have seen of `facts`.
     pub fn view(&self, facts: &Facts) -> serde_json::Result<Vec<u8>> {
         let mut view = Vec::new();
+        // ERB may have sought a fact by such a name, and found none.
+        let odd: Vec<_> = facts.keys().filter(|name| name.contains(is_odd_in_a_name)).collect();
+        serde_json::to_writer(&mut view, &odd)?;
         for path in &self.hashes {
             let hash = path.iter().try_fold(facts, |hash, key| hash.get(key)?.as_object());
             view.push(hash.is_some().into());
@@ -40,4 +43,9 @@ impl FactsRead {
         }
         Ok(view)
     }
+}
+
+/// Whether ERB has `_` for this letter of a fact's name.
+pub fn is_odd_in_a_name(letter: char) -> bool {
+    !letter.is_ascii_alphanumeric() && letter != '_'
 }

@@ -12,7 +12,7 @@ use crate::site::Site;
 pub enum MainManifest {
     Missing,
     Evaluated(Vec<Arc<File>>),
-    /// The repo has one, and this warning says how to have it evaluated.
+    /// The repo has or names one, and this warning says how to have it evaluated.
     Ignored(Diagnostic),
 }
 
@@ -58,7 +58,16 @@ impl MainManifest {
             ));
         }
         let files = files(tree)?;
-        Ok(if files.is_empty() { Self::Missing } else { Self::Evaluated(files) })
+        let named = Layout::read(tree)?.main_manifest;
+        Ok(if !files.is_empty() {
+            Self::Evaluated(files)
+        } else if named == Layout::default().main_manifest {
+            Self::Missing
+        } else {
+            let message = format!("`manifest` of {} is {named}, which has no code", Layout::FILE);
+            let hint = "name a `.pp` file or a directory of the repo, with no variable in the path";
+            Self::Ignored(Diagnostic::warning(message).hint(hint))
+        })
     }
 }
 

@@ -41,7 +41,7 @@ impl Evaluator {
             Lambda { evaluator: self, callable, scope, is_result_unused }
         });
         let block = lambda.as_ref().map(|lambda| lambda as &dyn Block);
-        let caller = Caller { evaluator: self, scope, position };
+        let caller = Caller { evaluator: self, scope, position, is_legacy_ruby: false };
         let outcome = self.nested(|| match core {
             Some(function) => function.call(cm_puppet_functions::Call {
                 context: &caller,

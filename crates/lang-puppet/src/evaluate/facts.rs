@@ -1,6 +1,6 @@
 //! The facts and the other variables that no code has set, and the log of which facts were read.
 
-use cm_compiler_core::facts::FactId;
+use cm_compiler_core::facts::{FactId, is_odd_in_a_name};
 use cm_diagnostic::{Diagnostic, FileName};
 use cm_value::{Map, Value};
 
@@ -58,6 +58,14 @@ impl Evaluator {
             },
         };
         Some(value.into())
+    }
+
+    /// The fact that ERB knows as `@name`, if it is one such as `ipaddress_br-ex`.
+    pub(super) fn fact_with_odd_name(&self, name: &str) -> Option<Watched> {
+        let facts = self.all_facts().as_hash().filter(|_| name.contains('_'))?;
+        let names = facts.keys().filter_map(Value::as_str).filter(|it| it.len() == name.len());
+        let odd = names.filter(|it| it.contains(is_odd_in_a_name));
+        self.predefined(odd.filter(|it| it.replace(is_odd_in_a_name, "_") == name).min()?)
     }
 
     /// The fact at `path`. Only that much is noted as read.

@@ -69,6 +69,8 @@ pub struct Evaluator {
     code: Arc<Code>,
     /// See [`Self::all_facts`].
     facts: OnceCell<cm_value::Value>,
+    /// The title of the `node` that matches, and how many classes came before it.
+    node: OnceCell<(Arc<str>, usize)>,
     scopes: RefCell<Scopes>,
     catalog: RefCell<Catalog>,
     /// The defines that are written in Puppet's language. Any other is a YAML module's.
@@ -117,6 +119,7 @@ impl Evaluator {
             compilation: compilation.clone(),
             code: code.clone(),
             facts: OnceCell::new(),
+            node: OnceCell::new(),
             scopes: RefCell::default(),
             catalog: RefCell::default(),
             defines: RefCell::default(),

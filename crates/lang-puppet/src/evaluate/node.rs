@@ -112,6 +112,7 @@ impl Evaluator {
         let Some(node) = self.code.main()?.node(self.compilation.node.as_str())? else {
             return Ok(());
         };
+        self.node.get_or_init(|| (node.title.clone(), self.compilation.classes().len()));
         let callable = &node.definition.callable;
         let _reads = self.compilation.recorder.frame();
         self.compilation.recorder.source(|| Value::from(node.title.clone()).at(callable.position));

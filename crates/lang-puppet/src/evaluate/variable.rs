@@ -5,7 +5,7 @@ use std::rc::Weak;
 use cm_compiler_core::Stop;
 use cm_diagnostic::{Diagnostic, Position};
 use cm_lookup::CodeVariables;
-use cm_puppet_catalog::{Name, Reference, ScopeId, from_data};
+use cm_puppet_catalog::{Name, Reference, ScopeId};
 use cm_puppet_value::Type;
 use cm_value::Value;
 
@@ -96,7 +96,7 @@ impl Evaluator {
             return Ok(None);
         }
         let value = self.compilation.class_variable(class, name).map_err(Stop::into_error)?;
-        Ok(value.map(from_data))
+        Ok(value.map(|value| self.hiera_copies.borrow_mut().own(value)))
     }
 
     /// `target` is a variable, or a list of targets.

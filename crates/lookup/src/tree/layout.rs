@@ -33,7 +33,7 @@ impl Layout {
         for (key, value) in file.text()?.lines().filter_map(|line| line.split_once('=')) {
             let value = value.trim().trim_matches(['"', '\'']);
             match key.trim() {
-                "manifest" => layout.main_manifest = tree.join("", value),
+                "manifest" if !value.is_empty() => layout.main_manifest = tree.join("", value),
                 "modulepath" => {
                     // `$basemodulepath` and absolute paths are on Puppet's server, not in the repo.
                     let named = value.split(':').map(str::trim).filter(|dir| !dir.contains('$'));

@@ -11,7 +11,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use cm_catalog::{NodeName, ResourceRef};
-use cm_value::REDACTED;
+use cm_value::{REDACTED, Value};
 use foldhash::HashMap;
 use index::TypeIndex;
 pub use reference::Reference;
@@ -90,6 +90,12 @@ impl Catalog {
 
     pub fn contain(&mut self, container: ResourceId, member: ResourceId) {
         self.containment.push((container, member));
+    }
+
+    /// Changes the value of an attribute in all the resources that share it.
+    pub fn replace_value(&mut self, serial: u32, value: &Value) {
+        let attributes = self.resources.iter_mut().flat_map(|it| &mut it.attributes);
+        attributes.filter(|it| it.serial == serial).for_each(|it| it.value = value.clone());
     }
 
     /// The other nodes that the resource, or an instance around it, was made from.

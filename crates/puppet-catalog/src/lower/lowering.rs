@@ -203,7 +203,7 @@ impl<'a> Lowering<'a> {
         typed.schedule.clone_from(&self.schedule);
         // YAML gives a module's service its `health` by the title that the module uses.
         if kind == Kind::Service {
-            self.compilation.adopt_by_alias(&typed)?;
+            self.compilation.adopt_by_alias(&typed, self.shared.foreign)?;
         }
         let add = || {
             self.compilation.read_from(self.catalog.origins(self.id));

@@ -30,10 +30,12 @@ pub fn add(catalog: &Catalog, compilation: &Compilation, members: &mut [Members]
     }
 }
 
+/// A resource that `noop` or its schedule holds back refreshes nothing.
 fn relays(catalog: &Catalog, id: ResourceId) -> bool {
     let noop = catalog[id].value(&const { Name::fixed("noop") });
     matches!(&*catalog.type_of(id).name, "exec" | "mount" | "package" | "service")
         && noop.is_none_or(|it| it.scalar_text().as_deref() != Some("true"))
+        && catalog[id].value(&const { Name::fixed("schedule") }).is_none()
 }
 
 /// Says of each resource whether it, or a container around it, takes and gives refreshes.

@@ -55,6 +55,12 @@ pub trait Context {
     /// Reads a variable as `$name` does in the caller's scope.
     fn variable(&self, name: &str) -> Result<Option<Value>, Diagnostic>;
 
+    /// Whether the caller is Ruby's `function_NAME`, whose arguments reach a function of the old API
+    /// as they are. From anywhere else, undef becomes the empty string.
+    fn is_legacy_ruby(&self) -> bool {
+        false
+    }
+
     fn fact(&self, path: &[&str]) -> Option<Value>;
 
     fn type_named(&self, name: &str) -> Result<Type, Diagnostic>;

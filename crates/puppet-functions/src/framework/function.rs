@@ -78,7 +78,10 @@ impl Function {
     pub fn call(&self, mut call: Call) -> Outcome {
         let mut arguments = Cow::Borrowed(call.arguments);
         if self.is_legacy {
-            (arguments, call.block) = (legacy_arguments(call.arguments)?, None);
+            call.block = None;
+            if !call.context.is_legacy_ruby() {
+                arguments = legacy_arguments(call.arguments)?;
+            }
         }
         let call = Call { arguments: &arguments, ..call };
         for form in &self.forms {

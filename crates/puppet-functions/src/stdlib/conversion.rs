@@ -72,6 +72,7 @@ fn any2bool(call: Call) -> Outcome {
         Kind::Int(_) | Kind::Float(_) => is_positive(value)?,
         Kind::Str(text) if parse_float(text).is_ok() => is_positive(value)?,
         Kind::Str(_) | Kind::Bool(_) => flag(call, value)?,
+        Kind::Null => false,
         _ => true,
     }))
 }

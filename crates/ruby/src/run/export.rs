@@ -87,7 +87,9 @@ impl Ruby<'_> {
         let mut map = Map::new();
         for (key, item) in self.entries(object)? {
             let key = self.export_member(key, purpose, done)?;
-            map.insert(key, self.export_member(item, purpose, done)?);
+            if map.insert(key, self.export_member(item, purpose, done)?).is_some() {
+                return Err(Stop::refusal("a hash with two keys that are written alike"));
+            }
         }
         Ok(map.into())
     }

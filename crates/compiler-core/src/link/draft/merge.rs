@@ -33,17 +33,25 @@ impl Draft {
         &mut self.resources[index].resource
     }
 
-    /// Gives the resource that is titled `from` the title `to`, unless another has that already.
-    pub fn retitle(&mut self, kind: Kind, from: &str, to: Arc<str>) -> Result<(), Diagnostic> {
-        let Some(index) = self.titled(kind, from).filter(|_| from != &*to) else { return Ok(()) };
+    /// The resource with this title, unless an attribute has given it that.
+    pub fn written_with_title(&self, kind: Kind, title: &str) -> Option<usize> {
+        self.titled(kind, title).filter(|index| self.by_alias.values().all(|it| it != index))
+    }
+
+    /// Gives a resource the title `to`, unless another has that already.
+    pub fn retitle(&mut self, index: usize, to: Arc<str>) -> Result<(), Diagnostic> {
         let Declared { resource, position, .. } = &self.resources[index];
+        let (kind, from) = (resource.kind(), resource.title.clone());
+        if from == to {
+            return Ok(());
+        }
         if self.titled(kind, &to).is_some() {
             let message =
                 format!("{resource} and {} are one resource", ResourceRef::new(kind, &to));
             return Err(Diagnostic::error(message).at(*position).hint("give both the same title"));
         }
         for (_, titles) in self.by_title.iter_mut().filter(|(own, _)| *own == kind) {
-            titles.remove(from);
+            titles.remove(&from);
             titles.insert(to.clone(), index);
         }
         self.resources[index].resource.title = to;

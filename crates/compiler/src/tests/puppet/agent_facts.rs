@@ -59,3 +59,24 @@ fn a_missing_ruby_fact_gets_a_warning_and_stdlib_finds_an_added_one() {
         assert!(compiled.warnings.iter().all(|it| it.message.contains("Ruby fact `app_version`")));
     }
 }
+
+#[test]
+fn erb_has_an_underscore_for_a_dash_in_the_name_of_a_fact() {
+    let repo = Repo::puppet("notify { inline_template('ip <%= @ipaddress_br_ex %>'): }");
+    let (with, without) = (json!({"ipaddress_br-ex": "127.0.0.2"}), json!({}));
+    let compile = |facts: &serde_json::Value| {
+        let node = Node {
+            name: &"web1".parse().unwrap(),
+            facts: facts.as_object().unwrap(),
+            labels: &Labels::new(),
+            environment: "production",
+            others: None,
+            facts_incomplete: false,
+        };
+        repo.snapshot().unwrap().compile(&node).unwrap()
+    };
+    assert_eq!(&*compile(&with).catalog.resources[0].title, "ip 127.0.0.2");
+    let read = compile(&without).facts_read;
+    let view = |facts: &serde_json::Value| read.view(facts.as_object().unwrap()).unwrap();
+    assert_ne!(view(&with), view(&without), "a node that gains the fact must be compiled again");
+}

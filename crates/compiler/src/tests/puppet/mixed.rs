@@ -227,3 +227,33 @@ fn a_service_that_yaml_declares_again_keeps_the_relationships_of_its_class() {
     assert!(guarded.compile().resources[1].has_tag("service"));
     assert_eq!(guarded.compile().resources[1].class.as_deref(), Some("service"));
 }
+
+#[test]
+fn a_service_is_not_taken_for_another_whose_title_is_its_name() {
+    let site = "service { db: name => 'mysql.service' } service { mysql: name => mariadb }";
+    assert_eq!(Repo::puppet(site).order(), "Service[mysql] Service[mariadb]");
+}
+
+#[test]
+fn a_host_of_both_languages_cannot_have_two_addresses_in_one_file() {
+    let repo = Repo::mixed("include m host { db: ip => '127.0.0.2' }");
+    let repo = repo.file("modules/m/manifests/init.yaml", "resources: [{ host: db, ip: '::2' }]");
+    repo.fails(&["Host[db] is declared twice, with a different `ip`"]);
+}
+
+#[test]
+fn a_host_that_is_declared_again_without_its_target_stays_in_that_file() {
+    let repo = Repo::of(
+        "\n  - { host: db, ip: 127.0.0.2, target: /h }\n  - { host: db, ip: 127.0.0.2, comment: c }",
+    );
+    assert_eq!(repo.attributes(), json!([{"ip": "127.0.0.2", "comment": "c", "target": "/h"}]));
+}
+
+#[test]
+fn a_main_manifest_that_is_named_but_has_no_code_gets_a_warning() {
+    let repo = Repo::puppet("notify { site: }").file("modules/m/examples/a.pp", "notify { a: }");
+    let repo = repo.file("environment.conf", "manifest =");
+    assert_eq!(repo.order(), "Notice[site]");
+    let warnings = repo.file("environment.conf", "manifest = $environment.pp").warnings();
+    assert!(warnings.contains("is $environment.pp, which has no code"), "{warnings}");
+}

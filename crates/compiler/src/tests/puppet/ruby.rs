@@ -94,14 +94,59 @@ fn a_change_in_ruby_reaches_no_other_holder_of_an_argument_a_default_or_data() {
           $sorted = inline_template('<% @own.sort!; @x << 2 %>')
           notify { \"${p::list} ${y} ${lookup('c::x')}\": }
         }
-        define d($options) { notify { inline_template('<%= @title + @options.delete(\"a\") %>'): } }
+        define d($options) { notify { inline_template('<%= @title %><%= @options.delete(\"a\") %>'): } }
         include c
         $options = { 'a' => '1' }
-        d { ['x', 'y']: options => $options }
+        d { 'x': options => $options }
+        d { 'y': options => $options }
         $rows = [1, 2].map |$n| { $empty = [] $row = { 'n' => $n, 'list' => $empty } $row }
         notify { inline_template('<%= @rows.map { |it| it[\"list\"] << it[\"n\"] }.inspect %>'): }";
     let order = Repo::puppet(site).data("c::x: &both [1]\nc::y: *both").order();
     assert_eq!(order, "Notice[[b, a] [1] [1]] Notice[[[1], [2]]] Notice[x1] Notice[y1]");
+}
+
+#[test]
+fn a_change_in_ruby_reaches_the_titles_of_one_declaration_and_the_class_that_it_came_from() {
+    let site =
+        "define d($o) { notify { inline_template('<%= @title %><%= @o.delete(\"k\") %>'): } }
+        d { [x, y]: o => { k => 1 } }
+        class p { $list = [b, a] }
+        class c { $list = $p::list $text = inline_template('<% @list.sort! %>') }
+        include p, c
+        notify { $p::list.join: }";
+    assert_eq!(Repo::puppet(site).order(), "Notice[ab] Notice[x1] Notice[y]");
+}
+
+#[test]
+fn a_list_of_a_yaml_class_is_not_the_one_that_a_lookup_gives() {
+    let site = "include y $a = $y::list $b = lookup('y::list')
+        notify { inline_template('<%= @a.equal?(@b) %>'): }";
+    let repo = Repo::puppet(site).file("site.yaml", "puppet: {}").data("y::list: [1]");
+    let repo = repo.file("modules/y/manifests/init.yaml", "params: { list: { type: Array } }");
+    assert_eq!(repo.order(), "Notice[false]");
+}
+
+#[test]
+fn a_legacy_function_gets_nil_only_from_ruby_that_calls_it_as_a_method() {
+    let function = "Puppet::Parser::Functions.newfunction(:f, type: :rvalue) { |all| all.inspect }";
+    let site = r#"notify { [f(undef), inline_template('<%= scope.function_f([nil]) %>'),
+        inline_template('2<%= scope.call_function("f", [nil]) %>')]: }"#;
+    let repo = Repo::puppet(site).file("modules/m/lib/puppet/parser/functions/f.rb", function);
+    assert_eq!(repo.order(), r#"Notice[[""]] Notice[[nil]] Notice[2[""]]"#);
+}
+
+#[test]
+fn the_classes_of_a_template_have_the_node_in_its_place() {
+    let site = "class a {} class b {} include a
+        node default { include b notify { inline_template('<%= classes.join(\" \") %>'): } }";
+    assert_eq!(Repo::puppet(site).order(), "Notice[settings a default b]");
+}
+
+#[test]
+fn ruby_refuses_what_would_lose_a_key_or_show_the_order_of_its_comparisons() {
+    let site = "$h = { Sensitive(a) => 1, Sensitive(b) => 2 } inline_template('<%= @h.to_json %>')";
+    Repo::puppet(site).fails(&["two keys that are written alike"]);
+    Repo::puppet("inline_template('<%= [1, 2].minmax { 1 } %>')").fails(&["minmax", "a block"]);
 }
 
 #[test]

@@ -207,6 +207,14 @@ fn data_is_loaded_only_from_the_files_of_modules() {
 }
 
 #[test]
+fn a_template_can_give_nil_to_a_function_of_the_old_api() {
+    for (call, expected) in [("any2array([nil])", "[nil]"), ("any2bool([nil])", "false")] {
+        let repo = showing(&format!("inline_template('<%= scope.function_{call}.inspect %>')"));
+        assert_eq!(shown(&repo.stdlib("8.5.0", "any2array any2bool")), expected);
+    }
+}
+
+#[test]
 fn yaml_has_aliases_only_for_what_is_one_list_in_puppet() {
     for (data, expected) in [
         ("[1].with |$list| { [$list, $list] }", "---\n- &1\n  - 1\n- *1\n"),

@@ -25,6 +25,8 @@ pub struct Caller<'a> {
     pub evaluator: &'a Evaluator,
     pub scope: ScopeId,
     pub position: Position,
+    /// See [`Context::is_legacy_ruby`].
+    pub is_legacy_ruby: bool,
 }
 
 /// The arguments of one call, which name their function in errors.
@@ -130,6 +132,10 @@ impl Context for Caller<'_> {
     fn variable(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
         let found = self.evaluator.find_variable(&Variable::parse(name), self.scope)?;
         Ok(found.map(|found| self.evaluator.whole(found)))
+    }
+
+    fn is_legacy_ruby(&self) -> bool {
+        self.is_legacy_ruby
     }
 
     fn fact(&self, path: &[&str]) -> Option<Value> {

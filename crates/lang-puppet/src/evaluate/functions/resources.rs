@@ -14,7 +14,7 @@ use crate::evaluate::resource::{Declaration, add_missing};
 use crate::program::{DefinitionKind, Form, Variable};
 
 pub fn create_resources(caller: &Caller, arguments: Arguments) -> Outcome {
-    let Caller { evaluator, scope, position } = *caller;
+    let Caller { evaluator, scope, position, .. } = *caller;
     let written = super::files::name(arguments, 0)?;
     let name = written.trim_start_matches('@');
     let form = match written.len() - name.len() {

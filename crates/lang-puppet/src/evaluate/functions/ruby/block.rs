@@ -27,27 +27,31 @@ struct Running<'a, 'b> {
     stop: Option<Stop>,
 }
 
-impl Bridge<'_> {
+impl<'a> Bridge<'a> {
+    /// The caller of a function that Ruby calls by `call_function`.
+    pub(super) fn caller_in(&self, scope: ScopeId) -> Caller<'a> {
+        Caller { scope, is_legacy_ruby: false, ..*self.caller }
+    }
+
     pub(super) fn call_function(
         &mut self,
         heap: &mut Heap,
         name: &str,
         values: &[Value],
         block: Option<Object>,
-        scope: ScopeId,
+        caller: Caller,
     ) -> Result<Object, Stop> {
         // The function may be a template that reads what this code has just changed.
         self.keep_changes(heap).map_err(|it| self.stop(it))?;
         if name == "template"
-            && scope == self.caller.scope
+            && caller.scope == self.caller.scope
             && let Some(text) = self.nested_template(heap, values)?
         {
             return Ok(text);
         }
-        if let Some(result) = self.call_helper(heap, name, values)? {
+        if let Some(result) = self.call_helper(heap, &caller, name, values)? {
             return Ok(result);
         }
-        let caller = Caller { scope, ..*self.caller };
         let outcome = match block {
             None => caller.call(name, values, None),
             Some(block) if heap.tag(block) == Some(super::LAMBDA) => {

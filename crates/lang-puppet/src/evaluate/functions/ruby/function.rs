@@ -51,7 +51,7 @@ impl Caller<'_> {
             Ok(count) => arguments.check_count(count, count)?,
             Err(_) => arguments.check_count(arity.unsigned_abs() as usize - 1, usize::MAX)?,
         }
-        let values = arguments.values.iter().map(legacy_argument).collect::<Result<Value, _>>()?;
+        let values = self.legacy_arguments(arguments.values)?;
         let mut heap = function.heap.clone();
         let this = heap.host_object(SCOPE);
         Bridge { helpers: &function.helpers, ..Bridge::new(self, None) }.run(&mut heap, |ruby| {
@@ -60,6 +60,14 @@ impl Caller<'_> {
             // A statement may end in anything, and only a function that gives a value is asked for it.
             if gives_value { ruby.export(result) } else { Ok(Value::NULL) }
         })
+    }
+
+    fn legacy_arguments(&self, values: &[Value]) -> Result<Value, Diagnostic> {
+        if self.is_legacy_ruby {
+            Ok(values.iter().cloned().collect())
+        } else {
+            values.iter().map(legacy_argument).collect()
+        }
     }
 
     fn call_modern(
@@ -113,13 +121,14 @@ impl Bridge<'_> {
     pub(super) fn call_helper(
         &mut self,
         heap: &mut Heap,
+        caller: &Caller,
         name: &str,
         values: &[Value],
     ) -> Result<Option<Object>, Stop> {
         let Some((_, block)) = self.helpers.iter().find(|(own, _)| own == name) else {
             return Ok(None);
         };
-        let values = values.iter().map(legacy_argument).collect::<Result<Value, _>>()?;
+        let values = caller.legacy_arguments(values)?;
         let (this, list) = (heap.host_object(SCOPE), self.import(heap, values));
         Ruby::new(heap, self).call_as_method(this, *block, &[list]).map(Some)
     }

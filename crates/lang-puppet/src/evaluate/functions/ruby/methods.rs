@@ -24,19 +24,20 @@ impl Bridge<'_> {
                 &HostCall { name: "include?", receiver: Receiver::Tagged(SCOPE), ..*call },
                 self.caller.scope,
             ),
-            "classes" => {
-                let classes = self
-                    .caller
-                    .evaluator
-                    .compilation
-                    .classes()
-                    .into_iter()
-                    .map(|(name, _)| name.into());
-                let classes: Value = ["settings".into()].into_iter().chain(classes).collect();
-                Ok(Some(self.import(heap, classes)))
-            }
+            "classes" => Ok(Some(self.import(heap, self.classes()))),
             _ => self.log(heap, call),
         }
+    }
+
+    /// The classes so far, among which Puppet counts its settings and the `node`.
+    fn classes(&self) -> Value {
+        let evaluator = self.caller.evaluator;
+        let mut names = vec![Value::from("settings")];
+        names.extend(evaluator.compilation.classes().into_iter().map(|(name, _)| name.into()));
+        if let Some((title, classes_before)) = evaluator.node.get() {
+            names.insert(names.len().min(1 + classes_before), title.clone().into());
+        }
+        names.into()
     }
 
     pub(super) fn of_function(
@@ -54,8 +55,8 @@ impl Bridge<'_> {
         };
         let values = self.arguments(heap, objects)?;
         let Some((name, values)) = values.split_first() else { return Ok(None) };
-        self.call_function(heap, &name.to_text(Secrets::Redact), values, call.block, scope)
-            .map(Some)
+        let (name, caller) = (name.to_text(Secrets::Redact), self.caller_in(scope));
+        self.call_function(heap, &name, values, call.block, caller).map(Some)
     }
 
     pub(super) fn of_constant(

@@ -6,7 +6,7 @@ mod function;
 mod methods;
 mod scope;
 
-use cm_compiler_core::facts::FactId;
+use cm_compiler_core::facts::{FactId, is_odd_in_a_name};
 use cm_diagnostic::Diagnostic;
 use cm_puppet_catalog::Name;
 use cm_puppet_functions::{Block, Context, Interrupt, Outcome};
@@ -46,20 +46,11 @@ struct Bridge<'a> {
     helpers: &'a [(String, Object)],
     /// A `break` or a `return` of Puppet code that is passing through the Ruby.
     jump: Option<Interrupt>,
-    /// The variables of other classes that the code has read, and so may have changed.
-    read_of_classes: Vec<Variable>,
 }
 
 impl<'a> Bridge<'a> {
     fn new(caller: &'a Caller<'a>, lambda: Option<&'a dyn Block>) -> Self {
-        Self {
-            caller,
-            lambda,
-            template: None,
-            helpers: &[],
-            jump: None,
-            read_of_classes: Vec::new(),
-        }
+        Self { caller, lambda, template: None, helpers: &[], jump: None }
     }
 
     fn run(
@@ -119,7 +110,8 @@ impl Host for Bridge<'_> {
         }
         let variable = Variable::Plain(Name::new(name.trim_start_matches('@')));
         let evaluator = self.caller.evaluator;
-        Ok(match evaluator.find_variable(&variable, self.caller.scope)? {
+        let found = evaluator.find_variable(&variable, self.caller.scope)?;
+        Ok(match found.or_else(|| evaluator.fact_with_odd_name(name)) {
             Some(found) if found.value.is_null() => {
                 evaluator.read_whole(found.fact);
                 None
@@ -134,7 +126,7 @@ impl Host for Bridge<'_> {
         }
         let all = self.all_variables(self.caller.scope)?;
         let names = all.as_hash().into_iter().flat_map(Map::keys).filter_map(Value::as_str);
-        Ok(Some(names.map(str::to_owned).collect()))
+        Ok(Some(names.map(|name| name.replace(is_odd_in_a_name, "_")).collect()))
     }
 
     fn call(&mut self, heap: &mut Heap, call: &HostCall) -> Result<Option<Object>, Stop> {

@@ -8,6 +8,7 @@ use cm_ruby::{Heap, HostCall, Object, Ruby, Stop};
 use cm_value::{Kind, Map, Secrets, Value};
 
 use super::Bridge;
+use crate::evaluate::functions::Caller;
 use crate::program::Variable;
 
 impl Bridge<'_> {
@@ -49,11 +50,13 @@ impl Bridge<'_> {
         let found = || evaluator.find_variable(&Variable::parse(&text(0)), scope);
         let value: Value = match (call.name, function) {
             (_, Some(function)) => {
-                return self.call_function(heap, function, list(0)?, None, scope).map(Some);
+                let caller = Caller { is_legacy_ruby: true, ..self.caller_in(scope) };
+                return self.call_function(heap, function, list(0)?, None, caller).map(Some);
             }
             ("call_function", _) => {
                 let values = splat(values.get(1).unwrap_or(&Value::NULL));
-                return self.call_function(heap, &text(0), &values, call.block, scope).map(Some);
+                let caller = self.caller_in(scope);
+                return self.call_function(heap, &text(0), &values, call.block, caller).map(Some);
             }
             ("[]" | "lookupvar", _) => return self.read_variable(heap, &text(0), scope).map(Some),
             ("exist?", _) => found()?.map(|it| evaluator.whole(it)).is_some().into(),
@@ -89,11 +92,9 @@ impl Bridge<'_> {
             evaluator.scopes.borrow()[*id].outer
         })
         .collect();
-        for variable in &self.read_of_classes {
-            if let Variable::OfClass(parts) = variable {
-                chain.extend(evaluator.scopes.borrow().of_classes.get(&*parts.0));
-            }
-        }
+        chain.extend(evaluator.scopes.borrow().of_classes.values());
+        chain.sort_unstable_by_key(|id| id.0);
+        chain.dedup();
         let mut ruby = Ruby::new(heap, self);
         for id in chain {
             let values: Vec<_> = evaluator.scopes.borrow()[id]
@@ -110,13 +111,10 @@ impl Bridge<'_> {
                 let scope = &mut evaluator.scopes.borrow_mut()[id];
                 let name = scope.replace(index, new.clone());
                 // A parameter's value is the same object in the catalog.
-                let resource = &mut evaluator.catalog.borrow_mut()[scope.resource];
-                if let Some(own) = resource
-                    .attributes
-                    .iter_mut()
-                    .find(|it| Some(&it.name) == name.as_ref() && it.value == *old)
-                {
-                    own.value = new;
+                let mut catalog = evaluator.catalog.borrow_mut();
+                let own = name.and_then(|name| catalog[scope.resource].attribute(&name));
+                if let Some(serial) = own.filter(|it| it.value == *old).map(|it| it.serial) {
+                    catalog.replace_value(serial, &new);
                 }
             }
         }
@@ -138,9 +136,6 @@ impl Bridge<'_> {
             }
             None => return Ok(Object::Nil),
         };
-        if let Variable::OfClass(_) = variable {
-            self.read_of_classes.push(variable);
-        }
         Ok(self.import(heap, self.given(found)))
     }
 

@@ -32,6 +32,8 @@ pub fn lower(lowering: &mut Lowering) -> Result<(), Diagnostic> {
         derive(lowering, "first_wins", &given, first_wins);
     }
     keep_flag(lowering, "ensure_newline")?;
-    keep_flag(lowering, "create_empty_file")?;
+    if keep_flag(lowering, "create_empty_file")? == Some(false) || is_absent {
+        imply(lowering, "keep_other_kinds", true);
+    }
     lowering.declare(Kind::Concat, title)
 }

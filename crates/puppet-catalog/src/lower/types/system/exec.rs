@@ -47,7 +47,7 @@ pub fn lower(lowering: &mut Lowering) -> Result<(), Diagnostic> {
         imply(lowering, "rerun", true);
     }
 
-    if !is_shell && has_several_commands(lowering) {
+    if !is_shell && may_hide_a_missing_program(lowering) {
         imply(lowering, "check_programs", true);
     }
 
@@ -108,13 +108,13 @@ impl Starter {
     }
 }
 
-/// Whether any line joins commands, so that the first may fail unseen.
-fn has_several_commands(lowering: &Lowering) -> bool {
+/// Whether any line joins commands or redirects errors, so that its first program may fail unseen.
+fn may_hide_a_missing_program(lowering: &Lowering) -> bool {
     let resource = lowering.resource;
     let is_line = |name: &str| ["command", "name", "onlyif", "refresh", "unless"].contains(&name);
     let given = resource.attributes.iter().filter(|it| is_line(&it.name));
     let mut lines = given.flat_map(|it| items(&it.value));
-    let joins = |text: &str| text.contains(['|', '&', ';', '\n']);
+    let joins = |text: &str| text.contains(['|', '&', ';', '>', '\n']);
     joins(&resource.title) || lines.any(|line| line.as_str().is_none_or(joins))
 }
 

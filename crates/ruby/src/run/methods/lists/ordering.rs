@@ -26,10 +26,10 @@ pub const ENUMERABLE: &[Builtin] = &[
         sorted(ruby, items, None).map(|items| ruby.array(items))
     }),
     method("min max", 0, 1, extremes),
-    method("minmax", 0, 0, |ruby, call| match (call.this, call.block) {
-        (Object::Array(_), _) | (_, None) => extremes(ruby, call),
+    method("minmax", 0, 0, |ruby, call| match call.block {
+        None => extremes(ruby, call),
         // Ruby then compares the items in pairs, which the block would see.
-        _ => Err(Stop::refusal("a block")),
+        Some(_) => Err(Stop::refusal("a block")),
     }),
     iterator("min_by max_by minmax_by", 0, 0, |ruby, call, block| {
         let items = ranked(ruby, call, Some(block))?;

@@ -32,7 +32,7 @@ fn a_fragment_without_a_concat_is_left_out_with_a_warning() {
 #[test]
 fn a_file_that_would_be_empty_can_be_unwanted() {
     let attributes = repo("concat_file { '/a': create_empty_file => false }").attributes();
-    assert_eq!(attributes, json!([{"ensure": "absent"}]));
+    assert_eq!(attributes, json!([{"ensure": "absent", "keep_other_kinds": true}]));
 }
 
 #[test]
