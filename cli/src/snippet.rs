@@ -11,21 +11,38 @@ use cm_registry::Project;
 
 /// Prints to stderr. Without a `repo` to read them from, only lines that a server sent are quoted.
 pub fn print(diagnostics: &[Diagnostic], repo: Option<&Path>) {
+    print_renamed(diagnostics, repo, |_| None);
+}
+
+/// As [`print`], where the user may know a file of `repo` by another path.
+pub fn print_renamed(
+    diagnostics: &[Diagnostic],
+    repo: Option<&Path>,
+    rename: impl Fn(&str) -> Option<String>,
+) {
     let mut stderr = anstream::stderr().lock();
     for (index, diagnostic) in diagnostics.iter().enumerate() {
         let gap = if index + 1 < diagnostics.len() { "\n" } else { "" };
         let place = diagnostic.location.as_ref().zip(repo);
         let line = place.and_then(|(location, repo)| quote(repo, location, diagnostic.excerpt));
         let line = line.or_else(|| diagnostic.quote.clone());
+        let path = diagnostic.location.as_ref().and_then(|location| rename(&location.file));
+        let drawn = draw(diagnostic, path.as_deref(), line.as_deref(), &Renderer::styled());
         // If stderr is closed, there is nowhere to report that.
-        let _ = writeln!(stderr, "{}{gap}", draw(diagnostic, line.as_deref(), &Renderer::styled()));
+        let _ = writeln!(stderr, "{drawn}{gap}");
     }
 }
 
-fn draw(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> String {
+fn draw(
+    diagnostic: &Diagnostic,
+    path: Option<&str>,
+    line: Option<&str>,
+    renderer: &Renderer,
+) -> String {
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable_lines(&diagnostic.message)));
     if let Some(Location { file, line: number, column }) = &diagnostic.location {
+        let file = path.unwrap_or(file);
         group = match line {
             Some(line) => group.element(
                 Snippet::source(line)
@@ -90,7 +107,7 @@ mod tests {
 
     #[test]
     fn an_error_without_a_place_has_no_margin() {
-        let drawn = draw(&Diagnostic::error("a").hint("b"), None, &Renderer::plain());
+        let drawn = draw(&Diagnostic::error("a").hint("b"), None, None, &Renderer::plain());
         assert_eq!(drawn, "error: a\n  = hint: b");
     }
 

@@ -14,6 +14,7 @@ use cm_value::yaml::{Node, read_manifest};
 use tempfile::TempDir;
 
 use crate::failure::{Failure, Outcome};
+use crate::snippet;
 
 const METADATA: &str = "module.yaml";
 const PUPPET_METADATA: &str = "metadata.json";
@@ -32,6 +33,8 @@ pub struct Sandbox {
     pub name: String,
     /// The real directory of each module that is linked in.
     pub modules: BTreeMap<String, PathBuf>,
+    /// Where the author has each Puppet module, which need not be in modules/.
+    homes: BTreeMap<String, PathBuf>,
 }
 
 pub fn module_name(text: &str) -> Result<String, &'static str> {
@@ -97,7 +100,13 @@ impl LocalModules {
         })?;
         let dir = tempfile::Builder::new().prefix("cm-module-").tempdir()?;
         std::fs::create_dir(dir.path().join("modules"))?;
-        let mut sandbox = Sandbox { dir, name: name.to_owned(), modules: BTreeMap::new() };
+        let in_puppet = self.by_name.iter().filter(|(_, dir)| is_puppet_module(dir));
+        let homes = in_puppet
+            .filter_map(|(name, dir)| {
+                Some((name.clone(), dir.strip_prefix(&self.root).ok()?.into()))
+            })
+            .collect();
+        let mut sandbox = Sandbox { dir, name: name.to_owned(), modules: BTreeMap::new(), homes };
         let (mut pending, mut has_all) = (vec![(name.to_owned(), own.clone())], false);
         while let Some((name, dir)) = pending.pop() {
             if sandbox.modules.insert(name.clone(), dir.clone()).is_some() {
@@ -217,7 +226,12 @@ impl Sandbox {
 
     /// Prints the diagnostics. Their source lines can be quoted only while the sandbox exists.
     pub fn show(&self, diagnostics: &[Diagnostic]) {
-        crate::snippet::print(diagnostics, Some(self.path()));
+        snippet::print_renamed(diagnostics, Some(self.path()), |file| self.at_home(file));
+    }
+
+    fn at_home(&self, file: &str) -> Option<String> {
+        let (module, rest) = file.strip_prefix("modules/")?.split_once('/')?;
+        Some(self.homes.get(module)?.join(rest).display().to_string())
     }
 
     /// Prints what `cm validate` would, and returns the snapshot if there is no error.

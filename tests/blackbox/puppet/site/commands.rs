@@ -63,7 +63,8 @@ fn a_puppet_module_on_the_module_path_is_tested_and_described() {
         .says("| `port` | `Integer[1]` | `80` | Where it listens. |")
         .says("`www` in data/common.yaml");
     repo.write("site/app/manifests/broken.pp", "class app::broken {");
-    repo.cm("module test app").run().exits(1).says("the module is not valid");
+    let run = repo.cm("module test app").run().exits(1).says("the module is not valid");
+    run.says("--> site/app/manifests/broken.pp:1").says("| class app::broken {");
 }
 
 #[test]

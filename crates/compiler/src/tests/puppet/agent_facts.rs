@@ -4,7 +4,19 @@ use cm_api::Labels;
 use serde_json::json;
 
 use super::Repo;
-use crate::Node;
+use crate::{Compiled, Node};
+
+fn compile(repo: &Repo, facts: &serde_json::Value) -> Compiled {
+    let node = Node {
+        name: &"web1".parse().unwrap(),
+        facts: facts.as_object().unwrap(),
+        labels: &Labels::new(),
+        environment: "production",
+        others: None,
+        facts_incomplete: false,
+    };
+    repo.snapshot().unwrap().compile(&node).unwrap()
+}
 
 #[test]
 fn only_the_facts_of_a_cm_agent_are_added_to_and_none_stands_in_for_the_node() {
@@ -24,16 +36,7 @@ fn only_the_facts_of_a_cm_agent_are_added_to_and_none_stands_in_for_the_node() {
         ),
     ];
     for (facts, expected) in rows {
-        let node = Node {
-            name: &"web1".parse().unwrap(),
-            facts: facts.as_object().unwrap(),
-            labels: &Labels::new(),
-            environment: "production",
-            others: None,
-            facts_incomplete: false,
-        };
-        let catalog = repo.snapshot().unwrap().compile(&node).unwrap().catalog;
-        assert_eq!(&*catalog.resources[0].title, expected);
+        assert_eq!(&*compile(&repo, &facts).catalog.resources[0].title, expected);
     }
 }
 
@@ -64,19 +67,8 @@ fn a_missing_ruby_fact_gets_a_warning_and_stdlib_finds_an_added_one() {
 fn erb_has_an_underscore_for_a_dash_in_the_name_of_a_fact() {
     let repo = Repo::puppet("notify { inline_template('ip <%= @ipaddress_br_ex %>'): }");
     let (with, without) = (json!({"ipaddress_br-ex": "127.0.0.2"}), json!({}));
-    let compile = |facts: &serde_json::Value| {
-        let node = Node {
-            name: &"web1".parse().unwrap(),
-            facts: facts.as_object().unwrap(),
-            labels: &Labels::new(),
-            environment: "production",
-            others: None,
-            facts_incomplete: false,
-        };
-        repo.snapshot().unwrap().compile(&node).unwrap()
-    };
-    assert_eq!(&*compile(&with).catalog.resources[0].title, "ip 127.0.0.2");
-    let read = compile(&without).facts_read;
+    assert_eq!(&*compile(&repo, &with).catalog.resources[0].title, "ip 127.0.0.2");
+    let read = compile(&repo, &without).facts_read;
     let view = |facts: &serde_json::Value| read.view(facts.as_object().unwrap()).unwrap();
     assert_ne!(view(&with), view(&without), "a node that gains the fact must be compiled again");
 }
