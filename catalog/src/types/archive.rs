@@ -36,7 +36,7 @@ attributes! {
         /// the saved file nor `creates` exists, or if the saved file has another checksum. Only
         /// `extract_command` unpacks it, and only `cleanup: true` removes it.
         once: bool,
-        /// With `once`, the command that unpacks it, after a fetch or while `creates` is missing.
+        /// With `once`, the command that unpacks the archive, after a fetch or while `creates` is missing.
         /// It runs in `extract_path`, as `user` and `group`.
         extract_command: CommandLine,
         /// With `once`, the URL of a text whose first checksum is the archive's.

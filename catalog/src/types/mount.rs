@@ -29,8 +29,8 @@ attributes! {
         /// `false` has a change of options unmount and mount it, instead of remounting in place. Some
         /// options need that, such as the `mode` of a tmpfs and the `vers` of NFS.
         remounts: bool,
-        /// With `present`, whether a change of its line or a refresh remounts it, if it is mounted.
-        /// Defaults to `false`.
+        /// With `ensure: present`, whether a mounted file system is remounted after a refresh, or when
+        /// its line in fstab changes. Defaults to `false`.
         remount_on_change: bool,
         /// With `present`, whether it is left alone if it has no line and is not mounted. Defaults to
         /// `false`.

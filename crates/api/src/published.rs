@@ -15,7 +15,7 @@ pub struct Neighbour {
     pub facts: Facts,
 }
 
-/// One class of one node.
+/// A class that a node has published, and that node's name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct NodeClass {

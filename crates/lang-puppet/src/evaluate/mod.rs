@@ -108,7 +108,8 @@ pub struct Evaluator {
     last_jump: Cell<Option<Position>>,
     /// The catalog is only to be printed, so nothing is handed over.
     only_declares: Cell<bool>,
-    /// Only the variables are wanted, so a statement of the main manifest may fail.
+    /// The main manifest runs only for the variables that it gives Hiera, so a statement that fails
+    /// is passed over.
     only_sets_variables: Cell<bool>,
 }
 

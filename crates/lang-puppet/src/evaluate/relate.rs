@@ -13,7 +13,7 @@ use super::collect::CollectorId;
 use super::{Evaluator, located};
 use crate::program::{Arrow, Expression, Kind};
 
-/// One arrow of a chain.
+/// An arrow such as `->` or `~>`, with its two sides. `a -> b -> c` makes two.
 pub struct Link {
     first: Rc<Side>,
     then: Rc<Side>,

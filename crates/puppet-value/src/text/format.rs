@@ -11,7 +11,8 @@ use crate::types::{Bounds, Type};
 const BRACKETS: [(char, [&str; 2]); 5] =
     [('[', ["[", "]"]), ('{', ["{", "}"]), ('(', ["(", ")"]), ('<', ["<", ">"]), ('|', ["|", "|"])];
 
-/// One format, such as `%#10x`, with the options of a list or a hash.
+/// How Puppet's `String(value, format)` writes a value: a format such as `%#10x`, and the options for
+/// a list or a hash.
 #[derive(Clone, Default)]
 pub(super) struct Format {
     flags: String,
