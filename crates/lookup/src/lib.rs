@@ -32,4 +32,5 @@ pub use merge::{Deep, Merge};
 pub use scope::{CodeVariables, Scope};
 pub use secret_levels::SecretLevel;
 pub use session::{Consulted, Explanation, Finding, KeyRead, Leaf, Reads, Session, Step};
+pub use tree::path::is_normal as is_normal_path;
 pub use tree::{Content, Entry, File, Image, Layout, Mounts, Tree, decode};

@@ -33,7 +33,7 @@ pub struct Sandbox {
     pub name: String,
     /// The real directory of each module that is linked in.
     pub modules: BTreeMap<String, PathBuf>,
-    /// Where the author has each Puppet module, which need not be in modules/.
+    /// The directory of each of the author's own modules, from the root of the repo.
     homes: BTreeMap<String, PathBuf>,
 }
 
@@ -100,8 +100,9 @@ impl LocalModules {
         })?;
         let dir = tempfile::Builder::new().prefix("cm-module-").tempdir()?;
         std::fs::create_dir(dir.path().join("modules"))?;
-        let in_puppet = self.by_name.iter().filter(|(_, dir)| is_puppet_module(dir));
-        let homes = in_puppet
+        let homes = self
+            .by_name
+            .iter()
             .filter_map(|(name, dir)| {
                 Some((name.clone(), dir.strip_prefix(&self.root).ok()?.into()))
             })
@@ -229,9 +230,11 @@ impl Sandbox {
         snippet::print_renamed(diagnostics, Some(self.path()), |file| self.at_home(file));
     }
 
+    /// The author's path of a file in a Puppet module, which need not be in modules/.
     fn at_home(&self, file: &str) -> Option<String> {
         let (module, rest) = file.strip_prefix("modules/")?.split_once('/')?;
-        Some(self.homes.get(module)?.join(rest).display().to_string())
+        let home = self.homes.get(module)?;
+        is_puppet_module(self.modules.get(module)?).then(|| home.join(rest).display().to_string())
     }
 
     /// Prints what `cm validate` would, and returns the snapshot if there is no error.

@@ -58,16 +58,16 @@ impl MainManifest {
             ));
         }
         let files = files(tree)?;
+        if !files.is_empty() {
+            return Ok(Self::Evaluated(files));
+        }
         let named = Layout::read(tree)?.main_manifest;
-        Ok(if !files.is_empty() {
-            Self::Evaluated(files)
-        } else if named == Layout::default().main_manifest {
-            Self::Missing
-        } else {
-            let message = format!("`manifest` of {} is {named}, which has no code", Layout::FILE);
-            let hint = "name a `.pp` file or a directory of the repo, with no variable in the path";
-            Self::Ignored(Diagnostic::warning(message).hint(hint))
-        })
+        if named == Layout::default().main_manifest {
+            return Ok(Self::Missing);
+        }
+        let message = format!("`manifest` of {} is {named}, which has no code", Layout::FILE);
+        let hint = "name a `.pp` file or a directory of the repo, with no variable in the path";
+        Ok(Self::Ignored(Diagnostic::warning(message).hint(hint)))
     }
 }
 

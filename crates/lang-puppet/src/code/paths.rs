@@ -1,6 +1,7 @@
 //! Finds the files that code names. It can reach nothing outside the repo.
 
 use cm_diagnostic::Diagnostic;
+use cm_lookup::is_normal_path;
 
 use super::Code;
 
@@ -32,8 +33,7 @@ impl Code {
             Folder::Templates => "templates",
         };
         let path = [dir, "/", folder, "/", rest].concat();
-        let is_plain = rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
-        if is_plain { Ok(Some(path)) } else { self.walled(&path).map(Some) }
+        if is_normal_path(&path) { Ok(Some(path)) } else { self.walled(&path).map(Some) }
     }
 
     /// Resolves `..`, and refuses a path that is in no module: the repo's data and keys are not for

@@ -11,7 +11,7 @@ use cm_puppet_query::refuse_unknown_field;
 use cm_puppet_value::compare::{self, is_true};
 use cm_puppet_value::{Items, Object, Type, bounded, operators};
 use cm_ruby_library::regexp::{Options, Regexp};
-use cm_value::{Map, Value};
+use cm_value::{Kind as ValueKind, Map, Value};
 use smallvec::SmallVec;
 
 use super::facts::Watched;
@@ -257,17 +257,25 @@ impl Evaluator {
     }
 }
 
-/// The list that `*value` stands for.
+/// The list that `*value` stands for in Puppet's language, which also unfolds an iterator.
 fn unfolded(value: Value) -> Value {
-    match (value.as_hash(), Object::of(&value)) {
+    match Object::of(&value) {
         _ if value.as_array().is_some() => value,
-        _ if value.is_null() => Vec::new().into(),
-        (Some(map), _) => {
-            map.iter().map(|(key, item)| vec![key.clone(), item.clone()].into()).collect()
-        }
-        (_, Some(Object::Iterator(_))) => {
+        Some(Object::Iterator(_)) => {
             Items::of(&value).iter().flat_map(Items::iter).map(Cow::into_owned).collect()
         }
-        _ => vec![value].into(),
+        _ => splat(&value).into(),
+    }
+}
+
+/// What Ruby's `*value` gives.
+pub(super) fn splat(value: &Value) -> Vec<Value> {
+    match value.kind() {
+        ValueKind::Null => Vec::new(),
+        ValueKind::Array(items) => items.to_vec(),
+        ValueKind::Hash(map) => {
+            map.iter().map(|(key, item)| vec![key.clone(), item.clone()].into()).collect()
+        }
+        _ => vec![value.clone()],
     }
 }

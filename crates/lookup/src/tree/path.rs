@@ -1,7 +1,7 @@
 //! The names of files in a tree. Nothing here touches the disk.
 
 /// Whether this is relative, with no empty part, `.` or `..`.
-pub(crate) fn is_normal(path: &str) -> bool {
+pub fn is_normal(path: &str) -> bool {
     path.is_empty() || path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }
 

@@ -5,9 +5,10 @@ use cm_diagnostic::Diagnostic;
 use cm_puppet_catalog::{Name, Reference, ScopeId};
 use cm_puppet_functions::Interrupt;
 use cm_ruby::{Heap, HostCall, Object, Ruby, Stop};
-use cm_value::{Kind, Map, Secrets, Value};
+use cm_value::{Map, Secrets, Value};
 
 use super::Bridge;
+use crate::evaluate::expression::splat;
 use crate::evaluate::functions::Caller;
 use crate::program::Variable;
 
@@ -173,17 +174,5 @@ impl Bridge<'_> {
             }
         }
         Ok(all.into())
-    }
-}
-
-/// What Ruby's `*value` gives.
-fn splat(value: &Value) -> Vec<Value> {
-    match value.kind() {
-        Kind::Null => Vec::new(),
-        Kind::Array(items) => items.to_vec(),
-        Kind::Hash(map) => {
-            map.iter().map(|(key, item)| vec![key.clone(), item.clone()].into()).collect()
-        }
-        _ => vec![value.clone()],
     }
 }
